@@ -1,0 +1,113 @@
+"""How one fit grows with the data, in CPU time on one thread."""
+
+import resource
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from itertools import product
+from multiprocessing import get_context
+from typing import Any
+
+import numpy as np
+from tools import Row, classifier, data, fit_and_score, median_cpu
+
+from fansbench.classifiers.kernels import exact
+
+
+def _measure(method: str, options: Row, name: str, parameters: Row, runs: int) -> Row:
+    work = fit_and_score(classifier(method, 3, **options), data(name, **parameters))
+    seconds, accuracy = median_cpu(work, runs)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return {"seconds": seconds, "peak MB": peak, "accuracy %": 100 * accuracy}
+
+
+def _in_own_process(*arguments: Any) -> Row:
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+        return pool.submit(_measure, *arguments).result()
+
+
+def _against_first(cases: list[tuple[Row, Row]]) -> Iterator[Row]:
+    for label, row in cases:
+        yield {**label, **row, "time ratio": row["seconds"] / cases[0][1]["seconds"]}
+
+
+def collinear(runs: int) -> Iterator[Row]:
+    """Fan et al.'s nearly collinear examples against their Example 1: p = 1000, L = 3."""
+    examples = {"example1": {"rho": 0}, "example2": {"rho": 0.9}, "example4": {}}
+    for method in ("PLR", "FANS", "FANS2"):
+        yield from _against_first(
+            [
+                (
+                    {"method": method, "data": name},
+                    _measure(method, {}, name, {**parameters, "train_fraction": 0.5}, runs),
+                )
+                for name, parameters in examples.items()
+            ]
+        )
+
+
+def rows(runs: int) -> Iterator[Row]:
+    """Training rows, with a third as many to predict: example2, p = 20, L = 3."""
+    for method in ("FANS", "AODE-FANS"):
+        yield from _against_first(
+            [
+                (
+                    {"method": method, "rows": count, "algorithm": algorithm},
+                    _in_own_process(
+                        method,
+                        {"algorithm": algorithm},
+                        "example2",
+                        {"n": count * 2 // 3, "p": 20},
+                        runs,
+                    ),
+                )
+                for count, algorithm in ((20_000, "auto"), (20_000, "exact"), (200_000, "auto"))
+            ]
+        )
+
+
+def tails(runs: int) -> Iterator[Row]:
+    """Binned against exact densities at 20,000 rows of Cauchy noise, 1% of it a million-fold."""
+    rng, sample = np.random.default_rng(0), data("example2", n=13_333, p=20)
+    for X in (sample.X, sample.X_test):
+        X += 0.3 * rng.standard_cauchy(X.shape) * np.where(rng.random(X.shape) < 0.01, 1e6, 1)
+    for method, algorithm in product(("FANS", "AODE-FANS"), ("auto", "exact")):
+        work = fit_and_score(classifier(method, 3, algorithm=algorithm), sample)
+        seconds, accuracy = median_cpu(work, runs)
+        yield {
+            "method": method,
+            "algorithm": algorithm,
+            "seconds": seconds,
+            "accuracy %": 100 * accuracy,
+        }
+
+
+def features(runs: int) -> Iterator[Row]:
+    """Features, at 200 training rows: binary, L = 3."""
+    for method, counts in (("FANS", (1000, 10_000)), ("AODE-FANS", (1000, 2000))):
+        yield from _against_first(
+            [
+                (
+                    {"method": method, "features": p},
+                    _in_own_process(method, {}, "binary", {"n": 134, "p": p}, runs),
+                )
+                for p in counts
+            ]
+        )
+
+
+def kernel(runs: int) -> Iterator[Row]:
+    """The whole pair-density kernel against BLAS's float32 matrix product."""
+    rng = np.random.default_rng(0)
+    square = rng.random((1000, 1000), np.float32)
+    peak = 2 * 1000**3 / median_cpu(lambda: square @ square, 5 * runs)[0]
+    for q, n, m in ((20, 112, 375), (100, 112, 375), (1000, 150, 50)):
+        arguments = rng.normal(size=(q, n)), np.zeros(q), np.ones(q), rng.normal(size=(q, m)), 1e-4
+        seconds = median_cpu(lambda a=arguments: exact.log_pair_sums(*a), 5 * runs)[0]
+        rate = m * n * q * (q - 1) / seconds  # counts only the pairs that are needed
+        yield {
+            "features": q,
+            "sample rows": n,
+            "GFLOP/s": rate / 1e9,
+            "sgemm GFLOP/s": peak / 1e9,
+            "share %": 100 * rate / peak,
+        }

@@ -1,0 +1,51 @@
+"""Benchmark classifiers in parallel on Dask, with FANS and AODE-FANS built in."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import InputError, RunError
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from .classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
+    from .classifiers.transformer import DensityRatioTransformer
+    from .data.files import DataFile
+    from .execution.runner import run
+    from .results.dataset import load
+    from .study.study import Study
+
+__all__ = [
+    "AODEFANSClassifier",
+    "DataFile",
+    "DensityRatioTransformer",
+    "FANSClassifier",
+    "InputError",
+    "LassoLogisticClassifier",
+    "RunError",
+    "Study",
+    "load",
+    "run",
+]
+
+# Imported on first use: numba, scikit-learn and Dask take seconds to load.
+_HOMES = {
+    "AODEFANSClassifier": "classifiers.estimators",
+    "DataFile": "data.files",
+    "DensityRatioTransformer": "classifiers.transformer",
+    "FANSClassifier": "classifiers.estimators",
+    "LassoLogisticClassifier": "classifiers.estimators",
+    "Study": "study.study",
+    "load": "results.dataset",
+    "run": "execution.runner",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,71 @@
+"""Compilation settings, and a disk cache that is safe to share between machines."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite.binding as llvm
+import numba
+import platformdirs
+from numba.core.caching import FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
+
+
+def _cache_folder() -> str:
+    # numba notices edits only in a function's own file, and two CPU types that write one
+    # index at once can swap their code. A folder for each source and CPU rules out both.
+    digest = hashlib.sha256(numba.__version__.encode())
+    digest.update(llvm.get_host_cpu_name().encode())
+    with contextlib.suppress(RuntimeError):  # not every platform lists its features
+        digest.update(llvm.get_host_cpu_features().flatten().encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("fansbench")
+    return os.path.join(root, f"kernels-{digest.hexdigest()[:16]}")
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+class _OptionalCache(FunctionCache):
+    """A stale NFS handle, a torn file or a full disk costs a compilation, not the run."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with contextlib.suppress(Exception):
+            return super().load_overload(sig, target_context)
+        with contextlib.suppress(OSError):
+            self.flush()
+        return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(sig, data)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)  # type: ignore[call-overload]
+    settings: Any = numba.config
+    previous, settings.CACHE_DIR = settings.CACHE_DIR, _CACHE_FOLDER
+    with contextlib.suppress(RuntimeError):  # raised where no folder is writable
+        compiled._cache = _OptionalCache(function)
+    settings.CACHE_DIR = previous
+    return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. It may not allocate, so counts no references."""
+    options: Any = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def inline(function: Function) -> Function:
+    """A `helper` so short that a call would cost more than its body."""
+    options: Any = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(**options)(function))

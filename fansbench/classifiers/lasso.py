@@ -1,0 +1,49 @@
+"""Cross-validated lasso logistic regression (step 5 of docs/method.md)."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+from sklearn.exceptions import ConvergenceWarning
+
+from .kernels.exact import Doubles
+from .kernels.path import cross_validate
+
+
+class LinearModel(NamedTuple):
+    selected: NDArray[np.intp]
+    centre: Doubles
+    coefficients: Doubles
+    intercept: float
+    penalty: float
+
+    def probability(self, design: Doubles) -> Doubles:
+        # Column by column, not BLAS, whose rounding depends on the other rows.
+        score = np.full(design.shape[1], self.intercept)
+        for term in (design[self.selected] - self.centre[:, None]) * self.coefficients[:, None]:
+            score += term
+        return np.asarray(expit(score))
+
+
+def deal(y: NDArray[np.generic], parts: int, rng: np.random.Generator) -> NDArray[np.int64]:
+    """Give each row one of `parts` numbers at random, evenly within each class."""
+    part = np.empty(len(y), np.int64)
+    part[np.lexsort((rng.random(len(y)), y))] = np.arange(len(y)) % parts
+    return part
+
+
+def fit_lasso(
+    design: Doubles, noise: Doubles, y: NDArray[np.bool_], cv: int, rng: np.random.Generator
+) -> LinearModel:
+    """`design` has a term in each row. One whose sd is within its `noise` counts as constant."""
+    positives = np.count_nonzero(y)
+    folds = int(min(cv, positives, len(y) - positives))
+    mean, beta, penalty, converged = cross_validate(
+        design, noise, 2.0 * y - 1, deal(y, folds, rng), folds if folds > 1 else 0
+    )
+    if not converged:
+        warnings.warn("The lasso stopped short of its optimum.", ConvergenceWarning, stacklevel=2)
+    selected = np.flatnonzero(beta[1:])
+    return LinearModel(selected, mean[selected], beta[1:][selected], beta[0], penalty)

@@ -1,0 +1,119 @@
+"""The log density ratios as a scikit-learn transformer, for use with any classifier."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .base import feature_names
+from .densities import Densities
+from .ensemble import PairProblem, Preparation, chunks
+from .kernels.exact import Doubles
+from .lasso import deal
+from .terms import KINDS, Recipe, Terms
+from .validation import density_options, encode_classes, one_of, seed_from, whole_number
+from .voting import class_pairs
+
+_Fitted = list[tuple[Preparation, Densities]]
+
+
+class DensityRatioTransformer(TransformerMixin, BaseEstimator):
+    """Replaces each feature by its log density ratio, in a block of columns for each class pair.
+
+    `fit_transform` cross-fits: a row's values come from densities that never saw it, or the next
+    step would trust them too much. So it differs from `fit` followed by `transform`.
+
+    Parameters
+    ----------
+    pairing : None, or "average" or "triangle" to add a pair term for each feature.
+    cv : folds of the cross-fitting.
+    random_state : seeds those folds.
+
+    `density_floor`, `bandwidth` and `algorithm` are those of `FANSClassifier`. A term that does
+    not exist, as for a constant feature, is a column of zeros.
+    """
+
+    def __init__(
+        self,
+        pairing: str | None = None,
+        *,
+        density_floor: float = 0.01,
+        bandwidth: float = 1.0,
+        cv: int = 5,
+        algorithm: str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.pairing = pairing
+        self.density_floor = density_floor
+        self.bandwidth = bandwidth
+        self.cv = cv
+        self.algorithm = algorithm
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._fit(X, y)
+        return self
+
+    def _fit(self, X: ArrayLike, y: ArrayLike) -> tuple[Doubles, NDArray[np.intp]]:
+        pairing = one_of("pairing", self.pairing, (None, "average", "triangle"))
+        recipe = Recipe(density_options(self), pairing, False, whole_number("cv", self.cv, 2))
+        rows, y = validate_data(self, X, y, dtype=np.float64)
+        self.classes_, codes = encode_classes(y)
+        self._recipe, self._kinds = recipe, KINDS[: 2 if pairing else 1]
+        self._pairs = self._estimate(rows, codes)
+        return rows, codes
+
+    def _estimate(self, X: Doubles, codes: NDArray[np.intp]) -> _Fitted:
+        problems = (PairProblem(X, codes, pair) for pair in class_pairs(len(self.classes_)))
+        options = density_options(self)
+        return [
+            (each.preparation, Densities(each.rows.scaled, each.y, options)) for each in problems
+        ]
+
+    def _apply(self, pairs: _Fitted, X: Doubles) -> Doubles:
+        result = np.zeros((len(X), len(pairs), len(self._kinds), X.shape[1]))
+        for chunk in chunks(X):
+            for i, (preparation, densities) in enumerate(pairs):
+                (blocks,) = Terms(densities, preparation(X[chunk])).designs(self._recipe)
+                for kind, features, values in blocks:
+                    result[chunk, i, kind, preparation.features[features]] = values.T
+        return result.reshape(len(X), -1)
+
+    def transform(self, X: ArrayLike) -> Doubles:
+        check_is_fitted(self, "classes_")
+        return self._apply(self._pairs, validate_data(self, X, reset=False, dtype=np.float64))
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike) -> Doubles:
+        rows, codes = self._fit(X, y)
+        fold = deal(codes, self._recipe.cv, np.random.default_rng(seed_from(self.random_state)))
+        result = np.empty((len(rows), len(self._pairs) * len(self._kinds) * rows.shape[1]))
+        for k in np.unique(fold):
+            pairs = self._estimate(rows[fold != k], codes[fold != k])
+            result[fold == k] = self._apply(pairs, rows[fold == k])
+        return result
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+        """Names such as "ratio(age, sick/healthy)"."""
+        check_is_fitted(self, "classes_")
+        names = feature_names(self) if input_features is None else np.ravel(input_features).tolist()
+        if hasattr(self, "feature_names_in_") and names != feature_names(self):
+            raise ValueError("input_features is not equal to feature_names_in_")
+        if len(names) != self.n_features_in_:
+            raise ValueError(f"input_features should have length equal to {self.n_features_in_}")
+        return np.array(
+            [
+                f"{kind}({name}, {self.classes_[b]}/{self.classes_[a]})"
+                for a, b in class_pairs(len(self.classes_))
+                for kind in self._kinds
+                for name in names
+            ],
+            dtype=object,
+        )

@@ -1,0 +1,58 @@
+"""Checks of parameters and training data, shared by the estimators."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+
+from .densities import DensityOptions
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def one_of(name: str, value: Any, options: tuple[Any, ...]) -> Any:
+    if value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
+    return value
+
+
+def _between(name: str, value: Any, low: float, high: float) -> float:
+    if not isinstance(value, Real) or not low <= float(value) <= high:
+        raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
+    return float(value)
+
+
+def density_options(estimator: Any) -> DensityOptions:
+    # The bounds keep pair densities, and the square of the floor, well within float32.
+    return DensityOptions(
+        _between("density_floor", estimator.density_floor, 1e-9, 1),
+        _between("bandwidth", estimator.bandwidth, 0.01, 100),
+        one_of("algorithm", estimator.algorithm, ("auto", "exact", "binned")),
+    )
+
+
+def seed_from(random_state: Any) -> int:
+    if isinstance(random_state, Integral):
+        return whole_number("random_state", random_state, 0)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def encode_classes(y: ArrayLike) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted classes, and each row's position among them."""
+    check_classification_targets(y)
+    classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    if len(classes) < 2:
+        raise ValueError(f"Training needs two classes or more, but has one class: {classes[0]}.")
+    if counts.min() < 2:
+        single = ", ".join(map(str, classes[counts < 2][:10]))
+        raise ValueError(f"Each class needs 2 training rows, but these have 1 sample: {single}.")
+    return classes, codes

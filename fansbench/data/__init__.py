@@ -1,0 +1,1 @@
+"""Where rows come from: simulations, UCI downloads and users' files."""

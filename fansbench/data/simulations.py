@@ -1,0 +1,108 @@
+"""Simulated data, with `n` rows in each class and `p` features. docs/studies.md defines them."""
+
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+
+Doubles = NDArray[np.float64]
+Sample = tuple[Doubles, NDArray[np.int64]]
+
+# Raise this with any change to what a seed draws.
+SIMULATIONS_REVISION = 1
+INFORMATIVE = 10
+
+# Each class is an equal mixture of normals: (mean of the informative features, correlated?).
+MIXTURES = (
+    ((3, True),),
+    ((0, False), (6, True)),
+    ((1, False), (5, True)),
+    ((2, False), (4, True)),
+)
+
+
+def check_parameters(rho: float = 0.0, n: int = 1, p: int = 1) -> None:
+    if not isinstance(rho, Real) or not 0 <= rho < 1:
+        raise InputError(f"rho must be at least 0 and less than 1, not {rho!r}.")
+    for name, value in (("n", n), ("p", p)):
+        if not isinstance(value, Integral) or value < 1:
+            raise InputError(f"{name} must be a positive whole number, not {value!r}.")
+
+
+def _labelled(*classes: Doubles) -> Sample:
+    return np.concatenate(classes), np.repeat(np.arange(1, len(classes) + 1), len(classes[0]))
+
+
+def _equicorrelated(rng: np.random.Generator, rho: float | Doubles, n: int, p: int) -> Doubles:
+    own, common = rng.standard_normal((n, p)), rng.standard_normal((n, 1))
+    return np.asarray(np.sqrt(1 - rho) * own + np.sqrt(rho) * common)
+
+
+def _mixtures(rng: np.random.Generator, classes: int, rho: float, n: int, p: int) -> Sample:
+    blocks = []
+    for components in MIXTURES[:classes]:
+        drawn = np.array(components)[rng.integers(len(components), size=n)]
+        block = _equicorrelated(rng, rho * drawn[:, 1:], n, p)
+        block[:, :INFORMATIVE] += drawn[:, :1]
+        blocks.append(block)
+    return _labelled(*blocks)
+
+
+def binary(rng: np.random.Generator, rho: float = 0.5, n: int = 300, p: int = 100) -> Sample:
+    return _mixtures(rng, 2, rho, n, p)
+
+
+def multiclass(rng: np.random.Generator, rho: float = 0.5, n: int = 300, p: int = 100) -> Sample:
+    return _mixtures(rng, 4, rho, n, p)
+
+
+def _shift_second_half(X: Doubles) -> Sample:
+    first, second = np.split(X, 2)
+    second[:, :INFORMATIVE] += 1
+    return _labelled(first, second)
+
+
+def example1(rng: np.random.Generator, rho: float = 0.0, n: int = 600, p: int = 1000) -> Sample:
+    X = rng.standard_normal((p, 2 * n))
+    for j in range(1, p):
+        X[j] = rho * X[j - 1] + np.sqrt(1 - rho**2) * X[j]
+    return _shift_second_half(X.T)
+
+
+def example2(rng: np.random.Generator, rho: float = 0.5, n: int = 600, p: int = 1000) -> Sample:
+    return _shift_second_half(_equicorrelated(rng, rho, 2 * n, p))
+
+
+def example3(rng: np.random.Generator, rho: float = 0.0, n: int = 600, p: int = 1000) -> Sample:
+    return binary(rng, rho, n, p)
+
+
+def example4(rng: np.random.Generator, n: int = 600, p: int = 1000) -> Sample:
+    if p < 2:
+        raise InputError("example4 needs p of at least 2: on a line the ball fills the cube.")
+    ball = rng.standard_normal((n, p))
+    ball *= rng.random((n, 1)) ** (1 / p) / np.linalg.norm(ball, axis=1, keepdims=True)
+    cube = np.zeros((n, p))
+    while (inside := np.linalg.norm(cube, axis=1) <= 1).any():
+        cube[inside] = rng.uniform(-1, 1, (inside.sum(), p))
+    return _labelled(ball, cube)
+
+
+def example5(rng: np.random.Generator, n: int = 600, p: int = 1000) -> Sample:
+    if p < 3:
+        raise InputError("example5 needs p of at least 3.")
+    X = rng.standard_normal((2 * n, p))
+    wanted = np.arange(2 * n) >= n
+    while (
+        wrong := (X[:, 0] ** 2 * np.sqrt(X[:, 1] ** 2 + X[:, 2] ** 4 + 1) >= 0.75) != wanted
+    ).any():
+        X[wrong, :3] = rng.standard_normal((wrong.sum(), 3))
+    return _labelled(*np.split(X, 2))
+
+
+SIMULATIONS = {
+    each.__name__: each
+    for each in (binary, multiclass, example1, example2, example3, example4, example5)
+}

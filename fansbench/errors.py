@@ -1,0 +1,25 @@
+"""The errors that users see as a message, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A study, a data file or an option is wrong."""
+
+
+class RunError(RuntimeError):
+    """The run cannot go on. Its finished cells are kept."""
+
+
+def unknown(what: str, name: object, valid: Iterable[object]) -> InputError:
+    """The error for a misspelt name, with the nearest valid one."""
+    names = {str(each).casefold(): str(each) for each in valid}
+    nearest = difflib.get_close_matches(str(name).casefold(), names, n=1, cutoff=0.5)
+    hint = f" Did you mean {names[nearest[0]]!r}?" if nearest else ""
+    listed = ", ".join(list(names.values())[:20]) + (", ..." if len(names) > 20 else "")
+    return InputError(f"Unknown {what} {name!r}.{hint} Valid: {listed or 'none'}.")
+
+
+def describe_error(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,99 @@
+"""docs/method.md in plain float64, written without reference to the package."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+from scipy.stats import norm
+
+
+def scale(X, y, new):
+    columns = []
+    for j in range(X.shape[1]):
+        ends = [np.quantile(X[y == label, j], [0.01, 0.99]) for label in (0, 1)]
+        low, high = np.min(ends), np.max(ends)
+        if low == high:
+            low, high = X[:, j].min(), X[:, j].max()
+        clipped = np.clip(X[:, j], low, high)
+        columns.append((np.clip(new[:, j], low, high) - clipped.mean()) / clipped.std(ddof=1))
+    return np.column_stack(columns)
+
+
+def iqr(values):
+    return np.quantile(values, 0.75, axis=0) - np.quantile(values, 0.25, axis=0)
+
+
+def spread(values):
+    if values.min() == values.max():
+        return 0.01
+    sd = values.std(ddof=1)
+    return sd if iqr(values) == 0 else min(sd, max(0.1 * sd, iqr(values) / 1.34))
+
+
+def kernel_values(sample, at, factor):
+    """Points by sample rows by features."""
+    bandwidths = factor * np.array([spread(column) for column in sample.T])
+    return norm.pdf(at[:, None, :], sample, bandwidths)
+
+
+def log_ratios(sample, y, at, floor=0.01, bandwidth=1.0):
+    def log_density(rows):
+        values = kernel_values(rows, at, bandwidth * 0.9 * len(rows) ** -0.2)
+        return np.log(np.maximum(values.mean(axis=1), floor))
+
+    return log_density(sample[y == 1]) - log_density(sample[y == 0])
+
+
+def pair_ratios(sample, y, at, floor=0.01, bandwidth=1.0):
+    """The eligible features, and b as points by features by features."""
+    eligible = np.flatnonzero((iqr(sample[y == 0]) > 0) & (iqr(sample[y == 1]) > 0))
+
+    def log_density(rows):
+        factor = bandwidth * len(rows) ** (-1 / 6)
+        values = kernel_values(rows[:, eligible], at[:, eligible], factor)
+        return np.log(np.maximum(values.transpose(0, 2, 1) @ values / len(rows), floor**2))
+
+    if len(eligible) < 2:
+        return eligible[:0], None
+    return eligible, log_density(sample[y == 1]) - log_density(sample[y == 0])
+
+
+def objective(Z, y, penalty, intercept, beta):
+    return np.logaddexp(0, (1 - 2 * y) * (intercept + Z @ beta)).mean() + penalty * abs(beta).sum()
+
+
+def solve_lasso(Z, y, penalty, start=None):
+    """The intercept and coefficients, by L-BFGS-B on their positive and negative parts."""
+    p = Z.shape[1]
+
+    def value_and_gradient(w):
+        score = w[0] + Z @ (w[1 : p + 1] - w[p + 1 :])
+        residual = (expit(score) - y) / len(y)
+        value = np.logaddexp(0, (1 - 2 * y) * score).mean() + penalty * w[1:].sum()
+        return value, np.r_[residual.sum(), penalty + Z.T @ residual, penalty - Z.T @ residual]
+
+    intercept, beta = start or (0.0, np.zeros(p))
+    w = minimize(
+        value_and_gradient,
+        np.r_[intercept, np.maximum(beta, 0), np.maximum(-beta, 0)],
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(None, None)] + [(0, None)] * (2 * p),
+        options={"ftol": 1e-14, "gtol": 1e-10, "maxiter": 20_000},
+    ).x
+    return w[0], w[1 : p + 1] - w[p + 1 :]
+
+
+def largest_penalty(X, y):
+    return abs(((X - X.mean(axis=0)) / X.std(axis=0)).T @ (y - y.mean())).max() / len(y)
+
+
+def held_out_deviance(X, y, fold, penalties):
+    loss = np.zeros(len(penalties))
+    for k in np.unique(fold):
+        train, solution = fold != k, None
+        Z = (X - X[train].mean(axis=0)) / X[train].std(axis=0)
+        for i, penalty in enumerate(penalties):
+            solution = solve_lasso(Z[train], y[train], penalty, solution)
+            chance = np.clip(expit(solution[0] + Z[~train] @ solution[1]), 1e-5, 1 - 1e-5)
+            loss[i] -= np.log(np.where(y[~train], chance, 1 - chance)).sum()
+    return 2 * loss / len(y)
