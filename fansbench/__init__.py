@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError, RunError
+from .results import accessor as _accessor  # noqa: F401  (registers Dataset.fans)
 
 __version__ = "0.1.0"
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from .classifiers.transformer import DensityRatioTransformer
     from .data.files import DataFile
     from .execution.runner import run
-    from .results.dataset import load
+    from .results.folder import load
     from .study.study import Study
 
 __all__ = [
@@ -36,7 +37,7 @@ _HOMES = {
     "FANSClassifier": "classifiers.estimators",
     "LassoLogisticClassifier": "classifiers.estimators",
     "Study": "study.study",
-    "load": "results.dataset",
+    "load": "results.folder",
     "run": "execution.runner",
 }
 

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -19,6 +20,12 @@ def unknown(what: str, name: object, valid: Iterable[object]) -> InputError:
     hint = f" Did you mean {names[nearest[0]]!r}?" if nearest else ""
     listed = ", ".join(list(names.values())[:20]) + (", ..." if len(names) > 20 else "")
     return InputError(f"Unknown {what} {name!r}.{hint} Valid: {listed or 'none'}.")
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
 
 
 def describe_error(error: BaseException) -> str:

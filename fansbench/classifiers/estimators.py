@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from sklearn.utils.validation import check_is_fitted
 
+from ..errors import whole_number
 from .base import PairwiseLasso, feature_names
 from .terms import PAIRINGS, Recipe
-from .validation import density_options, one_of, whole_number
+from .validation import density_options, one_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

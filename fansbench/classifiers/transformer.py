@@ -8,13 +8,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..errors import whole_number
 from .base import feature_names
 from .densities import Densities
 from .ensemble import PairProblem, Preparation, chunks
 from .kernels.exact import Doubles
 from .lasso import deal
 from .terms import KINDS, Recipe, Terms
-from .validation import density_options, encode_classes, one_of, seed_from, whole_number
+from .validation import density_options, encode_classes, one_of, seed_from
 from .voting import class_pairs
 
 _Fitted = list[tuple[Preparation, Densities]]

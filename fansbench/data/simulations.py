@@ -1,11 +1,11 @@
 """Simulated data, with `n` rows in each class and `p` features. docs/studies.md defines them."""
 
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError
+from ..errors import InputError, whole_number
 
 Doubles = NDArray[np.float64]
 Sample = tuple[Doubles, NDArray[np.int64]]
@@ -23,12 +23,11 @@ MIXTURES = (
 )
 
 
-def check_parameters(rho: float = 0.0, n: int = 1, p: int = 1) -> None:
+def check_parameters(rho: float = 0.0, n: int = 4, p: int = 1) -> None:
     if not isinstance(rho, Real) or not 0 <= rho < 1:
         raise InputError(f"rho must be at least 0 and less than 1, not {rho!r}.")
-    for name, value in (("n", n), ("p", p)):
-        if not isinstance(value, Integral) or value < 1:
-            raise InputError(f"{name} must be a positive whole number, not {value!r}.")
+    whole_number("n", n, 4)
+    whole_number("p", p, 1)
 
 
 def _labelled(*classes: Doubles) -> Sample:

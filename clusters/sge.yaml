@@ -1,0 +1,23 @@
+# A profile for Grid Engine, in Dask's own format. Edit a copy, and look at its job script first:
+#   fansbench run binary --cluster sge.yaml --jobs 10 --dry-run
+jobqueue:
+  sge:
+    cores: 4                # for each job; each core runs one worker process
+    memory: 8GB             # for each job; a worker that passes its share is restarted
+    walltime: "01:00:00"    # a job that expires is replaced, so this need only outlast one cell
+    # Grid Engine is not told the two values above: repeat them here, in your site's terms.
+    job-extra-directives: ["-pe smp 4"]
+    resource-spec: m_mem_free=2G
+    # queue: all.q
+    # project: my-project
+
+    # Shell lines to run before the workers start. They use the driver's Python by default.
+    job-script-prologue: []
+
+    # A folder that the compute nodes can write to, for TLS keys and job logs. By default,
+    # jobs/ in the run folder.
+    # shared-temp-directory: /scratch/me/fansbench
+
+    # The network, if the default route is the wrong one. The driver's node may differ.
+    # interface: ib0
+    # scheduler-options: {interface: ib0}

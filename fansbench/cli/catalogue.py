@@ -1,0 +1,46 @@
+"""The commands that hand out what is built in."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import unknown
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def list_built_ins() -> None:
+    """List the built-in studies, methods, metrics and templates."""
+    from ..study import methods, metrics
+    from ..study.loading import BUILT_IN_STUDIES
+
+    print("Studies:")
+    for name, path in BUILT_IN_STUDIES.items():
+        print(f"  {name:12} {path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}")
+    print("Methods:", ", ".join(methods.NAMED))
+    print("Further metrics:", ", ".join(metrics.NAMED))
+    print("Templates:", ", ".join(_templates()))
+
+
+def fetch() -> None:
+    """Download the UCI data now, for a machine that will be offline later."""
+    from ..data import uci
+
+    for name in uci.FILES:
+        print(*uci.fetch(name), sep="\n")
+
+
+def _templates() -> dict[str, Path]:
+    # A wheel has the profiles inside the package, and a checkout beside it.
+    profiles = sorted(_PACKAGE.glob("clusters/*")) or sorted(_PACKAGE.parent.glob("clusters/*"))
+    return {"study": _PACKAGE / "study/template.toml"} | {path.stem: path for path in profiles}
+
+
+def template(
+    name: Annotated[str, typer.Argument(help="study, slurm, pbs, sge, lsf, htcondor or driver.")],
+) -> None:
+    """Print a commented study, cluster profile or driver script to start from."""
+    if name.lower() not in (templates := _templates()):
+        raise unknown("template", name, templates)
+    print(templates[name.lower()].read_text(encoding="utf-8"), end="")

@@ -1,0 +1,135 @@
+"""A user's data file: which columns are the features, and which the target."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import InputError, describe_error, unknown
+from . import formats
+from .columns import convert
+from .table import Table, make_table
+
+Column = str | int
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A table on disk. docs/data.md says what is detected, and what is refused.
+
+    Parameters
+    ----------
+    path : CSV, TSV, whitespace-separated text, ARFF, libsvm, xlsx or Parquet, compressed or not.
+    target : the column of classes, by name in any letter case or by position from 1. By default
+        the last.
+    drop : columns to leave out.
+    text : columns whose cells are categories exactly as written.
+    sep, decimal, encoding, file_format, sheet : override what is detected.
+    header : the header's row number, True for the table's first row, or False or 0 for none.
+    """
+
+    path: str | os.PathLike[str]
+    _: KW_ONLY
+    target: Column | None = None
+    drop: Column | Sequence[Column] = ()
+    text: Column | Sequence[Column] = ()
+    sep: str | None = None
+    decimal: str | None = None
+    header: bool | int | None = None
+    encoding: str | None = None
+    file_format: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.file_format not in (None, *formats.FORMATS):
+            raise unknown("file format", self.file_format, formats.FORMATS)
+        if not isinstance(self.header, int | None) or (self.header or 0) < 0:
+            raise InputError(f"header must be a row number, true or false, not {self.header!r}.")
+
+    def read(self) -> tuple[pd.DataFrame, pd.Series]:
+        """The features and the classes, with missing cells and text columns as they are."""
+        table = read_table(self)
+        return table.frame(), pd.Series(table.y, name=table.target)
+
+
+def read_table(file: DataFile) -> Table:
+    try:
+        return _choose_columns(file, *_read_frame(file))
+    except InputError as error:
+        raise InputError(f"{file.path}: {error}") from error
+
+
+def _read_frame(file: DataFile) -> tuple[pd.DataFrame, list[str]]:
+    header = -1 if file.header is True else file.header
+    options = formats.Options(file.sep, header, file.encoding, file.file_format, file.sheet)
+    try:
+        return formats.read(Path(file.path).expanduser(), options)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"{error.strerror or error}.") from error
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{error}. Give the right --encoding.") from error
+    except ImportError as error:
+        package = "openpyxl" if "openpyxl" in str(error) else "pyarrow"
+        raise InputError(f"This format needs a package: pip install {package}") from error
+    except Exception as error:  # each format's library has its own errors
+        raise InputError(f"The file cannot be read. {describe_error(error)}") from error
+
+
+def _choose_columns(file: DataFile, frame: pd.DataFrame, notes: list[str]) -> Table:
+    unnamed_first = bool(re.fullmatch(r"(Unnamed: 0)?", frame.columns[0]))
+    names = [unicodedata.normalize("NFC", name) or f"column {j}" for j, name in enumerate(frame, 1)]
+    names = [f"{name} ({j})" if names.count(name) > 1 else name for j, name in enumerate(names, 1)]
+    frame = frame.set_axis(names, axis=1)
+    dropped, text = (
+        [_find(each, names) for each in ([given] if isinstance(given, Column) else given)]
+        for given in (file.drop, file.text)
+    )
+    target = None if file.target is None else _find(file.target, names)
+    if target in dropped:
+        raise InputError(f"{target!r} is both the target and dropped.")
+    if unnamed_first and names[0] not in (target, *dropped, *text):
+        first = frame[names[0]].astype("string")
+        if first.is_unique or first.str.isdigit().all():
+            dropped.append(names[0])
+            notes.append("The unnamed first column is an index.")
+        elif target is None:  # where row names would stand, UCI's files have the class
+            target = names[0]
+    if dropped:
+        notes.append(f"Dropped: {', '.join(dropped)}.")
+    frame = frame.drop(columns=dropped)
+    if frame.shape[1] < 2:
+        raise InputError("No feature is left beside the target.")
+    frame = convert(frame, file.decimal, text)
+    target = frame.columns[-1] if target is None else target
+    return make_table(frame.drop(columns=target), frame[target], notes)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+def _find(wanted: Column, names: list[str]) -> str:
+    """A column by name, or by position as 3, "3" or "#3"."""
+    text = str(wanted).strip()
+    named = [name for name in names if name == text] or [
+        name for name in names if _key(name) == _key(text)
+    ]
+    position = int(text.lstrip("#")) if re.fullmatch(r"#?-?\d+", text) else None
+    placed = names[position - 1 : position] if position and position > 0 else []
+    found = list(dict.fromkeys(placed if isinstance(wanted, int) else named + placed))
+    if len(found) > 1:
+        choices = " or ".join(f"'#{names.index(name) + 1}'" for name in found)
+        raise InputError(f"{text!r} fits more than one column. Give its position, as {choices}.")
+    if not found and position is not None:
+        raise InputError(f"There is no column {position}: positions run from 1 to {len(names)}.")
+    if not found:
+        raise unknown("column", text, names)
+    return found[0]

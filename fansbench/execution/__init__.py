@@ -1,0 +1,1 @@
+"""From a study to units of work, to Dask futures on local and batch clusters."""

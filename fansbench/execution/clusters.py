@@ -1,0 +1,111 @@
+"""The local cluster, and clusters that others started."""
+
+import contextlib
+import importlib.util
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from importlib.machinery import ModuleSpec
+from typing import Any, NamedTuple
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+
+from ..errors import InputError, RunError, describe_error
+
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
+)
+# A worker that pauses for memory never resumes, as results are not what fills it. Let it be
+# restarted at its limit instead.
+WORKER_SETTINGS = {
+    f"distributed.worker.memory.{each}": False for each in ("target", "spill", "pause")
+}
+_NO_WORKERS_SECONDS = 120
+
+
+class Cluster(NamedTuple):
+    client: Client
+    # Called often, with the number of slots and of tasks left. Says what the workers are doing.
+    supervise: Callable[[int, int], str]
+
+
+def describe_workers(slots: int, tasks: int = 0) -> str:
+    return f"{slots} worker(s)" if slots else "waiting for workers"
+
+
+def own_settings(dashboard: bool) -> dict[str, Any]:
+    """Dask's configuration for a cluster that we start."""
+    if dashboard and not importlib.util.find_spec("bokeh"):
+        raise InputError("The dashboard needs a package: pip install bokeh")
+    return {
+        **WORKER_SETTINGS,
+        "distributed.scheduler.allowed-failures": 0,  # the driver decides what to retry
+        "distributed.worker.http.routes": [],
+        "distributed.worker.profile.enabled": False,
+        **({} if dashboard else {"distributed.scheduler.http.routes": []}),
+    }
+
+
+def scheduler_options(dashboard: bool) -> dict[str, Any]:
+    # Dask opens an HTTP port in any case, and by default on all addresses.
+    return {"dashboard": dashboard, "dashboard_address": "127.0.0.1:0"}
+
+
+@contextlib.contextmanager
+def _main_not_rerun() -> Iterator[None]:
+    """Spawned workers rerun the user's script, guarded or not, unless it has this spec.
+
+    They need nothing from it: its classes and functions travel by value.
+    """
+    main = sys.modules["__main__"]
+    previous, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = previous
+
+
+@contextlib.contextmanager
+def local(workers: int | None, dashboard: bool) -> Iterator[Cluster]:
+    last_seen = time.monotonic()
+
+    def supervise(slots: int, tasks: int) -> str:
+        nonlocal last_seen
+        last_seen = time.monotonic() if slots else last_seen
+        if time.monotonic() - last_seen > _NO_WORKERS_SECONDS:
+            raise RunError("The local workers have died, and none could be restarted.")
+        return describe_workers(slots) if slots else "restarting workers"
+
+    with (
+        dask.config.set(own_settings(dashboard)),
+        _main_not_rerun(),
+        LocalCluster(
+            n_workers=workers or CPU_COUNT,  # CPU_COUNT respects affinity and cgroups
+            threads_per_worker=1,
+            host="127.0.0.1",
+            protocol="tls://",
+            security=True,  # login nodes are shared
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs=scheduler_options(dashboard),
+            silence_logs=logging.CRITICAL,
+            env=ONE_THREAD,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield Cluster(client, supervise)
+
+
+@contextlib.contextmanager
+def given(client: Client | str) -> Iterator[Cluster]:
+    """A client, which stays open, or a scheduler's address. Dask's own security settings apply."""
+    with contextlib.ExitStack() as stack:
+        if isinstance(client, str):
+            try:
+                client = stack.enter_context(Client(client, set_as_default=False))
+            except (OSError, ValueError, TypeError, RuntimeError) as error:
+                message = f"Cannot connect to the scheduler at {client}. {describe_error(error)}"
+                raise RunError(message) from error
+        yield Cluster(client, describe_workers)

@@ -1,0 +1,67 @@
+"""Where a run is to go, checked before anything starts."""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from dask.utils import parse_timedelta
+from distributed import Client
+
+from ..errors import InputError, whole_number
+from . import clusters, pool
+from .profiles import load_profile
+
+_LONGEST_LIMIT = 365 * 24 * 3600
+
+
+class Launch:
+    """The arguments are those of `fansbench.run`."""
+
+    def __init__(
+        self,
+        out: Path | None,
+        *,
+        workers: int | None = None,
+        client: Client | str | None = None,
+        cluster: str | os.PathLike[str] | None = None,
+        jobs: int | None = None,
+        cluster_options: Mapping[str, Any] | None = None,
+        time_limit: float | str | None = None,
+        dashboard: bool = False,
+    ) -> None:
+        if sum(each is not None for each in (workers, client, cluster)) > 1:
+            raise InputError("Give only one of workers, cluster, and client (--scheduler).")
+        if cluster is None and (jobs is not None or cluster_options):
+            raise InputError("jobs and cluster options need a cluster profile (--cluster).")
+        if not isinstance(client, Client | str | None):
+            raise InputError(f"client must be a Dask Client or an address, not {client!r}.")
+        if not isinstance(cluster, str | os.PathLike | None):
+            raise InputError("cluster names a profile. For your own, give client=Client(cluster).")
+        if client is not None and time_limit is not None:
+            raise InputError("A time limit restarts workers, so it needs a cluster that we start.")
+        self.out, self.client, self.dashboard = out, client, dashboard
+        self.workers = None if workers is None else whole_number("workers", workers, 1)
+        self.jobs = 1 if jobs is None else whole_number("jobs", jobs, 1)
+        self.time_limit = None if time_limit is None else _seconds(time_limit)
+        self.profile = None if cluster is None else load_profile(cluster, cluster_options or {})
+
+    def start(self) -> AbstractContextManager[clusters.Cluster]:
+        if self.client is not None:
+            return clusters.given(self.client)
+        if self.profile:
+            return pool.batch(self.profile, self.jobs, self.out, self.dashboard)
+        return clusters.local(self.workers, self.dashboard)
+
+
+def _seconds(limit: float | str) -> float:
+    try:
+        if clock := re.fullmatch(r"(\d+):(\d\d):(\d\d)", str(limit)):
+            limit = 3600 * int(clock[1]) + 60 * int(clock[2]) + int(clock[3])
+        if 0 < (seconds := float(parse_timedelta(limit))) <= _LONGEST_LIMIT:
+            return seconds
+    except (KeyError, ValueError, TypeError, IndexError):
+        pass
+    raise InputError(f"The time limit must be a duration such as 90, 10m or 2h, not {limit!r}.")

@@ -1,0 +1,41 @@
+"""Which code runs, and where."""
+
+import hashlib
+import os
+import platform
+import socket
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import llvmlite.binding as llvm
+
+import fansbench
+
+_PACKAGES = ("numpy", "scipy", "scikit-learn", "numba", "pandas", "xarray", "distributed")
+_JOB_VARIABLES = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID", "FANSBENCH_JOB")
+# A worker must agree with the driver on these, as they decide the numbers.
+DECISIVE = ("fansbench", "source", "numpy", "scipy", "scikit-learn", "numba")
+
+
+@cache
+def versions() -> dict[str, str]:
+    # Installs from git share a version number, so the source has a digest too.
+    source = hashlib.sha256()
+    for path in sorted(Path(fansbench.__file__).parent.rglob("*.py")):
+        source.update(path.read_text(encoding="utf-8").encode())
+    return {
+        "fansbench": fansbench.__version__,
+        "source": source.hexdigest()[:10],
+        "python": platform.python_version(),
+        **{name: version(name) for name in _PACKAGES},
+    }
+
+
+@cache
+def origin() -> dict[str, str | None]:
+    return {
+        "host": socket.gethostname(),
+        "cpu": f"{platform.machine()} {llvm.get_host_cpu_name()}",
+        "job": next((os.environ[name] for name in _JOB_VARIABLES if name in os.environ), None),
+    }

@@ -1,0 +1,114 @@
+"""Runs studies, one after another, on a cluster that starts when first needed."""
+
+import contextlib
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+import xarray as xr
+
+from ..errors import RunError
+from ..labels import find_method
+from ..results.recorder import recording
+from ..results.status import failures, warning_lines
+from ..results.tally import Record, Tally
+from ..study.definition import define
+from ..study.study import Study
+from .clusters import Cluster
+from .dispatch import Dispatcher
+from .launch import Launch
+from .preflight import inspect_data, pack_study
+from .progress import Meter, say
+from .provenance import versions
+from .signals import unwinding_on_signals
+from .units import Plan
+
+_FAILURES_BEFORE_STOPPING = 5
+
+
+@contextlib.contextmanager
+def open_session(launch: Launch, progress: bool) -> Iterator["Session"]:
+    with unwinding_on_signals() as start_cleaning, contextlib.ExitStack() as stack:
+        try:
+            yield Session(launch, progress, stack)
+        finally:
+            start_cleaning()
+
+
+class Session:
+    def __init__(self, launch: Launch, progress: bool, stack: contextlib.ExitStack) -> None:
+        self._launch, self._progress, self._stack = launch, progress, stack
+
+    def say(self, message: str) -> None:
+        if self._progress:
+            say(message)
+
+    @cached_property
+    def _cluster(self) -> Cluster:
+        cluster = self._stack.enter_context(self._launch.start())
+        if self._launch.dashboard:
+            say(f"Dashboard, with no password: {cluster.client.dashboard_link}")
+        return cluster
+
+    def run(self, study: Study, out: Path | None, redo: Sequence[str]) -> xr.Dataset:
+        redo = [find_method(label, study._methods) for label in redo]
+        definition, sketches = define(study), inspect_data(study, self.say)
+        packed = pack_study(study)
+        started = {
+            "started": datetime.now(UTC).isoformat(timespec="seconds"),
+            "versions": versions(),
+        }
+        with (
+            recording(out, definition, redo, started, sketches)
+            if out
+            else contextlib.nullcontext((Tally(definition), lambda records: None))
+        ) as (tally, store):
+            if (plan := Plan(study, tally)).cells:
+                self._compute(plan, packed, tally, store)
+            else:
+                self.say("Every cell is already computed.")
+        for line in warning_lines(tally):
+            warnings.warn(line, stacklevel=3)
+        if failed := failures(tally):
+            warnings.warn("\n".join(map(str, failed[:10])), stacklevel=3)
+        return tally.dataset(versions(), sketches)
+
+    def _compute(
+        self, plan: Plan, packed: bytes, tally: Tally, store: Callable[[list[Record]], None]
+    ) -> None:
+        meter, per_repetition = Meter(plan.cells, self._progress), len(plan.study._settings)
+        hopeless = not tally.finished_methods()
+        failed_first = 0  # of repetition 0, in which every method meets every grid value
+
+        def record(records: list[Record]) -> None:
+            nonlocal hopeless, failed_first
+            store(records)
+            for each in records:
+                tally.add(each)
+                meter.done += 1
+                meter.failed += "error" in each
+                hopeless &= "error" in each
+                failed_first += "error" in each and each["at"]["repetition"] == 0
+            enough = meter.failed >= min(plan.cells, _FAILURES_BEFORE_STOPPING)
+            if hopeless and failed_first == per_repetition and enough:
+                causes = "\n".join(map(str, failures(tally)[:5]))
+                raise RunError(f"Every cell so far has failed, so the run stopped.\n{causes}")
+
+        with meter.showing():
+            client, supervise = self._cluster
+            dispatcher = Dispatcher(
+                client,
+                plan,
+                self._launch.time_limit,
+                record,
+                lambda slots, tasks: meter.update(supervise(slots, tasks)),
+            )
+            methods = tally.definition["methods"].values()
+            compiles = any("results revision" in each["fingerprint"] for each in methods)
+            try:
+                dispatcher.run(packed, compiles)
+            finally:
+                if self._launch.client:
+                    dispatcher.forget()

@@ -1,0 +1,1 @@
+"""The papers' claims and published figures, and their reproduction."""

@@ -1,0 +1,53 @@
+"""The median test errors that Fan, Feng, Jiang and Tong (2016) published, beside ours."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+import xarray as xr
+
+from ..labels import describe_point, plain_spelling
+from ..results.tables import Table
+
+MISS = 1.5  # points
+METHODS = ("FANS", "FANS2", "PLR")
+# In %, by study and then by ρ or the training share, in the order of METHODS.
+ERRORS: dict[str, dict[float | None, tuple[float, float, float]]] = {
+    "example1": {0.0: (6.8, 6.2, 6.5), 0.5: (16.5, 16.2, 15.9)},
+    "example2": {0.5: (4.2, 2.0, 2.5), 0.9: (3.1, 0.0, 0.0)},
+    "example3": {0.0: (0.0, 0.0, 50.0), 0.5: (3.4, 3.4, 50.0)},
+    "example4": {None: (0.0, 0.0, 50.0)},
+    "example5": {None: (6.7, 6.9, 50.0)},
+    "spam-shares": {
+        0.05: (11.1, 10.5, 13.5),
+        0.1: (8.7, 8.5, 10.5),
+        0.2: (8.0, 7.7, 9.0),
+        0.3: (7.8, 7.4, 8.9),
+        0.4: (7.2, 6.9, 9.0),
+        0.5: (7.4, 7.0, 8.5),
+        0.6: (7.4, 6.8, 9.3),
+        0.7: (7.2, 6.4, 9.2),
+        0.8: (6.9, 6.3, 9.3),
+    },
+}
+
+
+def beside_published(results: Mapping[str, xr.Dataset]) -> Table:
+    rows: dict[tuple[str, str], dict[str, object]] = {}
+    for study, dataset in results.items():
+        summary = dataset.fans.summary()
+        for row in summary.reset_index().to_dict("records"):
+            at = {name: row[name] for name in summary.index.names[1:]}
+            key = at.get("train_fraction" if study == "spam-shares" else "rho")
+            published = dict(zip(METHODS, ERRORS[study].get(key, ()), strict=False))
+            ours, theirs = (
+                100 * (1 - row["median"]),
+                published.get(plain_spelling(row["classifier"])),
+            )
+            text = f"{ours:.1f}" if row["n"] else "-"
+            if theirs is not None:
+                text += f" ({theirs:.1f}){' !' * (abs(ours - theirs) > MISS + 1e-9)}"
+            place = {"study": study, "at": describe_point(at), "n": row["n"]}
+            cells = rows.setdefault((study, describe_point(at)), place)
+            cells |= {row["classifier"]: text, "n": min(cells["n"], row["n"])}
+    caption = f"Median test error in %: ours (published). ! marks a gap of over {MISS} points"
+    return Table(caption, pd.DataFrame(rows.values()).fillna("-"))

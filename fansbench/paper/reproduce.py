@@ -1,0 +1,88 @@
+"""Runs all of a paper's studies on one cluster, and writes one report above their folders."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import xarray as xr
+
+from ..data.uci import DownloadError
+from ..errors import unknown
+from ..execution.launch import Launch
+from ..execution.progress import say
+from ..execution.session import open_session
+from ..results.folder import RunFolder
+from ..results.report import Block, run_blocks, write_page
+from ..results.tables import Table
+from ..study.definition import define
+from ..study.loading import Changes, load_study
+from ..study.study import Study
+from . import claims, published
+
+# The paper's own numbers for the counterparts of its tables and figures.
+PAPERS: dict[str, dict[str, dict[str, str]]] = {
+    "yanliu": {
+        "binary": {"table": "Table 1. ", "components": "Figure 3. "},
+        "multiclass": {"table": "Table 2. ", "components": "Figure 4. "},
+        "spam": {"table": "Table 4. ", "correlations": "Figure 5. ", "box": "Figure 6. "},
+        "segment": {"table": "Table 6. ", "correlations": "Figure 7. ", "box": "Figure 8. "},
+    },
+    "fans2016": {study: {} for study in published.ERRORS},
+}
+_TITLES = {"yanliu": "Yan and Liu", "fans2016": "Fan, Feng, Jiang and Tong (2016)"}
+
+
+class Reproduction(NamedTuple):
+    results: dict[str, xr.Dataset]
+    missing: dict[str, str]
+    headline: Table
+    report: Path
+
+
+def load_studies(paper: str, changes: Changes) -> tuple[dict[str, Study], dict[str, str]]:
+    """The paper's studies whose data can be had, and why the others' cannot."""
+    if paper not in PAPERS:
+        raise unknown("paper", paper, PAPERS)
+    studies, missing = {}, {}
+    for name in PAPERS[paper]:
+        # A simulation's parameter applies only to the studies that have it.
+        foreign = {"rho", "n", "p"} - set(load_study(name)._sources[""].parameters)
+        grid = {key: values for key, values in changes.grid.items() if key not in foreign}
+        study = load_study(name, changes._replace(grid=grid))
+        try:
+            define(study)
+        except DownloadError as error:
+            missing[name] = str(error)
+            say(f"Leaving out {name}. {error}")
+        else:
+            studies[name] = study
+    return studies, missing
+
+
+def reproduce(
+    paper: str, changes: Changes, out: Path, launch: Launch, redo: Sequence[str]
+) -> Reproduction:
+    studies, missing = load_studies(paper, changes)
+    results = {}
+    with open_session(launch, progress=True) as session:
+        for name, study in studies.items():
+            say(f"Study {name}")
+            results[name] = session.run(study, out / name, redo)
+
+    front: list[Block] = [("text", f"Missing: {name}. {why}") for name, why in missing.items()]
+    if paper == "yanliu":
+        comparisons = claims.judge(results)
+        headline, behind = claims.verdicts(comparisons), claims.details(comparisons)
+        front += [("table", headline), ("text", claims.RULE), ("details", behind.caption, behind)]
+    else:
+        headline = published.beside_published(results)
+        front.append(("table", headline))
+
+    def blocks() -> Iterator[Block]:
+        yield from front
+        for name in results:
+            yield "section", name
+            yield from run_blocks(RunFolder(out / name), PAPERS[paper][name])
+
+    report = write_page(out / "report.html", f"Reproduction of {_TITLES[paper]}", blocks())
+    return Reproduction(results, missing, headline, report)

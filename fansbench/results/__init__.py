@@ -1,0 +1,1 @@
+"""The run folder, the Dataset, and the statistics, tables and figures made from it."""

@@ -1,0 +1,90 @@
+"""Summaries and paired tests over `repetition`. docs/results.md has the formulas."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from ..errors import InputError, unknown
+from ..labels import find_method
+
+Doubles = NDArray[np.float64]
+
+
+def values_of(dataset: xr.Dataset, metric: str) -> xr.DataArray:
+    """A metric with `classifier` first and `repetition` last, even after `.sel` took them."""
+    metrics = [name for name in dataset.data_vars if name != "status"]
+    if metric not in metrics:
+        raise unknown("metric", metric, metrics)
+    values = dataset[metric]
+    ends = [name for name in ("classifier", "repetition") if name not in values.dims]
+    if "repetition" in ends and "repetition" not in values.coords:
+        raise InputError(
+            "These results have no 'repetition': select with .sel, but do not average."
+        )
+    return values.expand_dims(ends).transpose("classifier", ..., "repetition")
+
+
+def _rows(values: xr.DataArray) -> tuple[pd.Index, Doubles]:
+    """A row of repetitions for each combination of the other dimensions."""
+    names = list(values.dims[:-1])
+    levels = [values[name].values for name in names]
+    if len(names) > 1:
+        index = pd.MultiIndex.from_product(levels, names=names)
+    else:
+        index = pd.Index(levels[0], name=names[0]) if names else pd.RangeIndex(1)
+    return index, values.values.reshape(len(index), values.shape[-1])
+
+
+def summary(dataset: xr.Dataset, metric: str) -> pd.DataFrame:
+    index, rows = _rows(values_of(dataset, metric))
+    frame = pd.DataFrame(rows, index)
+    sd, n = frame.std(axis=1), frame.count(axis=1)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # rows without values
+        median = frame.median(axis=1)
+    return pd.DataFrame(
+        {"mean": frame.mean(axis=1), "sd": sd, "se": sd / np.sqrt(n), "median": median, "n": n}
+    )
+
+
+def compare(dataset: xr.Dataset, a: str, b: str, metric: str, confidence: float) -> pd.DataFrame:
+    from scipy.special import stdtr, stdtrit
+
+    if not 0 < confidence < 1:
+        raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
+    if lost := {"fixed_data", "test_share"} - set(dataset.coords):
+        raise InputError(f"The coordinate {lost.pop()!r} decides the test, and it was dropped.")
+    values = values_of(dataset, metric)
+    first, second = (
+        values.sel(classifier=find_method(name, values["classifier"].values), drop=True)
+        for name in (a, b)
+    )
+    differences = first - second
+    index, rows = _rows(differences)
+    fixed, share = (
+        dataset[name]
+        .broadcast_like(differences)
+        .transpose(*differences.dims)
+        .values[..., 0]
+        .ravel()
+        for name in ("fixed_data", "test_share")
+    )
+    frame = pd.DataFrame(rows)
+    mean, n = frame.mean(axis=1).to_numpy(), frame.count(axis=1).to_numpy()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # Splits of one data set share rows, which Nadeau and Bengio (2003) allow for.
+        se = frame.std(axis=1).to_numpy() * np.sqrt(1 / n + np.where(fixed, share / (1 - share), 0))
+        t = np.where((mean == 0) & (se == 0), 0, mean / se)
+    margin, p = stdtrit(n - 1, (1 + confidence) / 2) * se, 2 * stdtr(n - 1, -abs(t))
+    columns = {"difference": mean, "low": mean - margin, "high": mean + margin, "p": p}
+    test = np.where(fixed, "Nadeau-Bengio", "paired t")
+    return pd.DataFrame({**columns, "p_holm": holm(p), "n": n, "test": test}, index)
+
+
+def holm(p: Doubles) -> Doubles:
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)))
+    return adjusted

@@ -1,0 +1,1 @@
+"""What to run: the validated Study, its methods and data, and the built-in studies."""

@@ -1,0 +1,113 @@
+"""Studies from a built-in name, a TOML file or a data file, with the command line's changes."""
+
+import inspect
+import os
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import InputError, unknown
+from ..labels import PAPER_METHODS, find_method
+from .imports import Importer
+from .methods import BUILT_IN_PARAMETERS, NAMED, label_of
+from .study import Study
+
+BUILT_IN_STUDIES = {
+    path.stem: path for path in sorted(Path(__file__).parent.glob("built_in/*.toml"))
+}
+_KEYS = [name for name in inspect.signature(Study).parameters if not name.startswith("_")]
+
+
+class Changes(NamedTuple):
+    repetitions: int | None = None
+    seed: int | None = None
+    methods: Sequence[str] | None = None
+    grid: Mapping[str, list[Any]] = {}
+    file_options: Mapping[str, Any] = {}
+
+
+def name_of(study: str) -> str:
+    """A name for its run folder."""
+    name = Path(study).name
+    name = name.lower() if study.lower() in BUILT_IN_STUDIES else name
+    stem = re.sub(r"(?i)(\.\w+)?(\.(gz|bz2|xz|zip|zst))?$", "", name, count=1)
+    return stem.strip(". ") or "study"
+
+
+def load_study(name: str | os.PathLike[str], changes: Changes | None = None) -> Study:
+    changes = changes or Changes()
+    path = BUILT_IN_STUDIES.get(str(name).lower()) or Path(name).expanduser()
+    if not path.is_file():
+        if path.suffix or len(path.parts) > 1:
+            raise InputError(f"There is no file {path}.")
+        raise unknown("study or file", str(name), BUILT_IN_STUDIES)
+    if path.suffix.lower() != ".toml":
+        return _changed({"data": {"path": path}}, changes, Path.cwd())
+    try:
+        folder = Path.cwd() if path in BUILT_IN_STUDIES.values() else path.parent
+        return _changed(_read(path), changes, folder)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        arguments = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Not a readable TOML file: {error}") from error
+    for key in arguments:
+        if key not in _KEYS:
+            raise unknown("key", key, _KEYS)
+    if "data" not in arguments:
+        raise InputError("The key 'data' is missing. It must come before any [table].")
+    return {key: _with_none(value) for key, value in arguments.items()}
+
+
+def _with_none(value: Any) -> Any:
+    """TOML has no null, so the text "None" stands for it."""
+    if isinstance(value, dict):
+        return {key: _with_none(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_none(each) for each in value]
+    return None if value == "None" else value
+
+
+def _changed(arguments: dict[str, Any], changes: Changes, folder: Path) -> Study:
+    for key in ("repetitions", "seed"):
+        if getattr(changes, key) is not None:
+            arguments[key] = getattr(changes, key)
+    if changes.file_options:
+        data = arguments["data"]
+        data = {"path": data} if isinstance(data, str) and (folder / data).is_file() else data
+        if not isinstance(data, dict) or "path" not in data:
+            option = next(iter(changes.file_options)).replace("_", "-")
+            raise InputError(f"--{option} is only for a study of one data file.")
+        arguments["data"] = {**data, **changes.file_options}
+    grid = arguments.get("grid", {})
+    if changes.grid:
+        arguments["grid"] = {**grid, **changes.grid}
+    if changes.methods is not None:
+        arguments["methods"] = _choose(changes.methods, arguments.get("methods", PAPER_METHODS))
+        arguments["_idle"] = [name for name in grid if "__" in name or name in BUILT_IN_PARAMETERS]
+    return Study(**arguments, _importer=Importer(folder))
+
+
+def _choose(names: Sequence[str], methods: Any) -> dict[str, Any]:
+    """The study's own methods by any spelling, or further built-in ones."""
+    if not isinstance(methods, dict):
+        methods = {
+            label_of(each): each for each in ([methods] if isinstance(methods, str) else methods)
+        }
+    chosen = {}
+    for name in names:
+        try:
+            label = find_method(name, methods)
+            chosen[label] = methods[label]
+        except InputError:
+            try:
+                chosen[label_of(name)] = name
+            except InputError:
+                raise unknown("method", name, dict.fromkeys([*methods, *NAMED])) from None
+    return chosen

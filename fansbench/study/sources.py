@@ -1,0 +1,155 @@
+"""The data of a study: a function that draws it, or a fixed table."""
+
+import dataclasses
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data import uci
+from ..data.files import DataFile, read_table
+from ..data.simulations import SIMULATIONS, SIMULATIONS_REVISION, check_parameters
+from ..data.table import Table, from_arrays
+from ..errors import InputError, unknown
+from .fingerprint import fingerprint
+from .imports import Importer
+
+BUILT_IN_DATA = (*SIMULATIONS, *uci.FILES)
+FILE_OPTIONS = [field.name for field in dataclasses.fields(DataFile)]
+
+
+class Source:
+    """`name` is for messages, and `written` is how a study file would give it, if one can."""
+
+    def __init__(self, name: str, written: Any, *, built_in: bool = False) -> None:
+        self.name, self.written, self.built_in = name, written, built_in
+        self.defaults: dict[str, Any] = {}
+        self.parameters: list[str] = []
+        self.takes_any = False
+        self.keeps_frames = False
+
+    def draw(self, rng: np.random.Generator, parameters: dict[str, Any]) -> Table:
+        raise NotImplementedError
+
+    def check(self, parameters: dict[str, Any]) -> None:
+        """Refuse parameters that cannot work."""
+
+    def fingerprint(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class FixedSource(Source):
+    def __init__(self, name: str, written: Any, table: Table | None = None) -> None:
+        super().__init__(name, written, built_in=table is None)
+        self._table = table
+
+    @cached_property
+    def table(self) -> Table:
+        return self._table or from_arrays(*uci.load(self.name))  # downloaded only when needed
+
+    def draw(self, rng: np.random.Generator, parameters: dict[str, Any]) -> Table:
+        return self.table
+
+    def fingerprint(self) -> dict[str, Any]:
+        return {"sha256": self.table.digest(), "shape": list(self.table.values.shape)}
+
+
+class FunctionSource(Source):
+    def __init__(self, function: Callable[..., Any], written: Any) -> None:
+        name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+        super().__init__(name, written, built_in=SIMULATIONS.get(name) is function)
+        self.function = function
+        accepted = list(inspect.signature(function).parameters.values())
+        if not accepted:
+            raise InputError(f"The data function {name} must take a random generator: f(rng, ...).")
+        named = [each for each in accepted[1:] if "VAR" not in each.kind.name]
+        self.parameters = [each.name for each in named]
+        self.defaults = {
+            each.name: each.default for each in named if each.default is not each.empty
+        }
+        self.takes_any = accepted[-1].kind is inspect.Parameter.VAR_KEYWORD
+
+    def draw(self, rng: np.random.Generator, parameters: dict[str, Any]) -> Table:
+        drawn = self.function(rng, **parameters)
+        if not isinstance(drawn, tuple | list) or len(drawn) != 2:
+            raise InputError(f"The data function {self.name} must return (X, y).")
+        return from_arrays(*drawn)
+
+    def check(self, parameters: dict[str, Any]) -> None:
+        if missing := [name for name in self.parameters if name not in parameters]:
+            raise InputError(f"The data function {self.name} needs {missing[0]!r} in the grid.")
+        if self.built_in:
+            check_parameters(**parameters)
+
+    def fingerprint(self) -> dict[str, Any]:
+        if self.built_in:
+            return {"simulation": self.name, "revision": SIMULATIONS_REVISION}
+        return fingerprint({"function": self.function})
+
+
+def make_sources(data: Any, importer: Importer) -> dict[str, Source]:
+    """By data set's label; a study of one source has the one label ""."""
+    if not isinstance(data, Mapping) or {"path", "function"} & set(data):
+        return {"": _make_source(data, importer)}
+    if options := set(data) & set(FILE_OPTIONS) - {"text"}:
+        raise InputError(f"The data has {options.pop()!r} but no 'path' among: {', '.join(data)}.")
+    if not data or "" in data:
+        raise InputError("Each data set needs a label, and there must be one at least.")
+    return {str(label): _make_source(each, importer) for label, each in data.items()}
+
+
+def _make_source(data: Any, importer: Importer) -> Source:
+    if isinstance(data, Source):
+        return data
+    if isinstance(data, str) and (name := data.lower()) in BUILT_IN_DATA:
+        return (
+            FunctionSource(SIMULATIONS[name], name)
+            if name in SIMULATIONS
+            else FixedSource(name, name)
+        )
+    if isinstance(data, str) and not (importer.folder / Path(data).expanduser()).exists():
+        if ":" in data[2:]:
+            data = {"function": data}
+        elif not Path(data).suffix:
+            raise unknown("data set or file", data, BUILT_IN_DATA)
+    if isinstance(data, str | os.PathLike):
+        data = {"path": data}
+    if isinstance(data, DataFile):
+        data = dataclasses.asdict(data)
+    if isinstance(data, Mapping):
+        return _from_table(dict(data), importer)
+    if callable(data):
+        return FunctionSource(data, None)
+    if isinstance(data, tuple | list) and len(data) == 2 and not isinstance(data[0], str):
+        source = FixedSource("data", None, from_arrays(*data))
+        source.keeps_frames = isinstance(data[0], pd.DataFrame)
+        return source
+    raise InputError(
+        "data must be a built-in name, a path, a DataFile, (X, y), a function, or a dict of "
+        f"these, not a {type(data).__name__}."
+    )
+
+
+def _from_table(table: dict[str, Any], importer: Importer) -> Source:
+    if "function" in table:
+        fixed = {key: value for key, value in table.items() if key != "function"}
+        function = importer.resolve(table["function"])
+        plain = FunctionSource(function, table)
+        for key in fixed:
+            if key not in plain.parameters and not plain.takes_any:
+                raise unknown(f"parameter of {plain.name}", key, plain.parameters)
+        return FunctionSource(partial(function, **fixed), table) if fixed else plain
+    for key in table:
+        if key not in FILE_OPTIONS:
+            raise unknown("data option", key, [*FILE_OPTIONS, "function"])
+    if not isinstance(table.get("path"), str | os.PathLike):
+        raise InputError("A data file needs a 'path'.")
+    path = importer.folder / Path(table["path"]).expanduser()
+    written = {key: value for key, value in table.items() if value is not None and value != ()}
+    written["path"] = str(path)
+    return FixedSource(path.name, written, read_table(DataFile(**written)))
