@@ -1,6 +1,6 @@
 """What the classifiers share: a model for each class pair and split, and a vote."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
@@ -102,7 +102,7 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "classes_")
         names, rows = feature_names(self), []
         for classes, preparation, members in self._pairs:
-            counts: dict[tuple[int, int], float] = Counter()
+            counts: dict[tuple[int, int], float] = defaultdict(float)
             for member in members:
                 for (kind, j), fits in Counter(map(tuple, member.selected.tolist())).items():
                     counts[preparation.features[j], kind] += fits / len(member.models)

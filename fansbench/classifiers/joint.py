@@ -5,7 +5,7 @@ what the classifier computes alone, through the same functions.
 """
 
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -62,7 +62,7 @@ def predict_pair(
 def _predict_split(
     problem: PairProblem, new: list[Rows], seed: int, index: int, recipes: list[Recipe]
 ) -> Iterator[tuple[Recipe, PairResult]]:
-    seconds: dict[Recipe, float] = Counter()
+    seconds: dict[Recipe, float] = defaultdict(float)
     summing = [recipe for recipe in recipes if recipe.pairing in ("average", "triangle")]
 
     @contextmanager

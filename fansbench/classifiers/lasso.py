@@ -38,8 +38,8 @@ def fit_lasso(
     design: Doubles, noise: Doubles, y: NDArray[np.bool_], cv: int, rng: np.random.Generator
 ) -> LinearModel:
     """`design` has a term in each row. One whose sd is within its `noise` counts as constant."""
-    positives = np.count_nonzero(y)
-    folds = int(min(cv, positives, len(y) - positives))
+    positives = int(y.sum())
+    folds = min(cv, positives, len(y) - positives)
     mean, beta, penalty, converged = cross_validate(
         design, noise, 2.0 * y - 1, deal(y, folds, rng), folds if folds > 1 else 0
     )

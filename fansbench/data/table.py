@@ -49,10 +49,10 @@ class Table(NamedTuple):
         yield f"Classes: {_counts(*np.unique(self.y, return_counts=True))}."
         yield from self.notes
         if text := [self.names[j] for j in self.categories]:
-            yield f"Text columns, encoded from each training set: {_some(text)}."
+            yield f"Text columns, encoded from training rows: {_some(text)}."
         if (missing := np.isnan(self.values)).any():
             columns = _some([self.names[j] for j in np.flatnonzero(missing.any(axis=0))])
-            yield f"{missing.sum():,} missing cell(s), filled from each training set, in: {columns}."
+            yield f"{missing.sum():,} missing cell(s), filled from training rows, in: {columns}."
 
     def doubts(self) -> Iterator[str]:
         labels, counts = np.unique(self.y, return_counts=True)

@@ -56,8 +56,8 @@ def fetch(name: str) -> list[Path]:
 def load(name: str) -> tuple[pd.DataFrame, pd.Series]:
     paths = fetch(name)
     if name == "spam":
-        table = pd.read_csv(paths[0], header=None, float_precision="round_trip")
+        table = pd.read_csv(paths[0], header=None)
         return table.iloc[:, :-1].add_prefix("x"), table.iloc[:, -1]
     # The header is one name short, so the class becomes the index.
-    table = pd.concat(pd.read_csv(path, skiprows=3, float_precision="round_trip") for path in paths)
+    table = pd.concat(pd.read_csv(path, skiprows=3) for path in paths)
     return table.reset_index(drop=True), pd.Series(table.index)

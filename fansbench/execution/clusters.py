@@ -3,10 +3,12 @@
 import contextlib
 import importlib.util
 import logging
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
 from importlib.machinery import ModuleSpec
+from multiprocessing import resource_tracker
 from typing import Any, NamedTuple
 
 import dask
@@ -43,6 +45,8 @@ def own_settings(dashboard: bool) -> dict[str, Any]:
     return {
         **WORKER_SETTINGS,
         "distributed.scheduler.allowed-failures": 0,  # the driver decides what to retry
+        # Or a worker that takes 15 s to restart is dropped for good.
+        "distributed.deploy.lost-worker-timeout": "1h",
         "distributed.worker.http.routes": [],
         "distributed.worker.profile.enabled": False,
         **({} if dashboard else {"distributed.scheduler.http.routes": []}),
@@ -69,6 +73,20 @@ def _main_not_rerun() -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def _children_ignore_ctrl_c() -> Iterator[None]:
+    """A terminal signals every process. Threads started here, and their children, hear nothing."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would lift the mask
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
+
+
+@contextlib.contextmanager
 def local(workers: int | None, dashboard: bool) -> Iterator[Cluster]:
     last_seen = time.monotonic()
 
@@ -82,19 +100,21 @@ def local(workers: int | None, dashboard: bool) -> Iterator[Cluster]:
     with (
         dask.config.set(own_settings(dashboard)),
         _main_not_rerun(),
-        LocalCluster(
-            n_workers=workers or CPU_COUNT,  # CPU_COUNT respects affinity and cgroups
-            threads_per_worker=1,
-            host="127.0.0.1",
-            protocol="tls://",
-            security=True,  # login nodes are shared
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs=scheduler_options(dashboard),
-            silence_logs=logging.CRITICAL,
-            env=ONE_THREAD,
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
+        contextlib.ExitStack() as stack,
     ):
+        with _children_ignore_ctrl_c():
+            cluster = LocalCluster(
+                n_workers=workers or CPU_COUNT,  # CPU_COUNT respects affinity and cgroups
+                threads_per_worker=1,
+                host="127.0.0.1",
+                protocol="tls://",
+                security=True,  # login nodes are shared
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs=scheduler_options(dashboard),
+                silence_logs=logging.CRITICAL,
+                env=ONE_THREAD,
+            )
+            client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
         yield Cluster(client, supervise)
 
 

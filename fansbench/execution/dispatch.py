@@ -131,9 +131,9 @@ class Dispatcher:
         self._inbox.put(partial(self._landed, flight, result))
 
     def _hear(self, event: tuple[float, Any]) -> None:
-        self._inbox.put(partial(self._started, *event[1], time.monotonic()))
+        self._inbox.put(partial(self._started, time.monotonic(), *event[1]))
 
-    def _started(self, key: str, address: str, thread: int, now: float) -> None:
+    def _started(self, now: float, key: str, address: str, thread: int) -> None:
         self._died_idle.clear()
         previous = self._last_started.get((address, thread), "")
         self._last_started[address, thread] = key

@@ -30,7 +30,8 @@ def describe_study(study: Study, out: Path, redo: Sequence[str]) -> Iterator[str
     sizes = {name: len(labels) for name, labels in study._coordinates().items()}
     shape = " x ".join(f"{size} {name}" for name, size in sizes.items())
     yield f"{math.prod(sizes.values()):,} cells: {shape}"
-    yield f"To compute: {plan.cells:,} distinct cells, in {sum(unit.pairs for unit in plan):,} units"
+    units = sum(unit.pairs for unit in plan)
+    yield f"To compute: {plan.cells:,} distinct cells, in {units:,} units"
     for name, dimension in study._grid.items():
         data = [f"the data ({each or study._sources[each].name})" for each in dimension.datasets]
         takers = ", ".join(data or dimension.methods) or "nothing"

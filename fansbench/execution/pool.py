@@ -67,7 +67,8 @@ class _Pool:
             self._submit()
         waiting = [each.state for each in self._jobs if each.state not in ("running", "submitted")]
         if waiting:
-            return f"{slots} worker(s), {len(waiting)} job(s) waiting in the queue ({waiting[0]})"
+            reason = waiting[0].removesuffix(" None")
+            return f"{slots} worker(s), {len(waiting)} job(s) waiting in the queue ({reason})"
         return describe_workers(slots) if slots else "jobs starting"
 
     def _poll(self, quiet: list[_Job], now: float) -> None:
@@ -137,9 +138,7 @@ class _Pool:
         )
         while left := ids & set(self._queue.states() or ()):
             if time.monotonic() > deadline:
-                say(
-                    f"These jobs were cancelled but are still in the queue: {' '.join(sorted(left))}"
-                )
+                say(f"Cancelled, but still in the queue: {' '.join(sorted(left))}")
                 return
             time.sleep(0.5)
 

@@ -101,7 +101,8 @@ def _plain_path(key: str, given: Any) -> Path:
 
 
 def load_profile(name: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Profile:
-    system, written = str(name).lower(), {}
+    system = str(name).lower()
+    written: dict[str, Any] = {}
     if system not in QUEUES:
         system, written = _read(Path(name).expanduser())
     _import_jobqueue()  # brings its defaults into Dask's configuration

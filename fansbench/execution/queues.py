@@ -54,14 +54,9 @@ QUEUES = {
     ),
     "htcondor": Queue(
         "HTCondorCluster",
-        (
-            "condor_q",
-            "USER",
-            "-autoformat:j",
-            '{"", "Idle", "Run", "Gone", "Gone", "Held", "Run", "Suspended"}[JobStatus]',
-        ),
-        r"^(\d+\.\d+)\s+(\w+)",
-        "Run",
-        "Gone",
+        ("condor_q", "USER", "-autoformat:j", "JobStatus"),  # 1 is idle, and 5 held
+        r"^(\d+\.\d+)\s+(\d)",
+        "2|6",
+        "3|4",
     ),
 }

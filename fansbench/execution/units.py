@@ -38,8 +38,8 @@ class Plan:
 
     def __iter__(self) -> Iterator[Unit]:
         for repetition in np.flatnonzero(self._missing.any(axis=0)).tolist():
-            shared = defaultdict(list)
-            alone = []
+            shared: dict[DataPoint, list[int]] = defaultdict(list)
+            alone: list[int] = []
             for index in np.flatnonzero(self._missing[:, repetition]).tolist():
                 setting = self.study._settings[index]
                 (shared[setting.data] if setting.method.built_in else alone).append(index)

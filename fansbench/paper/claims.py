@@ -110,11 +110,10 @@ def _comparisons(claim: Claim, study: str, dataset: xr.Dataset) -> Iterator[dict
     for check in claim.checks:
         a, b = (find_method(name, dataset["classifier"].values) for name in check[:2])
         table = _spread_difference(dataset, a, b) if claim.of_spread else dataset.fans.compare(a, b)
-        for row in table.reset_index().to_dict("records"):
+        for at, row in statistics.by_point(table):
             difference, low, high = (100 * row[key] for key in ("difference", "low", "high"))
             room = min(low - check.low, check.high - high)
             outside = high <= check.low or low >= check.high
-            at = {name: row[name] for name in table.index.names if name}
             yield {
                 "verdict": "contradicted"
                 if outside

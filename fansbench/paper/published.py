@@ -1,11 +1,13 @@
 """The median test errors that Fan, Feng, Jiang and Tong (2016) published, beside ours."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 import xarray as xr
 
 from ..labels import describe_point, plain_spelling
+from ..results.statistics import by_point
 from ..results.tables import Table
 
 MISS = 1.5  # points
@@ -32,22 +34,21 @@ ERRORS: dict[str, dict[float | None, tuple[float, float, float]]] = {
 
 
 def beside_published(results: Mapping[str, xr.Dataset]) -> Table:
-    rows: dict[tuple[str, str], dict[str, object]] = {}
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
     for study, dataset in results.items():
-        summary = dataset.fans.summary()
-        for row in summary.reset_index().to_dict("records"):
-            at = {name: row[name] for name in summary.index.names[1:]}
+        for at, row in by_point(dataset.fans.summary()):
+            method = at.pop("classifier")
             key = at.get("train_fraction" if study == "spam-shares" else "rho")
             published = dict(zip(METHODS, ERRORS[study].get(key, ()), strict=False))
             ours, theirs = (
                 100 * (1 - row["median"]),
-                published.get(plain_spelling(row["classifier"])),
+                published.get(plain_spelling(method)),
             )
             text = f"{ours:.1f}" if row["n"] else "-"
             if theirs is not None:
                 text += f" ({theirs:.1f}){' !' * (abs(ours - theirs) > MISS + 1e-9)}"
             place = {"study": study, "at": describe_point(at), "n": row["n"]}
             cells = rows.setdefault((study, describe_point(at)), place)
-            cells |= {row["classifier"]: text, "n": min(cells["n"], row["n"])}
+            cells |= {method: text, "n": min(cells["n"], row["n"])}
     caption = f"Median test error in %: ours (published). ! marks a gap of over {MISS} points"
     return Table(caption, pd.DataFrame(rows.values()).fillna("-"))

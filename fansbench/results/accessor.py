@@ -38,7 +38,7 @@ class FansAccessor:
         metric: str = "accuracy",
         compare: tuple[str, str] | None = None,
     ) -> str:
-        """The summary, or the comparison of two methods, as "table", "csv", "markdown" or "latex"."""
+        """The summary, or a comparison of two methods, as "table", "csv", "markdown" or "latex"."""
         if compare is None:
             return tables.render(tables.summary_table(self._dataset, metric), format)
         return tables.render(tables.comparison_table(self._dataset, *compare, metric), format)

@@ -176,7 +176,13 @@ def components(dataset: xr.Dataset) -> Figure:
             i = [*handles, label].index(label)
             marker = _MARKERS[i // 10 % len(_MARKERS)]
             handles[label] = axis.scatter(
-                *np.transpose(points), s=12, color=f"C{i}", alpha=0.65, marker=marker, linewidths=0
+                [x for x, _ in points],
+                [y for _, y in points],
+                s=12,
+                color=f"C{i}",
+                alpha=0.65,
+                marker=marker,
+                linewidths=0,
             )
         axis.set_xlabel(f"first component ({sketch['explained'][0]:.0%})")
         axis.set_ylabel(f"second component ({sketch['explained'][1]:.0%})")

@@ -88,7 +88,7 @@ def _figures(dataset: xr.Dataset, titles: Mapping[str, str]) -> Iterator[Block]:
 
 def _provenance(folder: RunFolder, tally: Tally) -> Iterator[Block]:
     cells: Counter[tuple[str, str]] = Counter()
-    jobs = defaultdict(list)
+    jobs: dict[tuple[str, str], list[str]] = defaultdict(list)
     for (host, cpu, job), count in tally.origins.items():
         cells[host, cpu] += count
         jobs[host, cpu] += [job] if job else []

@@ -1,6 +1,8 @@
 """Summaries and paired tests over `repetition`. docs/results.md has the formulas."""
 
 import warnings
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -81,6 +83,13 @@ def compare(dataset: xr.Dataset, a: str, b: str, metric: str, confidence: float)
     columns = {"difference": mean, "low": mean - margin, "high": mean + margin, "p": p}
     test = np.where(fixed, "Nadeau-Bengio", "paired t")
     return pd.DataFrame({**columns, "p_holm": holm(p), "n": n, "test": test}, index)
+
+
+def by_point(table: pd.DataFrame) -> Iterator[tuple[dict[str, Any], dict[Any, Any]]]:
+    """Each row of a summary or a comparison, after its place in the grid."""
+    for place, row in zip(table.index, table.to_dict("records"), strict=True):
+        labels = place if isinstance(place, tuple) else (place,)
+        yield {str(k): v for k, v in zip(table.index.names, labels, strict=True) if k}, row
 
 
 def holm(p: Doubles) -> Doubles:

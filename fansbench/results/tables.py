@@ -38,7 +38,9 @@ def scale_of(metric: str) -> tuple[int, str]:
 
 
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.reset_index(drop=frame.index.names == [None], allow_duplicates=True)
+    # The simulations' n and p are also names of statistics.
+    names = [f"{name} (grid)" if name in frame.columns else name for name in frame.index.names]
+    return frame.rename_axis(names).reset_index(drop=names == [None])
 
 
 def _number(value: float, metric: str, decimals: int = 1) -> str:
@@ -81,13 +83,13 @@ def render(table: Table, format: str) -> str:
         raise unknown("format", format, FORMATS)
     if format == "csv":
         frame = table.cells if table.numbers is None else table.numbers
-        return (
+        return str(
             frame.map(_inert)
             .rename(columns=_inert)
             .to_csv(index=False, lineterminator="\n")
             .rstrip()
         )
-    escape = {"table": str, "markdown": _markdown, "latex": _latex}[format]
+    escape = {"markdown": _markdown, "latex": _latex}.get(format, lambda text: text)
     header, *rows = (
         [escape(" ".join(str(cell).split())) for cell in row]
         for row in (table.cells.columns, *table.cells.to_numpy())

@@ -68,7 +68,7 @@ def make_metrics(given: Any, importer: Importer) -> dict[str, Metric]:
         name = name or getattr(metric.function, "__name__", metric.function)
         if not str(name).isidentifier() or name in RESERVED or name in metrics:
             raise InputError(f"A metric needs a plain name of its own, not {name!r}: use a dict.")
-        metrics[name] = metric
+        metrics[str(name)] = metric
     return metrics
 
 

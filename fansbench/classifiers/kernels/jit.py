@@ -50,7 +50,7 @@ class _OptionalCache(FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)  # type: ignore[call-overload]
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     settings: Any = numba.config
     previous, settings.CACHE_DIR = settings.CACHE_DIR, _CACHE_FOLDER
     with contextlib.suppress(RuntimeError):  # raised where no folder is writable

@@ -1,0 +1,111 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from distributed import LocalCluster
+from toys import blobs, write_study
+
+import fansbench
+
+FOLDER = Path(__file__).parents[1] / "results/version-1"
+
+
+@pytest.fixture(scope="module")
+def scheduler():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        yield f"--scheduler={cluster.scheduler_address}"
+
+
+def test_a_data_file_from_run_to_replay(cli, scheduler, tmp_path):
+    X, y = blobs(np.random.default_rng(0), n=90, classes=3)
+    np.savetxt("my data.csv", np.c_[y, X], delimiter=";", header="Kind;a;b;c", comments="")
+    done = cli("run", "my data.csv", "--target=kind", "--drop=4", "--repetitions=3", scheduler)
+    assert done.exit_code == 0
+    assert "90 rows, 2 features, target 'Kind'" in done.stderr
+    shown = cli("show", "results/my data").stdout
+    assert done.stdout == f"{shown}\nResults: results/my data/results.nc\n"
+    assert "Nadeau-Bengio" in cli("compare", "results/my data", "oaode-fans", "plr").stdout
+    assert "15 of 15 cells are ok" in cli("status", "results/my data").stdout
+    stored = fansbench.load("results/my data").log_loss.sel(classifier="FANS2", repetition=2).item()
+    replayed = cli("replay", "results/my data", "--sel=classifier=fans2", "--sel=repetition=2")
+    assert f"log_loss: {stored}\n" in replayed.stdout
+
+
+def test_the_template_study_runs(cli, scheduler, tmp_path):
+    (tmp_path / "s.toml").write_text(cli("template", "study").stdout)
+    narrow = ["--repetitions=1", "--grid=rho=0.5", "--grid=L=1", "--grid=forest__max_depth=2,None"]
+    assert cli("run", "s.toml", *narrow, scheduler).exit_code == 0
+    at = {"classifier": "forest", "forest__max_depth": "None"}
+    replayed = cli("replay", "results/s", *(f"--sel={k}={v}" for k, v in at.items())).stdout
+    assert f"roc_auc: {fansbench.load('results/s').roc_auc.sel(at).item()}\n" in replayed
+
+
+@pytest.mark.filterwarnings("ignore:.*bad luck")
+def test_a_failed_cell_exits_with_1_and_replays_in_this_process(cli, scheduler, tmp_path):
+    assert cli("run", write_study(tmp_path, 6, fault="raise", every=3), scheduler).exit_code == 1
+    assert "in misbehave" in cli("status", "results/study").stdout
+    failed = (fansbench.load("results/study").status == "failed").values.argmax()
+    with pytest.raises(ArithmeticError, match="bad luck"):
+        cli("replay", "results/study", f"--sel=repetition={failed}")
+
+
+def test_show_selects(cli):
+    words = [
+        "--sel=rho=0",
+        "--sel=classifier=plr",
+        "--sel=L=2,1",
+        "--metric=log_loss",
+        "--format=csv",
+    ]
+    lines = cli("show", FOLDER, *words).stdout.splitlines()
+    assert [line.split(",")[:3] for line in lines] == [
+        ["classifier", "rho", "L"],
+        ["PLR", "0.0", "2"],
+        ["PLR", "0.0", "1"],
+    ]
+
+
+def test_list(cli):
+    assert all(
+        name in cli("list").stdout for name in ("segment", "example5", "naive-bayes", "htcondor")
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["run", "binry"], "Did you mean 'binary'?"),
+        (["run", "absent.csv"], "no file absent.csv"),
+        (["run", "binary", "--grid", "rho"], "NAME=VALUE"),
+        (["run", "binary", "--methods", "FANZ"], "Did you mean 'FANS'?"),
+        (["run", "binary", "--redo", "forest"], "Unknown method"),
+        (["run", "binary", "--target", "y"], "only for a study of one data file"),
+        (["run", "binary", "--workers", "0"], "workers must be"),
+        (["run", "binary", "--jobs", "2"], "need a cluster profile"),
+        (["run", "binary", "--time-limit", "soon"], "must be a duration"),
+        (["run", "binary", "--repetitions", "1000000"], "the limit is"),
+        (["show", "."], "not a run folder"),
+        (["show", FOLDER, "--sel", "rho=0.7"], "Valid: 0.0, 0.5"),
+        (["show", FOLDER, "--metric", "acuracy"], "Did you mean 'accuracy'?"),
+        (["compare", FOLDER, "PLR", "forest"], "Unknown method"),
+        (["replay", FOLDER, "--sel", "classifier=PLR"], "also give: rho, repetition"),
+        (["reproduce", "--paper", "fan2016"], "Did you mean 'fans2016'?"),
+        (["template", "slrum"], "Did you mean 'slurm'?"),
+    ],
+)
+def test_bad_input_exits_with_2_and_leaves_nothing(cli, tmp_path, words, message):
+    done = cli(*words)
+    assert (done.exit_code, done.stdout, list(tmp_path.iterdir())) == (2, "", [])
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize("words", [["--help"], ["show", FOLDER], ["show", FOLDER / "results.nc"]])
+def test_quick_commands_load_no_heavy_package(words):
+    command = [sys.executable, "-X", "importtime", "-m", "fansbench", *words]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    loaded = {line.rpartition("|")[2].strip() for line in lines}
+    assert "xarray" in loaded
+    assert not loaded & {"numba", "distributed", "sklearn"}

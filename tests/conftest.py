@@ -1,0 +1,36 @@
+import os
+from functools import partial
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import fansbench
+from fansbench.cli.main import app
+from fansbench.execution import clusters
+
+
+@pytest.fixture(scope="session")
+def client():
+    """Two worker processes, as `fansbench.run` starts them."""
+    with clusters.local(2, dashboard=False) as cluster:
+        yield cluster.client
+
+
+@pytest.fixture(scope="session")
+def run(client):
+    return partial(fansbench.run, client=client, progress=False)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture
+def uci_folder():
+    folder = Path(os.environ.get("FANSBENCH_DATA", "absent"))
+    if not all((folder / name).exists() for name in ("spambase.data", "segmentation.test")):
+        pytest.skip("FANSBENCH_DATA does not hold the UCI files")
+    return folder

@@ -1,0 +1,138 @@
+import os
+import signal
+import threading
+from unittest.mock import Mock
+
+import dask
+import pytest
+from distributed import Client, LocalCluster
+from toys import Centroids, assert_same_numbers, blobs, recorded, wait_until
+
+import fansbench
+from fansbench import InputError, RunError, Study
+from fansbench.execution import blame, worker
+from fansbench.execution.clusters import own_settings
+from fansbench.execution.units import Unit
+from fansbench.results.folder import RunFolder
+
+
+def study(repetitions=6, **methods):
+    return Study(blobs, methods={**methods, "good": Centroids()}, repetitions=repetitions)
+
+
+def faulty_cells(study, every):
+    seeds = (
+        study.cell(classifier="good", repetition=i).estimator for i in range(study.repetitions)
+    )
+    return [each.random_state % every == 0 for each in seeds]
+
+
+def assert_only_these_failed(ds, expected):
+    assert 0 < sum(expected) < len(expected)
+    assert (ds.status.sel(classifier="bad") == "failed").values.tolist() == expected
+    assert ds.accuracy.sel(classifier="bad").isnull().values.tolist() == expected
+    assert (ds.status.sel(classifier="good") == "ok").all()
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("raise", "bad luck"), ("exit", "SystemExit")])
+def test_an_error_fails_its_own_cells_which_the_next_run_retries(run, tmp_path, fault, cause):
+    flaky = study(bad=Centroids(fault=fault, every=2, unless=str(tmp_path / "mended")))
+    with pytest.warns(UserWarning, match=f"failed, first at classifier=bad.*{cause}"):
+        assert_only_these_failed(run(flaky, out=tmp_path), faulty_cells(flaky, 2))
+    assert all("in fit" in error for _, error in RunFolder(tmp_path).tally().failures.values())
+    (tmp_path / "mended").touch()
+    accuracy = run(flaky, out=tmp_path).accuracy.values
+    assert (accuracy[0] == accuracy[1]).all()
+    assert recorded(tmp_path) == 12 + sum(faulty_cells(flaky, 2))
+
+
+def test_a_crash_fails_only_its_own_cells(run):
+    crashing = study(4, bad=Centroids(fault="crash", every=3))
+    with pytest.warns(UserWarning, match="worker process died"):
+        assert_only_these_failed(run(crashing), faulty_cells(crashing, 3))
+
+
+def test_exhausted_memory_fails_only_its_own_cell_among_threads():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with (
+        dask.config.set(own_settings(dashboard=False)),
+        LocalCluster(n_workers=1, threads_per_worker=2, memory_limit="900MB", **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+        pytest.warns(UserWarning, match="more memory than a worker has"),
+    ):
+        ds = fansbench.run(study(1, bad=Centroids(fault="hog")), client=client, progress=False)
+    assert ds.status.values.tolist() == [["failed"], ["ok"]]
+
+
+def test_a_time_limit_spares_the_cells_that_shared_the_unit():
+    slow = Study(blobs, methods=["FANS"], grid={"L": [1, 100_000]}, repetitions=1)
+    with pytest.warns(UserWarning, match="L=100000.*time limit of 1.5 s"):
+        ds = fansbench.run(slow, workers=1, time_limit="1500ms", progress=False)
+    assert ds.status.values.ravel().tolist() == ["ok", "failed"]
+
+
+def test_a_time_limit_needs_our_own_cluster(run):
+    with pytest.raises(InputError, match="a cluster that we start"):
+        run(study(), time_limit=5)
+
+
+def test_all_workers_may_die_at_once(run, client, tmp_path):
+    slow = Study(
+        blobs,
+        methods={"m": Centroids(sleep=0.1), "FANS": "FANS"},
+        grid={"classes": 3},
+        repetitions=12,
+    )
+    pids = list(client.wait_for_workers(2) or client.run(os.getpid).values())
+
+    def kill():
+        wait_until(lambda: recorded(tmp_path) > 3)
+        for pid in pids:
+            os.kill(pid, signal.SIGKILL)
+
+    (killer := threading.Thread(target=kill)).start()
+    survived = run(slow, out=tmp_path)
+    killer.join()
+    assert not set(pids) & set(client.run(os.getpid).values())
+    assert_same_numbers(survived, run(slow))
+
+
+def test_a_cell_that_outlasts_every_worker_is_given_up(monkeypatch):
+    monkeypatch.setattr("fansbench.execution.dispatch.MAX_DEATHS", 1)
+    with pytest.raises(RunError, match="outlasts the walltime"):
+        fansbench.run(Study(blobs, methods=[Centroids(fault="retire")], repetitions=1), workers=1)
+
+
+def test_a_lost_job_is_not_the_methods_fault(monkeypatch):
+    monkeypatch.setattr(blame, "NANNY_SECONDS", 0)
+    backlog, failed = Mock(), []
+    judge = blame.Blame(backlog, lambda unit, error: failed.append(error), None)
+    units = [Unit((0,), 0)]
+    for _ in range(blame.MAX_DEATHS):
+        assert not failed
+        judge.died_running(units, Mock(nanny="gone", address="a"), 1)
+        judge.review({"b": {"nanny": "of a new job"}})
+        (units,) = backlog.put_back.call_args.args
+    assert "outlasts the walltime" in failed[0]
+
+
+def test_a_run_in_which_everything_fails_stops_early(run, tmp_path):
+    with pytest.raises(RunError, match=r"(?s)Every cell so far.*ArithmeticError: bad luck"):
+        run(Study(blobs, methods=[Centroids(fault="raise")], repetitions=5000), out=tmp_path)
+    assert recorded(tmp_path) < 50
+
+
+def test_warnings_are_counted_and_shown_once(run):
+    with pytest.warns(UserWarning, match="mind the gap") as caught:
+        run(study(noisy=Centroids(fault="warn")))
+    assert [str(each.message) for each in caught if "gap" in str(each.message)] == [
+        "6 cell(s) warned: UserWarning: mind the gap"
+    ]
+
+
+@pytest.mark.parametrize("package", ["fansbench", "scikit-learn"])
+def test_a_worker_with_another_version_ends_the_run(run, monkeypatch, package):
+    other = worker.versions() | {package: "0.0.1"}
+    monkeypatch.setattr(worker, "versions", lambda: other)
+    with pytest.raises(RunError, match=f"another version of {package}.*driver has 0.0.1"):
+        run(study())

@@ -1,0 +1,149 @@
+import os
+import re
+import resource
+import signal
+
+import dask
+import psutil
+import pytest
+import xarray as xr
+from distributed import Client
+from toys import (
+    Centroids,
+    assert_same_numbers,
+    blobs,
+    listening,
+    recorded,
+    start,
+    wait_until,
+    write_study,
+)
+
+import fansbench
+from fansbench import InputError, Study
+
+
+def study(**changes):
+    arguments = {"methods": {"a": Centroids()}, "grid": {"shift": [1, 3]}, "repetitions": 3}
+    return Study(**{"data": blobs, **arguments, **changes})
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_resumes_to_the_same_numbers(run, tmp_path, stop):
+    path, out = write_study(tmp_path, sleep=0.1), tmp_path / "out"
+    driver = start("run", path, "--out", out, "--workers", 1)
+    wait_until(lambda: recorded(out))
+    children = psutil.Process(driver.pid).children(recursive=True)
+    (os.killpg if stop == signal.SIGINT else os.kill)(driver.pid, stop)
+    errors = driver.communicate()[1]
+    assert driver.returncode == (-stop if stop == signal.SIGKILL else 128 + stop)
+    assert "Traceback" not in errors
+    wait_until(lambda: not any(c.is_running() and c.status() != "zombie" for c in children))
+
+    assert 0 < (done := fansbench.load(out).fans.summary().n.item()) == recorded(out) < 40
+    with open(out / "cells/0000.jsonl", "a") as journal:
+        journal.write('{"at":{"classifier":"mine","repetition":39},"values":{"accur')
+    assert_same_numbers(run(path, out=out), run(path))
+    assert (out / "cells/0001.jsonl").read_text().count("\n") == 40 - done
+
+
+def test_a_full_disk_keeps_what_was_recorded(run, tmp_path):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    path, out = write_study(tmp_path, 200), tmp_path / "out"
+    driver = start("run", path, "--out", out, "--workers", 1, preexec_fn=limit_files)
+    assert "Error: Cannot write to" in driver.communicate()[1]
+    assert (driver.returncode, 0 < recorded(out) < 200) == (1, True)
+    assert not list(out.glob("*results.nc*"))
+    assert_same_numbers(run(path, out=out), run(path))
+
+
+def test_a_live_run_is_readable_private_and_not_shared(run, cli, tmp_path):
+    path, out = write_study(tmp_path, 2000, sleep=0.1), tmp_path / "out"
+    driver = start("run", path, "--out", out, "--workers", 1)
+    try:
+        wait_until(lambda: recorded(out))
+        assert f"Running: process {driver.pid}" in cli("status", out).stdout
+        assert set(fansbench.load(out).status.values.ravel()) == {"ok", "pending"}
+        with pytest.raises(InputError, match="in use by another run"):
+            run(path, out=out)
+        process = psutil.Process(driver.pid)
+        assert {each.ip for each in listening([process, *process.children(True)])} == {"127.0.0.1"}
+    finally:
+        driver.terminate()
+        driver.communicate()
+
+
+def test_a_client_without_the_certificate_is_refused(client):
+    assert client.scheduler.address.startswith("tls://127.0.0.1")
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
+        pytest.raises(OSError, match=r"Timed out|closed"),
+    ):
+        Client(client.scheduler.address.replace("tls", "tcp"), set_as_default=False)
+
+
+def test_more_computes_only_what_is_missing_and_less_deletes_nothing(run, tmp_path):
+    run(study(), out=tmp_path)
+    methods = {"a": Centroids(), "a much longer label": "knn"}
+    larger = study(methods=methods, grid={"shift": [1.0, 2, 3]}, repetitions=4)
+    assert_same_numbers(whole := run(larger, out=tmp_path), run(larger))
+    assert recorded(tmp_path) == whole.accuracy.size
+    assert run(study(grid={"shift": [3]}, repetitions=1), out=tmp_path).accuracy.size == 1
+    assert recorded(tmp_path) == whole.accuracy.size
+    xr.testing.assert_equal(fansbench.load(tmp_path), whole)
+    xr.testing.assert_equal(xr.load_dataset(tmp_path / "results.nc"), whole)
+
+
+def test_a_new_metric_is_computed_for_the_old_cells(run, tmp_path):
+    run(study(), out=tmp_path)
+    assert run(study(metrics=["f1_macro"]), out=tmp_path).f1_macro.notnull().all()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"seed": 1}, "seed was 0 and is now 1"),
+        ({"train_fraction": 0.5}, "train_fraction was 0.75"),
+        ({"stratify": False}, "stratify was True"),
+        ({"data": lambda rng, shift: blobs(rng, -shift)}, "the data differs"),
+        ({"grid": {"shift": [1], "n": [60]}}, "the dimension 'n' is new"),
+        ({"grid": {}}, "the dimension 'shift' is missing"),
+        ({"methods": {"a": Centroids(noise=2)}}, "noise was unset and is now 2. Recompute it with"),
+    ],
+)
+def test_other_definitions_never_mix(run, tmp_path, change, message):
+    before = run(study(), out=tmp_path)
+    with pytest.raises(InputError, match=re.escape(message)):
+        run(study(**change), out=tmp_path)
+    xr.testing.assert_identical(fansbench.load(tmp_path), before)
+
+
+def test_one_and_one_point_zero_are_different_parameters(run, tmp_path):
+    run(study(grid={"a__noise": [1]}), out=tmp_path)
+    with pytest.raises(InputError, match=r"value 1\.0 was written 1"):
+        run(study(grid={"a__noise": [1.0]}), out=tmp_path)
+
+
+def test_redo_recomputes_one_method_and_leaves_none_of_its_old_cells(run, tmp_path):
+    before = run(study(methods={"a": Centroids(), "b": "knn"}), out=tmp_path)
+    changed = study(methods={"a": Centroids(noise=2), "b": "knn"}, repetitions=2)
+    assert_same_numbers(run(changed, out=tmp_path, redo="A"), run(changed))
+    after = fansbench.load(tmp_path)
+    xr.testing.assert_equal(after.sel(classifier="b"), before.sel(classifier="b"))
+    assert (after.status.sel(classifier="a", repetition=2) == "pending").all()
+
+
+def test_a_changed_method_without_finished_cells_is_accepted(run, tmp_path):
+    with pytest.warns(UserWarning, match="bad luck"):
+        run(study(methods={"a": Centroids(fault="raise"), "b": "knn"}), out=tmp_path)
+    assert (run(study(), out=tmp_path).status == "ok").all()
+
+
+def test_an_edit_to_the_file_beside_a_study_is_noticed(run, tmp_path):
+    run(path := write_study(tmp_path, 2), out=tmp_path / "out")
+    source = (tmp_path / "mine.py").read_text()
+    (tmp_path / "mine.py").write_text(source.replace("+ jitter", "+ 2 * jitter"))
+    with pytest.raises(InputError, match="'mine' has changed"):
+        run(path, out=tmp_path / "out")

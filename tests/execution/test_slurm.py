@@ -1,0 +1,147 @@
+"""On the one-node Slurm of .ci/slurm-local.sh. They cancel jobs, so they skip on any other."""
+
+import os
+import re
+import shutil
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from toys import assert_same_numbers, listening, recorded, start, wait_until, write_study
+
+import fansbench
+
+CONFIGURATION = Path(os.environ.get("SLURM_CONF", "absent"))
+pytestmark = [
+    pytest.mark.skipif(
+        not (shutil.which("sbatch") and (CONFIGURATION.parent / "munge.sock").exists()),
+        reason="no local Slurm: see .ci/slurm-local.sh",
+    ),
+    pytest.mark.xdist_group("slurm"),
+]
+OPTIONS = {"cores": 1, "memory": "2GB", "interface": "lo", "walltime": "00:10:00"}
+
+
+def slurm(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+
+
+def jobs(*filters):
+    return slurm("squeue", "--noheader", "--format=%i", *filters)
+
+
+@pytest.fixture(autouse=True)
+def _queue_ends_empty(tmp_path):
+    yield
+    assert jobs() == []
+    assert not list(tmp_path.rglob("*.pem"))
+
+
+@pytest.fixture
+def submit(tmp_path):
+    drivers = []
+
+    def submit(study, size=2, **options):
+        given = [f"--cluster-option={key}={value}" for key, value in (OPTIONS | options).items()]
+        drivers.append(
+            start(
+                "run", study, "--out", tmp_path / "out", "--cluster=slurm", f"--jobs={size}", *given
+            )
+        )
+        return drivers[-1]
+
+    yield submit
+    for driver in drivers:
+        driver.terminate()
+        driver.wait()
+
+
+def test_the_numbers_are_those_of_a_local_run(run, tmp_path):
+    study = fansbench.Study("multiclass", grid={"n": [30], "p": [12], "L": [1, 2]}, repetitions=2)
+    ds = fansbench.run(
+        study,
+        out=tmp_path,
+        cluster="slurm",
+        jobs=5,
+        cluster_options=OPTIONS | {"cores": 2, "memory": "4GB"},
+        progress=False,
+    )
+    assert_same_numbers(ds, run(study))
+    assert re.search(r'"job":"\d+"', (tmp_path / "cells/0000.jsonl").read_text())
+
+
+@pytest.mark.parametrize(("cores", "size"), [(1, 2), (2, 1)])
+def test_cancelled_jobs_are_replaced(run, submit, tmp_path, cores, size):
+    study = write_study(tmp_path, 30, sleep=0.2)
+    driver = submit(study, size, cores=cores)
+    wait_until(lambda: recorded(tmp_path / "out"))
+    slurm("scancel", *(first := jobs()))
+    errors = driver.communicate()[1]
+    assert (driver.returncode, len(first)) == (0, size), errors
+    assert size < len(list(tmp_path.glob("out/jobs/*.err"))) <= 2 * size
+    assert_same_numbers(fansbench.load(tmp_path / "out"), run(study))
+
+
+def test_no_job_is_submitted_without_work_for_it(submit, tmp_path):
+    assert submit(write_study(tmp_path, 1), 8).wait() == 0
+    assert len(list(tmp_path.glob("out/jobs/*.err"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"queue": "nowhere"}, "nvalid partition"),
+        ({"job-script-prologue": "echo no such module >&2; exit 1"}, "\nno such module"),
+    ],
+)
+def test_jobs_that_cannot_start_end_the_run_with_the_cause(submit, tmp_path, options, message):
+    driver = submit(write_study(tmp_path), **options)
+    errors = driver.communicate(timeout=90)[1]
+    assert (driver.returncode, message in errors, "Traceback" in errors) == (1, True, False)
+
+
+def test_waiting_shows_as_waiting(submit, tmp_path):
+    driver = submit(write_study(tmp_path), **{"job-extra-directives": "--begin=now+1hour"})
+    assert any("2 job(s) waiting in the queue" in line for line in driver.stderr)
+
+
+def test_a_run_is_private_and_sigterm_empties_the_queue(submit, tmp_path):
+    driver = submit(write_study(tmp_path, 2000, sleep=0.1), 1)
+    wait_until(lambda: recorded(tmp_path / "out"))
+    (key,) = tmp_path.rglob("key.pem")
+    assert [stat.S_IMODE(each.stat().st_mode) for each in (key, key.parent)] == [0o600, 0o700]
+    (nanny,) = [
+        p for p in psutil.process_iter(["cmdline"]) if str(key) in (p.info["cmdline"] or ())
+    ]
+    assert any(word.startswith("tls://") for word in nanny.cmdline())
+    processes = [psutil.Process(driver.pid), nanny, *nanny.children()]
+    assert {each.ip for each in listening(processes)} == {"127.0.0.1"}
+    driver.terminate()
+    assert driver.wait() == 143
+
+
+def test_the_driver_script_requeues_itself(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    (tmp_path / "driver.sbatch").write_text(cli("template", "driver").stdout)
+    given = [f"--cluster-option={key}={value}" for key, value in OPTIONS.items()]
+    study = write_study(tmp_path, 40, sleep=0.1)
+    (job,) = slurm(
+        "sbatch",
+        "--parsable",
+        "driver.sbatch",
+        "run",
+        study,
+        "--out=out",
+        "--cluster=slurm",
+        *given,
+    )
+    wait_until(lambda: recorded(tmp_path / "out"))
+    slurm("scancel", "--batch", "--signal=USR1", job)  # as Slurm does before the walltime
+    wait_until(lambda: jobs() == jobs("--states=PENDING") == [job])
+    assert recorded(tmp_path / "out") < 40
+    slurm("scontrol", "update", f"JobId={job}", "StartTime=now+3")  # not 2 minutes
+    wait_until(lambda: not jobs(), 200)
+    assert (fansbench.load(tmp_path / "out").status == "ok").all()

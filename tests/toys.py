@@ -1,0 +1,103 @@
+"""Small methods, data and helpers for tests. Workers get this module by value."""
+
+import os
+import subprocess
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import psutil
+import xarray as xr
+from distributed import get_worker
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+
+def blobs(rng, shift=1.0, classes=2, n=60):
+    y = np.arange(n) % classes
+    return rng.normal(size=(n, 3)) + shift * y[:, None], y
+
+
+class Centroids(ClassifierMixin, BaseEstimator):
+    """Has no predict_proba. Misbehaves as told, at the cells whose seed `every` divides."""
+
+    def __init__(self, noise=0.3, sleep=0.0, fault=None, every=1, unless=None, random_state=None):
+        self.noise = noise
+        self.sleep = sleep
+        self.fault = fault
+        self.every = every
+        self.unless = unless
+        self.random_state = random_state
+
+    def fit(self, X, y):
+        time.sleep(self.sleep)
+        mended = self.unless and os.path.exists(self.unless)
+        if self.fault and self.random_state % self.every == 0 and not mended:
+            misbehave(self.fault, X)
+        self.classes_ = np.unique(y)
+        jitter = np.random.default_rng(self.random_state).normal(0, self.noise, X.shape[1])
+        self.centres_ = np.array([X[y == label].mean(axis=0) for label in self.classes_]) + jitter
+        return self
+
+    def predict(self, X):
+        return self.classes_[((X[:, None] - self.centres_) ** 2).sum(axis=2).argmin(axis=1)]
+
+
+def misbehave(fault, X):
+    if fault == "raise":
+        raise ArithmeticError("bad luck")
+    if fault == "exit":
+        sys.exit(3)
+    if fault == "crash":
+        os._exit(1)
+    if fault == "warn":
+        warnings.warn("mind the gap", stacklevel=1)
+    if fault == "scribble":
+        X[:] = 0
+    if fault == "retire":  # as at the end of --lifetime
+        worker = get_worker()
+        worker.loop.add_callback(worker.close_gracefully, restart=True)
+        time.sleep(4)
+    if fault == "hog":
+        held = [np.ones(10_000_000) for _ in range(15)]
+        time.sleep(60 + len(held))
+
+
+def assert_same_numbers(a, b):
+    xr.testing.assert_equal(a.drop_vars("seconds"), b.drop_vars("seconds"))
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.1)
+    return result
+
+
+def recorded(folder):
+    return sum(path.read_bytes().count(b"\n") for path in Path(folder).glob("cells/*.jsonl"))
+
+
+def write_study(folder, repetitions=40, **parameters):
+    """A study file, with this module beside it."""
+    (folder / "mine.py").write_text(Path(__file__).read_text())
+    written = "".join(f", {key} = {value!r}" for key, value in parameters.items())
+    (folder / "study.toml").write_text(
+        f'data = {{ function = "mine:blobs" }}\nrepetitions = {repetitions}\n'
+        f'[methods]\nmine = {{ estimator = "mine:Centroids"{written} }}\n'
+    )
+    return folder / "study.toml"
+
+
+def start(*arguments, **options):
+    """The command in its own process group, as a terminal would start it."""
+    command = [sys.executable, "-m", "fansbench", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, text=True, start_new_session=True, **pipes, **options)
+
+
+def listening(processes):
+    connections = [each for process in processes for each in process.net_connections()]
+    return {each.laddr for each in connections if each.status == psutil.CONN_LISTEN}
