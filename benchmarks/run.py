@@ -6,6 +6,7 @@ libopenblas0-pthread
 
 import argparse
 import os
+import sys
 from importlib import import_module
 
 from tabulate import tabulate
@@ -28,7 +29,11 @@ def main() -> None:
         parser.error(f"unknown benchmarks: {', '.join(unknown)}")
     for name in arguments.names or modules:
         benchmark = getattr(import_module(modules[name]), name)
-        table = tabulate(list(benchmark(arguments.runs)), "keys", "github", floatfmt=".4g")
+        rows = []
+        for row in benchmark(arguments.runs):
+            rows.append(row)
+            print(row, file=sys.stderr, flush=True)  # R takes minutes for some
+        table = tabulate(rows, "keys", "github", floatfmt=".4g")
         print(f"## {name}\n\n{benchmark.__doc__}\n\n{table}\n", flush=True)
 
 

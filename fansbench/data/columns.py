@@ -1,6 +1,7 @@
 """Turns columns of text into numbers or categories, and refuses to guess."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 
 import numpy as np
@@ -12,11 +13,13 @@ _MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "<na>"}
 _MISSING_NUMBER = _MISSING | {"none", "null", "."}  # among words, these may be categories
 _ANY_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,' ]*(e[+-]?\d+)?|[+-]?inf(inity)?", re.IGNORECASE)
 _NUMBER_WITH_UNIT = r"[^\w\s]{0,3} ?\d[\d.,' ]*(?:[^\d\s]{1,5})?"
+_DOTTED_DATE = re.compile(r"(\d{1,4})\.(\d\d?)\.(\d{1,4})")
 _MANY_AMOUNTS = 10
 
 
 def is_number(cell: str) -> bool:
-    return bool(_ANY_NUMBER.fullmatch(cell.replace("−", "-")))
+    cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    return bool(_ANY_NUMBER.fullmatch(cell)) and not _DOTTED_DATE.fullmatch(cell)
 
 
 def is_missing(cell: str) -> bool:
@@ -36,6 +39,8 @@ def convert(frame: pd.DataFrame, decimal: str | None, text: Collection[str]) -> 
             continue
         if not cells.str.isascii().all():  # no-break spaces, full-width digits, split accents
             cells = cells.str.normalize("NFKC").str.replace("−", "-")
+        if any(map(_DOTTED_DATE.fullmatch, cells[:20])):  # dates are text, however spelt
+            cells = cells.str.replace(_DOTTED_DATE, r"\1-\2-\3", regex=True)
         present = cells[~cells.str.lower().isin(_MISSING_NUMBER)]
         if present.str.fullmatch(f"(?:{_ANY_NUMBER.pattern})", case=False).sum() * 2 >= len(
             present

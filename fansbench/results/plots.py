@@ -72,7 +72,8 @@ def _points_with_bars(
             centre, half_width = estimate(part, label)
             dodge = 0.04 * gap * (i - (len(labels) - 1) / 2)
             where, chosen = (places[order] + dodge, order) if x else ([i], [0])
-            style = _MARKERS[i % len(_MARKERS)] + "-" * (ticks.dtype.kind in "if")
+            k = _methods(dataset).index(label)  # a method looks the same in every figure
+            style = f"C{k % 10}{_MARKERS[k % len(_MARKERS)]}" + "-" * (ticks.dtype.kind in "if")
             handles.append(
                 axis.errorbar(
                     where, centre[chosen], half_width[chosen], fmt=style, ms=4, lw=1.2, capsize=2
@@ -97,7 +98,7 @@ def _places(ticks: np.ndarray) -> np.ndarray:
 
 
 def _set_ticks(axis: Axes, places: Any, ticks: Any) -> None:
-    long = sum(len(str(tick)) + 1 for tick in ticks) > 40
+    long = len(ticks) * max(len(str(tick)) for tick in ticks) > 30
     slant: dict[str, Any] = (
         {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if long else {}
     )

@@ -141,6 +141,13 @@ def test_what_is_ambiguous_or_wrong_is_named(tmp_path, content, options, message
         read(tmp_path, content, **options)
 
 
+def test_dates_are_text_however_spelt(tmp_path):
+    days = pd.date_range("2024-01-01", periods=30)
+    for spelling in ("%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%d %b %Y"):
+        table = read(tmp_path, FRAME.assign(d=days.strftime(spelling)).to_csv(index=False))
+        assert (list(table.categories), table.values[:, 2].tolist()) == ([2], list(range(30)))
+
+
 def test_options_settle_ambiguity(tmp_path):
     content = "a;b\n" + "1,234;x\n2,345;y\n" * 3
     assert [read(tmp_path, content, decimal=mark).values[0, 0] for mark in ",."] == [1.234, 1234]
