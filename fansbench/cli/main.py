@@ -45,7 +45,8 @@ def _add(name: str, command: Callable[..., None]) -> None:
     @app.command(name)
     @functools.wraps(command)
     def guarded(*arguments: Any, **options: Any) -> None:
-        interrupted = "Interrupted." + " The same command resumes." * (name in ("run", "reproduce"))
+        again = "The same command, without --redo," if options.get("redo") else "The same command"
+        interrupted = f"Interrupted. {again} resumes." if "redo" in options else "Interrupted."
         try:
             command(*arguments, **options)
         except InputError as error:

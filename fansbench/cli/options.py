@@ -47,7 +47,7 @@ ClusterOption = Annotated[
 ]
 Scheduler = Annotated[str | None, _option("Where", "A running Dask scheduler.", metavar="ADDRESS")]
 TimeLimit = Annotated[
-    str | None, _option("Where", "For one cell, as in 90, 10m or 2h.", metavar="T")
+    str | None, _option("Where", "For one cell or class pair, as in 90, 10m or 2h.", metavar="T")
 ]
 Dashboard = Annotated[
     bool, _option("Where", "Serve Dask's dashboard on loopback, with no password.", "--dashboard")

@@ -17,13 +17,12 @@ if TYPE_CHECKING:
     from ..study.loading import Changes
     from ..study.study import Study
 
-_FILE_OPTIONS = ("target", "drop", "text", "sep", "decimal", "encoding", "file_format", "sheet")
-
 
 def _changes(given: dict[str, Any]) -> "Changes":
     from ..study.loading import Changes
+    from ..study.sources import FILE_OPTIONS
 
-    file_options = {name: given[name] for name in _FILE_OPTIONS if given.get(name)}
+    file_options = {name: given[name] for name in FILE_OPTIONS if given.get(name)}
     if (header := given.get("header")) is not None:
         file_options["header"] = {"none": 0, "no": 0, "yes": True}.get(
             header.lower(), o.value(header)

@@ -100,7 +100,7 @@ def _categories(cells: pd.Series) -> pd.Series:
     if len(amounts) > max(_MANY_AMOUNTS, len(distinct) / 2):
         raise InputError(
             f"{_first(amounts)} looks like a number with a unit or symbol. "
-            "Write plain numbers, or name the column in --text or --drop."
+            "Write plain numbers, check --sep, or name the column in --text or --drop."
         )
     folded = distinct.str.casefold()
     if len(twins := distinct[folded.duplicated()]):

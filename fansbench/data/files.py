@@ -12,6 +12,7 @@ import pandas as pd
 from ..errors import InputError, describe_error, unknown
 from . import formats
 from .columns import convert
+from .layout import has_class_first, has_fractions
 from .table import Table, make_table
 
 Column = str | int
@@ -96,12 +97,12 @@ def _choose_columns(file: DataFile, frame: pd.DataFrame, notes: list[str]) -> Ta
     if target in dropped:
         raise InputError(f"{target!r} is both the target and dropped.")
     if unnamed_first and names[0] not in (target, *dropped, *text):
-        first = frame[names[0]].astype("string")
-        if first.is_unique or first.str.isdigit().all():
+        first, last = (frame.iloc[:, j].astype(str).tolist() for j in (0, -1))
+        if target is None and has_class_first(first, last):
+            target = names[0]
+        elif not has_fractions(first):
             dropped.append(names[0])
             notes.append("The unnamed first column is an index.")
-        elif target is None:  # where row names would stand, UCI's files have the class
-            target = names[0]
     if dropped:
         notes.append(f"Dropped: {', '.join(dropped)}.")
     frame = frame.drop(columns=dropped)

@@ -47,7 +47,8 @@ def read(path: Path, options: Options) -> tuple[pd.DataFrame, list[str]]:
     if kind == "libsvm" or (kind not in FORMATS and _LIBSVM_ROW.search(content[:1_000_000])):
         return _numbered(_read_libsvm(content)), []
     if kind == "parquet":
-        return _numbered(pd.read_parquet(io.BytesIO(content))), []
+        stored = pd.read_parquet(io.BytesIO(content))
+        return _numbered(stored.reset_index(drop=not any(stored.index.names))), []
     if kind == "xlsx":
         return _read_xlsx(content, options)
 

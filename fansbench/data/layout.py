@@ -1,5 +1,6 @@
 """Finds the table in rows of text cells: the title above it, its header and its width."""
 
+import re
 from collections import Counter
 
 import pandas as pd
@@ -10,7 +11,7 @@ from .columns import is_missing, is_number
 Lines = dict[int, list[str]]  # the cells of each row, by its number in the file
 
 _SAMPLE = 200
-_SETTLE = "Give the header's row with --header N, or --header 0 if there is none."
+_SETTLE = "Give the header's row with --header N, or --header 0 for none; or check --sep."
 
 
 def find_table(lines: Lines, header: int | None) -> tuple[pd.DataFrame, list[str]]:
@@ -41,8 +42,10 @@ def find_table(lines: Lines, header: int | None) -> tuple[pd.DataFrame, list[str
         raise InputError("There are no rows of data.")
 
     names = lines[header] if header else [f"column {j + 1 - used[0]}" for j in range(width)]
-    if len(names) == width - 1:  # R's way to write row names
-        names = ["", *names]
+    if len(names) == width - 1:  # R's way to write row names, which are unique
+        first, last = ([cells[j] for cells in full] for j in (0, width - 1))
+        unique = len(set(first)) == len(first) and not has_fractions(first)
+        names = ["", *names] if unique or has_class_first(first, last) else names
     for number, cells in [(header, names), *((number, lines[number]) for number in body)]:
         if len(cells) < width or any(cells[width:]):
             raise InputError(
@@ -54,6 +57,15 @@ def find_table(lines: Lines, header: int | None) -> tuple[pd.DataFrame, list[str
     notes = [f"Skipped {above} row(s) above the table."] if above else []
     notes += [] if header else ["There is no header, so columns go by position."]
     return frame[used].set_axis([names[j] for j in used], axis=1), notes
+
+
+def has_fractions(cells: list[str]) -> bool:
+    return any(re.search(r"[.,]\d*[1-9]", cell) for cell in cells if is_number(cell))
+
+
+def has_class_first(first: list[str], last: list[str]) -> bool:
+    """UCI's way: repeating words stand where row names would, and the last column is no class."""
+    return len(set(first)) < len(first) and not _holds_numbers(first) and has_fractions(last)
 
 
 def _holds_numbers(cells: list[str]) -> bool:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..errors import InputError, whole_number
 
 Doubles = NDArray[np.float64]
-Sample = tuple[Doubles, NDArray[np.int64]]
+Labelled = tuple[Doubles, NDArray[np.int64]]
 
 # Raise this with any change to what a seed draws.
 SIMULATIONS_REVISION = 1
@@ -30,7 +30,7 @@ def check_parameters(rho: float = 0.0, n: int = 4, p: int = 1) -> None:
     whole_number("p", p, 1)
 
 
-def _labelled(*classes: Doubles) -> Sample:
+def _labelled(*classes: Doubles) -> Labelled:
     return np.concatenate(classes), np.repeat(np.arange(1, len(classes) + 1), len(classes[0]))
 
 
@@ -39,7 +39,7 @@ def _equicorrelated(rng: np.random.Generator, rho: float | Doubles, n: int, p: i
     return np.asarray(np.sqrt(1 - rho) * own + np.sqrt(rho) * common)
 
 
-def _mixtures(rng: np.random.Generator, classes: int, rho: float, n: int, p: int) -> Sample:
+def _mixtures(rng: np.random.Generator, classes: int, rho: float, n: int, p: int) -> Labelled:
     blocks = []
     for components in MIXTURES[:classes]:
         drawn = np.array(components)[rng.integers(len(components), size=n)]
@@ -49,36 +49,36 @@ def _mixtures(rng: np.random.Generator, classes: int, rho: float, n: int, p: int
     return _labelled(*blocks)
 
 
-def binary(rng: np.random.Generator, rho: float = 0.5, n: int = 300, p: int = 100) -> Sample:
+def binary(rng: np.random.Generator, rho: float = 0.5, n: int = 300, p: int = 100) -> Labelled:
     return _mixtures(rng, 2, rho, n, p)
 
 
-def multiclass(rng: np.random.Generator, rho: float = 0.5, n: int = 300, p: int = 100) -> Sample:
+def multiclass(rng: np.random.Generator, rho: float = 0.5, n: int = 300, p: int = 100) -> Labelled:
     return _mixtures(rng, 4, rho, n, p)
 
 
-def _shift_second_half(X: Doubles) -> Sample:
+def _shift_second_half(X: Doubles) -> Labelled:
     first, second = np.split(X, 2)
     second[:, :INFORMATIVE] += 1
     return _labelled(first, second)
 
 
-def example1(rng: np.random.Generator, rho: float = 0.0, n: int = 600, p: int = 1000) -> Sample:
+def example1(rng: np.random.Generator, rho: float = 0.0, n: int = 600, p: int = 1000) -> Labelled:
     X = rng.standard_normal((p, 2 * n))
     for j in range(1, p):
         X[j] = rho * X[j - 1] + np.sqrt(1 - rho**2) * X[j]
     return _shift_second_half(X.T)
 
 
-def example2(rng: np.random.Generator, rho: float = 0.5, n: int = 600, p: int = 1000) -> Sample:
+def example2(rng: np.random.Generator, rho: float = 0.5, n: int = 600, p: int = 1000) -> Labelled:
     return _shift_second_half(_equicorrelated(rng, rho, 2 * n, p))
 
 
-def example3(rng: np.random.Generator, rho: float = 0.0, n: int = 600, p: int = 1000) -> Sample:
+def example3(rng: np.random.Generator, rho: float = 0.0, n: int = 600, p: int = 1000) -> Labelled:
     return binary(rng, rho, n, p)
 
 
-def example4(rng: np.random.Generator, n: int = 600, p: int = 1000) -> Sample:
+def example4(rng: np.random.Generator, n: int = 600, p: int = 1000) -> Labelled:
     if p < 2:
         raise InputError("example4 needs p of at least 2: on a line the ball fills the cube.")
     ball = rng.standard_normal((n, p))
@@ -89,7 +89,7 @@ def example4(rng: np.random.Generator, n: int = 600, p: int = 1000) -> Sample:
     return _labelled(ball, cube)
 
 
-def example5(rng: np.random.Generator, n: int = 600, p: int = 1000) -> Sample:
+def example5(rng: np.random.Generator, n: int = 600, p: int = 1000) -> Labelled:
     if p < 3:
         raise InputError("example5 needs p of at least 3.")
     X = rng.standard_normal((2 * n, p))

@@ -6,9 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .table import Table
-
-MAX_CATEGORIES = 50
+from .table import MAX_CATEGORIES, Table
 
 Rows = NDArray[np.intp]
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from .columns import convert
 LEAST_CLASS = 3
 SMALL_CLASS = 20
 MAX_CLASSES = 100
+MAX_CATEGORIES = 50
 _MANY_DUPLICATES = 0.05
 
 
@@ -41,8 +43,9 @@ class Table(NamedTuple):
         return digest.hexdigest()
 
     def checksum(self) -> int:
-        """Cheap, and the same for the same rows in any order."""
-        return int(self.values.view(np.uint64).sum() % (2**32 - 5))
+        """The same for the same labelled rows in any order."""
+        codes = np.unique(self.y, return_inverse=True)[1]
+        return sum(map(zlib.crc32, np.column_stack([self.values, codes]))) % 2**32
 
     def describe(self) -> Iterator[str]:
         yield f"{len(self.y):,} rows, {len(self.names):,} features, target {self.target!r}."
@@ -50,6 +53,10 @@ class Table(NamedTuple):
         yield from self.notes
         if text := [self.names[j] for j in self.categories]:
             yield f"Text columns, encoded from training rows: {_some(text)}."
+        if many := [
+            self.names[j] for j, each in self.categories.items() if len(each) > MAX_CATEGORIES
+        ]:
+            yield f"Only the {MAX_CATEGORIES} commonest values get a column in: {_some(many)}."
         if (missing := np.isnan(self.values)).any():
             columns = _some([self.names[j] for j in np.flatnonzero(missing.any(axis=0))])
             yield f"{missing.sum():,} missing cell(s), filled from training rows, in: {columns}."
@@ -113,7 +120,10 @@ def from_arrays(X: Any, y: Any) -> Table:
 def make_table(X: pd.DataFrame, y: pd.Series, notes: list[str]) -> Table:
     """Each column of `X` is float64 or categorical, and its index numbers the rows."""
     if unlabelled := list(y.index[y.isna()]):
-        notes.append(f"Dropped {len(unlabelled):,} row(s) without a class: {_some(unlabelled)}.")
+        notes.append(
+            f"Dropped {len(unlabelled):,} row(s) without a class: {_some(unlabelled)}. "
+            "If NA or none is a class, name the target in --text."
+        )
         X, y = X[y.notna()], y.dropna()
     values, categories = np.empty(X.shape), {}
     for j, (name, column) in enumerate(X.items()):

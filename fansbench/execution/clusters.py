@@ -47,6 +47,8 @@ def own_settings(dashboard: bool) -> dict[str, Any]:
         "distributed.scheduler.allowed-failures": 0,  # the driver decides what to retry
         # Or a worker that takes 15 s to restart is dropped for good.
         "distributed.deploy.lost-worker-timeout": "1h",
+        # Compiled code that holds the GIL sends no heartbeat. A dead worker's socket closes anyway.
+        "distributed.scheduler.worker-ttl": "24h",
         "distributed.worker.http.routes": [],
         "distributed.worker.profile.enabled": False,
         **({} if dashboard else {"distributed.scheduler.http.routes": []}),

@@ -59,7 +59,10 @@ def fit_alone(
     estimator.fit(X_train, y_train)
     labels = np.asarray(estimator.predict(X_test.copy()))
     seconds = clock() - start
-    classes = np.asarray(getattr(estimator, "classes_", np.unique(draw.sample.y_train)))
+    known = np.unique(draw.sample.y_train)
+    classes = np.asarray(getattr(estimator, "classes_", known))
+    if not set(classes.tolist()) <= set(known.tolist()):
+        raise ValueError(f"classes_ is {classes.tolist()}, but the data has {known.tolist()}.")
     chances = _optional(estimator, "predict_proba", X_test)
     ranks = chances is None and metrics
     decisions = _optional(estimator, "decision_function", X_test) if ranks else None

@@ -21,7 +21,7 @@ from .units import Plan
 def describe_study(study: Study, out: Path, redo: Sequence[str]) -> Iterator[str]:
     redo = [find_method(label, study._methods) for label in redo]
     inspect_data(study, say)
-    tally = Tally(definition := define(study))
+    tally = Tally(definition := define(study), for_run=True)
     next_manifest(out, definition, redo, {})  # raises what the run would
     for record in RunFolder(out).records() if (out / MANIFEST).exists() else ():
         if record["at"]["classifier"] not in redo:

@@ -12,18 +12,21 @@ from ..errors import InputError, describe_error
 from ..labels import describe_point
 from ..results.sketch import sketch
 from ..study.cells import DataPoint, Draw
+from ..study.definition import PROBED_POINTS
 from ..study.imports import pack
 from ..study.sources import FixedSource
 from ..study.study import Study
 
-_SKETCHES = 9
-
 
 def inspect_data(study: Study, say: Callable[[str], None]) -> list[dict[str, Any]]:
     """Says what was read, refuses data that cannot work, and gives sketches of it."""
+    for name, metric in study._metrics.items():
+        if callable(metric.function):
+            given = "probabilities" if metric.takes_probabilities else "predicted classes"
+            say(f"The metric {name} gets {given}.")
     sketches: dict[str, dict[str, Any]] = {}
     for label, source in study._sources.items():
-        points = list(islice(study._data_points(label), _SKETCHES))
+        points = list(islice(study._data_points(label), PROBED_POINTS))
         table = _draw(study, points[0]).table
         if isinstance(source, FixedSource):
             say("\n  ".join([f"Read {label or source.name}:", *table.describe()]))

@@ -12,10 +12,8 @@ import llvmlite.binding as llvm
 
 import fansbench
 
-_PACKAGES = ("numpy", "scipy", "scikit-learn", "numba", "pandas", "xarray", "distributed")
 _JOB_VARIABLES = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID", "FANSBENCH_JOB")
-# A worker must agree with the driver on these, as they decide the numbers.
-DECISIVE = ("fansbench", "source", "numpy", "scipy", "scikit-learn", "numba")
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")  # those that decide the numbers
 
 
 @cache
@@ -28,7 +26,7 @@ def versions() -> dict[str, str]:
         "fansbench": fansbench.__version__,
         "source": source.hexdigest()[:10],
         "python": platform.python_version(),
-        **{name: version(name) for name in _PACKAGES},
+        **{name: version(name) for name in (*LIBRARIES, "pandas", "xarray", "distributed")},
     }
 
 

@@ -40,7 +40,8 @@ def run(
     jobs : how many batch jobs to hold; by default 1.
     cluster_options : override the profile's keys.
     redo : labels of methods whose stored cells are all discarded.
-    time_limit : for one cell, in seconds or as "10m". Only on clusters that this starts.
+    time_limit : in seconds or as "10m", for one cell, or one class pair of a built-in method.
+        Only on clusters that this starts.
     dashboard : serve Dask's dashboard on loopback. It has no password.
     progress : print progress and notices to standard error.
     """

@@ -11,6 +11,7 @@ import xarray as xr
 
 from ..errors import RunError
 from ..labels import find_method
+from ..results.folder import RunFolder
 from ..results.recorder import recording
 from ..results.status import failures, warning_lines
 from ..results.tally import Record, Tally
@@ -21,7 +22,7 @@ from .dispatch import Dispatcher
 from .launch import Launch
 from .preflight import inspect_data, pack_study
 from .progress import Meter, say
-from .provenance import versions
+from .provenance import LIBRARIES, versions
 from .signals import unwinding_on_signals
 from .units import Plan
 
@@ -63,7 +64,7 @@ class Session:
         with (
             recording(out, definition, redo, started, sketches)
             if out
-            else contextlib.nullcontext((Tally(definition), lambda records: None))
+            else contextlib.nullcontext((Tally(definition, for_run=True), lambda records: None))
         ) as (tally, store):
             if (plan := Plan(study, tally)).cells:
                 self._compute(plan, packed, tally, store)
@@ -73,13 +74,16 @@ class Session:
             warnings.warn(line, stacklevel=3)
         if failed := failures(tally):
             warnings.warn("\n".join(map(str, failed[:10])), stacklevel=3)
-        return tally.dataset(versions(), sketches)
+        used = RunFolder(out).versions() if out else versions()
+        if mixed := [f"{name} {used[name]}" for name in LIBRARIES if "," in used[name]]:
+            warnings.warn(f"{out} was run with several versions: {'; '.join(mixed)}.", stacklevel=3)
+        return tally.dataset(used, sketches)
 
     def _compute(
         self, plan: Plan, packed: bytes, tally: Tally, store: Callable[[list[Record]], None]
     ) -> None:
         meter, per_repetition = Meter(plan.cells, self._progress), len(plan.study._settings)
-        hopeless = not tally.finished_methods()
+        hopeless = not tally.held["methods"]
         failed_first = 0  # of repetition 0, in which every method meets every grid value
 
         def record(records: list[Record]) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import math
 import pickle
+import sys
 import threading
 import time
 import traceback
@@ -16,10 +17,11 @@ from distributed import WorkerPlugin, get_worker
 from threadpoolctl import ThreadpoolController
 
 from ..errors import RunError
+from ..study.sources import FixedSource
 from ..study.study import Study
 from . import compute
 from .guards import caught_warnings, time_limited
-from .provenance import DECISIVE, origin, versions
+from .provenance import LIBRARIES, origin, versions
 from .units import Unit
 
 _OPENING, _SUSPECT = threading.Lock(), threading.Lock()
@@ -45,7 +47,7 @@ class _Bench:
     """A worker's copy of the study."""
 
     def __init__(self, plugin: StudyPlugin) -> None:
-        for name in DECISIVE:
+        for name in ("fansbench", "source", *LIBRARIES):
             if versions()[name] != plugin.versions[name]:
                 what = "fansbench's source" if name == "source" else name
                 raise RunError(
@@ -55,6 +57,8 @@ class _Bench:
                 )
         self.plugin = plugin
         self.study: Study = pickle.loads(plugin.packed)
+        if (folder := str(self.study._folder)) not in sys.path:
+            sys.path.append(folder)  # for imports inside functions, which cannot travel by value
         self.draw = lru_cache(2)(lambda point, repetition: point.draw(self.study.seed, repetition))
         # An inherited OMP_NUM_THREADS overrides Dask's own limit.
         self.thread_pools = ThreadpoolController()
@@ -83,7 +87,8 @@ class _Bench:
             clock = time.process_time if get_worker().state.nthreads == 1 else time.thread_time
             cells = [compute.fit_alone(setting, draw, metrics, clock)]
         share = len(draw.sample.y_test) / len(draw.table.y)
-        common = {"checksum": draw.table.checksum(), "test_share": share, **origin()}
+        checksum = 0 if isinstance(setting.data.source, FixedSource) else draw.table.checksum()
+        common = {"checksum": checksum, "test_share": share, **origin()}
         return [
             {"values": {k: v if math.isfinite(v) else None for k, v in values.items()}, **common}
             for values in cells

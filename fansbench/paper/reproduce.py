@@ -1,11 +1,13 @@
 """Runs all of a paper's studies on one cluster, and writes one report above their folders."""
 
 from collections.abc import Iterator, Sequence
+from inspect import signature
 from pathlib import Path
 from typing import NamedTuple
 
 import xarray as xr
 
+from ..data.simulations import SIMULATIONS
 from ..data.uci import DownloadError
 from ..errors import unknown
 from ..execution.launch import Launch
@@ -46,7 +48,8 @@ def load_studies(paper: str, changes: Changes) -> tuple[dict[str, Study], dict[s
     studies, missing = {}, {}
     for name in PAPERS[paper]:
         # A simulation's parameter applies only to the studies that have it.
-        foreign = {"rho", "n", "p"} - set(load_study(name)._sources[""].parameters)
+        taken = signature(SIMULATIONS[name]).parameters if name in SIMULATIONS else ()
+        foreign = {"rho", "n", "p"} - set(taken)
         grid = {key: values for key, values in changes.grid.items() if key not in foreign}
         study = load_study(name, changes._replace(grid=grid))
         try:

@@ -1,6 +1,6 @@
 """Joins a study's definition with the one in a run folder, or says why they must not mix."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Any
 
 from ..errors import InputError
@@ -24,15 +24,15 @@ def changed_methods(old: Definition, new: Definition) -> dict[str, str]:
     return {label: change for label, change in changes.items() if change}
 
 
-def merge(old: Definition, new: Definition, keeping: Collection[str]) -> Definition:
-    """The union of both. `keeping` names the methods whose finished cells are to stay."""
-    if differences := _differences(old, new):
+def merge(old: Definition, new: Definition, held: Mapping[str, set[str]]) -> Definition:
+    """The union of both. Only the methods, data and metrics in `held` have cells to protect."""
+    if differences := _differences(old, new, held):
         raise InputError(
             f"it holds results of another definition: {'; '.join(differences)}. "
             "Give another folder with --out."
         )
     for label, change in changed_methods(old, new).items():
-        if label in keeping:
+        if label in held["methods"]:
             raise InputError(
                 f"the method {label!r} has changed since its cells were computed: {change}. "
                 f"Recompute it with --redo {label}, or give the new one another label."
@@ -41,7 +41,14 @@ def merge(old: Definition, new: Definition, keeping: Collection[str]) -> Definit
         **new,
         "repetitions": max(old["repetitions"], new["repetitions"]),
         "grid": {name: _joined(each, new["grid"][name]) for name, each in old["grid"].items()},
-        **{part: old[part] | new[part] for part in ("data", "methods", "metrics")},
+        **{part: old[part] | new[part] for part in ("methods", "metrics")},
+        "data": old["data"]
+        | {
+            label: each | {"draws": old["data"][label]["draws"] | each["draws"]}
+            if label in held["data"]
+            else each
+            for label, each in new["data"].items()
+        },
     }
 
 
@@ -58,6 +65,12 @@ def _joined(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
 
 def _difference(old: dict[str, Any], new: dict[str, Any]) -> str:
     before, now = ({**each["fingerprint"], "stratify": each.get("stratify")} for each in (old, new))
+    for point in old.get("draws", {}).keys() & new.get("draws", {}).keys():
+        if old["draws"][point] != new["draws"][point]:
+            before["the first draw"], now["the first draw"] = (
+                old["draws"][point],
+                new["draws"][point],
+            )
     return ", ".join(
         f"{key} was {before.get(key, 'unset')} and is now {now.get(key, 'unset')}"
         for key in before | now
@@ -66,7 +79,7 @@ def _difference(old: dict[str, Any], new: dict[str, Any]) -> str:
     )
 
 
-def _differences(old: Definition, new: Definition) -> list[str]:
+def _differences(old: Definition, new: Definition, held: Mapping[str, set[str]]) -> list[str]:
     before, now = dimensions(old), dimensions(new)
     found = [f"the dimension {name!r} is new" for name in now if name not in before]
     found += [f"the dimension {name!r} is missing" for name in before if name not in now]
@@ -77,7 +90,12 @@ def _differences(old: Definition, new: Definition) -> list[str]:
         for key in ("seed", "train_fraction")
         if old[key] != new[key]
     ]
-    parts = [("data", old["data"], new["data"]), ("metric", old["metrics"], new["metrics"])]
+    if found:  # another seed draws other data too, which would only confuse
+        return found
+    parts = [
+        (kind, {label: each for label, each in old[part].items() if label in held[part]}, new[part])
+        for kind, part in (("data", "data"), ("metric", "metrics"))
+    ]
     for name, dimension in new["grid"].items():
         stored = old["grid"][name]
         parts.append((f"{name} value", stored["objects"], dimension["objects"]))

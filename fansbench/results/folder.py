@@ -48,6 +48,13 @@ class RunFolder:
         self.sessions: list[dict[str, Any]] = manifest["sessions"]
         self.valid_from: dict[str, int] = manifest["valid_from"]
 
+    def versions(self) -> dict[str, str]:
+        """Of each package; several, with commas between, if they changed between sessions."""
+        each = [session["versions"] for session in self.sessions]
+        return {
+            name: ", ".join(dict.fromkeys(v[name] for v in each if name in v)) for name in each[-1]
+        }
+
     def sketches(self) -> list[dict[str, Any]]:
         return list(_read_json(self.path / SKETCHES)) if (self.path / SKETCHES).exists() else []
 
@@ -66,13 +73,13 @@ class RunFolder:
                         yield record
 
     def tally(self, definition: Definition | None = None) -> Tally:
-        tally = Tally(definition or self.definition)
+        tally = Tally(definition or self.definition, for_run=definition is not None)
         for record in self.records():
             tally.add(record)
         return tally
 
     def dataset(self, tally: Tally | None = None) -> xr.Dataset:
-        return (tally or self.tally()).dataset(self.sessions[-1]["versions"], self.sketches())
+        return (tally or self.tally()).dataset(self.versions(), self.sketches())
 
 
 def journal(folder: Path, session: int) -> Path:

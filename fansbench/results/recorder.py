@@ -48,11 +48,13 @@ def next_manifest(
     if (path / MANIFEST).exists():
         old = RunFolder(path)
         sessions = old.sessions
-        if finished := old.tally().finished_methods():
+        if (held := old.tally().held)["methods"]:
             discarded = {*redo, *changed_methods(old.definition, definition)}
             valid_from = {k: since for k, since in old.valid_from.items() if k not in discarded}
             try:
-                definition = merge(old.definition, definition, finished - set(redo))
+                definition = merge(
+                    old.definition, definition, held | {"methods": held["methods"] - set(redo)}
+                )
             except InputError as error:
                 raise InputError(f"Cannot add to {path}: {error}") from None
     elif (path / RESULTS).exists() or (path / JOURNALS).exists():

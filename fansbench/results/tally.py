@@ -16,15 +16,19 @@ FORMAT_VERSION = 1
 Record = dict[str, Any]
 Index = tuple[int | slice, ...]
 
-_PENDING, _FAILED, _LACKS_METRIC, _OK = range(4)
-_STATUS = np.array(["pending", "failed", "ok", "ok"], object)
+_PENDING, _FAILED, _OK = range(3)
+_STATUS = np.array(["pending", "failed", "ok"], object)
 
 
 class Tally:
-    """The cells of one definition. A record fills the whole of each dimension that it omits."""
+    """The cells of one definition. A record fills the whole of each dimension that it omits.
 
-    def __init__(self, definition: Definition) -> None:
-        self.definition = definition
+    For a run, a cell that lacks one of the metrics is still to compute; for a reader, it is ok.
+    """
+
+    def __init__(self, definition: Definition, *, for_run: bool) -> None:
+        self.definition, self._for_run = definition, for_run
+        self.held: dict[str, set[str]] = {"methods": set(), "data": set(), "metrics": set()}
         self._labels = dimensions(definition)
         self._positions = {
             name: {label: i for i, label in enumerate(labels)}
@@ -61,9 +65,14 @@ class Tally:
                 self._status[index] = _FAILED
                 self.failures[key] = at, self._errors.setdefault(record["error"], record["error"])
             return
-        self.failures.pop(key, None)
         values = record["values"]
-        self._status[index] = _OK if self._values.keys() <= values.keys() else _LACKS_METRIC
+        if self._for_run and not self._values.keys() <= values.keys():
+            return
+        self.failures.pop(key, None)
+        self._status[index] = _OK
+        self.held["methods"].add(at["classifier"])
+        self.held["data"].add(at.get("dataset", ""))
+        self.held["metrics"].update(values)
         for name in self._values.keys() & values.keys():
             self._values[name][index] = np.nan if values[name] is None else values[name]
         self.warnings.update(record.get("warnings", ()))
@@ -75,10 +84,6 @@ class Tally:
         """For each repetition, whether a method at a point of the grid is still to compute."""
         status = self._status[self._index(at)]
         return np.asarray((status != _OK).reshape(-1, status.shape[-1]).any(axis=0))
-
-    def finished_methods(self) -> set[str]:
-        methods = zip(self._labels["classifier"], self._status, strict=True)
-        return {label for label, status in methods if (status > _FAILED).any()}
 
     def dataset(self, versions: dict[str, str], sketches: list[dict[str, Any]]) -> xr.Dataset:
         names = list(self._labels)

@@ -10,7 +10,8 @@ from sklearn.base import clone
 
 from ..data.splitting import Sample, split
 from ..data.table import Table
-from ..labels import Label
+from ..errors import InputError
+from ..labels import Label, describe_point
 from .bayes import BayesClassifier
 from .fingerprint import digest, to_label
 from .methods import Method
@@ -45,9 +46,18 @@ class DataPoint:
     train_fraction: float
     stratify: bool
 
+    @cached_property
+    def _values(self) -> dict[str, Label]:
+        return {
+            name: _same_for_equal_numbers(self.parameters[name]) for name in sorted(self.parameters)
+        }
+
+    @property
+    def key(self) -> str:
+        return describe_point(self._values)
+
     def draw(self, seed: int, repetition: int) -> Draw:
-        values = {name: _same_for_equal_numbers(each) for name, each in self.parameters.items()}
-        entropy = int(digest([seed, repetition, values]), 16)
+        entropy = int(digest([seed, repetition, self._values]), 16)
         streams = np.random.SeedSequence(entropy).spawn(3)
         table = self.source.draw(np.random.default_rng(streams[_DATA]), self.parameters)
         rng = np.random.default_rng(streams[_SPLIT])
@@ -71,26 +81,41 @@ class Setting:
     parameters: dict[str, Any]
 
     @cached_property
-    def _template(self) -> tuple[Any, list[str], bool]:
+    def _template(self) -> Any:
         estimator = self.method.configured(self.parameters)
         if isinstance(estimator, BayesClassifier):
             estimator.set_params(rho=self.data.parameters["rho"])
-        parameters = estimator.get_params()
-        seeded = [name for name in parameters if name.rpartition("__")[2] == "random_state"]
-        picks_columns = any(hasattr(each, "transformers") for each in parameters.values())
-        named = self.data.source.keeps_frames or picks_columns
-        return estimator, [name for name in seeded if name not in self.parameters], named
+        return estimator
+
+    @cached_property
+    def _seeded(self) -> list[str]:
+        names = (name for name in self._template.get_params() if name not in self.parameters)
+        return [name for name in names if name.rpartition("__")[2] == "random_state"]
+
+    @cached_property
+    def _column_choices(self) -> list[Any]:
+        """Those of every ColumnTransformer in the estimator."""
+        parts = self._template.get_params().values()
+        return [entry[2] for part in parts for entry in getattr(part, "transformers", ())]
 
     def estimator(self, random_state: int) -> Any:
-        template, seeded, _ = self._template
-        estimator = clone(template)
-        return estimator.set_params(**dict.fromkeys(seeded, random_state)) if seeded else estimator
+        return clone(self._template).set_params(**dict.fromkeys(self._seeded, random_state))
 
     def cell(self, draw: Draw) -> Cell:
         # Copies, since a classifier may write to its input, which the next one shares.
         X_train, y_train, X_test, y_test = (each.copy() for each in draw.sample[:4])
-        if self._template[2]:
+        if draw.table.categories and any(map(_is_positional, self._column_choices)):
+            raise InputError(
+                f"{self.label} picks columns by position, but text columns become indicators "
+                "before any method sees them, which moves the positions. Pick columns by name."
+            )
+        if self.data.source.keeps_frames or self._column_choices:
             X_train, X_test = (
                 pd.DataFrame(X, columns=draw.sample.names) for X in (X_train, X_test)
             )
         return Cell(X_train, y_train, X_test, y_test, self.estimator(draw.random_state))
+
+
+def _is_positional(columns: Any) -> bool:
+    ends = [columns.start or 0, columns.stop or 0] if isinstance(columns, slice) else columns
+    return np.asarray(ends).dtype.kind in "ib"

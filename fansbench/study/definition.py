@@ -1,14 +1,21 @@
 """A study as the plain data that a run folder keeps, and back."""
 
+import contextlib
 import json
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ..errors import InputError
 from .fingerprint import fingerprint
 from .imports import Importer
 from .sources import FixedSource
 from .study import Study
+
+PROBED_POINTS = 9  # of each data set's grid, the driver draws repetition 0 at so many
 
 
 def define(study: Study) -> dict[str, Any]:
@@ -42,6 +49,7 @@ def define(study: Study) -> dict[str, Any]:
             | {
                 "stratify": next(study._data_points(label)).stratify,
                 "fixed": isinstance(source, FixedSource),
+                "draws": {} if source.built_in else dict(_draws(study, label)),
             }
             for label, source in study._sources.items()
         },
@@ -54,6 +62,18 @@ def define(study: Study) -> dict[str, Any]:
             for name, metric in study._metrics.items()
         },
     }
+
+
+def _draws(study: Study, dataset: str) -> Iterator[tuple[str, str]]:
+    """Digests of what a function draws, since its code says nothing of the files that it reads."""
+    if isinstance(study._sources[dataset], FixedSource):
+        return
+    for point in islice(study._data_points(dataset), PROBED_POINTS):
+        with contextlib.suppress(Exception):  # reported by the run
+            table = point.draw(study.seed, 0).table
+            # Rounded, as the last digits may differ between CPU types.
+            rounded = table._replace(values=table.values.astype(np.float32))
+            yield point.key, rounded.digest()[:16]
 
 
 def _is_plain(value: Any) -> bool:
@@ -76,12 +96,7 @@ def rebuild(definition: dict[str, Any], classifier: str, dataset: str) -> Study:
     metrics = {name: each for name, each in definition["metrics"].items() if each["written"]}
     folders = [each["folder"] for each in (method, data, *metrics.values()) if "folder" in each]
     grid = {
-        name: [
-            dimension["objects"][label]["written"]["value"]
-            if label in dimension["objects"]
-            else label
-            for label in dimension["labels"]
-        ]
+        name: [_value(label, dimension["objects"]) for label in dimension["labels"]]
         for name, dimension in definition["grid"].items()
         # Another data set's parameter must not fall through to this method.
         if dataset in dimension["datasets"] or not dimension["datasets"]
@@ -98,3 +113,9 @@ def rebuild(definition: dict[str, Any], classifier: str, dataset: str) -> Study:
         _importer=Importer(Path(folders[0] if folders else ".")),
         _idle=list(grid),
     )
+
+
+def _value(label: Any, objects: dict[str, Any]) -> Any:
+    if label in objects:
+        return objects[label]["written"]["value"]
+    return float(label) if label in ("inf", "-inf") else label

@@ -2,9 +2,11 @@
 
 A user's code counts by its compiled instructions, with the helpers and constants that it names.
 Those are at hand in a notebook too, ignore comments, and are what runs even when the file on
-disk has been edited since. Installed code counts by its name.
+disk has been edited since. An installed estimator counts by its class's source, except those of
+scikit-learn and of this package.
 """
 
+import contextlib
 import dis
 import functools
 import hashlib
@@ -14,7 +16,7 @@ import math
 import re
 import sys
 from numbers import Integral, Real
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -26,6 +28,7 @@ from ..labels import Label
 from .imports import is_users_module
 
 _NO_EFFECT = ("n_jobs", "random_state", "verbose")  # random_state is set for each cell
+_KNOWN = ("fansbench", "sklearn", "scipy")
 
 
 def digest(value: Any) -> str:
@@ -45,22 +48,30 @@ def to_label(value: Any) -> Label:
     return getattr(value, "__name__", None) or re.sub(r" at 0x\w+|\n *", "", repr(value))
 
 
-def fingerprint(value: Any) -> dict[str, Any]:
-    """A readable part, and a digest of the user's code in it."""
-    walk = _Walk()
+def fingerprint(value: Any, *, containers: bool = True) -> dict[str, Any]:
+    """A readable part, and a digest of the user's code in it.
+
+    Without `containers`, the lists, dicts and arrays that code names are left out: they may be
+    caches, which fill as it runs.
+    """
+    walk = _Walk(containers)
     described = walk.describe(value)
     result = described if isinstance(described, dict) else {"value": described}
     if walk.code:
         version = "Python {}.{}".format(*sys.version_info)
         result["code"] = f"{digest(walk.code)[:12]} ({version})"
+    if walk.sources:
+        result["source"] = digest(sorted(walk.sources))[:12]
     if walk.uses_classifiers:
         result["results revision"] = RESULTS_REVISION
     return result
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, containers: bool) -> None:
+        self._containers = containers
         self.code: list[Any] = []
+        self.sources: set[str] = set()
         self.uses_classifiers = False
         self._seen: dict[int, Any] = {}  # holds the objects, so that no id is used twice
         self._open: set[int] = set()
@@ -109,6 +120,9 @@ class _Walk:
         if id(value) not in self._seen and is_users_module(module):
             self._seen[id(value)] = value
             self.code.append(self._class(value) if isinstance(value, type) else self._body(value))
+        elif hasattr(value, "fit") and id(value) not in self._seen and not _is_from(module, _KNOWN):
+            with contextlib.suppress(OSError, TypeError):
+                self.sources.add(inspect.getsource(value))
         return str(value.__name__)
 
     def _class(self, kind: type) -> Any:
@@ -120,25 +134,40 @@ class _Walk:
         return self.describe([kind.__bases__, members])
 
     def _body(self, function: Any) -> Any:
-        instructions, names = _instructions(function.__code__)
-        variables = dict(
-            zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-        )
-        used = {name: function.__globals__[name] for name in names & _globals(function)}
-        used |= {name: cell.cell_contents for name, cell in variables.items()}
-        for name, value in list(used.items()):
+        code, scope = function.__code__, function.__globals__
+        instructions, names = _instructions(code)
+        loaded = _arguments(code, "LOAD_GLOBAL") & set(scope) - {"__file__", "__name__"}
+        cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
+        used = {name: scope[name] for name in loaded} | {k: v.cell_contents for k, v in cells}
+        # A file that is imported only when the function runs has no compiled code yet.
+        for name in _arguments(code, "IMPORT_NAME") if "__file__" in scope else ():
+            if (file := Path(scope["__file__"]).with_name(f"{name}.py")).is_file():
+                self.sources.add(hashlib.sha256(file.read_bytes()).hexdigest())
+        defaults = [function.__defaults__, function.__kwdefaults__]
+        return [instructions, self.describe([self._reached(used, names, ()), defaults])]
+
+    def _reached(self, used: dict[str, Any], names: set[str], path: tuple[Any, ...]) -> Any:
+        """Replaces each of the user's modules by those of its members that the code names."""
+        reached = {}
+        for name, value in used.items():
             self.uses_classifiers |= value is sys.modules["fansbench"]
             if isinstance(value, ModuleType) and is_users_module(value.__name__):
-                used[name] = {each: vars(value)[each] for each in names & set(vars(value))}
-        return [instructions, self.describe([used, function.__defaults__, function.__kwdefaults__])]
+                members = {} if value in path else vars(value)
+                named = {each: members[each] for each in names & set(members)}
+                reached[name] = self._reached(named, names, (*path, value))
+            elif self._containers or callable(value) or isinstance(value, str | Real):
+                reached[name] = value
+        return reached
 
 
-def _globals(function: Any) -> set[str]:
-    def loaded(code: CodeType) -> set[str]:
-        names = {each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"}
-        return names.union(*(loaded(each) for each in code.co_consts if isinstance(each, CodeType)))
+def _is_from(module: str | None, packages: tuple[str, ...]) -> bool:
+    return str(module).partition(".")[0] in packages
 
-    return loaded(function.__code__) & set(function.__globals__) - {"__file__", "__name__"}
+
+def _arguments(code: CodeType, operation: str) -> set[str]:
+    own = {each.argval for each in dis.get_instructions(code) if each.opname == operation}
+    inner = (_arguments(each, operation) for each in code.co_consts if isinstance(each, CodeType))
+    return own.union(*inner)
 
 
 def _instructions(code: CodeType) -> tuple[list[Any], set[str]]:
@@ -166,12 +195,13 @@ def _state(value: Any) -> dict[str, Any]:
             if name not in _NO_EFFECT
             and not (name in defaults and repr(given) == repr(defaults[name].default))
         }
-    attributes = getattr(value, "__dict__", {})
-    if is_users_module(type(value).__module__) or type(value).__name__ == "SimpleNamespace":
+    attributes, module = getattr(value, "__dict__", {}), type(value).__module__
+    if is_users_module(module) or _is_from(module, ("sklearn", "types")):  # scorers, splitters
         return dict(attributes)
-    # Of installed objects, such as a splitter or a logger, only the plain settings are stable.
+    # Of other objects, such as a distribution or a logger, only public settings are stable.
     return {
         name: each
         for name, each in attributes.items()
-        if not name.startswith("_") and isinstance(each, str | Real | tuple | np.ndarray)
+        if not name.startswith("_")
+        and (isinstance(each, str | Real | tuple | dict | np.ndarray) or name == "dist")
     }

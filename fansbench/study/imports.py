@@ -38,13 +38,15 @@ class Importer:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
-        self._seen: set[str] = set()
+        self._stale = True
 
     def resolve(self, path: Any) -> Any:
         if not isinstance(path, str) or not {":", "."} & set(path):
             raise InputError(f"{path!r} is not an import path of the form 'module:name'.")
         path = path.replace(".py:", ":")
-        self._forget_namesake(path.replace(":", ".").partition(".")[0])
+        if self._stale and self._is_beside(path.partition(":")[0]):
+            self._forget_namesakes()
+            self._stale = False
         importlib.invalidate_caches()
         sys.path.insert(0, str(self.folder))
         try:
@@ -54,13 +56,15 @@ class Importer:
         finally:
             sys.path.remove(str(self.folder))
 
-    def _forget_namesake(self, module: str) -> None:
-        """Read a file beside the study anew: it may have been edited, or be another study's."""
-        beside = (self.folder / f"{module}.py").exists() or (self.folder / module).is_dir()
-        if beside and module not in self._seen and is_users_module(module):
-            for name in [each for each in sys.modules if each.partition(".")[0] == module]:
+    def _is_beside(self, module: str) -> bool:
+        top = module.partition(".")[0]
+        return (self.folder / f"{top}.py").exists() or (self.folder / top).is_dir()
+
+    def _forget_namesakes(self) -> None:
+        """Read the files beside the study anew: they may have been edited, or be another's."""
+        for name in [each for each in list(sys.modules) if is_users_module(each)]:
+            if name != "__main__" and self._is_beside(name):
                 del sys.modules[name]
-        self._seen.add(module)
 
 
 def pack(value: Any) -> bytes:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, unknown
-from ..labels import PAPER_METHODS, find_method
+from ..labels import PAPER_METHODS, find_method, plain_spelling
 from .imports import Importer
 from .methods import BUILT_IN_PARAMETERS, NAMED, label_of
 from .study import Study
@@ -89,17 +89,22 @@ def _changed(arguments: dict[str, Any], changes: Changes, folder: Path) -> Study
     if changes.grid:
         arguments["grid"] = {**grid, **changes.grid}
     if changes.methods is not None:
-        arguments["methods"] = _choose(changes.methods, arguments.get("methods", PAPER_METHODS))
-        arguments["_idle"] = [name for name in grid if "__" in name or name in BUILT_IN_PARAMETERS]
+        methods = arguments.get("methods", PAPER_METHODS)
+        if not isinstance(methods, dict):
+            listed = [methods] if isinstance(methods, str) else methods
+            methods = {label_of(each): each for each in listed}
+        arguments["methods"] = _choose(changes.methods, methods)
+        labels = set(map(plain_spelling, methods))
+        arguments["_idle"] = [
+            name
+            for name in grid
+            if name in BUILT_IN_PARAMETERS or plain_spelling(name.partition("__")[0]) in labels
+        ]
     return Study(**arguments, _importer=Importer(folder))
 
 
-def _choose(names: Sequence[str], methods: Any) -> dict[str, Any]:
+def _choose(names: Sequence[str], methods: dict[str, Any]) -> dict[str, Any]:
     """The study's own methods by any spelling, or further built-in ones."""
-    if not isinstance(methods, dict):
-        methods = {
-            label_of(each): each for each in ([methods] if isinstance(methods, str) else methods)
-        }
     chosen = {}
     for name in names:
         try:

@@ -90,8 +90,6 @@ def label_of(name: Any) -> str:
 
 
 def make_method(label: str, given: Any, importer: Importer) -> Method:
-    if isinstance(given, Method):
-        return given
     written = {"estimator": given} if isinstance(given, str) else given
     try:
         if isinstance(written, Mapping):

@@ -1,6 +1,7 @@
 """Scores of one cell's predictions."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -46,11 +47,17 @@ class Metric(NamedTuple):
     function: str | Callable[..., float]
     written: str | None
 
+    @property
+    def takes_probabilities(self) -> bool:
+        names = (
+            [] if isinstance(self.function, str) else inspect.signature(self.function).parameters
+        )
+        return bool(re.search(r"score|prob|^p$", [*names, "", ""][1]))
+
     def __call__(self, y: NDArray[Any], prediction: Prediction) -> float:
         if isinstance(self.function, str):
             return NAMED[self.function](y, prediction)
-        second = [*inspect.signature(self.function).parameters, "", ""][1]
-        if "score" not in second and "prob" not in second:
+        if not self.takes_probabilities:
             return float(self.function(y, prediction.labels))
         if (chances := prediction.probabilities) is None:
             return np.nan
@@ -73,8 +80,6 @@ def make_metrics(given: Any, importer: Importer) -> dict[str, Metric]:
 
 
 def _make_metric(given: Any, importer: Importer) -> Metric:
-    if isinstance(given, Metric):
-        return given
     if callable(given):
         return Metric(given, None)
     if ":" in str(given):

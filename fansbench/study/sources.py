@@ -89,7 +89,7 @@ class FunctionSource(Source):
     def fingerprint(self) -> dict[str, Any]:
         if self.built_in:
             return {"simulation": self.name, "revision": SIMULATIONS_REVISION}
-        return fingerprint({"function": self.function})
+        return fingerprint({"function": self.function}, containers=False)  # its draws are compared
 
 
 def make_sources(data: Any, importer: Importer) -> dict[str, Source]:
@@ -104,8 +104,6 @@ def make_sources(data: Any, importer: Importer) -> dict[str, Source]:
 
 
 def _make_source(data: Any, importer: Importer) -> Source:
-    if isinstance(data, Source):
-        return data
     if isinstance(data, str) and (name := data.lower()) in BUILT_IN_DATA:
         return (
             FunctionSource(SIMULATIONS[name], name)

@@ -52,6 +52,7 @@ VARIANTS = {
     "pandas index": FRAME.to_csv(),
     "pandas index, read and written": FRAME.reset_index(names="Unnamed: 0").to_csv(index=False),
     "R row names": FRAME.set_axis([f"r{i}" for i in range(30)]).to_csv(index_label=False),
+    "repeating text index": FRAME.set_axis(["s1", "s2", "s3"] * 10).to_csv(),
     "minus signs": CSV.replace("-", "−"),
 }
 
@@ -78,6 +79,7 @@ def test_chinese_names(tmp_path, encoding):
 
 def test_other_formats(tmp_path):
     FRAME.to_parquet(tmp_path / "a.parquet")
+    FRAME.set_index("durée").to_parquet(tmp_path / "indexed.parquet")
     FRAME.to_excel(tmp_path / "a.XLSX", startrow=2, startcol=1, index=False, engine="openpyxl")
     for name in ("a.csv.zip", "a.tsv.xz", "a.txt.bz2"):
         FRAME.to_csv(tmp_path / name, index=False, sep="\t")
@@ -130,6 +132,7 @@ def with_cell(row, column, text):
         (CSV, {"target": 0}, "positions run from 1 to 4"),
         (f"0,1,2,3\n{BODY}", {"target": "3"}, "as '#4' or '#3'"),
         (CSV, {"encoding": "ascii"}, "--encoding"),
+        (f"a,b,c\n{BODY}", {}, "Row 1 has 3 cells"),
         (HEADER, {}, "no rows"),
         ("", {}, "empty"),
         (bytes(range(256)) * 9, {}, "not text"),
@@ -162,7 +165,7 @@ def test_what_was_read_is_said(tmp_path):
     assert list(table.describe()) == [
         "29 rows, 4 features, target 'kind'.",
         "Classes: no (14), yes (15).",
-        "Dropped 1 row(s) without a class: 5.",
+        "Dropped 1 row(s) without a class: 5. If NA or none is a class, name the target in --text.",
         "Text columns, encoded from training rows: d.",
         "9 missing cell(s), filled from training rows, in: d.",
     ]

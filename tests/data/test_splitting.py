@@ -29,3 +29,9 @@ def test_a_class_that_a_split_would_starve_is_named():
     table = from_arrays(np.arange(24.0)[:, None], ["common"] * 20 + ["rare"] * 4)
     with pytest.raises(InputError, match="Class rare has 4 rows"):
         split(table, 0.2, True, np.random.default_rng(0))
+
+
+def test_a_checksum_ignores_the_order_of_rows_and_nothing_else():
+    X, y = np.eye(6), np.arange(6) % 2
+    sums = [from_arrays(*each).checksum() for each in ((X, y), (X[::-1], y[::-1]), (X, y[::-1]))]
+    assert sums[0] == sums[1] != sums[2]

@@ -136,3 +136,12 @@ def test_a_worker_with_another_version_ends_the_run(run, monkeypatch, package):
     monkeypatch.setattr(worker, "versions", lambda: other)
     with pytest.raises(RunError, match=f"another version of {package}.*driver has 0.0.1"):
         run(study())
+
+
+def test_a_method_that_renames_the_classes_gets_no_score(run):
+    class Renaming(Centroids):
+        def fit(self, X, y):
+            return super().fit(X, y + 1)
+
+    with pytest.raises(RunError, match=r"classes_ is \[1, 2\], but the data has \[0, 1\]"):
+        run(Study(blobs, methods=[Renaming()], repetitions=1))

@@ -20,7 +20,7 @@ from toys import (
 )
 
 import fansbench
-from fansbench import InputError, Study
+from fansbench import InputError, RunError, Study
 
 
 def study(**changes):
@@ -147,3 +147,36 @@ def test_an_edit_to_the_file_beside_a_study_is_noticed(run, tmp_path):
     (tmp_path / "mine.py").write_text(source.replace("+ jitter", "+ 2 * jitter"))
     with pytest.raises(InputError, match="'mine' has changed"):
         run(path, out=tmp_path / "out")
+
+
+def test_a_data_function_is_known_by_what_it_draws(run, tmp_path):
+    (file := tmp_path / "gap.txt").write_text("1")
+    cache = {}
+
+    def draw(rng, shift):
+        cache[shift] = float(file.read_text())
+        return blobs(rng, cache[shift])
+
+    run(study(data=draw), out=tmp_path)
+    assert run(study(data=draw, repetitions=4), out=tmp_path).accuracy.notnull().all()
+    file.write_text("2")
+    with pytest.raises(InputError, match=r"the data differs \(the first draw"):
+        run(study(data=draw, repetitions=5), out=tmp_path)
+
+
+def test_a_new_metric_that_fails_says_so_and_can_be_mended(run, tmp_path):
+    before = run(study(), out=tmp_path)
+    with pytest.raises(RunError, match="ZeroDivisionError"):
+        run(study(metrics={"m": lambda y, guess: len(y) / 0}), out=tmp_path)
+    xr.testing.assert_equal(fansbench.load(tmp_path).accuracy, before.accuracy)
+    assert (run(study(metrics={"m": lambda y, guess: 1}), out=tmp_path).m == 1).all()
+    with pytest.raises(InputError, match="the metric 'm' differs"):
+        run(study(metrics={"m": lambda y, guess: 2}), out=tmp_path)
+
+
+def test_an_upgrade_between_starts_is_told(run, tmp_path):
+    run(study(), out=tmp_path)
+    manifest = tmp_path / "run.json"
+    manifest.write_text(manifest.read_text().replace('"scipy": "', '"scipy": "0.'))
+    with pytest.warns(UserWarning, match="several versions: scipy 0"):
+        run(study(repetitions=4), out=tmp_path)

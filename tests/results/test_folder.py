@@ -28,6 +28,7 @@ def test_a_folder_of_version_1_opens_whole():
     assert (ds.accuracy.sel(record["at"]) == record["values"]["accuracy"]).all()
 
 
+@pytest.mark.filterwarnings("ignore:.*several versions")
 def test_a_folder_of_version_1_resumes_and_its_seeds_mean_the_same(run, folder):
     before, study = fansbench.load(folder), folder / "study.toml"
     xr.testing.assert_equal(run(study, out=folder), before)

@@ -2,12 +2,18 @@ import subprocess
 import sys
 
 import pytest
+from scipy.stats import expon, uniform
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import f1_score, make_scorer, recall_score
+from sklearn.model_selection import RandomizedSearchCV, RepeatedKFold
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
 from fansbench import FANSClassifier
 from fansbench.study import fingerprint as module
 from fansbench.study.fingerprint import fingerprint
+from fansbench.study.imports import Importer
 
 SOURCE = '''
 from sklearn.base import BaseEstimator
@@ -60,3 +66,34 @@ def test_a_fix_to_the_classifiers_changes_all_that_hold_one(monkeypatch):
     before = list(map(fingerprint, methods))
     monkeypatch.setattr(module, "RESULTS_REVISION", -1)
     assert [fingerprint(each) in before for each in methods] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "one", "other"),
+    [
+        ("scoring", make_scorer(f1_score), make_scorer(recall_score)),
+        ("cv", RepeatedKFold(n_splits=3), RepeatedKFold(n_splits=4)),
+        ("param_distributions", {"C": uniform(scale=4)}, {"C": uniform(scale=5)}),
+        ("param_distributions", {"C": uniform(scale=4)}, {"C": expon(scale=4)}),
+    ],
+)
+def test_the_settings_of_a_search_count(name, one, other):
+    searches = [RandomizedSearchCV(SVC(), {}).set_params(**{name: each}) for each in (one, other)]
+    assert fingerprint(searches[0]) == fingerprint(clone(searches[0])) != fingerprint(searches[1])
+
+
+@pytest.mark.parametrize("edited", ["parts/inner.py", "late.py"])
+def test_helpers_beside_a_study_are_its_own_and_count(tmp_path, edited):
+    files = {
+        "parts/__init__.py": "",
+        "parts/inner.py": "K = 1",
+        "late.py": "K = 1",
+        "model.py": "import parts.inner\ndef f():\n    import late\n    return parts.inner.K",
+    }
+    found = []
+    for name, changes in (("a", {}), ("b", {}), ("c", {edited: "K = 2"})):
+        (tmp_path / name / "parts").mkdir(parents=True)
+        for file, text in (files | changes).items():
+            (tmp_path / name / file).write_text(text)
+        found.append(fingerprint(Importer(tmp_path / name).resolve("model:f")))
+    assert found[0] == found[1] != found[2]

@@ -147,3 +147,18 @@ def test_bayes_uses_the_true_densities():
     ]
     chances = cell.estimator.fit(cell.X_train, cell.y_train).predict_proba(cell.X_test)
     np.testing.assert_allclose(chances.T, densities / np.sum(densities, axis=0), atol=1e-9)
+
+
+def test_choosing_methods_does_not_hide_a_typo_in_the_grid(tmp_path):
+    (path := tmp_path / "s.toml").write_text(
+        'data = "binary"\nmethods = ["forest"]\n[grid]\nforrest__max_depth = [1, 9]'
+    )
+    with pytest.raises(InputError, match="Did you mean 'forest__max_depth'"):
+        load_study(path, Changes(methods=["forest"]))
+
+
+def test_columns_by_position_are_refused_where_text_moves_them():
+    frame = pd.DataFrame({"t": list("abc") * 20, "u": np.arange(60.0)})
+    picker = make_pipeline(make_column_transformer(("passthrough", [1])), Centroids())
+    with pytest.raises(InputError, match="Pick columns by name"):
+        Study((frame, np.arange(60) % 2), methods=[picker]).cell(repetition=0)
