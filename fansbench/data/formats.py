@@ -59,7 +59,7 @@ def read(path: Path, options: Options) -> tuple[pd.DataFrame, list[str]]:
     else:
         sep = options.sep or {"tsv": "\t", "whitespace": " "}.get(options.file_format or "")
         frame, notes = _read_delimited(text, sep, options.header)
-    if not encoding.lower().startswith("utf"):
+    if not (content.isascii() or encoding.lower().startswith("utf")):
         notes.append(f"Decoded as {encoding}; if names look wrong, give --encoding.")
     return frame, notes
 

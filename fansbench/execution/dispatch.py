@@ -7,7 +7,7 @@ import queue
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -16,9 +16,10 @@ from distributed import Client, Future, KilledWorker
 
 from ..errors import RunError, describe_error
 from ..results.tally import Record
-from . import worker
+from . import envelopes, worker
 from .backlog import Backlog
 from .blame import MAX_DEATHS, Blame
+from .provenance import versions
 from .units import Plan, Unit
 
 _FUTURES_PER_SLOT = 3
@@ -62,11 +63,15 @@ class Dispatcher:
 
     def run(self, study: bytes, compiles: bool) -> None:
         client = self._client
+        contents = {
+            "study": study,
+            "compiles": compiles,
+            "time_limit": self._time_limit,
+            "wanted": versions(),
+        }
         try:
             client.subscribe_topic(self._name, self._hear)
-            client.register_plugin(
-                worker.StudyPlugin(self._name, study, compiles, self._time_limit)
-            )
+            client.register_plugin(envelopes.plugin(self._name, contents))
             self._loop()
         except OSError as error:
             raise RunError(f"Lost the Dask scheduler. {describe_error(error)}") from error
@@ -106,18 +111,19 @@ class Dispatcher:
         self._tick(self._slots, unfinished + len(self._blame.suspects) + self._backlog.tasks())
 
     def _submit(self, units: list[Unit], budget: float) -> None:
-        def submit(task: Callable[..., Any], *arguments: Any, **bound: Any) -> Future:
+        def submit(
+            task: Callable[..., Any], *arguments: Any, after: Sequence[Future] = ()
+        ) -> Future:
             number = next(self._numbers)
             key = f"{task.__name__}-{self._name[-12:]}-{number}"
-            # Bound in advance, as Dask would search plain arguments for keys, item by item.
-            call = partial(task, self._name, *bound.values())
-            return self._client.submit(call, *arguments, key=key, priority=-number)
+            call = envelopes.task(task, self._name, *arguments)
+            return self._client.submit(call, *after, key=key, priority=-number)
 
         if (unit := units[0]).pairs > 1:
-            futures = [submit(worker.run_pair, unit=unit, index=i) for i in range(unit.pairs)]
-            futures.append(submit(worker.run_vote, *futures, unit=unit))
+            futures = [submit(worker.run_pair, unit, index) for index in range(unit.pairs)]
+            futures.append(submit(worker.run_vote, unit, after=futures))
         else:
-            futures = [submit(worker.run_units, units=units, budget=budget)]
+            futures = [submit(worker.run_units, units, budget)]
         self._flights.add(flight := _Flight(units, futures))
         self._by_key.update((future.key, flight) for future in futures)
         self._client.loop.add_callback(self._fetch, flight)
@@ -164,7 +170,8 @@ class Dispatcher:
         elif isinstance(result, RunError):
             raise result
         elif isinstance(result, BaseException):
-            raise RunError(f"The cluster could not run the study. {describe_error(result)}")
+            hint = " Workers need the driver's packages." * isinstance(result, ImportError)
+            raise RunError(f"The cluster could not run the study. {describe_error(result)}.{hint}")
         else:
             self._backlog.put_back(flight.units[len(result) :])
             self._finished(flight.units, result)

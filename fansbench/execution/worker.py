@@ -1,4 +1,4 @@
-"""The tasks that run on workers, and the plugin that brings them the study."""
+"""The tasks that run on workers."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import joblib
-from distributed import WorkerPlugin, get_worker
+from distributed import get_worker
 from threadpoolctl import ThreadpoolController
 
 from ..errors import RunError
@@ -34,40 +34,33 @@ class Outcome(NamedTuple):
     seconds: float
 
 
-class StudyPlugin(WorkerPlugin):
-    """The scheduler keeps it and gives it to each worker once, so no loss of workers loses it."""
-
-    def __init__(self, name: str, study: bytes, compiles: bool, time_limit: float | None) -> None:
-        self.name, self.packed, self.compiles, self.time_limit = name, study, compiles, time_limit
-        self.versions = versions()
-        self.opened: _Bench | None = None
-
-
 class _Bench:
     """A worker's copy of the study."""
 
-    def __init__(self, plugin: StudyPlugin) -> None:
+    def __init__(
+        self, study: bytes, compiles: bool, time_limit: float | None, wanted: dict[str, str]
+    ) -> None:
         for name in ("fansbench", "source", *LIBRARIES):
-            if versions()[name] != plugin.versions[name]:
+            if versions()[name] != wanted[name]:
                 what = "fansbench's source" if name == "source" else name
                 raise RunError(
                     f"A worker on {origin()['host']} has another version of {what}: "
-                    f"{versions()[name]}, where the driver has {plugin.versions[name]}. "
+                    f"{versions()[name]}, where the driver has {wanted[name]}. "
                     "Give both the same environment."
                 )
-        self.plugin = plugin
-        self.study: Study = pickle.loads(plugin.packed)
+        self.time_limit = time_limit
+        self.study: Study = pickle.loads(study)
         if (folder := str(self.study._folder)) not in sys.path:
             sys.path.append(folder)  # for imports inside functions, which cannot travel by value
         self.draw = lru_cache(2)(lambda point, repetition: point.draw(self.study.seed, repetition))
         # An inherited OMP_NUM_THREADS overrides Dask's own limit.
         self.thread_pools = ThreadpoolController()
-        if plugin.compiles:
+        if compiles:
             compute.warm_up()
 
     def attempt(self, work: Callable[[], Any]) -> Outcome:
         start, result, error = time.perf_counter(), None, None
-        with time_limited(self.plugin.time_limit), caught_warnings() as caught:
+        with time_limited(self.time_limit), caught_warnings() as caught:
             try:
                 result = work()
             except BaseException:  # a method may call sys.exit
@@ -100,7 +93,7 @@ def _started(run: str, unit: Unit) -> Iterator[_Bench]:
     worker = get_worker()
     plugin = worker.plugins[run]
     with _OPENING:
-        bench = plugin.opened = plugin.opened or _Bench(plugin)
+        bench = plugin.bench = getattr(plugin, "bench", None) or _Bench(**plugin.contents)
     with (
         _SUSPECT if unit.deaths else contextlib.nullcontext(),  # one at a time, to tell them apart
         bench.thread_pools.limit(limits=1),

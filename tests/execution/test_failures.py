@@ -10,7 +10,7 @@ from toys import Centroids, assert_same_numbers, blobs, recorded, wait_until
 
 import fansbench
 from fansbench import InputError, RunError, Study
-from fansbench.execution import blame, worker
+from fansbench.execution import blame, dispatch
 from fansbench.execution.clusters import own_settings
 from fansbench.execution.units import Unit
 from fansbench.results.folder import RunFolder
@@ -98,7 +98,7 @@ def test_all_workers_may_die_at_once(run, client, tmp_path):
 
 
 def test_a_cell_that_outlasts_every_worker_is_given_up(monkeypatch):
-    monkeypatch.setattr("fansbench.execution.dispatch.MAX_DEATHS", 1)
+    monkeypatch.setattr(dispatch, "MAX_DEATHS", 1)
     with pytest.raises(RunError, match="outlasts the walltime"):
         fansbench.run(Study(blobs, methods=[Centroids(fault="retire")], repetitions=1), workers=1)
 
@@ -130,11 +130,10 @@ def test_warnings_are_counted_and_shown_once(run):
     ]
 
 
-@pytest.mark.parametrize("package", ["fansbench", "scikit-learn"])
-def test_a_worker_with_another_version_ends_the_run(run, monkeypatch, package):
-    other = worker.versions() | {package: "0.0.1"}
-    monkeypatch.setattr(worker, "versions", lambda: other)
-    with pytest.raises(RunError, match=f"another version of {package}.*driver has 0.0.1"):
+def test_a_worker_with_another_version_ends_the_run(run, monkeypatch):
+    other = dispatch.versions() | {"scikit-learn": "0.0.1"}
+    monkeypatch.setattr(dispatch, "versions", lambda: other)
+    with pytest.raises(RunError, match=r"another version of scikit-learn.*driver has 0\.0\.1"):
         run(study())
 
 

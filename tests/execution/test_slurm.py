@@ -103,6 +103,19 @@ def test_jobs_that_cannot_start_end_the_run_with_the_cause(submit, tmp_path, opt
     assert (driver.returncode, message in errors, "Traceback" in errors) == (1, True, False)
 
 
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [("__version__ = '0.0.1'", "another version of fansbench: 0.0.1"), ("import absent", "absent")],
+)
+def test_workers_with_another_fansbench_end_the_run(submit, tmp_path, edit, message):
+    copy = shutil.copytree(Path(fansbench.__file__).parent, tmp_path / "other/fansbench")
+    with open(copy / "__init__.py", "a") as file:
+        file.write(edit)
+    driver = submit(write_study(tmp_path), 1, **{"job-script-prologue": f"cd {copy.parent}"})
+    errors = driver.communicate(timeout=90)[1]
+    assert (driver.returncode, message in errors) == (1, True), errors
+
+
 def test_waiting_shows_as_waiting(submit, tmp_path):
     driver = submit(write_study(tmp_path), **{"job-extra-directives": "--begin=now+1hour"})
     assert any("2 job(s) waiting in the queue" in line for line in driver.stderr)
