@@ -97,6 +97,10 @@ def _lassos(design: np.ndarray, y: np.ndarray, runs: int) -> Row:
     objective = -np.log(np.where(y, chance, 1 - chance)).mean()
     objective += model.penalty * abs(model.coefficients * sd[model.selected]).sum()
 
+    # Past the end of glmnet's path there is nothing to compare with.
+    r_objective = np.interp(-model.penalty, -penalties, objectives)
+    r_objective = r_objective if model.penalty > 0.999 * penalties[-1] else np.nan
+
     peer = LogisticRegressionCV(
         Cs=1 / (penalties * len(y)),
         cv=PredefinedSplit(fold),
@@ -113,6 +117,5 @@ def _lassos(design: np.ndarray, y: np.ndarray, runs: int) -> Row:
         "cv.glmnet ratio": r_seconds / seconds,
         "scikit-learn ratio": peer_seconds / seconds,
         "penalty / glmnet's": model.penalty / r_penalty,
-        "objective / glmnet's − 1": objective / np.interp(-model.penalty, -penalties, objectives)
-        - 1,
+        "objective / glmnet's − 1": objective / r_objective - 1,
     }

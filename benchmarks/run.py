@@ -13,7 +13,7 @@ from tabulate import tabulate
 
 BENCHMARKS = {
     "peers": ["fits", "repetition", "lasso"],
-    "sizes": ["collinear", "rows", "tails", "features", "kernel"],
+    "sizes": ["collinear", "rows", "tails", "features", "kernel", "stages"],
     "scheduling": ["workers", "cells", "slots"],
 }
 

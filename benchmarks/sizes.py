@@ -1,5 +1,7 @@
 """How one fit grows with the data, in CPU time on one thread."""
 
+import cProfile
+import pstats
 import resource
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -111,3 +113,24 @@ def kernel(runs: int) -> Iterator[Row]:
             "sgemm GFLOP/s": peak / 1e9,
             "share %": 100 * rate / peak,
         }
+
+
+def stages(runs: int) -> Iterator[Row]:
+    """Where the time of an AODE-FANS2 fit and prediction goes, in %."""
+    functions = {
+        "pair densities": "summed_pair_ratios",
+        "densities": "log_ratios",
+        "lasso": "fit_lasso",
+    }
+    for name in ("binary", "multiclass", "spam", "segment"):
+        work = fit_and_score(classifier("AODE-FANS2", 3), data(name))
+        work()
+        with cProfile.Profile() as profile:
+            for _ in range(runs):
+                work()
+        found = pstats.Stats(profile).get_stats_profile()
+        shares = {
+            stage: 100 * found.func_profiles[function].cumtime / found.total_tt
+            for stage, function in functions.items()
+        }
+        yield {"data": name, **shares, "the rest": 100 - sum(shares.values())}

@@ -1,6 +1,5 @@
 """The units still to submit, in batches where one alone is too short for Dask."""
 
-import math
 from collections import deque
 
 from .units import Plan, Unit
@@ -18,17 +17,15 @@ class Backlog:
         self._settings, self._fresh = plan.study._settings, iter(plan)
         self._next: deque[Unit] = deque()
         self._seconds: dict[tuple[str, object], float] = {}
-        self.cells = plan.cells
+        self.units = plan.units
 
     def put_back(self, units: list[Unit]) -> None:
         self._next.extendleft(reversed(units))
-        self.cells += sum(len(unit.settings) for unit in units)
+        self.units += len(units)
 
     def tasks(self) -> int:
         """About how many tasks are left, for sizing a pool of workers."""
-        if not (unit := self._peek()):
-            return 0
-        return math.ceil(self.cells / len(unit.settings)) * unit.pairs
+        return self.units * unit.pairs if (unit := self._peek()) else 0
 
     def _kind(self, unit: Unit) -> tuple[str, object]:
         first = self._settings[unit.settings[0]]
@@ -47,7 +44,7 @@ class Backlog:
         """The next task's units, and the seconds after which it should hand the rest back."""
         crowded = slots * _SCHEDULER_SECONDS_PER_SLOT
         target = max(_SHORTEST_BATCH, crowded)
-        most = min(_LARGEST_BATCH, self.cells / (2 * slots))  # smaller towards the end
+        most = min(_LARGEST_BATCH, self.units / (2 * slots))  # smaller towards the end
         units: list[Unit] = []
         total = 0.0
         while unit := self._peek():
@@ -56,7 +53,7 @@ class Backlog:
             if units and not short:
                 break
             units.append(self._next.popleft())
-            self.cells -= len(unit.settings)
+            self.units -= 1
             total += seconds
             if not short or total >= target or len(units) >= most:
                 break

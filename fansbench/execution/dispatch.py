@@ -89,12 +89,12 @@ class Dispatcher:
 
     def _loop(self) -> None:
         next_tick = 0.0
-        while self._backlog.cells or self._flights or self._blame.suspects:
+        while self._backlog.units or self._flights or self._blame.suspects:
             if time.monotonic() >= next_tick:
                 self._look_around()
                 next_tick = time.monotonic() + _TICK
             limit = _FUTURES_PER_SLOT * max(1, self._slots)
-            while self._backlog.cells and (len(self._flights) < 2 or len(self._by_key) < limit):
+            while self._backlog.units and (len(self._flights) < 2 or len(self._by_key) < limit):
                 self._submit(*self._backlog.take(max(1, self._slots)))
             with contextlib.suppress(queue.Empty):
                 self._inbox.get(timeout=_TICK)()

@@ -100,17 +100,16 @@ class Session:
                 causes = "\n".join(map(str, failures(tally)[:5]))
                 raise RunError(f"Every cell so far has failed, so the run stopped.\n{causes}")
 
+        methods = tally.definition["methods"].values()
+        compiles = any("results revision" in each["fingerprint"] for each in methods)
         with meter.showing():
             client, supervise = self._cluster
-            dispatcher = Dispatcher(
-                client,
-                plan,
-                self._launch.time_limit,
-                record,
-                lambda slots, tasks: meter.update(supervise(slots, tasks)),
-            )
-            methods = tally.definition["methods"].values()
-            compiles = any("results revision" in each["fingerprint"] for each in methods)
+
+            def tick(slots: int, tasks: int) -> None:
+                hint = " (a first run compiles for half a minute)" if compiles and slots else ""
+                meter.update(supervise(slots, tasks) + ("" if meter.done else hint))
+
+            dispatcher = Dispatcher(client, plan, self._launch.time_limit, record, tick)
             try:
                 dispatcher.run(packed, compiles)
             finally:

@@ -35,17 +35,20 @@ class Plan:
         )
         self.cells = int(self._missing.sum())
         self._pairs: dict[DataPoint, int] = {}
+        groups: dict[DataPoint | int, list[int]] = defaultdict(list)
+        for index, setting in enumerate(study._settings):
+            groups[setting.data if setting.method.built_in else index].append(index)
+        self._groups = list(groups.values())
+        self.units = sum(int(self._missing[group].any(axis=0).sum()) for group in self._groups)
 
     def __iter__(self) -> Iterator[Unit]:
         for repetition in np.flatnonzero(self._missing.any(axis=0)).tolist():
-            shared: dict[DataPoint, list[int]] = defaultdict(list)
-            alone: list[int] = []
-            for index in np.flatnonzero(self._missing[:, repetition]).tolist():
-                setting = self.study._settings[index]
-                (shared[setting.data] if setting.method.built_in else alone).append(index)
-            for point, indices in shared.items():
-                yield Unit(tuple(indices), repetition, self._count_pairs(point))
-            yield from (Unit((index,), repetition) for index in alone)
+            missing = self._missing[:, repetition].tolist()
+            for group in self._groups:
+                if indices := tuple(index for index in group if missing[index]):
+                    first = self.study._settings[indices[0]]
+                    pairs = self._count_pairs(first.data) if first.method.built_in else 1
+                    yield Unit(indices, repetition, pairs)
 
     def _count_pairs(self, point: DataPoint) -> int:
         """In repetition 0. Workers cope with a repetition that has other classes."""

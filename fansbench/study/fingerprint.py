@@ -17,7 +17,7 @@ import re
 import sys
 from numbers import Integral, Real
 from pathlib import Path, PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -108,7 +108,7 @@ class _Walk:
             return self.describe([value.__func__, value.__self__])
         if isinstance(value, property):
             return self.describe(value.fget)
-        if isinstance(value, type | FunctionType | ModuleType | np.ufunc):
+        if isinstance(value, type | FunctionType | BuiltinFunctionType | ModuleType | np.ufunc):
             return self._name(value)
         if hasattr(value, "__wrapped__"):  # static and class methods, and cached functions
             return self.describe(value.__wrapped__)
