@@ -57,7 +57,7 @@ def load(name: str) -> tuple[pd.DataFrame, pd.Series]:
     paths = fetch(name)
     if name == "spam":
         table = pd.read_csv(paths[0], header=None)
-        return table.iloc[:, :-1].add_prefix("x"), table.iloc[:, -1]
+        return table.iloc[:, :-1].add_prefix("x"), table.iloc[:, -1].rename("spam")
     # The header is one name short, so the class becomes the index.
     table = pd.concat(pd.read_csv(path, skiprows=3) for path in paths)
-    return table.reset_index(drop=True), pd.Series(table.index)
+    return table.reset_index(drop=True), pd.Series(table.index, name="class")

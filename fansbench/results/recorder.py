@@ -1,12 +1,15 @@
 """Writes a run folder, so that whatever stops the driver, what was recorded stays."""
 
 import contextlib
+import io
 import json
 import os
 import time
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
+
+from xarray.backends import H5NetCDFStore
 
 from ..errors import InputError, RunError
 from .claim import claim
@@ -125,4 +128,7 @@ def _write_results(folder: RunFolder) -> None:
     encoding = {name: {"zlib": True} for name in dataset.data_vars}
     encoding["status"] |= {"dtype": "S1"}  # type: ignore[dict-item]
     # In memory first: HDF5 takes locks that Lustre may refuse, and handles a full disk badly.
-    replace_file(folder.path / RESULTS, dataset.to_netcdf(engine="h5netcdf", encoding=encoding))
+    # Not by to_netcdf, which asks the scheduler of any default Dask client for a lock.
+    with H5NetCDFStore.open(content := io.BytesIO(), mode="w", lock=False) as store:
+        dataset.dump_to_store(store, encoding=encoding)
+    replace_file(folder.path / RESULTS, content.getbuffer())

@@ -13,6 +13,7 @@ from . import statistics
 
 FORMATS = ("table", "csv", "markdown", "latex")
 
+_WIDEST = 32
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -100,7 +101,12 @@ def render(table: Table, format: str) -> str:
         lines = [begin, r"\toprule", top, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
         return "\n".join([f"% {' '.join(table.caption.split())}", *lines])
     style = "simple" if format == "table" else "pipe"
-    laid_out = tabulate(rows, header, style, disable_numparse=True, stralign="right")
+    wordy = any(len(cell) > _WIDEST for row in rows for cell in row)
+    wrap = _WIDEST if wordy and format == "table" else None
+    side = "left" if wordy else "right"
+    laid_out = tabulate(
+        rows, header, style, disable_numparse=True, stralign=side, maxcolwidths=wrap
+    )
     return f"{escape(table.caption)}\n\n{laid_out}"
 
 

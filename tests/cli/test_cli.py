@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 from toys import blobs, write_study
 
 import fansbench
@@ -32,6 +32,15 @@ def test_a_data_file_from_run_to_replay(cli, scheduler, tmp_path):
     stored = fansbench.load("results/my data").log_loss.sel(classifier="FANS2", repetition=2).item()
     replayed = cli("replay", "results/my data", "--sel=classifier=fans2", "--sel=repetition=2")
     assert f"log_loss: {stored}\n" in replayed.stdout
+
+
+def test_a_default_client_is_not_asked_for_locks(scheduler, tmp_path):
+    with Client(scheduler.partition("=")[2]) as client:
+        ds = fansbench.run(write_study(tmp_path, 2), out=tmp_path, client=client, progress=False)
+        assert not client.run_on_scheduler(
+            lambda dask_scheduler: dict(dask_scheduler.extensions["semaphores"].max_leases)
+        )
+        assert fansbench.load(tmp_path / "results.nc").equals(ds)
 
 
 def test_the_template_study_runs(cli, scheduler, tmp_path):
