@@ -9,13 +9,15 @@ from multiprocessing import get_context
 from statistics import median
 from typing import Any
 
+import dask
 import numpy as np
 from distributed import Client, LocalCluster
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
 from tools import Row
 
 import fansbench
-from fansbench.execution.clusters import local
+from fansbench.execution.clusters import local, own_settings, scheduler_options
 
 
 def _tiny(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -77,10 +79,13 @@ def cells(runs: int) -> Iterator[Row]:
         }
 
 
-class _Sleeper(DummyClassifier):
+class _Sleeper(ClassifierMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: np.ndarray) -> "_Sleeper":
         time.sleep(0.5)
-        return super().fit(X, y)
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return np.zeros(len(X), int)
 
 
 def _now(y_true: np.ndarray, y_pred: np.ndarray) -> float:
@@ -91,7 +96,9 @@ def slots(runs: int) -> Iterator[Row]:
     """256 slots, as threads of 2 processes, on 20,000 cells that sleep for 0.5 s."""
     study = fansbench.Study(_tiny, methods=[_Sleeper()], repetitions=20_000, metrics={"end": _now})
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    options |= {"scheduler_kwargs": scheduler_options(dashboard=False)}
     with (
+        dask.config.set(own_settings(dashboard=False)),
         LocalCluster(n_workers=2, threads_per_worker=128, **options) as cluster,
         Client(cluster) as client,
     ):

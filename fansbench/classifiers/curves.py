@@ -29,5 +29,7 @@ def plot_log_ratios(model: PairModel, names: list[str], features: Sequence[str])
         axis.set_xlabel(literal(name))
     figure.supylabel("log density ratio", fontsize="medium")
     low, high = map(literal, model.classes)
-    figure.suptitle(f"Above 0 favours {high}, below 0 {low} (thin lines: splits)", size="medium")
+    figure.suptitle(
+        f"Positive favours class {high} over class {low}; thin lines are splits", size="medium"
+    )
     return figure

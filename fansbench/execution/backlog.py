@@ -6,7 +6,7 @@ from .units import Plan, Unit
 
 # A task costs the scheduler about 3 ms. Each slot should ask for one far less often than that
 # allows, or the scheduler, and not the workers, sets the pace.
-_SCHEDULER_SECONDS_PER_SLOT = 0.012
+_SCHEDULER_SECONDS_PER_SLOT = 0.02
 _SHORT_UNIT = 0.05
 _SHORTEST_BATCH = 0.25
 _LARGEST_BATCH = 1000
@@ -44,7 +44,7 @@ class Backlog:
         """The next task's units, and the seconds after which it should hand the rest back."""
         crowded = slots * _SCHEDULER_SECONDS_PER_SLOT
         target = max(_SHORTEST_BATCH, crowded)
-        most = min(_LARGEST_BATCH, self.units / (2 * slots))  # smaller towards the end
+        most = min(_LARGEST_BATCH, self.units / slots)  # smaller towards the end
         units: list[Unit] = []
         total = 0.0
         while unit := self._peek():

@@ -22,7 +22,7 @@ from .blame import MAX_DEATHS, Blame
 from .provenance import versions
 from .units import Plan, Unit
 
-_FUTURES_PER_SLOT = 3
+_FUTURES_PER_SLOT, _SPARE_FUTURES = 1.5, 3
 _TICK = 0.5
 
 
@@ -93,7 +93,7 @@ class Dispatcher:
             if time.monotonic() >= next_tick:
                 self._look_around()
                 next_tick = time.monotonic() + _TICK
-            limit = _FUTURES_PER_SLOT * max(1, self._slots)
+            limit = _FUTURES_PER_SLOT * self._slots + _SPARE_FUTURES
             while self._backlog.units and (len(self._flights) < 2 or len(self._by_key) < limit):
                 self._submit(*self._backlog.take(max(1, self._slots)))
             with contextlib.suppress(queue.Empty):
