@@ -3,11 +3,19 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 from typer.testing import CliRunner
 
 import fansbench
 from fansbench.cli.main import app
 from fansbench.execution import clusters
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread():
+    """BLAS threads spin on the oracle's small matrices, and starve the other tests."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -65,8 +65,8 @@ def test_the_numbers_are_those_of_a_local_run(run, tmp_path):
         study,
         out=tmp_path,
         cluster="slurm",
-        jobs=5,
-        cluster_options=OPTIONS | {"cores": 2, "memory": "4GB"},
+        jobs=2,
+        cluster_options=OPTIONS,
         progress=False,
     )
     assert_same_numbers(ds, run(study))
