@@ -9,7 +9,7 @@ from toys import blobs, write_study
 
 import fansbench
 
-FOLDER = Path(__file__).parents[1] / "results/version-1"
+FOLDER = Path(__file__).parents[1] / "released/built-in"
 
 
 @pytest.fixture(scope="module")

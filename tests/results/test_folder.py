@@ -12,7 +12,7 @@ import fansbench
 from fansbench import InputError
 from fansbench.results import claim
 
-VERSION_1 = Path(__file__).with_name("version-1")
+VERSION_1 = Path(__file__).parents[1] / "released/built-in"
 
 
 @pytest.fixture
