@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import threading
@@ -6,7 +5,6 @@ import time
 from pathlib import Path
 
 import pytest
-import xarray as xr
 
 import fansbench
 from fansbench import InputError
@@ -18,22 +16,6 @@ VERSION_1 = Path(__file__).parents[1] / "released/built-in"
 @pytest.fixture
 def folder(tmp_path):
     return Path(shutil.copytree(VERSION_1, tmp_path / "run"))
-
-
-def test_a_folder_of_version_1_opens_whole():
-    ds = fansbench.load(VERSION_1)
-    xr.testing.assert_equal(ds, fansbench.load(VERSION_1 / "results.nc"))
-    assert dict(ds.accuracy.sizes) == {"classifier": 2, "rho": 2, "L": 2, "repetition": 2}
-    record = json.loads((VERSION_1 / "cells/0000.jsonl").read_text().splitlines()[0])
-    assert (ds.accuracy.sel(record["at"]) == record["values"]["accuracy"]).all()
-
-
-@pytest.mark.filterwarnings("ignore:.*several versions")
-def test_a_folder_of_version_1_resumes_and_its_seeds_mean_the_same(run, folder):
-    before, study = fansbench.load(folder), folder / "study.toml"
-    xr.testing.assert_equal(run(study, out=folder), before)
-    # Roughly, since it may come from another CPU type.
-    xr.testing.assert_allclose(run(study).log_loss, before.log_loss, rtol=0.01)
 
 
 def test_a_newer_version_is_refused_by_name(run, folder):

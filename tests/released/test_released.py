@@ -1,0 +1,102 @@
+"""What users stored with a release opens, resumes, extends and predicts as it did."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import fansbench
+from fansbench import Study
+from fansbench.study.imports import Importer
+
+HERE = Path(__file__).parent
+FOLDERS = sorted(path.parent.name for path in HERE.glob("*/run.json"))
+pytestmark = pytest.mark.filterwarnings("ignore:.*(several versions|under 20|another Python|CPU)")
+
+
+@pytest.fixture
+def released(tmp_path, monkeypatch):
+    copy = shutil.copytree(HERE, tmp_path / "released", ignore=shutil.ignore_patterns("__py*"))
+    monkeypatch.chdir(copy)
+    return copy
+
+
+def study(name, **changes):
+    arguments = Importer(Path.cwd()).resolve("theirs:arguments")(name)
+    return Study(**{**arguments, "repetitions": 3, **changes})
+
+
+def edit(path, old, new):
+    Path(path).write_text(Path(path).read_text().replace(old, new))
+
+
+def assert_extends(ds, expected):
+    for name, values in json.loads((HERE / expected).read_text()).items():
+        # Not to the bit, since this may be another CPU type.
+        np.testing.assert_allclose(ds[name], values, rtol=1e-4, err_msg=name)
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_a_folder_opens_whole(name):
+    ds, lines = fansbench.load(HERE / name), (HERE / name / "cells/0000.jsonl").read_text()
+    for record in map(json.loads, lines.split("\n")[:-1]):
+        for variable, value in record["values"].items():
+            np.testing.assert_array_equal(ds[variable].sel(record["at"]), np.array(value, float))
+    assert (
+        json.loads(ds.attrs["study"]) == json.loads((HERE / name / "run.json").read_text())["study"]
+    )
+
+
+def test_a_stored_dataset_equals_its_folder():
+    xr.testing.assert_identical(
+        *map(fansbench.load, (HERE / "built-in", HERE / "built-in/results.nc"))
+    )
+
+
+def test_a_built_in_study_resumes_and_its_seeds_mean_the_same(run, released):
+    before = fansbench.load("built-in")
+    xr.testing.assert_equal(run("built-in/study.toml", out="built-in"), before)
+    xr.testing.assert_allclose(run("built-in/study.toml").log_loss, before.log_loss, rtol=0.01)
+
+
+@pytest.mark.parametrize("name", ["study-file", "half-finished"])
+def test_a_study_file_resumes_and_extends(run, released, name):
+    before = fansbench.load(name)
+    after = run("study.toml", out=name)
+    xr.testing.assert_equal(after.seconds.where(before.status == "ok"), before.seconds)
+    edit("study.toml", "repetitions = 2", "repetitions = 3")
+    assert_extends(run("study.toml", out=name), "study-file.json")
+
+
+def test_a_study_of_python_objects_extends(run, released):
+    assert_extends(run(study("objects"), out="objects"), "objects.json")
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"), [("theirs.py", "POWER = 2", "POWER = 3"), ("table.csv", "red", "blue")]
+)
+def test_an_edit_is_refused(run, released, file, old, new):
+    edit(file, old, new)
+    with pytest.raises(fansbench.InputError, match="Cannot add to"):
+        run("study.toml", out="study-file")
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_pickled_estimators_answer_as_before():
+    X, answers = pickle.loads((HERE / "estimators.pickle").read_bytes())
+    for estimator, method, expected in answers:
+        np.testing.assert_allclose(getattr(estimator, method)(X), expected, atol=1e-5)
+    assert len(answers[2][0].selected_terms())
+    assert len(answers[2][0].plot_log_ratios("x0").axes) == 1
+
+
+def test_splits_and_seeds_are_the_same():
+    X, y = np.arange(24.0)[:, None], np.repeat(["a", "b", "c"], [12, 8, 4])
+    for options, repetition, *expected in json.loads((HERE / "splits.json").read_text()):
+        cell = Study((X, y), methods=["forest"], **options).cell(repetition=repetition)
+        rows = [each.ravel().tolist() for each in (cell.X_train, cell.X_test)]
+        assert [*rows, cell.estimator.random_state] == expected
