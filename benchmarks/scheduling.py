@@ -17,7 +17,7 @@ from sklearn.dummy import DummyClassifier
 from tools import Row
 
 import fansbench
-from fansbench.execution.clusters import local, own_settings, scheduler_options
+from fansbench.execution.clusters.local import local, own_settings, scheduler_options
 
 
 def _tiny(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

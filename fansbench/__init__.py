@@ -3,17 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .analysis import accessor as _accessor  # noqa: F401  (registers Dataset.fans)
 from .errors import InputError, RunError
-from .results import accessor as _accessor  # noqa: F401  (registers Dataset.fans)
 
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from .classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
     from .classifiers.transformer import DensityRatioTransformer
-    from .data.files import DataFile
+    from .data.readers.files import DataFile
     from .execution.runner import run
-    from .results.folder import load
+    from .store.folder import load
     from .study.study import Study
 
 __all__ = [
@@ -32,12 +32,12 @@ __all__ = [
 # Imported on first use: numba, scikit-learn and Dask take seconds to load.
 _HOMES = {
     "AODEFANSClassifier": "classifiers.estimators",
-    "DataFile": "data.files",
+    "DataFile": "data.readers.files",
     "DensityRatioTransformer": "classifiers.transformer",
     "FANSClassifier": "classifiers.estimators",
     "LassoLogisticClassifier": "classifiers.estimators",
     "Study": "study.study",
-    "load": "results.folder",
+    "load": "store.folder",
     "run": "execution.runner",
 }
 

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import fansbench
 from fansbench.cli.main import app
-from fansbench.execution import clusters
+from fansbench.execution.clusters import local as clusters
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 import xarray as xr
 
+from ..analysis.status import describe
 from ..errors import unknown
 from ..labels import find_value
-from ..results.folder import RunFolder, load
-from ..results.status import describe
+from ..store.folder import RunFolder, load
 from . import options as o
 
 
@@ -54,6 +54,6 @@ def status(folder: o.Folder) -> None:
 
 def report(folder: o.Folder) -> None:
     """Write report.html: tables, figures, failures and provenance in one file."""
-    from ..results.report import write_report
+    from ..analysis.report import write_report
 
     print(write_report(RunFolder(folder)))

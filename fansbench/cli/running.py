@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 import xarray as xr
 
-from ..results.folder import RESULTS, RunFolder
-from ..results.tables import render
+from ..analysis.tables import render
+from ..store.folder import RESULTS, RunFolder
 from . import options as o
 
 # Dask, numba and scikit-learn are imported within commands, so that --help and show stay quick.
 if TYPE_CHECKING:
-    from ..execution.launch import Launch
+    from ..execution.clusters.launch import Launch
     from ..study.loading import Changes
     from ..study.study import Study
 
@@ -38,7 +38,7 @@ def _changes(given: dict[str, Any]) -> "Changes":
 
 
 def _launch(given: dict[str, Any], out: Path) -> "Launch":
-    from ..execution.launch import Launch
+    from ..execution.clusters.launch import Launch
 
     overrides = o.assignments("--cluster-option", given["cluster_option"])
     return Launch(

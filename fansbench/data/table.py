@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .columns import convert
+from .readers.columns import convert
 
 LEAST_CLASS = 3
 SMALL_CLASS = 20

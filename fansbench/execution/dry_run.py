@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..labels import find_method
-from ..results.folder import MANIFEST, RunFolder
-from ..results.recorder import next_manifest
-from ..results.tally import Tally
-from ..study.definition import define
+from ..store.folder import MANIFEST, RunFolder
+from ..store.recorder import next_manifest
+from ..store.tally import Tally
+from ..study.identity.definition import define
 from ..study.study import Study
-from .launch import Launch
-from .pool import key_files
+from .clusters.launch import Launch
+from .clusters.pool import key_files
 from .preflight import inspect_data
 from .progress import say
-from .units import Plan
+from .scheduling.plan import Plan
 
 
 def describe_study(study: Study, out: Path, redo: Sequence[str]) -> Iterator[str]:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.sketch import sketch
 from ..data.splitting import encode
 from ..errors import InputError, describe_error
 from ..labels import describe_point
-from ..results.sketch import sketch
 from ..study.cells import DataPoint, Draw
-from ..study.definition import PROBED_POINTS
+from ..study.identity.definition import PROBED_POINTS
 from ..study.imports import pack
 from ..study.sources import FixedSource
 from ..study.study import Study

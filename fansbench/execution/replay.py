@@ -7,11 +7,11 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
 from ..labels import find_value
-from ..results.definitions import changed_methods, dimensions
-from ..results.folder import RunFolder
-from ..study.definition import define, rebuild
-from . import compute
+from ..store.folder import RunFolder
+from ..store.merging import changed_methods, dimensions
+from ..study.identity.definition import define, rebuild
 from .progress import say
+from .worker import compute
 
 
 def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], compute.Values]:

@@ -10,7 +10,7 @@ from distributed import Client
 
 from ..study.loading import load_study
 from ..study.study import Study
-from .launch import Launch
+from .clusters.launch import Launch
 from .session import open_session
 
 

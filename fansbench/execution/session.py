@@ -9,22 +9,22 @@ from pathlib import Path
 
 import xarray as xr
 
+from ..analysis.status import failures, warning_lines
 from ..errors import RunError
 from ..labels import find_method
-from ..results.folder import RunFolder
-from ..results.recorder import recording
-from ..results.status import failures, warning_lines
-from ..results.tally import Record, Tally
-from ..study.definition import define
+from ..store.folder import RunFolder
+from ..store.recorder import recording
+from ..store.tally import Record, Tally
+from ..study.identity.definition import define
 from ..study.study import Study
-from .clusters import Cluster
-from .dispatch import Dispatcher
-from .launch import Launch
+from .clusters.launch import Launch
+from .clusters.local import Cluster
 from .preflight import inspect_data, pack_study
 from .progress import Meter, say
 from .provenance import LIBRARIES, versions
+from .scheduling.dispatch import Dispatcher
+from .scheduling.plan import Plan
 from .signals import unwinding_on_signals
-from .units import Plan
 
 _FAILURES_BEFORE_STOPPING = 5
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..analysis import statistics
+from ..analysis.tables import Table
 from ..errors import InputError
 from ..labels import FANS_FAMILY, describe_point, find_method
-from ..results import statistics
-from ..results.tables import Table
 
 # In points of accuracy. The paper gives words, so these margins are ours.
 LEVEL, SLIGHTLY, CLEARLY, STABLE = 0.5, 2.0, 5.0, 1.0

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from ..analysis.statistics import by_point
+from ..analysis.tables import Table
 from ..labels import describe_point, plain_spelling
-from ..results.statistics import by_point
-from ..results.tables import Table
 
 MISS = 1.5  # points
 METHODS = ("FANS", "FANS2", "PLR")

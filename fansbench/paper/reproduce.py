@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import xarray as xr
 
+from ..analysis.report import Block, run_blocks, write_page
+from ..analysis.tables import Table
 from ..data.simulations import SIMULATIONS
 from ..data.uci import DownloadError
 from ..errors import unknown
-from ..execution.launch import Launch
+from ..execution.clusters.launch import Launch
 from ..execution.progress import say
 from ..execution.session import open_session
-from ..results.folder import RunFolder
-from ..results.report import Block, run_blocks, write_page
-from ..results.tables import Table
-from ..study.definition import define
+from ..store.folder import RunFolder
+from ..study.identity.definition import define
 from ..study.loading import Changes, load_study
 from ..study.study import Study
 from . import claims, published

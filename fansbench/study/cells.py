@@ -13,7 +13,7 @@ from ..data.table import Table
 from ..errors import InputError
 from ..labels import Label, describe_point
 from .bayes import BayesClassifier
-from .fingerprint import digest, to_label
+from .identity.fingerprint import digest, to_label
 from .methods import Method
 from .sources import Source
 

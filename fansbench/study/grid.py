@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError, unknown
 from ..labels import RESERVED, Label, find_method
-from .fingerprint import to_label
+from .identity.fingerprint import to_label
 from .methods import BUILT_IN_PARAMETERS, Method
 from .sources import Source
 

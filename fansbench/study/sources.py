@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from ..data import uci
-from ..data.files import DataFile, read_table
+from ..data.readers.files import DataFile, read_table
 from ..data.simulations import SIMULATIONS, SIMULATIONS_REVISION, check_parameters
 from ..data.table import Table, from_arrays
 from ..errors import InputError, unknown
-from .fingerprint import fingerprint
+from .identity.fingerprint import fingerprint
 from .imports import Importer
 
 BUILT_IN_DATA = (*SIMULATIONS, *uci.FILES)

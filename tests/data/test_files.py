@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fansbench import DataFile, InputError
-from fansbench.data.files import read_table
+from fansbench.data.readers.files import read_table
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.normal(0, 900, (30, 3)).round(2), columns=["durée", "b c", "d"])

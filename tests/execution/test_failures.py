@@ -10,10 +10,11 @@ from toys import Centroids, assert_same_numbers, blobs, recorded, wait_until
 
 import fansbench
 from fansbench import InputError, RunError, Study
-from fansbench.execution import blame, dispatch
-from fansbench.execution.clusters import own_settings
-from fansbench.execution.units import Unit
-from fansbench.results.folder import RunFolder
+from fansbench.execution.clusters.local import own_settings
+from fansbench.execution.scheduling import dispatch
+from fansbench.execution.scheduling import retries as blame
+from fansbench.execution.scheduling.plan import Unit
+from fansbench.store.folder import RunFolder
 
 
 def study(repetitions=6, **methods):

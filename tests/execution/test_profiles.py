@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from fansbench.execution.queues import QUEUES
+from fansbench.execution.clusters.systems import QUEUES
 
 DIRECTIVES = {
     "slurm": ["#SBATCH --cpus-per-task=4", "#SBATCH -t 01:00:00", "#SBATCH --mem=8G"],

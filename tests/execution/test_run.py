@@ -11,7 +11,7 @@ from toys import Centroids, assert_same_numbers, blobs
 
 import fansbench
 from fansbench import AODEFANSClassifier, InputError, Study
-from fansbench.execution import dispatch
+from fansbench.execution.scheduling import dispatch
 
 METHODS = ["PLR", "FANS", "FANS2", "AODE-FANS", "AODE-FANS2", "naive-bayes"]
 GRID = {"classes": [2, 3], "L": [1, 3], "pairing": ["average", "spode"]}

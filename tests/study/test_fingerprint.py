@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from fansbench import FANSClassifier
-from fansbench.study import fingerprint as module
-from fansbench.study.fingerprint import fingerprint
+from fansbench.study.identity import fingerprint as module
+from fansbench.study.identity.fingerprint import fingerprint
 from fansbench.study.imports import Importer
 
 SOURCE = '''

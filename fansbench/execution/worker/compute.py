@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..classifiers.estimators import AODEFANSClassifier
-from ..classifiers.joint import PairResult, predict_pair
-from ..classifiers.validation import encode_classes
-from ..classifiers.voting import class_pairs, class_probabilities
-from ..study.cells import Draw, Setting
-from ..study.metrics import Metric, Prediction, score
+from ...classifiers.estimators import AODEFANSClassifier
+from ...classifiers.joint import PairResult, predict_pair
+from ...classifiers.validation import encode_classes
+from ...classifiers.voting import class_pairs, class_probabilities
+from ...study.cells import Draw, Setting
+from ...study.metrics import Metric, Prediction, score
 
 Values = dict[str, float]
 PairResults = dict[int, list[PairResult]]  # by the pair's position, a result for each setting

@@ -17,11 +17,11 @@ from typing import Any
 import dask
 from distributed import Client, Scheduler, Security, SpecCluster
 
-from ..errors import RunError, describe_error
-from .clusters import Cluster, describe_workers, own_settings, scheduler_options
+from ...errors import RunError, describe_error
+from ..progress import say
+from .local import Cluster, describe_workers, own_settings, scheduler_options
 from .profiles import Profile
-from .progress import say
-from .queues import QUEUES
+from .systems import QUEUES
 
 MAX_FALSE_STARTS = 3
 _SILENT_JOB_SECONDS = 600  # a job that runs this long without a worker is cancelled

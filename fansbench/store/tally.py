@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..labels import VARIABLES
-from .definitions import Definition, dimensions
+from .merging import Definition, dimensions
 
 FORMAT_VERSION = 1
 

@@ -23,9 +23,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..classifiers import RESULTS_REVISION
-from ..labels import Label
-from .imports import is_users_module
+from ...classifiers import RESULTS_REVISION
+from ...labels import Label
+from ..imports import is_users_module
 
 _NO_EFFECT = ("n_jobs", "random_state", "verbose")  # random_state is set for each cell
 _KNOWN = ("fansbench", "sklearn", "scipy")

@@ -8,7 +8,7 @@ import pytest
 
 import fansbench
 from fansbench import InputError
-from fansbench.results import claim
+from fansbench.store import lock as claim
 
 VERSION_1 = Path(__file__).parents[1] / "released/built-in"
 

@@ -10,8 +10,9 @@ from typing import Any
 from dask.utils import parse_timedelta
 from distributed import Client
 
-from ..errors import InputError, whole_number
-from . import clusters, pool
+from ...errors import InputError, whole_number
+from . import local as clusters
+from . import pool
 from .profiles import load_profile
 
 _LONGEST_LIMIT = 365 * 24 * 3600

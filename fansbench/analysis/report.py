@@ -13,11 +13,11 @@ import xarray as xr
 
 from ..errors import InputError
 from ..figures import to_png
+from ..store.folder import RunFolder
+from ..store.recorder import replace_file
+from ..store.tally import Tally
 from . import status
-from .folder import RunFolder
-from .recorder import replace_file
 from .tables import Table, comparison_table, summary_table
-from .tally import Tally
 
 # ("section" | "heading" | "text", text), ("table", Table), ("figure", caption, PNG in base64),
 # or ("details", summary, Table or preformatted text).

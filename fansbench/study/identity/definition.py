@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ...errors import InputError
+from ..imports import Importer
+from ..sources import FixedSource
+from ..study import Study
 from .fingerprint import fingerprint
-from .imports import Importer
-from .sources import FixedSource
-from .study import Study
 
 PROBED_POINTS = 9  # of each data set's grid, the driver draws repetition 0 at so many
 

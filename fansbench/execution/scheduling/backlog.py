@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from .units import Plan, Unit
+from .plan import Plan, Unit
 
 # A task costs the scheduler about 3 ms. Each slot should ask for one far less often than that
 # allows, or the scheduler, and not the workers, sets the pace.

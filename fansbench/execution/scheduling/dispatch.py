@@ -14,13 +14,14 @@ from typing import Any
 
 from distributed import Client, Future, KilledWorker
 
-from ..errors import RunError, describe_error
-from ..results.tally import Record
-from . import envelopes, worker
+from ...errors import RunError, describe_error
+from ...store.tally import Record
+from ..provenance import versions
+from ..worker import shipping as envelopes
+from ..worker import tasks as worker
 from .backlog import Backlog
-from .blame import MAX_DEATHS, Blame
-from .provenance import versions
-from .units import Plan, Unit
+from .plan import Plan, Unit
+from .retries import MAX_DEATHS, Blame
 
 _FUTURES_PER_SLOT, _SPARE_FUTURES = 1.5, 3
 _TICK = 0.5

@@ -7,7 +7,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ...errors import InputError
 
 _MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "<na>"}
 _MISSING_NUMBER = _MISSING | {"none", "null", "."}  # among words, these may be categories

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pandas as pd
 
-from ..errors import InputError
+from ...errors import InputError
 from .columns import is_missing, is_number
 
 Lines = dict[int, list[str]]  # the cells of each row, by its number in the file

@@ -8,10 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from ..labels import describe_point
-from .claim import live_driver
-from .folder import RunFolder
+from ..store.folder import RunFolder
+from ..store.lock import live_driver
+from ..store.tally import Tally
 from .tables import Table, render
-from .tally import Tally
 
 _STATES = ("ok", "failed", "pending")
 

@@ -10,7 +10,7 @@ from typing import Any
 import xarray as xr
 
 from ..errors import InputError
-from .definitions import Definition
+from .merging import Definition
 from .tally import FORMAT_VERSION, Record, Tally
 
 MANIFEST, SKETCHES, RESULTS, JOURNALS = "run.json", "sketches.json", "results.nc", "cells"

@@ -13,7 +13,7 @@ import pandas as pd
 from pandas.io.common import get_handle
 from sklearn.datasets import load_svmlight_file
 
-from ..errors import InputError
+from ...errors import InputError
 from .layout import find_table
 
 FORMATS = ("csv", "tsv", "whitespace", "arff", "libsvm", "xlsx", "parquet")

@@ -18,9 +18,9 @@ import dask
 import platformdirs
 import yaml
 
-from ..errors import InputError, unknown
-from .clusters import ONE_THREAD, WORKER_SETTINGS
-from .queues import QUEUES
+from ...errors import InputError, unknown
+from .local import ONE_THREAD, WORKER_SETTINGS
+from .systems import QUEUES
 
 _CLUSTER_KEYS = ("scheduler_options", "shared_temp_directory", "security")
 _NOT_FOR_USERS = ("self", "scheduler", "config_name", "protocol", "nanny", "base_class_kwargs")

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..errors import InputError, describe_error, unknown
+from ...errors import InputError, describe_error, unknown
+from ..table import Table, make_table
 from . import formats
 from .columns import convert
 from .layout import has_class_first, has_fractions
-from .table import Table, make_table
 
 Column = str | int
 

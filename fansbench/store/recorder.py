@@ -12,9 +12,9 @@ from typing import Any
 from xarray.backends import H5NetCDFStore
 
 from ..errors import InputError, RunError
-from .claim import claim
-from .definitions import Definition, changed_methods, merge
 from .folder import JOURNALS, MANIFEST, RESULTS, SKETCHES, RunFolder, journal
+from .lock import claim
+from .merging import Definition, changed_methods, merge
 from .tally import FORMAT_VERSION, Record, Tally
 
 _SYNC_SECONDS = 2.0

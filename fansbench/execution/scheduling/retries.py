@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .backlog import Backlog
-from .units import Unit
+from .plan import Unit
 
 NANNY_SECONDS = 20.0
 MAX_CRASHES = 2

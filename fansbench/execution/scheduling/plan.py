@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..results.tally import Tally
-from ..study.cells import DataPoint
-from ..study.study import Study
+from ...store.tally import Tally
+from ...study.cells import DataPoint
+from ...study.study import Study
 
 
 class Unit(NamedTuple):

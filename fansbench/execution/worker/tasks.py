@@ -16,13 +16,13 @@ import joblib
 from distributed import get_worker
 from threadpoolctl import ThreadpoolController
 
-from ..errors import RunError
-from ..study.sources import FixedSource
-from ..study.study import Study
+from ...errors import RunError
+from ...study.sources import FixedSource
+from ...study.study import Study
+from ..provenance import LIBRARIES, origin, versions
+from ..scheduling.plan import Unit
 from . import compute
-from .guards import caught_warnings, time_limited
-from .provenance import LIBRARIES, origin, versions
-from .units import Unit
+from .limits import caught_warnings, time_limited
 
 _OPENING, _SUSPECT = threading.Lock(), threading.Lock()
 

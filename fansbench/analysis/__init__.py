@@ -1,0 +1,1 @@
+"""Answers from a Dataset: statistics, tables, figures and the report."""

@@ -1,0 +1,1 @@
+"""Starts clusters: local processes, or a pool of batch jobs."""
