@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.model_selection import PredefinedSplit
 from tools import Data, Row, baseline, classifier, cpu, data, fit_and_score, median_cpu, rscript
 
+from fansbench.classifiers.base import checked_parameters
 from fansbench.classifiers.ensemble import PairProblem, Split
 from fansbench.classifiers.joint import predict_pair
 from fansbench.classifiers.lasso import deal, fit_lasso
@@ -48,7 +49,7 @@ def fits(runs: int) -> Iterator[Row]:
 
 
 def _all_cells(rows: Data) -> float:
-    settings, classes = [classifier(*cell)._settings() for cell in CELLS], rows.y.max() + 1
+    settings, classes = [checked_parameters(classifier(*cell)) for cell in CELLS], rows.y.max() + 1
     pairs = [predict_pair(*rows[:3], pair, settings) for pair in class_pairs(classes)]
     return mean(
         np.mean(
@@ -77,7 +78,7 @@ def lasso(runs: int) -> Iterator[Row]:
     simulations = [("binary", {"rho": rho}) for rho in (0, 0.5, 0.9)]
     cases = [*simulations, ("multiclass", {"rho": 0.9}), ("spam", {}), ("segment", {})]
     for (name, parameters), method in product(cases, ["FANS", "AODE-FANS2"]):
-        rows, recipe = data(name, **parameters), classifier(method, 1)._settings().recipe
+        rows, recipe = data(name, **parameters), checked_parameters(classifier(method, 1)).recipe
         pair = (2, 3) if rows.y.max() > 1 else (0, 1)
         split = Split(PairProblem(rows.X, rows.y, pair), recipe.density, 0, 0)
         design = stack(next(split.terms.designs(recipe)))

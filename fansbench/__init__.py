@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .data.readers.files import DataFile
     from .execution.runner import run
     from .store.folder import load
+    from .study.methods import Method
     from .study.study import Study
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "FANSClassifier",
     "InputError",
     "LassoLogisticClassifier",
+    "Method",
     "RunError",
     "Study",
     "load",
@@ -36,6 +38,7 @@ _HOMES = {
     "DensityRatioTransformer": "classifiers.transformer",
     "FANSClassifier": "classifiers.estimators",
     "LassoLogisticClassifier": "classifiers.estimators",
+    "Method": "study.methods",
     "Study": "study.study",
     "load": "store.folder",
     "run": "execution.runner",

@@ -6,11 +6,32 @@ from numbers import Integral
 
 
 class InputError(ValueError):
-    """A study, a data file or an option is wrong."""
+    """A study, a data file or an option is wrong. The command line exits with 2.
+
+    Examples
+    --------
+    >>> import fansbench
+    >>> try:
+    ...     fansbench.Study("binary", repetitions=0)
+    ... except fansbench.InputError as error:
+    ...     print(error)
+    repetitions must be a whole number of at least 1, not 0.
+    """
 
 
 class RunError(RuntimeError):
-    """The run cannot go on. Its finished cells are kept."""
+    """The run cannot go on. Its finished cells are kept, and the command line exits with 1.
+
+    Examples
+    --------
+    >>> import fansbench
+    >>> study = fansbench.Study("binary", methods=["knn"], grid={"knn__n_neighbors": [0]})
+    >>> try:
+    ...     fansbench.run(study, progress=False)
+    ... except fansbench.RunError as error:
+    ...     print(str(error).splitlines()[0])
+    Every cell so far has failed, so the run stopped.
+    """
 
 
 def unknown(what: str, name: object, valid: Iterable[object]) -> InputError:

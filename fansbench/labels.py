@@ -1,8 +1,13 @@
 """How methods and grid values are named, in studies and in results alike."""
 
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Integral, Real
+from pathlib import PurePath
 from typing import Any
+
+import numpy as np
 
 from .errors import unknown
 
@@ -18,6 +23,53 @@ RESERVED = (
     *("classifier", "dataset", "repetition", "status", "fixed_data", "test_share"),
     *VARIABLES,
 )
+
+
+def dimensions(
+    methods: Iterable[str], data: Iterable[str], grid: Mapping[str, list[Label]], repetitions: int
+) -> dict[str, list[Any]]:
+    """The labels along each dimension of the results. A lone data set has the label ""."""
+    return {
+        "classifier": list(methods),
+        **({} if "" in (labels := list(data)) else {"dataset": labels}),
+        **grid,
+        "repetition": list(range(repetitions)),
+    }
+
+
+def to_label(value: Any) -> Label:
+    """A grid value as a number, a truth value or text, the same in every process."""
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real) and math.isfinite(value):
+        return float(value)
+    if isinstance(value, str | PurePath):
+        return str(value)
+    return getattr(value, "__name__", None) or re.sub(r" at 0x\w+|\n *", "", _sorted_repr(value))
+
+
+def _sorted_repr(value: Any) -> str:
+    """Python orders a set by hashes, and only those of numbers are the same in every process."""
+    text = repr(value)
+    for found in _sets_in(value, set()) if "{" in text else ():
+        if not all(isinstance(each, Real) for each in found):
+            ordered = ", ".join(sorted(map(_sorted_repr, found)))
+            text = text.replace(f"{{{', '.join(map(repr, found))}}}", f"{{{ordered}}}")
+    return text
+
+
+def _sets_in(value: Any, seen: set[int]) -> Iterator[set[Any] | frozenset[Any]]:
+    if isinstance(value, set | frozenset):
+        yield value
+    elif id(value) not in seen:
+        seen.add(id(value))
+        members = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+        slots = [getattr(value, name, None) for name in getattr(type(value), "__slots__", ())]
+        inner = value if isinstance(value, list | tuple) else [*members, *members.values(), *slots]
+        for each in inner:
+            yield from _sets_in(each, seen)
 
 
 def plain_spelling(name: str) -> str:

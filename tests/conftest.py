@@ -8,7 +8,11 @@ from typer.testing import CliRunner
 
 import fansbench
 from fansbench.cli.main import app
-from fansbench.execution.clusters import local as clusters
+from fansbench.execution.clusters.local import local
+from fansbench.execution.scheduling.plan import Unit
+from fansbench.execution.worker.cells import CellComputer
+from fansbench.study.inputs import with_inputs
+from fansbench.study.study import design_of
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -21,13 +25,26 @@ def _one_thread():
 @pytest.fixture(scope="session")
 def client():
     """Two worker processes, as `fansbench.run` starts them."""
-    with clusters.local(2, dashboard=False) as cluster:
+    with local(2, dashboard=False) as cluster:
         yield cluster.client
 
 
 @pytest.fixture(scope="session")
 def run(client):
     return partial(fansbench.run, client=client, progress=False)
+
+
+@pytest.fixture(scope="session")
+def compute():
+    """The values of one cell as a worker computes them, but here, where errors come through."""
+
+    def compute(study, **at):
+        design = with_inputs(design_of(study))[0]
+        setting, repetition = design.locate({"repetition": 0, **at})
+        unit = Unit((design.settings.index(setting),), repetition)
+        return CellComputer(design).records(unit)[0].values
+
+    return compute
 
 
 @pytest.fixture

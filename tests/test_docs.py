@@ -1,7 +1,13 @@
+import doctest
+import inspect
 import re
 from pathlib import Path
 
 import pytest
+
+import fansbench
+from fansbench.analysis.accessor import FansAccessor
+from fansbench.execution.clusters import local
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -11,9 +17,14 @@ def examples(page):
     return re.findall(r"```python\n(.*?)```", PAGES[page].read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
-def test_the_examples_run(page, tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def _shared_cluster_and_empty_folder(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(local, "local", lambda *_: local.given(client))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
+def test_the_examples_run(page):
     Path("paper-results").symlink_to(ROOT / "paper-results")
     exec("\n".join(examples(page)), namespace := {"__name__": "example"})
     assert "ds" not in namespace or (namespace["ds"].status == "ok").all()
@@ -27,3 +38,22 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def public_names():
+    """Each with its object. The methods that scikit-learn defines share their class's example."""
+    found = {name: getattr(fansbench, name) for name in fansbench.__all__}
+    for owner in (*found.values(), FansAccessor):
+        for name, member in inspect.getmembers(owner, inspect.isfunction):
+            if member.__module__.startswith("fansbench") and not name.startswith("_"):
+                found[member.__qualname__] = member
+    return found
+
+
+@pytest.mark.parametrize(("name", "value"), public_names().items(), ids=list(public_names()))
+def test_a_public_name_has_a_docstring_whose_example_runs(name, value):
+    assert re.search(r"^(Parameters|Returns|Examples)\n-+$", inspect.getdoc(value), re.MULTILINE)
+    test = doctest.DocTestParser().get_doctest(value.__doc__, {}, name, None, None)
+    failed, attempted = doctest.DocTestRunner().run(test)
+    assert not failed
+    assert attempted or re.search(r"\.(fit|predict|transform|get_feature_names)", name)

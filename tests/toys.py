@@ -8,10 +8,13 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 import xarray as xr
 from distributed import get_worker
 from sklearn.base import BaseEstimator, ClassifierMixin
+
+from fansbench.study.study import design_of
 
 
 def blobs(rng, shift=1.0, classes=2, n=60):
@@ -22,19 +25,17 @@ def blobs(rng, shift=1.0, classes=2, n=60):
 class Centroids(ClassifierMixin, BaseEstimator):
     """Has no predict_proba. Misbehaves as told, at the cells whose seed `every` divides."""
 
-    def __init__(self, noise=0.3, sleep=0.0, fault=None, every=1, unless=None, random_state=None):
+    def __init__(self, noise=0.3, fault=None, every=1, unless=None, random_state=None):
         self.noise = noise
-        self.sleep = sleep
         self.fault = fault
         self.every = every
         self.unless = unless
         self.random_state = random_state
 
     def fit(self, X, y):
-        time.sleep(self.sleep)
         mended = self.unless and os.path.exists(self.unless)
         if self.fault and self.random_state % self.every == 0 and not mended:
-            misbehave(self.fault, X)
+            misbehave(self.fault, X, self.unless)
         self.classes_ = np.unique(y)
         jitter = np.random.default_rng(self.random_state).normal(0, self.noise, X.shape[1])
         self.centres_ = np.array([X[y == label].mean(axis=0) for label in self.classes_]) + jitter
@@ -44,7 +45,9 @@ class Centroids(ClassifierMixin, BaseEstimator):
         return self.classes_[((X[:, None] - self.centres_) ** 2).sum(axis=2).argmin(axis=1)]
 
 
-def misbehave(fault, X):
+def misbehave(fault, X, gate):
+    if fault == "wait":  # holds a run open for as long as a test needs
+        wait_until(lambda: os.path.exists(gate), 500)
     if fault == "raise":
         raise ArithmeticError("bad luck")
     if fault == "exit":
@@ -62,6 +65,11 @@ def misbehave(fault, X):
     if fault == "hog":
         held = [np.ones(10_000_000) for _ in range(15)]
         time.sleep(60 + len(held))
+
+
+def held_open(folder):
+    """Parameters with which the first cells of `blobs` finish, and a later one waits for a gate."""
+    return {"fault": "wait", "every": 7, "unless": str(folder / "gate")}
 
 
 def assert_same_numbers(a, b):
@@ -101,3 +109,29 @@ def start(*arguments, **options):
 def listening(processes):
     connections = [each for process in processes for each in process.net_connections()]
     return {each.laddr for each in connections if each.status == psutil.CONN_LISTEN}
+
+
+def mixed_table(seed=0, gaps=0.15, classes=2, n=120):
+    """Floats, whole numbers and text, with worded classes that all of them help to predict."""
+    rng, y = np.random.default_rng(seed), np.arange(n) % classes
+    noisy = (y + (rng.random((2, n)) < 0.3)) % 3
+    X = pd.DataFrame(
+        {
+            "a": rng.normal(1.5 * y),
+            "b": rng.normal(y),
+            "n": rng.poisson(2 + y),
+            "colour": np.array(["red", "blue", "green"])[noisy[0]],
+            "code": np.array(["01", "1", "x"])[noisy[1]],
+        }
+    )
+    return X.mask((rng.random(X.shape) < gaps) & (X.columns != "n")), np.array(
+        ["yes", "no", "maybe"]
+    )[y]
+
+
+def by_hand(study, estimator, X, y):
+    """The estimator fitted to the user's own rows of repetition 0, and the test rows."""
+    design = design_of(study)
+    train, test = design.settings[0].data.draw(design.seed, 0).split
+    rows = getattr(X, "iloc", X)
+    return estimator.fit(rows[train], y[train]), rows[test], y[test]

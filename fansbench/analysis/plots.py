@@ -142,7 +142,7 @@ def box(dataset: xr.Dataset, metric: str) -> Figure:
     for axis, part in facets:
         rows = factor * statistics.values_of(part, metric).values.reshape(len(methods), -1)
         drawn = axis.boxplot(
-            [row[~np.isnan(row)] for row in rows],
+            [row[np.isfinite(row)] for row in rows],
             patch_artist=True,
             medianprops={"color": "black"},
             flierprops={"markersize": 3},

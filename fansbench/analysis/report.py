@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..figures import to_png
 from ..store.folder import RunFolder
 from ..store.recorder import replace_file
-from ..store.tally import Tally
+from ..store.results import Results
 from . import status
 from .tables import Table, comparison_table, summary_table
 
@@ -47,8 +47,8 @@ def write_report(folder: RunFolder) -> Path:
 
 def run_blocks(folder: RunFolder, titles: Mapping[str, str]) -> Iterator[Block]:
     """`titles` puts a prefix before the caption of the "table", or of a kind of figure."""
-    tally = folder.tally()
-    dataset = folder.dataset(tally)
+    results = folder.results()
+    dataset = results.dataset(folder.sketches())
     yield "heading", "Results"
     if not (dataset["status"] == "ok").all():
         yield "table", status.counts(dataset)
@@ -67,13 +67,13 @@ def run_blocks(folder: RunFolder, titles: Mapping[str, str]) -> Iterator[Block]:
     yield "heading", "Figures"
     yield from _figures(dataset, titles)
     yield "heading", "Failures and warnings"
-    failures, warnings = status.failures(tally), status.warning_lines(tally)
+    failures, warnings = results.incidents.failures(), results.incidents.warnings()
     yield from (("details", str(each), each.traceback) for each in failures[:50])
     yield from (("text", line) for line in warnings)
     if not failures and not warnings:
         yield "text", "None."
     yield "heading", "Provenance"
-    yield from _provenance(folder, tally)
+    yield from _provenance(results)
 
 
 def _figures(dataset: xr.Dataset, titles: Mapping[str, str]) -> Iterator[Block]:
@@ -86,21 +86,21 @@ def _figures(dataset: xr.Dataset, titles: Mapping[str, str]) -> Iterator[Block]:
             yield "figure", titles.get(kind, "") + caption, image
 
 
-def _provenance(folder: RunFolder, tally: Tally) -> Iterator[Block]:
+def _provenance(results: Results) -> Iterator[Block]:
     cells: Counter[tuple[str, str]] = Counter()
     jobs: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for (host, cpu, job), count in tally.origins.items():
+    for (host, cpu, job), count in results.origins.items():
         cells[host, cpu] += count
         jobs[host, cpu] += [job] if job else []
     rows = [(*place, ", ".join(jobs[place]) or "-", count) for place, count in cells.items()]
     frame = pd.DataFrame(rows, columns=["host", "CPU", "jobs", "computed cells"])
     yield "table", Table("Where the cells were computed", frame)
     versions = pd.DataFrame(
-        {"started": each["started"], **each["versions"]} for each in folder.sessions
+        {"started": each.started, **each.versions} for each in results.manifest.sessions
     )
     yield "table", Table("Each start of the run, with its package versions", versions)
     yield (
         "details",
         "The study, with data hashes",
-        json.dumps(folder.definition, indent=1, ensure_ascii=False),
+        json.dumps(results.manifest.study.to_json(), indent=1, ensure_ascii=False),
     )

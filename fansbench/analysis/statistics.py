@@ -43,12 +43,23 @@ def _rows(values: xr.DataArray) -> tuple[pd.Index, Doubles]:
 def summary(dataset: xr.Dataset, metric: str) -> pd.DataFrame:
     index, rows = _rows(values_of(dataset, metric))
     frame = pd.DataFrame(rows, index)
-    sd, n = frame.std(axis=1), frame.count(axis=1)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # rows without values
-        median = frame.median(axis=1)
-    return pd.DataFrame(
-        {"mean": frame.mean(axis=1), "sd": sd, "se": sd / np.sqrt(n), "median": median, "n": n}
-    )
+    # Rows may have no values, or infinite ones.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        mean, sd, median, n = (
+            frame.mean(axis=1),
+            frame.std(axis=1),
+            frame.median(axis=1),
+            frame.count(axis=1),
+        )
+    return pd.DataFrame({"mean": mean, "sd": sd, "se": sd / np.sqrt(n), "median": median, "n": n})
+
+
+def count_not_finite(dataset: xr.Dataset, metric: str) -> int:
+    """Finished cells without a finite value, of the methods to which the metric applies."""
+    values = values_of(dataset, metric)
+    finished = dataset["status"] == "ok" if "status" in dataset else values.notnull()
+    applies = values.notnull().any(values.dims[1:])
+    return int((finished & applies & ~np.isfinite(values)).sum())
 
 
 def compare(dataset: xr.Dataset, a: str, b: str, metric: str, confidence: float) -> pd.DataFrame:
@@ -59,11 +70,10 @@ def compare(dataset: xr.Dataset, a: str, b: str, metric: str, confidence: float)
     if lost := {"fixed_data", "test_share"} - set(dataset.coords):
         raise InputError(f"The coordinate {lost.pop()!r} decides the test, and it was dropped.")
     values = values_of(dataset, metric)
-    first, second = (
-        values.sel(classifier=find_method(name, values["classifier"].values), drop=True)
-        for name in (a, b)
-    )
-    differences = first - second
+    pair = [find_method(name, values["classifier"].values) for name in (a, b)]
+    first, second = (values.sel(classifier=label, drop=True) for label in pair)
+    with np.errstate(invalid="ignore"):
+        differences = first - second
     index, rows = _rows(differences)
     fixed, share = (
         dataset[name]
@@ -74,15 +84,37 @@ def compare(dataset: xr.Dataset, a: str, b: str, metric: str, confidence: float)
         for name in ("fixed_data", "test_share")
     )
     frame = pd.DataFrame(rows)
-    mean, n = frame.mean(axis=1).to_numpy(), frame.count(axis=1).to_numpy()
     with np.errstate(divide="ignore", invalid="ignore"):
+        mean, n = frame.mean(axis=1).to_numpy(), frame.count(axis=1).to_numpy()
         # Splits of one data set share rows, which Nadeau and Bengio (2003) allow for.
         se = frame.std(axis=1).to_numpy() * np.sqrt(1 / n + np.where(fixed, share / (1 - share), 0))
         t = np.where((mean == 0) & (se == 0), 0, mean / se)
     margin, p = stdtrit(n - 1, (1 + confidence) / 2) * se, 2 * stdtr(n - 1, -abs(t))
     columns = {"difference": mean, "low": mean - margin, "high": mean + margin, "p": p}
     test = np.where(fixed, "Nadeau-Bengio", "paired t")
-    return pd.DataFrame({**columns, "p_holm": holm(p), "n": n, "test": test}, index)
+    distinct, copies = _distinct_rows(dataset, values, pair)
+    adjusted = holm(p[distinct])[copies]
+    return pd.DataFrame({**columns, "p_holm": adjusted, "n": n, "test": test}, index)
+
+
+def _distinct_rows(
+    dataset: xr.Dataset, values: xr.DataArray, pair: list[str]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """One row for each comparison, and for every row, which of those it repeats.
+
+    Cells are repeated along the dimensions that do not reach them. A copy has even the same
+    `seconds`, while cells that were computed apart do not, however alike their scores.
+    """
+    alike = [
+        values_of(dataset, str(name)).transpose(*values.dims).sel(classifier=label, drop=True)
+        for name in {values.name, "seconds"} & set(dataset.data_vars)
+        if values_of(dataset, str(name)).sizes == values.sizes
+        for label in pair
+    ]
+    rows = np.hstack([_rows(each)[1] for each in alike])
+    return np.unique([row.tobytes().hex() for row in rows], return_index=True, return_inverse=True)[
+        1:
+    ]
 
 
 def by_point(table: pd.DataFrame) -> Iterator[tuple[dict[str, Any], dict[Any, Any]]]:

@@ -2,4 +2,4 @@
 
 # Raise this with any change to the classifiers' numbers, so that a run folder refuses to mix
 # cells from before and after it.
-RESULTS_REVISION = 1
+RESULTS_REVISION = 2

@@ -18,7 +18,7 @@ from .validation import encode_classes, seed_from
 from .voting import class_pairs, class_probabilities
 
 
-class Settings(NamedTuple):
+class Parameters(NamedTuple):
     """A classifier's parameters, checked."""
 
     recipe: Recipe
@@ -40,9 +40,6 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         """The recipe and the number of splits."""
         raise NotImplementedError
 
-    def _settings(self) -> Settings:
-        return Settings(*self._method(), seed_from(self.random_state))
-
     def _map(self, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> list[Any]:
         # Threads suffice, as the kernels release the GIL.
         return list(
@@ -50,7 +47,20 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         )
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        recipe, splits, seed = self._settings()
+        """Fit a model to each pair of classes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Finite numbers.
+        y : array-like of shape (n_samples,)
+            Class labels, with at least two rows of each.
+
+        Returns
+        -------
+        self
+        """
+        recipe, splits, seed = checked_parameters(self)
         rows, y = validate_data(self, X, y, dtype=np.float64)
         classes, codes = encode_classes(y)
         labels, pairs = classes.tolist(), []
@@ -71,6 +81,18 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> Doubles:
+        """Estimate the probability of each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Finite numbers.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of `classes_`. The largest is always that of the predicted class.
+        """
         check_is_fitted(self, "classes_")
         rows = validate_data(self, X, reset=False, dtype=np.float64)
         return np.concatenate([self._predict_chunk(rows[chunk]) for chunk in chunks(rows)])
@@ -89,15 +111,38 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         return class_probabilities(np.array(pairwise), len(self.classes_))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Predict the class that wins the most pairs.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Finite numbers.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         winners = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[winners])
 
     def selected_terms(self) -> pd.DataFrame:
-        """The terms with a nonzero coefficient, most often selected first within each class pair.
+        """List the terms with a nonzero coefficient, most often selected first in each class pair.
 
-        The columns are `pair` (the two classes), `feature`, `kind` ("ratio", "pair" or
-        "original") and `share`, of the splits that selected the term. With pairing="spode" a
-        split counts by the share of its super-parent models that did.
+        Returns
+        -------
+        DataFrame
+            The columns are ``pair`` (the two classes), ``feature``, ``kind`` ("ratio", "pair" or
+            "original") and ``share``, of the splits that selected the term. With pairing="spode" a
+            split counts by the share of its super-parent models that did.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from fansbench import FANSClassifier
+        >>> X, y = load_iris(return_X_y=True, as_frame=True)
+        >>> terms = FANSClassifier(random_state=0).fit(X, y).selected_terms()
+        >>> terms.iloc[0][["pair", "kind"]].tolist()
+        [(0, 1), 'ratio']
         """
         check_is_fitted(self, "classes_")
         names, rows = feature_names(self), []
@@ -109,6 +154,10 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
             for (j, kind), count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
                 rows.append((classes, names[j], KINDS[kind], count / len(members)))
         return pd.DataFrame(rows, columns=["pair", "feature", "kind", "share"])
+
+
+def checked_parameters(classifier: PairwiseLasso) -> Parameters:
+    return Parameters(*classifier._method(), seed_from(classifier.random_state))  # noqa: SLF001
 
 
 def feature_names(estimator: Any) -> list[str]:

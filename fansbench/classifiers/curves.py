@@ -17,6 +17,8 @@ def plot_log_ratios(model: PairModel, names: list[str], features: Sequence[str])
         if name not in varying:
             raise unknown("varying feature", name, varying)
     values = scaling.low + (scaling.high - scaling.low) * np.linspace(0, 1, 200)
+    for j, knots in scaling.codes.items():
+        values[j] = np.linspace(*knots.bulk, 200)
     curves = np.array(
         [each.densities.log_ratios(scaling(values)) for each in model.members if each.densities]
     )

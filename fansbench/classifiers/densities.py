@@ -3,11 +3,14 @@
 Matrices hold one feature in each row.
 """
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .codes import Knots, find_codes
 from .kernels import binned, exact
 from .kernels.exact import Doubles
 
@@ -30,7 +33,12 @@ def _quantile(ordered: Doubles, share: float) -> Doubles:
 
 
 class Scaling:
-    """Clips features that vary to the classes' outer percentiles, and standardises them."""
+    """Clips features that vary to the classes' outer percentiles, and standardises them.
+
+    In between, it draws far-off codes in.
+    """
+
+    codes: Mapping[int, Knots] = MappingProxyType({})  # as in estimators pickled without them
 
     def __init__(self, x: Doubles, y: NDArray[np.bool_]) -> None:
         classes = np.sort(x[:, y]), np.sort(x[:, ~y])
@@ -38,13 +46,17 @@ class Scaling:
         high = np.maximum(*(_quantile(each, 0.99) for each in classes))
         self.low = np.where(low < high, low, x.min(axis=1))[:, None]
         self.high = np.where(low < high, high, x.max(axis=1))[:, None]
+        self.codes = find_codes(np.clip(x, self.low, self.high))
         unit = self._to_unit_interval(x)
         self.mean = unit.mean(axis=1, keepdims=True)
         self.sd = unit.std(axis=1, ddof=1, keepdims=True)
 
     def _to_unit_interval(self, x: Doubles) -> Doubles:
         # So that the variance neither overflows nor underflows, whatever the units.
-        return np.asarray((np.clip(x, self.low, self.high) - self.low) / (self.high - self.low))
+        unit = np.asarray((np.clip(x, self.low, self.high) - self.low) / (self.high - self.low))
+        for j, knots in self.codes.items():
+            unit[j] = np.interp(x[j], knots.values, knots.places)
+        return unit
 
     def __call__(self, x: Doubles) -> Doubles:
         return np.ascontiguousarray((self._to_unit_interval(x) - self.mean) / self.sd)

@@ -10,6 +10,7 @@ from .densities import Densities, DensityOptions, Scaling
 from .kernels.exact import Doubles
 from .lasso import LinearModel, deal, fit_lasso
 from .terms import ORIGINAL, Recipe, Rows, Terms, stack
+from .voting import class_pairs
 
 _RATIO_NOISE = 1e-5  # log ratios that vary less differ by float32 rounding alone
 _CHUNK_VALUES = 2_000_000
@@ -62,6 +63,12 @@ class PairProblem:
         self.pair, self.y, X = pair, codes[chosen] == pair[1], X[chosen]
         self.preparation = Preparation(X, self.y)
         self.rows = self.preparation(X)
+
+
+def meets_codes(X: Doubles, codes: NDArray[np.intp]) -> bool:
+    """Whether a fit to these rows would draw in far-off codes, for any pair of classes."""
+    problems = (PairProblem(X, codes, pair) for pair in class_pairs(codes.max() + 1))
+    return any(each.preparation.scaling.codes for each in problems)
 
 
 class Split:

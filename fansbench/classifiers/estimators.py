@@ -1,8 +1,10 @@
 """The built-in methods as scikit-learn classifiers. docs/method.md defines them."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import whole_number
@@ -19,9 +21,29 @@ class LassoLogisticClassifier(PairwiseLasso):
 
     Parameters
     ----------
-    cv : folds of the cross-validation that chooses the penalty.
-    n_jobs : threads for the class pairs. It does not change the result.
-    random_state : seeds the folds.
+    cv : int, default=5
+        Folds of the cross-validation that chooses the lasso's penalty.
+    n_jobs : int, optional
+        Threads for the class pairs. It does not change the result.
+    random_state : int, RandomState or Generator, optional
+        Seeds the folds.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted class labels.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `fit` was given a DataFrame.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fansbench import LassoLogisticClassifier
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> LassoLogisticClassifier(random_state=0).fit(X, y).score(X, y) > 0.95
+    True
     """
 
     def __init__(self, cv: int = 5, *, n_jobs: int | None = None, random_state: Any = None) -> None:
@@ -36,16 +58,49 @@ class LassoLogisticClassifier(PairwiseLasso):
 class FANSClassifier(PairwiseLasso):
     """FANS: lasso logistic regression on each feature's log ratio of kernel densities.
 
+    Half of the rows give the densities, and the other half the lasso. Several classes are told apart
+    One-vs-One. docs/method.md has the equations.
+
     Parameters
     ----------
-    n_splits : L, the number of random halvings whose probabilities are averaged.
-    include_original : also give the lasso the features themselves, which makes FANS2.
-    density_floor : the least density of a standardised feature.
-    bandwidth : multiplies the rule-of-thumb bandwidths.
-    cv : folds of the cross-validation that chooses the penalty.
-    algorithm : "exact", "binned", or "auto", which bins from 5,000 rows in a class pair.
-    n_jobs : threads for the class pairs and splits. It does not change the result.
-    random_state : seeds the halves and the folds.
+    n_splits : int, default=7
+        L, the number of random halvings whose probabilities are averaged.
+    include_original : bool, default=False
+        Also give the lasso the features themselves, which makes FANS2.
+    density_floor : float, default=0.01
+        The least density of a standardised feature, from 1e-9 to 1.
+    bandwidth : float, default=1.0
+        Multiplies the rule-of-thumb bandwidths; from 0.01 to 100.
+    cv : int, default=5
+        Folds of the cross-validation that chooses the lasso's penalty.
+    algorithm : {"auto", "exact", "binned"}, default="auto"
+        Exact densities take time in the square of the rows. "auto" bins from 5,000 in a class pair.
+    n_jobs : int, optional
+        Threads for the class pairs and splits. It does not change the result.
+    random_state : int, RandomState or Generator, optional
+        Seeds the halves and the folds.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted class labels.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `fit` was given a DataFrame.
+
+    References
+    ----------
+    Fan, Feng, Jiang and Tong, "Feature Augmentation via Nonparametrics and Selection (FANS) in
+    High-Dimensional Classification", JASA 111(513), 2016.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fansbench import FANSClassifier
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> FANSClassifier(random_state=0).fit(X, y).predict(X.iloc[[0, 50, 100]])
+    array([0, 1, 2])
     """
 
     def __init__(
@@ -79,7 +134,25 @@ class FANSClassifier(PairwiseLasso):
     ) -> "Figure":
         """Draw each split's log density ratio against the feature's value.
 
-        By default, for the first pair of classes and its six most often selected features.
+        Parameters
+        ----------
+        features : list of str, optional
+            Names, or "x0", "x1" and so on for an array. By default the six most often selected.
+        pair : tuple of two class labels, optional
+            By default the first two classes.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from fansbench import FANSClassifier
+        >>> X, y = load_iris(return_X_y=True, as_frame=True)
+        >>> model = FANSClassifier(random_state=0).fit(X, y)
+        >>> model.plot_log_ratios(["petal width (cm)"], pair=(1, 2)).axes[0].get_xlabel()
+        'petal width (cm)'
         """
         from .curves import plot_log_ratios
 
@@ -102,11 +175,50 @@ class AODEFANSClassifier(FANSClassifier):
 
     Parameters
     ----------
-    pairing : how the pairs enter. "average" gives each feature the mean over its pairs;
-        "triangle" the sum over its pairs with later features; "spode" fits a lasso for each
-        super-parent feature, and so costs as many times more as there are features.
+    n_splits : int, default=7
+        L, the number of random halvings whose probabilities are averaged.
+    include_original : bool, default=False
+        Also give the lasso the features themselves, which makes AODE-FANS2.
+    pairing : {"average", "triangle", "spode"}, default="average"
+        "average" gives each feature the mean over its pairs, and "triangle" the sum over its pairs
+        with later features. "spode" fits a lasso for each super-parent feature, and so costs as
+        many times more as there are features.
+    density_floor : float, default=0.01
+        The least density of a standardised feature, from 1e-9 to 1.
+    bandwidth : float, default=1.0
+        Multiplies the rule-of-thumb bandwidths; from 0.01 to 100.
+    cv : int, default=5
+        Folds of the cross-validation that chooses the lasso's penalty.
+    algorithm : {"auto", "exact", "binned"}, default="auto"
+        Exact densities take time in the square of the rows. "auto" bins from 5,000 in a class pair.
+    n_jobs : int, optional
+        Threads for the class pairs and splits. It does not change the result.
+    random_state : int, RandomState or Generator, optional
+        Seeds the halves and the folds.
 
-    The others are those of `FANSClassifier`; `include_original` makes AODE-FANS2.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted class labels.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `fit` was given a DataFrame.
+
+    See Also
+    --------
+    FANSClassifier : The same without pair terms, whose cost grows with the square of the features.
+
+    Examples
+    --------
+    Here only the product of two features tells the classes apart:
+
+    >>> import numpy as np
+    >>> from fansbench import AODEFANSClassifier
+    >>> X = np.random.default_rng(0).normal(size=(600, 2))
+    >>> y = X[:, 0] * X[:, 1] > 0
+    >>> AODEFANSClassifier(random_state=0).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.9
+    True
     """
 
     def __init__(
@@ -137,3 +249,15 @@ class AODEFANSClassifier(FANSClassifier):
     def _method(self) -> tuple[Recipe, int]:
         recipe, splits = super()._method()
         return recipe._replace(pairing=one_of("pairing", self.pairing, PAIRINGS)), splits
+
+
+BUILT_IN_TYPES = (LassoLogisticClassifier, FANSClassifier, AODEFANSClassifier)
+
+
+@cache
+def warm_up() -> None:
+    """Compile or load every kernel, so that no cell's time includes it."""
+    X, y = np.random.default_rng(0).normal(size=(16, 3)), np.arange(16) % 2
+    for algorithm in ("exact", "binned"):
+        for pairing in ("average", "spode"):
+            AODEFANSClassifier(1, pairing=pairing, algorithm=algorithm, random_state=0).fit(X, y)

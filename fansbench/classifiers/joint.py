@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .base import Settings
+from ..warning_net import caught_warnings
+from .base import Parameters
 from .ensemble import PairProblem, Split, average, chunks
 from .kernels.exact import Doubles
 from .terms import Recipe, Rows, Terms
@@ -23,6 +24,7 @@ class PairResult(NamedTuple):
     probability: Doubles
     selected: float
     seconds: float
+    warnings: set[str]
 
 
 def predict_pair(
@@ -30,7 +32,7 @@ def predict_pair(
     codes: NDArray[np.intp],
     X_new: Doubles,
     pair: tuple[int, int],
-    classifiers: Sequence[Settings],
+    classifiers: Sequence[Parameters],
 ) -> list[PairResult]:
     start = time.thread_time()
     problem = PairProblem(X, codes, pair)
@@ -48,14 +50,11 @@ def predict_pair(
     }
     results = []
     for recipe, splits, seed in classifiers:
-        probabilities, selected, seconds = zip(
+        probabilities, selected, seconds, warned = zip(
             *(members[recipe, seed, index] for index in range(splits)), strict=True
         )
-        results.append(
-            PairResult(
-                average(list(probabilities)), sum(selected) / splits, preparing + sum(seconds)
-            )
-        )
+        costs = sum(selected) / splits, preparing + sum(seconds)
+        results.append(PairResult(average(list(probabilities)), *costs, set().union(*warned)))
     return results
 
 
@@ -63,13 +62,16 @@ def _predict_split(
     problem: PairProblem, new: list[Rows], seed: int, index: int, recipes: list[Recipe]
 ) -> Iterator[tuple[Recipe, PairResult]]:
     seconds: dict[Recipe, float] = defaultdict(float)
+    warned: dict[Recipe, set[str]] = defaultdict(set)
     summing = [recipe for recipe in recipes if recipe.pairing in ("average", "triangle")]
 
     @contextmanager
     def charged_to(users: list[Recipe]) -> Iterator[None]:
         start = time.thread_time()
-        yield
+        with caught_warnings() as caught:
+            yield
         for recipe in users:
+            warned[recipe] |= caught
             seconds[recipe] += time.thread_time() - start
 
     def compute_shared(terms: Terms) -> None:
@@ -93,4 +95,5 @@ def _predict_split(
                 parts[recipe].append(member.probability(terms, recipe))
     for recipe, member in members.items():
         selected = len(member.selected) / len(member.models)
-        yield recipe, PairResult(np.concatenate(parts[recipe]), selected, seconds[recipe])
+        probability = np.concatenate(parts[recipe])
+        yield recipe, PairResult(probability, selected, seconds[recipe], warned[recipe])

@@ -25,16 +25,43 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
     """Replaces each feature by its log density ratio, in a block of columns for each class pair.
 
     `fit_transform` cross-fits: a row's values come from densities that never saw it, or the next
-    step would trust them too much. So it differs from `fit` followed by `transform`.
+    step would trust them too much. So it differs from `fit` followed by `transform`. A term that
+    does not exist, as for a constant feature, is a column of zeros.
 
     Parameters
     ----------
-    pairing : None, or "average" or "triangle" to add a pair term for each feature.
-    cv : folds of the cross-fitting.
-    random_state : seeds those folds.
+    pairing : {None, "average", "triangle"}, default=None
+        Adds a pair term for each feature, as in `AODEFANSClassifier`.
+    density_floor : float, default=0.01
+        The least density of a standardised feature, from 1e-9 to 1.
+    bandwidth : float, default=1.0
+        Multiplies the rule-of-thumb bandwidths; from 0.01 to 100.
+    cv : int, default=5
+        Folds of the cross-fitting.
+    algorithm : {"auto", "exact", "binned"}, default="auto"
+        Exact densities take time in the square of the rows. "auto" bins from 5,000 in a class pair.
+    random_state : int, RandomState or Generator, optional
+        Seeds those folds.
 
-    `density_floor`, `bandwidth` and `algorithm` are those of `FANSClassifier`. A term that does
-    not exist, as for a constant feature, is a column of zeros.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted class labels.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `fit` was given a DataFrame.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fansbench import DensityRatioTransformer
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> transformer = DensityRatioTransformer(random_state=0)
+    >>> transformer.fit_transform(X, y).shape  # 4 features in each of 3 pairs
+    (150, 12)
+    >>> transformer.get_feature_names_out()[0]
+    'ratio(sepal length (cm), 1/0)'
     """
 
     def __init__(
@@ -60,6 +87,19 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Estimate the densities from all rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Finite numbers.
+        y : array-like of shape (n_samples,)
+            Class labels, with at least two rows of each.
+
+        Returns
+        -------
+        self
+        """
         self._fit(X, y)
         return self
 
@@ -89,10 +129,34 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
         return result.reshape(len(X), -1)
 
     def transform(self, X: ArrayLike) -> Doubles:
+        """Give the log ratios of new rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Finite numbers.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_terms)
+        """
         check_is_fitted(self, "classes_")
         return self._apply(self._pairs, validate_data(self, X, reset=False, dtype=np.float64))
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike) -> Doubles:
+        """Fit, and give each row its log ratios under the densities of the other folds.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Finite numbers.
+        y : array-like of shape (n_samples,)
+            Class labels, with at least two rows of each.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_terms)
+        """
         rows, codes = self._fit(X, y)
         fold = deal(codes, self._recipe.cv, np.random.default_rng(seed_from(self.random_state)))
         result = np.empty((len(rows), len(self._pairs) * len(self._kinds) * rows.shape[1]))
@@ -102,7 +166,17 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
         return result
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
-        """Names such as "ratio(age, sick/healthy)"."""
+        """Name the output's columns, as in "ratio(age, sick/healthy)".
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            By default the names seen in `fit`.
+
+        Returns
+        -------
+        ndarray of str
+        """
         check_is_fitted(self, "classes_")
         names = feature_names(self) if input_features is None else np.ravel(input_features).tolist()
         if hasattr(self, "feature_names_in_") and names != feature_names(self):

@@ -32,7 +32,14 @@ Grid = Annotated[
     list[str] | None, _option("Study", "Replace or add one dimension.", metavar="NAME=V,V")
 ]
 Redo = Annotated[
-    list[str] | None, _option("Study", "Discard and recompute a method's cells.", metavar="LABEL")
+    list[str] | None,
+    _option("Study", "Discard and recompute a method, data set or metric.", metavar="LABEL"),
+]
+Metrics = Annotated[
+    list[str] | None, _option("Study", "Score these too, as in roc_auc,f1.", metavar="A,B")
+]
+Positive = Annotated[
+    str | None, _option("Study", "The class that F1 and the like are about.", metavar="CLASS")
 ]
 DryRun = Annotated[bool, _option("Study", "Say what would run, and run nothing.", "--dry-run")]
 

@@ -14,8 +14,8 @@ from . import options as o
 # Dask, numba and scikit-learn are imported within commands, so that --help and show stay quick.
 if TYPE_CHECKING:
     from ..execution.clusters.launch import Launch
+    from ..study.design import Design
     from ..study.loading import Changes
-    from ..study.study import Study
 
 
 def _changes(given: dict[str, Any]) -> "Changes":
@@ -34,6 +34,8 @@ def _changes(given: dict[str, Any]) -> "Changes":
         o.items(",".join(given["methods"])) if given["methods"] else None,
         {name: [o.value(each) for each in o.items(text)] for name, text in grid.items()},
         file_options,
+        o.items(",".join(given.get("metric") or ())),
+        given.get("positive"),
     )
 
 
@@ -49,7 +51,7 @@ def _launch(given: dict[str, Any], out: Path) -> "Launch":
     )
 
 
-def _print_dry_run(studies: dict[Path, "Study"], launch: "Launch", redo: list[str]) -> None:
+def _print_dry_run(studies: dict[Path, "Design"], launch: "Launch", redo: list[str]) -> None:
     from ..execution.dry_run import describe_jobs, describe_study
 
     for out, study in studies.items():
@@ -78,6 +80,8 @@ def run(
     scheduler: o.Scheduler = None,
     time_limit: o.TimeLimit = None,
     dashboard: o.Dashboard = False,
+    metric: o.Metrics = None,
+    positive: o.Positive = None,
     target: o.Target = None,
     drop: o.Drop = None,
     text: o.Text = None,
@@ -143,6 +147,8 @@ def replay(folder: o.Folder, sel: o.Selection = None) -> None:
     """Rerun one cell in this process, where a debugger works. Nothing is stored."""
     from ..execution.replay import prepare
 
-    cell = prepare(RunFolder(folder), o.assignments("--sel", sel))
-    for name, value in cell().items():
+    record = prepare(RunFolder(folder), o.assignments("--sel", sel))()
+    for text in record.warnings:
+        print(f"Warning: {text}", file=sys.stderr)
+    for name, value in record.values.items():
         print(f"{name}: {value}")

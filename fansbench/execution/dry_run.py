@@ -5,37 +5,34 @@ import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..labels import find_method
-from ..store.folder import MANIFEST, RunFolder
-from ..store.recorder import next_manifest
-from ..store.tally import Tally
-from ..study.identity.definition import define
-from ..study.study import Study
+from ..store.folder import existing_folder
+from ..study.design import Design
+from ..study.inputs import describe_inputs, with_inputs
 from .clusters.launch import Launch
 from .clusters.pool import key_files
-from .preflight import inspect_data
+from .continuation import continue_folder, find_redone
+from .preflight import describe_metrics, inspect_data
 from .progress import say
-from .scheduling.plan import Plan
 
 
-def describe_study(study: Study, out: Path, redo: Sequence[str]) -> Iterator[str]:
-    redo = [find_method(label, study._methods) for label in redo]
-    inspect_data(study, say)
-    tally = Tally(definition := define(study), for_run=True)
-    next_manifest(out, definition, redo, {})  # raises what the run would
-    for record in RunFolder(out).records() if (out / MANIFEST).exists() else ():
-        if record["at"]["classifier"] not in redo:
-            tally.add(record)
-    plan = Plan(study, tally)
-    sizes = {name: len(labels) for name, labels in study._coordinates().items()}
+def describe_study(design: Design, out: Path, redo: Sequence[str]) -> Iterator[str]:
+    redone = find_redone(design, redo)
+    inspect_data(design, say)
+    design, choices = with_inputs(design)
+    going = continue_folder(design, existing_folder(out), redone)  # raises what the run would
+    plan, sizes = going.plan(), {name: len(labels) for name, labels in design.dimensions.items()}
     shape = " x ".join(f"{size} {name}" for name, size in sizes.items())
     yield f"{math.prod(sizes.values()):,} cells: {shape}"
-    units = sum(unit.pairs for unit in plan)
+    units = sum(unit.parts for unit in plan)
     yield f"To compute: {plan.cells:,} distinct cells, in {units:,} units"
-    for name, dimension in study._grid.items():
-        data = [f"the data ({each or study._sources[each].name})" for each in dimension.datasets]
+    if going.recheck:
+        yield f"To check first, by computing them again: {len(going.recheck.cells)} stored cell(s)"
+    for name, dimension in design.grid.items():
+        data = [f"the data ({each or design.sources[each].name})" for each in dimension.datasets]
         takers = ", ".join(data or dimension.methods) or "nothing"
         yield f"{name} = {dimension.labels} goes to {takers}"
+    yield from describe_inputs(going.design, choices)
+    yield from describe_metrics(going.design)
 
 
 def describe_jobs(launch: Launch) -> Iterator[str]:

@@ -1,46 +1,46 @@
 """What is checked and said before any cluster starts."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from ..analysis.sketch import sketch
-from ..data.splitting import encode
+from ..data.description import describe, doubts
+from ..data.encoding import encode
 from ..errors import InputError, describe_error
 from ..labels import describe_point
+from ..scoring.metric import LABELS, find_class
 from ..study.cells import DataPoint, Draw
-from ..study.identity.definition import PROBED_POINTS
+from ..study.design import Design
 from ..study.imports import pack
+from ..study.metrics import check_metric
 from ..study.sources import FixedSource
-from ..study.study import Study
+
+_SKETCHED_POINTS = 9  # of each data set's grid
 
 
-def inspect_data(study: Study, say: Callable[[str], None]) -> list[dict[str, Any]]:
-    """Says what was read, refuses data that cannot work, and gives sketches of it."""
-    for name, metric in study._metrics.items():
-        if callable(metric.function):
-            given = "probabilities" if metric.takes_probabilities else "predicted classes"
-            say(f"The metric {name} gets {given}.")
+def inspect_data(design: Design, say: Callable[[str], None]) -> list[dict[str, Any]]:
+    """Says what was read, refuses data or metrics that cannot work, and gives sketches."""
     sketches: dict[str, dict[str, Any]] = {}
-    for label, source in study._sources.items():
-        points = list(islice(study._data_points(label), PROBED_POINTS))
-        table = _draw(study, points[0]).table
+    for label, source in design.sources.items():
+        points = list(islice(design.data_points(label), _SKETCHED_POINTS))
+        table = _draw(design, points[0]).table
         if isinstance(source, FixedSource):
-            say("\n  ".join([f"Read {label or source.name}:", *table.describe()]))
-        elif _draw(study, points[0]).table.digest() != table.digest():
+            say("\n  ".join([f"Read {label or source.name}:", *describe(table)]))
+        elif _draw(design, points[0]).table.digest() != table.digest():
             raise InputError(
                 f"The data function {source.name} gave different data for the same seed, so "
                 "methods would not see the same rows. Draw only from the rng that it is given."
             )
-        for doubt in () if source.built_in else table.doubts():
+        for doubt in () if source.built_in else doubts(table):
             warnings.warn(f"{label or source.name}: {doubt}", stacklevel=4)
         for point in points:
             at = {name: value for name, value in point.at.items() if name != "train_fraction"}
             try:
-                table = _draw(study, point).table
+                table = _draw(design, point).table
             except InputError:
                 if isinstance(source, FixedSource):
                     raise
@@ -48,12 +48,52 @@ def inspect_data(study: Study, say: Callable[[str], None]) -> list[dict[str, Any
             if str(at) not in sketches:
                 X = encode(table, np.arange(len(table.y)))[0]
                 sketches[str(at)] = {"at": at, **sketch(X, table.y)}
+                for name, metric in design.metrics.items():
+                    classes, positive = np.unique(table.y), design.positive.get(label)
+                    check_metric(name, metric, classes, positive, label or source.name)
+    _check_positive(design)
     return list(sketches.values())
 
 
-def _draw(study: Study, point: DataPoint) -> Draw:
+def _check_positive(design: Design) -> None:
+    pairs = {label: design.two_classes(label) for label in design.positive}
+    if pairs and all(classes is None for classes in pairs.values()):
+        raise InputError("positive is for data with two classes, and this has more.")
+    for label, classes in pairs.items():
+        try:
+            if classes is not None:
+                find_class(classes, design.positive[label])
+        except InputError as error:
+            raise InputError(
+                f"positive does not fit {label or design.sources[label].name}. {error}"
+            ) from error
+
+
+def describe_metrics(design: Design) -> Iterator[str]:
+    """What each function gets, and which class is positive."""
+    if not (
+        metrics := {k: each for k, each in design.metrics.items() if not each.takes_prediction}
+    ):
+        return
+    for name, metric in metrics.items():
+        given = ", or else ".join(metric.responses).replace(LABELS, "predicted classes")
+        yield f"The metric {name} gets {given}."
+    for label, source in design.sources.items():
+        if (classes := design.two_classes(label)) is None:
+            continue
+        about: dict[Any, list[str]] = {}
+        for name, metric in metrics.items():
+            if metric.one_sided or (metric.is_users and metric.responses != (LABELS,)):
+                positive = metric.positive_class(classes, design.positive.get(label))
+                about.setdefault(find_class(classes, positive), []).append(name)
+        for positive, names in about.items():
+            data = label or source.name
+            yield f"The positive class of {data} is {positive!r} for: {', '.join(names)}"
+
+
+def _draw(design: Design, point: DataPoint) -> Draw:
     try:
-        return point.draw(study.seed, 0)
+        return point.draw(design.seed, 0)
     except InputError:
         raise
     except Exception as error:  # from the user's function
@@ -62,9 +102,9 @@ def _draw(study: Study, point: DataPoint) -> Draw:
         raise InputError(message) from error
 
 
-def pack_study(study: Study) -> bytes:
+def pack_design(design: Design) -> bytes:
     try:
-        return pack(study)
+        return pack(design)
     except Exception as error:  # pickle raises several kinds
         raise InputError(
             "A method, metric or data function cannot be pickled for the workers. "

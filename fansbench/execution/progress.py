@@ -21,9 +21,9 @@ def say(message: object) -> None:
 class Meter:
     """A bar on a terminal, and else plain lines that come less and less often."""
 
-    def __init__(self, total: int, shown: bool) -> None:
+    def __init__(self, total: int, shown: bool, what: str = "cells") -> None:
         self.done = self.failed = 0
-        self._total, self._shown = total, shown
+        self._total, self._shown, self._what = total, shown, what
         self._bar: Progress | None = None
         self._start = self._last_line = time.monotonic()
         self._first: tuple[float, int] | None = None
@@ -42,7 +42,7 @@ class Meter:
             self.update("")
 
     def update(self, state: str) -> None:
-        now, parts = time.monotonic(), [f"{self.done:,}/{self._total:,} cells"]
+        now, parts = time.monotonic(), [f"{self.done:,}/{self._total:,} {self._what}"]
         if self.failed:
             parts.append(f"{self.failed:,} failed")
         if self.done == self._total:

@@ -12,6 +12,8 @@ import llvmlite.binding as llvm
 
 import fansbench
 
+from ..store.record import Origin
+
 _JOB_VARIABLES = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID", "FANSBENCH_JOB")
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")  # those that decide the numbers
 
@@ -31,9 +33,6 @@ def versions() -> dict[str, str]:
 
 
 @cache
-def origin() -> dict[str, str | None]:
-    return {
-        "host": socket.gethostname(),
-        "cpu": f"{platform.machine()} {llvm.get_host_cpu_name()}",
-        "job": next((os.environ[name] for name in _JOB_VARIABLES if name in os.environ), None),
-    }
+def origin() -> Origin:
+    job = next((os.environ[name] for name in _JOB_VARIABLES if name in os.environ), None)
+    return Origin(socket.gethostname(), f"{platform.machine()} {llvm.get_host_cpu_name()}", job)

@@ -5,42 +5,49 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from ..classifiers.estimators import warm_up
 from ..errors import InputError
 from ..labels import find_value
+from ..store.definition import RESULTS
 from ..store.folder import RunFolder
-from ..store.merging import changed_methods, dimensions
-from ..study.identity.definition import define, rebuild
+from ..store.merging import data_difference, difference
+from ..store.record import Record
+from ..study.identity.definition import define
+from ..study.identity.restoring import rebuild
+from ..study.identity.version1 import in_stored_terms
 from .progress import say
-from .worker import compute
+from .scheduling.plan import Unit
+from .worker.cells import CellComputer
 
 
-def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], compute.Values]:
+def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Record]:
     """Finds the cell. The function that it gives lets the method's own errors through."""
-    stored, chosen = dimensions(folder.definition), {"dataset": ""}
-    for name in {"classifier", "dataset"} & set(stored):
-        if name not in selection and len(stored[name]) > 1:
+    stored, chosen = folder.manifest.study, {"dataset": ""}
+    along = stored.dimensions
+    for name in {"classifier", "dataset"} & set(along):
+        if name not in selection and len(along[name]) > 1:
             raise InputError(f"To name one cell, also give: {name}.")
-        wanted = selection.get(name, stored[name][0])
-        chosen[name] = stored[name][find_value(name, wanted, stored[name])]
-    study = rebuild(folder.definition, chosen["classifier"], chosen["dataset"])
-    now, label = define(study), chosen["dataset"]
-    if now["data"][label]["fingerprint"] != folder.definition["data"][label]["fingerprint"]:
+        chosen[name] = along[name][
+            find_value(name, selection.get(name, along[name][0]), along[name])
+        ]
+    label, dataset = chosen["classifier"], chosen["dataset"]
+    design = rebuild(stored, label, dataset)
+    now = in_stored_terms(design, define(design), stored)
+    if data_difference(stored.data[dataset], now.data[dataset]):
         say("The data has changed since the run, so the cell may differ.")
-    for change in changed_methods(folder.definition, now).values():
+    if change := difference(stored.methods[label], now.methods[label]):
         say(f"The method has changed since the run: {change}.")
-    reaching = study._coordinates()
-    setting, repetition = study._locate(
-        {name: value for name, value in selection.items() if name in reaching or name not in stored}
+    reaching = design.dimensions
+    setting, repetition = design.locate(
+        {name: value for name, value in selection.items() if name in reaching or name not in along}
     )
 
-    def replay() -> compute.Values:
-        draw = setting.data.draw(study.seed, repetition)
+    def replay() -> Record:
         with threadpool_limits(1):
-            if not setting.method.built_in:
-                return compute.fit_alone(setting, draw, study._metrics)
-            compute.warm_up()
-            return compute.vote(
-                compute.fit_pairs([setting], draw, slice(None)), draw, study._metrics
+            if RESULTS in now.methods[label].fingerprint:
+                warm_up()
+            return CellComputer(design).records(
+                Unit((design.settings.index(setting),), repetition)
             )[0]
 
     return replay

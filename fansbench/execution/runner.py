@@ -9,7 +9,7 @@ import xarray as xr
 from distributed import Client
 
 from ..study.loading import load_study
-from ..study.study import Study
+from ..study.study import Study, design_of
 from .clusters.launch import Launch
 from .session import open_session
 
@@ -32,20 +32,54 @@ def run(
 
     Parameters
     ----------
-    study : a Study, a built-in study's name, or the path of a TOML study or a data file.
-    out : the run folder. Without it nothing is stored.
-    workers : processes of the local cluster; by default one for each usable core.
-    client : a Dask client, or a scheduler's address, to use instead.
-    cluster : a dask-jobqueue profile's path, or a batch system's name, to use instead.
-    jobs : how many batch jobs to hold; by default 1.
-    cluster_options : override the profile's keys.
-    redo : labels of methods whose stored cells are all discarded.
-    time_limit : in seconds or as "10m", for one cell, or one class pair of a built-in method.
-        Only on clusters that this starts.
-    dashboard : serve Dask's dashboard on loopback. It has no password.
-    progress : print progress and notices to standard error.
+    study : Study, str or path
+        A study, the name of a built-in one, or the path of a TOML study or of a data file.
+    out : str or path, optional
+        The run folder. Without it nothing is stored.
+    workers : int, optional
+        Processes of the local cluster; by default one for each usable core.
+    client : distributed.Client or str, optional
+        A Dask client, or a scheduler's address, to use instead.
+    cluster : str or path, optional
+        A dask-jobqueue profile, or the name of a batch system, to use instead.
+    jobs : int, default=1
+        How many batch jobs to hold.
+    cluster_options : dict, optional
+        Override the profile's keys.
+    redo : str or list of str, optional
+        Methods, data sets or metrics whose stored results are discarded. A lone data set is "data".
+    time_limit : float or str, optional
+        In seconds or as "10m", for one cell, or for one class pair where those run apart. Only on
+        clusters that this starts.
+    dashboard : bool, default=False
+        Serve Dask's dashboard on loopback. It has no password.
+    progress : bool, default=True
+        Print progress and notices to standard error.
+
+    Returns
+    -------
+    xarray.Dataset
+        A variable for each metric, and ``status``, over the dimensions ``classifier``, the grid's
+        and ``repetition``. Failed cells are NaN, and get a warning.
+
+    Raises
+    ------
+    InputError
+        If the study cannot work, or differs from the one whose cells `out` holds.
+    RunError
+        If the run cannot go on. Its finished cells are kept.
+
+    Examples
+    --------
+    >>> import fansbench
+    >>> study = fansbench.Study("binary", methods=["PLR", "FANS"], grid={"L": [1]}, repetitions=2)
+    >>> ds = fansbench.run(study, progress=False)
+    >>> ds.accuracy.dims
+    ('classifier', 'L', 'repetition')
+    >>> bool(ds.accuracy.sel(classifier="FANS").mean() > 0.9)
+    True
     """
-    study = study if isinstance(study, Study) else load_study(study)
+    design = design_of(study) if isinstance(study, Study) else load_study(study)
     folder = None if out is None else Path(out).expanduser()
     launch = Launch(
         folder,
@@ -58,4 +92,4 @@ def run(
         dashboard=dashboard,
     )
     with open_session(launch, progress) as session:
-        return session.run(study, folder, [redo] if isinstance(redo, str) else redo)
+        return session.run(design, folder, [redo] if isinstance(redo, str) else redo)

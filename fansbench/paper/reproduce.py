@@ -16,9 +16,8 @@ from ..execution.clusters.launch import Launch
 from ..execution.progress import say
 from ..execution.session import open_session
 from ..store.folder import RunFolder
-from ..study.identity.definition import define
+from ..study.design import Design
 from ..study.loading import Changes, load_study
-from ..study.study import Study
 from . import claims, published
 
 # The paper's own numbers for the counterparts of its tables and figures.
@@ -41,7 +40,7 @@ class Reproduction(NamedTuple):
     report: Path
 
 
-def load_studies(paper: str, changes: Changes) -> tuple[dict[str, Study], dict[str, str]]:
+def load_studies(paper: str, changes: Changes) -> tuple[dict[str, Design], dict[str, str]]:
     """The paper's studies whose data can be had, and why the others' cannot."""
     if paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
@@ -53,7 +52,7 @@ def load_studies(paper: str, changes: Changes) -> tuple[dict[str, Study], dict[s
         grid = {key: values for key, values in changes.grid.items() if key not in foreign}
         study = load_study(name, changes._replace(grid=grid))
         try:
-            define(study)
+            next(study.data_points("")).draw(study.seed, 0)
         except DownloadError as error:
             missing[name] = str(error)
             say(f"Leaving out {name}. {error}")

@@ -10,8 +10,9 @@ from typing import Any
 import xarray as xr
 
 from ..errors import InputError
-from .merging import Definition
-from .tally import FORMAT_VERSION, Record, Tally
+from .manifest import FORMAT_VERSION, Manifest
+from .record import Record
+from .results import Results
 
 MANIFEST, SKETCHES, RESULTS, JOURNALS = "run.json", "sketches.json", "results.nc", "cells"
 
@@ -44,42 +45,41 @@ class RunFolder:
             raise InputError(f"{self.path} is not a run folder: it has no {MANIFEST}.{hint}")
         manifest = _read_json(self.path / MANIFEST)
         _check_version(self.path, isinstance(manifest, dict) and manifest.get("format_version"))
-        self.definition: Definition = manifest["study"]
-        self.sessions: list[dict[str, Any]] = manifest["sessions"]
-        self.valid_from: dict[str, int] = manifest["valid_from"]
-
-    def versions(self) -> dict[str, str]:
-        """Of each package; several, with commas between, if they changed between sessions."""
-        each = [session["versions"] for session in self.sessions]
-        return {
-            name: ", ".join(dict.fromkeys(v[name] for v in each if name in v)) for name in each[-1]
-        }
+        self.manifest = Manifest.from_json(manifest)
 
     def sketches(self) -> list[dict[str, Any]]:
         return list(_read_json(self.path / SKETCHES)) if (self.path / SKETCHES).exists() else []
 
-    def records(self) -> Iterator[Record]:
-        for session in range(len(self.sessions)):
+    def records(self, manifest: Manifest | None = None) -> Iterator[Record]:
+        """Those that count, by the folder's own manifest or by one that discards more."""
+        manifest = manifest or self.manifest
+        for session in range(len(self.manifest.sessions)):
             with (
                 contextlib.suppress(FileNotFoundError),
                 open(journal(self.path, session), "rb") as lines,
             ):
                 for line in lines:
                     try:
-                        record = json.loads(line)
+                        record = manifest.what_counts(Record.from_line(line), session)
                     except ValueError:  # torn by a crash or a full disk: it is computed again
                         continue
-                    if session >= self.valid_from.get(record["at"]["classifier"], session + 1):
+                    if record:
                         yield record
 
-    def tally(self, definition: Definition | None = None) -> Tally:
-        tally = Tally(definition or self.definition, for_run=definition is not None)
-        for record in self.records():
-            tally.add(record)
-        return tally
+    def results(self) -> Results:
+        return Results(self.manifest, self.records(), all_metrics=False)
 
-    def dataset(self, tally: Tally | None = None) -> xr.Dataset:
-        return (tally or self.tally()).dataset(self.versions(), self.sketches())
+    def dataset(self) -> xr.Dataset:
+        return self.results().dataset(self.sketches())
+
+
+def existing_folder(path: Path | None) -> RunFolder | None:
+    """What a run into `path` would add to."""
+    if path and (path / MANIFEST).exists():
+        return RunFolder(path)
+    if path and ((path / RESULTS).exists() or (path / JOURNALS).exists()):
+        raise InputError(f"{path} holds results but no {MANIFEST}. Give another folder with --out.")
+    return None
 
 
 def journal(folder: Path, session: int) -> Path:
@@ -87,7 +87,27 @@ def journal(folder: Path, session: int) -> Path:
 
 
 def load(path: str | os.PathLike[str]) -> xr.Dataset:
-    """All that a run folder holds, whether finished, running or interrupted; or a results.nc."""
+    """Load all that a run folder holds, whether it is finished, running or interrupted.
+
+    Parameters
+    ----------
+    path : str or path
+        A run folder, or a ``.nc`` file of results.
+
+    Returns
+    -------
+    xarray.Dataset
+        As `run` returns it. Cells that are still to compute have the status "pending".
+
+    Examples
+    --------
+    >>> import fansbench
+    >>> for method in ("knn", "svm"):
+    ...     study = fansbench.Study("binary", methods=[method], repetitions=2)
+    ...     _ = fansbench.run(study, out="both", progress=False)
+    >>> fansbench.load("both").classifier.values.tolist()
+    ['knn', 'svm']
+    """
     path = Path(path).expanduser()
     if not (path / MANIFEST).exists() and (path / RESULTS).exists():
         path = path / RESULTS

@@ -61,7 +61,7 @@ def _still_beats(folder: Path, driver: Driver) -> bool:
 
 
 @contextlib.contextmanager
-def claim(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     def in_use() -> InputError:
         by = _read(folder) or "starting now"
         return InputError(f"{folder} is in use by another run ({by}). Let it end, or stop it.")

@@ -1,76 +1,123 @@
 """Joins a study's definition with the one in a run folder, or says why they must not mix."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError
+from .definition import (
+    COMPILED,
+    COMPILER,
+    FAILED_DRAW,
+    SOURCE,
+    UNREADABLE,
+    DataEntry,
+    Definition,
+    DimensionEntry,
+    Entry,
+    MethodEntry,
+    MetricEntry,
+)
+from .holdings import Holdings
 
-Definition = dict[str, Any]
+_OTHER_FOLDER = "give another folder with --out"
 
 
-def dimensions(definition: Definition) -> dict[str, list[Any]]:
-    return {
-        "classifier": list(definition["methods"]),
-        **({} if "" in definition["data"] else {"dataset": list(definition["data"])}),
-        **{name: dimension["labels"] for name, dimension in definition["grid"].items()},
-        "repetition": list(range(definition["repetitions"])),
+def redo_option(definition: Definition, kind: str, label: str) -> str:
+    """`kind` is "method", "data" or "metric", and is written only where a label needs it."""
+    earlier = {
+        "method": [],
+        "data": [*definition.methods],
+        "metric": [*definition.methods, *definition.data],
     }
+    label = label or "data"
+    ambiguous = label.casefold() in map(str.casefold, earlier[kind])
+    return f"--redo {shlex.quote(f'{kind}:{label}' if ambiguous else label)}"
 
 
-def changed_methods(old: Definition, new: Definition) -> dict[str, str]:
-    """What differs, for each method that is in both."""
-    shared = [label for label in new["methods"] if label in old["methods"]]
-    changes = {label: _difference(old["methods"][label], new["methods"][label]) for label in shared}
-    return {label: change for label, change in changes.items() if change}
+def changed(definition: Definition, kind: str, label: str, how: str) -> InputError:
+    """The refusal to mix, with the ways out."""
+    option, name = redo_option(definition, kind, label), f" {label!r}" if label else ""
+    if kind == "method":
+        return InputError(
+            f"the method{name} has changed since its cells were computed: {how}. "
+            f"Recompute it with {option}, or give the new one another label."
+        )
+    return InputError(
+        f"the {kind}{name} differs ({how}). Recompute it with {option}, or {_OTHER_FOLDER}."
+    )
 
 
-def merge(old: Definition, new: Definition, held: Mapping[str, set[str]]) -> Definition:
-    """The union of both. Only the methods, data and metrics in `held` have cells to protect."""
-    if differences := _differences(old, new, held):
+def check_same_layout(old: Definition, new: Definition) -> None:
+    """Refuses a study whose cells cannot lie in one Dataset with the stored ones."""
+    before, now = old.dimensions, new.dimensions
+    found = [f"the dimension {name!r} is new" for name in now if name not in before]
+    found += [f"the dimension {name!r} is missing" for name in before if name not in now]
+    if found := found or list(_layout_changes(old, new)):
         raise InputError(
-            f"it holds results of another definition: {'; '.join(differences)}. "
+            f"it holds results of another definition: {'; '.join(found)}. "
             "Give another folder with --out."
         )
-    for label, change in changed_methods(old, new).items():
-        if label in held["methods"]:
-            raise InputError(
-                f"the method {label!r} has changed since its cells were computed: {change}. "
-                f"Recompute it with --redo {label}, or give the new one another label."
-            )
-    return {
-        **new,
-        "repetitions": max(old["repetitions"], new["repetitions"]),
-        "grid": {name: _joined(each, new["grid"][name]) for name, each in old["grid"].items()},
-        **{part: old[part] | new[part] for part in ("methods", "metrics")},
-        "data": old["data"]
-        | {
-            label: each | {"draws": old["data"][label]["draws"] | each["draws"]}
-            if label in held["data"]
-            else each
-            for label, each in new["data"].items()
-        },
-    }
 
 
-def _joined(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    labels = list(dict.fromkeys(old["labels"] + new["labels"]))
-    if len(labels) > len(old["labels"]) and not any(isinstance(each, str) for each in labels):
-        labels.sort()
-    return {
-        "labels": labels,
-        "datasets": list(dict.fromkeys(old["datasets"] + new["datasets"])),
-        "objects": old["objects"] | new["objects"],
-    }
+def _layout_changes(old: Definition, new: Definition) -> Iterator[str]:
+    for key in ("seed", "train_fraction"):
+        if getattr(old, key) != getattr(new, key):
+            yield f"{key} was {getattr(old, key)} and is now {getattr(new, key)}"
+    for name, dimension in new.grid.items():
+        stored = old.grid[name]
+        if bool(stored.datasets) != bool(dimension.datasets):
+            yield f"{name!r} went to the data in one run, and not in the other"
+        spelt = {label: repr(label) for label in stored.labels}
+        for label in dimension.labels if "__" in name else ():
+            if spelt.get(label, repr(label)) != repr(label):
+                yield f"the {name} value {label!r} was written {spelt[label]}"
 
 
-def _difference(old: dict[str, Any], new: dict[str, Any]) -> str:
-    before, now = ({**each["fingerprint"], "stratify": each.get("stratify")} for each in (old, new))
-    for point in old.get("draws", {}).keys() & new.get("draws", {}).keys():
-        if old["draws"][point] != new["draws"][point]:
-            before["the first draw"], now["the first draw"] = (
-                old["draws"][point],
-                new["draws"][point],
-            )
+def check_unchanged(old: Definition, new: Definition, held: Holdings) -> None:
+    """Refuses a change to anything of which the folder has finished cells."""
+    for label, data in new.data.items():
+        if label in held.data and (how := data_difference(old.data[label], data)):
+            raise changed(new, "data", label, how)
+    for label, method in new.methods.items():
+        if (datasets := held.methods.get(label)) and (
+            how := _method_difference(old.methods[label], method, datasets)
+        ):
+            raise changed(new, "method", label, how)
+    for name, metric in new.metrics.items():
+        if (datasets := held.metrics.get(name)) and (
+            how := _metric_difference(old.metrics[name], metric, datasets)
+        ):
+            raise changed(new, "metric", name, how)
+    for name, dimension in new.grid.items():
+        for label, value in dimension.objects.items():
+            stored = old.grid[name].objects.get(label)
+            if stored and (name, label) in held.places and (how := difference(stored, value)):
+                raise InputError(
+                    f"the {name} value {label!r} differs ({how}). Recompute the method or data "
+                    f"that takes it with --redo, or {_OTHER_FOLDER}."
+                )
+
+
+def code_is_comparable(old: Entry, new: Entry) -> bool:
+    """Compiled code differs between Python versions, and source code is not always to be had."""
+    before, now = old.fingerprint, new.fingerprint
+    return before.get(COMPILER) == now.get(COMPILER) or (SOURCE in before and SOURCE in now)
+
+
+def difference(old: Entry, new: Entry) -> str:
+    before, now = dict(old.fingerprint), dict(new.fingerprint)
+    if unreadable := now.get(UNREADABLE) or before.get(UNREADABLE):
+        return f"it holds a {unreadable}, whose state cannot be read, and so may have changed"
+    if COMPILER in before and COMPILER in now:
+        ignored = [SOURCE] if before[COMPILER] == now[COMPILER] else [COMPILED, COMPILER]
+        for key in ignored + [SOURCE] * (not code_is_comparable(old, new)):
+            before.pop(key, None), now.pop(key, None)
+    return _describe(before, now)
+
+
+def _describe(before: dict[str, Any], now: dict[str, Any]) -> str:
     return ", ".join(
         f"{key} was {before.get(key, 'unset')} and is now {now.get(key, 'unset')}"
         for key in before | now
@@ -79,34 +126,71 @@ def _difference(old: dict[str, Any], new: dict[str, Any]) -> str:
     )
 
 
-def _differences(old: Definition, new: Definition, held: Mapping[str, set[str]]) -> list[str]:
-    before, now = dimensions(old), dimensions(new)
-    found = [f"the dimension {name!r} is new" for name in now if name not in before]
-    found += [f"the dimension {name!r} is missing" for name in before if name not in now]
-    if found:
-        return found
-    found = [
-        f"{key} was {old[key]} and is now {new[key]}"
-        for key in ("seed", "train_fraction")
-        if old[key] != new[key]
-    ]
-    if found:  # another seed draws other data too, which would only confuse
-        return found
-    parts = [
-        (kind, {label: each for label, each in old[part].items() if label in held[part]}, new[part])
-        for kind, part in (("data", "data"), ("metric", "metrics"))
-    ]
-    for name, dimension in new["grid"].items():
-        stored = old["grid"][name]
-        parts.append((f"{name} value", stored["objects"], dimension["objects"]))
-        if bool(stored["datasets"]) != bool(dimension["datasets"]):
-            found.append(f"{name!r} went to the data in one run, and not in the other")
-        spelt = {label: repr(label) for label in stored["labels"]}
-        for label in dimension["labels"] if "__" in name else ():
-            if spelt.get(label, repr(label)) != repr(label):
-                found.append(f"the {name} value {label!r} was written {spelt[label]}")
-    for kind, earlier, later in parts:
-        for label in earlier.keys() & later.keys():
-            if change := _difference(earlier[label], later[label]):
-                found.append(f"the {kind}{f' {label!r}' if label else ''} differs ({change})")
-    return found
+def data_difference(old: DataEntry, new: DataEntry) -> str:
+    if how := difference(old, new) or _describe(
+        {"stratify": old.stratify}, {"stratify": new.stratify}
+    ):
+        return how
+    for what, before, now in (
+        ("the first draw", old.draws, new.draws),
+        ("the names or types of its columns", old.columns, new.columns),
+    ):
+        for point in before:
+            if before[point] not in (FAILED_DRAW, now.get(point, before[point])):
+                return f"{what} changed at {point}" if point else f"{what} changed"
+    return ""
+
+
+def _method_difference(old: MethodEntry, new: MethodEntry, datasets: set[str]) -> str:
+    for label in datasets & new.inputs.keys():
+        before, now = (
+            old.inputs[label].form if label in old.inputs else "encoded",
+            new.inputs[label].form,
+        )
+        if before != now:
+            return f"its input was {before} and is now {now}"
+    return difference(old, new)
+
+
+def _metric_difference(old: MetricEntry, new: MetricEntry, datasets: set[str]) -> str:
+    if how := difference(old, new):
+        return how
+    for label in datasets & old.positive.keys() & new.positive.keys():
+        if old.positive[label] != new.positive[label]:
+            return (
+                f"its positive class was {old.positive[label]!r} and is now {new.positive[label]!r}"
+            )
+    return ""
+
+
+def merge(old: Definition, new: Definition, held: Holdings) -> Definition:
+    """The union of two definitions that have passed the checks."""
+    data, methods, metrics = dict(new.data), dict(new.methods), dict(new.metrics)
+    for label in held.data & data.keys():
+        before, now = old.data[label], data[label]
+        data[label] = replace(
+            now, draws=before.draws | now.draws, columns=before.columns | now.columns
+        )
+    for label in held.methods.keys() & methods.keys():
+        inputs = old.methods[label].inputs | methods[label].inputs
+        methods[label] = replace(methods[label], inputs=inputs)
+    for name in held.metrics.keys() & metrics.keys():
+        metrics[name] = replace(
+            metrics[name], positive=old.metrics[name].positive | metrics[name].positive
+        )
+    return replace(
+        new,
+        repetitions=max(old.repetitions, new.repetitions),
+        grid={name: _joined(each, new.grid[name]) for name, each in old.grid.items()},
+        data=old.data | data,
+        methods=old.methods | methods,
+        metrics=old.metrics | metrics,
+    )
+
+
+def _joined(old: DimensionEntry, new: DimensionEntry) -> DimensionEntry:
+    labels = list(dict.fromkeys(old.labels + new.labels))
+    if len(labels) > len(old.labels) and not any(isinstance(each, str) for each in labels):
+        labels.sort()
+    datasets = list(dict.fromkeys(old.datasets + new.datasets))
+    return DimensionEntry(labels, datasets, old.objects | new.objects)

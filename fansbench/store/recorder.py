@@ -5,7 +5,7 @@ import io
 import json
 import os
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,9 @@ from xarray.backends import H5NetCDFStore
 
 from ..errors import InputError, RunError
 from .folder import JOURNALS, MANIFEST, RESULTS, SKETCHES, RunFolder, journal
-from .lock import claim
-from .merging import Definition, changed_methods, merge
-from .tally import FORMAT_VERSION, Record, Tally
+from .lock import locked
+from .manifest import Manifest
+from .record import Record
 
 _SYNC_SECONDS = 2.0
 
@@ -43,58 +43,30 @@ def replace_file(path: Path, content: bytes | memoryview) -> None:
         os.replace(draft, path)
 
 
-def next_manifest(
-    path: Path, definition: Definition, redo: Collection[str], session: dict[str, Any]
-) -> dict[str, Any]:
-    """The manifest of a new session, or an error if the study does not fit the folder."""
-    sessions, valid_from = [], {}
-    if (path / MANIFEST).exists():
-        old = RunFolder(path)
-        sessions = old.sessions
-        if (held := old.tally().held)["methods"]:
-            discarded = {*redo, *changed_methods(old.definition, definition)}
-            valid_from = {k: since for k, since in old.valid_from.items() if k not in discarded}
-            try:
-                definition = merge(
-                    old.definition, definition, held | {"methods": held["methods"] - set(redo)}
-                )
-            except InputError as error:
-                raise InputError(f"Cannot add to {path}: {error}") from None
-    elif (path / RESULTS).exists() or (path / JOURNALS).exists():
-        raise InputError(f"{path} holds results but no {MANIFEST}. Give another folder with --out.")
-    return {
-        "format_version": FORMAT_VERSION,
-        "study": definition,
-        "valid_from": dict.fromkeys(definition["methods"], len(sessions)) | valid_from,
-        "sessions": [*sessions, session],
-    }
-
-
 @contextlib.contextmanager
-def recording(
-    path: Path,
-    definition: Definition,
-    redo: Collection[str],
-    session: dict[str, Any],
-    sketches: list[dict[str, Any]],
-) -> Iterator[tuple[Tally, Callable[[list[Record]], None]]]:
-    """Gives the cells of `definition` that the folder holds, and the function that adds more."""
+def owning(path: Path) -> Iterator[None]:
+    """Makes the folder, and keeps other drivers out of it."""
     with contextlib.ExitStack() as stack:
         try:
             path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot make the folder {path}: {error.strerror}.") from error
         with writing(path):
-            stack.enter_context(claim(path))
-        manifest = next_manifest(path, definition, redo, session)
-        number = len(manifest["sessions"]) - 1
-        if min(manifest["valid_from"].values()) < number:  # earlier cells stay, so their data does
-            drawn = [each["at"] for each in sketches]
-            sketches = [e for e in RunFolder(path).sketches() if e["at"] not in drawn] + sketches
-        replace_file(path / MANIFEST, json.dumps(manifest, indent=1).encode())
+            stack.enter_context(locked(path))
+        yield
+
+
+@contextlib.contextmanager
+def recording(
+    path: Path, manifest: Manifest, sketches: list[dict[str, Any]], discards: bool
+) -> Iterator[Callable[[list[Record]], None]]:
+    """Begins the manifest's last session in an owned folder. Gives the function that records."""
+    with contextlib.ExitStack() as stack:
+        number = len(manifest.sessions) - 1
+        replace_file(path / MANIFEST, json.dumps(manifest.to_json(), indent=1).encode())
         replace_file(path / SKETCHES, json.dumps(sketches).encode())
         folder = RunFolder(path)
-        if redo:
+        if discards:
             _write_results(folder)  # or a kill would leave the discarded numbers in it
 
         # A file for each session: nothing is ever appended after a torn line, or by two writers.
@@ -105,8 +77,7 @@ def recording(
 
         def append(records: list[Record]) -> None:
             nonlocal synced
-            lines = "".join(json.dumps(each, separators=(",", ":")) + "\n" for each in records)
-            content = memoryview(lines.encode())
+            content = memoryview("".join(each.to_line() for each in records).encode())
             with writing(path):
                 while content:
                     content = content[file.write(content) :]
@@ -120,7 +91,7 @@ def recording(
             _write_results(folder)
 
         stack.callback(finish)
-        yield folder.tally(definition), append
+        yield append
 
 
 def _write_results(folder: RunFolder) -> None:

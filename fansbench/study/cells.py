@@ -1,73 +1,59 @@
-"""From a place in the grid to rows and a seeded estimator. docs/seeds.md has the rules."""
+"""From a place in the grid to rows and a seeded estimator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-import pandas as pd
-from sklearn.base import clone
-
-from ..data.splitting import Sample, split
+from ..data.encoding import Features, Input, Sample, features_of, sample
+from ..data.resampling import Split, hold_out
 from ..data.table import Table
-from ..errors import InputError
+from ..evaluation.boosters import Adapter, unfitted_copy
+from ..evaluation.inputs import check_positions
+from ..evaluation.seeding import seed_parameters, seeds
+from ..evaluation.structure import column_choices
 from ..labels import Label, describe_point
 from .bayes import BayesClassifier
-from .identity.fingerprint import digest, to_label
-from .methods import Method
+from .methods import Learner
+from .seeds import streams
 from .sources import Source
 
-_DATA, _SPLIT, _ESTIMATOR = range(3)
 
-
-class Cell(NamedTuple):
-    X_train: Any
-    y_train: Any
-    X_test: Any
-    y_test: Any
-    estimator: Any
-
-
-class Draw(NamedTuple):
-    """What all methods of a repetition share."""
+@dataclass(frozen=True)
+class Draw:
+    """What all methods share in one repetition at one data point."""
 
     table: Table
-    sample: Sample
+    split: Split
     random_state: int
+    _features: dict[Input, Features] = field(default_factory=dict)
+
+    def sample(self, input: Input) -> Sample:
+        if input not in self._features:
+            self._features[input] = features_of(self.table, self.split.train, input)
+        return sample(self._features[input], self.table.y, self.split)
 
 
 @dataclass(frozen=True, eq=False)
 class DataPoint:
     """A data source at one value of each of its parameters."""
 
+    dataset: str
     at: dict[str, Label]
     source: Source
     parameters: dict[str, Any]
+    seed_labels: dict[str, Label]
     train_fraction: float
     stratify: bool
 
-    @cached_property
-    def _values(self) -> dict[str, Label]:
-        return {
-            name: _same_for_equal_numbers(self.parameters[name]) for name in sorted(self.parameters)
-        }
-
     @property
     def key(self) -> str:
-        return describe_point(self._values)
+        return describe_point(self.seed_labels)
 
     def draw(self, seed: int, repetition: int) -> Draw:
-        entropy = int(digest([seed, repetition, self._values]), 16)
-        streams = np.random.SeedSequence(entropy).spawn(3)
-        table = self.source.draw(np.random.default_rng(streams[_DATA]), self.parameters)
-        rng = np.random.default_rng(streams[_SPLIT])
-        random_state = int(streams[_ESTIMATOR].generate_state(1)[0] >> 1)
-        return Draw(table, split(table, self.train_fraction, self.stratify, rng), random_state)
-
-
-def _same_for_equal_numbers(value: Any) -> Label:
-    label = to_label(value)
-    return int(label) if isinstance(label, float) and label.is_integer() else label
+        random = streams(seed, repetition, self.seed_labels)
+        table = self.source.draw(random.data, self.parameters)
+        split = hold_out(table.y, self.train_fraction, self.stratify, random.split)
+        return Draw(table, split, random.random_state)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,45 +63,37 @@ class Setting:
     label: str
     at: dict[str, Label]
     data: DataPoint
-    method: Method
+    learner: Learner
     parameters: dict[str, Any]
+
+    def place(self, repetition: int) -> dict[str, Any]:
+        return {"classifier": self.label, **self.at, "repetition": repetition}
 
     @cached_property
     def _template(self) -> Any:
-        estimator = self.method.configured(self.parameters)
+        estimator = self.learner.configured(self.parameters)
         if isinstance(estimator, BayesClassifier):
             estimator.set_params(rho=self.data.parameters["rho"])
         return estimator
 
     @cached_property
     def _seeded(self) -> list[str]:
-        names = (name for name in self._template.get_params() if name not in self.parameters)
-        return [name for name in names if name.rpartition("__")[2] == "random_state"]
+        return seed_parameters(self._template, self.parameters, self.learner.seeding)
 
     @cached_property
     def _column_choices(self) -> list[Any]:
-        """Those of every ColumnTransformer in the estimator."""
-        parts = self._template.get_params().values()
-        return [entry[2] for part in parts for entry in getattr(part, "transformers", ())]
+        return column_choices(self._template)
+
+    @cached_property
+    def adapter(self) -> Adapter:
+        return Adapter(self._template)
 
     def estimator(self, random_state: int) -> Any:
-        return clone(self._template).set_params(**dict.fromkeys(self._seeded, random_state))
+        chosen = seeds(self._seeded, random_state, self.learner.seeding)
+        return unfitted_copy(self._template).set_params(**chosen)
 
-    def cell(self, draw: Draw) -> Cell:
-        # Copies, since a classifier may write to its input, which the next one shares.
-        X_train, y_train, X_test, y_test = (each.copy() for each in draw.sample[:4])
-        if draw.table.categories and any(map(_is_positional, self._column_choices)):
-            raise InputError(
-                f"{self.label} picks columns by position, but text columns become indicators "
-                "before any method sees them, which moves the positions. Pick columns by name."
-            )
-        if self.data.source.keeps_frames or self._column_choices:
-            X_train, X_test = (
-                pd.DataFrame(X, columns=draw.sample.names) for X in (X_train, X_test)
-            )
-        return Cell(X_train, y_train, X_test, y_test, self.estimator(draw.random_state))
-
-
-def _is_positional(columns: Any) -> bool:
-    ends = [columns.start or 0, columns.stop or 0] if isinstance(columns, slice) else columns
-    return np.asarray(ends).dtype.kind in "ib"
+    def prepare(self, draw: Draw, input: Input) -> tuple[Any, Sample]:
+        """An unfitted estimator and its rows, both new."""
+        check_positions(self._column_choices, draw.table, input)
+        estimator = self.estimator(draw.random_state)
+        return estimator, self.adapter(estimator, draw.sample(input))

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Mapping, Sized
 from typing import Any, NamedTuple
 
+from ..classifiers.estimators import FANSClassifier
 from ..errors import InputError, unknown
-from ..labels import RESERVED, Label, find_method
-from .identity.fingerprint import to_label
-from .methods import BUILT_IN_PARAMETERS, Method
+from ..labels import RESERVED, Label, find_method, to_label
+from .methods import BUILT_IN_PARAMETERS, Learner
 from .sources import Source
 
 MAX_CELLS = 2_000_000
@@ -36,7 +36,7 @@ def listed(name: Any, values: Any) -> Any:
 
 
 def make_dimension(
-    name: str, given: Any, sources: Mapping[str, Source], methods: Mapping[str, Method]
+    name: str, given: Any, sources: Mapping[str, Source], methods: Mapping[str, Learner]
 ) -> Dimension:
     values = [each.item() if hasattr(each, "item") and not each.shape else each for each in given]
     labels = [to_label(value) for value in values]
@@ -55,9 +55,11 @@ def make_dimension(
     return Dimension(values, labels, datasets, {} if datasets else _takers(name, methods))
 
 
-def _takers(name: str, methods: Mapping[str, Method]) -> dict[str, str]:
+def _takers(name: str, methods: Mapping[str, Learner]) -> dict[str, str]:
     if "__" not in name:
-        own = {label: each.parameter(name) for label, each in methods.items() if each.built_in}
+        own = {
+            label: each.parameter(name) for label, each in methods.items() if each.is_paper_method
+        }
         return {label: parameter for label, parameter in own.items() if parameter}
     prefixes = [label for label in methods if name.startswith(f"{label}__")]
     prefix = max(prefixes, key=len, default=name.partition("__")[0])
@@ -71,13 +73,31 @@ def _takers(name: str, methods: Mapping[str, Method]) -> dict[str, str]:
     return {label: own_name}
 
 
+def passed_by(name: str, methods: Mapping[str, Learner]) -> list[str]:
+    """A message for each method that holds a FANS which this bare name does not reach."""
+    messages, own = [], "n_splits" if name == "L" else name
+    for label, method in methods.items():
+        for path, inner in {"": method.estimator, **method.estimator.get_params()}.items():
+            if (
+                isinstance(inner, FANSClassifier)
+                and own in inner.get_params()
+                and not method.is_paper_method
+            ):
+                reaching = "__".join(filter(None, [label, path, own]))
+                messages.append(
+                    f"{name!r} goes only to the built-in methods, and not to the FANS within "
+                    f"{label!r}. To vary that, give the grid {reaching!r}."
+                )
+    return messages
+
+
 def nobody_takes(
-    name: str, sources: Mapping[str, Source], methods: Mapping[str, Method]
+    name: str, sources: Mapping[str, Source], methods: Mapping[str, Learner]
 ) -> InputError:
     valid = [each for source in sources.values() for each in source.parameters]
     valid += [each for each in BUILT_IN_PARAMETERS if _takers(each, methods)]
     valid += ["train_fraction"]
     for label, method in methods.items():
-        if not method.built_in:
+        if not method.is_paper_method:
             valid += [f"{label}__{each}" for each in method.estimator.get_params()]
     return unknown("grid name (no data or method takes it)", name, valid)

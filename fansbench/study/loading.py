@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError, unknown
 from ..labels import PAPER_METHODS, find_method, plain_spelling
+from .design import Design, make_design
 from .imports import Importer
 from .methods import BUILT_IN_PARAMETERS, NAMED, label_of
 from .study import Study
@@ -17,7 +18,7 @@ from .study import Study
 BUILT_IN_STUDIES = {
     path.stem: path for path in sorted(Path(__file__).parent.glob("built_in/*.toml"))
 }
-_KEYS = [name for name in inspect.signature(Study).parameters if not name.startswith("_")]
+_KEYS = list(inspect.signature(Study).parameters)
 
 
 class Changes(NamedTuple):
@@ -26,6 +27,8 @@ class Changes(NamedTuple):
     methods: Sequence[str] | None = None
     grid: Mapping[str, list[Any]] = {}
     file_options: Mapping[str, Any] = {}
+    metrics: Sequence[str] = ()
+    positive: str | None = None
 
 
 def name_of(study: str) -> str:
@@ -36,7 +39,7 @@ def name_of(study: str) -> str:
     return stem.strip(". ") or "study"
 
 
-def load_study(name: str | os.PathLike[str], changes: Changes | None = None) -> Study:
+def load_study(name: str | os.PathLike[str], changes: Changes | None = None) -> Design:
     changes = changes or Changes()
     path = BUILT_IN_STUDIES.get(str(name).lower()) or Path(name).expanduser()
     if not path.is_file():
@@ -74,8 +77,8 @@ def _with_none(value: Any) -> Any:
     return None if value == "None" else value
 
 
-def _changed(arguments: dict[str, Any], changes: Changes, folder: Path) -> Study:
-    for key in ("repetitions", "seed"):
+def _changed(arguments: dict[str, Any], changes: Changes, folder: Path) -> Design:
+    for key in ("repetitions", "seed", "positive"):
         if getattr(changes, key) is not None:
             arguments[key] = getattr(changes, key)
     if changes.file_options:
@@ -85,7 +88,9 @@ def _changed(arguments: dict[str, Any], changes: Changes, folder: Path) -> Study
             option = next(iter(changes.file_options)).replace("_", "-")
             raise InputError(f"--{option} is only for a study of one data file.")
         arguments["data"] = {**data, **changes.file_options}
-    grid = arguments.get("grid", {})
+    if changes.metrics:
+        arguments["metrics"] = _with_metrics(arguments.get("metrics", []), changes.metrics)
+    grid, idle = arguments.get("grid", {}), []
     if changes.grid:
         arguments["grid"] = {**grid, **changes.grid}
     if changes.methods is not None:
@@ -95,12 +100,18 @@ def _changed(arguments: dict[str, Any], changes: Changes, folder: Path) -> Study
             methods = {label_of(each): each for each in listed}
         arguments["methods"] = _choose(changes.methods, methods)
         labels = set(map(plain_spelling, methods))
-        arguments["_idle"] = [
+        idle = [
             name
             for name in grid
             if name in BUILT_IN_PARAMETERS or plain_spelling(name.partition("__")[0]) in labels
         ]
-    return Study(**arguments, _importer=Importer(folder))
+    return make_design(Importer(folder), idle, **arguments)
+
+
+def _with_metrics(own: Any, further: Sequence[str]) -> Any:
+    if isinstance(own, dict):
+        return {name.rpartition(":")[2].lower(): name for name in further} | own
+    return list(dict.fromkeys([*([own] if isinstance(own, str) else own), *further]))
 
 
 def _choose(names: Sequence[str], methods: dict[str, Any]) -> dict[str, Any]:

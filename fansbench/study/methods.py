@@ -1,23 +1,33 @@
 """The classifiers of a study, from names, objects or import paths."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import Any
 
 from sklearn.base import clone, is_regressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ..classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
+from ..classifiers.base import checked_parameters
+from ..classifiers.estimators import (
+    BUILT_IN_TYPES,
+    AODEFANSClassifier,
+    FANSClassifier,
+    LassoLogisticClassifier,
+)
 from ..errors import InputError, describe_error, unknown
+from ..evaluation.boosters import library_of, set_worker_defaults, unfitted_copy
+from ..evaluation.seeding import SEEDING_REVISION
 from ..labels import plain_spelling
 from .bayes import BayesClassifier
-from .imports import Importer
+from .imports import Importer, is_import_path
 
-BUILT_IN_TYPES = (LassoLogisticClassifier, FANSClassifier, AODEFANSClassifier)
 BUILT_IN_PARAMETERS = ("L", *AODEFANSClassifier().get_params())
+_INPUTS = ("auto", "raw", "encoded")
 
 
 def _rival(path: str, *, scaled: bool = False) -> Any:
@@ -40,36 +50,105 @@ NAMED: dict[str, Callable[[], Any]] = {
 }
 
 
-class Method(NamedTuple):
+@dataclass(frozen=True)
+class Method:
+    """A classifier for a `Study`, with the input that it is to receive.
+
+    Parameters
+    ----------
+    estimator : classifier or str
+        A scikit-learn classifier, or the name of a built-in one.
+    input : {"auto", "raw", "encoded"}, default="auto"
+        "raw" is the table as it is, with its gaps, and with text as pandas' ``category``.
+        "encoded" is all numbers, filled and encoded from the training rows. "auto", which a bare
+        classifier gets too, is the least changed form that it can take.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from fansbench import Method, Study
+    >>> X = pd.DataFrame({"colour": ["red", "red", "blue", None] * 10})
+    >>> methods = {"auto": "boosting", "encoded": Method("boosting", input="encoded")}
+    >>> study = Study((X, [0, 0, 1, 1] * 10), methods=methods, repetitions=1)
+    >>> list(study.cell(classifier="auto").X_train)
+    ['colour']
+    >>> sorted(study.cell(classifier="encoded").X_train)
+    ['colour=(missing)', 'colour=blue', 'colour=red']
+    """
+
     estimator: Any
-    written: Any  # as a study file would give it, or None for an object
+    _: KW_ONLY
+    input: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.input not in _INPUTS:
+            raise unknown("input", self.input, _INPUTS)
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A method of a design: its estimator, checked, and how it is to be treated."""
+
+    estimator: Any
+    written: Any = None  # as a study file would give it, or None for an object
+    input: str = "auto"
+    seeding: int = SEEDING_REVISION
 
     @property
-    def built_in(self) -> bool:
+    def is_paper_method(self) -> bool:
         return type(self.estimator) in BUILT_IN_TYPES  # a subclass may do anything
+
+    @property
+    def is_users(self) -> bool:
+        """Whether it may depend on anything but this package and its dependencies."""
+        return not self.is_paper_method and (
+            self.written is None or is_import_path(self.written["estimator"])
+        )
 
     def parameter(self, name: str) -> str | None:
         """The estimator's own name for a parameter; a pipeline's last step needs no prefix."""
         last = f"{self.estimator.steps[-1][0]}__" if hasattr(self.estimator, "steps") else ""
-        candidates = ["n_splits"] if self.built_in and name == "L" else [name, last + name]
-        return next((each for each in candidates if each in self.estimator.get_params()), None)
+        parameters = self.estimator.get_params()
+        for candidate in (name, last + name):
+            path, separator, own = candidate.rpartition("__")
+            owner = parameters.get(path) if path else self.estimator
+            if own == "L" and candidate not in parameters and isinstance(owner, FANSClassifier):
+                candidate = f"{path}{separator}n_splits"
+            if candidate in parameters or (library_of(owner) and _booster_takes(owner, own)):
+                return candidate
+        return None
 
     def configured(self, parameters: dict[str, Any]) -> Any:
-        # Cloning the values too keeps nested parameters from changing an object in the grid.
-        return clone(self.estimator).set_params(**clone(parameters, safe=False))
+        # Copying the values too keeps nested parameters from changing an object in the grid.
+        estimator = unfitted_copy(self.estimator).set_params(**clone(parameters, safe=False))
+        set_worker_defaults(estimator)
+        return estimator
 
     def check(self, label: str, parameters: dict[str, Any]) -> None:
-        """Refuse a built-in method's bad parameters now, and not in each of its cells."""
+        """Refuse the bad parameters of our own methods now, and not in each of their cells."""
         try:
-            if self.built_in:
-                self.configured(parameters)._method()
+            if self.is_paper_method:
+                checked_parameters(self.configured({"random_state": 0} | parameters))
         except ValueError as error:
             raise InputError(f"{label}: {error}") from error
 
     def unknown_parameter(self, label: str, name: str) -> InputError:
         names = list(self.estimator.get_params())
+        names += inspect.signature(type(self.estimator)).parameters
         short = [each.rpartition("__")[2] for each in names]
         return unknown(f"parameter of {label}", name, dict.fromkeys(short + names))
+
+
+def _booster_takes(booster: Any, name: str) -> bool:
+    """Their `get_params` omits what was not given."""
+    accepted = inspect.signature(type(booster)).parameters
+    open_ended = any(each.kind is each.VAR_KEYWORD for each in accepted.values())
+    if open_ended and name not in accepted:
+        warnings.warn(
+            f"{type(booster).__name__} accepts any name, so check the spelling of {name!r}.",
+            stacklevel=1,
+        )
+    return open_ended or name in accepted
 
 
 def _known_name(name: str) -> str:
@@ -81,6 +160,7 @@ def _known_name(name: str) -> str:
 
 def label_of(name: Any) -> str:
     """The label of a method that was given in a list."""
+    name = name.estimator if isinstance(name, Method) else name
     if not isinstance(name, str):
         return type(name).__name__
     if ":" in name:
@@ -89,15 +169,29 @@ def label_of(name: Any) -> str:
     return name.strip().upper() if name.strip().upper() == f"O{known}" else known
 
 
-def make_method(label: str, given: Any, importer: Importer) -> Method:
+def make_learners(given: Any, importer: Importer) -> dict[str, Learner]:
+    if not isinstance(given, Mapping):
+        given = list(given) if isinstance(given, list | tuple) else [given]
+        labels = [label_of(each) for each in given]
+        if twice := [label for label in labels if labels.count(label) > 1]:
+            raise InputError(f"The method {twice[0]!r} is listed twice. Give labels in a dict.")
+        given = dict(zip(labels, given, strict=True))
+    if not given or not all(isinstance(label, str) and label.strip() for label in given):
+        raise InputError("A study needs one method at least, each labelled with text.")
+    return {label: _make_learner(label, each, importer) for label, each in given.items()}
+
+
+def _make_learner(label: str, given: Any, importer: Importer) -> Learner:
+    if isinstance(given, Method):
+        return replace(_make_learner(label, given.estimator, importer), input=given.input)
     written = {"estimator": given} if isinstance(given, str) else given
     try:
         if isinstance(written, Mapping):
-            method = Method(_from_table(label, written, importer), dict(written))
+            learner = _from_table(label, written, importer)
         else:
-            method = Method(given() if isinstance(given, type) else given, None)
-        _check_is_classifier(label, method.estimator)
-        return method._replace(estimator=clone(method.estimator))
+            learner = Learner(given() if isinstance(given, type) else given)
+        _check_is_classifier(label, learner.estimator)
+        return replace(learner, estimator=unfitted_copy(learner.estimator))
     except InputError:
         raise
     except Exception as error:  # from the user's class
@@ -114,22 +208,33 @@ def _check_is_classifier(label: str, estimator: Any) -> None:
         )
 
 
-def _from_table(label: str, table: Mapping[str, Any], importer: Importer) -> Any:
+def _from_table(label: str, table: Mapping[str, Any], importer: Importer) -> Learner:
     parameters = dict(table)
     if (name := parameters.pop("estimator", None)) is None:
         raise InputError(f"The method {label!r} needs estimator = 'module:Class' or a short name.")
-    made = importer.resolve(name) if {":", "."} & set(str(name)) else NAMED[_known_name(name)]
+    made = importer.resolve(name) if is_import_path(name) else NAMED[_known_name(name)]
+    requested = "auto"
+    if isinstance(made, Method):
+        made, requested = _make_learner(label, made, importer).estimator, made.input
     if not isinstance(made, type) and hasattr(made, "fit"):
-        estimator = clone(made)
+        estimator = unfitted_copy(made)
     else:  # a class, or a function that builds an estimator
         accepted = inspect.signature(made).parameters
         open_ended = any(each.kind is each.VAR_KEYWORD for each in accepted.values())
-        taken = [key for key in parameters if key in accepted or (open_ended and ":" in name)]
+        own = [key for key in parameters if key != "input" or parameters[key] not in _INPUTS]
+        taken = [
+            key
+            for key in parameters
+            if key in accepted or (open_ended and ":" in name and key in own)
+        ]
         estimator = made(**{key: parameters.pop(key) for key in taken})
     _check_is_classifier(label, estimator)
-    method = Method(estimator, None)
+    last = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    if "input" in parameters and "input" not in last.get_params():
+        requested = Method(estimator, input=parameters.pop("input")).input
+    learner = Learner(estimator, dict(table), requested)
     for key, value in parameters.items():
-        if (own := method.parameter(key)) is None:
-            raise method.unknown_parameter(label, key)
-        estimator.set_params(**{own: value})
-    return estimator
+        if (parameter := learner.parameter(key)) is None:
+            raise learner.unknown_parameter(label, key)
+        estimator.set_params(**{parameter: value})
+    return learner

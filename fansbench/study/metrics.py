@@ -1,67 +1,20 @@
-"""Scores of one cell's predictions."""
+"""The further metrics of a study by name, and their positive class."""
 
-import inspect
-import re
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import log_loss
 
-from ..errors import InputError, unknown
-from ..labels import RESERVED, VARIABLES
+from ..errors import InputError, describe_error, unknown
+from ..labels import RESERVED, VARIABLES, to_label
+from ..scoring.meanings import interpret
+from ..scoring.metric import Metric
+from ..scoring.prediction import Prediction
+from ..warning_net import caught_warnings
 from .imports import Importer
-
-_LEAST_PROBABILITY = 1e-15
-
-
-class Prediction(NamedTuple):
-    labels: NDArray[Any]
-    classes: NDArray[Any]
-    probabilities: NDArray[np.float64] | None  # a column for each of `classes`
-    decisions: NDArray[np.float64] | None = None
-
-
-def _f1_macro(y: NDArray[Any], prediction: Prediction) -> float:
-    return float(f1_score(y, prediction.labels, average="macro", zero_division=0))
-
-
-def _roc_auc(y: NDArray[Any], prediction: Prediction) -> float:
-    """The mean over the test classes of each against the rest."""
-    scores = prediction.decisions if prediction.probabilities is None else prediction.probabilities
-    present = np.unique(y)
-    if scores is None or len(present) < 2 or not np.isin(present, prediction.classes).all():
-        return np.nan
-    columns = [-scores, scores] if scores.ndim == 1 else list(scores.T)
-    if len(columns) != len(prediction.classes):  # decisions by class pair
-        return np.nan
-    by_class = dict(zip(prediction.classes, columns, strict=True))
-    return float(np.mean([roc_auc_score(y == label, by_class[label]) for label in present]))
-
-
-NAMED = {"roc_auc": _roc_auc, "f1_macro": _f1_macro}
-
-
-class Metric(NamedTuple):
-    function: str | Callable[..., float]
-    written: str | None
-
-    @property
-    def takes_probabilities(self) -> bool:
-        names = (
-            [] if isinstance(self.function, str) else inspect.signature(self.function).parameters
-        )
-        return bool(re.search(r"score|prob|^p$", [*names, "", ""][1]))
-
-    def __call__(self, y: NDArray[Any], prediction: Prediction) -> float:
-        if isinstance(self.function, str):
-            return NAMED[self.function](y, prediction)
-        if not self.takes_probabilities:
-            return float(self.function(y, prediction.labels))
-        if (chances := prediction.probabilities) is None:
-            return np.nan
-        return float(self.function(y, chances[:, 1] if chances.shape[1] == 2 else chances))
 
 
 def make_metrics(given: Any, importer: Importer) -> dict[str, Metric]:
@@ -69,40 +22,42 @@ def make_metrics(given: Any, importer: Importer) -> dict[str, Metric]:
         given = [given]
     metrics = {}
     for name, each in given.items() if isinstance(given, Mapping) else ((None, m) for m in given):
-        if isinstance(each, str) and each.lower() in VARIABLES and name is None:
-            continue  # always there
-        metric = _make_metric(each, importer)
-        name = name or getattr(metric.function, "__name__", metric.function)
+        written = each if isinstance(each, str) else None
+        if written and ":" in written:
+            each = importer.resolve(written)
+        standard = "log_loss" if each is log_loss else str(written).lower()
+        if standard in VARIABLES and name in (None, standard):
+            continue  # every cell has it
+        own_name, metric = interpret(log_loss if standard == "log_loss" else each)
+        name = name or own_name or each
         if not str(name).isidentifier() or name in RESERVED or name in metrics:
             raise InputError(f"A metric needs a plain name of its own, not {name!r}: use a dict.")
-        metrics[str(name)] = metric
+        metrics[str(name)] = replace(metric, written=written)
     return metrics
 
 
-def _make_metric(given: Any, importer: Importer) -> Metric:
-    if callable(given):
-        return Metric(given, None)
-    if ":" in str(given):
-        return Metric(importer.resolve(given), given)
-    if str(given).lower() not in NAMED:
-        raise unknown("metric", given, [*NAMED, *VARIABLES[:3]])
-    return Metric(given.lower(), given)
+def make_positive(given: Any, datasets: Collection[str]) -> dict[str, Any]:
+    by_dataset = given if isinstance(given, Mapping) else dict.fromkeys(datasets, given)
+    for label in by_dataset:
+        if str(label) not in datasets:
+            raise unknown("data set in positive", label, filter(None, datasets))
+    return {str(label): to_label(each) for label, each in by_dataset.items() if each is not None}
 
 
-def score(y: NDArray[Any], prediction: Prediction, extra: Mapping[str, Metric]) -> dict[str, float]:
-    if prediction.labels.shape != y.shape:
-        raise ValueError(f"predict gave the shape {prediction.labels.shape}, not {y.shape}.")
-    if len(strange := prediction.labels[~np.isin(prediction.labels, prediction.classes)]):
-        raise ValueError(f"predict gave {strange.tolist()[0]!r}, which is no class of the data.")
-    correct, codes = prediction.labels == y, np.unique(y, return_inverse=True)[1]
-    values = {
-        "accuracy": float(correct.mean()),
-        "balanced_accuracy": float((np.bincount(codes, correct) / np.bincount(codes)).mean()),
-        "log_loss": np.nan,
-    }
-    if prediction.probabilities is not None:
-        if prediction.probabilities.shape != (len(y), len(prediction.classes)):
-            raise ValueError(f"predict_proba gave the shape {prediction.probabilities.shape}.")
-        of_truth = (prediction.probabilities * (y[:, None] == prediction.classes)).sum(axis=1)
-        values["log_loss"] = float(-np.log(np.clip(of_truth, _LEAST_PROBABILITY, 1)).mean())
-    return values | {name: metric(y, prediction) for name, metric in extra.items()}
+def check_metric(
+    name: str, metric: Metric, classes: NDArray[Any], positive: Any, data: str
+) -> None:
+    """Refuses one of scikit-learn's that cannot score these classes, by a made-up prediction."""
+    try:
+        metric.positive_class(classes, positive)
+        if not metric.is_users:
+            rng, codes = np.random.default_rng(0), np.arange(3 * len(classes)) % len(classes)
+            chances = rng.dirichlet(np.ones(len(classes)), len(codes))
+            made_up = Prediction(np.arange(len(codes)), classes, np.sort(codes), chances, chances)
+            with caught_warnings():
+                metric(classes[codes], made_up, positive)
+    except Exception as error:  # whatever scikit-learn raises
+        raise InputError(
+            f"The metric {name} cannot score the {len(classes)} classes of {data}. "
+            f"{' '.join(describe_error(error).removeprefix('InputError: ').split())}"
+        ) from error

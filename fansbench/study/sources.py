@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..data import uci
+from ..data.arrays import from_arrays, parse_as_file
 from ..data.readers.files import DataFile, read_table
-from ..data.simulations import SIMULATIONS, SIMULATIONS_REVISION, check_parameters
-from ..data.table import Table, from_arrays
+from ..data.simulations import SIMULATIONS, check_parameters
+from ..data.table import Table
 from ..errors import InputError, unknown
-from .identity.fingerprint import fingerprint
 from .imports import Importer
 
 BUILT_IN_DATA = (*SIMULATIONS, *uci.FILES)
@@ -31,16 +30,12 @@ class Source:
         self.defaults: dict[str, Any] = {}
         self.parameters: list[str] = []
         self.takes_any = False
-        self.keeps_frames = False
 
     def draw(self, rng: np.random.Generator, parameters: dict[str, Any]) -> Table:
         raise NotImplementedError
 
     def check(self, parameters: dict[str, Any]) -> None:
         """Refuse parameters that cannot work."""
-
-    def fingerprint(self) -> dict[str, Any]:
-        raise NotImplementedError
 
 
 class FixedSource(Source):
@@ -50,13 +45,10 @@ class FixedSource(Source):
 
     @cached_property
     def table(self) -> Table:
-        return self._table or from_arrays(*uci.load(self.name))  # downloaded only when needed
+        return self._table or parse_as_file(*uci.load(self.name))  # downloaded only when needed
 
     def draw(self, rng: np.random.Generator, parameters: dict[str, Any]) -> Table:
         return self.table
-
-    def fingerprint(self) -> dict[str, Any]:
-        return {"sha256": self.table.digest(), "shape": list(self.table.values.shape)}
 
 
 class FunctionSource(Source):
@@ -85,11 +77,6 @@ class FunctionSource(Source):
             raise InputError(f"The data function {self.name} needs {missing[0]!r} in the grid.")
         if self.built_in:
             check_parameters(**parameters)
-
-    def fingerprint(self) -> dict[str, Any]:
-        if self.built_in:
-            return {"simulation": self.name, "revision": SIMULATIONS_REVISION}
-        return fingerprint({"function": self.function}, containers=False)  # its draws are compared
 
 
 def make_sources(data: Any, importer: Importer) -> dict[str, Source]:
@@ -124,9 +111,7 @@ def _make_source(data: Any, importer: Importer) -> Source:
     if callable(data):
         return FunctionSource(data, None)
     if isinstance(data, tuple | list) and len(data) == 2 and not isinstance(data[0], str):
-        source = FixedSource("data", None, from_arrays(*data))
-        source.keeps_frames = isinstance(data[0], pd.DataFrame)
-        return source
+        return FixedSource("data", None, from_arrays(*data))
     raise InputError(
         "data must be a built-in name, a path, a DataFile, (X, y), a function, or a dict of "
         f"these, not a {type(data).__name__}."

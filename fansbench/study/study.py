@@ -1,39 +1,70 @@
-"""The Study: data, methods, a grid and repetitions, checked as a whole."""
+"""The Study: what the user writes."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
-from itertools import product
-from numbers import Real
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..errors import InputError, unknown, whole_number
-from ..labels import PAPER_METHODS, find_value
-from .bayes import BayesClassifier
-from .cells import Cell, DataPoint, Setting
-from .grid import MAX_CELLS, listed, make_dimension, nobody_takes
+from ..labels import PAPER_METHODS
+from .design import Design, make_design
 from .imports import Importer
-from .methods import Method, label_of, make_method
-from .metrics import make_metrics
-from .sources import make_sources
+from .inputs import Choices, choose_inputs
+
+
+class Cell(NamedTuple):
+    X_train: Any
+    y_train: Any
+    X_test: Any
+    y_test: Any
+    estimator: Any
 
 
 class Study:
-    """A grid of methods, parameter values and repetitions. See docs/studies.md.
+    """A grid of methods, parameter values and repetitions.
+
+    Each repetition draws the data, splits it, and gives every method the same rows. A study is
+    checked when it is made, and computed by `run`.
 
     Parameters
     ----------
-    data : a built-in name, a path, a DataFile, (X, y), a function f(rng, **parameters) that
-        returns (X, y), or a dict of these.
-    methods : a list of built-in names, or a dict from labels to names and classifiers.
-    grid : the values of each dimension. A bare name goes to the data if that takes it, else to
-        the built-in methods; "label__parameter" goes to one method.
-    repetitions : how many times the data is drawn and split.
-    train_fraction : the share of rows to train on.
-    seed : with the repetition and the data's parameters, decides all that is random.
-    stratify : keep the class shares in each split. By default only for users' data.
-    metrics : further scores: "roc_auc", "f1_macro", or functions f(y_true, y_pred).
+    data : str, path, DataFile, tuple, callable or dict
+        A built-in name, a file, ``(X, y)``, or a function ``f(rng, **parameters)`` that returns
+        ``(X, y)``. A dict of these adds the dimension ``dataset``.
+    methods : list or dict, default: the paper's five
+        Built-in names, scikit-learn classifiers or `Method` objects; in a dict, by their labels.
+    grid : dict, optional
+        The values of each further dimension. A bare name goes to the data if that takes it, and
+        else to the built-in methods. ``"label__parameter"`` goes to one method.
+    repetitions : int, default=100
+        How many times the data is drawn and split.
+    train_fraction : float, default=0.75
+        The share of rows to train on.
+    seed : int, default=0
+        With the repetition and the data's parameters, it decides all that is random.
+    stratify : bool, optional
+        Whether each split keeps the class shares. By default, all but those of built-in data do.
+    metrics : list or dict, optional
+        Scores besides accuracy, balanced accuracy and log loss: scikit-learn's scorer names,
+        scorers and metric functions, or your own ``f(y_true, y_pred)``; in a dict, by their names.
+    positive : class label or dict, optional
+        The class that two-class metrics such as F1 are about; in a dict, by data set. By default
+        the second in sorted order. A metric's own ``pos_label`` wins.
+
+    Attributes
+    ----------
+    repetitions, train_fraction, seed, stratify
+        As given.
+
+    Raises
+    ------
+    InputError
+        If the study cannot work. The message names the cause.
+
+    Examples
+    --------
+    >>> from fansbench import Study
+    >>> Study("binary", methods=["FANS", "forest"], grid={"rho": [0, 0.5]}, repetitions=10)
+    <Study of binary (classifier: 2, rho: 2, repetition: 10)>
     """
 
     def __init__(
@@ -47,152 +78,63 @@ class Study:
         seed: int = 0,
         stratify: bool | None = None,
         metrics: Sequence[Any] | Mapping[str, Any] = (),
-        _importer: Importer | None = None,
-        _idle: Sequence[str] = (),  # grid names whose methods were left out on purpose
+        positive: Any = None,
     ) -> None:
-        importer = _importer or Importer(Path.cwd())
-        self._folder = importer.folder
-        self.repetitions = whole_number("repetitions", repetitions, 1)
-        self.seed = whole_number("seed", seed, 0)
-        self.train_fraction = _fraction(train_fraction)
-        if not isinstance(stratify, bool | None):
-            raise InputError(f"stratify must be true or false, not {stratify!r}.")
-        self.stratify = stratify
-        if not isinstance(grid, Mapping | None):
-            raise InputError("grid must give each name its values, as in {'L': [3, 5]}.")
-        grid = {name: listed(name, values) for name, values in (grid or {}).items()}
-
-        self._methods = _make_methods(methods, importer)
-        self._metrics = make_metrics(metrics, importer)
-        self._sources = make_sources(data, importer)
-        sizes = [len(self._methods), len(self._sources), *map(len, grid.values())]
-        if (cells := math.prod(sizes) * self.repetitions) > MAX_CELLS:
-            raise InputError(f"The study has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
-        self._grid = {
-            name: make_dimension(name, values, self._sources, self._methods)
-            for name, values in grid.items()
-        }
-        self._check_grid(_idle)
-        self._check_values()
-
-    def _check_grid(self, idle: Sequence[str]) -> None:
-        taken: dict[tuple[str, str], str] = {}
-        for name, dimension in self._grid.items():
-            if name in self._metrics:
-                raise InputError(f"{name!r} is both a grid name and a metric.")
-            if not (dimension.datasets or dimension.methods or name in idle):
-                raise nobody_takes(name, self._sources, self._methods)
-            for taker in dimension.methods.items():
-                if taken.setdefault(taker, name) != name:
-                    raise InputError(f"{taken[taker]!r} and {name!r} set the same parameter.")
-
-    def _check_values(self) -> None:
-        for dataset, source in self._sources.items():
-            for point in self._data_points(dataset):
-                source.check(point.parameters)
-        mixtures = all(
-            each.built_in and each.name in ("binary", "multiclass", "example3")
-            for each in self._sources.values()
+        arguments = (
+            data,
+            methods,
+            grid,
+            repetitions,
+            train_fraction,
+            seed,
+            stratify,
+            metrics,
+            positive,
         )
-        for label, method in self._methods.items():
-            if isinstance(method.estimator, BayesClassifier) and not mixtures:
-                raise InputError("Bayes needs the true densities of 'binary' or 'multiclass'.")
-            swept = [
-                {dimension.methods[label]: value}
-                for dimension in self._grid.values()
-                if label in dimension.methods
-                for value in dimension.values
-            ]
-            for parameters in swept or [{}]:
-                method.check(label, parameters)
+        self._design = design = make_design(Importer(Path.cwd()), (), *arguments)
+        self.repetitions, self.train_fraction = design.repetitions, design.train_fraction
+        self.seed, self.stratify = design.seed, design.stratify
+        self._choices: Choices = {}
 
     def __repr__(self) -> str:
-        sizes = ", ".join(f"{name}: {len(labels)}" for name, labels in self._coordinates().items())
-        return f"<Study of {', '.join(each.name for each in self._sources.values())} ({sizes})>"
-
-    def _coordinates(self) -> dict[str, Sequence[Any]]:
-        return {
-            "classifier": list(self._methods),
-            **({} if "" in self._sources else {"dataset": list(self._sources)}),
-            **{name: dimension.labels for name, dimension in self._grid.items()},
-            "repetition": range(self.repetitions),
-        }
+        design = design_of(self)
+        sizes = ", ".join(f"{name}: {len(labels)}" for name, labels in design.dimensions.items())
+        return f"<Study of {', '.join(each.name for each in design.sources.values())} ({sizes})>"
 
     def cell(self, **coordinates: Any) -> Cell:
-        """One cell's X_train, y_train, X_test, y_test and unfitted estimator.
+        """Give one cell's rows and its seeded, unfitted estimator, to fit by hand.
 
-        Name a value of each dimension that matters to it and has more than one, as in
-        `study.cell(classifier="FANS", rho=0.5, L=3, repetition=0)`.
+        Parameters
+        ----------
+        **coordinates
+            A value of each dimension that reaches the cell and has more than one.
+
+        Returns
+        -------
+        Cell
+            A named tuple of ``X_train, y_train, X_test, y_test, estimator``, as a run gives them
+            to the method. For XGBoost, the classes are numbered from 0.
+
+        Examples
+        --------
+        >>> from fansbench import Study
+        >>> study = Study("binary", methods=["knn", "FANS"], grid={"L": [1, 3]})
+        >>> cell = study.cell(classifier="FANS", L=3, repetition=0)
+        >>> cell.X_train.shape, cell.estimator.n_splits
+        ((450, 100), 3)
         """
-        setting, repetition = self._locate(coordinates)
-        return setting.cell(setting.data.draw(self.seed, repetition))
-
-    def _locate(self, coordinates: Mapping[str, Any]) -> tuple[Setting, int]:
-        dimensions = self._coordinates()
-        chosen = {name: 0 for name, labels in dimensions.items() if len(labels) == 1}
-        for name, value in coordinates.items():
-            if name not in dimensions:
-                raise unknown("dimension", name, dimensions)
-            chosen[name] = find_value(name, value, dimensions[name])
-        at = {name: dimensions[name][index] for name, index in chosen.items()}
-        fitting = [
-            setting
-            for setting in self._settings
-            if at.get("classifier", setting.label) == setting.label
-            and all(at.get(name, label) == label for name, label in setting.at.items())
-        ]
-        needed = ["classifier", *fitting[0].at, "repetition"]
-        if missing := [name for name in needed if name not in at]:
-            raise InputError(f"To name one cell, also give: {', '.join(missing)}.")
-        return fitting[0], at["repetition"]
-
-    def _points(self, names: list[str]) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-        """Each combination of some dimensions, as labels and as values."""
-        axes = [
-            zip(self._grid[name].labels, self._grid[name].values, strict=True) for name in names
-        ]
-        for point in product(*axes):
-            pairs = list(zip(names, point, strict=True))
-            yield {name: each[0] for name, each in pairs}, {name: each[1] for name, each in pairs}
-
-    def _data_points(self, dataset: str) -> Iterator[DataPoint]:
-        names = [name for name, dimension in self._grid.items() if dataset in dimension.datasets]
-        source = self._sources[dataset]
-        stratify = not source.built_in if self.stratify is None else self.stratify
-        for at, values in self._points(names):
-            fraction = _fraction(values.pop("train_fraction", self.train_fraction))
-            at = {"dataset": dataset, **at} if dataset else at
-            yield DataPoint(at, source, source.defaults | values, fraction, stratify)
-
-    @cached_property
-    def _settings(self) -> list[Setting]:
-        """What each repetition computes: every method at each point of the grid that reaches it."""
-        variants = []
-        for label in self._methods:
-            own = {name: d.methods[label] for name, d in self._grid.items() if label in d.methods}
-            for at, values in self._points(list(own)):
-                variants.append((label, at, {own[name]: value for name, value in values.items()}))
-        return [
-            Setting(label, point.at | at, point, self._methods[label], parameters)
-            for dataset in self._sources
-            for point in self._data_points(dataset)
-            for label, at, parameters in variants
-        ]
+        design = design_of(self)
+        setting, repetition = design.locate(coordinates)
+        draw = setting.data.draw(design.seed, repetition)
+        if (key := (setting.label, setting.data.dataset)) not in self._choices:
+            self._choices |= choose_inputs(design, [setting.label], setting.data.dataset)
+        estimator, sample = setting.prepare(draw, self._choices[key].input)
+        return Cell(*sample[:4], estimator)
 
 
-def _make_methods(given: Any, importer: Importer) -> dict[str, Method]:
-    if not isinstance(given, Mapping):
-        given = list(given) if isinstance(given, list | tuple) else [given]
-        labels = [label_of(each) for each in given]
-        if twice := [label for label in labels if labels.count(label) > 1]:
-            raise InputError(f"The method {twice[0]!r} is listed twice. Give labels in a dict.")
-        given = dict(zip(labels, given, strict=True))
-    if not given or not all(isinstance(label, str) and label.strip() for label in given):
-        raise InputError("A study needs one method at least, each labelled with text.")
-    return {label: make_method(label, each, importer) for label, each in given.items()}
-
-
-def _fraction(value: Any) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise InputError(f"train_fraction must lie between 0 and 1, not {value!r}.")
-    return float(value)
+def design_of(study: Study) -> Design:
+    """With any attribute that was set after the study was made."""
+    design: Design = study._design  # noqa: SLF001
+    names = ("repetitions", "train_fraction", "seed", "stratify")
+    changes = {k: getattr(study, k) for k in names if getattr(study, k) != getattr(design, k)}
+    return replace(design, **changes) if changes else design

@@ -4,6 +4,8 @@ import re
 
 import numpy as np
 import pytest
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import StandardScaler
 from toys import Centroids, blobs
 
 import fansbench
@@ -13,12 +15,13 @@ from fansbench.figures import to_png
 ODD = ["<b>&_%", "=1+1", "_$x^$|"]
 
 
+def data(rng, shift):
+    X, y = blobs(rng, shift, classes=3)
+    return X, np.array(ODD)[y]
+
+
 @pytest.fixture(scope="module")
 def folder(run, tmp_path_factory):
-    def data(rng, shift):
-        X, y = blobs(rng, shift, classes=3)
-        return X, np.array(ODD)[y]
-
     methods = dict(zip(ODD, [Centroids(), "knn", Centroids(fault="raise", every=2)], strict=True))
     out = tmp_path_factory.mktemp("run")
     with pytest.warns(UserWarning, match="bad luck"):
@@ -58,6 +61,40 @@ def test_the_line_figure_shows_the_means(folder):
     drawn = [each.lines[0].get_ydata() for each in figure.axes[0].containers]
     np.testing.assert_allclose(np.array(drawn, float), 100 * ds.accuracy.mean("repetition"))
     assert len(figure.legends[0].texts) == 3
+
+
+def test_the_box_figure_shows_the_quartiles(folder):
+    ds = fansbench.load(folder).sel(shift=1)
+    boxes = [
+        np.unique(each.get_path().vertices[:, 1]) for each in ds.fans.plot("box").axes[0].patches
+    ]
+    expected = 100 * ds.accuracy.quantile([0.25, 0.75], "repetition").T
+    np.testing.assert_allclose([[box.min(), box.max()] for box in boxes], expected)
+
+
+def test_the_difference_figure_shows_the_intervals(folder):
+    ds = fansbench.load(folder)
+    points, _, (bars,) = ds.fans.plot("difference").axes[0].containers[0]
+    expected = 100 * ds.fans.compare(ODD[1], ODD[0])[["difference", "low", "high"]].to_numpy()
+    np.testing.assert_allclose(np.array(points.get_ydata(), float), expected[:, 0])
+    np.testing.assert_allclose(np.array(bars.get_segments())[:, :, 1], expected[:, 1:])
+
+
+def test_the_figures_of_the_data_show_its_components_and_correlations(folder):
+    cell = Study(data, grid={"shift": [2]}).cell(classifier="PLR", repetition=0)
+    ds = fansbench.load(folder).sel(shift=2)
+    X = StandardScaler().fit_transform(np.r_[cell.X_train, cell.X_test])
+    drawn = np.concatenate(
+        [each.get_offsets() for each in ds.fans.plot("components").axes[0].collections]
+    )
+    expected = PCA(2).fit_transform(X)
+    np.testing.assert_allclose(
+        np.sort(abs(drawn), axis=0), np.sort(abs(expected), axis=0), atol=0.006
+    )
+    counts, edges, _ = ds.fans.plot("correlations").axes[0].patches[0].get_data()
+    assert (
+        counts.tolist() == np.histogram(np.corrcoef(X.T)[np.triu_indices(3, 1)], edges)[0].tolist()
+    )
 
 
 def test_the_report_is_whole_and_escaped(folder, cli):

@@ -98,3 +98,20 @@ def test_any_selection_works(values):
     )
     with pytest.raises(InputError, match="do not average"):
         ds.mean("repetition").fans.summary()
+
+
+def test_holm_counts_a_repeated_comparison_once(values):
+    values[:, 1] = values[:, 2] = values[:, 0]
+    ds = results(values)
+    ds["seconds"] = ds.accuracy.copy(data=np.ones(values.shape) * [[1], [1], [2]])
+    table = ds.fans.compare("FANS", "PLR")  # the third was computed apart, and only ties
+    np.testing.assert_allclose(table.p_holm, 2 * table.p)
+
+
+def test_values_that_are_not_finite_are_pointed_out(values):
+    values[1, 2, 0] = np.inf
+    ds = results(values).assign(
+        status=lambda ds: ds.accuracy.copy(data=np.full(values.shape, "ok"))
+    )
+    with pytest.warns(UserWarning, match="accuracy is undefined or infinite in 4 finished"):
+        assert ds.fans.summary().loc["PLR", 2]["mean"] == np.inf

@@ -1,5 +1,8 @@
+import itertools
 import pickle
 import tracemalloc
+import warnings
+from unittest.mock import Mock
 
 import numpy as np
 import oracle
@@ -17,8 +20,10 @@ from fansbench import (
     DensityRatioTransformer,
     FANSClassifier,
     LassoLogisticClassifier,
+    Study,
 )
-from fansbench.classifiers import ensemble
+from fansbench.classifiers import ensemble, joint
+from fansbench.classifiers.base import checked_parameters
 from fansbench.data.simulations import binary, multiclass
 
 FANS_FAMILY = {
@@ -135,7 +140,7 @@ def test_prediction_takes_bounded_memory(monkeypatch):
 def test_swapped_splits_use_the_two_halves_of_one_deal():
     X, y = blobs(21)
     problem = ensemble.PairProblem(X, y, (0, 1))
-    options = FANSClassifier()._settings().recipe.density
+    options = checked_parameters(FANSClassifier()).recipe.density
     halves = [set(ensemble.Split(problem, options, 0, i).terms._rows.scaled[0]) for i in range(3)]
     assert halves[0] | halves[1] == set(problem.rows.scaled[0])
     assert {len(halves[0]), len(halves[1])} == {10, 11}
@@ -229,3 +234,49 @@ def test_bad_data_names_its_cause(model, value, y, message):
 def test_bad_parameters_are_named(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
         AODEFANSClassifier(**wrong).fit(*blobs())
+
+
+@pytest.mark.parametrize("codes", [[-9999], [999], [-1e30], [-9999, -8888, 99999]])
+@pytest.mark.parametrize("share", [0.03, 0.3])
+def test_missing_value_codes_cost_only_their_own_rows(codes, share):
+    (X, y), rng = blobs(1000, shift=3), np.random.default_rng(1)
+    coded, spoilt = rng.random(len(y)) < share, X.copy()
+    spoilt[coded, 0] = rng.choice(codes, coded.sum())
+    for name in ("FANS", "average", "binned"):
+        right = [
+            clone(ALL[name]).fit(each[:500], y[:500]).predict(each) == y for each in (X, spoilt)
+        ]
+        clean, with_codes = (each[500:][~coded[500:]].mean() for each in right)
+        assert with_codes > clean - 0.02
+
+
+def test_codes_stay_apart_from_each_other():
+    X, y = blobs(400, shift=0)
+    X[:200, 0] = -9999 + y[:200]
+    assert FANSClassifier(1, random_state=0).fit(X, y).score(X[:200], y[:200]) > 0.99
+
+
+@pytest.mark.parametrize("name", ["spam", "segment"])
+def test_the_papers_data_has_no_codes(uci_folder, name):
+    study = Study(name, methods=["FANS"])
+    for X, y, *_ in (study.cell(repetition=i) for i in range(0, 100, 10)):
+        assert not ensemble.meets_codes(X, np.unique(y, return_inverse=True)[1])
+
+
+def test_shared_stages_charge_time_and_warnings_to_those_that_use_them(monkeypatch):
+    ticks, fit = itertools.count(), ensemble.Split.fit
+
+    def fit_and_warn(split, recipe):
+        if recipe.pairing:
+            warnings.warn("of pairs", stacklevel=1)
+        return fit(split, recipe)
+
+    monkeypatch.setattr(joint, "time", Mock(thread_time=lambda: next(ticks)))
+    monkeypatch.setattr(ensemble.Split, "fit", fit_and_warn)
+    X, y = blobs()
+    models = [FANSClassifier(n, random_state=0) for n in (1, 2, 3)] + [ALL["average"]]
+    results = joint.predict_pair(X, y, X, (0, 1), list(map(checked_parameters, models)))
+    one, two, three, with_pairs = (each.seconds for each in results)
+    assert 0 < two - one == three - two
+    assert with_pairs > three
+    assert [each.warnings for each in results] == [set()] * 3 + [{"UserWarning: of pairs"}]

@@ -1,3 +1,5 @@
+import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -61,6 +63,22 @@ def test_a_failed_cell_exits_with_1_and_replays_in_this_process(cli, scheduler, 
         cli("replay", "results/study", f"--sel=repetition={failed}")
 
 
+def test_a_run_says_what_methods_and_metrics_get(cli, scheduler):
+    table, more = FOLDER.parent / "table.csv", ["--metric=recall,f1", "--positive=0"]
+    words = ["run", table, "--methods=knn,forest,boosting", "--repetitions=1", *more]
+    for said in (cli(*words, "--dry-run").stdout, cli(*words, scheduler).stderr):
+        assert re.findall(r"is (\w+) \(.*\) for: (.*)", said) == [
+            ("raw", "boosting"),
+            ("gaps", "forest"),
+            ("encoded", "knn"),
+        ]
+        assert "positive class of table.csv is 0 for: recall, f1" in said
+    stored = fansbench.load("results/table").sel(classifier="boosting")
+    assert json.loads(stored.study)["methods"]["boosting"]["inputs"][""]["form"] == "raw"
+    replayed = cli("replay", "results/table", "--sel=classifier=boosting").stdout
+    assert f"log_loss: {stored.log_loss.item()}\nrecall: {stored.recall.item()}\n" in replayed
+
+
 def test_show_selects(cli):
     words = [
         "--sel=rho=0",
@@ -90,7 +108,9 @@ def test_list(cli):
         (["run", "absent.csv"], "no file absent.csv"),
         (["run", "binary", "--grid", "rho"], "NAME=VALUE"),
         (["run", "binary", "--methods", "FANZ"], "Did you mean 'FANS'?"),
-        (["run", "binary", "--redo", "forest"], "Unknown method"),
+        (["run", "binary", "--redo", "forest"], "Unknown method, data set or metric"),
+        (["run", "binary", "--positive", "3"], "Valid: 1, 2"),
+        (["run", "multiclass", "--metric", "f1"], "cannot score the 4 classes"),
         (["run", "binary", "--target", "y"], "only for a study of one data file"),
         (["run", "binary", "--workers", "0"], "workers must be"),
         (["run", "binary", "--jobs", "2"], "need a cluster profile"),

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from fansbench import DataFile, InputError
+from fansbench.data.description import describe, doubts
 from fansbench.data.readers.files import read_table
 
 RNG = np.random.default_rng(0)
@@ -162,17 +163,17 @@ def test_what_was_read_is_said(tmp_path):
     frame = FRAME.assign(d=["?", "u", "v"] * 10).reset_index(names="no.")
     frame.loc[3, "kind"] = None
     table = read(tmp_path, frame.to_csv(index=False))
-    assert list(table.describe()) == [
+    assert list(describe(table)) == [
         "29 rows, 4 features, target 'kind'.",
         "Classes: no (14), yes (15).",
         "Dropped 1 row(s) without a class: 5. If NA or none is a class, name the target in --text.",
-        "Text columns, encoded from training rows: d.",
-        "9 missing cell(s), filled from training rows, in: d.",
+        "Text columns: d.",
+        "9 missing cell(s), in: d.",
     ]
-    small, identifier = table.doubts()
+    small, identifier = doubts(table)
     assert "no (14)" in small
     assert "'no.' looks like an id" in identifier
-    assert "30 rows (50%) are duplicates" in next(read(tmp_path, CSV + BODY).doubts())
+    assert "30 rows (50%) are duplicates" in next(doubts(read(tmp_path, CSV + BODY)))
 
 
 @pytest.mark.parametrize(

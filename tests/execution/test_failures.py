@@ -6,13 +6,13 @@ from unittest.mock import Mock
 import dask
 import pytest
 from distributed import Client, LocalCluster
-from toys import Centroids, assert_same_numbers, blobs, recorded, wait_until
+from toys import Centroids, assert_same_numbers, blobs, held_open, recorded, wait_until
 
 import fansbench
 from fansbench import InputError, RunError, Study
+from fansbench.execution import session
 from fansbench.execution.clusters.local import own_settings
-from fansbench.execution.scheduling import dispatch
-from fansbench.execution.scheduling import retries as blame
+from fansbench.execution.scheduling import dispatch, retries
 from fansbench.execution.scheduling.plan import Unit
 from fansbench.store.folder import RunFolder
 
@@ -40,7 +40,7 @@ def test_an_error_fails_its_own_cells_which_the_next_run_retries(run, tmp_path, 
     flaky = study(bad=Centroids(fault=fault, every=2, unless=str(tmp_path / "mended")))
     with pytest.warns(UserWarning, match=f"failed, first at classifier=bad.*{cause}"):
         assert_only_these_failed(run(flaky, out=tmp_path), faulty_cells(flaky, 2))
-    assert all("in fit" in error for _, error in RunFolder(tmp_path).tally().failures.values())
+    assert "in fit" in RunFolder(tmp_path).results().incidents.failures()[0].traceback
     (tmp_path / "mended").touch()
     accuracy = run(flaky, out=tmp_path).accuracy.values
     assert (accuracy[0] == accuracy[1]).all()
@@ -80,16 +80,17 @@ def test_a_time_limit_needs_our_own_cluster(run):
 def test_all_workers_may_die_at_once(run, client, tmp_path):
     slow = Study(
         blobs,
-        methods={"m": Centroids(sleep=0.1), "FANS": "FANS"},
+        methods={"m": Centroids(**held_open(tmp_path)), "FANS": "FANS"},
         grid={"classes": 3},
         repetitions=12,
     )
     pids = list(client.wait_for_workers(2) or client.run(os.getpid).values())
 
     def kill():
-        wait_until(lambda: recorded(tmp_path) > 3)
+        wait_until(lambda: recorded(tmp_path))
         for pid in pids:
             os.kill(pid, signal.SIGKILL)
+        (tmp_path / "gate").touch()
 
     (killer := threading.Thread(target=kill)).start()
     survived = run(slow, out=tmp_path)
@@ -105,15 +106,15 @@ def test_a_cell_that_outlasts_every_worker_is_given_up(monkeypatch):
 
 
 def test_a_lost_job_is_not_the_methods_fault(monkeypatch):
-    monkeypatch.setattr(blame, "NANNY_SECONDS", 0)
-    backlog, failed = Mock(), []
-    judge = blame.Blame(backlog, lambda unit, error: failed.append(error), None)
+    monkeypatch.setattr(retries, "NANNY_SECONDS", 0)
+    queue, failed = Mock(), []
+    judge = retries.RetryPolicy(queue, lambda unit, error: failed.append(error), None)
     units = [Unit((0,), 0)]
-    for _ in range(blame.MAX_DEATHS):
+    for _ in range(retries.MAX_DEATHS):
         assert not failed
         judge.died_running(units, Mock(nanny="gone", address="a"), 1)
         judge.review({"b": {"nanny": "of a new job"}})
-        (units,) = backlog.put_back.call_args.args
+        (units,) = queue.put_back.call_args.args
     assert "outlasts the walltime" in failed[0]
 
 
@@ -132,8 +133,8 @@ def test_warnings_are_counted_and_shown_once(run):
 
 
 def test_a_worker_with_another_version_ends_the_run(run, monkeypatch):
-    other = dispatch.versions() | {"scikit-learn": "0.0.1"}
-    monkeypatch.setattr(dispatch, "versions", lambda: other)
+    other = session.versions() | {"scikit-learn": "0.0.1"}
+    monkeypatch.setattr(session, "versions", lambda: other)
     with pytest.raises(RunError, match=r"another version of scikit-learn.*driver has 0\.0\.1"):
         run(study())
 

@@ -89,7 +89,7 @@ def test_queue_listings(system, listing, waiting):
 
 def test_loading_a_profile_leaves_ctrl_c_alone():
     script = (
-        "import signal; from fansbench.execution.profiles import load_profile\n"
+        "import signal; from fansbench.execution.clusters.profiles import load_profile\n"
         "before = signal.getsignal(2); load_profile('slurm', {'cores': 1, 'memory': '1GB'})\n"
         "assert signal.getsignal(2) is before"
     )

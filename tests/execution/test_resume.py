@@ -12,6 +12,7 @@ from toys import (
     Centroids,
     assert_same_numbers,
     blobs,
+    held_open,
     listening,
     recorded,
     start,
@@ -30,7 +31,7 @@ def study(**changes):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_run_resumes_to_the_same_numbers(run, tmp_path, stop):
-    path, out = write_study(tmp_path, sleep=0.1), tmp_path / "out"
+    path, out = write_study(tmp_path, **held_open(tmp_path)), tmp_path / "out"
     driver = start("run", path, "--out", out, "--workers", 1)
     wait_until(lambda: recorded(out))
     children = psutil.Process(driver.pid).children(recursive=True)
@@ -43,6 +44,7 @@ def test_a_stopped_run_resumes_to_the_same_numbers(run, tmp_path, stop):
     assert 0 < (done := fansbench.load(out).fans.summary().n.item()) == recorded(out) < 40
     with open(out / "cells/0000.jsonl", "a") as journal:
         journal.write('{"at":{"classifier":"mine","repetition":39},"values":{"accur')
+    (tmp_path / "gate").touch()
     assert_same_numbers(run(path, out=out), run(path))
     assert (out / "cells/0001.jsonl").read_text().count("\n") == 40 - done
 
@@ -60,7 +62,7 @@ def test_a_full_disk_keeps_what_was_recorded(run, tmp_path):
 
 
 def test_a_live_run_is_readable_private_and_not_shared(run, cli, tmp_path):
-    path, out = write_study(tmp_path, 2000, sleep=0.1), tmp_path / "out"
+    path, out = write_study(tmp_path, **held_open(tmp_path)), tmp_path / "out"
     driver = start("run", path, "--out", out, "--workers", 1)
     try:
         wait_until(lambda: recorded(out))

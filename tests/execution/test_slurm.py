@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from toys import assert_same_numbers, listening, recorded, start, wait_until, write_study
+from toys import assert_same_numbers, held_open, listening, recorded, start, wait_until, write_study
 
 import fansbench
 
@@ -75,10 +75,11 @@ def test_the_numbers_are_those_of_a_local_run(run, tmp_path):
 
 @pytest.mark.parametrize(("cores", "size"), [(1, 2), (2, 1)])
 def test_cancelled_jobs_are_replaced(run, submit, tmp_path, cores, size):
-    study = write_study(tmp_path, 30, sleep=0.2)
+    study = write_study(tmp_path, 30, **held_open(tmp_path))
     driver = submit(study, size, cores=cores)
-    wait_until(lambda: recorded(tmp_path / "out"))
+    wait_until(lambda: recorded(tmp_path / "out") and len(jobs("--states=RUNNING")) == size)
     slurm("scancel", *(first := jobs()))
+    (tmp_path / "gate").touch()
     errors = driver.communicate()[1]
     assert (driver.returncode, len(first)) == (0, size), errors
     assert size < len(list(tmp_path.glob("out/jobs/*.err"))) <= 2 * size
@@ -122,7 +123,7 @@ def test_waiting_shows_as_waiting(submit, tmp_path):
 
 
 def test_a_run_is_private_and_sigterm_empties_the_queue(submit, tmp_path):
-    driver = submit(write_study(tmp_path, 2000, sleep=0.1), 1)
+    driver = submit(write_study(tmp_path, **held_open(tmp_path)), 1)
     wait_until(lambda: recorded(tmp_path / "out"))
     (key,) = tmp_path.rglob("key.pem")
     assert [stat.S_IMODE(each.stat().st_mode) for each in (key, key.parent)] == [0o600, 0o700]
@@ -140,7 +141,7 @@ def test_the_driver_script_requeues_itself(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     (tmp_path / "driver.sbatch").write_text(cli("template", "driver").stdout)
     given = [f"--cluster-option={key}={value}" for key, value in OPTIONS.items()]
-    study = write_study(tmp_path, 40, sleep=0.1)
+    study = write_study(tmp_path, **held_open(tmp_path))
     (job,) = slurm(
         "sbatch",
         "--parsable",
@@ -155,6 +156,7 @@ def test_the_driver_script_requeues_itself(cli, tmp_path, monkeypatch):
     slurm("scancel", "--batch", "--signal=USR1", job)  # as Slurm does before the walltime
     wait_until(lambda: jobs() == jobs("--states=PENDING") == [job])
     assert recorded(tmp_path / "out") < 40
+    (tmp_path / "gate").touch()
     slurm("scontrol", "update", f"JobId={job}", "StartTime=now+3")  # not 2 minutes
     wait_until(lambda: not jobs(), 200)
     assert (fansbench.load(tmp_path / "out").status == "ok").all()

@@ -15,7 +15,7 @@ from fansbench.study.imports import Importer
 
 HERE = Path(__file__).parent
 FOLDERS = sorted(path.parent.name for path in HERE.glob("*/run.json"))
-pytestmark = pytest.mark.filterwarnings("ignore:.*(several versions|under 20|another Python|CPU)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(several versions|duplicates|another Python)")
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_a_built_in_study_resumes_and_its_seeds_mean_the_same(run, released):
 def test_a_study_file_resumes_and_extends(run, released, name):
     before = fansbench.load(name)
     after = run("study.toml", out=name)
-    xr.testing.assert_equal(after.seconds.where(before.status == "ok"), before.seconds)
+    np.testing.assert_array_equal(after.seconds.where(before.status == "ok"), before.seconds)
     edit("study.toml", "repetitions = 2", "repetitions = 3")
     assert_extends(run("study.toml", out=name), "study-file.json")
 
@@ -100,3 +100,40 @@ def test_splits_and_seeds_are_the_same():
         cell = Study((X, y), methods=["forest"], **options).cell(repetition=repetition)
         rows = [each.ravel().tolist() for each in (cell.X_train, cell.X_test)]
         assert [*rows, cell.estimator.random_state] == expected
+
+
+def test_a_redone_method_gets_todays_input_and_seeds(run, released):
+    before = fansbench.load("study-file").log_loss
+    after = run("study.toml", out="study-file", redo="boosting").log_loss
+    xr.testing.assert_equal(
+        after.drop_sel(classifier="boosting"), before.drop_sel(classifier="boosting")
+    )
+    xr.testing.assert_equal(after.loc["boosting"], run("study.toml").log_loss.loc["boosting"])
+    assert (after.loc["boosting"] != before.loc["boosting"]).any()
+
+
+def test_a_metric_that_was_wrong_must_be_redone(run, released):
+    before, again = fansbench.load("wrong-metric"), study("wrong-metric", repetitions=2)
+    with pytest.raises(
+        fansbench.InputError, match=r"wrongly scored.*--redo average_precision_score"
+    ):
+        run(again, out="wrong-metric")
+    run(study("wrong-metric", metrics=[]), out="wrong-metric")  # the rest stands
+    after = run(again, out="wrong-metric", redo="average_precision_score")
+    assert before.average_precision_score.max() < 0.5 < 0.9 < after.average_precision_score.min()
+    xr.testing.assert_allclose(after.brier, before.brier)
+
+
+def test_only_fans_on_data_with_codes_must_be_redone(run, released):
+    before = fansbench.load("codes")
+    with pytest.raises(fansbench.InputError, match="coded has far-off codes"):
+        run(study("codes"), out="codes")
+    after = run(study("codes", repetitions=2), out="codes", redo="coded")
+    xr.testing.assert_equal(after.sel(dataset="clean"), before.sel(dataset="clean"))
+    assert (after.log_loss.loc["FANS", "coded"] != before.log_loss.loc["FANS", "coded"]).all()
+
+
+def test_a_folder_of_another_python_resumes_with_a_warning(run, released):
+    edit("study-file/run.json", "(Python 3.11)", "(Python 3.2)")
+    with pytest.warns(UserWarning, match="another Python version"):
+        assert (run("study.toml", out="study-file").status == "ok").all()

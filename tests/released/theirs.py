@@ -49,7 +49,7 @@ def two_forests():
 
 def draw(rng, shift=1.0):
     y = 1 + np.arange(80) % 2
-    X = pd.DataFrame({"size": rng.normal(shift * y), "zip": rng.choice(["01", "02", "30"], 80)})
+    X = pd.DataFrame({"size": rng.normal(shift * y), "zip": rng.choice(["01", "02", "03"], 80)})
     return X.mask(rng.random(X.shape) < 0.1), y
 
 

@@ -1,4 +1,7 @@
+import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -7,9 +10,10 @@ from scipy.stats import multivariate_normal
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from toys import Centroids, blobs
 
-from fansbench import InputError, Study
+from fansbench import FANSClassifier, InputError, Study
 from fansbench.study.loading import BUILT_IN_STUDIES, Changes, load_study
 
 
@@ -101,7 +105,7 @@ def test_a_wrong_study_is_refused_with_its_cause(arguments, message):
 
 def test_a_cell_must_be_named_in_full():
     with pytest.raises(InputError, match="also give: L, repetition"):
-        load_study("binary").cell(classifier="FANS", rho=0.5)
+        Study("binary", grid={"rho": [0, 0.5], "L": [3, 5]}).cell(classifier="FANS", rho=0.5)
 
 
 @pytest.mark.parametrize(
@@ -126,15 +130,15 @@ def test_a_typo_gets_the_file_and_the_nearest_name(tmp_path, text, message):
 
 def test_built_in_studies_are_the_papers_grids():
     assert all(load_study(name) for name in BUILT_IN_STUDIES)
-    assert load_study("multiclass")._coordinates() == {
+    assert load_study("multiclass").dimensions == {
         "classifier": ["PLR", "OFANS", "OFANS2", "OAODE-FANS", "OAODE-FANS2"],
         "rho": [0, 0.5, 0.9],
         "L": [3, 5, 7],
-        "repetition": range(100),
+        "repetition": list(range(100)),
     }
     narrowed = load_study("multiclass", Changes(methods=["fans", "KNN"], grid={"rho": [0.2]}))
-    assert list(narrowed._coordinates().values())[:3] == [["OFANS", "knn"], [0.2], [3, 5, 7]]
-    assert "L" in load_study("binary", Changes(methods=["PLR"]))._coordinates()
+    assert list(narrowed.dimensions.values())[:3] == [["OFANS", "knn"], [0.2], [3, 5, 7]]
+    assert "L" in load_study("binary", Changes(methods=["PLR"])).dimensions
 
 
 def test_bayes_uses_the_true_densities():
@@ -157,8 +161,35 @@ def test_choosing_methods_does_not_hide_a_typo_in_the_grid(tmp_path):
         load_study(path, Changes(methods=["forest"]))
 
 
-def test_columns_by_position_are_refused_where_text_moves_them():
-    frame = pd.DataFrame({"t": list("abc") * 20, "u": np.arange(60.0)})
-    picker = make_pipeline(make_column_transformer(("passthrough", [1])), Centroids())
-    with pytest.raises(InputError, match="Pick columns by name"):
-        Study((frame, np.arange(60) % 2), methods=[picker]).cell(repetition=0)
+def test_an_attribute_may_be_set_later():
+    study = Study("binary", methods=["FANS"])
+    study.seed = 1
+    assert rows(study) == rows(Study("binary", seed=1))
+
+
+def test_a_set_seeds_alike_in_every_process():
+    script = (
+        "import dataclasses, fansbench\n"
+        "Options = dataclasses.make_dataclass('Options', ['names'])\n"
+        "def draw(rng, a={'u', 'v', 'w'}, b=None): return rng.normal(size=(9, 1)), [0, 1, 2] * 3\n"
+        "grid = {'b': [(Options(frozenset('uvwxyz')), {1: {'u', 'v', None}})]}\n"
+        "print(fansbench.Study(draw, methods=['PLR'], grid=grid).cell(repetition=0).X_test)"
+    )
+    environments = (os.environ | {"PYTHONHASHSEED": seed} for seed in "12")
+    assert (
+        len(
+            {
+                subprocess.check_output([sys.executable, "-c", script], env=each)
+                for each in environments
+            }
+        )
+        == 1
+    )
+
+
+def test_l_that_misses_the_fans_in_a_pipeline_is_pointed_out():
+    methods = {"FANS": "FANS", "scaled": make_pipeline(StandardScaler(), FANSClassifier())}
+    with pytest.warns(UserWarning, match="give the grid 'scaled__fansclassifier__n_splits'"):
+        Study(blobs, methods=methods, grid={"L": [1, 2]})
+    study = Study(blobs, methods=methods, grid={"scaled__L": [2]})
+    assert study.cell(classifier="scaled", repetition=0).estimator[-1].n_splits == 2

@@ -54,7 +54,7 @@ def kernel(function: Function) -> Function:
     settings: Any = numba.config
     previous, settings.CACHE_DIR = settings.CACHE_DIR, _CACHE_FOLDER
     with contextlib.suppress(RuntimeError):  # raised where no folder is writable
-        compiled._cache = _OptionalCache(function)
+        compiled._cache = _OptionalCache(function)  # noqa: SLF001
     settings.CACHE_DIR = previous
     return cast(Function, compiled)
 

@@ -20,17 +20,30 @@ Column = str | int
 
 @dataclass(frozen=True)
 class DataFile:
-    """A table on disk. docs/data.md says what is detected, and what is refused.
+    """A table on disk, with how to read it. docs/data.md says what is detected or refused.
 
     Parameters
     ----------
-    path : CSV, TSV, whitespace-separated text, ARFF, libsvm, xlsx or Parquet, compressed or not.
-    target : the column of classes, by name in any letter case or by position from 1. By default
-        the last.
-    drop : columns to leave out.
-    text : columns whose cells are categories exactly as written.
-    sep, decimal, encoding, file_format, sheet : override what is detected.
-    header : the header's row number, True for the table's first row, or False or 0 for none.
+    path : str or path
+        CSV, TSV, whitespace-separated text, ARFF, libsvm, xlsx or Parquet, compressed or not.
+    target : str or int, optional
+        The column of classes, by name in any letter case or by position from 1. By default the last.
+    drop : str, int or list of these, optional
+        Columns to leave out.
+    text : str, int or list of these, optional
+        Columns whose cells are categories exactly as written.
+    sep, decimal, encoding, file_format, sheet : str, optional
+        Override what is detected.
+    header : int or bool, optional
+        The header's row number, True for the table's first row, or False or 0 for none.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from fansbench import DataFile, Study
+    >>> _ = Path("pets.csv").write_text("kind;kg\\n" + "cat;4,5\\ndog;20,5\\n" * 9)
+    >>> Study(DataFile("pets.csv", target="kind"), methods=["knn"])
+    <Study of pets.csv (classifier: 1, repetition: 100)>
     """
 
     path: str | os.PathLike[str]
@@ -54,7 +67,29 @@ class DataFile:
             raise InputError(f"header must be a row number, true or false, not {self.header!r}.")
 
     def read(self) -> tuple[pd.DataFrame, pd.Series]:
-        """The features and the classes, with missing cells and text columns as they are."""
+        """Read the file.
+
+        Returns
+        -------
+        X : DataFrame
+            The features, as float64 or ``category``, with NaN for missing cells.
+        y : Series
+            The classes.
+
+        Raises
+        ------
+        InputError
+            If the file is wrong or ambiguous. The message names the row and the way out.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from fansbench import DataFile
+        >>> _ = Path("pets.csv").write_text("kg,kind\\n" + "4.5,cat\\n?,dog\\n" * 9)
+        >>> X, y = DataFile("pets.csv").read()
+        >>> X["kg"].tolist()[:2], y.tolist()[:2]
+        ([4.5, nan], ['cat', 'dog'])
+        """
         table = read_table(self)
         return table.frame(), pd.Series(table.y, name=table.target)
 

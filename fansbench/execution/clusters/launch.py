@@ -11,8 +11,7 @@ from dask.utils import parse_timedelta
 from distributed import Client
 
 from ...errors import InputError, whole_number
-from . import local as clusters
-from . import pool
+from . import local, pool
 from .profiles import load_profile
 
 _LONGEST_LIMIT = 365 * 24 * 3600
@@ -49,12 +48,12 @@ class Launch:
         self.time_limit = None if time_limit is None else _seconds(time_limit)
         self.profile = None if cluster is None else load_profile(cluster, cluster_options or {})
 
-    def start(self) -> AbstractContextManager[clusters.Cluster]:
+    def start(self) -> AbstractContextManager[local.Cluster]:
         if self.client is not None:
-            return clusters.given(self.client)
+            return local.given(self.client)
         if self.profile:
             return pool.batch(self.profile, self.jobs, self.out, self.dashboard)
-        return clusters.local(self.workers, self.dashboard)
+        return local.local(self.workers, self.dashboard)
 
 
 def _seconds(limit: float | str) -> float:

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .backlog import Backlog
 from .plan import Unit
+from .queue import UnitQueue
 
 NANNY_SECONDS = 20.0
 MAX_CRASHES = 2
@@ -25,60 +25,60 @@ _OUTLASTED = (
 )
 
 
-class _Suspect(NamedTuple):
+class _Undecided(NamedTuple):
     unit: Unit
     worker: Any
     deadline: float
 
 
-class Blame:
+class RetryPolicy:
     def __init__(
-        self, backlog: Backlog, fail: Callable[[Unit, str], None], time_limit: float | None
+        self, queue: UnitQueue, fail: Callable[[Unit, str], None], time_limit: float | None
     ) -> None:
-        self._backlog, self._fail, self._time_limit = backlog, fail, time_limit
-        self.suspects: list[_Suspect] = []
+        self._queue, self._fail, self._time_limit = queue, fail, time_limit
+        self.undecided: list[_Undecided] = []
 
     def died_running(self, units: list[Unit], worker: Any, seconds: float) -> None:
         units = [unit._replace(deaths=unit.deaths + 1) for unit in units]
         if len(units) == 1 and self._time_limit and seconds >= self._time_limit:
-            self.convict(units[0], f"The cell passed the time limit of {self._time_limit:g} s.")
+            self.failed(units[0], f"The cell passed the time limit of {self._time_limit:g} s.")
         elif units[0].deaths == 1:
-            self._backlog.put_back(units)
+            self._queue.put_back(units)
         elif not worker.nanny:
             self._crashed(units[0])
         else:
-            self.suspects.append(_Suspect(units[0], worker, time.monotonic() + NANNY_SECONDS))
+            self.undecided.append(_Undecided(units[0], worker, time.monotonic() + NANNY_SECONDS))
 
     def review(self, workers: dict[str, dict[str, Any]]) -> None:
-        waiting, self.suspects = self.suspects, []
-        for suspect in waiting:
-            unit, dead, deadline = suspect
+        waiting, self.undecided = self.undecided, []
+        for death in waiting:
+            unit, dead, deadline = death
             if any(
                 info["nanny"] == dead.nanny and at != dead.address for at, info in workers.items()
             ):
                 self._crashed(unit)
             elif time.monotonic() < deadline:
-                self.suspects.append(suspect)
+                self.undecided.append(death)
             elif unit.deaths < MAX_DEATHS:
-                self._backlog.put_back([unit])
+                self._queue.put_back([unit])
             else:
                 self.outlasted([unit])
 
     def outlasted(self, units: list[Unit]) -> None:
         if len(units) > 1:
-            self._backlog.put_back([unit._replace(deaths=1) for unit in units])
+            self._queue.put_back([unit._replace(deaths=1) for unit in units])
         else:
-            self.convict(units[0], _OUTLASTED)
+            self.failed(units[0], _OUTLASTED)
 
     def _crashed(self, unit: Unit) -> None:
         if unit.crashes + 1 < MAX_CRASHES:
-            self._backlog.put_back([unit._replace(crashes=unit.crashes + 1)])
+            self._queue.put_back([unit._replace(crashes=unit.crashes + 1)])
         else:
-            self.convict(unit, _CRASHED)
+            self.failed(unit, _CRASHED)
 
-    def convict(self, unit: Unit, error: str) -> None:
+    def failed(self, unit: Unit, error: str) -> None:
         """Only a cell that fails on its own is failed; cells that shared a unit run apart."""
         if len(unit.settings) > 1:
-            self._backlog.put_back(unit.apart())
+            self._queue.put_back(unit.apart())
         else:
             self._fail(unit, error)

@@ -14,11 +14,11 @@ from distributed import WorkerPlugin
 def plugin(name: str, contents: dict[str, Any]) -> Any:
     """The scheduler keeps it and gives it to each worker once, so no loss of workers loses it."""
 
-    class Parcel(WorkerPlugin):
+    class StudyPlugin(WorkerPlugin):
         def __init__(self) -> None:
             self.name, self.contents = name, contents
 
-    return Parcel()
+    return StudyPlugin()
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:

@@ -1,79 +1,56 @@
-"""A study as the plain data that a run folder keeps, and back."""
+"""Describes a design as the definition that a run folder keeps."""
 
-import contextlib
 import json
-from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
-from ..imports import Importer
-from ..sources import FixedSource
-from ..study import Study
-from .fingerprint import fingerprint
+from ...data.simulations import SIMULATIONS_REVISION
+from ...data.table import Table
+from ...store.definition import (
+    FAILED_DRAW,
+    DataEntry,
+    Definition,
+    DimensionEntry,
+    Entry,
+    Fingerprint,
+    MethodEntry,
+    MetricEntry,
+)
+from ..design import Design
+from ..imports import is_import_path
+from ..sources import FixedSource, FunctionSource
+from .fingerprint import FINGERPRINT_REVISION, fingerprint
 
-PROBED_POINTS = 9  # of each data set's grid, the driver draws repetition 0 at so many
+
+def define(design: Design) -> Definition:
+    """`design` must have its inputs."""
+    return Definition(
+        design.seed,
+        design.repetitions,
+        None if "train_fraction" in design.grid else design.train_fraction,
+        {name: _dimension(design, name) for name in design.grid},
+        {label: _data(design, label) for label in design.sources},
+        {label: _method(design, label) for label in design.methods},
+        _metrics(design),
+    )
 
 
-def define(study: Study) -> dict[str, Any]:
-    """docs/run-folder.md describes the keys."""
-    folder = str(study._folder)
-
-    def entry(described: dict[str, Any], written: Any) -> dict[str, Any]:
-        plain = written if _is_plain(written) else None
-        imports = {"folder": folder} if "code" in described and plain else {}
-        return {"fingerprint": described, "written": plain, **imports}
-
+def _common(design: Design, described: Fingerprint, written: Any) -> dict[str, Any]:
+    written = written if _is_plain(written) else None
     return {
-        "seed": study.seed,
-        "repetitions": study.repetitions,
-        "train_fraction": None if "train_fraction" in study._grid else study.train_fraction,
-        "grid": {
-            name: {
-                "labels": dimension.labels,
-                "datasets": dimension.datasets,
-                # What a label alone does not pin down.
-                "objects": {
-                    str(label): entry(fingerprint(value), {"value": value})
-                    for label, value in zip(dimension.labels, dimension.values, strict=True)
-                    if not isinstance(value, str | int | float)
-                },
-            }
-            for name, dimension in study._grid.items()
-        },
-        "data": {
-            label: entry(source.fingerprint(), source.written)
-            | {
-                "stratify": next(study._data_points(label)).stratify,
-                "fixed": isinstance(source, FixedSource),
-                "draws": {} if source.built_in else dict(_draws(study, label)),
-            }
-            for label, source in study._sources.items()
-        },
-        "methods": {
-            label: entry(fingerprint(method.estimator), method.written)
-            for label, method in study._methods.items()
-        },
-        "metrics": {
-            name: entry(fingerprint(metric.function), metric.written)
-            for name, metric in study._metrics.items()
-        },
+        "fingerprint": described,
+        "written": written,
+        "folder": str(design.folder) if _names_code(written) else None,
+        "fingerprint_revision": FINGERPRINT_REVISION,
     }
 
 
-def _draws(study: Study, dataset: str) -> Iterator[tuple[str, str]]:
-    """Digests of what a function draws, since its code says nothing of the files that it reads."""
-    if isinstance(study._sources[dataset], FixedSource):
-        return
-    for point in islice(study._data_points(dataset), PROBED_POINTS):
-        with contextlib.suppress(Exception):  # reported by the run
-            table = point.draw(study.seed, 0).table
-            # Rounded, as the last digits may differ between CPU types.
-            rounded = table._replace(values=table.values.astype(np.float32))
-            yield point.key, rounded.digest()[:16]
+def _names_code(written: Any) -> bool:
+    path = (
+        written.get("estimator", written.get("function")) if isinstance(written, dict) else written
+    )
+    return isinstance(path, str) and is_import_path(path)
 
 
 def _is_plain(value: Any) -> bool:
@@ -84,38 +61,69 @@ def _is_plain(value: Any) -> bool:
     return True
 
 
-def rebuild(definition: dict[str, Any], classifier: str, dataset: str) -> Study:
-    """The part of a stored study that has one method and one data set."""
-    method, data = definition["methods"][classifier], definition["data"][dataset]
-    objects = [each for d in definition["grid"].values() for each in d["objects"].values()]
-    if any(each["written"] is None for each in (method, data, *objects)):
-        raise InputError(
-            "This cell's method or data was a Python object, which a run folder does not keep. "
-            "Replay it from Python with study.cell(...)."
-        )
-    metrics = {name: each for name, each in definition["metrics"].items() if each["written"]}
-    folders = [each["folder"] for each in (method, data, *metrics.values()) if "folder" in each]
-    grid = {
-        name: [_value(label, dimension["objects"]) for label in dimension["labels"]]
-        for name, dimension in definition["grid"].items()
-        # Another data set's parameter must not fall through to this method.
-        if dataset in dimension["datasets"] or not dimension["datasets"]
+def _dimension(design: Design, name: str) -> DimensionEntry:
+    dimension = design.grid[name]
+    objects = {
+        str(label): Entry(**_common(design, fingerprint(value, design.folder), {"value": value}))
+        for label, value in zip(dimension.labels, dimension.values, strict=True)
+        if not isinstance(value, str | int | float)
     }
-    return Study(
-        {dataset: data["written"]} if dataset else data["written"],
-        methods={classifier: method["written"]},
-        grid=grid,
-        repetitions=definition["repetitions"],
-        train_fraction=definition["train_fraction"] or 0.5,
-        seed=definition["seed"],
-        stratify=data["stratify"],
-        metrics={name: each["written"] for name, each in metrics.items()},
-        _importer=Importer(Path(folders[0] if folders else ".")),
-        _idle=list(grid),
+    return DimensionEntry(dimension.labels, dimension.datasets, objects)
+
+
+def _data(design: Design, label: str) -> DataEntry:
+    source, draws, columns = design.sources[label], {}, {}
+    described: Fingerprint = {"simulation": source.name, "revision": SIMULATIONS_REVISION}
+    if isinstance(source, FixedSource):
+        described = {"sha256": source.table.digest(), "shape": list(source.table.values.shape)}
+        columns[""] = source.table.columns_digest()
+    elif isinstance(source, FunctionSource) and not source.built_in:
+        described = fingerprint(source.function, design.folder)
+        # Its code says nothing of the files that it reads.
+        for point, table in design.tables(label):
+            draws[point.key] = draw_digest(table)
+            columns[point.key] = table.columns_digest() if table else FAILED_DRAW
+    return DataEntry(
+        **_common(design, described, source.written),
+        stratify=next(design.data_points(label)).stratify,
+        fixed=isinstance(source, FixedSource),
+        draws=draws,
+        columns=columns,
+        positive=design.positive.get(label),
     )
 
 
-def _value(label: Any, objects: dict[str, Any]) -> Any:
-    if label in objects:
-        return objects[label]["written"]["value"]
-    return float(label) if label in ("inf", "-inf") else label
+def draw_digest(table: Table | None) -> str:
+    """Rounded, as the last digits may differ between CPU types."""
+    if table is None:
+        return FAILED_DRAW
+    with np.errstate(over="ignore"):
+        return table._replace(values=table.values.astype(np.float32)).digest()[:16]
+
+
+def _method(design: Design, label: str) -> MethodEntry:
+    learner = design.methods[label]
+    seeded = [learner.estimator, *learner.estimator.get_params().values()]
+    return MethodEntry(
+        **_common(design, fingerprint(learner.estimator, design.folder, seeded), learner.written),
+        input=learner.input,
+        inputs={dataset: design.inputs[label, dataset] for dataset in design.sources},
+        seeding=learner.seeding,
+    )
+
+
+def _metrics(design: Design) -> dict[str, MetricEntry]:
+    sided = [name for name, each in design.metrics.items() if each.one_sided]
+    classes = {label: design.two_classes(label) for label in design.sources} if sided else {}
+    return {
+        name: MetricEntry(
+            **_common(design, fingerprint(metric.given, design.folder), metric.written),
+            scoring=metric.revision,
+            positive={
+                label: metric.positive_class(two, design.positive.get(label))
+                for label, two in classes.items()
+                if name in sided and two is not None
+            },
+        )
+        for name, metric in design.metrics.items()
+    }

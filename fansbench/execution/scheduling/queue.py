@@ -12,9 +12,9 @@ _SHORTEST_BATCH = 0.25
 _LARGEST_BATCH = 1000
 
 
-class Backlog:
+class UnitQueue:
     def __init__(self, plan: Plan) -> None:
-        self._settings, self._fresh = plan.study._settings, iter(plan)
+        self._settings, self._fresh = plan.design.settings, iter(plan)
         self._next: deque[Unit] = deque()
         self._seconds: dict[tuple[str, object], float] = {}
         self.units = plan.units
@@ -25,7 +25,7 @@ class Backlog:
 
     def tasks(self) -> int:
         """About how many tasks are left, for sizing a pool of workers."""
-        return self.units * unit.pairs if (unit := self._peek()) else 0
+        return self.units * unit.parts if (unit := self._peek()) else 0
 
     def _kind(self, unit: Unit) -> tuple[str, object]:
         first = self._settings[unit.settings[0]]
@@ -49,7 +49,7 @@ class Backlog:
         total = 0.0
         while unit := self._peek():
             seconds = self._seconds.get(self._kind(unit), target)
-            short = seconds < max(_SHORT_UNIT, crowded) and unit.pairs == 1 and not unit.deaths
+            short = seconds < max(_SHORT_UNIT, crowded) and unit.parts == 1 and not unit.deaths
             if units and not short:
                 break
             units.append(self._next.popleft())

@@ -1,0 +1,1 @@
+"""Fits methods and asks them for predictions, in parts that may run anywhere. It has no Dask."""

@@ -1,0 +1,21 @@
+"""Which evaluation a method gets."""
+
+from typing import Any
+
+from sklearn.multiclass import OneVsOneClassifier
+
+from ..classifiers.estimators import BUILT_IN_TYPES
+from .fans import SharedFans
+from .one_vs_one import OneVsOne
+from .plain import PlainFit
+from .protocol import Evaluation
+
+_PLAIN = PlainFit()
+_BY_TYPE: dict[type, Evaluation] = {
+    **dict.fromkeys(BUILT_IN_TYPES, SharedFans()),
+    OneVsOneClassifier: OneVsOne(),
+}
+
+
+def evaluation_for(estimator: Any) -> Evaluation:
+    return _BY_TYPE.get(type(estimator), _PLAIN)  # by exact type, as a subclass may do anything

@@ -1,0 +1,141 @@
+"""Recomputes a few stored cells before a run adds to them, to catch what no fingerprint can see."""
+
+import math
+import warnings
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..labels import describe_point
+from ..store.definition import Definition
+from ..store.incidents import cause
+from ..store.manifest import Manifest
+from ..store.merging import changed
+from ..store.record import Record
+from ..study.design import Design
+from .provenance import LIBRARIES, versions
+from .scheduling.plan import Plan
+from .worker.cells import metric_note
+
+_OF_THE_METHOD = ("accuracy", "balanced_accuracy", "log_loss")
+_PREDICTIONS = "its predicted classes"
+_ROUNDING = 1e-6
+_OTHER_CPU = 0.03  # its rounding can tip near-ties, and so change a few predictions
+_REPEATS = 4
+
+
+class Recheck(NamedTuple):
+    design: Design  # with only those metrics that the stored cells have
+    stored: Definition
+    cells: list[Record]
+
+
+def choose_recheck(design: Design, manifest: Manifest, records: Iterable[Record]) -> Recheck | None:
+    """The quickest cell of each of the user's methods and metrics; after an upgrade, of all."""
+    stored, used = manifest.study, manifest.versions()
+    upgraded = any(used.get(name) != versions()[name] for name in ("source", *LIBRARIES))
+    methods = {label for label, each in design.methods.items() if upgraded or each.is_users}
+    metrics = {
+        name for name, each in design.metrics.items() if upgraded or not isinstance(each.given, str)
+    }
+    quickest: dict[Hashable, Record] = {}
+    for record in records if methods or metrics else ():
+        if record.error or not design.setting_at(record.at):
+            continue
+        subjects: list[Hashable] = [
+            ("metric", name)
+            for name in metrics & record.values.keys()
+            if math.isfinite(record.values[name])
+        ]
+        if record.method in methods:
+            # Corrections since format 1 depend on the data, so its cells are checked on each set.
+            first_time = record.dataset not in stored.methods[record.method].inputs
+            subjects.append(("method", record.method, first_time and record.dataset))
+        for subject in subjects:
+            quickest[subject] = min(
+                quickest.get(subject, record), record, key=lambda each: each.values["seconds"]
+            )
+    cells = list({describe_point(each.at): each for each in quickest.values()}.values())
+    kept = {
+        name: each
+        for name, each in design.metrics.items()
+        if any(name in cell.values for cell in cells)
+    }
+    return Recheck(replace(design, metrics=kept), stored, cells) if cells else None
+
+
+def verify(recheck: Recheck, compute: Callable[[Plan], list[Record]]) -> None:
+    """Raises InputError at a steady difference."""
+
+    def recompute(cells: list[Record], times: int) -> list[list[Record]]:
+        design = recheck.design
+        wanted = np.zeros((len(design.settings), design.repetitions), bool)
+        for cell in cells:
+            wanted[design.settings.index(design.setting_at(cell.at)), cell.at["repetition"]] = True  # type: ignore[arg-type]
+        records = compute(Plan(design, wanted, times)) if cells else []
+        return [[each for each in records if each.at == cell.at] for cell in cells]
+
+    first = zip(recheck.cells, recompute(recheck.cells, 1), strict=True)
+    doubtful = [(cell, again) for cell, (again,) in first if _differences(cell, again)]
+    repeated = recompute([cell for cell, _ in doubtful], _REPEATS)
+    for (cell, again), repeats in zip(doubtful, repeated, strict=True):
+        _judge(recheck, cell, again, repeats)
+
+
+def _judge(recheck: Recheck, stored: Record, again: Record, repeats: list[Record]) -> None:
+    place = describe_point(stored.at)
+    if again.error and all(each.error for each in repeats):
+        how = f"the cell at {place} now fails. {cause(again.error).rstrip('.')}"
+        failing = [name for name in recheck.design.metrics if metric_note(name) in again.error]
+        raise changed(
+            recheck.stored, *(("metric", failing[0]) if failing else ("method", stored.method)), how
+        )
+    unsteady = {name for each in repeats for name in _differences(again, each)}
+    if unsteady - recheck.design.metrics.keys():
+        _warn_unsteady(f"The method {stored.method}")
+        return
+    for name, how in _differences(stored, again).items():
+        if name in unsteady:
+            _warn_unsteady(f"The metric {name}")
+        else:
+            culprit = (
+                ("metric", name) if name in recheck.design.metrics else ("method", stored.method)
+            )
+            raise changed(recheck.stored, *culprit, f"computed again at {place}, {how}")
+
+
+def _warn_unsteady(subject: str) -> None:
+    warnings.warn(
+        f"{subject} gives other results each time, so its stored cells cannot be checked or "
+        "repeated. Let it take its randomness from a random_state parameter.",
+        stacklevel=1,
+    )
+
+
+def _differences(before: Record, now: Record) -> dict[str, str]:
+    """By name, with those that lie in the method first."""
+    if before.error or now.error:
+        return {} if before.error and now.error else {"error": "it fails"}
+    same_cpu = before.origin.cpu == now.origin.cpu
+    tolerance = _ROUNDING if same_cpu else _OTHER_CPU
+    further = [
+        name
+        for name in now.values
+        if name in before.values and name not in (*_OF_THE_METHOD, "seconds", "n_selected")
+    ]
+    found = {}
+    for name in (*_OF_THE_METHOD, _PREDICTIONS, *further):
+        if name == _PREDICTIONS:
+            if same_cpu and before.predicted not in (None, now.predicted):
+                found[name] = f"{name} are others"
+            continue
+        old, new = before.values[name], now.values[name]
+        if before.predicted is None and math.isinf(new):  # format 1 kept no infinity
+            new = math.nan
+        if not np.isclose(
+            old, new, rtol=tolerance, atol=1e-12 if same_cpu else tolerance, equal_nan=True
+        ):
+            found[name] = f"{name} was {old:.6g} and is now {new:.6g}"
+    return found

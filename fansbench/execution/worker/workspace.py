@@ -1,0 +1,69 @@
+"""A worker's copy of the study, opened when its first task of a run starts."""
+
+import os
+import pickle
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from threadpoolctl import ThreadpoolController
+
+from ...classifiers.estimators import warm_up
+from ...errors import RunError
+from ...study.imports import Importer
+from ...warning_net import caught_warnings
+from ..provenance import LIBRARIES, origin, versions
+from .cells import CellComputer
+from .limits import time_limited
+
+
+class Shipment(NamedTuple):
+    """What the driver sends to each worker once."""
+
+    design: bytes
+    folders: list[str]  # for imports, with the study's own first
+    compiles: bool
+    time_limit: float | None
+    versions: dict[str, str]
+    driver: tuple[str, int]  # its host and process
+
+
+class Outcome(NamedTuple):
+    result: Any  # records, or parts
+    error: str | None
+    seconds: float
+
+
+class Workspace:
+    def __init__(self, shipment: Shipment, threads: int) -> None:
+        for name in ("fansbench", "source", *LIBRARIES):
+            if versions()[name] != shipment.versions[name]:
+                what = "fansbench's source" if name == "source" else name
+                raise RunError(
+                    f"A worker on {origin().host} has another version of {what}: "
+                    f"{versions()[name]}, where the driver has {shipment.versions[name]}. "
+                    "Give both the same environment."
+                )
+        # For imports inside functions, which cannot travel by value, and may have been edited.
+        sys.path += [folder for folder in shipment.folders if folder not in sys.path]
+        if (origin().host, os.getpid()) != tuple(shipment.driver):
+            Importer(Path(shipment.folders[0])).forget_namesakes()
+        clock = time.process_time if threads == 1 else time.thread_time
+        self.cells = CellComputer(pickle.loads(shipment.design), clock)
+        self._time_limit = shipment.time_limit
+        # An inherited OMP_NUM_THREADS overrides Dask's own limit.
+        self.thread_pools = ThreadpoolController()
+        if shipment.compiles:
+            warm_up()
+
+    def attempt(self, work: Callable[[], Any]) -> Outcome:
+        start, result, error = time.perf_counter(), None, None
+        with time_limited(self._time_limit), caught_warnings():
+            try:
+                result = work()
+            except BaseException:  # a method may call sys.exit
+                error = traceback.format_exc()
+        return Outcome(result, error, time.perf_counter() - start)

@@ -1,0 +1,1 @@
+"""From a method's prediction to the values of its cell."""

@@ -1,0 +1,86 @@
+"""A further metric: a function, the response that it takes, and the class that it is about."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import roc_auc_score
+
+from ..labels import find_value
+from .prediction import Prediction
+
+# Raise this with any change to what a metric is given, and keep the earlier way for the folders
+# that began with it, unless it was wrong. In revision 1, scikit-learn's default pos_label counts.
+SCORING_REVISION = 2
+
+LABELS, PROBABILITIES, DECISIONS = "labels", "probabilities", "decisions"
+
+
+@dataclass(frozen=True)
+class Metric:
+    function: Callable[..., Any]
+    responses: tuple[str, ...]  # it gets the first of these that the method gives
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+    sign: int = 1
+    takes_prediction: bool = False  # our own, which choose their response themselves
+    takes_pos_label: bool = False
+    takes_labels: bool = False  # the classes of its columns, as the test rows may lack one
+    one_sided: bool = False  # on two classes, its value depends on which is positive
+    given: Any = None  # the name, function or scorer that the study named
+    written: str | None = None  # as a study file would give it, if one can
+    revision: int = SCORING_REVISION
+
+    @property
+    def is_users(self) -> bool:
+        return not (self.takes_prediction or is_from_sklearn(self.function))
+
+    def positive_class(self, classes: NDArray[Any], wanted: Any) -> Any:
+        """The class that it is about, or None. `wanted` is the study's `positive`."""
+        if not self.one_sided or len(classes) != 2:
+            return None
+        if self.keywords.get("pos_label") is not None:
+            wanted = self.keywords["pos_label"]
+        elif wanted is None and self.revision == 1 and self.takes_pos_label:
+            wanted = 1 if self.responses == (LABELS,) and 1 in classes.tolist() else None
+        return find_class(classes, wanted)
+
+    def needs_decisions(self, has_probabilities: bool) -> bool:
+        return DECISIONS in self.responses[: 1 if has_probabilities else None]
+
+    def __call__(self, y: NDArray[Any], prediction: Prediction, wanted: Any) -> float:
+        """NaN if the method lacks the response. The function gets copies, which it may spoil."""
+        if self.takes_prediction:
+            return float(self.function(y, prediction))
+        classes, keywords = prediction.classes, dict(self.keywords)
+        given = [name for name in self.responses if getattr(prediction, name) is not None]
+        if not given or (
+            self.function is roc_auc_score and given == [DECISIONS] and classes[2:].size
+        ):
+            return np.nan
+        answer, positive = getattr(prediction, given[0]), self.positive_class(classes, wanted)
+        if given[0] != LABELS and len(classes) == 2:
+            answer = answer[:, 1 if positive is None else classes.tolist().index(positive)]
+        if positive is not None and self.takes_pos_label:
+            keywords["pos_label"] = positive
+        elif positive is not None:
+            y, classes = (y == positive) * 1, np.arange(2)
+            answer = (answer == positive) * 1 if given[0] == LABELS else answer
+        if self.takes_labels:
+            keywords["labels"] = classes.copy()
+        return self.sign * float(self.function(y.copy(), answer.copy(), **keywords))
+
+
+def is_from_sklearn(function: Any) -> bool:
+    return str(getattr(function, "__module__", "")).startswith("sklearn.")
+
+
+def find_class(classes: NDArray[Any], wanted: Any) -> Any:
+    """A class, which may be typed as text; by default the second."""
+    labels = classes.tolist()
+    if wanted is None:
+        return labels[1]
+    return labels[
+        labels.index(wanted) if wanted in labels else find_value("the target", wanted, labels)
+    ]

@@ -1,0 +1,72 @@
+"""What a fitted method says about the test rows, checked before any metric sees it."""
+
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_ROUNDING = 1e-3  # how far probabilities may be from adding up to 1
+
+
+class Prediction(NamedTuple):
+    rows: NDArray[np.intp]  # positions in the table
+    classes: NDArray[Any]  # sorted
+    codes: NDArray[np.intp]  # each row's predicted class, as its position in `classes`
+    probabilities: NDArray[np.float64] | None = None  # a column for each class
+    decisions: NDArray[np.float64] | None = None  # likewise; the larger, the likelier
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        return self.classes[self.codes]
+
+    def checksum(self) -> int:
+        return zlib.crc32(self.codes.astype("<i8").tobytes())
+
+
+def checked_prediction(
+    rows: NDArray[np.intp],
+    known: NDArray[Any],
+    classes: Any,
+    labels: Any,
+    probabilities: Any,
+    decisions: Any,
+) -> Prediction:
+    """From an estimator's answers, whose columns follow `classes`. It was trained on `known`."""
+    classes, labels = np.asarray(classes).tolist(), np.asarray(labels)
+    position = {label: j for j, label in enumerate(known.tolist())}
+    if not set(classes) <= set(position):
+        raise ValueError(f"classes_ is {classes}, but the data has {known.tolist()}.")
+    if labels.shape not in (rows.shape, (len(rows), 1)):
+        raise ValueError(f"predict gave the shape {labels.shape}, not {rows.shape}.")
+    distinct, inverse = np.unique(labels.ravel(), return_inverse=True)
+    if strange := [each for each in distinct.tolist() if each not in classes]:
+        raise ValueError(f"predict gave {strange[0]!r}, which is no class of the data.")
+    codes = np.array([position[each] for each in distinct.tolist()], np.intp)[inverse]
+
+    def sorted_columns(scores: NDArray[np.float64], lowest: float) -> NDArray[np.float64]:
+        columns = np.full((len(rows), len(known)), lowest)
+        columns[:, [position[each] for each in classes]] = scores
+        return columns
+
+    shape = len(rows), len(classes)
+    if probabilities is not None:
+        probabilities = sorted_columns(_checked(np.asarray(probabilities, float), shape), 0.0)
+    if decisions is not None:
+        decisions = np.asarray(decisions, float).reshape(len(rows), -1)
+        decisions = np.c_[-decisions, decisions] if decisions.shape[1] == 1 else decisions
+        usable = decisions.shape == shape  # and not, for one, a column for each pair of classes
+        decisions = sorted_columns(decisions, decisions.min()) if usable else None
+    return Prediction(rows, known, codes, probabilities, decisions)
+
+
+def _checked(probabilities: NDArray[np.float64], shape: tuple[int, int]) -> NDArray[np.float64]:
+    if probabilities.shape != shape:
+        raise ValueError(f"predict_proba gave the shape {probabilities.shape}, not {shape}.")
+    valid = (abs(probabilities.sum(axis=1) - 1) <= _ROUNDING) & (probabilities >= -1e-9).all(axis=1)
+    if not valid.all():
+        raise ValueError(
+            "predict_proba must give numbers from 0 to 1 that add up to 1 in each row, but it "
+            f"gave {probabilities[~valid][0][:10].tolist()}."
+        )
+    return probabilities

@@ -1,0 +1,111 @@
+"""A study as a run folder keeps it. docs/run-folder.md describes the fields.
+
+A field's default is what format 1, which lacks it, meant. So it is left out when it has that value.
+"""
+
+from dataclasses import MISSING, dataclass, field, fields, replace
+from typing import Any, Self
+
+from ..data.encoding import Input
+from ..labels import Label, dimensions
+
+METHODS, DATA, METRICS = PARTS = ("methods", "data", "metrics")
+
+Fingerprint = dict[str, Any]
+# Keys of a fingerprint that are not simply compared. The spaces keep parameters from clashing.
+COMPILED, COMPILER, SOURCE = "compiled code", "compiled by", "source code"
+UNREADABLE, RESULTS = "unreadable state", "results revision"
+FAILED_DRAW = "failed"  # in place of a digest
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    fingerprint: Fingerprint
+    written: Any  # as a study file would give it, or None for a Python object
+    folder: str | None = None  # where its code is looked for
+    fingerprint_revision: int = 1
+
+    def to_json(self) -> dict[str, Any]:
+        defaults = {
+            each.name: each.default if each.default_factory is MISSING else each.default_factory()
+            for each in fields(self)
+        }
+        return {name: value for name, value in vars(self).items() if value != defaults[name]}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(**stored)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataEntry(Entry):
+    stratify: bool
+    fixed: bool
+    draws: dict[str, str]  # by point of the grid, a digest of the values in repetition 0
+    columns: dict[str, str] = field(default_factory=dict)  # likewise, of the names and types
+    positive: Label | None = None  # as the study gave it
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodEntry(Entry):
+    input: str = "auto"  # as the study asked
+    inputs: dict[str, Input] = field(default_factory=dict)  # by data set
+    seeding: int = 1
+
+    def to_json(self) -> dict[str, Any]:
+        inputs = {label: each._asdict() for label, each in self.inputs.items()}
+        return super().to_json() | ({"inputs": inputs} if inputs else {})
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        inputs = {label: Input(**each) for label, each in stored.get("inputs", {}).items()}
+        return replace(cls(**stored), inputs=inputs)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricEntry(Entry):
+    scoring: int = 1
+    positive: dict[str, Label | None] = field(default_factory=dict)  # by data set
+
+
+@dataclass(frozen=True)
+class DimensionEntry:
+    labels: list[Label]
+    datasets: list[str]  # those that take it
+    objects: dict[str, Entry]  # the values that a label alone does not pin down
+
+
+@dataclass(frozen=True)
+class Definition:
+    seed: int
+    repetitions: int
+    train_fraction: float | None  # None where the grid has it
+    grid: dict[str, DimensionEntry]
+    data: dict[str, DataEntry]
+    methods: dict[str, MethodEntry]
+    metrics: dict[str, MetricEntry]
+
+    @property
+    def dimensions(self) -> dict[str, list[Any]]:
+        grid = {name: each.labels for name, each in self.grid.items()}
+        return dimensions(self.methods, self.data, grid, self.repetitions)
+
+    def to_json(self) -> dict[str, Any]:
+        def plain(entries: dict[str, Any]) -> dict[str, Any]:
+            return {label: each.to_json() for label, each in entries.items()}
+
+        grid = {name: vars(d) | {"objects": plain(d.objects)} for name, d in self.grid.items()}
+        return vars(self) | {"grid": grid} | {part: plain(getattr(self, part)) for part in PARTS}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        def typed(kind: type[Entry], entries: dict[str, Any]) -> dict[str, Any]:
+            return {label: kind.from_json(each) for label, each in entries.items()}
+
+        grid = {
+            name: DimensionEntry(each["labels"], each["datasets"], typed(Entry, each["objects"]))
+            for name, each in stored["grid"].items()
+        }
+        kinds = {DATA: DataEntry, METHODS: MethodEntry, METRICS: MetricEntry}
+        parts = {part: typed(kind, stored[part]) for part, kind in kinds.items()}
+        return cls(stored["seed"], stored["repetitions"], stored["train_fraction"], grid, **parts)

@@ -1,0 +1,70 @@
+"""What went wrong in the cells of a run: failures, warnings, and metrics without a finite value."""
+
+import math
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from ..labels import describe_point
+from .record import Record
+
+
+class Failure(NamedTuple):
+    """The cells of one method that failed with one message."""
+
+    cells: int
+    first: dict[str, Any]
+    traceback: str
+
+    def __str__(self) -> str:
+        place = describe_point(self.first)
+        return f"{self.cells} cell(s) failed, first at {place}: {cause(self.traceback)}"
+
+
+def cause(traceback: str) -> str:
+    """The exception that a traceback ends with."""
+    lines = traceback.strip().splitlines()
+    start = max((i + 1 for i, line in enumerate(lines) if line.startswith("  ")), default=0)
+    return " ".join(lines[start:] or lines[-1:])
+
+
+class Incidents:
+    """Each cell counts once, by its latest record."""
+
+    def __init__(self, metrics: Collection[str]) -> None:
+        self._metrics = metrics
+        self._failed: dict[frozenset[Any], Record] = {}
+        self._warned: dict[frozenset[Any], tuple[str, ...]] = {}
+        self._not_finite: dict[tuple[frozenset[Any], str], tuple[str, str, str]] = {}
+
+    def add(self, record: Record) -> None:
+        cell = frozenset(record.at.items())
+        self._failed.pop(cell, None)
+        self._warned.pop(cell, None)
+        if record.error is not None:
+            self._failed[cell] = record._replace(error=sys.intern(record.error))
+        if record.warnings:
+            self._warned[cell] = tuple(map(sys.intern, record.warnings))
+        for name in filter(record.values.__contains__, self._metrics):
+            self._not_finite.pop((cell, name), None)
+            if not math.isfinite(value := record.values[name]):
+                kind = "undefined" if math.isnan(value) else "infinite"
+                self._not_finite[cell, name] = name, kind, record.method
+
+    def failures(self) -> list[Failure]:
+        groups = defaultdict(list)
+        for record in self._failed.values():
+            groups[record.method, str(record.error)].append(record.at)
+        found = [
+            Failure(len(cells), min(cells, key=lambda at: at["repetition"]), traceback)
+            for (_, traceback), cells in groups.items()
+        ]
+        return sorted(found, key=lambda each: -each.cells)
+
+    def warnings(self) -> list[str]:
+        warned = Counter(text for texts in self._warned.values() for text in texts)
+        return [f"{count} cell(s) warned: {text}" for text, count in warned.most_common(10)] + [
+            f"The metric {name} is {kind} in {count} cell(s) of {method}."
+            for (name, kind, method), count in sorted(Counter(self._not_finite.values()).items())
+        ]

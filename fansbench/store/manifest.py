@@ -1,0 +1,63 @@
+"""run.json: the study, each start of the run, and which records still count."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any, NamedTuple, Self
+
+from .definition import DATA, METHODS, METRICS, PARTS, Definition
+from .record import Record
+
+FORMAT_VERSION = 2
+
+ByPart = Mapping[str, Collection[str]]  # labels, under each of PARTS
+
+
+class Start(NamedTuple):
+    started: str
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    study: Definition
+    valid_from: dict[str, dict[str, int]]  # by part and label, the first session that counts
+    sessions: list[Start]
+    format_version: int = FORMAT_VERSION
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format_version": self.format_version,
+            "study": self.study.to_json(),
+            "valid_from": self.valid_from,
+            "sessions": [each._asdict() for each in self.sessions],
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        study, valid_from = Definition.from_json(stored["study"]), stored["valid_from"]
+        if (version := int(stored["format_version"])) == 1:  # only methods could be redone
+            others = {DATA: dict.fromkeys(study.data, 0), METRICS: dict.fromkeys(study.metrics, 0)}
+            valid_from = {METHODS: valid_from, **others}
+        return cls(study, valid_from, [Start(**each) for each in stored["sessions"]], version)
+
+    def discarding(self, labels: ByPart) -> Self:
+        """So that no record written so far counts for these."""
+        later = {part: dict.fromkeys(labels.get(part, ()), len(self.sessions)) for part in PARTS}
+        return replace(self, valid_from={p: self.valid_from[p] | later[p] for p in PARTS})
+
+    def what_counts(self, record: Record, session: int) -> Record | None:
+        methods, data, metrics = (self.valid_from[part] for part in PARTS)
+        if session < max(methods.get(record.method, inf), data.get(record.dataset, inf)):
+            return None
+        if any(session < metrics[name] for name in metrics):
+            kept = {k: v for k, v in record.values.items() if session >= metrics.get(k, 0)}
+            return record._replace(values=kept)
+        return record
+
+    def versions(self) -> dict[str, str]:
+        """Of each package; several, with commas between, if they changed between sessions."""
+        each = [session.versions for session in self.sessions]
+        return {
+            name: ", ".join(dict.fromkeys(v[name] for v in each if name in v)) for name in each[-1]
+        }

@@ -1,0 +1,215 @@
+"""A study, checked as a whole and frozen: what the rest of the package works with."""
+
+import contextlib
+import math
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data.encoding import Input
+from ..data.table import Table
+from ..errors import InputError, unknown, whole_number
+from ..labels import PAPER_METHODS, Label, dimensions, find_value
+from ..scoring.metric import Metric
+from .bayes import BayesClassifier
+from .cells import DataPoint, Setting
+from .grid import MAX_CELLS, Dimension, listed, make_dimension, nobody_takes, passed_by
+from .imports import Importer
+from .methods import Learner, make_learners
+from .metrics import make_metrics, make_positive
+from .seeds import seed_labels
+from .sources import Source, make_sources
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    sources: dict[str, Source]  # by data set; a lone one has the label ""
+    methods: dict[str, Learner]
+    grid: dict[str, Dimension]
+    metrics: dict[str, Metric]
+    positive: dict[str, Any]  # by data set, where the study names a class
+    repetitions: int
+    seed: int
+    train_fraction: float
+    stratify: bool | None
+    folder: Path  # where the user's modules are looked for
+    inputs: dict[tuple[str, str], Input] = field(default_factory=dict)  # by method and data set
+
+    @property
+    def dimensions(self) -> dict[str, list[Any]]:
+        grid = {name: each.labels for name, each in self.grid.items()}
+        return dimensions(self.methods, self.sources, grid, self.repetitions)
+
+    def _points(self, names: list[str]) -> Iterator[tuple[dict[str, Label], dict[str, Any]]]:
+        """Each combination of some dimensions, as labels and as values."""
+        axes = [zip(self.grid[name].labels, self.grid[name].values, strict=True) for name in names]
+        for point in product(*axes):
+            pairs = list(zip(names, point, strict=True))
+            yield {name: each[0] for name, each in pairs}, {name: each[1] for name, each in pairs}
+
+    def data_points(self, dataset: str) -> Iterator[DataPoint]:
+        names = [name for name, dimension in self.grid.items() if dataset in dimension.datasets]
+        source = self.sources[dataset]
+        stratify = not source.built_in if self.stratify is None else self.stratify
+        for at, values in self._points(names):
+            fraction = _fraction(values.pop("train_fraction", self.train_fraction))
+            at, parameters = {"dataset": dataset, **at} if dataset else at, source.defaults | values
+            yield DataPoint(
+                dataset, at, source, parameters, seed_labels(parameters), fraction, stratify
+            )
+
+    def swept(self, label: str) -> dict[str, list[Any]]:
+        """The values that the grid gives to a method's parameters, by the method's own names."""
+        return {d.methods[label]: d.values for d in self.grid.values() if label in d.methods}
+
+    @cached_property
+    def settings(self) -> list[Setting]:
+        """What each repetition computes: every method at each point of the grid that reaches it."""
+        variants = []
+        for label in self.methods:
+            own = {name: d.methods[label] for name, d in self.grid.items() if label in d.methods}
+            for at, values in self._points(list(own)):
+                variants.append((label, at, {own[name]: value for name, value in values.items()}))
+        return [
+            Setting(label, point.at | at, point, self.methods[label], parameters)
+            for dataset in self.sources
+            for point in self.data_points(dataset)
+            for label, at, parameters in variants
+        ]
+
+    def input_of(self, setting: Setting) -> Input:
+        return self.inputs[setting.label, setting.data.dataset]
+
+    def locate(self, coordinates: Mapping[str, Any]) -> tuple[Setting, int]:
+        """A cell's setting and repetition, from coordinates that may be typed as text."""
+        along = self.dimensions
+        chosen = {name: 0 for name, labels in along.items() if len(labels) == 1}
+        for name, value in coordinates.items():
+            if name not in along:
+                raise unknown("dimension", name, along)
+            chosen[name] = find_value(name, value, along[name])
+        at = {name: along[name][index] for name, index in chosen.items()}
+        fitting = [
+            setting
+            for setting in self.settings
+            if at.get("classifier", setting.label) == setting.label
+            and all(at.get(name, label) == label for name, label in setting.at.items())
+        ]
+        if missing := [name for name in fitting[0].place(0) if name not in at]:
+            raise InputError(f"To name one cell, also give: {', '.join(missing)}.")
+        return fitting[0], at["repetition"]
+
+    @cached_property
+    def _by_place(self) -> dict[frozenset[Any], Setting]:
+        return {frozenset(each.place(0).items()): each for each in self.settings}
+
+    def setting_at(self, at: Mapping[str, Any]) -> Setting | None:
+        """That of a record, if the design has it."""
+        return self._by_place.get(frozenset({**at, "repetition": 0}.items()))
+
+    def two_classes(self, dataset: str) -> NDArray[Any] | None:
+        """The classes at the first point of the grid that has just two."""
+        classes = (np.unique(table.y) for _, table in self.tables(dataset) if table)
+        return next((each for each in classes if len(each) == 2), None)
+
+    def tables(self, dataset: str) -> Iterator[tuple[DataPoint, Table | None]]:
+        """Repetition 0's table at each distinct point, or None where drawing it fails."""
+        for point in {each.key: each for each in self.data_points(dataset)}.values():
+            table = None
+            with contextlib.suppress(Exception):
+                table = point.draw(self.seed, 0).table
+            yield point, table
+
+
+def make_design(
+    importer: Importer,
+    idle: Sequence[str],  # grid names whose methods were left out on purpose
+    data: Any,
+    methods: Any = PAPER_METHODS,
+    grid: Any = None,
+    repetitions: Any = 100,
+    train_fraction: Any = 0.75,
+    seed: Any = 0,
+    stratify: Any = None,
+    metrics: Any = (),
+    positive: Any = None,
+) -> Design:
+    """The arguments after the first two are those of `Study`."""
+    repetitions, seed = whole_number("repetitions", repetitions, 1), whole_number("seed", seed, 0)
+    train_fraction = _fraction(train_fraction)
+    if not isinstance(stratify, bool | None):
+        raise InputError(f"stratify must be true or false, not {stratify!r}.")
+    if not isinstance(grid, Mapping | None):
+        raise InputError("grid must give each name its values, as in {'L': [3, 5]}.")
+    grid = {name: listed(name, values) for name, values in (grid or {}).items()}
+    learners, metrics = make_learners(methods, importer), make_metrics(metrics, importer)
+    sources = make_sources(data, importer)
+    sizes = [len(learners), len(sources), *map(len, grid.values())]
+    if (cells := math.prod(sizes) * repetitions) > MAX_CELLS:
+        raise InputError(f"The study has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
+    grid = {name: make_dimension(name, values, sources, learners) for name, values in grid.items()}
+    positive = make_positive(positive, sources)
+    design = Design(
+        sources,
+        learners,
+        grid,
+        metrics,
+        positive,
+        repetitions,
+        seed,
+        train_fraction,
+        stratify,
+        importer.folder,
+    )
+    _check_grid(design, idle)
+    _check_values(design)
+    return design
+
+
+def _check_grid(design: Design, idle: Sequence[str]) -> None:
+    taken: dict[tuple[str, str], str] = {}
+    for name, dimension in design.grid.items():
+        if name in design.metrics:
+            raise InputError(f"{name!r} is both a grid name and a metric.")
+        passed = [] if dimension.datasets else passed_by(name, design.methods)
+        if not (dimension.datasets or dimension.methods or name in idle):
+            raise (
+                InputError(passed[0])
+                if passed
+                else nobody_takes(name, design.sources, design.methods)
+            )
+        for message in passed:
+            warnings.warn(message, stacklevel=4)
+        for taker in dimension.methods.items():
+            if taken.setdefault(taker, name) != name:
+                raise InputError(f"{taken[taker]!r} and {name!r} set the same parameter.")
+
+
+def _check_values(design: Design) -> None:
+    for dataset, source in design.sources.items():
+        for point in design.data_points(dataset):
+            source.check(point.parameters)
+    mixtures = all(
+        each.built_in and each.name in ("binary", "multiclass", "example3")
+        for each in design.sources.values()
+    )
+    for label, learner in design.methods.items():
+        if isinstance(learner.estimator, BayesClassifier) and not mixtures:
+            raise InputError("Bayes needs the true densities of 'binary' or 'multiclass'.")
+        swept = [{name: value} for name, values in design.swept(label).items() for value in values]
+        for parameters in swept or [{}]:
+            learner.check(label, parameters)
+
+
+def _fraction(value: Any) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"train_fraction must lie between 0 and 1, not {value!r}.")
+    return float(value)

@@ -1,0 +1,98 @@
+"""Brings what a run folder says about a study back into a design."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...data.encoding import Input
+from ...errors import InputError
+from ...store.definition import Definition, Entry, MethodEntry
+from ...store.holdings import Holdings
+from ..design import Design, make_design
+from ..imports import Importer
+from ..methods import Method
+from .version1 import first_input
+
+
+def as_begun(design: Design, stored: Definition, held: Holdings) -> Design:
+    """With the input, seeding and scoring of the finished cells, so that new ones are like them."""
+    methods, metrics, inputs = dict(design.methods), dict(design.metrics), dict(design.inputs)
+    for label in methods.keys() & held.methods.keys():
+        entry = stored.methods[label]
+        methods[label] = replace(methods[label], seeding=entry.seeding)
+        for dataset in design.sources.keys() & held.methods[label]:
+            began = _stored_input(design, entry, label, dataset)
+            if entry.input == methods[label].input or began.form == inputs[label, dataset].form:
+                inputs[label, dataset] = began
+    for name in metrics.keys() & held.metrics.keys():
+        metrics[name] = replace(metrics[name], revision=stored.metrics[name].scoring)
+    return replace(design, methods=methods, metrics=metrics, inputs=inputs)
+
+
+def _stored_input(design: Design, entry: MethodEntry, label: str, dataset: str) -> Input:
+    return entry.inputs.get(dataset) or first_input(design, label, dataset)
+
+
+def widened(design: Design, stored: Definition, held: Holdings) -> Design:
+    """With the grid values and repetitions of finished cells that it does not ask for itself."""
+    grid = dict(design.grid)
+    for name, dimension in grid.items():
+        objects = stored.grid[name].objects
+        labels = [
+            label
+            for label in stored.grid[name].labels
+            if (name, label) in held.places and label not in dimension.labels
+            if str(label) not in objects or objects[str(label)].written
+        ]
+        values = [_value(label, objects) for label in labels]
+        grid[name] = dimension._replace(
+            values=dimension.values + values, labels=dimension.labels + labels
+        )
+    return replace(design, grid=grid, repetitions=max(design.repetitions, stored.repetitions))
+
+
+def _value(label: Any, objects: dict[str, Entry]) -> Any:
+    if label in objects:
+        return objects[label].written["value"]
+    return float(label) if label in ("inf", "-inf") else label
+
+
+def rebuild(stored: Definition, label: str, dataset: str) -> Design:
+    """The part of a stored study that has one method and one data set."""
+    method, data = stored.methods[label], stored.data[dataset]
+    objects = [each for dimension in stored.grid.values() for each in dimension.objects.values()]
+    if any(each.written is None for each in (method, data, *objects)):
+        raise InputError(
+            "This cell's method or data was a Python object, which a run folder does not keep. "
+            "Replay it from Python with study.cell(...)."
+        )
+    metrics = {name: each for name, each in stored.metrics.items() if each.written}
+    folders = [each.folder for each in (method, data, *metrics.values()) if each.folder]
+    grid = {
+        name: [_value(each, dimension.objects) for each in dimension.labels]
+        for name, dimension in stored.grid.items()
+        # Another data set's parameter must not fall through to this method.
+        if dataset in dimension.datasets or not dimension.datasets
+    }
+    design = make_design(
+        Importer(Path(folders[0] if folders else ".")),
+        list(grid),
+        {dataset: data.written} if dataset else data.written,
+        methods={label: Method(method.written, input=method.input)},
+        grid=grid,
+        repetitions=stored.repetitions,
+        train_fraction=stored.train_fraction or 0.5,
+        seed=stored.seed,
+        stratify=data.stratify,
+        metrics={name: each.written for name, each in metrics.items()},
+        positive=data.positive,
+    )
+    return replace(
+        design,
+        methods={label: replace(design.methods[label], seeding=method.seeding)},
+        metrics={
+            name: replace(each, revision=metrics[name].scoring)
+            for name, each in design.metrics.items()
+        },
+        inputs={(label, dataset): _stored_input(design, method, label, dataset)},
+    )

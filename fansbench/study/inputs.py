@@ -1,0 +1,56 @@
+"""Chooses, once for each method and data set of a design, what the method receives."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from ..data.encoding import FORMS
+from ..data.table import Table
+from ..evaluation.abilities import unlike_variants
+from ..evaluation.inputs import Choice, choose_input, contents_of
+from .design import Design
+from .sources import FixedSource
+
+Choices = dict[tuple[str, str], Choice]  # by method and data set
+
+
+def choose_inputs(design: Design, methods: list[str], dataset: str) -> Choices:
+    source = design.sources[dataset]
+    drawn = not (source.built_in or isinstance(source, FixedSource))
+    tables = _unlike_tables(design, dataset, drawn)
+    choices = {}
+    for label in methods:
+        learner = design.methods[label]
+        variants = [learner.configured(each) for each in unlike_variants(design.swept(label))]
+        choices[label, dataset] = choose_input(learner.input, variants, tables, drawn)
+    return choices
+
+
+def _unlike_tables(design: Design, dataset: str, drawn: bool) -> list[Table]:
+    """One for each mix of gaps, text and dates that the grid leads to."""
+    unlike: dict[frozenset[str], Table] = {}
+    for _, table in design.tables(dataset) if drawn else ():
+        if table is not None:
+            unlike.setdefault(frozenset(contents_of(table)), table)
+    return list(unlike.values()) or [next(design.data_points(dataset)).draw(design.seed, 0).table]
+
+
+def with_inputs(design: Design) -> tuple[Design, Choices]:
+    choices: Choices = {}
+    for dataset in design.sources:
+        choices |= choose_inputs(design, list(design.methods), dataset)
+    return replace(design, inputs={key: each.input for key, each in choices.items()}), choices
+
+
+def describe_inputs(design: Design, choices: Mapping[tuple[str, str], Choice]) -> Iterator[str]:
+    """`design` may have other inputs than `choices`, since a folder keeps those it began with."""
+    for dataset, source in design.sources.items():
+        forms = {label: design.inputs[label, dataset].form for label in design.methods}
+        for form in (each for each in FORMS if each in forms.values()):
+            takers = ", ".join(label for label in forms if forms[label] == form)
+            yield f"Input from {dataset or source.name} is {form} ({FORMS[form]}) for: {takers}"
+        for label, form in forms.items():
+            chosen, obstacle = choices[label, dataset]
+            if chosen.form != form:
+                yield f"  {label} keeps the input that it began with. --redo gives {chosen.form}."
+            elif obstacle:
+                yield f"  {label} cannot take it raw. {obstacle}"

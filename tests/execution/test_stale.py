@@ -1,0 +1,196 @@
+"""A folder never mixes cells of different studies, and never refuses its own."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from sklearn.naive_bayes import GaussianNB
+from toys import assert_same_numbers, blobs, mixed_table, recorded
+
+import fansbench
+from fansbench import InputError, Method, Study
+
+
+class Reading(GaussianNB):
+    """Depends on a file, which no fingerprint sees."""
+
+    def __init__(self, path=None):
+        super().__init__()
+        self.path = path
+
+    def fit(self, X, y):
+        return super().fit(X + float(Path(self.path).read_text()), y)
+
+
+@pytest.fixture
+def file(tmp_path):
+    (file := tmp_path / "number.txt").write_text("0")
+    return file
+
+
+def rewrite_records(folder, change):
+    journal = folder / "cells/0000.jsonl"
+    records = [json.loads(line) for line in journal.read_text().splitlines()]
+    journal.write_text("".join(json.dumps(change(each)) + "\n" for each in records))
+
+
+@pytest.mark.parametrize("later", [[1], [1, 2], [2]], ids=["finished", "extended", "elsewhere"])
+def test_a_file_that_a_method_opens_is_caught_by_recomputing(run, tmp_path, file, later):
+    def study(shifts):
+        return Study(
+            blobs, methods={"m": Reading(str(file))}, grid={"shift": shifts}, repetitions=2
+        )
+
+    before = run(study([1]), out=tmp_path)
+    file.write_text("0.01")
+    with pytest.raises(InputError, match=r"computed again at .*log_loss was.*--redo m"):
+        run(study(later), out=tmp_path)
+    xr.testing.assert_identical(fansbench.load(tmp_path), before)
+    assert_same_numbers(run(study(later), out=tmp_path, redo="m"), run(study(later)))
+
+
+def test_a_stored_cell_that_now_fails_is_refused(run, tmp_path, file):
+    run(study := Study(blobs, methods=[Reading(str(file))], repetitions=1), out=tmp_path)
+    file.unlink()
+    with pytest.raises(InputError, match=r"now fails\. FileNotFoundError"):
+        run(study, out=tmp_path)
+
+
+def test_a_metric_is_checked_and_redone_alone(run, tmp_path, file):
+    metrics = {"own": lambda y, guess: float(file.read_text()), "f1": "f1"}
+    before = run(Study(blobs, methods=["PLR"], metrics=metrics, repetitions=3), out=tmp_path)
+    file.write_text("1")
+    study = Study(blobs, methods=["PLR"], metrics=metrics, repetitions=2)
+    with pytest.raises(InputError, match=r"metric 'own' differs.*was 0 and is now 1.*--redo own"):
+        run(study, out=tmp_path)
+    run(study, out=tmp_path, redo="own")
+    after = fansbench.load(tmp_path)
+    np.testing.assert_array_equal(after.own.values.ravel(), [1, 1, np.nan])
+    assert_same_numbers(after.drop_vars("own"), before.drop_vars("own"))
+
+
+def test_data_is_compared_at_every_point_and_redone_alone(run, tmp_path, file):
+    def draw(rng, level):
+        return blobs(rng, 1 + float(file.read_text()) * (level == 11))
+
+    def study(levels):
+        return Study(
+            {"own": draw, "other": blobs}, methods=["PLR"], grid={"level": levels}, repetitions=1
+        )
+
+    before = run(study(range(12)), out=tmp_path)
+    file.write_text("1")
+    with pytest.raises(InputError, match=r"first draw changed at level=11.*--redo own"):
+        run(study([0]), out=tmp_path)
+    run(study([11]), out=tmp_path, redo="own")
+    after = fansbench.load(tmp_path)
+    xr.testing.assert_equal(after.sel(dataset="other"), before.sel(dataset="other"))
+    assert (after.status.sel(dataset="own") == "ok").sum() == 1
+
+
+@pytest.mark.parametrize(
+    "change", [lambda X: X.set_axis(["b", "a"], axis=1), lambda X: X.astype(float)]
+)
+@pytest.mark.parametrize("drawn", [False, True])
+def test_names_and_types_are_part_of_the_data(run, tmp_path, change, drawn):
+    def study(X):
+        X.to_pickle(path := tmp_path / "X.pickle")
+        data = (
+            (lambda rng: (pd.read_pickle(path), np.arange(60) % 2))
+            if drawn
+            else (X, np.arange(60) % 2)
+        )
+        return Study(data, methods=["PLR"], repetitions=1)
+
+    X = pd.DataFrame({"a": np.arange(60) / 7, "b": np.arange(60) % 7})
+    run(study(X), out=tmp_path)
+    with pytest.raises(InputError, match=r"names or types.*--redo data"):
+        run(study(change(X)), out=tmp_path)
+    assert (run(study(change(X)), out=tmp_path, redo="data").status == "ok").all()
+
+
+def test_another_input_or_positive_class_is_refused_where_it_matters(run, tmp_path):
+    def study(method="forest", metrics=("f1", "roc_auc"), **options):
+        return Study(
+            mixed_table(),
+            methods={"f1": method},
+            grid={"f1__n_estimators": 2},
+            metrics=metrics,
+            repetitions=1,
+            **options,
+        )
+
+    run(study(), out=tmp_path)
+    with pytest.raises(InputError, match="its input was gaps and is now encoded"):
+        run(study(Method("forest", input="encoded")), out=tmp_path)
+    with pytest.raises(
+        InputError, match=r"positive class was 'yes' and is now 'no'.*--redo metric:f1"
+    ):
+        run(study(positive="no"), out=tmp_path)
+    run(study(positive="no", metrics=["roc_auc"]), out=tmp_path)
+    run(study(positive="yes"), out=tmp_path)
+    assert recorded(tmp_path) == 1
+    assert_same_numbers(
+        run(study(positive="no"), out=tmp_path, redo="metric:f1"), run(study(positive="no"))
+    )
+
+
+@pytest.mark.parametrize(
+    ("cpu", "factor", "accepted"),
+    [(None, 1 + 1e-9, True), (None, 1.01, False), ("other", 1.01, True), ("other", 1.5, False)],
+)
+def test_another_cpus_rounding_is_allowed_for(run, tmp_path, cpu, factor, accepted):
+    def as_if(record):
+        record["values"]["log_loss"] *= factor
+        return record | {"cpu": cpu or record["cpu"]}
+
+    run(study := Study(blobs, methods=[GaussianNB()], repetitions=1), out=tmp_path)
+    rewrite_records(tmp_path, as_if)
+    if accepted:
+        assert (run(study, out=tmp_path).status == "ok").all()
+    else:
+        with pytest.raises(InputError, match="log_loss was"):
+            run(study, out=tmp_path)
+
+
+def test_an_upgrade_that_changes_a_built_in_method_is_refused(run, tmp_path):
+    run(study := Study(blobs, methods=["knn"], repetitions=1), out=tmp_path)
+    rewrite_records(tmp_path, lambda record: record | {"predicted": 0})
+    run(study, out=tmp_path)  # nothing has changed that could matter, so nothing is recomputed
+    manifest = tmp_path / "run.json"
+    manifest.write_text(manifest.read_text().replace('"scipy": "', '"scipy": "0.'))
+    with pytest.raises(InputError, match="predicted classes are others"):
+        run(study, out=tmp_path)
+
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("generator", [np.random.default_rng, lambda: RNG])
+def test_a_method_that_differs_from_itself_only_gets_a_warning(run, tmp_path, generator):
+    class Unsteady(GaussianNB):
+        def fit(self, X, y):
+            return super().fit(X + generator().normal(size=X.shape), y)
+
+    run(Study(blobs, methods=[Unsteady()], repetitions=6), out=tmp_path)
+    rewrite_records(tmp_path, lambda record: record | {"predicted": 0})
+    with pytest.warns(UserWarning, match="Unsteady gives other results each time"):
+        assert (
+            run(Study(blobs, methods=[Unsteady()], repetitions=7), out=tmp_path).status == "ok"
+        ).all()
+
+
+def test_workers_read_an_edited_module_anew(run, tmp_path, monkeypatch):
+    (tmp_path / "own.py").write_text("def k(y, guess):\n    import late\n    return late.K")
+    (path := tmp_path / "s.toml").write_text(
+        'data = "binary"\nmethods = ["knn"]\nrepetitions = 4\nmetrics = ["own:k"]'
+    )
+    (tmp_path / "late.py").write_text("K = 1")
+    assert (run(path, out=tmp_path / "out").k == 1).all()
+    (tmp_path / "late.py").write_text("K = 22")
+    with pytest.raises(InputError, match="the module late"):
+        run(path, out=tmp_path / "out")
+    assert (run(path, out=tmp_path / "out", redo="k").k == 22).all()
