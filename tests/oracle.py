@@ -13,9 +13,29 @@ def scale(X, y, new):
         low, high = np.min(ends), np.max(ends)
         if low == high:
             low, high = X[:, j].min(), X[:, j].max()
-        clipped = np.clip(X[:, j], low, high)
-        columns.append((np.clip(new[:, j], low, high) - clipped.mean()) / clipped.std(ddof=1))
+        clipped, at = draw_codes_in(np.clip(X[:, j], low, high), np.clip(new[:, j], low, high))
+        columns.append((at - clipped.mean()) / clipped.std(ddof=1))
     return np.column_stack(columns)
+
+
+def draw_codes_in(x, new):
+    """Of the ways to call some outer values codes, the one with the most."""
+    distinct, ways = np.unique(x), []
+    for low in distinct[:4]:
+        for high in distinct[-4:][distinct[-4:] > low]:
+            rest = x[(low <= x) & (x <= high)]
+            below, above = distinct[distinct < low], distinct[distinct > high]
+            gaps = [*(low - below), *(above - high)]
+            ranges = 5 if 5 * (len(x) - len(rest)) >= len(x) else 10
+            varied = len(rest) - np.unique(rest, return_counts=True)[1].max()
+            far = all(gap > ranges * (high - low) for gap in gaps)
+            if gaps and far and len(rest) >= 10 and varied >= 0.05 * len(x):
+                steps = [0, *[0.5] * len(below), 1, *[0.5] * len(above)]
+                ways.append(([*below, low, high, *above], np.cumsum(steps)))
+    if not ways:
+        return x, new
+    knots = max(ways, key=lambda way: len(way[0]))
+    return np.interp(x, *knots), np.interp(new, *knots)
 
 
 def iqr(values):

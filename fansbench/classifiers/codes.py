@@ -13,6 +13,7 @@ from .kernels.exact import Doubles
 _MOST_CODES = 3  # on each side
 # In ranges of the bulk, about where accuracy begins to fall. Many codes widen the quartiles too.
 _FAR, _FAR_IF_MANY, _MANY = 10, 5, 0.2
+_LEAST_BULK = 10  # rows: the range of fewer is often small by chance
 _LEAST_VARIED = 0.05  # of all rows lie in the bulk, and off its commonest value
 _NEW_DISTANCE = 0.5
 
@@ -51,6 +52,7 @@ def _knots(values: Doubles) -> Knots | None:
         if (
             (not below or distinct[first] - distinct[first - 1] > reach)
             and (not above or distinct[last + 1] - distinct[last] > reach)
+            and bulk.sum() >= _LEAST_BULK
             and bulk.sum() - bulk.max() >= _LEAST_VARIED * len(values)
         ):
             places = np.cumsum([0, *[_NEW_DISTANCE] * below, 1, *[_NEW_DISTANCE] * above])

@@ -58,8 +58,8 @@ class LassoLogisticClassifier(PairwiseLasso):
 class FANSClassifier(PairwiseLasso):
     """FANS: lasso logistic regression on each feature's log ratio of kernel densities.
 
-    Half of the rows give the densities, and the other half the lasso. Several classes are told apart
-    One-vs-One. docs/method.md has the equations.
+    Half of the rows give the densities, and the other half the lasso. Several classes are told
+    apart One-vs-One. docs/method.md has the equations.
 
     Parameters
     ----------

@@ -13,6 +13,7 @@ COLUMNS = {
     "near zeros": lambda rng, y: rng.normal(3 * y) * np.where(rng.random(len(y)) < 0.8, 1e-9, 1),
     "constant in a class": lambda rng, y: y * rng.normal(size=len(y)),
     "narrow in a class": lambda rng, y: 5 + rng.normal(size=len(y)) * np.where(y, 1, 1e-7),
+    "codes": lambda rng, y: np.where(rng.random(len(y)) < 0.1, -9999, rng.normal(y)),
     "outliers": lambda rng, y: rng.normal(y) * np.where(rng.random(len(y)) < 0.03, 1e4, 1),
 }
 

@@ -27,7 +27,7 @@ class DataFile:
     path : str or path
         CSV, TSV, whitespace-separated text, ARFF, libsvm, xlsx or Parquet, compressed or not.
     target : str or int, optional
-        The column of classes, by name in any letter case or by position from 1. By default the last.
+        The classes' column, by name in any letter case or by position from 1. By default the last.
     drop : str, int or list of these, optional
         Columns to leave out.
     text : str, int or list of these, optional

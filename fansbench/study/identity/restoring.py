@@ -20,7 +20,10 @@ def as_begun(design: Design, stored: Definition, held: Holdings) -> Design:
     for label in methods.keys() & held.methods.keys():
         entry = stored.methods[label]
         methods[label] = replace(methods[label], seeding=entry.seeding)
-        for dataset in design.sources.keys() & held.methods[label]:
+        begun = set(held.methods[label])
+        if entry.fingerprint_revision == 1:  # an interrupted run must end as it would have
+            begun |= {each for each in held.data if stored.data[each].fingerprint_revision == 1}
+        for dataset in design.sources.keys() & begun:
             began = _stored_input(design, entry, label, dataset)
             if entry.input == methods[label].input or began.form == inputs[label, dataset].form:
                 inputs[label, dataset] = began
