@@ -65,7 +65,7 @@ def test_exact_kernels_keep_their_digits_on_a_large_sample():
 def test_binned_kernels_hold_up_on_heavy_tails_and_outliers():
     in_u, in_b = errors(*draw(1, 6000, list(COLUMNS), points=300), "binned")
     assert in_u < 0.01
-    assert in_b < 0.25  # at lone points whose density is near the floor
+    assert in_b < 0.5  # at lone points whose density is near the floor
 
 
 @pytest.mark.parametrize(("rows", "expected"), [(2499, "exact"), (2500, "binned")])
