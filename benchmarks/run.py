@@ -14,7 +14,8 @@ from tabulate import tabulate
 BENCHMARKS = {
     "peers": ["fits", "repetition", "lasso"],
     "sizes": ["collinear", "rows", "tails", "features", "kernel", "stages"],
-    "scheduling": ["workers", "cells", "slots"],
+    "scheduling": ["workers", "cells", "keeping", "slots", "estimate"],
+    "false_positives": ["false_positives"],
 }
 
 

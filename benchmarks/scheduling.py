@@ -1,11 +1,14 @@
 """How well the driver feeds its workers, in wall time with start-up aside."""
 
+import re
 import resource
 import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from multiprocessing import get_context
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -17,17 +20,21 @@ from sklearn.dummy import DummyClassifier
 from tools import Row
 
 import fansbench
+from fansbench.execution import estimate as estimation
+from fansbench.execution.clusters.launch import Launch
 from fansbench.execution.clusters.local import local, own_settings, scheduler_options
+from fansbench.execution.session import open_session
+from fansbench.study.loading import load_study
 
 
 def _tiny(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     return rng.normal(size=(40, 2)), np.arange(40) % 2
 
 
-def _wall(study: fansbench.Study, client: Client) -> tuple[float, Any]:
+def _wall(study: fansbench.Study, client: Client, **options: Any) -> tuple[float, Any]:
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
-        results = fansbench.run(study, out=out, client=client, progress=False)
+        results = fansbench.run(study, out=out, client=client, progress=False, **options)
         return time.perf_counter() - start, results
 
 
@@ -50,11 +57,11 @@ def workers(runs: int) -> Iterator[Row]:
         }
 
 
-def _trivial(count: int, runs: int) -> tuple[float, float]:
+def _trivial(count: int, runs: int, **options: Any) -> tuple[float, float]:
     study = fansbench.Study(_tiny, methods=[DummyClassifier()], repetitions=count)
     with local(2, False) as cluster:
         _wall(fansbench.Study(_tiny, methods=[DummyClassifier()]), cluster.client)
-        seconds = median(_wall(study, cluster.client)[0] for _ in range(runs))
+        seconds = median(_wall(study, cluster.client, **options)[0] for _ in range(runs))
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
@@ -77,6 +84,33 @@ def cells(runs: int) -> Iterator[Row]:
             "cells/s a worker": count / seconds / 2,
             "serial loop cells/s": serial,
         }
+
+
+def keeping(runs: int) -> Iterator[Row]:
+    """100,000 trivial cells with and without their predictions, in turns."""
+    turns: dict[bool, list[tuple[float, float]]] = {False: [], True: []}
+    for _, kept in product(range(runs), turns):
+        with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+            turns[kept].append(pool.submit(_trivial, 100_000, 1, predictions=kept).result())
+    for kept, each in turns.items():
+        seconds, peak = np.median(each, axis=0)
+        ratio = np.median(np.divide(each, turns[False])[:, 0])
+        yield {"predictions": kept, "seconds": seconds, "ratio": ratio, "driver peak MB": peak}
+
+
+def estimate(runs: int) -> Iterator[Row]:
+    """The core-hours that `estimate` says are left, against wall time on 2 workers. One run."""
+    with open_session(Launch(None, workers=2), progress=False) as session:
+        for name in ("binary", "multiclass", "spam", "segment"):
+            with tempfile.TemporaryDirectory() as out:
+                said = "".join(
+                    estimation.estimate(session, load_study(name), Path(out), None, 0.002, 8)
+                )
+                start = time.perf_counter()
+                session.run(load_study(name), Path(out), ())
+                taken = 2 * (time.perf_counter() - start) / 3600
+            left = float(re.findall(r"of which (\S+)", said)[0])
+            yield {"study": name, "estimated": left, "taken": taken, "ratio": left / taken}
 
 
 class _Sleeper(ClassifierMixin, BaseEstimator):

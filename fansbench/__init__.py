@@ -9,9 +9,12 @@ from .errors import InputError, RunError
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from .analysis.predictions import load_predictions
     from .classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
     from .classifiers.transformer import DensityRatioTransformer
+    from .data.given import Data
     from .data.readers.files import DataFile
+    from .execution.rescoring import score
     from .execution.runner import run
     from .store.folder import load
     from .study.methods import Method
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AODEFANSClassifier",
+    "Data",
     "DataFile",
     "DensityRatioTransformer",
     "FANSClassifier",
@@ -28,12 +32,15 @@ __all__ = [
     "RunError",
     "Study",
     "load",
+    "load_predictions",
     "run",
+    "score",
 ]
 
 # Imported on first use: numba, scikit-learn and Dask take seconds to load.
 _HOMES = {
     "AODEFANSClassifier": "classifiers.estimators",
+    "Data": "data.given",
     "DataFile": "data.readers.files",
     "DensityRatioTransformer": "classifiers.transformer",
     "FANSClassifier": "classifiers.estimators",
@@ -41,7 +48,9 @@ _HOMES = {
     "Method": "study.methods",
     "Study": "study.study",
     "load": "store.folder",
+    "load_predictions": "analysis.predictions",
     "run": "execution.runner",
+    "score": "execution.rescoring",
 }
 
 

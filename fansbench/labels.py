@@ -17,6 +17,8 @@ Label = bool | int | float | str
 FANS_FAMILY = ("FANS", "FANS2", "AODE-FANS", "AODE-FANS2")
 PAPER_METHODS = ("PLR", *FANS_FAMILY)
 VARIABLES = ("accuracy", "balanced_accuracy", "log_loss", "seconds", "n_selected")
+TIMES = ("fit_seconds", "predict_seconds")  # left out where a study has these names for its own
+FOLD, SCHEME, CHOSEN = "fold", "split_scheme", "chosen_parameters"  # only some studies have these
 # Not for grid names or metrics: they are xarray's keywords for `.sel`, or already in the Dataset.
 RESERVED = (
     *("method", "tolerance", "drop", "indexers"),
@@ -26,7 +28,11 @@ RESERVED = (
 
 
 def dimensions(
-    methods: Iterable[str], data: Iterable[str], grid: Mapping[str, list[Label]], repetitions: int
+    methods: Iterable[str],
+    data: Iterable[str],
+    grid: Mapping[str, list[Label]],
+    repetitions: int,
+    folds: int,
 ) -> dict[str, list[Any]]:
     """The labels along each dimension of the results. A lone data set has the label ""."""
     return {
@@ -34,6 +40,7 @@ def dimensions(
         **({} if "" in (labels := list(data)) else {"dataset": labels}),
         **grid,
         "repetition": list(range(repetitions)),
+        **({FOLD: list(range(folds))} if folds else {}),
     }
 
 

@@ -40,8 +40,8 @@ def compute():
 
     def compute(study, **at):
         design = with_inputs(design_of(study))[0]
-        setting, repetition = design.locate({"repetition": 0, **at})
-        unit = Unit((design.settings.index(setting),), repetition)
+        setting, repetition, fold = design.locate({"repetition": 0, **at})
+        unit = Unit((design.settings.index(setting),), repetition, fold)
         return CellComputer(design).records(unit)[0].values
 
     return compute

@@ -73,7 +73,8 @@ def held_open(folder):
 
 
 def assert_same_numbers(a, b):
-    xr.testing.assert_equal(a.drop_vars("seconds"), b.drop_vars("seconds"))
+    times = ["seconds", "fit_seconds", "predict_seconds"]
+    xr.testing.assert_equal(a.drop_vars(times), b.drop_vars(times))
 
 
 def wait_until(condition, seconds=120):

@@ -1,13 +1,17 @@
 """`ds.fans`: answers from a Dataset of results, or from any `.sel()` of one."""
 
+import json
 import warnings
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray as xr
 
-from ..errors import unknown
-from . import statistics, tables
+from ..errors import InputError, unknown
+from ..labels import CHOSEN
+from . import comparison, statistics, tables
+from .functions import with_metrics
+from .predictions import Given
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,6 +44,7 @@ class FansAccessor:
         DataFrame
             A row for each method and point of the grid, with ``mean``, ``sd``, the Monte Carlo
             standard error ``se``, ``median``, and the number ``n`` of repetitions with a value.
+            Each repetition is the mean of its folds. With only one, ``sd`` is that of the folds.
 
         Examples
         --------
@@ -51,7 +56,13 @@ class FansAccessor:
         return statistics.summary(self._checked(metric), metric)
 
     def compare(
-        self, a: str, b: str, *, metric: str = "accuracy", confidence: float = 0.95
+        self,
+        a: str,
+        b: str,
+        *,
+        metric: Any = "accuracy",
+        confidence: float = 0.95,
+        predictions: Given = None,
     ) -> pd.DataFrame:
         """Test `a` minus `b` over the repetitions that both finished, at each point of the grid.
 
@@ -59,21 +70,28 @@ class FansAccessor:
         ----------
         a, b : str
             Labels of methods, in any letter case.
-        metric : str, default="accuracy"
-            A variable of the Dataset.
+        metric : str, callable or dict, default="accuracy"
+            A variable of the Dataset. To bootstrap a metric of your own on a loaded folder, give
+            its function, or ``{name: function}``.
         confidence : float, default=0.95
             The level of the interval.
+        predictions : path or DataFrame, optional
+            For a fixed test set: a run folder, or what `load_predictions` gives. By default the
+            Dataset's own.
 
         Returns
         -------
         DataFrame
             The mean ``difference``, its interval from ``low`` to ``high``, ``p``, ``n`` and the
-            ``test``: "Nadeau-Bengio" for splits of one fixed data set, and else "paired t".
+            ``test``, which follows from the resampling, and may be "none applies".
             ``p_holm`` is adjusted over the distinct comparisons returned; the interval is not.
 
         References
         ----------
         Nadeau and Bengio, "Inference for the Generalization Error", Machine Learning 52, 2003.
+
+        Bouckaert and Frank, "Evaluating the Replicability of Significance Tests for Comparing
+        Learning Algorithms", PAKDD 2004.
 
         Examples
         --------
@@ -83,7 +101,40 @@ class FansAccessor:
         >>> row["test"], bool(row["low"] > 0)
         ('paired t', True)
         """
-        return statistics.compare(self._checked(metric), a, b, metric, confidence)
+        dataset = self._dataset
+        if not isinstance(metric, str):
+            from ..scoring.meanings import interpret
+
+            (name, function), *_ = metric.items() if isinstance(metric, dict) else [(None, metric)]
+            own_name, meaning = interpret(function)
+            dataset = with_metrics(dataset, {(metric := str(name or own_name)): meaning})
+        self._checked(metric)
+        return comparison.compare(dataset, a, b, metric, confidence, predictions)
+
+    def chosen(self) -> pd.DataFrame:
+        """List the parameters that the searches among the methods chose.
+
+        Returns
+        -------
+        DataFrame
+            A row for each finished cell of a search, and a column for each parameter.
+
+        Examples
+        --------
+        >>> import fansbench
+        >>> study = fansbench.Study("binary", methods=["knn", "knn-tuned"], repetitions=2)
+        >>> fansbench.run(study, progress=False).fans.chosen().shape
+        (2, 2)
+        """
+        if CHOSEN not in self._dataset.coords or CHOSEN in self._dataset.dims:
+            raise InputError("These results hold no finished cell of a search.")
+        texts = self._dataset[CHOSEN]
+        texts = (texts if texts.dims else texts.expand_dims("classifier")).to_series()
+        texts = texts[texts != ""]
+        frame = pd.DataFrame([json.loads(each) for each in texts], texts.index, dtype=object)
+        return frame.apply(
+            lambda column: column if None in list(column) else column.infer_objects()
+        )
 
     def table(
         self,
@@ -91,6 +142,7 @@ class FansAccessor:
         *,
         metric: str = "accuracy",
         compare: tuple[str, str] | None = None,
+        predictions: Given = None,
     ) -> str:
         """Lay out the summary, or a comparison of two methods.
 
@@ -102,6 +154,8 @@ class FansAccessor:
             A variable of the Dataset.
         compare : tuple of two str, optional
             Show the first of these methods minus the second.
+        predictions : path or DataFrame, optional
+            As for `compare`.
 
         Returns
         -------
@@ -118,7 +172,9 @@ class FansAccessor:
         dataset = self._checked(metric)
         if compare is None:
             return tables.render(tables.summary_table(dataset, metric), format)
-        return tables.render(tables.comparison_table(dataset, *compare, metric), format)
+        return tables.render(
+            tables.comparison_table(dataset, *compare, metric, predictions), format
+        )
 
     def plot(
         self,
@@ -127,19 +183,24 @@ class FansAccessor:
         metric: str = "accuracy",
         x: str | None = None,
         baseline: str | None = None,
+        predictions: Given = None,
     ) -> "Figure":
         """Draw the results, with a panel for each value of the dimensions that are not shown.
 
         Parameters
         ----------
-        kind : {"line", "box", "difference", "components", "correlations"}, default="line"
-            The means, the repetitions, or each method minus `baseline`. The last two show the data.
+        kind : str, default="line"
+            Of a metric: "line", "box" or "difference". Of the predictions: "roc",
+            "precision-recall", "calibration" or "confusion". Of the data: "components" or
+            "correlations".
         metric : str, default="accuracy"
             A variable of the Dataset.
         x : str, optional
             The dimension along the horizontal axis; by default the first with several values.
         baseline : str, optional
             The method to subtract; by default the first.
+        predictions : path or DataFrame, optional
+            A run folder, or what `load_predictions` gives. By default the Dataset's own.
 
         Returns
         -------
@@ -152,12 +213,19 @@ class FansAccessor:
         >>> fansbench.run(study, progress=False).fans.plot().axes[0].get_xlabel()
         'rho'
         """
-        from . import plots
+        from . import curves, plots
 
         kinds = {
             "line": lambda: plots.line(self._checked(metric), metric, x),
             "box": lambda: plots.box(self._checked(metric), metric),
-            "difference": lambda: plots.difference(self._checked(metric), metric, x, baseline),
+            "difference": lambda: plots.difference(
+                self._checked(metric), metric, x, baseline, predictions
+            ),
+            **dict.fromkeys(
+                ["roc", "precision-recall", "calibration"],
+                lambda: curves.curves(self._dataset, kind, predictions),
+            ),
+            "confusion": lambda: curves.confusion(self._dataset, predictions),
             "components": lambda: plots.components(self._dataset),
             "correlations": lambda: plots.correlations(self._dataset),
         }

@@ -16,6 +16,8 @@ from ..errors import InputError, unknown
 from ..figures import literal, panels
 from ..labels import describe_point, find_method
 from . import statistics
+from .comparison import compare
+from .predictions import Given
 from .sketch import CORRELATION_EDGES
 from .tables import scale_of
 
@@ -25,32 +27,37 @@ _MARKERS = "osD^vP*X"
 
 def varying(dataset: xr.Dataset) -> list[str]:
     """The grid's dimensions that have more than one value."""
-    sizes = next(iter(dataset.data_vars.values())).sizes
-    return [
-        str(n) for n, size in sizes.items() if size > 1 and n not in ("classifier", "repetition")
-    ]
+    sizes, others = (
+        next(iter(dataset.data_vars.values())).sizes,
+        statistics.split_dimensions(dataset),
+    )
+    return [str(n) for n, size in sizes.items() if size > 1 and n not in ("classifier", *others)]
 
 
-def _facets(
-    dataset: xr.Dataset, shown: str | None, height: float = 3.1
-) -> tuple[Figure, Iterator[tuple[Axes, xr.Dataset]]]:
+def points_of(dataset: xr.Dataset, shown: str | None) -> list[dict[str, Any]]:
+    """One for each panel."""
     names = [name for name in varying(dataset) if name != shown]
     if (count := math.prod(dataset.sizes[name] for name in names)) > MAX_PANELS:
         raise InputError(f"That is {count} panels, and {MAX_PANELS} fit. Narrow it with .sel().")
-    figure, axes = panels(count, share_y=True, height=height)
-    points = [
-        dict(zip(names, each, strict=True)) for each in product(*(dataset[n].values for n in names))
-    ]
+    values = product(*(dataset[name].values for name in names))
+    return [dict(zip(names, each, strict=True)) for each in values]
+
+
+def facets(
+    dataset: xr.Dataset, shown: str | None
+) -> tuple[Figure, Iterator[tuple[Axes, xr.Dataset]]]:
+    points = points_of(dataset, shown)
+    figure, axes = panels(len(points), share_y=True)
     for axis, at in zip(axes, points, strict=True):
         axis.set_title(literal(describe_point(at)), fontsize="medium")
     return figure, zip(axes, (dataset.sel(at) for at in points), strict=True)
 
 
-def _methods(dataset: xr.Dataset) -> list[str]:
+def methods_of(dataset: xr.Dataset) -> list[str]:
     return [str(label) for label in np.atleast_1d(dataset["classifier"].values)]
 
 
-def _legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
+def legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
     # Given explicitly, or matplotlib would hide a label that starts with an underscore.
     figure.legend(handles, map(literal, labels), loc="outside right center", frameon=False)
 
@@ -62,8 +69,8 @@ def _points_with_bars(
     if x is not None and x not in varying(dataset):
         raise unknown("dimension to plot against", x, varying(dataset))
     x = x or next(iter(varying(dataset)), None)
-    figure, facets = _facets(dataset, x)
-    for axis, part in facets:
+    figure, parts = facets(dataset, x)
+    for axis, part in parts:
         ticks = dataset[x].values if x else np.array(labels)
         places = _places(ticks)
         order, gap = np.argsort(places), np.diff(np.sort(places)).min(initial=np.ptp(places) or 1)
@@ -72,7 +79,7 @@ def _points_with_bars(
             centre, half_width = estimate(part, label)
             dodge = 0.04 * gap * (i - (len(labels) - 1) / 2)
             where, chosen = (places[order] + dodge, order) if x else ([i], [0])
-            k = _methods(dataset).index(label)  # a method looks the same in every figure
+            k = methods_of(dataset).index(label)  # a method looks the same in every figure
             style = f"C{k % 10}{_MARKERS[k % len(_MARKERS)]}" + "-" * (ticks.dtype.kind in "if")
             handles.append(
                 axis.errorbar(
@@ -83,7 +90,7 @@ def _points_with_bars(
             _set_ticks(axis, places, ticks)
         axis.set_xlabel(literal(x or ""))
     if x:
-        _legend(figure, handles, labels)
+        legend(figure, handles, labels)
     figure.supylabel(literal(title), fontsize="medium")
     return figure
 
@@ -114,17 +121,19 @@ def line(dataset: xr.Dataset, metric: str, x: str | None) -> Figure:
         return factor * rows["mean"].to_numpy(), factor * half_width.to_numpy()
 
     title = f"mean {name}\n(95% Monte Carlo interval)"
-    return _points_with_bars(dataset, x, _methods(dataset), estimate, title)
+    return _points_with_bars(dataset, x, methods_of(dataset), estimate, title)
 
 
-def difference(dataset: xr.Dataset, metric: str, x: str | None, baseline: str | None) -> Figure:
-    (factor, name), methods = scale_of(metric), _methods(dataset)
+def difference(
+    dataset: xr.Dataset, metric: str, x: str | None, baseline: str | None, predictions: Given
+) -> Figure:
+    (factor, name), methods = scale_of(metric), methods_of(dataset)
     if len(methods) < 2:
         raise InputError("A difference needs two methods.")
     base = find_method(baseline or methods[0], methods)
 
     def estimate(part: xr.Dataset, label: str) -> tuple[Any, Any]:
-        rows = statistics.compare(part, label, base, metric, 0.95)
+        rows = compare(part, label, base, metric, 0.95, predictions)
         centre = rows["difference"].to_numpy()
         return factor * centre, factor * (rows["high"].to_numpy() - centre)
 
@@ -137,10 +146,11 @@ def difference(dataset: xr.Dataset, metric: str, x: str | None, baseline: str | 
 
 
 def box(dataset: xr.Dataset, metric: str) -> Figure:
-    (factor, name), methods = scale_of(metric), _methods(dataset)
-    figure, facets = _facets(dataset, None)
-    for axis, part in facets:
-        rows = factor * statistics.values_of(part, metric).values.reshape(len(methods), -1)
+    (factor, name), methods = scale_of(metric), methods_of(dataset)
+    figure, parts = facets(dataset, None)
+    for axis, part in parts:
+        values = statistics.values_of if part["repetition"].size > 1 else statistics.by_split
+        rows = factor * values(part, metric).values.reshape(len(methods), -1)
         drawn = axis.boxplot(
             [row[np.isfinite(row)] for row in rows],
             patch_artist=True,
@@ -170,9 +180,9 @@ def _sketches(dataset: xr.Dataset) -> tuple[Figure, Iterator[tuple[Axes, dict[st
 
 
 def components(dataset: xr.Dataset) -> Figure:
-    figure, facets = _sketches(dataset)
+    figure, parts = _sketches(dataset)
     handles: dict[str, Any] = {}
-    for axis, sketch in facets:
+    for axis, sketch in parts:
         for label, points in sketch["points"].items():
             i = [*handles, label].index(label)
             marker = _MARKERS[i // 10 % len(_MARKERS)]
@@ -187,13 +197,13 @@ def components(dataset: xr.Dataset) -> Figure:
             )
         axis.set_xlabel(f"first component ({sketch['explained'][0]:.0%})")
         axis.set_ylabel(f"second component ({sketch['explained'][1]:.0%})")
-    _legend(figure, list(handles.values()), [f"class {label}" for label in handles])
+    legend(figure, list(handles.values()), [f"class {label}" for label in handles])
     return figure
 
 
 def correlations(dataset: xr.Dataset) -> Figure:
-    figure, facets = _sketches(dataset)
-    for axis, sketch in facets:
+    figure, parts = _sketches(dataset)
+    for axis, sketch in parts:
         axis.stairs(sketch["correlations"], CORRELATION_EDGES, fill=True)
         axis.set(xlabel="correlation", ylabel="pairs of features")
     return figure

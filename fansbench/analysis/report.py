@@ -13,11 +13,12 @@ import xarray as xr
 
 from ..errors import InputError
 from ..figures import to_png
-from ..store.folder import RunFolder
+from ..labels import CHOSEN
+from ..store.folder import RunFolder, with_source
 from ..store.recorder import replace_file
 from ..store.results import Results
 from . import status
-from .tables import Table, comparison_table, summary_table
+from .tables import Table, chosen_table, comparison_table, summary_table
 
 # ("section" | "heading" | "text", text), ("table", Table), ("figure", caption, PNG in base64),
 # or ("details", summary, Table or preformatted text).
@@ -48,7 +49,7 @@ def write_report(folder: RunFolder) -> Path:
 def run_blocks(folder: RunFolder, titles: Mapping[str, str]) -> Iterator[Block]:
     """`titles` puts a prefix before the caption of the "table", or of a kind of figure."""
     results = folder.results()
-    dataset = results.dataset(folder.sketches())
+    dataset = with_source(results.dataset(folder.sketches()), folder.path)
     yield "heading", "Results"
     if not (dataset["status"] == "ok").all():
         yield "table", status.counts(dataset)
@@ -59,11 +60,16 @@ def run_blocks(folder: RunFolder, titles: Mapping[str, str]) -> Iterator[Block]:
             yield "details", name, summary_table(dataset, name)
     first, *others = dataset["classifier"].values
     for other in others:
-        yield (
-            "details",
-            f"{other} minus {first}",
-            comparison_table(dataset, other, first, "accuracy"),
-        )
+        try:
+            yield (
+                "details",
+                f"{other} minus {first}",
+                comparison_table(dataset, other, first, "accuracy"),
+            )
+        except InputError as error:
+            yield "text", f"{other} minus {first}: not tested. {error}"
+    if CHOSEN in dataset.coords and CHOSEN not in dataset.dims:
+        yield "details", "Chosen parameters", chosen_table(dataset.fans.chosen())
     yield "heading", "Figures"
     yield from _figures(dataset, titles)
     yield "heading", "Failures and warnings"

@@ -1,4 +1,4 @@
-"""Summaries and paired tests over `repetition`. docs/results.md has the formulas."""
+"""Summaries over `repetition` and `fold`. docs/results.md has the formulas."""
 
 import warnings
 from collections.abc import Iterator
@@ -9,123 +9,105 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from ..data.schemes import HOLD_OUT, LEAVE_ONE_OUT
 from ..errors import InputError, unknown
-from ..labels import find_method
+from ..labels import FOLD, SCHEME
+from ..store.dataset import OF_CROSS_VALIDATION
 
 Doubles = NDArray[np.float64]
 
 
-def values_of(dataset: xr.Dataset, metric: str) -> xr.DataArray:
-    """A metric with `classifier` first and `repetition` last, even after `.sel` took them."""
+def has_folds(dataset: xr.Dataset) -> bool:
+    return FOLD in dataset.dims and dataset[FOLD].attrs.get("long_name") == OF_CROSS_VALIDATION
+
+
+def split_dimensions(dataset: xr.Dataset) -> list[str]:
+    return ["repetition", FOLD] if has_folds(dataset) else ["repetition"]
+
+
+def by_split(dataset: xr.Dataset, metric: str) -> xr.DataArray:
+    """A metric with `classifier` first and `repetition` and any `fold` last, even after `.sel`.
+
+    A repetition with an unfinished fold is NaN, since its other folds would bias the mean.
+    """
     metrics = [name for name in dataset.data_vars if name != "status"]
     if metric not in metrics:
         raise unknown("metric", metric, metrics)
     values = dataset[metric]
+    if has_folds(dataset) and "status" in dataset:
+        values = values.where(dataset["status"].isin(["ok", "skipped"]).all(FOLD))
+    return _arranged(dataset, values)
+
+
+def _arranged(dataset: xr.Dataset, values: xr.DataArray) -> xr.DataArray:
     ends = [name for name in ("classifier", "repetition") if name not in values.dims]
     if "repetition" in ends and "repetition" not in values.coords:
         raise InputError(
             "These results have no 'repetition': select with .sel, but do not average."
         )
-    return values.expand_dims(ends).transpose("classifier", ..., "repetition")
+    return values.expand_dims(ends).transpose("classifier", ..., *split_dimensions(dataset))
 
 
-def _rows(values: xr.DataArray) -> tuple[pd.Index, Doubles]:
-    """A row of repetitions for each combination of the other dimensions."""
-    names = list(values.dims[:-1])
+def values_of(dataset: xr.Dataset, metric: str) -> xr.DataArray:
+    """With `classifier` first and `repetition` last, each the mean of its folds."""
+    values = by_split(dataset, metric)
+    return values.mean(FOLD) if has_folds(dataset) else values
+
+
+def as_rows(dataset: xr.Dataset, values: xr.DataArray) -> tuple[pd.Index, Doubles]:
+    """Repetitions by folds, for each combination of the other dimensions."""
+    names = [name for name in values.dims if name not in split_dimensions(dataset)]
     levels = [values[name].values for name in names]
     if len(names) > 1:
         index = pd.MultiIndex.from_product(levels, names=names)
     else:
         index = pd.Index(levels[0], name=names[0]) if names else pd.RangeIndex(1)
-    return index, values.values.reshape(len(index), values.shape[-1])
+    folds = dataset.sizes[FOLD] if has_folds(dataset) else 1
+    return index, values.values.reshape(len(index), values.sizes["repetition"], folds)
+
+
+def of_each_row(dataset: xr.Dataset, values: xr.DataArray, name: str) -> NDArray[Any]:
+    """A coordinate of the data, for each of the rows that `as_rows` gives."""
+    first = values.isel(dict.fromkeys(split_dimensions(dataset), 0), drop=True)
+    known = name != SCHEME or (SCHEME in dataset.coords and SCHEME not in dataset.dims)
+    coordinate = dataset[name] if known else xr.DataArray(HOLD_OUT)
+    return np.ravel(coordinate.variable.set_dims(dict(first.sizes)).values)
 
 
 def summary(dataset: xr.Dataset, metric: str) -> pd.DataFrame:
-    index, rows = _rows(values_of(dataset, metric))
-    frame = pd.DataFrame(rows, index)
+    index, rows = as_rows(dataset, values := by_split(dataset, metric))
     # Rows may have no values, or infinite ones.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        mean, sd, median, n = (
-            frame.mean(axis=1),
-            frame.std(axis=1),
-            frame.median(axis=1),
-            frame.count(axis=1),
-        )
-    return pd.DataFrame({"mean": mean, "sd": sd, "se": sd / np.sqrt(n), "median": median, "n": n})
+        frame = pd.DataFrame(np.nanmean(rows, axis=2), index)
+        n, sd = frame.count(axis=1), frame.std(axis=1)
+        se, median = sd / np.sqrt(n), frame.median(axis=1)
+        if has_folds(dataset):
+            folds = pd.DataFrame(rows.reshape(len(index), -1), index)
+            pooled = of_each_row(dataset, values, SCHEME) == LEAVE_ONE_OUT
+            spread = folds.std(axis=1).mask(pooled & (folds.nunique(axis=1) == 1))
+            sd, median = (
+                sd.mask(n == 1, spread),
+                median.mask((n == 1) & ~pooled, folds.median(axis=1)),
+            )
+        mean = frame.mean(axis=1)
+    return pd.DataFrame({"mean": mean, "sd": sd, "se": se, "median": median, "n": n})
 
 
 def count_not_finite(dataset: xr.Dataset, metric: str) -> int:
     """Finished cells without a finite value, of the methods to which the metric applies."""
-    values = values_of(dataset, metric)
+    by_split(dataset, metric)
+    values = _arranged(dataset, dataset[metric])
     finished = dataset["status"] == "ok" if "status" in dataset else values.notnull()
     applies = values.notnull().any(values.dims[1:])
     return int((finished & applies & ~np.isfinite(values)).sum())
 
 
-def compare(dataset: xr.Dataset, a: str, b: str, metric: str, confidence: float) -> pd.DataFrame:
-    from scipy.special import stdtr, stdtrit
-
-    if not 0 < confidence < 1:
-        raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
-    if lost := {"fixed_data", "test_share"} - set(dataset.coords):
-        raise InputError(f"The coordinate {lost.pop()!r} decides the test, and it was dropped.")
-    values = values_of(dataset, metric)
-    pair = [find_method(name, values["classifier"].values) for name in (a, b)]
-    first, second = (values.sel(classifier=label, drop=True) for label in pair)
-    with np.errstate(invalid="ignore"):
-        differences = first - second
-    index, rows = _rows(differences)
-    fixed, share = (
-        dataset[name]
-        .broadcast_like(differences)
-        .transpose(*differences.dims)
-        .values[..., 0]
-        .ravel()
-        for name in ("fixed_data", "test_share")
-    )
-    frame = pd.DataFrame(rows)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean, n = frame.mean(axis=1).to_numpy(), frame.count(axis=1).to_numpy()
-        # Splits of one data set share rows, which Nadeau and Bengio (2003) allow for.
-        se = frame.std(axis=1).to_numpy() * np.sqrt(1 / n + np.where(fixed, share / (1 - share), 0))
-        t = np.where((mean == 0) & (se == 0), 0, mean / se)
-    margin, p = stdtrit(n - 1, (1 + confidence) / 2) * se, 2 * stdtr(n - 1, -abs(t))
-    columns = {"difference": mean, "low": mean - margin, "high": mean + margin, "p": p}
-    test = np.where(fixed, "Nadeau-Bengio", "paired t")
-    distinct, copies = _distinct_rows(dataset, values, pair)
-    adjusted = holm(p[distinct])[copies]
-    return pd.DataFrame({**columns, "p_holm": adjusted, "n": n, "test": test}, index)
-
-
-def _distinct_rows(
-    dataset: xr.Dataset, values: xr.DataArray, pair: list[str]
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """One row for each comparison, and for every row, which of those it repeats.
-
-    Cells are repeated along the dimensions that do not reach them. A copy has even the same
-    `seconds`, while cells that were computed apart do not, however alike their scores.
-    """
-    alike = [
-        values_of(dataset, str(name)).transpose(*values.dims).sel(classifier=label, drop=True)
-        for name in {values.name, "seconds"} & set(dataset.data_vars)
-        if values_of(dataset, str(name)).sizes == values.sizes
-        for label in pair
-    ]
-    rows = np.hstack([_rows(each)[1] for each in alike])
-    return np.unique([row.tobytes().hex() for row in rows], return_index=True, return_inverse=True)[
-        1:
-    ]
+def places(index: pd.Index) -> Iterator[dict[str, Any]]:
+    for place in index:
+        labels = place if isinstance(index, pd.MultiIndex) else (place,)
+        yield {str(k): v for k, v in zip(index.names, labels, strict=True) if k}
 
 
 def by_point(table: pd.DataFrame) -> Iterator[tuple[dict[str, Any], dict[Any, Any]]]:
     """Each row of a summary or a comparison, after its place in the grid."""
-    for place, row in zip(table.index, table.to_dict("records"), strict=True):
-        labels = place if isinstance(place, tuple) else (place,)
-        yield {str(k): v for k, v in zip(table.index.names, labels, strict=True) if k}, row
-
-
-def holm(p: Doubles) -> Doubles:
-    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)))
-    return adjusted
+    return zip(places(table.index), table.to_dict("records"), strict=True)

@@ -9,18 +9,22 @@ from ..store.folder import RunFolder
 from ..store.lock import live_driver
 from .tables import Table, render
 
-_STATES = ("ok", "failed", "pending")
+
+def is_finished(dataset: xr.Dataset) -> bool:
+    return bool(dataset["status"].isin(["ok", "skipped"]).all())
 
 
 def counts(dataset: xr.Dataset) -> Table:
+    skipped = int((dataset["status"] == "skipped").sum())
+    states = ["ok", "failed", "pending", *["skipped"] * bool(skipped)]
     rows = [
-        [label, *(int((status == state).sum()) for state in _STATES)]
+        [label, *(int((status == state).sum()) for state in states)]
         for label, status in zip(
             dataset["classifier"].values, dataset["status"].values, strict=True
         )
     ]
-    done = f"{sum(row[1] for row in rows):,} of {dataset['status'].size:,} cells are ok"
-    return Table(done, pd.DataFrame(rows, columns=["classifier", *_STATES]))
+    done = f"{sum(row[1] for row in rows):,} of {dataset['status'].size - skipped:,} cells are ok"
+    return Table(done, pd.DataFrame(rows, columns=["classifier", *states]))
 
 
 def describe(folder: RunFolder) -> Iterator[str]:
@@ -28,7 +32,7 @@ def describe(folder: RunFolder) -> Iterator[str]:
     dataset = results.dataset([])
     if driver := live_driver(folder.path):
         yield f"Running: {driver}."
-    elif (dataset["status"] == "ok").all():
+    elif is_finished(dataset):
         yield "Finished."
     else:
         yield "Not running. Run the study again to compute the cells that are not ok."

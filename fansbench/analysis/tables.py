@@ -10,6 +10,8 @@ from tabulate import tabulate
 
 from ..errors import unknown
 from . import statistics
+from .comparison import compare
+from .predictions import Given
 
 FORMATS = ("table", "csv", "markdown", "latex")
 
@@ -64,12 +66,18 @@ def summary_table(dataset: xr.Dataset, metric: str) -> Table:
     index = summary.index[:points].droplevel(0) if summary.index.nlevels > 1 else None
     cells = pd.DataFrame(np.reshape(text, (len(methods), points)).T, index, list(methods))
     over = f"{summary['n'].iloc[0]} repetitions" if same_n else "n finished repetitions"
+    if once := same_n and summary["n"].iloc[0] == 1:
+        over = "one repetition"
+    if statistics.has_folds(dataset):
+        over = "the folds of one repetition" if once else f"{over}, each the mean of its folds"
     caption = f"Mean (sd) of {scale_of(metric)[1]}, over {over}"
     return Table(caption, _flat(cells).astype(str), _flat(summary))
 
 
-def comparison_table(dataset: xr.Dataset, a: str, b: str, metric: str) -> Table:
-    numbers = statistics.compare(dataset, a, b, metric, 0.95)
+def comparison_table(
+    dataset: xr.Dataset, a: str, b: str, metric: str, predictions: Given = None
+) -> Table:
+    numbers = compare(dataset, a, b, metric, 0.95, predictions)
     cells = numbers.copy()
     for name in ("difference", "low", "high"):
         cells[name] = [_number(value, metric, 2) for value in numbers[name]]
@@ -77,6 +85,14 @@ def comparison_table(dataset: xr.Dataset, a: str, b: str, metric: str) -> Table:
         cells[name] = ["-" if np.isnan(value) else f"{value:.2g}" for value in numbers[name]]
     caption = f"{a} minus {b}: {scale_of(metric)[1]}, with 95% intervals"
     return Table(caption, _flat(cells).astype(str), _flat(numbers))
+
+
+def chosen_table(chosen: pd.DataFrame) -> Table:
+    return Table(
+        "The parameters that each search chose",
+        _flat(chosen).fillna("-").astype(str),
+        _flat(chosen),
+    )
 
 
 def render(table: Table, format: str) -> str:

@@ -23,7 +23,8 @@ from .terms import Recipe, Rows, Terms
 class PairResult(NamedTuple):
     probability: Doubles
     selected: float
-    seconds: float
+    fit_seconds: float
+    predict_seconds: float
     warnings: set[str]
 
 
@@ -36,8 +37,9 @@ def predict_pair(
 ) -> list[PairResult]:
     start = time.thread_time()
     problem = PairProblem(X, codes, pair)
+    prepared = time.thread_time()
     new = [problem.preparation(X_new[chunk]) for chunk in chunks(X_new)]
-    preparing = time.thread_time() - start
+    preparing_new = time.thread_time() - prepared
 
     sharing: dict[tuple[Hashable, int, int], dict[Recipe, None]] = defaultdict(dict)
     for recipe, splits, seed in classifiers:
@@ -50,10 +52,14 @@ def predict_pair(
     }
     results = []
     for recipe, splits, seed in classifiers:
-        probabilities, selected, seconds, warned = zip(
+        probabilities, selected, fitting, predicting, warned = zip(
             *(members[recipe, seed, index] for index in range(splits)), strict=True
         )
-        costs = sum(selected) / splits, preparing + sum(seconds)
+        costs = (
+            sum(selected) / splits,
+            prepared - start + sum(fitting),
+            preparing_new + sum(predicting),
+        )
         results.append(PairResult(average(list(probabilities)), *costs, set().union(*warned)))
     return results
 
@@ -88,6 +94,8 @@ def _predict_split(
     for recipe in recipes:
         with charged_to([recipe]):
             members[recipe] = split.fit(recipe)
+    fitting = dict(seconds)
+    seconds.clear()
     for rows in new:
         compute_shared(terms := Terms(split.densities, rows))
         for recipe, member in members.items():
@@ -96,4 +104,7 @@ def _predict_split(
     for recipe, member in members.items():
         selected = len(member.selected) / len(member.models)
         probability = np.concatenate(parts[recipe])
-        yield recipe, PairResult(probability, selected, seconds[recipe], warned[recipe])
+        yield (
+            recipe,
+            PairResult(probability, selected, fitting[recipe], seconds[recipe], warned[recipe]),
+        )

@@ -13,13 +13,13 @@ _PACKAGE = Path(__file__).parents[1]
 def list_built_ins() -> None:
     """List the built-in studies, methods, metrics and templates."""
     from ..scoring import meanings
-    from ..study import methods
+    from ..study import named
     from ..study.loading import BUILT_IN_STUDIES
 
     print("Studies:")
     for name, path in BUILT_IN_STUDIES.items():
         print(f"  {name:12} {path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}")
-    print("Methods:", ", ".join(methods.NAMED))
+    print("Methods:", ", ".join(named.NAMED))
     print("Further metrics:", ", ".join(meanings.NAMED), "and scikit-learn's scorer names")
     print("Templates:", ", ".join(_templates()))
 

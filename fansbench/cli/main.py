@@ -46,7 +46,7 @@ def _add(name: str, command: Callable[..., None]) -> None:
     @functools.wraps(command)
     def guarded(*arguments: Any, **options: Any) -> None:
         again = "The same command, without --redo," if options.get("redo") else "The same command"
-        interrupted = f"Interrupted. {again} resumes." if "redo" in options else "Interrupted."
+        interrupted = f"Interrupted. {again} resumes." if "workers" in options else "Interrupted."
         try:
             command(*arguments, **options)
         except InputError as error:
@@ -60,6 +60,8 @@ def _add(name: str, command: Callable[..., None]) -> None:
 
 
 _add("run", running.run)
+_add("estimate", running.estimate)
+_add("score", running.score)
 _add("reproduce", running.reproduce)
 _add("show", reading.show)
 _add("compare", reading.compare)

@@ -2,7 +2,9 @@
 
 import ast
 import contextlib
+import inspect
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +19,7 @@ def _option(panel: str | None, help: str, *names: str, metavar: str | None = Non
     )
 
 
+Study = Annotated[str, typer.Argument(help="A built-in name, a .toml study, or a data file.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.", show_default=False)]
 Selection = Annotated[
     list[str] | None, _option(None, "Keep these values, as in rho=0.5 or L=3,7.", metavar="NAME=V")
@@ -24,58 +27,93 @@ Selection = Annotated[
 Metric = Annotated[str, typer.Option(help="The variable to show.")]
 Format = Annotated[str, typer.Option("--format", help="table, csv, markdown or latex.")]
 
-Out = Annotated[Path | None, _option("Study", "The run folder; by default results/NAME.")]
-Repetitions = Annotated[int | None, _option("Study", "Instead of the study's own number.")]
-Seed = Annotated[int | None, _option("Study", "Instead of the study's own seed.")]
-Methods = Annotated[list[str] | None, _option("Study", "Only these, or others too.", metavar="A,B")]
-Grid = Annotated[
-    list[str] | None, _option("Study", "Replace or add one dimension.", metavar="NAME=V,V")
-]
-Redo = Annotated[
-    list[str] | None,
-    _option("Study", "Discard and recompute a method, data set or metric.", metavar="LABEL"),
-]
-Metrics = Annotated[
-    list[str] | None, _option("Study", "Score these too, as in roc_auc,f1.", metavar="A,B")
-]
-Positive = Annotated[
-    str | None, _option("Study", "The class that F1 and the like are about.", metavar="CLASS")
-]
-DryRun = Annotated[bool, _option("Study", "Say what would run, and run nothing.", "--dry-run")]
 
-Workers = Annotated[int | None, _option("Where", "Local processes; by default one a core.")]
-Cluster = Annotated[
-    str | None,
-    _option("Where", "A dask-jobqueue profile, or a name such as slurm.", metavar="PROFILE"),
-]
-Jobs = Annotated[int | None, _option("Where", "Batch jobs to hold; by default 1.")]
-ClusterOption = Annotated[
-    list[str] | None, _option("Where", "Override a profile's key.", metavar="K=V")
-]
-Scheduler = Annotated[str | None, _option("Where", "A running Dask scheduler.", metavar="ADDRESS")]
-TimeLimit = Annotated[
-    str | None, _option("Where", "For one cell or class pair, as in 90, 10m or 2h.", metavar="T")
-]
-Dashboard = Annotated[
-    bool, _option("Where", "Serve Dask's dashboard on loopback, with no password.", "--dashboard")
-]
+def _value(kind: Any, panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
+    return Annotated[kind | None, _option(panel, help, *names, metavar=metavar)], None
 
-Target = Annotated[
-    str | None, _option("Data file", "The classes: a name, or a position from 1.", metavar="COLUMN")
-]
-Drop = Annotated[list[str] | None, _option("Data file", "Leave a column out.", metavar="COLUMN")]
-Text = Annotated[
-    list[str] | None,
-    _option("Data file", "Take a column as categories, as written.", metavar="COLUMN"),
-]
-Sep = Annotated[str | None, _option("Data file", "One character, 'tab' or 'whitespace'.")]
-Decimal = Annotated[str | None, _option("Data file", "The decimal mark: '.' or ','.")]
-Header = Annotated[str | None, _option("Data file", "The header's row; 0 for none.", metavar="ROW")]
-Encoding = Annotated[str | None, _option("Data file", "Such as cp1251 or shift_jis.")]
-FileFormat = Annotated[
-    str | None, _option("Data file", "csv, tsv, whitespace, arff, libsvm, xlsx or parquet.")
-]
-Sheet = Annotated[str | None, _option("Data file", "The sheet of a workbook.")]
+
+def _flag(panel: str, help: str, name: str) -> Any:
+    return Annotated[bool, _option(panel, help, name)], False
+
+
+STUDY = {
+    "out": _value(Path, "Study", "The run folder; by default results/NAME."),
+    "repetitions": _value(int, "Study", "Instead of the study's own number."),
+    "seed": _value(int, "Study", "Instead of the study's own seed."),
+    "methods": _value(list[str], "Study", "Only these, or others too.", metavar="A,B"),
+    "grid": _value(list[str], "Study", "Replace or add one dimension.", metavar="NAME=V,V"),
+    "until_se": _value(float, "Study", "Stop at this standard error of accuracy, as in 0.002."),
+    "predictions": _value(
+        bool, "Study", "Keep all or none; by default up to 1 GB.", "--predictions/--no-predictions"
+    ),
+}
+RESUMING = {
+    "redo": _value(
+        list[str], "Study", "Discard and recompute a method, data set or metric.", metavar="LABEL"
+    ),
+    "dry_run": _flag("Study", "Say what would run, and run nothing.", "--dry-run"),
+}
+POSITIVE = {
+    "positive": _value(str, "Study", "The class that F1 and the like are about.", metavar="CLASS")
+}
+EVALUATION = {
+    "cv": _value(
+        str, "Study", "A number of folds, or a splitter such as LeaveOneOut.", metavar="K"
+    ),
+    "metric": _value(list[str], "Study", "Score these too, as in roc_auc,f1.", metavar="A,B"),
+    **POSITIVE,
+}
+WHERE = {
+    "workers": _value(int, "Where", "Local processes; by default one a core."),
+    "cluster": _value(
+        str, "Where", "A dask-jobqueue profile, or a name such as slurm.", metavar="PROFILE"
+    ),
+    "jobs": _value(int, "Where", "Batch jobs to hold; by default 1."),
+    "cluster_option": _value(list[str], "Where", "Override a profile's key.", metavar="K=V"),
+    "scheduler": _value(str, "Where", "A running Dask scheduler.", metavar="ADDRESS"),
+    "time_limit": _value(
+        str, "Where", "For one cell or part of one, as in 90, 10m or 2h.", metavar="T"
+    ),
+    "dashboard": _flag(
+        "Where", "Serve Dask's dashboard on loopback, with no password.", "--dashboard"
+    ),
+}
+DATA_FILE = {
+    "target": _value(
+        str, "Data file", "The classes: a name, or a position from 1.", metavar="COLUMN"
+    ),
+    "groups": _value(str, "Data file", "Patients or the like, never split.", metavar="COLUMN"),
+    "test": _value(str, "Data file", "A second file to test on.", metavar="FILE"),
+    "drop": _value(list[str], "Data file", "Leave a column out.", metavar="COLUMN"),
+    "text": _value(
+        list[str], "Data file", "Take a column as categories, as written.", metavar="COLUMN"
+    ),
+    "sep": _value(str, "Data file", "One character, 'tab' or 'whitespace'."),
+    "decimal": _value(str, "Data file", "The decimal mark: '.' or ','."),
+    "header": _value(str, "Data file", "The header's row; 0 for none.", metavar="ROW"),
+    "encoding": _value(str, "Data file", "Such as cp1251 or shift_jis."),
+    "file_format": _value(str, "Data file", "csv, tsv, whitespace, arff, libsvm, xlsx or parquet."),
+    "sheet": _value(str, "Data file", "The sheet of a workbook."),
+}
+
+
+def taking(*groups: dict[str, Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Shows Typer these options in place of a command's `**given`."""
+
+    def decorate(command: Any) -> Any:
+        *own, _ = inspect.signature(command).parameters.values()
+        shared = [
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind
+            )
+            for group in groups
+            for name, (kind, default) in group.items()
+        ]
+        command.__signature__ = inspect.Signature([*own, *shared])
+        command.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
+        return command
+
+    return decorate
 
 
 def assignments(option: str, given: list[str] | None) -> dict[str, str]:

@@ -1,14 +1,18 @@
 """The commands that read a run folder."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 import xarray as xr
 
+from ..analysis.functions import with_metrics
 from ..analysis.status import describe
+from ..analysis.tables import chosen_table, render
+from ..data.schemes import TEST_SET
 from ..errors import unknown
-from ..labels import find_value
+from ..labels import SCHEME, find_value
 from ..store.folder import RunFolder, load
 from . import options as o
 
@@ -30,9 +34,15 @@ def show(
     sel: o.Selection = None,
     metric: o.Metric = "accuracy",
     format: o.Format = "table",
+    chosen: Annotated[
+        bool, typer.Option("--chosen", help="List what searches chose instead.")
+    ] = False,
 ) -> None:
     """Print the mean and sd of each method."""
-    print(_selected(folder, sel).fans.table(format.lower(), metric=metric))
+    fans, format = _selected(folder, sel).fans, format.lower()
+    print(
+        render(chosen_table(fans.chosen()), format) if chosen else fans.table(format, metric=metric)
+    )
 
 
 def compare(
@@ -44,7 +54,16 @@ def compare(
     format: o.Format = "table",
 ) -> None:
     """Print the paired differences A minus B, with intervals and p-values."""
-    print(_selected(folder, sel).fans.table(format.lower(), metric=metric, compare=(a, b)))
+    dataset = _selected(folder, sel)
+    entry = json.loads(dataset.attrs["study"])["metrics"].get(metric, {})
+    if entry.get("folder") and SCHEME in dataset.coords and (dataset[SCHEME] == TEST_SET).any():
+        from ..study.imports import Importer
+        from ..study.metrics import make_metrics
+
+        # The bootstrap calls the user's function again.
+        made = make_metrics({metric: entry["written"]}, Importer(Path(entry["folder"])))
+        dataset = with_metrics(dataset, made)
+    print(dataset.fans.table(format.lower(), metric=metric, compare=(a, b)))
 
 
 def status(folder: o.Folder) -> None:

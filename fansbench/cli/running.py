@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 import xarray as xr
 
+from ..analysis.status import is_finished
 from ..analysis.tables import render
+from ..errors import InputError
 from ..store.folder import RESULTS, RunFolder
 from . import options as o
 
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from ..execution.clusters.launch import Launch
     from ..study.design import Design
     from ..study.loading import Changes
+
+_USUAL_ERROR, _USUAL_CORES = 0.002, 8
 
 
 def _changes(given: dict[str, Any]) -> "Changes":
@@ -27,6 +31,8 @@ def _changes(given: dict[str, Any]) -> "Changes":
         file_options["header"] = {"none": 0, "no": 0, "yes": True}.get(
             header.lower(), o.value(header)
         )
+    if "test" in file_options:  # as typed, and not relative to a study file
+        file_options["test"] = str(Path(file_options["test"]).expanduser().absolute())
     grid = o.assignments("--grid", given["grid"])
     return Changes(
         given["repetitions"],
@@ -36,6 +42,9 @@ def _changes(given: dict[str, Any]) -> "Changes":
         file_options,
         o.items(",".join(given.get("metric") or ())),
         given.get("positive"),
+        None if given.get("cv") is None else o.value(given["cv"]),
+        given["until_se"],
+        given["predictions"],
     )
 
 
@@ -60,82 +69,96 @@ def _print_dry_run(studies: dict[Path, "Design"], launch: "Launch", redo: list[s
 
 
 def _exit_status(*results: xr.Dataset) -> typer.Exit:
-    return typer.Exit(0 if all((each["status"] == "ok").all() for each in results) else 1)
+    return typer.Exit(0 if all(map(is_finished, results)) else 1)
 
 
-def run(
-    context: typer.Context,
-    study: Annotated[str, typer.Argument(help="A built-in name, a .toml study, or a data file.")],
-    out: o.Out = None,
-    repetitions: o.Repetitions = None,
-    seed: o.Seed = None,
-    methods: o.Methods = None,
-    grid: o.Grid = None,
-    redo: o.Redo = None,
-    dry_run: o.DryRun = False,
-    workers: o.Workers = None,
-    cluster: o.Cluster = None,
-    jobs: o.Jobs = None,
-    cluster_option: o.ClusterOption = None,
-    scheduler: o.Scheduler = None,
-    time_limit: o.TimeLimit = None,
-    dashboard: o.Dashboard = False,
-    metric: o.Metrics = None,
-    positive: o.Positive = None,
-    target: o.Target = None,
-    drop: o.Drop = None,
-    text: o.Text = None,
-    sep: o.Sep = None,
-    decimal: o.Decimal = None,
-    header: o.Header = None,
-    encoding: o.Encoding = None,
-    file_format: o.FileFormat = None,
-    sheet: o.Sheet = None,
-) -> None:
-    """Run a study, or resume it."""
-    from ..execution.session import open_session
+def _load(study: str, given: dict[str, Any]) -> tuple["Design", Path, "Launch"]:
     from ..study.loading import load_study, name_of
 
-    out = (out or Path("results", name_of(study))).expanduser()
-    launch, loaded = _launch(context.params, out), load_study(study, _changes(context.params))
-    if dry_run:
-        return _print_dry_run({out: loaded}, launch, redo or [])
+    out = (given["out"] or Path("results", name_of(study))).expanduser()
+    launch = _launch(given, out)
+    return load_study(study, _changes(given)), out, launch
+
+
+@o.taking(o.STUDY, o.EVALUATION, o.RESUMING, o.WHERE, o.DATA_FILE)
+def run(study: o.Study, **given: Any) -> None:
+    """Run a study, or resume it."""
+    from ..execution.session import open_session
+
+    (design, out, launch), redo = _load(study, given), given["redo"] or []
+    if given["dry_run"]:
+        return _print_dry_run({out: design}, launch, redo)
     with open_session(launch, progress=True) as session:
-        results = session.run(loaded, out, redo or [])
+        results = session.run(design, out, redo)
     print(f"{results.fans.table()}\n\nResults: {out / RESULTS}")
     raise _exit_status(results)
 
 
+@o.taking(o.STUDY, o.EVALUATION, o.WHERE, o.DATA_FILE)
+def estimate(
+    study: o.Study,
+    pilot: Annotated[
+        int | None, typer.Option(min=1, help="Cells of each method and point; about 5.")
+    ] = None,
+    se: Annotated[
+        float | None, typer.Option(help="The standard error to aim at; by default 0.002.")
+    ] = None,
+    **given: Any,
+) -> None:
+    """Run a pilot, whose cells count towards the run, and say what the whole will cost."""
+    from ..execution.estimate import estimate
+    from ..execution.session import open_session
+    from ..study.design import standard_error
+
+    design, out, launch = _load(study, given)
+    error = standard_error("--se", design.until_se or _USUAL_ERROR if se is None else se)
+    cores = launch.profile.cores if launch.profile else _USUAL_CORES
+    with open_session(launch, progress=True) as session:
+        lines = list(estimate(session, design, out, pilot, error, cores))
+    print(*lines, sep="\n")
+
+
+@o.taking(o.POSITIVE)
+def score(
+    folder: o.Folder,
+    metrics: Annotated[
+        list[str] | None, typer.Argument(help="As in roc_auc f1.", show_default=False)
+    ] = None,
+    metric: Annotated[
+        list[str] | None, typer.Option(help="The same, as for run.", metavar="A,B")
+    ] = None,
+    redo: Annotated[
+        bool, typer.Option("--redo", help="Replace another metric of that name.")
+    ] = False,
+    format: o.Format = "table",
+    **given: Any,
+) -> None:
+    """Add metrics from the kept predictions, with no refit."""
+    from ..execution.rescoring import score
+    from ..study.imports import Importer
+    from ..study.metrics import make_metrics
+
+    if not (names := o.items(",".join([*(metrics or ()), *(metric or ())]))):
+        raise InputError("Name a metric, as in: fansbench score DIR roc_auc")
+    results = score(folder, names, positive=given["positive"], redo=redo)
+    shown = make_metrics(names, Importer(Path.cwd())) or map(str.lower, names)
+    print(*(results.fans.table(format.lower(), metric=name) for name in shown), sep="\n\n")
+
+
+@o.taking(o.STUDY, o.RESUMING, o.WHERE)
 def reproduce(
-    context: typer.Context,
-    paper: Annotated[str, typer.Option(help="yanliu or fans2016.")] = "yanliu",
-    out: o.Out = None,
-    repetitions: o.Repetitions = None,
-    seed: o.Seed = None,
-    methods: o.Methods = None,
-    grid: o.Grid = None,
-    redo: o.Redo = None,
-    dry_run: o.DryRun = False,
-    workers: o.Workers = None,
-    cluster: o.Cluster = None,
-    jobs: o.Jobs = None,
-    cluster_option: o.ClusterOption = None,
-    scheduler: o.Scheduler = None,
-    time_limit: o.TimeLimit = None,
-    dashboard: o.Dashboard = False,
+    paper: Annotated[str, typer.Option(help="yanliu or fans2016.")] = "yanliu", **given: Any
 ) -> None:
     """Run all of a paper's studies, and set the results against what it says."""
     from ..paper.reproduce import load_studies, reproduce
 
-    paper = paper.lower()
-    out = (out or Path("results", paper)).expanduser()
-    launch, changes = _launch(context.params, out), _changes(context.params)
-    if dry_run:
+    paper, redo = paper.lower(), given["redo"] or []
+    out = (given["out"] or Path("results", paper)).expanduser()
+    launch, changes = _launch(given, out), _changes(given)
+    if given["dry_run"]:
         studies = load_studies(paper, changes)[0]
-        return _print_dry_run(
-            {out / name: each for name, each in studies.items()}, launch, redo or []
-        )
-    done = reproduce(paper, changes, out, launch, redo or [])
+        return _print_dry_run({out / name: each for name, each in studies.items()}, launch, redo)
+    done = reproduce(paper, changes, out, launch, redo)
     print(f"{render(done.headline, 'table')}\n\nReport: {done.report}")
     if done.missing:
         print(f"Not run, for lack of data: {', '.join(done.missing)}.", file=sys.stderr)

@@ -14,7 +14,7 @@ _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", 
 _DAY = pd.Timedelta(days=1)
 
 
-def from_arrays(X: Any, y: Any) -> Table:
+def checked_shapes(X: Any, y: Any) -> tuple[Any, Any]:
     X = X.toarray() if hasattr(X, "toarray") else X
     if np.ndim(y) == 2 and np.shape(y)[1] == 1:
         y = np.ravel(y)
@@ -23,6 +23,11 @@ def from_arrays(X: Any, y: Any) -> Table:
             f"X must be rows by features, and y a class for each row, but their shapes are "
             f"{np.shape(X)} and {np.shape(y)}."
         )
+    return X, y
+
+
+def from_arrays(X: Any, y: Any) -> Table:
+    X, y = checked_shapes(X, y)
     if isinstance(X, pd.DataFrame):
         return _from_frame(X, y)
     numeric = isinstance(X, np.ndarray) and X.dtype.kind in "fiub"

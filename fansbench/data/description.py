@@ -12,12 +12,17 @@ from .table import Table, list_counts, list_some
 
 SMALL_CLASS = 20
 _MANY_DUPLICATES = 0.05
+_FEW_GROUPS = 8  # a column with fewer values is more likely a strong feature
 
 
 def describe(table: Table) -> Iterator[str]:
     names = table.names
     yield f"{len(table.y):,} rows, {len(names):,} features, target {table.target!r}."
     yield f"Classes: {list_counts(*np.unique(table.y, return_counts=True))}."
+    if table.test_from is not None:
+        yield f"The last {len(table.y) - table.test_from:,} rows are the fixed test set."
+    if table.groups is not None:
+        yield f"{len(np.unique(table.groups)):,} groups, each kept on one side of a split."
     yield from table.notes
     if table.categories:
         yield f"Text columns: {list_some([names[j] for j in table.categories])}."
@@ -43,12 +48,48 @@ def doubts(table: Table) -> Iterator[str]:
             )
         elif _looks_like_id(table, j):
             yield f"{name!r} looks like an id column, which can leak the class. See --drop."
+        elif _looks_like_groups(table, j):
+            yield (
+                f"{name!r} looks like the id of a group, such as a patient: rows that share a "
+                "value share their class. A method can learn the ids, so name it in groups "
+                "(--groups)."
+            )
+    if table.test_from is not None:
+        yield from _test_set_doubts(table)
     duplicates = pd.util.hash_pandas_object(table.frame(), index=False).duplicated()
     if duplicates.mean() > _MANY_DUPLICATES:
         yield (
             f"{duplicates.sum():,} rows ({duplicates.mean():.0%}) are duplicates of an earlier "
             "row. Copies on both sides of a split make every method look better."
         )
+
+
+def _test_set_doubts(table: Table) -> Iterator[str]:
+    if table.groups is not None and len(table.groups) < len(table.y):
+        yield "The test set has no groups, so tests take its rows as independent."
+    for j in table.categories:
+        train, test = table.values[: table.test_from, j], table.values[table.test_from :, j]
+        if not (np.isin(test, train).any() or np.isnan(test).all()):
+            yield f"No value of {table.names[j]!r} in the test set occurs in the training data."
+
+
+def _looks_like_groups(table: Table, j: int) -> bool:
+    known = ~np.isnan(table.values[:, j])
+    column, y = table.values[known, j], table.y[known]
+    values, first, members = np.unique(column, return_index=True, return_inverse=True)
+    if not _FEW_GROUPS <= len(values) <= len(column) / 2 or (values % 1).any():
+        return False
+    commonest = np.unique(y, return_counts=True)[1].max() / len(y)
+    if (y != y[first][members]).any() or commonest ** (len(y) - len(values)) > 1e-4:
+        return False
+    # A count that just separates the classes is a good feature. Ids mix them, or come in blocks.
+    mixed = (y[first][1:] != y[first][:-1]).sum() > len(np.unique(y))
+    in_blocks = np.count_nonzero(np.diff(column)) < len(values)
+    return bool(j in table.categories or mixed or in_blocks or _is_named_id(table.names[j]))
+
+
+def _is_named_id(name: str) -> bool:
+    return bool(re.search(r"(?i)(\b|_)(id|patient|subject|group)\b", name))
 
 
 def _spells_numbers(categories: list[str]) -> bool:

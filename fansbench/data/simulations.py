@@ -23,11 +23,12 @@ MIXTURES = (
 )
 
 
-def check_parameters(rho: float = 0.0, n: int = 4, p: int = 1) -> None:
+def check_parameters(rho: float = 0.0, n: int = 4, p: int = 1, n_test: int = 1) -> None:
     if not isinstance(rho, Real) or not 0 <= rho < 1:
         raise InputError(f"rho must be at least 0 and less than 1, not {rho!r}.")
     whole_number("n", n, 4)
     whole_number("p", p, 1)
+    whole_number("n_test", n_test, 1)
 
 
 def _labelled(*classes: Doubles) -> Labelled:
@@ -99,6 +100,11 @@ def example5(rng: np.random.Generator, n: int = 600, p: int = 1000) -> Labelled:
     ).any():
         X[wrong, :3] = rng.standard_normal((wrong.sum(), 3))
     return _labelled(*np.split(X, 2))
+
+
+def relevant_features(name: str, p: int) -> NDArray[np.intp]:
+    """Those whose own distribution differs between the classes."""
+    return np.arange(min(p, {"example4": p, "example5": 3}.get(name, INFORMATIVE)))
 
 
 SIMULATIONS = {

@@ -27,6 +27,16 @@ class Table(NamedTuple):
     origin: Literal["file", "frame", "array"] = "file"
     given: Any = None  # the user's own frame or array, where `values` loses its types or names
     dates: tuple[int, ...] = ()
+    row_ids: NDArray[np.intp] | None = None  # positions as read, where rows were dropped or joined
+    groups: NDArray[Any] | None = None  # it ends early if a test set has none
+    test_from: int | None = None  # where a fixed test set begins
+    truth: Any = None
+
+    def ids_of(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        return rows if self.row_ids is None else self.row_ids[rows]
+
+    def groups_of(self, rows: NDArray[np.intp]) -> NDArray[Any] | None:
+        return None if self.groups is None or rows.max() >= len(self.groups) else self.groups[rows]
 
     def frame(self) -> pd.DataFrame:
         """Each column as float64 or as a category."""
@@ -40,6 +50,9 @@ class Table(NamedTuple):
         """Of the values alone, so the same table in another file or format has the same one."""
         digest = hashlib.sha256(json.dumps([self.y.tolist(), self.categories]).encode())
         digest.update(np.nan_to_num(self.values + 0.0, nan=np.inf).tobytes())
+        if self.groups is not None or self.test_from is not None:
+            groups = None if self.groups is None else self.groups.tolist()
+            digest.update(json.dumps([groups, self.test_from]).encode())
         return digest.hexdigest()
 
     def columns_digest(self) -> str:
@@ -71,12 +84,14 @@ def list_counts(labels: NDArray[Any], counts: NDArray[np.intp]) -> str:
 
 def make_table(X: pd.DataFrame, y: pd.Series, notes: list[str]) -> Table:
     """Each column of `X` is float64 or categorical, and its index numbers the rows."""
+    row_ids = None
     if unlabelled := list(y.index[y.isna()]):
         notes.append(
             f"Dropped {len(unlabelled):,} row(s) without a class: {list_some(unlabelled)}. "
             "If NA or none is a class, name the target in --text."
         )
-        X, y = X[y.notna()], y.dropna()
+        row_ids = np.flatnonzero(y.notna())
+        X, y = X.iloc[row_ids], y.iloc[row_ids]
     values, categories = np.empty(X.shape), {}
     for j, (name, column) in enumerate(X.items()):
         if column.dtype == float:
@@ -87,7 +102,7 @@ def make_table(X: pd.DataFrame, y: pd.Series, notes: list[str]) -> Table:
         if len(infinite := X.index[np.isinf(values[:, j])]):
             raise InputError(f"Row {infinite[0]} of column {name!r} is infinite.")
     labels = checked_classes(np.asarray(y.tolist()), str(y.name), y.index.to_numpy())
-    return Table(values, list(X), categories, labels, str(y.name), notes)
+    return Table(values, list(X), categories, labels, str(y.name), notes, row_ids=row_ids)
 
 
 def checked_classes(y: NDArray[Any], name: str, rows: NDArray[Any]) -> NDArray[Any]:

@@ -38,6 +38,8 @@ def claims(estimator: Any) -> set[str]:
 def _own_claims(estimator: Any) -> set[str]:
     if library_of(estimator) or isinstance(estimator, HistGradientBoostingClassifier):
         return {GAPS, TEXT}
+    if package_of(estimator) == "interpret":
+        return {GAPS, TEXT}
     if (
         is_transparent(estimator)
         and hasattr(estimator, "predict")

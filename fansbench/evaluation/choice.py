@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.multiclass import OneVsOneClassifier
 
 from ..classifiers.estimators import BUILT_IN_TYPES
@@ -9,11 +10,13 @@ from .fans import SharedFans
 from .one_vs_one import OneVsOne
 from .plain import PlainFit
 from .protocol import Evaluation
+from .search import Search
 
 _PLAIN = PlainFit()
 _BY_TYPE: dict[type, Evaluation] = {
     **dict.fromkeys(BUILT_IN_TYPES, SharedFans()),
     OneVsOneClassifier: OneVsOne(),
+    **dict.fromkeys([GridSearchCV, RandomizedSearchCV], Search()),
 }
 
 

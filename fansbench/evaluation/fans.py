@@ -1,6 +1,7 @@
 """The paper's methods: a part for each class pair, in which they share halves and densities."""
 
 from math import comb
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array
@@ -16,7 +17,7 @@ from .protocol import Evaluated, Problem
 class SharedFans:
     shares_work = True
 
-    def count_parts(self, classes: int) -> int:
+    def count_parts(self, estimator: Any, classes: int) -> int:
         return comb(classes, 2)
 
     def run(self, problem: Problem, part: int) -> list[PairResult]:
@@ -29,11 +30,11 @@ class SharedFans:
     def combine(self, problem: Problem, parts: list[list[PairResult]]) -> list[Evaluated]:
         classes, evaluated = encode_classes(problem.sample.y_train)[0], []
         for results in zip(*parts, strict=True):
-            pairwise, selected, seconds, warned = zip(*results, strict=True)
+            pairwise, selected, fitting, predicting, warned = zip(*results, strict=True)
             chances = class_probabilities(np.array(pairwise), len(classes))
             prediction = Prediction(
                 problem.sample.test_rows, classes, chances.argmax(axis=1), chances
             )
-            costs = sum(seconds), sum(selected) / len(selected)
+            costs = sum(fitting), sum(predicting), None, sum(selected) / len(selected)
             evaluated.append(Evaluated(prediction, *costs, frozenset().union(*warned)))
         return evaluated

@@ -1,6 +1,5 @@
 """scikit-learn's OneVsOneClassifier: a part for each class pair, and then its own vote."""
 
-import random
 from math import comb
 from typing import Any
 
@@ -9,15 +8,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
 from sklearn.utils import check_array, get_tags
 
 from ..classifiers.voting import class_pairs
+from ..randomness import global_state, seed_global_generators
 from ..scoring.prediction import checked_prediction
 from .plain import PlainFit, response
-from .protocol import Evaluated, Problem, seed_global_generators
+from .protocol import Evaluated, Problem
 
 
 class _PairAnswers(ClassifierMixin, BaseEstimator):
     """Stands in for a pair's fitted model, which may be large, or impossible to pickle."""
 
-    def __init__(self, labels: Any, confidence: Any, seconds: float) -> None:
+    def __init__(self, labels: Any, confidence: Any, seconds: tuple[float, float]) -> None:
         self.labels, self.confidence, self.seconds = labels, confidence, seconds
 
     def predict(self, X: Any) -> Any:
@@ -32,12 +32,12 @@ class OneVsOne:
 
     shares_work = False
 
-    def count_parts(self, classes: int) -> int:
+    def count_parts(self, estimator: Any, classes: int) -> int:
         return comb(classes, 2)
 
     def run(self, problem: Problem, part: int) -> _PairAnswers | None:
         (whole,), (X_train, y_train, X_test, *_) = problem.estimators, problem.sample
-        classes = np.unique(y_train)
+        classes = problem.classes
         if (
             len(classes) < 3
             or get_tags(whole).input_tags.pairwise
@@ -46,26 +46,23 @@ class OneVsOne:
             return None
         rows = np.isin(y_train, classes[list(class_pairs(len(classes))[part])])
         seed_global_generators(problem.random_state)
-        untouched, start = _global_state(), problem.clock()
+        untouched, start = global_state(), problem.clock()
         (model,) = whole.fit(X_train[rows], y_train[rows]).estimators_
+        fitted = problem.clock()
         X_test = check_array(X_test, ensure_all_finite=False)
         labels, confidence = model.predict(X_test), response(model, "decision_function", X_test)
         if confidence is None:
             confidence = model.predict_proba(X_test)[:, 1]
-        answers = _PairAnswers(labels, confidence, problem.clock() - start)
+        answers = _PairAnswers(labels, confidence, (fitted - start, problem.clock() - fitted))
         # In a serial fit, each pair would go on from the global state that the last one left.
-        return answers if _global_state() == untouched else None
+        return answers if global_state() == untouched else None
 
     def combine(self, problem: Problem, parts: list[Any]) -> list[Evaluated]:
         if not parts or None in parts:
             return [PlainFit().run(problem, 0)]
         (whole,), rows = problem.estimators, problem.sample.test_rows
-        classes, unread = np.unique(problem.sample.y_train), np.zeros((len(rows), 1))
+        classes, unread = problem.classes, np.zeros((len(rows), 1))
         whole.estimators_, whole.classes_, whole.pairwise_indices_ = parts, classes, None
         labels, decisions = whole.predict(unread), whole.decision_function(unread)
         prediction = checked_prediction(rows, classes, classes, labels, None, decisions)
-        return [Evaluated(prediction, sum(each.seconds for each in parts))]
-
-
-def _global_state() -> Any:
-    return repr(np.random.get_state()), random.getstate()
+        return [Evaluated(prediction, *np.sum([each.seconds for each in parts], axis=0).tolist())]

@@ -5,37 +5,51 @@ from typing import Any
 
 import numpy as np
 
+from ..randomness import seed_global_generators
 from ..scoring.prediction import checked_prediction
-from .protocol import Evaluated, Problem, seed_global_generators
+from ..warning_net import caught_warnings
+from .protocol import Evaluated, Problem
 from .structure import final_step
 
 
 class PlainFit:
     shares_work = False
 
-    def count_parts(self, classes: int) -> int:
+    def count_parts(self, estimator: Any, classes: int) -> int:
         return 1
 
     def run(self, problem: Problem, part: int) -> Evaluated:
-        (estimator,), (X_train, y_train, X_test, _, rows) = problem.estimators, problem.sample
-        known = np.unique(y_train)
+        (estimator,), sample = problem.estimators, problem.sample
         seed_global_generators(problem.random_state)
         start = problem.clock()
-        estimator.fit(X_train, y_train)
-        labels = estimator.predict(X_test.copy())
-        seconds = problem.clock() - start
-        probabilities, decisions = response(estimator, "predict_proba", X_test), None
-        if problem.needs_decisions(probabilities is not None):
-            # An SVC can give a column for each pair, and three classes have three pairs.
-            if getattr(final := final_step(estimator), "decision_function_shape", "") == "ovo":
-                final.decision_function_shape = "ovr"
-            decisions = response(estimator, "decision_function", X_test)
-        classes = getattr(estimator, "classes_", known)
-        prediction = checked_prediction(rows, known, classes, labels, probabilities, decisions)
-        return Evaluated(prediction, seconds)
+        estimator.fit(sample.X_train, sample.y_train)
+        return predict(estimator, problem, problem.clock() - start)
 
     def combine(self, problem: Problem, parts: list[Evaluated]) -> list[Evaluated]:
         return parts
+
+
+def predict(model: Any, problem: Problem, fit_seconds: float) -> Evaluated:
+    X, start = problem.sample.X_test, problem.clock()
+    labels = model.predict(X.copy())
+    seconds = problem.clock() - start
+    probabilities, decisions = response(model, "predict_proba", X), None
+    if problem.needs_decisions(probabilities is not None):
+        decisions = _decisions(model, X)
+    elif problem.keeps and hasattr(model, "decision_function"):
+        with contextlib.suppress(Exception), caught_warnings():  # no metric asks, so no failure
+            decisions = np.asarray(_decisions(model, X), float).reshape(len(X), -1)
+    known = problem.classes
+    classes, rows = getattr(model, "classes_", known), problem.sample.test_rows
+    prediction = checked_prediction(rows, known, classes, labels, probabilities, decisions)
+    return Evaluated(prediction, fit_seconds, seconds, model)
+
+
+def _decisions(model: Any, X: Any) -> Any:
+    # An SVC can give a column for each pair, and three classes have three pairs.
+    if getattr(final := final_step(model), "decision_function_shape", "") == "ovo":
+        final.decision_function_shape = "ovr"
+    return response(model, "decision_function", X)
 
 
 def response(estimator: Any, method: str, X: Any) -> Any:

@@ -1,10 +1,10 @@
 """What every way of evaluating a method offers, and what it is given."""
 
-import random
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.encoding import Sample
 from ..scoring.prediction import Prediction
@@ -15,14 +15,18 @@ class Problem(NamedTuple):
 
     estimators: list[Any]
     sample: Sample
+    classes: NDArray[Any]  # of the training rows
     random_state: int
     needs_decisions: Callable[[bool], bool]  # given whether there are probabilities
     clock: Callable[[], float]
+    keeps: bool = False  # the prediction, which a later metric may want the decisions of
 
 
 class Evaluated(NamedTuple):
     prediction: Prediction
-    seconds: float
+    fit_seconds: float
+    predict_seconds: float
+    model: Any = None  # the fitted estimator, unless the parts never made one
     n_selected: float = np.nan
     warnings: frozenset[str] = frozenset()  # those that are this estimator's alone
 
@@ -32,16 +36,10 @@ class Evaluation(Protocol):
 
     shares_work: bool  # whether a problem may have several estimators
 
-    def count_parts(self, classes: int) -> int: ...
+    def count_parts(self, estimator: Any, classes: int) -> int: ...
 
     def run(self, problem: Problem, part: int) -> Any:
         """One part, independent of the others. Its result may travel to another process."""
 
     def combine(self, problem: Problem, parts: list[Any]) -> list[Evaluated]:
         """A result for each estimator."""
-
-
-def seed_global_generators(seed: int) -> None:
-    """For code that has no `random_state`, such as a shuffling splitter."""
-    np.random.seed(seed)
-    random.seed(seed)

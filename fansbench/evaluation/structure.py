@@ -59,6 +59,15 @@ def final_step(fitted: Any) -> Any:
     return fitted
 
 
+def chosen_parameters(fitted: Any) -> dict[str, Any]:
+    """What a fitted search chose, also as a step of a Pipeline."""
+    if isinstance(fitted, Pipeline):
+        inner = ((name, chosen_parameters(step)) for name, step in fitted.steps)
+        return {f"{name}__{key}": value for name, each in inner for key, value in each.items()}
+    chosen = getattr(fitted, "best_params_", None)
+    return chosen if isinstance(chosen, dict) else {}
+
+
 def column_choices(estimator: Any) -> list[Any]:
     """The names, positions or selectors by which its ColumnTransformers pick columns."""
     pickers = (getattr(each, "transformers", ()) for each in components(estimator))

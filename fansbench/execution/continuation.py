@@ -4,26 +4,27 @@ import contextlib
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import InputError, unknown
 from ..labels import find_method
+from ..store.cells import PENDING
 from ..store.definition import DATA, METHODS, METRICS, PARTS, Definition
 from ..store.folder import RunFolder
 from ..store.holdings import Holdings
 from ..store.manifest import ByPart, Manifest, Start
 from ..store.merging import check_same_layout, check_unchanged, code_is_comparable, merge
 from ..store.results import Results
+from ..store.stopping import needless
 from ..study.design import Design
 from ..study.identity import version1
 from ..study.identity.definition import define
 from ..study.identity.restoring import as_begun, widened
-from .provenance import versions
+from .provenance import start_now
 from .recheck import Recheck, choose_recheck
-from .scheduling.plan import Plan
 
 _KINDS = {"method": METHODS, "data": DATA, "metric": METRICS}
 
@@ -35,9 +36,11 @@ class Continuation(NamedTuple):
     sketches: Sequence[dict[str, Any]] = ()  # of the data whose cells stay
     recheck: Recheck | None = None
 
-    def plan(self) -> Plan:
-        places = ({"classifier": each.label, **each.at} for each in self.design.settings)
-        return Plan(self.design, np.array([self.results.cells.missing(at) for at in places]))
+    def missing(self) -> NDArray[np.bool_]:
+        """By setting, repetition and fold."""
+        cells, target = self.results.cells, self.design.until_se
+        pending = (cells.status == PENDING) & ~(needless(cells, target) if target else np.False_)
+        return np.array([cells.by_split(pending, each.place) for each in self.design.settings])
 
 
 def find_redone(design: Design, names: Sequence[str]) -> ByPart:
@@ -69,7 +72,7 @@ def find_redone(design: Design, names: Sequence[str]) -> ByPart:
 
 
 def continue_folder(design: Design, folder: RunFolder | None, redone: ByPart) -> Continuation:
-    start = Start(datetime.now(UTC).isoformat(timespec="seconds"), versions())
+    start = start_now(design.until_se)
     if (
         folder
         and (held := Holdings(folder.records(old := folder.manifest.discarding(redone)))).methods
@@ -79,7 +82,7 @@ def continue_folder(design: Design, folder: RunFolder | None, redone: ByPart) ->
     earlier, definition = folder.manifest.sessions if folder else [], define(design)
     valid_from = {part: dict.fromkeys(getattr(definition, part), len(earlier)) for part in PARTS}
     manifest = Manifest(definition, valid_from, [*earlier, start])
-    return Continuation(design, manifest, Results(manifest, all_metrics=True))
+    return Continuation(design, manifest, Results(manifest))
 
 
 @contextlib.contextmanager
@@ -110,7 +113,8 @@ def _add_to(
     fresh = {part: [k for k in getattr(asked, part) if k not in begun[part]] for part in PARTS}
     merged = merge(stored, replace(described, grid=asked.grid), held)
     manifest = Manifest(merged, old.discarding(fresh).valid_from, [*old.sessions, start])
-    results = Results(replace(manifest, study=asked), folder.records(manifest), all_metrics=True)
+    results = Results(replace(manifest, study=asked), folder.records(manifest))
+    results.cells.reopen()
     sketches = [each for each in folder.sketches() if each["at"].get("dataset", "") in held.data]
     recheck = choose_recheck(whole, old, folder.records(old))
     return Continuation(design, manifest, results, sketches, recheck)

@@ -13,6 +13,7 @@ from .clusters.pool import key_files
 from .continuation import continue_folder, find_redone
 from .preflight import describe_metrics, inspect_data
 from .progress import say
+from .scheduling.plan import Plan
 
 
 def describe_study(design: Design, out: Path, redo: Sequence[str]) -> Iterator[str]:
@@ -20,11 +21,16 @@ def describe_study(design: Design, out: Path, redo: Sequence[str]) -> Iterator[s
     inspect_data(design, say)
     design, choices = with_inputs(design)
     going = continue_folder(design, existing_folder(out), redone)  # raises what the run would
-    plan, sizes = going.plan(), {name: len(labels) for name, labels in design.dimensions.items()}
+    plan, sizes = (
+        Plan(going.design, going.missing()),
+        {name: len(labels) for name, labels in design.dimensions.items()},
+    )
     shape = " x ".join(f"{size} {name}" for name, size in sizes.items())
     yield f"{math.prod(sizes.values()):,} cells: {shape}"
     units = sum(unit.parts for unit in plan)
     yield f"To compute: {plan.cells:,} distinct cells, in {units:,} units"
+    if design.until_se:
+        yield f"Each point stops sooner if its standard errors reach {design.until_se:g}."
     if going.recheck:
         yield f"To check first, by computing them again: {len(going.recheck.cells)} stored cell(s)"
     for name, dimension in design.grid.items():

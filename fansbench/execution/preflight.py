@@ -10,13 +10,16 @@ import numpy as np
 from ..analysis.sketch import sketch
 from ..data.description import describe, doubts
 from ..data.encoding import encode
+from ..data.schemes import K_FOLD, SAME_K_FOLD
+from ..data.table import list_counts
 from ..errors import InputError, describe_error
-from ..labels import describe_point
-from ..scoring.metric import LABELS, find_class
+from ..evaluation.inner_folds import unreachable
+from ..labels import SCHEME
+from ..scoring.metric import LABELS, MODEL, find_class
 from ..study.cells import DataPoint, Draw
 from ..study.design import Design
 from ..study.imports import pack
-from ..study.metrics import check_metric
+from ..study.metrics import check_metric, check_truth
 from ..study.sources import FixedSource
 
 _SKETCHED_POINTS = 9  # of each data set's grid
@@ -27,20 +30,22 @@ def inspect_data(design: Design, say: Callable[[str], None]) -> list[dict[str, A
     sketches: dict[str, dict[str, Any]] = {}
     for label, source in design.sources.items():
         points = list(islice(design.data_points(label), _SKETCHED_POINTS))
-        table = _draw(design, points[0]).table
+        table = (draw := points[0].first_draw(design.seed)).table
         if isinstance(source, FixedSource):
             say("\n  ".join([f"Read {label or source.name}:", *describe(table)]))
-        elif _draw(design, points[0]).table.digest() != table.digest():
+        elif points[0].first_draw(design.seed).table.digest() != table.digest():
             raise InputError(
                 f"The data function {source.name} gave different data for the same seed, so "
                 "methods would not see the same rows. Draw only from the rng that it is given."
             )
         for doubt in () if source.built_in else doubts(table):
             warnings.warn(f"{label or source.name}: {doubt}", stacklevel=4)
+        for line in _check_resampling(design, points[0], draw):
+            say(line)
         for point in points:
             at = {name: value for name, value in point.at.items() if name != "train_fraction"}
             try:
-                table = _draw(design, point).table
+                table = point.first_draw(design.seed).table
             except InputError:
                 if isinstance(source, FixedSource):
                     raise
@@ -51,8 +56,48 @@ def inspect_data(design: Design, say: Callable[[str], None]) -> list[dict[str, A
                 for name, metric in design.metrics.items():
                     classes, positive = np.unique(table.y), design.positive.get(label)
                     check_metric(name, metric, classes, positive, label or source.name)
+                    check_truth(name, metric, table.truth, label or source.name)
     _check_positive(design)
     return list(sketches.values())
+
+
+def _check_resampling(design: Design, point: DataPoint, draw: Draw) -> Iterator[str]:
+    """Says how the data is cross-validated, if it is."""
+    table, splits, cv = draw.table, draw.splits, point.resampling.cv
+    name = point.dataset or point.source.name
+
+    def warn(message: str) -> None:
+        warnings.warn(f"{name}: {message}", stacklevel=6)
+
+    for label, learner in design.methods.items() if table.groups is not None else ():
+        for inner in unreachable(label, learner.estimator):
+            warn(f"The folds of the {inner} within {label!r} cannot keep groups apart.")
+    if cv is None and table.test_from is None:
+        return
+    if SCHEME in (*design.grid, *design.metrics):
+        raise InputError(
+            f"The results of this study have a coordinate {SCHEME!r}. Rename your own."
+        )
+    if "train_fraction" in design.grid:
+        raise InputError(
+            f"{name} has cv or a test set, so the grid cannot vary its train_fraction."
+        )
+    if cv is None:
+        return
+    yield f"Resampling of {name}: {len(splits):,} fold(s), {splits.scheme}."
+    labels, counts = np.unique(table.y, return_counts=True)
+    folds = len(splits) // getattr(cv, "n_repeats", 1)
+    if splits.scheme in (K_FOLD, SAME_K_FOLD) and (small := counts < folds).any():
+        warn(
+            f"These classes have fewer rows than the {folds} folds, so some folds cannot test "
+            f"them: {list_counts(labels[small], counts[small])}."
+        )
+    repeated = design.repetitions > 1 and isinstance(point.source, FixedSource)
+    if repeated and splits.digest() == point.draw(design.seed, 1).splits.digest():
+        warn(
+            "Every repetition has the same splits, so only the methods' seeds differ. To shuffle "
+            "anew, give cv a number, or a shuffling splitter without a random_state."
+        )
 
 
 def _check_positive(design: Design) -> None:
@@ -83,23 +128,14 @@ def describe_metrics(design: Design) -> Iterator[str]:
             continue
         about: dict[Any, list[str]] = {}
         for name, metric in metrics.items():
-            if metric.one_sided or (metric.is_users and metric.responses != (LABELS,)):
+            if metric.one_sided or (
+                metric.is_users and metric.responses not in ((LABELS,), (MODEL,))
+            ):
                 positive = metric.positive_class(classes, design.positive.get(label))
                 about.setdefault(find_class(classes, positive), []).append(name)
         for positive, names in about.items():
             data = label or source.name
             yield f"The positive class of {data} is {positive!r} for: {', '.join(names)}"
-
-
-def _draw(design: Design, point: DataPoint) -> Draw:
-    try:
-        return point.draw(design.seed, 0)
-    except InputError:
-        raise
-    except Exception as error:  # from the user's function
-        place = f" at {describe_point(point.at)}" if point.at else ""
-        message = f"The data function {point.source.name} failed{place}. {describe_error(error)}"
-        raise InputError(message) from error
 
 
 def pack_design(design: Design) -> bytes:

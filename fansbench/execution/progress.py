@@ -23,7 +23,7 @@ class Meter:
 
     def __init__(self, total: int, shown: bool, what: str = "cells") -> None:
         self.done = self.failed = 0
-        self._total, self._shown, self._what = total, shown, what
+        self.total, self._shown, self._what = total, shown, what
         self._bar: Progress | None = None
         self._start = self._last_line = time.monotonic()
         self._first: tuple[float, int] | None = None
@@ -35,30 +35,32 @@ class Meter:
             text = TextColumn("{task.description}", markup=False)
             console = Console(stderr=True)
             self._bar = Progress(BarColumn(24), text, console=console, redirect_stdout=False)
-            self._bar.add_task("starting", total=self._total)
+            self._bar.add_task("starting", total=self.total)
         with self._bar or contextlib.nullcontext():
             yield
             self._last_line = -_LONGEST_SILENCE
             self.update("")
 
     def update(self, state: str) -> None:
-        now, parts = time.monotonic(), [f"{self.done:,}/{self._total:,} {self._what}"]
+        now, parts = time.monotonic(), [f"{self.done:,}/{self.total:,} {self._what}"]
         if self.failed:
             parts.append(f"{self.failed:,} failed")
-        if self.done == self._total:
+        if self.done == self.total:
             parts.append(f"took {timedelta(seconds=round(now - self._start))}")
         elif self.done:
             # From the first result on, so that the queue and compilation do not count.
             since, done_then = self._first = self._first or (now, self.done)
             if self.done > done_then:
-                left = (now - since) * (self._total - self.done) / (self.done - done_then)
+                left = (now - since) * (self.total - self.done) / (self.done - done_then)
                 parts.append(f"{timedelta(seconds=round(left))} left")
         text = ", ".join([*parts, state] if state else parts)
         pause = min(max(_LINE_SECONDS, (now - self._start) / 5), _LONGEST_SILENCE)
         began_waiting = "waiting" in state and "waiting" not in self._state
         self._state = state
         if self._bar:
-            self._bar.update(self._bar.task_ids[0], completed=self.done, description=text)
+            self._bar.update(
+                self._bar.task_ids[0], completed=self.done, total=self.total, description=text
+            )
         elif self._shown and (began_waiting or now - self._last_line >= pause):
             self._last_line = now
             say(text)

@@ -4,14 +4,18 @@ import hashlib
 import os
 import platform
 import socket
+import sys
+from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import llvmlite.binding as llvm
+import psutil
 
 import fansbench
 
+from ..store.manifest import Start
 from ..store.record import Origin
 
 _JOB_VARIABLES = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID", "FANSBENCH_JOB")
@@ -30,6 +34,19 @@ def versions() -> dict[str, str]:
         "python": platform.python_version(),
         **{name: version(name) for name in (*LIBRARIES, "pandas", "xarray", "distributed")},
     }
+
+
+def start_now(until_se: float | None) -> Start:
+    return Start(datetime.now(UTC).isoformat(timespec="seconds"), versions(), until_se)
+
+
+def peak_megabytes() -> int:
+    if sys.platform == "win32":
+        return round(psutil.Process().memory_info().peak_wset / 1e6)
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6)
 
 
 @cache

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..labels import describe_point
+from ..labels import FOLD, describe_point
+from ..scoring.metric import metric_note
 from ..store.definition import Definition
 from ..store.incidents import cause
 from ..store.manifest import Manifest
 from ..store.merging import changed
-from ..store.record import Record
+from ..store.record import Record, metric_of
 from ..study.design import Design
 from .provenance import LIBRARIES, versions
 from .scheduling.plan import Plan
-from .worker.cells import metric_note
 
 _OF_THE_METHOD = ("accuracy", "balanced_accuracy", "log_loss")
 _PREDICTIONS = "its predicted classes"
@@ -42,12 +42,12 @@ def choose_recheck(design: Design, manifest: Manifest, records: Iterable[Record]
     }
     quickest: dict[Hashable, Record] = {}
     for record in records if methods or metrics else ():
-        if record.error or not design.setting_at(record.at):
+        if record.error or record.added or not design.setting_at(record.at):
             continue
         subjects: list[Hashable] = [
-            ("metric", name)
-            for name in metrics & record.values.keys()
-            if math.isfinite(record.values[name])
+            ("metric", metric_of(name))
+            for name, value in record.values.items()
+            if metric_of(name) in metrics and math.isfinite(value)
         ]
         if record.method in methods:
             # Corrections since format 1 depend on the data, so its cells are checked on each set.
@@ -61,7 +61,7 @@ def choose_recheck(design: Design, manifest: Manifest, records: Iterable[Record]
     kept = {
         name: each
         for name, each in design.metrics.items()
-        if any(name in cell.values for cell in cells)
+        if any(name in map(metric_of, cell.values) for cell in cells)
     }
     return Recheck(replace(design, metrics=kept), stored, cells) if cells else None
 
@@ -71,9 +71,10 @@ def verify(recheck: Recheck, compute: Callable[[Plan], list[Record]]) -> None:
 
     def recompute(cells: list[Record], times: int) -> list[list[Record]]:
         design = recheck.design
-        wanted = np.zeros((len(design.settings), design.repetitions), bool)
+        wanted = np.zeros((len(design.settings), design.repetitions, design.folds or 1), bool)
         for cell in cells:
-            wanted[design.settings.index(design.setting_at(cell.at)), cell.at["repetition"]] = True  # type: ignore[arg-type]
+            index = design.settings.index(design.setting_at(cell.at))  # type: ignore[arg-type]
+            wanted[index, cell.at["repetition"], cell.at[FOLD] if design.folds else 0] = True
         records = compute(Plan(design, wanted, times)) if cells else []
         return [[each for each in records if each.at == cell.at] for cell in cells]
 
@@ -93,16 +94,15 @@ def _judge(recheck: Recheck, stored: Record, again: Record, repeats: list[Record
             recheck.stored, *(("metric", failing[0]) if failing else ("method", stored.method)), how
         )
     unsteady = {name for each in repeats for name in _differences(again, each)}
-    if unsteady - recheck.design.metrics.keys():
+    if set(map(metric_of, unsteady)) - recheck.design.metrics.keys():
         _warn_unsteady(f"The method {stored.method}")
         return
     for name, how in _differences(stored, again).items():
         if name in unsteady:
             _warn_unsteady(f"The metric {name}")
         else:
-            culprit = (
-                ("metric", name) if name in recheck.design.metrics else ("method", stored.method)
-            )
+            is_metric = metric_of(name) in recheck.design.metrics
+            culprit = ("metric", metric_of(name)) if is_metric else ("method", stored.method)
             raise changed(recheck.stored, *culprit, f"computed again at {place}, {how}")
 
 
@@ -131,7 +131,7 @@ def _differences(before: Record, now: Record) -> dict[str, str]:
             if same_cpu and before.predicted not in (None, now.predicted):
                 found[name] = f"{name} are others"
             continue
-        old, new = before.values[name], now.values[name]
+        old, new = (each.values.get(name, math.nan) for each in (before, now))
         if before.predicted is None and math.isinf(new):  # format 1 kept no infinity
             new = math.nan
         if not np.isclose(

@@ -38,7 +38,7 @@ def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Rec
     if change := difference(stored.methods[label], now.methods[label]):
         say(f"The method has changed since the run: {change}.")
     reaching = design.dimensions
-    setting, repetition = design.locate(
+    setting, repetition, fold = design.locate(
         {name: value for name, value in selection.items() if name in reaching or name not in along}
     )
 
@@ -47,7 +47,7 @@ def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Rec
             if RESULTS in now.methods[label].fingerprint:
                 warm_up()
             return CellComputer(design).records(
-                Unit((design.settings.index(setting),), repetition)
+                Unit((design.settings.index(setting),), repetition, fold)
             )[0]
 
     return replay

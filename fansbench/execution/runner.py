@@ -8,6 +8,7 @@ from typing import Any
 import xarray as xr
 from distributed import Client
 
+from ..study.design import with_run_options
 from ..study.loading import load_study
 from ..study.study import Study, design_of
 from .clusters.launch import Launch
@@ -25,6 +26,8 @@ def run(
     cluster_options: Mapping[str, Any] | None = None,
     redo: str | Sequence[str] = (),
     time_limit: float | str | None = None,
+    predictions: bool | None = None,
+    until_se: float | None = None,
     dashboard: bool = False,
     progress: bool = True,
 ) -> xr.Dataset:
@@ -51,6 +54,12 @@ def run(
     time_limit : float or str, optional
         In seconds or as "10m", for one cell, or for one class pair where those run apart. Only on
         clusters that this starts.
+    predictions : bool, optional
+        Whether to keep each cell's predictions, for further metrics and for curves. By default
+        `out` keeps them up to 1 GB, and without `out` only those of a fixed test set are held.
+    until_se : float, optional
+        Stop each point of the grid once the standard error of every method's accuracy, over 10
+        repetitions or more, is this small. The study's `repetitions`, by default 100, is the most.
     dashboard : bool, default=False
         Serve Dask's dashboard on loopback. It has no password.
     progress : bool, default=True
@@ -59,8 +68,8 @@ def run(
     Returns
     -------
     xarray.Dataset
-        A variable for each metric, and ``status``, over the dimensions ``classifier``, the grid's
-        and ``repetition``. Failed cells are NaN, and get a warning.
+        A variable for each metric, and ``status``, over the dimensions ``classifier``, the grid's,
+        ``repetition``, and with `cv` also ``fold``. Failed cells are NaN, and get a warning.
 
     Raises
     ------
@@ -80,6 +89,7 @@ def run(
     True
     """
     design = design_of(study) if isinstance(study, Study) else load_study(study)
+    design = with_run_options(design, until_se, predictions)
     folder = None if out is None else Path(out).expanduser()
     launch = Launch(
         folder,

@@ -2,35 +2,47 @@
 
 import contextlib
 import os
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
+from ..analysis.functions import with_metrics
+from ..analysis.predictions import source_of
 from ..errors import RunError
+from ..labels import FOLD
+from ..store.cells import OK
 from ..store.definition import RESULTS, Definition
-from ..store.folder import existing_folder
+from ..store.folder import existing_folder, with_source
 from ..store.record import Record
-from ..store.recorder import owning, recording
-from ..store.results import Results
+from ..store.recorder import Store, owning, recording
+from ..store.stopping import LEAST_REPETITIONS, count_short
 from ..study.design import Design
-from ..study.imports import package_folders
+from ..study.imports import Importer, package_folders
 from ..study.inputs import describe_inputs, with_inputs
 from .clusters.launch import Launch
 from .clusters.local import Cluster
-from .continuation import continue_folder, find_redone, refusing
+from .continuation import Continuation, continue_folder, find_redone, refusing
+from .keeping import Keeper
 from .preflight import describe_metrics, inspect_data, pack_design
 from .progress import Meter, say
 from .provenance import LIBRARIES, origin, versions
 from .recheck import verify
+from .rescoring import Rescorer
 from .scheduling.dispatch import Dispatcher
 from .scheduling.plan import Plan
 from .signals import unwinding_on_signals
 from .worker.workspace import Shipment
 
 _FAILURES_BEFORE_STOPPING = 5
+_REST_AFTER_REVIEW = (
+    10  # times its duration, so that until_se cannot slow the driver of a large grid
+)
 
 Recorder = Callable[[list[Record]], None]
 
@@ -59,7 +71,14 @@ class Session:
             say(f"Dashboard, with no password: {cluster.client.dashboard_link}")
         return cluster
 
-    def run(self, design: Design, out: Path | None, redo: Sequence[str]) -> xr.Dataset:
+    def run(
+        self,
+        design: Design,
+        out: Path | None,
+        redo: Sequence[str],
+        pilot: Callable[[NDArray[np.bool_]], NDArray[np.bool_]] | None = None,
+    ) -> xr.Dataset:
+        """`pilot` picks some of the missing cells, by setting, repetition and fold."""
         redone, sketches = find_redone(design, redo), inspect_data(design, self.say)
         design, choices = with_inputs(design)
         pack_design(design)  # refuses what cannot travel, before a folder is made
@@ -68,28 +87,41 @@ class Session:
                 stack.enter_context(owning(out))
             going = continue_folder(design, folder := existing_folder(out), redone)
             self.say(*describe_inputs(going.design, choices), *describe_metrics(going.design))
-            results, store = going.results, lambda records: None
-            if folder and going.recheck:
-                with refusing(folder):
+            results, keeper = going.results, Keeper(design.predictions, out)
+            rescorer = Rescorer(
+                results,
+                keeper.predictions,
+                going.design.metrics,
+                design.positive,
+                Importer(design.folder),
+            )
+            with refusing(folder) if folder else contextlib.nullcontext():
+                rescorer.verify()
+                if going.recheck:
                     verify(going.recheck, lambda plan: self._recompute(plan, going.manifest.study))
+            store: Store = keeper.store_in_memory
             if out:
                 drawn = [each["at"] for each in sketches]
                 kept = [each for each in going.sketches if each["at"] not in drawn]
                 store = stack.enter_context(
                     recording(out, going.manifest, kept + sketches, bool(redo))
                 )
-            if (plan := going.plan()).cells:
-                self._compute(plan, results, store)
+            if scored := sum(len(store([each])) for each in rescorer.complete(can_refit=True)):
+                self.say(f"Scored {scored:,} cell(s) from their kept predictions.")
+            plan = Plan(going.design, pilot(going.missing()) if pilot else going.missing())
+            if plan.cells:
+                self._compute(plan, going, keeper, store)
             else:
                 self.say("Every cell is already computed.")
-        for line in results.incidents.warnings():
+            results.skip_needless()
+            for record in rescorer.complete():  # pools the folds of leave-one-out
+                store([record])
+        for line in (*_warnings(going, out, unfinished=bool(pilot)), *keeper.notices()):
             warnings.warn(line, stacklevel=3)
-        if failed := results.incidents.failures():
-            warnings.warn("\n".join(map(str, failed[:10])), stacklevel=3)
-        used = going.manifest.versions()
-        if mixed := [f"{name} {used[name]}" for name in LIBRARIES if "," in used[name]]:
-            warnings.warn(f"{out} was run with several versions: {'; '.join(mixed)}.", stacklevel=3)
-        return results.dataset(sketches)
+        dataset = results.dataset(sketches)
+        if out or keeper.predictions.memory:
+            with_source(dataset, out or source_of(results, keeper.predictions))
+        return with_metrics(dataset, going.design.metrics)
 
     def _recompute(self, plan: Plan, definition: Definition) -> list[Record]:
         records: list[Record] = []
@@ -101,22 +133,28 @@ class Session:
         )
         return records
 
-    def _compute(self, plan: Plan, results: Results, store: Recorder) -> None:
-        meter, per_repetition = Meter(plan.cells, self._progress), len(plan.design.settings)
-        hopeless = not results.origins
-        failed_first = 0  # of repetition 0, in which every method meets every grid value
+    def _compute(self, plan: Plan, going: Continuation, keeper: Keeper, store: Store) -> None:
+        meter, results = Meter(plan.cells, self._progress), going.results
+        hopeless, plan.keep = not np.any(results.cells.status == OK), keeper.keep
+        failed_first = 0  # of the first split, in which every method meets every grid value
+        next_review = 0.0
 
         def record(records: list[Record]) -> None:
-            nonlocal hopeless, failed_first
-            store(records)
-            for each in records:
+            nonlocal hopeless, failed_first, next_review
+            for each in store(keeper.admit(records)):
                 results.add(each)
-                hopeless &= each.error is not None
-                failed_first += each.error is not None and each.at["repetition"] == 0
+                if hopeless := hopeless and each.error is not None:
+                    later_fold = plan.design.folds and each.at[FOLD]
+                    failed_first += not (each.at["repetition"] or later_fold)
             enough = meter.failed >= min(plan.cells, _FAILURES_BEFORE_STOPPING)
-            if hopeless and failed_first == per_repetition and enough:
+            if hopeless and failed_first == len(plan.design.settings) and enough:
                 causes = "\n".join(map(str, results.incidents.failures()[:5]))
                 raise RunError(f"Every cell so far has failed, so the run stopped.\n{causes}")
+            plan.keep = keeper.keep
+            if plan.design.until_se and (start := time.monotonic()) >= next_review:
+                plan.narrow(going.missing())
+                meter.total, now = plan.cells, time.monotonic()
+                next_review = now + _REST_AFTER_REVIEW * (now - start)
 
         self._dispatch(plan, results.manifest.study, meter, record)
 
@@ -146,3 +184,22 @@ class Session:
                     dispatcher.forget()
                 raise
             dispatcher.forget()
+
+
+def _warnings(going: Continuation, out: Path | None, unfinished: bool) -> Iterator[str]:
+    results, design = going.results, going.design
+    yield from results.incidents.warnings()
+    if failed := results.incidents.failures():
+        yield "\n".join(map(str, failed[:10]))
+    used = going.manifest.versions()
+    if mixed := [f"{name} {used[name]}" for name in LIBRARIES if "," in used[name]]:
+        yield f"{out} was run with several versions: {'; '.join(mixed)}."
+    if (
+        design.until_se
+        and not unfinished
+        and (short := count_short(results.cells, design.until_se))
+    ):
+        yield (
+            f"{short:,} point(s) of the grid did not meet until_se={design.until_se:g} in "
+            f"{design.repetitions:,} repetitions. It takes {LEAST_REPETITIONS} at least."
+        )

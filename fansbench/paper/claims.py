@@ -89,7 +89,7 @@ CLAIMS = [
 
 
 def _spread_difference(dataset: xr.Dataset, a: str, b: str) -> pd.DataFrame:
-    table = statistics.compare(dataset, a, b, "accuracy", 0.95)
+    table: pd.DataFrame = dataset.fans.compare(a, b)
     values = statistics.values_of(dataset, "accuracy").sel(classifier=[a, b]).values
     estimates = []
     for pair in values.reshape(2, len(table), -1).swapaxes(0, 1):

@@ -47,8 +47,8 @@ def load_studies(paper: str, changes: Changes) -> tuple[dict[str, Design], dict[
     studies, missing = {}, {}
     for name in PAPERS[paper]:
         # A simulation's parameter applies only to the studies that have it.
-        taken = signature(SIMULATIONS[name]).parameters if name in SIMULATIONS else ()
-        foreign = {"rho", "n", "p"} - set(taken)
+        taken = ["n_test", *signature(SIMULATIONS[name]).parameters] if name in SIMULATIONS else ()
+        foreign = {"rho", "n", "p", "n_test"} - set(taken)
         grid = {key: values for key, values in changes.grid.items() if key not in foreign}
         study = load_study(name, changes._replace(grid=grid))
         try:

@@ -11,17 +11,24 @@ from .prediction import Prediction
 _LEAST_PROBABILITY = 1e-15
 
 
-def standard_values(y: NDArray[Any], prediction: Prediction) -> dict[str, float]:
-    correct, codes = prediction.labels == y, np.unique(y, return_inverse=True)[1]
-    values = {
-        "accuracy": float(correct.mean()),
-        "balanced_accuracy": float((np.bincount(codes, correct) / np.bincount(codes)).mean()),
-        "log_loss": np.nan,
-    }
-    if prediction.probabilities is not None:
-        of_truth = (prediction.probabilities * (y[:, None] == prediction.classes)).sum(axis=1)
-        values["log_loss"] = float(-np.log(np.clip(of_truth, _LEAST_PROBABILITY, 1)).mean())
-    return values
+def hits(y: NDArray[Any], prediction: Prediction) -> NDArray[Any]:
+    return np.asarray(prediction.labels == y)
+
+
+def log_losses(y: NDArray[Any], prediction: Prediction) -> NDArray[Any]:
+    if prediction.probabilities is None:
+        return np.full(len(y), np.nan)
+    of_truth = (prediction.probabilities * (y[:, None] == prediction.classes)).sum(axis=1)
+    return np.asarray(-np.log(np.clip(of_truth, _LEAST_PROBABILITY, 1)))
+
+
+# The metrics that are a mean over rows, and so mean something on a single one.
+BY_ROW = {"accuracy": hits, "log_loss": log_losses}
+
+
+def balanced_accuracy(y: NDArray[Any], prediction: Prediction) -> float:
+    codes = np.unique(y, return_inverse=True)[1]
+    return float((np.bincount(codes, hits(y, prediction)) / np.bincount(codes)).mean())
 
 
 def f1_macro(y: NDArray[Any], prediction: Prediction) -> float:
@@ -30,8 +37,7 @@ def f1_macro(y: NDArray[Any], prediction: Prediction) -> float:
 
 def roc_auc(y: NDArray[Any], prediction: Prediction) -> float:
     """The mean over the test classes of each against the rest."""
-    scores = prediction.decisions if prediction.probabilities is None else prediction.probabilities
-    present = np.unique(y)
+    scores, present = prediction.scores, np.unique(y)
     if scores is None or len(present) < 2 or not np.isin(present, prediction.classes).all():
         return np.nan
     by_class = dict(zip(prediction.classes, scores.T, strict=True))

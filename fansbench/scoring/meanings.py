@@ -11,11 +11,17 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from ..errors import InputError, unknown
 from . import built_in
-from .metric import DECISIONS, LABELS, PROBABILITIES, Metric, is_from_sklearn
+from .metric import DECISIONS, LABELS, MODEL, PROBABILITIES, Metric, is_from_sklearn
+from .selection import selection
 
 NAMED = {
     "roc_auc": Metric(built_in.roc_auc, (PROBABILITIES, DECISIONS), takes_prediction=True),
     "f1_macro": Metric(built_in.f1_macro, (LABELS,), takes_prediction=True),
+    "selection": Metric(selection, (MODEL,), takes_truth=True),
+}
+# Every cell has these, beside the means over rows.
+STANDARD = {
+    "balanced_accuracy": Metric(built_in.balanced_accuracy, (LABELS,), takes_prediction=True)
 }
 _BY_METHOD = {"predict": LABELS, "predict_proba": PROBABILITIES, "decision_function": DECISIONS}
 
@@ -55,13 +61,34 @@ def _from_scorer(scorer: Any) -> Metric:
     )
 
 
+def _can_take(signature: inspect.Signature, *arguments: str, **keywords: str) -> bool:
+    try:
+        signature.bind(*arguments, **keywords)
+    except TypeError:
+        return False
+    return True
+
+
+def _of_model(given: Callable[..., Any]) -> Metric | None:
+    signature = inspect.signature(given)
+    first, takes_truth = next(iter(signature.parameters), ""), "truth" in signature.parameters
+    if first.startswith("y") or (_can_take(signature, "y", "p") and first != "estimator"):
+        return None
+    if _can_take(signature, "estimator", "X", "y", **{"truth": ""} if takes_truth else {}):
+        return Metric(given, (MODEL,), takes_truth=takes_truth)
+    return None
+
+
 def _from_function(given: Callable[..., Any]) -> Metric:
     try:
+        if metric := _of_model(given):
+            return metric
         second = list(inspect.signature(given).bind("y_true", "y_pred").signature.parameters)[1:2]
     except (TypeError, ValueError) as error:
         raise InputError(
             f"The metric {getattr(given, '__name__', given)} must be a function of two arguments, "
-            f"f(y_true, y_pred), or a scorer from make_scorer: {error}."
+            "f(y_true, y_pred), or f(estimator, X_test, y_test[, truth]), or a scorer from "
+            f"make_scorer: {error}."
         ) from error
     function, keywords = _unwrapped(given)
     if not is_from_sklearn(function):

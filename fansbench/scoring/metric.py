@@ -1,6 +1,9 @@
 """A further metric: a function, the response that it takes, and the class that it is about."""
 
-from collections.abc import Callable, Mapping
+import contextlib
+import copy
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,13 +12,15 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 from ..labels import find_value
-from .prediction import Prediction
+from ..randomness import seed_global_generators
+from .prediction import Prediction, Tested
 
 # Raise this with any change to what a metric is given, and keep the earlier way for the folders
 # that began with it, unless it was wrong. In revision 1, scikit-learn's default pos_label counts.
 SCORING_REVISION = 2
 
 LABELS, PROBABILITIES, DECISIONS = "labels", "probabilities", "decisions"
+MODEL = "the fitted model"
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Metric:
     takes_prediction: bool = False  # our own, which choose their response themselves
     takes_pos_label: bool = False
     takes_labels: bool = False  # the classes of its columns, as the test rows may lack one
+    takes_truth: bool = False
     one_sided: bool = False  # on two classes, its value depends on which is positive
     given: Any = None  # the name, function or scorer that the study named
     written: str | None = None  # as a study file would give it, if one can
@@ -34,7 +40,12 @@ class Metric:
 
     @property
     def is_users(self) -> bool:
-        return not (self.takes_prediction or is_from_sklearn(self.function))
+        ours = str(getattr(self.function, "__module__", "")).startswith(__package__)
+        return not (ours or is_from_sklearn(self.function))
+
+    @property
+    def of_model(self) -> bool:
+        return self.responses == (MODEL,)
 
     def positive_class(self, classes: NDArray[Any], wanted: Any) -> Any:
         """The class that it is about, or None. `wanted` is the study's `positive`."""
@@ -70,6 +81,49 @@ class Metric:
         if self.takes_labels:
             keywords["labels"] = classes.copy()
         return self.sign * float(self.function(y.copy(), answer.copy(), **keywords))
+
+
+@contextlib.contextmanager
+def naming_metric(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        error.add_note(metric_note(name))
+        raise
+
+
+def metric_note(name: str) -> str:
+    return f"(In the metric {name}.)"
+
+
+def score_prediction(
+    metrics: Mapping[str, Metric], tested: Tested, positive: Any
+) -> dict[str, float]:
+    values = {}
+    for name, metric in metrics.items():
+        if not metric.takes_prediction:
+            seed_global_generators(tested.seed)  # for each, so that none depends on another
+        with naming_metric(name):
+            values[name] = metric(tested.y, tested.prediction, positive)
+    return values
+
+
+def score_model(
+    name: str, metric: Metric, model: Any, X: Any, y: Any, truth: Any
+) -> dict[str, float]:
+    """A dict's values are named `metric.key`."""
+    with naming_metric(name):
+        further = (
+            {"truth": copy.deepcopy(truth)} if metric.takes_truth and truth is not None else {}
+        )
+        value = metric.function(model, X.copy(), y.copy(), **further)
+        if not isinstance(value, Mapping):
+            return {name: float(value)}
+        if unusable := [
+            key for key in value if not re.fullmatch(r"[^/\x00-\x20][^/\x00-\x1f]*", str(key))
+        ]:
+            raise ValueError(f"The key {unusable[0]!r} cannot name a variable of the results.")
+        return {f"{name}.{key}": float(each) for key, each in value.items()} or {name: np.nan}
 
 
 def is_from_sklearn(function: Any) -> bool:

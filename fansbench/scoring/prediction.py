@@ -1,6 +1,7 @@
 """What a fitted method says about the test rows, checked before any metric sees it."""
 
 import zlib
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,8 +21,40 @@ class Prediction(NamedTuple):
     def labels(self) -> NDArray[Any]:
         return self.classes[self.codes]
 
+    @property
+    def scores(self) -> NDArray[np.float64] | None:
+        return self.decisions if self.probabilities is None else self.probabilities
+
     def checksum(self) -> int:
         return zlib.crc32(self.codes.astype("<i8").tobytes())
+
+
+class Tested(NamedTuple):
+    """A prediction beside the true classes: all that a metric needs, so it is what a run keeps."""
+
+    prediction: Prediction  # its rows are positions in the data as read
+    y: NDArray[Any]
+    groups: NDArray[Any] | None = None  # numbered
+    seed: int = 0  # for a random metric
+
+    def take(self, rows: NDArray[np.intp]) -> "Tested":
+        ids, classes, codes, probabilities, decisions = self.prediction
+        scores = (None if each is None else each[rows] for each in (probabilities, decisions))
+        groups = None if self.groups is None else self.groups[rows]
+        return Tested(
+            Prediction(ids[rows], classes, codes[rows], *scores), self.y[rows], groups, self.seed
+        )
+
+
+def pooled(folds: Sequence[Tested]) -> Tested:
+    """The folds of leave-one-out as one test set. Each was trained on all classes."""
+
+    def stacked(arrays: list[Any]) -> Any:
+        return None if any(each is None for each in arrays) else np.concatenate(arrays)
+
+    ids, classes, *answers = map(list, zip(*(each.prediction for each in folds), strict=True))
+    prediction = Prediction(stacked(ids), classes[0], *map(stacked, answers))
+    return Tested(prediction, stacked([each.y for each in folds]), None, folds[0].seed)
 
 
 def checked_prediction(

@@ -1,16 +1,23 @@
 """Makes the xarray Dataset."""
 
 import json
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from .cells import STATES, Cells
+from ..data.schemes import HOLD_OUT
+from ..labels import CHOSEN, FOLD, RESERVED, SCHEME, TIMES
+from .cells import OK, STATES, Cells
 from .definition import Definition
 from .manifest import Manifest
-from .record import Record
+from .record import Record, metric_of
+
+OF_CROSS_VALIDATION = "fold of cross-validation"
+NEEDS = "tests_need"  # an attribute, so that a dropped coordinate is not taken for a hold-out
 
 
 class Sampling:
@@ -23,38 +30,47 @@ class Sampling:
         self._points: dict[tuple[Any, ...], _Draws] = {}
 
     def add(self, record: Record) -> None:
+        fold = record.at[FOLD] if self._definition.folds else 0
         point = tuple(record.at.get(name) for name in self._labels)
-        self._points.setdefault(point, _Draws()).add(record)
+        self._points.setdefault(point, _Draws()).add(record, fold)
 
     def coordinates(self) -> dict[str, Any]:
         """As coordinates, they survive `.sel`."""
         names, shape = list(self._labels), [len(labels) for labels in self._labels.values()]
         positions = [{label: i for i, label in enumerate(each)} for each in self._labels.values()]
         fixed, share = np.zeros(shape, bool), np.full(shape, np.nan)
+        scheme = np.full(shape, HOLD_OUT, object)
         for point, draws in self._points.items():
             index = tuple(
                 p.get(label, slice(None)) for p, label in zip(positions, point, strict=True)
             )
             known = self._definition.data[point[0] if "dataset" in names else ""].fixed
             fixed[index], share[index] = known or draws.repeats_itself, draws.test_share
-        return {"fixed_data": (names, fixed), "test_share": (names, share)}
+            scheme[index] = draws.scheme
+        further = {SCHEME: (names, scheme)} if (scheme != HOLD_OUT).any() else {}
+        return {"fixed_data": (names, fixed), "test_share": (names, share), **further}
 
 
 class _Draws:
-    """Whether the repetitions at one data point all drew the same rows."""
+    """Whether the repetitions at one data point all drew the same rows, and how they were split."""
 
     def __init__(self) -> None:
         self._repetitions: set[int] = set()  # the two lowest suffice
         self._checksums: set[int] = set()
-        self.test_share = np.nan
+        self._shares: dict[int, tuple[int, float]] = {}  # by fold, in its lowest repetition
+        self.scheme = HOLD_OUT
 
-    def add(self, record: Record) -> None:
-        repetition = record.at["repetition"]
+    def add(self, record: Record, fold: int) -> None:
+        repetition, self.scheme = record.at["repetition"], record.scheme
         self._repetitions = set(sorted({*self._repetitions, repetition})[:2])
         if len(self._checksums) < 2:
             self._checksums.add(record.checksum)
-        if repetition == min(self._repetitions):
-            self.test_share = record.test_share
+        if repetition <= self._shares.get(fold, (repetition,))[0]:
+            self._shares[fold] = repetition, record.test_share
+
+    @property
+    def test_share(self) -> float:
+        return math.fsum(share for _, share in self._shares.values()) / len(self._shares)
 
     @property
     def repeats_itself(self) -> bool:
@@ -64,19 +80,44 @@ class _Draws:
 def to_dataset(
     cells: Cells, sampling: Sampling, manifest: Manifest, sketches: list[dict[str, Any]]
 ) -> xr.Dataset:
-    names = list(cells.dimensions)
-    variables = {name: (names, values) for name, values in cells.values.items()}
-    coordinates = {name: _coordinate(labels) for name, labels in cells.dimensions.items()}
+    names, ok = list(cells.dimensions), cells.status == OK
+    variables = {name: (names, np.where(ok, values, np.nan)) for name, values in _variables(cells)}
+    coordinates = coordinates_of(cells) | (sampled := sampling.coordinates())
+    if cells.chosen.any() and CHOSEN not in (*names, *variables):
+        coordinates[CHOSEN] = names, np.where(ok, cells.chosen, "")
     return xr.Dataset(
         {**variables, "status": (names, np.array(STATES, object)[cells.status])},
-        coordinates | sampling.coordinates(),
+        coordinates,
         {
             "format_version": manifest.format_version,
             "study": json.dumps(manifest.study.to_json()),
             "versions": json.dumps(manifest.versions()),
             "sketches": json.dumps(sketches, separators=(",", ":")),
+            **({NEEDS: SCHEME} if SCHEME in sampled else {}),
         },
     )
+
+
+def _variables(cells: Cells) -> Iterator[tuple[str, NDArray[np.float64]]]:
+    """A key of a metric's dict names its variable, after the metric's name if that is needed."""
+    keyed = sorted(name for name in cells.values if name != metric_of(name))
+    keys = [name.partition(".")[2] for name in keyed]
+    plain = [name for name in cells.scored if name not in map(metric_of, keyed)]
+    taken = {*RESERVED, *cells.dimensions, *plain}
+    yield from ((name, cells.values[name]) for name in plain)
+    for name, key in zip(keyed, keys, strict=True):
+        shared = key in {*taken, *TIMES, SCHEME, CHOSEN} or keys.count(key) > 1
+        own = name.replace(".", "_", 1) if shared else key
+        yield name if own in taken or (shared and own in keys) else own, cells.values[name]
+    yield from ((name, values) for name, values in cells.times.items() if name not in taken)
+
+
+def coordinates_of(cells: Cells) -> dict[str, Any]:
+    """The attribute tells the folds from a dimension of the grid that has their name."""
+    coordinates: dict[str, Any] = {k: _coordinate(labels) for k, labels in cells.dimensions.items()}
+    if cells.definition.folds:
+        coordinates[FOLD] = FOLD, coordinates[FOLD], {"long_name": OF_CROSS_VALIDATION}
+    return coordinates
 
 
 def _coordinate(labels: list[Any]) -> NDArray[Any]:

@@ -3,7 +3,9 @@
 A field's default is what format 1, which lacks it, meant. So it is left out when it has that value.
 """
 
+from collections.abc import Iterator
 from dataclasses import MISSING, dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 from ..data.encoding import Input
@@ -44,6 +46,10 @@ class DataEntry(Entry):
     draws: dict[str, str]  # by point of the grid, a digest of the values in repetition 0
     columns: dict[str, str] = field(default_factory=dict)  # likewise, of the names and types
     positive: Label | None = None  # as the study gave it
+    cv: Label | None = None  # for messages: what counts is `splits`
+    cv_written: Any = None
+    folds: list[dict[str, Any]] = field(default_factory=list)  # with cv, `at` each point a `count`
+    splits: dict[str, str] = field(default_factory=dict)  # with cv, digests as for `draws`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +71,7 @@ class MethodEntry(Entry):
 @dataclass(frozen=True, kw_only=True)
 class MetricEntry(Entry):
     scoring: int = 1
+    of_model: bool = False
     positive: dict[str, Label | None] = field(default_factory=dict)  # by data set
 
 
@@ -88,14 +95,34 @@ class Definition:
     @property
     def dimensions(self) -> dict[str, list[Any]]:
         grid = {name: each.labels for name, each in self.grid.items()}
-        return dimensions(self.methods, self.data, grid, self.repetitions)
+        return dimensions(self.methods, self.data, grid, self.repetitions, self.folds)
+
+    @cached_property
+    def folds(self) -> int:
+        """The most of any data set, or 0 without cross-validation."""
+        return max(
+            (point["count"] for each in self.data.values() for point in each.folds), default=0
+        )
+
+    def fold_counts(self) -> Iterator[tuple[dict[str, Any], int]]:
+        """For each point of the data within the grid, in a study that has folds."""
+        for label, entry in self.data.items() if self.folds else ():
+            for point in entry.folds or [{"at": {"dataset": label}, "count": 1}]:
+                at = {name: value for name, value in point["at"].items() if name in self.grid}
+                if all(value in self.grid[name].labels for name, value in at.items()):
+                    yield point["at"], point["count"]
 
     def to_json(self) -> dict[str, Any]:
         def plain(entries: dict[str, Any]) -> dict[str, Any]:
             return {label: each.to_json() for label, each in entries.items()}
 
         grid = {name: vars(d) | {"objects": plain(d.objects)} for name, d in self.grid.items()}
-        return vars(self) | {"grid": grid} | {part: plain(getattr(self, part)) for part in PARTS}
+        common = {name: getattr(self, name) for name in ("seed", "repetitions", "train_fraction")}
+        return (
+            common
+            | {"grid": grid}
+            | {part: plain(getattr(self, part)) for part in (DATA, METHODS, METRICS)}
+        )
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:

@@ -11,6 +11,7 @@ import xarray as xr
 
 from ..errors import InputError
 from .manifest import FORMAT_VERSION, Manifest
+from .predictions import PREDICTIONS, predictions_file
 from .record import Record
 from .results import Results
 
@@ -52,25 +53,41 @@ class RunFolder:
 
     def records(self, manifest: Manifest | None = None) -> Iterator[Record]:
         """Those that count, by the folder's own manifest or by one that discards more."""
-        manifest = manifest or self.manifest
         for session in range(len(self.manifest.sessions)):
-            with (
-                contextlib.suppress(FileNotFoundError),
-                open(journal(self.path, session), "rb") as lines,
-            ):
-                for line in lines:
-                    try:
-                        record = manifest.what_counts(Record.from_line(line), session)
-                    except ValueError:  # torn by a crash or a full disk: it is computed again
-                        continue
-                    if record:
-                        yield record
+            yield from self._records_of(session, manifest or self.manifest)
 
-    def results(self) -> Results:
-        return Results(self.manifest, self.records(), all_metrics=False)
+    def _records_of(self, session: int, manifest: Manifest) -> Iterator[Record]:
+        path, size = predictions_file(self.path, session), 0
+        with (
+            contextlib.suppress(FileNotFoundError),
+            open(journal(self.path, session), "rb") as lines,
+        ):
+            for line in lines:
+                try:
+                    record = manifest.what_counts(Record.from_line(line), session)
+                except ValueError:  # torn by a crash or a full disk: it is computed again
+                    continue
+                if record and record.kept and (end := record.kept.offset + record.kept.size) > size:
+                    size = path.stat().st_size if path.exists() else 0  # it may still be growing
+                    record = record if end <= size else record._replace(kept=None)
+                if record:
+                    yield record
+
+    def results(self, manifest: Manifest | None = None) -> Results:
+        results = Results(manifest := manifest or self.manifest, self.records(manifest))
+        asked_for_all = (i for i, each in enumerate(manifest.sessions) if each.until_se is None)
+        spared = (each for i in asked_for_all for each in self._records_of(i, manifest))
+        results.skip_needless(each for each in spared if not each.added)
+        return results
 
     def dataset(self) -> xr.Dataset:
-        return self.results().dataset(self.sketches())
+        return with_source(self.results().dataset(self.sketches()), self.path)
+
+
+def with_source(dataset: xr.Dataset, source: Any) -> xr.Dataset:
+    """Notes where its predictions are. The note survives `.sel`, and is written to no file."""
+    dataset.encoding[PREDICTIONS] = str(source.resolve()) if isinstance(source, Path) else source
+    return dataset
 
 
 def existing_folder(path: Path | None) -> RunFolder | None:
@@ -118,4 +135,7 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     except (OSError, ValueError) as error:
         raise InputError(f"{path} is neither a run folder nor a readable {RESULTS}.") from error
     _check_version(path, dataset.attrs.get("format_version"))
-    return dataset.drop_encoding()
+    in_folder = path.name == RESULTS and path.with_name(MANIFEST).exists()
+    return (
+        with_source(dataset.drop_encoding(), path.parent) if in_folder else dataset.drop_encoding()
+    )

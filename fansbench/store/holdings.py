@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from .record import Record
+from .record import Record, metric_of
 
 
 class Holdings:
@@ -19,5 +19,5 @@ class Holdings:
                 self.data.add(dataset)
                 self.places.update(record.at.items())
                 for name in record.values:
-                    self.metrics[name].add(dataset)
+                    self.metrics[metric_of(name)].add(dataset)
         self.methods, self.metrics = dict(self.methods), dict(self.metrics)

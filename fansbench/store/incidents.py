@@ -3,11 +3,11 @@
 import math
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from ..labels import describe_point
-from .record import Record
+from .record import Record, metric_of
 
 
 class Failure(NamedTuple):
@@ -40,17 +40,25 @@ class Incidents:
 
     def add(self, record: Record) -> None:
         cell = frozenset(record.at.items())
-        self._failed.pop(cell, None)
-        self._warned.pop(cell, None)
+        if not record.added:
+            self._failed.pop(cell, None)
+            self._warned.pop(cell, None)
         if record.error is not None:
             self._failed[cell] = record._replace(error=sys.intern(record.error))
         if record.warnings:
-            self._warned[cell] = tuple(map(sys.intern, record.warnings))
-        for name in filter(record.values.__contains__, self._metrics):
+            self._warned[cell] = tuple(
+                {*self._warned.get(cell, ()), *map(sys.intern, record.warnings)}
+            )
+        for name, value in record.values.items() if self._metrics else ():
             self._not_finite.pop((cell, name), None)
-            if not math.isfinite(value := record.values[name]):
+            if not math.isfinite(value) and metric_of(name) in self._metrics:
                 kind = "undefined" if math.isnan(value) else "infinite"
                 self._not_finite[cell, name] = name, kind, record.method
+
+    def forget(self, is_skipped: Callable[[dict[str, Any]], bool]) -> None:
+        self._failed = {k: v for k, v in self._failed.items() if not is_skipped(dict(k))}
+        self._warned = {k: v for k, v in self._warned.items() if not is_skipped(dict(k))}
+        self._not_finite = {k: v for k, v in self._not_finite.items() if not is_skipped(dict(k[0]))}
 
     def failures(self) -> list[Failure]:
         groups = defaultdict(list)
@@ -64,7 +72,12 @@ class Incidents:
 
     def warnings(self) -> list[str]:
         warned = Counter(text for texts in self._warned.values() for text in texts)
-        return [f"{count} cell(s) warned: {text}" for text, count in warned.most_common(10)] + [
+        lines = [f"{count} cell(s) warned: {text}" for text, count in warned.most_common(10)]
+        return lines + self.not_finite(self._metrics)
+
+    def not_finite(self, metrics: Collection[str]) -> list[str]:
+        return [
             f"The metric {name} is {kind} in {count} cell(s) of {method}."
             for (name, kind, method), count in sorted(Counter(self._not_finite.values()).items())
+            if metric_of(name) in metrics
         ]

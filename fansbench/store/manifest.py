@@ -6,7 +6,7 @@ from math import inf
 from typing import Any, NamedTuple, Self
 
 from .definition import DATA, METHODS, METRICS, PARTS, Definition
-from .record import Record
+from .record import Record, metric_of
 
 FORMAT_VERSION = 2
 
@@ -16,6 +16,7 @@ ByPart = Mapping[str, Collection[str]]  # labels, under each of PARTS
 class Start(NamedTuple):
     started: str
     versions: dict[str, str]
+    until_se: float | None = None
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,9 @@ class Manifest:
         if session < max(methods.get(record.method, inf), data.get(record.dataset, inf)):
             return None
         if any(session < metrics[name] for name in metrics):
-            kept = {k: v for k, v in record.values.items() if session >= metrics.get(k, 0)}
+            kept = {
+                k: v for k, v in record.values.items() if session >= metrics.get(metric_of(k), 0)
+            }
             return record._replace(values=kept)
         return record
 

@@ -69,6 +69,10 @@ def _layout_changes(old: Definition, new: Definition) -> Iterator[str]:
         stored = old.grid[name]
         if bool(stored.datasets) != bool(dimension.datasets):
             yield f"{name!r} went to the data in one run, and not in the other"
+        elif name == "n_test":  # built-in simulations used not to take it
+            both = old.data.keys() & new.data.keys()
+            if both & set(stored.datasets) != both & set(dimension.datasets):
+                yield f"{name!r} went to other data sets"
         spelt = {label: repr(label) for label in stored.labels}
         for label in dimension.labels if "__" in name else ():
             if spelt.get(label, repr(label)) != repr(label):
@@ -87,7 +91,7 @@ def check_unchanged(old: Definition, new: Definition, held: Holdings) -> None:
             raise changed(new, "method", label, how)
     for name, metric in new.metrics.items():
         if (datasets := held.metrics.get(name)) and (
-            how := _metric_difference(old.metrics[name], metric, datasets)
+            how := metric_difference(old.metrics[name], metric, datasets)
         ):
             raise changed(new, "metric", name, how)
     for name, dimension in new.grid.items():
@@ -127,6 +131,9 @@ def _describe(before: dict[str, Any], now: dict[str, Any]) -> str:
 
 
 def data_difference(old: DataEntry, new: DataEntry) -> str:
+    resplit = any(new.splits.get(point, each) != each for point, each in old.splits.items())
+    if old.cv != new.cv and (resplit or None in (old.cv, new.cv)):
+        return f"cv was {old.cv or 'unset'} and is now {new.cv or 'unset'}"
     if how := difference(old, new) or _describe(
         {"stratify": old.stratify}, {"stratify": new.stratify}
     ):
@@ -134,6 +141,7 @@ def data_difference(old: DataEntry, new: DataEntry) -> str:
     for what, before, now in (
         ("the first draw", old.draws, new.draws),
         ("the names or types of its columns", old.columns, new.columns),
+        ("the first repetition's folds", old.splits, new.splits),
     ):
         for point in before:
             if before[point] not in (FAILED_DRAW, now.get(point, before[point])):
@@ -152,7 +160,7 @@ def _method_difference(old: MethodEntry, new: MethodEntry, datasets: set[str]) -
     return difference(old, new)
 
 
-def _metric_difference(old: MetricEntry, new: MetricEntry, datasets: set[str]) -> str:
+def metric_difference(old: MetricEntry, new: MetricEntry, datasets: set[str]) -> str:
     if how := difference(old, new):
         return how
     for label in datasets & old.positive.keys() & new.positive.keys():
@@ -169,7 +177,11 @@ def merge(old: Definition, new: Definition, held: Holdings) -> Definition:
     for label in held.data & data.keys():
         before, now = old.data[label], data[label]
         data[label] = replace(
-            now, draws=before.draws | now.draws, columns=before.columns | now.columns
+            now,
+            draws=before.draws | now.draws,
+            columns=before.columns | now.columns,
+            splits=before.splits | now.splits,
+            folds=[each for each in before.folds if each not in now.folds] + now.folds,
         )
     for label in held.methods.keys() & methods.keys():
         inputs = old.methods[label].inputs | methods[label].inputs

@@ -5,6 +5,8 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
+from ..data.schemes import HOLD_OUT
+
 
 class Origin(NamedTuple):
     host: str
@@ -12,8 +14,30 @@ class Origin(NamedTuple):
     job: str | None
 
 
+class Cost(NamedTuple):
+    fit_seconds: float
+    predict_seconds: float
+    wall_seconds: float = 0.0  # its share of all that a worker spent on its unit
+    megabytes: int = 0  # the worker's peak so far
+
+
+class Kept(NamedTuple):
+    """Where a cell's prediction lies, and what its numbers stand for."""
+
+    session: int
+    offset: int
+    size: int
+    crc: int
+    classes: tuple[Any, ...]  # first the `trained` ones, then any that only the test rows have
+    trained: int
+    seed: int
+
+
 class Record(NamedTuple):
-    """`at` names only the dimensions that reach the method. A failed cell has just an `error`."""
+    """`at` names only the dimensions that reach the method.
+
+    A failed cell has just an `error`. An `added` record has just further values for finished cells.
+    """
 
     at: dict[str, Any]
     values: Mapping[str, float] = {}
@@ -23,6 +47,12 @@ class Record(NamedTuple):
     predicted: int | None = None  # a checksum of the predicted classes
     origin: Origin = Origin("", "", None)
     warnings: tuple[str, ...] = ()
+    scheme: str = HOLD_OUT
+    cost: Cost | None = None
+    chosen: Mapping[str, Any] = {}  # by a search
+    kept: Kept | None = None
+    added: bool = False
+    prediction: bytes | None = None  # on its way from a worker to the place that `kept` will name
 
     @property
     def method(self) -> str:
@@ -33,34 +63,56 @@ class Record(NamedTuple):
         return str(self.at.get("dataset", ""))
 
     def to_line(self) -> str:
-        line: dict[str, Any] = {"at": self.at, "error": self.error}
-        if self.error is None:
-            line = {
-                "at": self.at,
-                "values": {name: _to_json(value) for name, value in self.values.items()},
-                "checksum": self.checksum,
-                "test_share": self.test_share,
-                "predicted": self.predicted,
-                **self.origin._asdict(),
-                **({"warnings": self.warnings} if self.warnings else {}),
-            }
-        return json.dumps(line, separators=(",", ":")) + "\n"
+        line: dict[str, Any] = {"at": self.at}
+        values = {name: _to_json(value) for name, value in self.values.items()}
+        if self.error is not None:
+            line["error"] = self.error
+        elif self.added:
+            line["added"] = values
+        else:
+            line |= {"values": values, "checksum": self.checksum, "test_share": self.test_share}
+            line |= {"predicted": self.predicted, **self.origin._asdict()}
+        scheme = self.scheme != HOLD_OUT and self.scheme
+        optional = zip(
+            _OPTIONAL, (self.warnings, scheme, self.cost, self.chosen, self.kept), strict=True
+        )
+        return _encode(line | {name: value for name, value in optional if value}) + "\n"
 
     @classmethod
     def from_line(cls, text: bytes) -> Self:
         line = json.loads(text)
         if "error" in line:
             return cls(line["at"], error=line["error"])
+        warnings, cost, kept = tuple(line.get("warnings", ())), line.get("cost"), line.get("kept")
+        stored = line["added" if "added" in line else "values"]
+        values = {
+            name: math.nan if value is None else float(value) for name, value in stored.items()
+        }
+        if "added" in line:
+            return cls(line["at"], values, warnings=warnings, added=True)
         return cls(
             line["at"],
-            {name: math.nan if v is None else float(v) for name, v in line["values"].items()},
+            values,
             None,
             line["checksum"],
             line["test_share"],
             line.get("predicted"),
             Origin(line["host"], line["cpu"], line["job"]),
-            tuple(line.get("warnings", ())),
+            warnings,
+            line.get("scheme", HOLD_OUT),
+            cost and Cost(*cost),
+            line.get("chosen", {}),
+            kept and Kept(*kept[:4], tuple(kept[4]), *kept[5:]),  # type: ignore[call-arg]
         )
+
+
+_OPTIONAL = ("warnings", "scheme", "cost", "chosen", "kept")
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def metric_of(name: str) -> str:
+    """The metric behind a value. Those of a metric that returns a dict are named `metric.key`."""
+    return name.partition(".")[0]
 
 
 def _to_json(value: float) -> float | str | None:

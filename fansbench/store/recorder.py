@@ -12,12 +12,16 @@ from typing import Any
 from xarray.backends import H5NetCDFStore
 
 from ..errors import InputError, RunError
-from .folder import JOURNALS, MANIFEST, RESULTS, SKETCHES, RunFolder, journal
+from ..labels import CHOSEN
+from .folder import MANIFEST, RESULTS, SKETCHES, RunFolder, journal
 from .lock import locked
 from .manifest import Manifest
+from .predictions import placed, predictions_file
 from .record import Record
 
 _SYNC_SECONDS = 2.0
+
+Store = Callable[[list[Record]], list[Record]]  # gives them back, with where their predictions lie
 
 
 @contextlib.contextmanager
@@ -59,8 +63,8 @@ def owning(path: Path) -> Iterator[None]:
 @contextlib.contextmanager
 def recording(
     path: Path, manifest: Manifest, sketches: list[dict[str, Any]], discards: bool
-) -> Iterator[Callable[[list[Record]], None]]:
-    """Begins the manifest's last session in an owned folder. Gives the function that records."""
+) -> Iterator[Store]:
+    """Begins the manifest's last session in an owned folder. Gives the function that stores."""
     with contextlib.ExitStack() as stack:
         number = len(manifest.sessions) - 1
         replace_file(path / MANIFEST, json.dumps(manifest.to_json(), indent=1).encode())
@@ -69,35 +73,60 @@ def recording(
         if discards:
             _write_results(folder)  # or a kill would leave the discarded numbers in it
 
-        # A file for each session: nothing is ever appended after a torn line, or by two writers.
-        with writing(path):
-            (path / JOURNALS).mkdir(exist_ok=True)
-            file = stack.enter_context(open(journal(path, number), "xb", buffering=0))
+        # Files of each session's own: nothing is ever appended after a torn end, or by two writers.
+        closing = stack.enter_context(contextlib.ExitStack())
+        files = [_Appended(each(path, number), closing) for each in (predictions_file, journal)]
         synced = time.monotonic()
 
-        def append(records: list[Record]) -> None:
+        def append(records: list[Record]) -> list[Record]:
             nonlocal synced
-            content = memoryview("".join(each.to_line() for each in records).encode())
+            records, predictions = placed(records, number, files[0].size)
+            lines = "".join(each.to_line() for each in records).encode()
             with writing(path):
-                while content:
-                    content = content[file.write(content) :]
+                for file, content in zip(files, (predictions, lines), strict=True):
+                    file.append(content)  # in this order, so that no record points at nothing
                 if time.monotonic() - synced > _SYNC_SECONDS:
-                    os.fsync(file.fileno())
+                    sync()
                     synced = time.monotonic()
+            return records
 
-        def finish() -> None:
+        def sync() -> None:
             with writing(path):
-                os.fsync(file.fileno())
-            _write_results(folder)
+                for file in files:
+                    file.sync()
 
-        stack.callback(finish)
+        stack.callback(_write_results, folder)
+        stack.callback(sync)
         yield append
+
+
+class _Appended:
+    """A file that is made when it first gets something."""
+
+    def __init__(self, path: Path, stack: contextlib.ExitStack) -> None:
+        self._path, self._stack, self.size = path, stack, 0
+        self._file: io.FileIO | None = None
+
+    def append(self, content: bytes) -> None:
+        rest = memoryview(content)
+        while rest:
+            if not self._file:
+                self._path.parent.mkdir(exist_ok=True)
+                self._file = self._stack.enter_context(io.FileIO(self._path, "x"))
+            rest = rest[self._file.write(rest) :]
+        self.size += len(content)
+
+    def sync(self) -> None:
+        if self._file:
+            os.fsync(self._file.fileno())
 
 
 def _write_results(folder: RunFolder) -> None:
     dataset = folder.dataset()
-    encoding = {name: {"zlib": True} for name in dataset.data_vars}
-    encoding["status"] |= {"dtype": "S1"}  # type: ignore[dict-item]
+    encoding: dict[Any, Any] = {name: {"zlib": True} for name in dataset.data_vars}
+    for name in {"status", CHOSEN} & {k for k, v in dataset.variables.items() if k not in v.dims}:
+        if dataset[name].dtype == object:
+            encoding[name] = {"zlib": True, "dtype": "S1"}
     # In memory first: HDF5 takes locks that Lustre may refuse, and handles a full disk badly.
     # Not by to_netcdf, which asks the scheduler of any default Dask client for a lock.
     with H5NetCDFStore.open(content := io.BytesIO(), mode="w", lock=False) as store:

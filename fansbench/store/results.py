@@ -4,23 +4,22 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
-from .cells import Cells
+from .cells import OK, SKIPPED, Cells
 from .dataset import Sampling, to_dataset
 from .incidents import Incidents
 from .manifest import Manifest
 from .record import Origin, Record
+from .stopping import needless
 
 
 class Results:
-    """The cells of the manifest's study. `Cells` explains `all_metrics`."""
+    """The cells of the manifest's study."""
 
-    def __init__(
-        self, manifest: Manifest, records: Iterable[Record] = (), *, all_metrics: bool
-    ) -> None:
-        self.manifest = manifest
-        self.cells = Cells(manifest.study, all_metrics)
+    def __init__(self, manifest: Manifest, records: Iterable[Record] = ()) -> None:
+        self.manifest, self.cells = manifest, Cells(manifest.study)
         self.incidents = Incidents(manifest.study.metrics)
         self.origins: Counter[Origin] = Counter()
         self._sampling = Sampling(manifest.study)
@@ -30,9 +29,23 @@ class Results:
     def add(self, record: Record) -> None:
         if self.cells.add(record):
             self.incidents.add(record)
-            if record.error is None:
+            if record.error is None and not record.added:
                 self.origins[record.origin] += 1
                 self._sampling.add(record)
+
+    def skip_needless(self, spared: Iterable[Record] = ()) -> None:
+        """Which of the repetitions past `until_se` were computed is chance, so none is shown.
+
+        `spared` are the records of runs that asked for all repetitions.
+        """
+        if (target := self.manifest.sessions[-1].until_se) is None:
+            return
+        cells, skipped = self.cells, needless(self.cells, target).copy()
+        for record in spared:
+            index = cells.index(record.at)
+            skipped[index] &= cells.status[index] != OK
+        cells.status[skipped] = SKIPPED
+        self.incidents.forget(lambda at: bool(np.all(cells.status[cells.index(at)] == SKIPPED)))
 
     def dataset(self, sketches: list[dict[str, Any]]) -> xr.Dataset:
         return to_dataset(self.cells, self._sampling, self.manifest, sketches)

@@ -4,10 +4,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..data.encoding import Features, Input, Sample, features_of, sample
-from ..data.resampling import Split, hold_out
+from ..data.resampling import Resampling, Rows, Split, Splits
 from ..data.table import Table
+from ..errors import InputError, describe_error
 from ..evaluation.boosters import Adapter, unfitted_copy
+from ..evaluation.inner_folds import keep_groups_apart
 from ..evaluation.inputs import check_positions
 from ..evaluation.seeding import seed_parameters, seeds
 from ..evaluation.structure import column_choices
@@ -20,12 +25,26 @@ from .sources import Source
 
 @dataclass(frozen=True)
 class Draw:
-    """What all methods share in one repetition at one data point."""
+    """What all methods share in one fold of one repetition at one data point."""
 
     table: Table
-    split: Split
-    random_state: int
-    _features: dict[Input, Features] = field(default_factory=dict)
+    splits: Splits  # of the whole repetition
+    random_state: int  # the same in each fold, as in scikit-learn's cross_validate
+    fold: int = 0
+    _features: dict[Input, Features] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def split(self) -> Split:
+        return self.splits[self.fold]
+
+    @cached_property
+    def classes(self) -> NDArray[Any]:
+        """Those that are trained on."""
+        return np.unique(self.table.y[self.split.train])
+
+    @cached_property
+    def group_numbers(self) -> Rows:
+        return np.unique(np.asarray(self.table.groups), return_inverse=True)[1]
 
     def sample(self, input: Input) -> Sample:
         if input not in self._features:
@@ -42,18 +61,29 @@ class DataPoint:
     source: Source
     parameters: dict[str, Any]
     seed_labels: dict[str, Label]
-    train_fraction: float
-    stratify: bool
+    resampling: Resampling
 
     @property
     def key(self) -> str:
         return describe_point(self.seed_labels)
 
-    def draw(self, seed: int, repetition: int) -> Draw:
+    def draw(self, seed: int, repetition: int, fold: int = 0) -> Draw:
         random = streams(seed, repetition, self.seed_labels)
         table = self.source.draw(random.data, self.parameters)
-        split = hold_out(table.y, self.train_fraction, self.stratify, random.split)
-        return Draw(table, split, random.random_state)
+        return Draw(table, self.resampling.splits(table, random.split), random.random_state, fold)
+
+    def first_draw(self, seed: int) -> Draw:
+        """For the driver, where an error in the user's function is bad input."""
+        try:
+            return self.draw(seed, 0)
+        except InputError as error:
+            if not self.dataset:
+                raise
+            raise type(error)(f"{self.dataset}: {error}") from error
+        except Exception as error:
+            place = f" at {describe_point(self.at)}" if self.at else ""
+            message = f"The data function {self.source.name} failed{place}. {describe_error(error)}"
+            raise InputError(message) from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +96,12 @@ class Setting:
     learner: Learner
     parameters: dict[str, Any]
 
-    def place(self, repetition: int) -> dict[str, Any]:
-        return {"classifier": self.label, **self.at, "repetition": repetition}
+    @property
+    def place(self) -> dict[str, Any]:
+        return {"classifier": self.label, **self.at}
 
     @cached_property
-    def _template(self) -> Any:
+    def template(self) -> Any:
         estimator = self.learner.configured(self.parameters)
         if isinstance(estimator, BayesClassifier):
             estimator.set_params(rho=self.data.parameters["rho"])
@@ -78,22 +109,25 @@ class Setting:
 
     @cached_property
     def _seeded(self) -> list[str]:
-        return seed_parameters(self._template, self.parameters, self.learner.seeding)
+        return seed_parameters(self.template, self.parameters, self.learner.seeding)
 
     @cached_property
     def _column_choices(self) -> list[Any]:
-        return column_choices(self._template)
+        return column_choices(self.template)
 
     @cached_property
     def adapter(self) -> Adapter:
-        return Adapter(self._template)
+        return Adapter(self.template)
 
     def estimator(self, random_state: int) -> Any:
         chosen = seeds(self._seeded, random_state, self.learner.seeding)
-        return unfitted_copy(self._template).set_params(**chosen)
+        return unfitted_copy(self.template).set_params(**chosen)
 
     def prepare(self, draw: Draw, input: Input) -> tuple[Any, Sample]:
         """An unfitted estimator and its rows, both new."""
         check_positions(self._column_choices, draw.table, input)
         estimator = self.estimator(draw.random_state)
-        return estimator, self.adapter(estimator, draw.sample(input))
+        rows = self.adapter(estimator, draw.sample(input))
+        if (groups := draw.table.groups_of(draw.split.train)) is not None:
+            keep_groups_apart(estimator, rows, groups, draw.random_state)
+        return estimator, rows

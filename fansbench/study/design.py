@@ -3,8 +3,8 @@
 import contextlib
 import math
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from numbers import Real
@@ -15,9 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.encoding import Input
+from ..data.resampling import Resampling
 from ..data.table import Table
 from ..errors import InputError, unknown, whole_number
-from ..labels import PAPER_METHODS, Label, dimensions, find_value
+from ..labels import FOLD, PAPER_METHODS, Label, dimensions, find_value
 from ..scoring.metric import Metric
 from .bayes import BayesClassifier
 from .cells import DataPoint, Setting
@@ -26,7 +27,10 @@ from .imports import Importer
 from .methods import Learner, make_learners
 from .metrics import make_metrics, make_positive
 from .seeds import seed_labels
-from .sources import Source, make_sources
+from .sources import FixedSource, Source, make_sources
+from .splitters import CrossValidation, make_cv
+
+REPETITIONS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +44,35 @@ class Design:
     seed: int
     train_fraction: float
     stratify: bool | None
+    cv: dict[str, CrossValidation]  # by data set, where it has any
     folder: Path  # where the user's modules are looked for
+    repetitions_given: bool = True
+    until_se: float | None = None
+    predictions: bool | None = None  # whether to keep them; None while they are small
+    _fold_counts: dict[tuple[str, str], int] = field(default_factory=dict)
     inputs: dict[tuple[str, str], Input] = field(default_factory=dict)  # by method and data set
 
     @property
     def dimensions(self) -> dict[str, list[Any]]:
         grid = {name: each.labels for name, each in self.grid.items()}
-        return dimensions(self.methods, self.sources, grid, self.repetitions)
+        return dimensions(self.methods, self.sources, grid, self.repetitions, self.folds)
+
+    @cached_property
+    def folds(self) -> int:
+        """The most of any data set, or 0 without cross-validation."""
+        points = (point for label in self.cv for point in self.data_points(label))
+        return max(map(self.count_folds, points), default=0)
+
+    def count_folds(self, point: DataPoint) -> int:
+        """In repetition 0, and so in all."""
+        if not isinstance(cv := point.resampling.cv, int | None):
+            if (key := (point.dataset, point.key)) not in self._fold_counts:
+                self._fold_counts[key] = len(point.first_draw(self.seed).splits)
+            return self._fold_counts[key]
+        return cv or 1
+
+    def place(self, setting: Setting, repetition: int, fold: int) -> dict[str, Any]:
+        return setting.place | {"repetition": repetition} | ({FOLD: fold} if self.cv else {})
 
     def _points(self, names: list[str]) -> Iterator[tuple[dict[str, Label], dict[str, Any]]]:
         """Each combination of some dimensions, as labels and as values."""
@@ -58,13 +84,13 @@ class Design:
     def data_points(self, dataset: str) -> Iterator[DataPoint]:
         names = [name for name, dimension in self.grid.items() if dataset in dimension.datasets]
         source = self.sources[dataset]
-        stratify = not source.built_in if self.stratify is None else self.stratify
+        cv = self.cv[dataset].splitter if dataset in self.cv else None
+        stratify = cv is not None or not source.built_in if self.stratify is None else self.stratify
         for at, values in self._points(names):
             fraction = _fraction(values.pop("train_fraction", self.train_fraction))
             at, parameters = {"dataset": dataset, **at} if dataset else at, source.defaults | values
-            yield DataPoint(
-                dataset, at, source, parameters, seed_labels(parameters), fraction, stratify
-            )
+            resampling = Resampling(cv, fraction, stratify)
+            yield DataPoint(dataset, at, source, parameters, seed_labels(parameters), resampling)
 
     def swept(self, label: str) -> dict[str, list[Any]]:
         """The values that the grid gives to a method's parameters, by the method's own names."""
@@ -88,8 +114,8 @@ class Design:
     def input_of(self, setting: Setting) -> Input:
         return self.inputs[setting.label, setting.data.dataset]
 
-    def locate(self, coordinates: Mapping[str, Any]) -> tuple[Setting, int]:
-        """A cell's setting and repetition, from coordinates that may be typed as text."""
+    def locate(self, coordinates: Mapping[str, Any]) -> tuple[Setting, int, int]:
+        """A cell's setting, repetition and fold, from coordinates that may be typed as text."""
         along = self.dimensions
         chosen = {name: 0 for name, labels in along.items() if len(labels) == 1}
         for name, value in coordinates.items():
@@ -103,17 +129,22 @@ class Design:
             if at.get("classifier", setting.label) == setting.label
             and all(at.get(name, label) == label for name, label in setting.at.items())
         ]
-        if missing := [name for name in fitting[0].place(0) if name not in at]:
+        setting, folds = fitting[0], self.count_folds(fitting[0].data)
+        needed = [*setting.place, "repetition", *[FOLD] * (folds > 1)]
+        if missing := [name for name in needed if name not in at]:
             raise InputError(f"To name one cell, also give: {', '.join(missing)}.")
-        return fitting[0], at["repetition"]
+        if (fold := at.get(FOLD, 0) if self.cv else 0) >= folds:
+            raise InputError(f"There is no fold {fold} here: this data has {folds}, from 0.")
+        return setting, at["repetition"], fold
 
     @cached_property
     def _by_place(self) -> dict[frozenset[Any], Setting]:
-        return {frozenset(each.place(0).items()): each for each in self.settings}
+        return {frozenset(each.place.items()): each for each in self.settings}
 
     def setting_at(self, at: Mapping[str, Any]) -> Setting | None:
         """That of a record, if the design has it."""
-        return self._by_place.get(frozenset({**at, "repetition": 0}.items()))
+        of_split = ("repetition", FOLD) if self.cv else ("repetition",)
+        return self._by_place.get(frozenset(item for item in at.items() if item[0] not in of_split))
 
     def two_classes(self, dataset: str) -> NDArray[Any] | None:
         """The classes at the first point of the grid that has just two."""
@@ -135,16 +166,18 @@ def make_design(
     data: Any,
     methods: Any = PAPER_METHODS,
     grid: Any = None,
-    repetitions: Any = 100,
+    repetitions: Any = None,
     train_fraction: Any = 0.75,
     seed: Any = 0,
     stratify: Any = None,
     metrics: Any = (),
     positive: Any = None,
+    cv: Any = None,
 ) -> Design:
     """The arguments after the first two are those of `Study`."""
-    repetitions, seed = whole_number("repetitions", repetitions, 1), whole_number("seed", seed, 0)
-    train_fraction = _fraction(train_fraction)
+    seed, train_fraction = whole_number("seed", seed, 0), _fraction(train_fraction)
+    if given := repetitions is not None:
+        repetitions = whole_number("repetitions", repetitions, 1)
     if not isinstance(stratify, bool | None):
         raise InputError(f"stratify must be true or false, not {stratify!r}.")
     if not isinstance(grid, Mapping | None):
@@ -152,9 +185,11 @@ def make_design(
     grid = {name: listed(name, values) for name, values in (grid or {}).items()}
     learners, metrics = make_learners(methods, importer), make_metrics(metrics, importer)
     sources = make_sources(data, importer)
-    sizes = [len(learners), len(sources), *map(len, grid.values())]
-    if (cells := math.prod(sizes) * repetitions) > MAX_CELLS:
-        raise InputError(f"The study has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
+    cv = make_cv(cv, sources, importer)
+    if not given:
+        split_once = cv or any(each.has_test_set for each in sources.values())
+        repetitions = 1 if split_once else REPETITIONS
+    _check_size([len(learners), len(sources), *map(len, grid.values()), repetitions])
     grid = {name: make_dimension(name, values, sources, learners) for name, values in grid.items()}
     positive = make_positive(positive, sources)
     design = Design(
@@ -167,11 +202,50 @@ def make_design(
         seed,
         train_fraction,
         stratify,
+        cv,
         importer.folder,
+        given,
     )
     _check_grid(design, idle)
     _check_values(design)
+    _check_resampling(design)
     return design
+
+
+def with_run_options(design: Design, until_se: Any, predictions: Any) -> Design:
+    """None leaves an option as it is."""
+    if not isinstance(predictions, bool | None):
+        raise InputError(f"predictions must be true or false, not {predictions!r}.")
+    if predictions is not None:
+        design = replace(design, predictions=predictions)
+    if until_se is not None:
+        most = design.repetitions if design.repetitions_given else REPETITIONS
+        design = replace(design, until_se=standard_error("until_se", until_se), repetitions=most)
+        _check_size(map(len, design.dimensions.values()))
+    return design
+
+
+def standard_error(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(
+            f"{name} is a standard error of accuracy, as a fraction such as 0.002, not {value!r}."
+        )
+    return float(value)
+
+
+def _check_size(sizes: Iterable[int]) -> None:
+    if (cells := math.prod(sizes)) > MAX_CELLS:
+        raise InputError(f"The study has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
+
+
+def _check_resampling(design: Design) -> None:
+    if design.cv and FOLD in (*design.grid, *design.metrics):
+        raise InputError(f"With cv, the results have a dimension {FOLD!r}. Rename your own.")
+    for label, source in design.sources.items():
+        points = design.data_points(label)
+        if label in design.cv and isinstance(source, FixedSource) and not source.built_in:
+            next(points).first_draw(design.seed)
+    _check_size(map(len, design.dimensions.values()))
 
 
 def _check_grid(design: Design, idle: Sequence[str]) -> None:

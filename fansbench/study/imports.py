@@ -7,6 +7,7 @@ import re
 import site
 import sys
 import sysconfig
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -88,12 +89,18 @@ class Importer:
         if self._stale and self._is_beside(path.partition(":")[0]):
             self.forget_namesakes()
             self._stale = False
+        try:
+            with self.searching():
+                return pkgutil.resolve_name(path)
+        except Exception as error:  # importing runs the user's code
+            raise InputError(f"Cannot import {path!r}. {describe_error(error)}") from error
+
+    @contextlib.contextmanager
+    def searching(self) -> Iterator[None]:
         importlib.invalidate_caches()
         sys.path.insert(0, str(self.folder))
         try:
-            return pkgutil.resolve_name(path)
-        except Exception as error:  # importing runs the user's code
-            raise InputError(f"Cannot import {path!r}. {describe_error(error)}") from error
+            yield
         finally:
             sys.path.remove(str(self.folder))
 

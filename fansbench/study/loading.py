@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError, unknown
 from ..labels import PAPER_METHODS, find_method, plain_spelling
-from .design import Design, make_design
+from .design import Design, make_design, with_run_options
 from .imports import Importer
-from .methods import BUILT_IN_PARAMETERS, NAMED, label_of
+from .methods import BUILT_IN_PARAMETERS, label_of
+from .named import NAMED
 from .study import Study
 
 BUILT_IN_STUDIES = {
     path.stem: path for path in sorted(Path(__file__).parent.glob("built_in/*.toml"))
 }
-_KEYS = list(inspect.signature(Study).parameters)
+_KEYS = [*inspect.signature(Study).parameters, "until_se", "predictions"]
 
 
 class Changes(NamedTuple):
@@ -29,6 +30,9 @@ class Changes(NamedTuple):
     file_options: Mapping[str, Any] = {}
     metrics: Sequence[str] = ()
     positive: str | None = None
+    cv: int | str | None = None
+    until_se: float | None = None
+    predictions: bool | None = None
 
 
 def name_of(study: str) -> str:
@@ -78,7 +82,7 @@ def _with_none(value: Any) -> Any:
 
 
 def _changed(arguments: dict[str, Any], changes: Changes, folder: Path) -> Design:
-    for key in ("repetitions", "seed", "positive"):
+    for key in ("repetitions", "seed", "positive", "cv", "until_se", "predictions"):
         if getattr(changes, key) is not None:
             arguments[key] = getattr(changes, key)
     if changes.file_options:
@@ -105,7 +109,8 @@ def _changed(arguments: dict[str, Any], changes: Changes, folder: Path) -> Desig
             for name in grid
             if name in BUILT_IN_PARAMETERS or plain_spelling(name.partition("__")[0]) in labels
         ]
-    return make_design(Importer(folder), idle, **arguments)
+    options = [arguments.pop(key, None) for key in ("until_se", "predictions")]
+    return with_run_options(make_design(Importer(folder), idle, **arguments), *options)
 
 
 def _with_metrics(own: Any, further: Sequence[str]) -> Any:

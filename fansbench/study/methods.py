@@ -2,52 +2,27 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
-from pkgutil import resolve_name
 from typing import Any
 
 from sklearn.base import clone, is_regressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from ..classifiers.base import checked_parameters
 from ..classifiers.estimators import (
     BUILT_IN_TYPES,
     AODEFANSClassifier,
     FANSClassifier,
-    LassoLogisticClassifier,
 )
 from ..errors import InputError, describe_error, unknown
 from ..evaluation.boosters import library_of, set_worker_defaults, unfitted_copy
 from ..evaluation.seeding import SEEDING_REVISION
-from ..labels import plain_spelling
-from .bayes import BayesClassifier
 from .imports import Importer, is_import_path
+from .named import NAMED, OPTIONAL, known_name
+from .searches import make_search
 
 BUILT_IN_PARAMETERS = ("L", *AODEFANSClassifier().get_params())
 _INPUTS = ("auto", "raw", "encoded")
-
-
-def _rival(path: str, *, scaled: bool = False) -> Any:
-    estimator = resolve_name(f"sklearn.{path}")()
-    return make_pipeline(StandardScaler(), estimator) if scaled else estimator
-
-
-NAMED: dict[str, Callable[[], Any]] = {
-    "PLR": LassoLogisticClassifier,
-    "FANS": FANSClassifier,
-    "FANS2": partial(FANSClassifier, include_original=True),
-    "AODE-FANS": AODEFANSClassifier,
-    "AODE-FANS2": partial(AODEFANSClassifier, include_original=True),
-    "Bayes": BayesClassifier,
-    "forest": partial(_rival, "ensemble:RandomForestClassifier"),
-    "boosting": partial(_rival, "ensemble:HistGradientBoostingClassifier"),
-    "svm": partial(_rival, "svm:SVC", scaled=True),
-    "naive-bayes": partial(_rival, "naive_bayes:GaussianNB"),
-    "knn": partial(_rival, "neighbors:KNeighborsClassifier", scaled=True),
-}
 
 
 @dataclass(frozen=True)
@@ -101,9 +76,10 @@ class Learner:
     @property
     def is_users(self) -> bool:
         """Whether it may depend on anything but this package and its dependencies."""
-        return not self.is_paper_method and (
-            self.written is None or is_import_path(self.written["estimator"])
-        )
+        if self.is_paper_method or self.written is None:
+            return not self.is_paper_method
+        name = self.written["estimator"]
+        return is_import_path(name) or known_name(name) in OPTIONAL
 
     def parameter(self, name: str) -> str | None:
         """The estimator's own name for a parameter; a pipeline's last step needs no prefix."""
@@ -151,13 +127,6 @@ def _booster_takes(booster: Any, name: str) -> bool:
     return open_ended or name in accepted
 
 
-def _known_name(name: str) -> str:
-    for known in NAMED:
-        if plain_spelling(name.replace("_", "-")) == known.upper():
-            return known
-    raise unknown("method", name, NAMED)
-
-
 def label_of(name: Any) -> str:
     """The label of a method that was given in a list."""
     name = name.estimator if isinstance(name, Method) else name
@@ -165,7 +134,7 @@ def label_of(name: Any) -> str:
         return type(name).__name__
     if ":" in name:
         return name.rpartition(":")[2]
-    known = _known_name(name)
+    known = known_name(name)
     return name.strip().upper() if name.strip().upper() == f"O{known}" else known
 
 
@@ -210,9 +179,10 @@ def _check_is_classifier(label: str, estimator: Any) -> None:
 
 def _from_table(label: str, table: Mapping[str, Any], importer: Importer) -> Learner:
     parameters = dict(table)
+    search = parameters.pop("search") if _is_search_table(table.get("search")) else None
     if (name := parameters.pop("estimator", None)) is None:
         raise InputError(f"The method {label!r} needs estimator = 'module:Class' or a short name.")
-    made = importer.resolve(name) if is_import_path(name) else NAMED[_known_name(name)]
+    made = importer.resolve(name) if is_import_path(name) else NAMED[known_name(name)]
     requested = "auto"
     if isinstance(made, Method):
         made, requested = _make_learner(label, made, importer).estimator, made.input
@@ -233,8 +203,21 @@ def _from_table(label: str, table: Mapping[str, Any], importer: Importer) -> Lea
     if "input" in parameters and "input" not in last.get_params():
         requested = Method(estimator, input=parameters.pop("input")).input
     learner = Learner(estimator, dict(table), requested)
+
+    def own_name(key: str) -> str:
+        if (parameter := learner.parameter(key)) is not None:
+            return parameter
+        if key == "search":
+            raise InputError("A search needs a space, as in search = { space = { C = [1, 10] } }.")
+        raise learner.unknown_parameter(label, key)
+
     for key, value in parameters.items():
-        if (parameter := learner.parameter(key)) is None:
-            raise learner.unknown_parameter(label, key)
-        estimator.set_params(**{parameter: value})
-    return learner
+        estimator.set_params(**{own_name(key): value})
+    if search is None:
+        return learner
+    return replace(learner, estimator=make_search(estimator, search, own_name, importer))
+
+
+def _is_search_table(value: Any) -> bool:
+    """An estimator may have a parameter of its own that is called search."""
+    return isinstance(value, Mapping) and isinstance(value.get("space"), Mapping)

@@ -1,5 +1,6 @@
 """The further metrics of a study by name, and their positive class."""
 
+import inspect
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
@@ -44,13 +45,23 @@ def make_positive(given: Any, datasets: Collection[str]) -> dict[str, Any]:
     return {str(label): to_label(each) for label, each in by_dataset.items() if each is not None}
 
 
+def check_truth(name: str, metric: Metric, truth: Any, data: str) -> None:
+    if not metric.takes_truth or truth is not None:
+        return
+    if (asked := inspect.signature(metric.function).parameters["truth"]).default is asked.empty:
+        raise InputError(
+            f"The metric {name} asks for the truth, and {data} has none. Give it with "
+            "fansbench.Data(X, y, truth=...)."
+        )
+
+
 def check_metric(
     name: str, metric: Metric, classes: NDArray[Any], positive: Any, data: str
 ) -> None:
     """Refuses one of scikit-learn's that cannot score these classes, by a made-up prediction."""
     try:
         metric.positive_class(classes, positive)
-        if not metric.is_users:
+        if not (metric.is_users or metric.of_model):
             rng, codes = np.random.default_rng(0), np.arange(3 * len(classes)) % len(classes)
             chances = rng.dirichlet(np.ones(len(classes)), len(codes))
             made_up = Prediction(np.arange(len(codes)), classes, np.sort(codes), chances, chances)

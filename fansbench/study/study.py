@@ -27,28 +27,35 @@ class Study:
 
     Parameters
     ----------
-    data : str, path, DataFile, tuple, callable or dict
-        A built-in name, a file, ``(X, y)``, or a function ``f(rng, **parameters)`` that returns
-        ``(X, y)``. A dict of these adds the dimension ``dataset``.
+    data : str, path, DataFile, tuple, Data, callable or dict
+        A built-in name, a file, ``(X, y)``, a `Data`, or a function ``f(rng, **parameters)`` that
+        returns one of the last two. A dict of these adds the dimension ``dataset``.
     methods : list or dict, default: the paper's five
         Built-in names, scikit-learn classifiers or `Method` objects; in a dict, by their labels.
     grid : dict, optional
         The values of each further dimension. A bare name goes to the data if that takes it, and
         else to the built-in methods. ``"label__parameter"`` goes to one method.
-    repetitions : int, default=100
-        How many times the data is drawn and split.
+    repetitions : int, optional
+        How many times the data is drawn and split: by default 100, or 1 with `cv` or a fixed test
+        set.
     train_fraction : float, default=0.75
-        The share of rows to train on.
+        The share of rows, or of groups, that a random hold-out trains on.
     seed : int, default=0
         With the repetition and the data's parameters, it decides all that is random.
     stratify : bool, optional
-        Whether each split keeps the class shares. By default, all but those of built-in data do.
+        Whether each split keeps the class shares. By default all do, but for hold-outs of
+        built-in data.
     metrics : list or dict, optional
         Scores besides accuracy, balanced accuracy and log loss: scikit-learn's scorer names,
-        scorers and metric functions, or your own ``f(y_true, y_pred)``; in a dict, by their names.
+        scorers and metric functions, or your own ``f(y_true, y_pred)`` or
+        ``f(estimator, X_test, y_test[, truth])``; in a dict, by their names.
     positive : class label or dict, optional
         The class that two-class metrics such as F1 are about; in a dict, by data set. By default
         the second in sorted order. A metric's own ``pos_label`` wins.
+    cv : int, splitter or dict, optional
+        Cross-validation in place of the hold-out, which adds the dimension ``fold``: a number of
+        stratified folds, shuffled anew in each repetition, or any scikit-learn splitter; in a
+        dict, by data set.
 
     Attributes
     ----------
@@ -73,12 +80,13 @@ class Study:
         *,
         methods: Sequence[Any] | Mapping[str, Any] = PAPER_METHODS,
         grid: Mapping[str, Any] | None = None,
-        repetitions: int = 100,
+        repetitions: int | None = None,
         train_fraction: float = 0.75,
         seed: int = 0,
         stratify: bool | None = None,
         metrics: Sequence[Any] | Mapping[str, Any] = (),
         positive: Any = None,
+        cv: Any = None,
     ) -> None:
         arguments = (
             data,
@@ -90,6 +98,7 @@ class Study:
             stratify,
             metrics,
             positive,
+            cv,
         )
         self._design = design = make_design(Importer(Path.cwd()), (), *arguments)
         self.repetitions, self.train_fraction = design.repetitions, design.train_fraction
@@ -124,8 +133,8 @@ class Study:
         ((450, 100), 3)
         """
         design = design_of(self)
-        setting, repetition = design.locate(coordinates)
-        draw = setting.data.draw(design.seed, repetition)
+        setting, repetition, fold = design.locate(coordinates)
+        draw = setting.data.draw(design.seed, repetition, fold)
         if (key := (setting.label, setting.data.dataset)) not in self._choices:
             self._choices |= choose_inputs(design, [setting.label], setting.data.dataset)
         estimator, sample = setting.prepare(draw, self._choices[key].input)
@@ -137,4 +146,5 @@ def design_of(study: Study) -> Design:
     design: Design = study._design  # noqa: SLF001
     names = ("repetitions", "train_fraction", "seed", "stratify")
     changes = {k: getattr(study, k) for k in names if getattr(study, k) != getattr(design, k)}
+    changes |= {"repetitions_given": True} if "repetitions" in changes else {}
     return replace(design, **changes) if changes else design

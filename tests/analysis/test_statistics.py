@@ -80,7 +80,8 @@ def test_degenerate_differences():
     values = np.ones((2, 4, 3))
     values[0, 1], values[0, 2, 1:], values[0, 3] = 0.5, np.nan, np.nan
     table = results(values).fans.compare("FANS", "PLR")
-    np.testing.assert_array_equal(table.p, [1, 0, np.nan, np.nan])
+    np.testing.assert_array_equal(table.p, [1, np.nan, np.nan, np.nan])
+    assert table[["low", "high"]].isna().all(axis=None)
     np.testing.assert_array_equal(table.iloc[0, :3].astype(float), 0)
     assert results(values).fans.summary().n.tolist() == [3, 3, 1, 0, 3, 3, 3, 3]
 

@@ -138,3 +138,28 @@ def test_quick_commands_load_no_heavy_package(words):
     loaded = {line.rpartition("|")[2].strip() for line in lines}
     assert "xarray" in loaded
     assert not loaded & {"numba", "distributed", "sklearn"}
+
+
+def test_folds_groups_searches_and_scoring_from_the_command_line(cli, scheduler):
+    X, y = blobs(np.random.default_rng(0), n=90)
+    rows, header = np.c_[X, y, np.arange(90) // 6], {"header": "a,b,c,kind,who", "comments": ""}
+    for name, part in (("a.csv", rows[:60]), ("b.csv", rows[60:])):
+        np.savetxt(name, part, "%g", ",", **header)
+    common = ["a.csv", "--groups=who", "--methods=logistic,knn-tuned", scheduler]
+    assert cli("run", *common, "--cv=3", "--out=cv").exit_code == 0
+    assert "corrected repeated k-fold t" in cli("compare", "cv", "logistic", "knn-tuned").stdout
+    assert cli("show", "cv", "--chosen", "--format=csv").stdout.count("\nknn-tuned,0,") == 3
+    assert "Mean (sd) of f1" in cli("score", "cv", "f1").stdout
+    stored = fansbench.load("cv").f1.loc["knn-tuned", 0, 2].item()
+    replayed = cli("replay", "cv", "--sel=classifier=knn-tuned", "--sel=fold=2").stdout
+    assert f"f1: {stored}\n" in replayed
+
+    Path("own.py").write_text("def worst(y, p):\n    return abs(y - p).max()\n")
+    assert cli("run", *common, "--test=b.csv", "--metric=own:worst", "--out=fixed").exit_code == 0
+    compared = cli("compare", "fixed", "logistic", "knn-tuned", "--metric=worst").stdout
+    assert "paired bootstrap over groups" in compared
+    assert "over groups" in Path(cli("report", "fixed").stdout.strip()).read_text()
+    assert "cannot have cv too" in cli("run", *common, "--test=b.csv", "--cv=3").stderr
+
+    assert cli("run", "binary", "--methods=Bayes", "--until-se=0.1", scheduler).exit_code == 0
+    assert "Finished.\n90 of 90 cells are ok" in cli("status", "results/binary").stdout

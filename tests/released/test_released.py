@@ -129,7 +129,7 @@ def test_only_fans_on_data_with_codes_must_be_redone(run, released):
     with pytest.raises(fansbench.InputError, match="coded has far-off codes"):
         run(study("codes"), out="codes")
     after = run(study("codes", repetitions=2), out="codes", redo="coded")
-    xr.testing.assert_equal(after.sel(dataset="clean"), before.sel(dataset="clean"))
+    xr.testing.assert_equal(after[list(before)].sel(dataset="clean"), before.sel(dataset="clean"))
     assert (after.log_loss.loc["FANS", "coded"] != before.log_loss.loc["FANS", "coded"]).all()
 
 

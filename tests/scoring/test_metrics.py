@@ -121,7 +121,7 @@ def test_metrics_are_named_after_what_they_are():
         (WORDS, {"metrics": ["r2"]}, "r2 cannot score"),
         (WORDS, {"metrics": [sk.confusion_matrix]}, "cannot score"),
         (WORDS, {"metrics": [sk.fbeta_score]}, "two arguments.*'beta'"),
-        (WORDS, {"metrics": {"m": lambda model, X, y: 1}}, "two arguments"),
+        (WORDS, {"metrics": {"m": lambda y, guess, weights: 1}}, "two arguments"),
         (WORDS, {"metrics": [partial(sk.f1_score, pos_label=1)]}, "Valid: fraud, ok"),
         (WORDS, {"positive": "fraudd"}, "Did you mean 'fraud'"),
         (WORDS, {"positive": {"other": "ok"}}, "Unknown data set"),

@@ -26,11 +26,16 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING_NUMBER
 
 
-def convert(frame: pd.DataFrame, decimal: str | None, text: Collection[str]) -> pd.DataFrame:
-    """Make each column float64 or categorical. The index numbers the rows for messages."""
+def convert(
+    frame: pd.DataFrame, decimal: str | None, text: Collection[str], words: Collection[str] = ()
+) -> pd.DataFrame:
+    """Make each column float64 or categorical. The index numbers the rows for messages.
+
+    `text` is taken as written. `words` is known to be categories, however its cells look.
+    """
     columns, numeric = {}, {}
     for name, column in frame.items():
-        if name not in text and pd.api.types.is_numeric_dtype(column):
+        if name not in (*text, *words) and pd.api.types.is_numeric_dtype(column):
             columns[name] = column.astype(float)
             continue
         cells = column.astype("string").fillna("").str.strip()
@@ -42,15 +47,33 @@ def convert(frame: pd.DataFrame, decimal: str | None, text: Collection[str]) -> 
         if any(map(_DOTTED_DATE.fullmatch, cells[:20])):  # dates are text, however spelt
             cells = cells.str.replace(_DOTTED_DATE, r"\1-\2-\3", regex=True)
         present = cells[~cells.str.lower().isin(_MISSING_NUMBER)]
-        if present.str.fullmatch(f"(?:{_ANY_NUMBER.pattern})", case=False).sum() * 2 >= len(
-            present
-        ):
+        numbers = present.str.fullmatch(f"(?:{_ANY_NUMBER.pattern})", case=False).sum()
+        if name not in words and numbers * 2 >= len(present):
             numeric[name] = present
         else:
             columns[name] = _categories(cells.mask(cells.str.lower().isin(_MISSING)))
     decimal = decimal or _decimal_mark(list(numeric.values()))
     columns |= {name: _numbers(cells, decimal) for name, cells in numeric.items()}
     return pd.DataFrame(columns, index=frame.index, columns=frame.columns)
+
+
+def check_same_spelling(train: pd.Series, test: pd.Series) -> None:
+    known = set(train.dropna())
+    folded = {each.casefold(): each for each in known}
+    for each in set(test.dropna()) - known:
+        if each.casefold() in folded:
+            raise InputError(
+                f"{_first(test[test == each])} differs from the training data's "
+                f"{folded[each.casefold()]!r} in letter case alone. Spell them alike."
+            )
+
+
+def as_groups(cells: pd.Series) -> pd.Series:
+    """Numbers where that keeps them apart, since splitters sort groups."""
+    cells = cells.astype(object).mask(cells.str.lower().isin(_MISSING))
+    numbers = pd.to_numeric(cells, errors="coerce")
+    exact = numbers.nunique() == cells.nunique() and numbers.count() == cells.count()
+    return numbers if exact else cells
 
 
 def _first(cells: pd.Series) -> str:

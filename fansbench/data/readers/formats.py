@@ -18,6 +18,7 @@ from .layout import find_table
 
 FORMATS = ("csv", "tsv", "whitespace", "arff", "libsvm", "xlsx", "parquet")
 MAX_VALUES = 250_000_000
+FIRST_INDEX = "first index"  # an attribute of a libsvm file's frame
 _EXTENSIONS = {"pq": "parquet", "xlsm": "xlsx", "svm": "libsvm", "svmlight": "libsvm"}
 _UNREAD = ("xls", "ods", "json", "jsonl", "rds", "rdata", "mat", "sav", "dta", "npy", "npz", "pkl")
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "\\s+": " "}
@@ -129,4 +130,6 @@ def _read_libsvm(content: bytes) -> pd.DataFrame:
             "values, as the data is held dense."
         )
     frame = pd.DataFrame(X.toarray()).rename(columns=lambda j: f"feature {j + 1}")
-    return pd.concat([frame, pd.Series(y, name="label")], axis=1)
+    frame = pd.concat([frame, pd.Series(y, name="label")], axis=1)
+    frame.attrs[FIRST_INDEX] = 0 if re.search(rb"\s0:", content) else 1
+    return frame

@@ -47,7 +47,7 @@ class Dispatcher:
         record: Callable[[list[Record]], None],
         tick: Callable[[int, int], None],
     ) -> None:
-        self._client, self._settings = client, plan.design.settings
+        self._client, self._design = client, plan.design
         self._shipment, self._record, self._tick = shipment, record, tick
         self._name = f"fansbench-{uuid.uuid4().hex[:12]}"
         self._queue = UnitQueue(plan)
@@ -194,5 +194,6 @@ class Dispatcher:
                 self._retries.failed(unit, outcome.error)
 
     def _fail(self, unit: Unit, error: str) -> None:
-        places = (self._settings[index].place(unit.repetition) for index in unit.settings)
+        settings = (self._design.settings[index] for index in unit.settings)
+        places = (self._design.place(each, unit.repetition, unit.fold) for each in settings)
         self._record([Record(at, error=error) for at in places])

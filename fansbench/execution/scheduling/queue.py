@@ -14,14 +14,16 @@ _LARGEST_BATCH = 1000
 
 class UnitQueue:
     def __init__(self, plan: Plan) -> None:
-        self._settings, self._fresh = plan.design.settings, iter(plan)
+        self._plan, self._settings, self._fresh = plan, plan.design.settings, iter(plan)
         self._next: deque[Unit] = deque()
         self._seconds: dict[tuple[str, object], float] = {}
-        self.units = plan.units
+
+    @property
+    def units(self) -> int:
+        return len(self._next) + self._plan.units_left
 
     def put_back(self, units: list[Unit]) -> None:
         self._next.extendleft(reversed(units))
-        self.units += len(units)
 
     def tasks(self) -> int:
         """About how many tasks are left, for sizing a pool of workers."""
@@ -53,7 +55,6 @@ class UnitQueue:
             if units and not short:
                 break
             units.append(self._next.popleft())
-            self.units -= 1
             total += seconds
             if not short or total >= target or len(units) >= most:
                 break

@@ -2,26 +2,36 @@
 
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...data.schemes import LEAVE_ONE_OUT, TEST_SET
 from ...evaluation.choice import evaluation_for
-from ...evaluation.protocol import Evaluated, Evaluation, Problem, seed_global_generators
-from ...scoring.built_in import standard_values
-from ...store.record import Record
+from ...evaluation.protocol import Evaluated, Evaluation, Problem
+from ...evaluation.structure import chosen_parameters
+from ...labels import VARIABLES, to_label
+from ...randomness import seed_global_generators
+from ...scoring.built_in import BY_ROW
+from ...scoring.meanings import STANDARD
+from ...scoring.metric import score_model, score_prediction
+from ...scoring.prediction import Tested
+from ...store.predictions import pack_prediction
+from ...store.record import Cost, Record
 from ...study.cells import DataPoint, Draw, Setting
 from ...study.design import Design
 from ...study.sources import FixedSource
 from ...warning_net import caught_warnings
-from ..provenance import origin
+from ..provenance import origin, peak_megabytes
 from ..scheduling.plan import Unit
 
 
 class Part(NamedTuple):
     result: Any
     warnings: set[str]
+    seconds: float = 0.0  # spent in another task
 
 
 class _Work(NamedTuple):
@@ -32,79 +42,145 @@ class _Work(NamedTuple):
     warnings: set[str]  # from drawing the data, and so of every cell that uses it
 
 
-def metric_note(name: str) -> str:
-    return f"(In the metric {name}.)"
-
-
 class CellComputer:
     def __init__(self, design: Design, clock: Callable[[], float] = time.process_time) -> None:
         self._design, self._clock = design, clock
-        self._draw = lru_cache(2)(self._fresh_draw)
+        self._of_model = {name: each for name, each in design.metrics.items() if each.of_model}
+        self._of_prediction = STANDARD | {k: v for k, v in design.metrics.items() if not v.of_model}
+        self._repetition, self._draw = lru_cache(2)(self._first_fold), lru_cache(2)(self._fold)
 
-    def _fresh_draw(self, point: DataPoint, repetition: int) -> tuple[Draw, set[str]]:
+    def _first_fold(self, point: DataPoint, repetition: int) -> tuple[Draw, set[str]]:
         with caught_warnings() as caught:
-            return point.draw(self._design.seed, repetition), caught
+            draw = point.draw(self._design.seed, repetition)
+        if len(draw.splits) != (expected := self._design.count_folds(point)):
+            raise ValueError(f"cv gives {len(draw.splits)} folds, but {expected} in repetition 0.")
+        return draw, caught
+
+    def _fold(self, point: DataPoint, repetition: int, fold: int) -> tuple[Draw, set[str]]:
+        draw, caught = self._repetition(point, repetition)
+        return replace(draw, fold=fold) if fold else draw, caught
 
     def _needs_decisions(self, has_probabilities: bool) -> bool:
-        return any(
-            each.needs_decisions(has_probabilities) for each in self._design.metrics.values()
-        )
+        return any(each.needs_decisions(has_probabilities) for each in self._of_prediction.values())
 
     def _prepare(self, unit: Unit) -> _Work:
         settings = [self._design.settings[index] for index in unit.settings]
         first, *others = settings
-        draw, warned = self._draw(first.data, unit.repetition)
+        draw, warned = self._draw(first.data, unit.repetition, unit.fold)
         estimator, sample = first.prepare(draw, self._design.input_of(first))
         estimators = [estimator, *(each.estimator(draw.random_state) for each in others)]
-        problem = Problem(estimators, sample, draw.random_state, self._needs_decisions, self._clock)
+        classes = np.arange(len(draw.classes)) if first.adapter.numbers_classes else draw.classes
+        needed = {LEAVE_ONE_OUT: True, TEST_SET: unit.keep != "none"}
+        keeps = needed.get(draw.splits.scheme, unit.keep == "all")
+        problem = Problem(
+            estimators,
+            sample,
+            classes,
+            draw.random_state,
+            self._needs_decisions,
+            self._clock,
+            keeps,
+        )
         return _Work(settings, draw, evaluation_for(estimator), problem, warned)
 
     def run_parts(self, unit: Unit, which: slice) -> dict[int, Part]:
-        return self._run(self._prepare(unit), which)
+        start = time.perf_counter()
+        parts = self._run(self._prepare(unit), which)
+        share = (time.perf_counter() - start) / max(1, len(parts))
+        return {index: part._replace(seconds=share) for index, part in parts.items()}
 
     def _run(self, work: _Work, which: slice) -> dict[int, Part]:
-        classes, parts = len(np.unique(work.problem.sample.y_train)), {}
-        for index in range(work.evaluation.count_parts(classes))[which]:
+        problem, parts = work.problem, {}
+        count = work.evaluation.count_parts(problem.estimators[0], len(problem.classes))
+        for index in range(count)[which]:
             with caught_warnings() as caught:
-                parts[index] = Part(work.evaluation.run(work.problem, index), caught)
+                parts[index] = Part(work.evaluation.run(problem, index), caught)
         return parts
 
     def records(self, unit: Unit, parts: Mapping[int, Part] | None = None) -> list[Record]:
         """One for each setting. Without `parts` from elsewhere, it runs them all."""
-        work = self._prepare(unit)
+        start, work = time.perf_counter(), self._prepare(unit)
         ordered = [part for _, part in sorted((parts or self._run(work, slice(None))).items())]
         with caught_warnings() as caught:
             results = work.evaluation.combine(work.problem, [each.result for each in ordered])
         warned = caught.union(work.warnings, *(each.warnings for each in ordered))
-        table, split = work.draw.table, work.draw.split
-        common = Record(
-            {},
-            checksum=0
-            if isinstance(work.settings[0].data.source, FixedSource)
-            else table.checksum(),
-            test_share=len(split.test) / len(table.y),
-            origin=origin(),
-        )
-        records = []
+        scored = []
         for setting, result in zip(work.settings, results, strict=True):
             with caught_warnings() as caught:
-                values = self._score(setting, work.draw, result)
-            own = tuple(sorted(caught | warned | result.warnings))
-            at, predicted = setting.place(unit.repetition), result.prediction.checksum()
-            records.append(common._replace(at=at, values=values, predicted=predicted, warnings=own))
+                tested = _tested(work.draw, result)
+                scored.append((tested, self._score(setting, work.draw, result, tested), caught))
+
+        draw, records = work.draw, []
+        checksum = (
+            0 if isinstance(work.settings[0].data.source, FixedSource) else draw.table.checksum()
+        )
+        spent = time.perf_counter() - start + sum(each.seconds for each in ordered)
+        shared_costs = round(spent / len(results), 6), peak_megabytes()
+        for setting, result, (tested, values, own) in zip(
+            work.settings, results, scored, strict=True
+        ):
+            content, kept = pack_prediction(tested) if work.problem.keeps else (None, None)
+            record = Record(
+                self._design.place(setting, unit.repetition, unit.fold),
+                values,
+                checksum=checksum,
+                test_share=_test_share(draw),
+                predicted=result.prediction.checksum(),
+                origin=origin(),
+                warnings=tuple(sorted(own | warned | result.warnings)),
+                scheme=draw.splits.scheme,
+                cost=Cost(result.fit_seconds, result.predict_seconds, *shared_costs),
+                chosen={k: _plain(v) for k, v in chosen_parameters(result.model).items()},
+                kept=kept,
+                prediction=content,
+            )
+            records.append(record)
         return records
 
-    def _score(self, setting: Setting, draw: Draw, result: Evaluated) -> dict[str, float]:
-        prediction, positive = result.prediction, self._design.positive.get(setting.data.dataset)
-        if setting.adapter.numbers_classes:
-            prediction = prediction._replace(classes=np.unique(draw.table.y[draw.split.train]))
-        y = draw.table.y[prediction.rows]
-        values = standard_values(y, prediction)
-        for name, metric in self._design.metrics.items():
-            seed_global_generators(draw.random_state)  # for each, so that none depends on another
-            try:
-                values[name] = metric(y, prediction, positive)
-            except Exception as error:
-                error.add_note(metric_note(name))
-                raise
-        return values | {"seconds": result.seconds, "n_selected": result.n_selected}
+    def _score(
+        self, setting: Setting, draw: Draw, result: Evaluated, tested: Tested
+    ) -> dict[str, float]:
+        values = {
+            name: float(of(tested.y, tested.prediction).mean()) for name, of in BY_ROW.items()
+        }
+        if draw.splits.scheme != LEAVE_ONE_OUT:  # whose driver scores all folds together
+            positive = self._design.positive.get(setting.data.dataset)
+            values |= score_prediction(self._of_prediction, tested, positive)
+        values = {name: values[name] for name in VARIABLES if name in values} | values
+        if self._of_model:
+            values |= self._score_model(setting, draw, result.model)
+        seconds = result.fit_seconds + result.predict_seconds
+        return values | {"seconds": seconds, "n_selected": result.n_selected}
+
+    def _score_model(self, setting: Setting, draw: Draw, model: Any) -> dict[str, float]:
+        estimator, sample = setting.prepare(draw, self._design.input_of(setting))
+        if model is None:  # its parts made no whole model
+            seed_global_generators(draw.random_state)
+            (model := estimator).fit(sample.X_train, sample.y_train)
+        values: dict[str, float] = {}
+        for name, metric in self._of_model.items():
+            seed_global_generators(draw.random_state)
+            values |= score_model(
+                name, metric, model, sample.X_test, sample.y_test, draw.table.truth
+            )
+        return values
+
+
+def _tested(draw: Draw, result: Evaluated) -> Tested:
+    """In the user's terms again: the rows as they were read, and the classes by their labels."""
+    table, rows = draw.table, result.prediction.rows
+    prediction = result.prediction._replace(rows=table.ids_of(rows), classes=draw.classes)
+    groups = None if table.groups_of(rows) is None else draw.group_numbers[rows]
+    return Tested(prediction, table.y[rows], groups, draw.random_state)
+
+
+def _test_share(draw: Draw) -> float:
+    """Of the independent units in use: the groups, or else the rows."""
+    train, test = draw.split
+    if draw.table.groups_of(test) is not None:
+        train, test = (np.unique(draw.group_numbers[rows]) for rows in (train, test))
+    return len(test) / (len(train) + len(test))
+
+
+def _plain(value: Any) -> Any:
+    return None if value is None else to_label(value)

@@ -1,12 +1,15 @@
 """Describes a design as the definition that a run folder keeps."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...data.simulations import SIMULATIONS_REVISION
 from ...data.table import Table
+from ...labels import to_label
+from ...scoring.metric import Metric
 from ...store.definition import (
     FAILED_DRAW,
     DataEntry,
@@ -19,6 +22,7 @@ from ...store.definition import (
 )
 from ..design import Design
 from ..imports import is_import_path
+from ..seeds import digest
 from ..sources import FixedSource, FunctionSource
 from .fingerprint import FINGERPRINT_REVISION, fingerprint
 
@@ -36,12 +40,12 @@ def define(design: Design) -> Definition:
     )
 
 
-def _common(design: Design, described: Fingerprint, written: Any) -> dict[str, Any]:
+def _common(folder: Path, described: Fingerprint, written: Any) -> dict[str, Any]:
     written = written if _is_plain(written) else None
     return {
         "fingerprint": described,
         "written": written,
-        "folder": str(design.folder) if _names_code(written) else None,
+        "folder": str(folder) if _names_code(written) else None,
         "fingerprint_revision": FINGERPRINT_REVISION,
     }
 
@@ -64,7 +68,9 @@ def _is_plain(value: Any) -> bool:
 def _dimension(design: Design, name: str) -> DimensionEntry:
     dimension = design.grid[name]
     objects = {
-        str(label): Entry(**_common(design, fingerprint(value, design.folder), {"value": value}))
+        str(label): Entry(
+            **_common(design.folder, fingerprint(value, design.folder), {"value": value})
+        )
         for label, value in zip(dimension.labels, dimension.values, strict=True)
         if not isinstance(value, str | int | float)
     }
@@ -77,6 +83,8 @@ def _data(design: Design, label: str) -> DataEntry:
     if isinstance(source, FixedSource):
         described = {"sha256": source.table.digest(), "shape": list(source.table.values.shape)}
         columns[""] = source.table.columns_digest()
+        if source.table.truth is not None:
+            described["truth"] = digest(fingerprint(source.table.truth, design.folder))[:12]
     elif isinstance(source, FunctionSource) and not source.built_in:
         described = fingerprint(source.function, design.folder)
         # Its code says nothing of the files that it reads.
@@ -84,13 +92,24 @@ def _data(design: Design, label: str) -> DataEntry:
             draws[point.key] = draw_digest(table)
             columns[point.key] = table.columns_digest() if table else FAILED_DRAW
     return DataEntry(
-        **_common(design, described, source.written),
-        stratify=next(design.data_points(label)).stratify,
+        **_common(design.folder, described, source.written),
+        stratify=next(design.data_points(label)).resampling.stratify,
         fixed=isinstance(source, FixedSource),
         draws=draws,
         columns=columns,
         positive=design.positive.get(label),
+        **(_cross_validation(design, label) if label in design.cv else {}),
     )
+
+
+def _cross_validation(design: Design, label: str) -> dict[str, Any]:
+    (splitter, written), points = design.cv[label], list(design.data_points(label))
+    return {
+        "cv": to_label(splitter),
+        "cv_written": written if _is_plain(written) else None,
+        "folds": [{"at": each.at, "count": design.count_folds(each)} for each in points],
+        "splits": {each.key: each.first_draw(design.seed).splits.digest() for each in points},
+    }
 
 
 def draw_digest(table: Table | None) -> str:
@@ -105,7 +124,9 @@ def _method(design: Design, label: str) -> MethodEntry:
     learner = design.methods[label]
     seeded = [learner.estimator, *learner.estimator.get_params().values()]
     return MethodEntry(
-        **_common(design, fingerprint(learner.estimator, design.folder, seeded), learner.written),
+        **_common(
+            design.folder, fingerprint(learner.estimator, design.folder, seeded), learner.written
+        ),
         input=learner.input,
         inputs={dataset: design.inputs[label, dataset] for dataset in design.sources},
         seeding=learner.seeding,
@@ -115,15 +136,24 @@ def _method(design: Design, label: str) -> MethodEntry:
 def _metrics(design: Design) -> dict[str, MetricEntry]:
     sided = [name for name, each in design.metrics.items() if each.one_sided]
     classes = {label: design.two_classes(label) for label in design.sources} if sided else {}
+    two = {label: each for label, each in classes.items() if each is not None}
     return {
-        name: MetricEntry(
-            **_common(design, fingerprint(metric.given, design.folder), metric.written),
-            scoring=metric.revision,
-            positive={
-                label: metric.positive_class(two, design.positive.get(label))
-                for label, two in classes.items()
-                if name in sided and two is not None
-            },
-        )
+        name: define_metric(metric, design.folder, two, design.positive)
         for name, metric in design.metrics.items()
     }
+
+
+def define_metric(
+    metric: Metric, folder: Path, two_classes: dict[str, Any], positive: dict[str, Any]
+) -> MetricEntry:
+    """The last two are by data set."""
+    return MetricEntry(
+        **_common(folder, fingerprint(metric.given, folder), metric.written),
+        scoring=metric.revision,
+        of_model=metric.of_model,
+        positive={
+            label: metric.positive_class(classes, positive.get(label))
+            for label, classes in two_classes.items()
+            if metric.one_sided
+        },
+    )

@@ -64,9 +64,10 @@ def rebuild(stored: Definition, label: str, dataset: str) -> Design:
     """The part of a stored study that has one method and one data set."""
     method, data = stored.methods[label], stored.data[dataset]
     objects = [each for dimension in stored.grid.values() for each in dimension.objects.values()]
-    if any(each.written is None for each in (method, data, *objects)):
+    unwritten = data.cv is not None and data.cv_written is None
+    if unwritten or any(each.written is None for each in (method, data, *objects)):
         raise InputError(
-            "This cell's method or data was a Python object, which a run folder does not keep. "
+            "This cell's method, data or cv was a Python object, which a run folder does not keep. "
             "Replay it from Python with study.cell(...)."
         )
     metrics = {name: each for name, each in stored.metrics.items() if each.written}
@@ -89,6 +90,7 @@ def rebuild(stored: Definition, label: str, dataset: str) -> Design:
         stratify=data.stratify,
         metrics={name: each.written for name, each in metrics.items()},
         positive=data.positive,
+        cv=data.cv_written,
     )
     return replace(
         design,

@@ -138,6 +138,7 @@ def check_codes(design: Design, stored: Definition, records: Iterable[Record]) -
     for record in records if suspects else ():
         if (
             record.error
+            or record.added
             or (record.method, record.dataset) not in suspects
             or not (setting := design.setting_at(record.at))
         ):

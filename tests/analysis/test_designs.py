@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn import metrics as sk
+from sklearn import model_selection as ms
+from toys import Centroids, blobs
+
+import fansbench
+from fansbench import Data, InputError, Study
+
+X, Y = blobs(np.random.default_rng(0), 0.7, n=260)
+METHODS = ["logistic", "knn"]
+
+
+def differences(ds, name="accuracy"):
+    return (ds[name].loc["logistic"] - ds[name].loc["knn"]).values
+
+
+def test_summaries_average_the_folds_of_each_whole_repetition(run):
+    ds = run(Study((X, Y), methods="knn", cv=4, repetitions=3))
+    folds, means = ds.accuracy.values[0], ds.accuracy.values[0].mean(axis=1)
+    row = ds.fans.summary().iloc[0]
+    assert row[["mean", "sd", "se", "n"]].tolist() == pytest.approx(
+        [means.mean(), means.std(ddof=1), stats.sem(means), 3]
+    )
+    one = ds.sel(repetition=[1]).fans.summary().iloc[0]
+    assert (one["sd"], np.isnan(one["se"])) == (pytest.approx(folds[1].std(ddof=1)), True)
+    assert "over the folds of one repetition" in ds.sel(repetition=1).fans.table()
+    ds.status[0, 0, 2], ds.accuracy[0, 0, 2] = "failed", np.nan
+    assert ds.fans.summary().iloc[0][["mean", "n"]].tolist() == pytest.approx([means[1:].mean(), 2])
+
+
+def test_the_corrected_repeated_k_fold_t(run):
+    ds = run(Study((X, Y), methods=METHODS, cv=5, repetitions=3))
+    d, row = differences(ds).ravel(), ds.fans.compare(*METHODS).iloc[0]
+    t = d.mean() / np.sqrt((1 / 15 + 1 / 4) * d.var(ddof=1))
+    assert (row.test, row.n, row.p) == (
+        "corrected repeated k-fold t",
+        15,
+        pytest.approx(2 * stats.t.sf(abs(t), 14)),
+    )
+    with pytest.raises(InputError, match="'split_scheme' decides the test"):
+        ds.drop_vars("split_scheme").fans.compare(*METHODS)
+    assert len(ds.fans.plot("box").axes) == len(ds.fans.plot("difference").axes) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*same splits")
+def test_repeating_the_same_folds_adds_no_evidence(run):
+    ds = run(Study((X, Y), methods=METHODS, cv=ms.KFold(5), repetitions=4))
+    many, one = (each.fans.compare(*METHODS).iloc[0] for each in (ds, ds.sel(repetition=[0])))
+    assert (many.n, many.p) == (5, pytest.approx(one.p))
+
+
+def test_fresh_data_gets_the_paired_t_on_the_means_of_its_folds(run):
+    ds = run(Study(blobs, methods=METHODS, cv=3, repetitions=6))
+    row, expected = ds.fans.compare(*METHODS).iloc[0], stats.ttest_1samp(differences(ds).mean(1), 0)
+    assert (row.test, row.p) == ("paired t", pytest.approx(expected.pvalue))
+
+
+@pytest.mark.parametrize("cv", [ms.TimeSeriesSplit(4), ms.LeaveOneOut()])
+def test_where_no_test_applies_none_is_made(run, cv):
+    ds = run(Study((X[:40], Y[:40]), methods=METHODS, cv=cv))
+    row = ds.fans.compare(*METHODS).iloc[0]
+    assert (row.test, row.difference) == ("none applies", pytest.approx(differences(ds).mean()))
+    assert row[["low", "high", "p", "p_holm"]].isna().all()
+
+
+def test_identical_scores_give_no_interval(run):
+    ds = run(Study((X, Y), methods={"a": "knn", "b": "knn"}, cv=3))
+    assert ds.fans.table(compare=("a", "b")).splitlines()[-1].split()[:4] == ["0.00", "-", "-", "1"]
+
+
+def on_test_set(groups=None, **options):
+    test, own = (X[60:], Y[60:], groups), None if groups is None else -1 - np.arange(60)
+    return Study(Data(X[:60], Y[:60], groups=own, test=test), **{"methods": METHODS, **options})
+
+
+def hits(study):
+    cells = [study.cell(classifier=name, repetition=0) for name in METHODS]
+    return [1.0 * (c.estimator.fit(*c[:2]).predict(c.X_test) == c.y_test) for c in cells]
+
+
+def test_a_fixed_test_set_is_tested_over_its_rows_without_a_folder(run):
+    ds, expected = run(study := on_test_set()), stats.ttest_rel(*hits(study))
+    row = ds.fans.compare(*METHODS).iloc[0]
+    assert (row.test, row.n, row.p) == ("paired t over rows", 200, pytest.approx(expected.pvalue))
+    assert [row.low, row.high] == pytest.approx(expected.confidence_interval())
+    assert ds.fans.compare(*METHODS, metric="seconds").test.item() == "none applies"
+    with pytest.raises(InputError, match="needs the predictions"):
+        run(study, predictions=False).fans.compare(*METHODS)
+
+
+def test_a_test_set_with_groups_is_tested_over_those(run, tmp_path):
+    run(study := on_test_set(np.arange(200) // 10), out=tmp_path)
+    expected = stats.ttest_rel(*(each.reshape(20, 10).mean(axis=1) for each in hits(study)))
+    for given in (None, fansbench.load_predictions(tmp_path)):
+        row = fansbench.load(tmp_path).fans.compare(*METHODS, predictions=given).iloc[0]
+        assert (row.test, row.n) == ("paired t over groups", 20)
+        assert row.p == pytest.approx(expected.pvalue)
+
+
+def test_the_bootstrap_agrees_with_the_t_where_both_apply(run, tmp_path):
+    def right(y, guess):
+        return np.mean(y == guess)
+
+    ds = run(on_test_set(metrics=[right, sk.matthews_corrcoef]), out=tmp_path)
+    exact, resampled = (ds.fans.compare(*METHODS, metric=m).iloc[0] for m in ("accuracy", "right"))
+    assert resampled.test == "paired bootstrap over rows"
+    assert resampled.high - resampled.low == pytest.approx(exact.high - exact.low, rel=0.1)
+    loaded = fansbench.load(tmp_path)
+    with pytest.raises(InputError, match="needs the function behind right"):
+        loaded.fans.compare(*METHODS, metric="right")
+    assert loaded.fans.compare(*METHODS, metric=right).p.item() == resampled.p
+    with pytest.raises(InputError, match="do not give the stored right"):
+        loaded.fans.compare(*METHODS, metric={"right": lambda y, guess: 0})
+
+
+def test_seeds_widen_the_interval_on_a_test_set(run, tmp_path):
+    ds = run(on_test_set(methods=["logistic", Centroids(1.0)], repetitions=4), out=tmp_path)
+    table = fansbench.load_predictions(tmp_path)
+    d = -np.diff((table.y_true == table.y_pred).to_numpy(float).reshape(2, 4, 200), axis=0)[0]
+    se = np.hypot(stats.sem(d.mean(axis=0)), stats.sem(d.mean(axis=1)))
+    row = ds.fans.compare("logistic", "Centroids").iloc[0]
+    assert row.high - row.difference == pytest.approx(stats.t.ppf(0.975, 199) * se)

@@ -1,0 +1,151 @@
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.stats import loguniform
+from sklearn import model_selection as ms
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from toys import blobs, mixed_table
+
+import fansbench
+from fansbench import Data, InputError, Study
+from fansbench.study.loading import load_study
+
+X, Y = blobs(np.random.default_rng(0), n=80)
+C = {"C": [0.001, 0.1, 10]}
+LINEAR = LogisticRegression()
+SEARCHES = {
+    "ties": ms.GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [3, 9], "leaf_size": [5, 9]}),
+    "random": ms.RandomizedSearchCV(
+        LINEAR, {"C": loguniform(1e-3, 9)}, n_iter=3, cv=2, scoring="neg_log_loss"
+    ),
+    "forest": ms.GridSearchCV(RandomForestClassifier(3), {"max_depth": [1, None]}, cv=2),
+    "shuffling": ms.GridSearchCV(SVC(), C, cv=ms.KFold(2, shuffle=True)),
+    "several metrics": ms.GridSearchCV(LINEAR, C, scoring=["f1", "neg_log_loss"], refit="f1", cv=2),
+    "a failing fit": ms.GridSearchCV(LINEAR, {"C": [-1, 1]}, cv=2),
+    "a failing score": ms.GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [99, 3]}, cv=2),
+    "own refit": ms.GridSearchCV(LINEAR, C, refit=lambda results: 0, cv=2),
+    "unseeded candidates": ms.GridSearchCV(
+        Pipeline([("model", LINEAR)]), {"model": [DecisionTreeClassifier(max_features=1)]}, cv=2
+    ),
+    "inner leave-one-out": ms.GridSearchCV(SVC(), {"C": [1]}, cv=ms.LeaveOneOut()),
+}
+
+
+def everything(search, X, y):
+    means = [each for key, each in sorted(search.cv_results_.items()) if "mean_test" in key]
+    return {"best": search.best_index_, "sum": np.nansum(means), "score": search.score(X, y)}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", SEARCHES)
+def test_a_spread_search_equals_its_serial_fit(run, name):
+    study = Study((X, Y), methods={"s": SEARCHES[name]}, repetitions=1, metrics=everything)
+    ds, (X_train, y_train, X_test, y_test, search) = run(study).squeeze(), study.cell()
+    np.random.seed(fansbench.study.seeds.streams(0, 0, {}).random_state)
+    expected = everything(search.fit(X_train, y_train), X_test, y_test)
+    assert {key: ds[key].item() for key in expected} == expected
+    assert ds.accuracy == np.mean(search.predict(X_test) == y_test)
+    chosen = ds.fans.chosen().iloc[0].to_dict()
+    assert {k: str(v) for k, v in chosen.items()} == {
+        k: str(v) for k, v in search.best_params_.items()
+    }
+
+
+def test_each_candidate_and_inner_fold_is_one_future(run, client, monkeypatch):
+    keys, submit = [], client.submit
+    monkeypatch.setattr(client, "submit", lambda *a, **k: keys.append(k["key"]) or submit(*a, **k))
+    run(Study((X, Y), methods=[ms.GridSearchCV(SVC(), C, cv=4)], repetitions=1))
+    assert Counter(key.partition("-")[0] for key in keys) == {"run_part": 12, "combine_parts": 1}
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        ms.GridSearchCV(SVC(), C),
+        ms.GridSearchCV(SVC(), C, cv=ms.StratifiedKFold(3, shuffle=True)),
+        ms.GridSearchCV(SVC(), C, cv=ms.LeaveOneGroupOut()),
+        make_pipeline(StandardScaler(), ms.GridSearchCV(SVC(), C, cv=3)),
+        CalibratedClassifierCV(SVC()),
+        "knn-tuned",
+    ],
+)
+def test_inner_folds_keep_groups_apart(compute, method):
+    groups = np.arange(80) // 8
+    study = Study(Data(np.c_[X, groups], Y, groups=groups), methods={"m": method}, repetitions=1)
+    X_train, y_train, X_test, y_test, model = study.cell()
+    folds, own = (model[-1] if isinstance(model, Pipeline) else model).cv, X_train[:, -1]
+    assert len(folds) >= 3
+    assert not any(set(own[train]) & set(own[test]) for train, test in folds)
+    assert compute(study)["accuracy"] == model.fit(X_train, y_train).score(X_test, y_test)
+
+
+def test_folds_that_groups_cannot_reach_are_refused_or_told(run):
+    data = Data(X, Y, groups=np.arange(80) // 8)
+    with pytest.raises(InputError, match="cannot keep groups apart"):
+        run(Study(data, methods=[BaggingClassifier(ms.GridSearchCV(SVC(), C))]))
+    with pytest.warns(UserWarning, match="LogisticRegressionCV within"):
+        run(Study(data, methods=[BaggingClassifier(LogisticRegressionCV(Cs=2), 1)], repetitions=1))
+
+
+def test_a_study_file_describes_a_search(run, tmp_path):
+    def write(search):
+        head = 'data = "binary"\nrepetitions = 2\n[grid]\nn = [20]\n[methods.s]\nestimator = "svm"'
+        (tmp_path / "s.toml").write_text(f"{head}\nkernel = 'poly'\nsearch = {search}")
+        return tmp_path / "s.toml"
+
+    grid = load_study(write("{ space = { C = [1, 2] }, cv = 3 }")).methods["s"].estimator
+    assert (grid.param_grid, grid.cv, grid.estimator[-1].kernel) == ({"svc__C": [1, 2]}, 3, "poly")
+    path = write("{ space = { C = { uniform = [5, 6] }, degree = { integers = [1, 2] } }, cv = 2 }")
+    chosen = run(path, out=tmp_path / "out").fans.chosen()
+    assert chosen["svc__C"].between(5, 6).all()
+    assert chosen["svc__degree"].isin([1, 2]).all()
+    assert chosen.equals(fansbench.load(tmp_path / "out/results.nc").fans.chosen())
+    assert chosen.equals(run(path, out=tmp_path / "out").fans.chosen())
+    for search, message in {
+        "{ C = [1] }": "needs a space",
+        "{ space = { CC = [1] } }": "Did you mean 'C'",
+        "{ space = { C = 1 } }": "takes a list",
+        "{ space = { C = { loguniform = [0, 1] } } }": "takes a list",
+        "{ space = { C = [1] }, folds = 3 }": "Unknown option",
+        "{ space = { C = [1] }, scoring = 'auk' }": "scoring",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            load_study(write(search))
+
+
+@pytest.mark.parametrize(
+    "name", ["logistic", "svm-tuned", "knn-tuned", "lightgbm", "xgboost", "catboost", "ebm"]
+)
+def test_a_named_rival_learns_from_text_and_gaps(compute, name):
+    pytest.importorskip(
+        {"ebm": "interpret"}.get(name, "sklearn" if name[0] in "sk" or name == "logistic" else name)
+    )
+    small = {
+        "catboost": {"iterations": 30},
+        "ebm": {"outer_bags": 1, "interactions": 0, "max_rounds": 99},
+    }
+    methods = {name: {"estimator": name, **small.get(name, {})}}
+    assert compute(Study(mixed_table(n=200), methods=methods))["accuracy"] > 0.75
+
+
+@pytest.mark.parametrize("name", ["forest-tuned", "boosting-tuned"])
+def test_a_tuned_ensemble_has_a_valid_space_and_gets_gaps(name):
+    cell = Study(mixed_table(), methods=[name]).cell(repetition=0)
+    assert cell.estimator.param_grid.keys() < cell.estimator.estimator.get_params().keys()
+    assert cell.X_train["a"].hasnans
+
+
+def test_an_absent_package_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "interpret", None)
+    monkeypatch.setitem(sys.modules, "interpret.glassbox", None)
+    with pytest.raises(InputError, match="pip install interpret-core"):
+        Study("binary", methods=["ebm"])

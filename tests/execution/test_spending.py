@@ -1,0 +1,73 @@
+import re
+from functools import partial
+
+import numpy as np
+import pytest
+from toys import Centroids, assert_same_numbers, blobs, recorded, write_study
+
+import fansbench
+from fansbench import InputError, Study
+
+GRID = {"shift": [0.5, 4], "own__noise": [0.01, 0.6]}
+study = partial(Study, blobs, methods={"own": Centroids(), "knn": "knn"}, grid=GRID)
+
+
+def stops(whole, target):
+    """By shift and noise, from a run of all repetitions."""
+    means = whole.accuracy.mean("fold") if "fold" in whole.dims else whole.accuracy
+    most = whole.sizes["repetition"]
+
+    def stop(values):
+        met = (n for n in range(10, most) if values[:, :n].std(1, ddof=1).max() / n**0.5 <= target)
+        return next(met, most)
+
+    return [[stop(means.values[:, i, j]) for j in range(2)] for i in range(2)]
+
+
+@pytest.mark.parametrize(("options", "target"), [({}, 0.025), ({"cv": 2}, 0.017)])
+def test_each_point_stops_where_the_plain_rule_says(run, tmp_path, options, target):
+    whole = run(study(repetitions=60, **options))
+    ds, expected = run(study(**options), until_se=target, out=tmp_path), stops(whole, target)
+    assert ds.sizes["repetition"] == 100
+    assert 10 == np.min(expected) < np.max(expected) < 60
+    assert ds.fans.summary().n.values.reshape(2, 2, 2).tolist() == [expected] * 2
+    assert set(ds.status.values.flat) == {"ok", "skipped"}
+    assert np.nanmax(abs(ds.accuracy - whole.accuracy)) == 0
+    assert_same_numbers(fansbench.load(tmp_path), ds)
+
+    journal = tmp_path / "cells/0000.jsonl"
+    journal.write_text("".join(journal.read_text().splitlines(True)[::2]))
+    assert_same_numbers(run(study(**options), until_se=target, out=tmp_path), ds)
+    assert_same_numbers(run(study(repetitions=60, **options), out=tmp_path), whole)
+
+
+def test_it_stops_computing_and_hides_nothing_that_was_asked_for(run, tmp_path):
+    easy = partial(study, grid={"shift": [9]})
+    run(easy(repetitions=15), out=tmp_path)
+    assert run(easy(repetitions=50_000), out=tmp_path, until_se=0.1).accuracy.count() == 2 * 10
+    assert fansbench.load(tmp_path).accuracy.count() == recorded(tmp_path) == 2 * 15
+    run(easy(repetitions=50_000), out=tmp_path / "new", until_se=0.1)
+    assert recorded(tmp_path / "new") < 10_000
+
+
+def test_a_target_out_of_reach_or_range_is_told(run):
+    with pytest.warns(UserWarning, match=r"2 point\(s\) of the grid did not meet"):
+        run(study(repetitions=12, grid={"shift": [0, 1]}), until_se=1e-4)
+    with pytest.raises(InputError, match="as a fraction"):
+        run(study(), until_se=2)
+
+
+def test_a_pilot_counts_towards_the_run(cli, client, run, tmp_path, monkeypatch):
+    from fansbench.execution.clusters import local
+
+    monkeypatch.setattr(local, "local", lambda *_: local.given(client))
+    path, out = write_study(tmp_path, 50), tmp_path / "out"
+    first, again = (cli("estimate", path, "--out", out, "--se", 0.01) for _ in range(2))
+    assert (first.exit_code, recorded(out), again.stdout) == (0, 5, first.stdout)
+    needed = np.ceil(fansbench.load(out).accuracy.var(ddof=1).item() / 0.01**2)
+    assert f"about {needed:.0f} for a standard error of 0.01" in first.stdout
+    assert re.search(
+        r"core-hours.*MB at a worker.*Disk.*--jobs 1 .*walltime=00:10", first.stdout, re.S
+    )
+    assert_same_numbers(run(path, out=out), run(path))
+    assert recorded(out) == 50
