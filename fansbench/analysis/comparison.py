@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -137,6 +137,15 @@ def _distinct_rows(
     ]
     keys = [row.tobytes().hex() for row in np.hstack(alike)]
     return np.unique(keys, return_index=True, return_inverse=True)[1:]
+
+
+def cautions(dataset: xr.Dataset, table: pd.DataFrame) -> Iterator[str]:
+    """For the designs whose tests were measured to be wrong in over 8% of cases."""
+    retests = table["n"] * float(dataset["test_share"].max()) > 1.01
+    if (table["test"].isin(_CORRECTED.values()) & retests).any():
+        yield "Over repeated splits, p is too small for unstable methods, above all with groups"
+    if table["test"].str.contains(" over ").any():
+        yield "This compares the fitted models, and other training rows could rank them otherwise"
 
 
 def holm(p: Doubles) -> Doubles:

@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from ..errors import unknown
 from . import statistics
-from .comparison import compare
+from .comparison import cautions, compare
 from .predictions import Given
 
 FORMATS = ("table", "csv", "markdown", "latex")
@@ -84,6 +84,7 @@ def comparison_table(
     for name in ("p", "p_holm"):
         cells[name] = ["-" if np.isnan(value) else f"{value:.2g}" for value in numbers[name]]
     caption = f"{a} minus {b}: {scale_of(metric)[1]}, with 95% intervals"
+    caption += "".join(f". {each}" for each in cautions(dataset, numbers))
     return Table(caption, _flat(cells).astype(str), _flat(numbers))
 
 

@@ -1,8 +1,9 @@
 """Whether an estimator can take gaps or text: what it claims, and what a trial shows."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from sklearn.utils import get_tags
 
 from ..data.arrays import is_date, settled
 from .boosters import library_of, unfitted_copy
-from .structure import components, is_transparent, members, package_of, steps_of
+from .structure import column_choices, components, is_transparent, members, package_of, steps_of
 
 GAPS, TEXT, DATES = "gaps", "text", "dates"
 _KNOWN = ("sklearn", "fansbench", "xgboost", "lightgbm", "catboost")
@@ -25,6 +26,13 @@ _KNOWN = ("sklearn", "fansbench", "xgboost", "lightgbm", "catboost")
 def is_foreign(estimator: Any) -> bool:
     """Whether it is code of which we know nothing, such as a user's own."""
     return package_of(estimator) not in _KNOWN
+
+
+def has_own_code(estimator: Any) -> bool:
+    """Whether a component is foreign, or calls a function that it was given."""
+    functions = [getattr(each, "func", None) for each in components(estimator)]
+    functions += [each for each in column_choices(estimator) if package_of(each) != "sklearn"]
+    return any(map(is_foreign, components(estimator))) or any(map(callable, functions))
 
 
 def claims(estimator: Any) -> set[str]:
@@ -62,7 +70,12 @@ def _own_claims(estimator: Any) -> set[str]:
     return set()
 
 
-def try_out(estimator: Any, X: Any, y: Any) -> None:
+class Trial(NamedTuple):
+    columns: int  # that reach the last step
+    answers: Any = None  # its predictions, if it had to be fitted
+
+
+def try_out(estimator: Any, X: Any, y: Any) -> Trial:
     """Raises if it cannot take these rows. It fits only those components that it must."""
     if type(estimator) is Pipeline:
         *transformers, final = steps_of(estimator)
@@ -72,21 +85,21 @@ def try_out(estimator: Any, X: Any, y: Any) -> None:
                 if hasattr(step, "fit_transform")
                 else step.fit(X, y).transform(X)
             )
-        try_out(final, X, y)
-    elif grids := package_of(estimator) == "sklearn" and _search_grids(estimator):
-        for parameters in (each for grid in grids for each in unlike_variants(grid)):
-            candidate = unfitted_copy(estimator.estimator).set_params(
-                **clone(parameters, safe=False)
-            )
-            try_out(candidate, X.copy(), y)
-    elif refused := _contents(X) - claims(estimator):
+        return try_out(final, X, y)
+    if grids := package_of(estimator) == "sklearn" and _search_grids(estimator):
+        variants = (clone(each, safe=False) for grid in grids for each in unlike_variants(grid))
+        candidates = (unfitted_copy(estimator.estimator).set_params(**each) for each in variants)
+        return max((try_out(each, X.copy(), y) for each in candidates), key=lambda t: t.columns)
+    if refused := _contents(X) - claims(estimator):
         raise ValueError(f"{type(estimator).__name__} takes no {' or '.join(sorted(refused))}.")
-    elif is_foreign(estimator) or any(True for _ in members(estimator)):
+    columns = math.prod(np.shape(X)[1:])
+    if is_foreign(estimator) or any(True for _ in members(estimator)):
         if isinstance(X, pd.DataFrame) or _contents(X):
             estimator.fit(X, y)
-            estimator.predict(X)
+            return Trial(columns, np.asarray(estimator.predict(X)).tolist())
     elif TEXT in _contents(X):
         _check_categories(estimator, X)
+    return Trial(columns)
 
 
 def _search_grids(search: Any) -> list[Mapping[str, Any]]:

@@ -1,6 +1,7 @@
 """Chooses a method's input: the least changed form of a data set that it can take."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import joblib
@@ -12,9 +13,11 @@ from ..data.encoding import FORMS, KEEPS_GAPS, KEEPS_TEXT, Input, features_of, s
 from ..data.resampling import Rows, Split
 from ..data.table import Table
 from ..errors import InputError, describe_error
+from ..randomness import seeded_globally
 from ..warning_net import caught_warnings
-from .abilities import DATES, GAPS, TEXT, claims, is_foreign, try_out
+from .abilities import DATES, GAPS, TEXT, Trial, claims, has_own_code, is_foreign, try_out
 from .boosters import Adapter, unfitted_copy
+from .seeding import SEEDING_REVISION, seed_parameters
 from .structure import column_choices, components
 
 _TRIAL_ROWS, _TRIAL_ROWS_A_CLASS = 300, 10
@@ -40,7 +43,11 @@ def choose_input(
     def input_in(form: str) -> Input:
         typed = form in KEEPS_TEXT and bool(contents & {TEXT, DATES})
         named = requested == "raw" and tables[0].origin == "file"
-        return Input(form, by_name or typed or named, strings and typed)
+        input = Input(form, by_name or typed or named, strings and typed)
+        if typed and TEXT in contents and not strings:
+            cases = product(filter(has_own_code, variants), tables)
+            return input._replace(strings=any(_needs_strings(v, t, input) for v, t in cases))
+        return input
 
     if requested != "auto":
         return Choice(input_in(requested))
@@ -80,8 +87,8 @@ def _by_trial(candidates: list[Input], variants: Sequence[Any], tables: Sequence
     for choose_rows in choosers:  # a few rows are quick, but too few for some methods
         errors: dict[Input, list[str]] = {}
         for input in candidates:
-            trials = (_error(v, t, choose_rows(t), input) for v in variants for t in tables)
-            errors[input] = [error for error in trials if error]
+            trials = (_trial(v, t, choose_rows(t), input) for v in variants for t in tables)
+            errors[input] = [each for each in trials if isinstance(each, str)]
             if not errors[input]:
                 break
         best = min(errors, key=lambda input: len(errors[input]))
@@ -91,16 +98,27 @@ def _by_trial(candidates: list[Input], variants: Sequence[Any], tables: Sequence
     return Choice(candidates[0])
 
 
-def _error(variant: Any, table: Table, rows: Rows, input: Input) -> str | None:
+def _needs_strings(variant: Any, table: Table, input: Input) -> bool:
+    """Code that finds text by the type of strings would skip categories without a word."""
+    inputs = input, input._replace(strings=True)
+    categories, strings = (_trial(variant, table, _some_rows(table), each) for each in inputs)
+    if isinstance(categories, str) or isinstance(strings, str):
+        return isinstance(strings, Trial)
+    as_given = table.origin == "frame" and strings.answers != categories.answers
+    return as_given or strings.columns > categories.columns
+
+
+def _trial(variant: Any, table: Table, rows: Rows, input: Input) -> Trial | str:
+    """Gives the error, if there is one."""
     try:
-        with caught_warnings(), joblib.parallel_config(backend="sequential"):
-            estimator = unfitted_copy(variant)
+        with caught_warnings(), seeded_globally(0), joblib.parallel_config(backend="sequential"):
+            seeds = dict.fromkeys(seed_parameters(variant, (), SEEDING_REVISION), 0)
+            estimator = unfitted_copy(variant).set_params(**seeds)
             check_positions(column_choices(estimator), table, input)
             some = sample(features_of(table, rows, input), table.y, Split(rows, rows[:1]))
-            try_out(estimator, *Adapter(estimator)(estimator, some)[:2])
+            return try_out(estimator, *Adapter(estimator)(estimator, some)[:2])
     except (Exception, SystemExit) as error:  # from the user's code
         return " ".join(describe_error(error).split())[:150]
-    return None
 
 
 def check_positions(choices: list[Any], table: Table, input: Input) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..errors import InputError, unknown
 from ..labels import find_method
 from ..store.cells import PENDING
 from ..store.definition import DATA, METHODS, METRICS, PARTS, Definition
-from ..store.folder import RunFolder
+from ..store.folder import RunFolder, existing_folder
 from ..store.holdings import Holdings
 from ..store.manifest import ByPart, Manifest, Start
 from ..store.merging import check_same_layout, check_unchanged, code_is_comparable, merge
@@ -23,6 +24,7 @@ from ..study.design import Design
 from ..study.identity import version1
 from ..study.identity.definition import define
 from ..study.identity.restoring import as_begun, widened
+from ..study.inputs import Choices, with_inputs
 from .provenance import start_now
 from .recheck import Recheck, choose_recheck
 
@@ -69,6 +71,11 @@ def find_redone(design: Design, names: Sequence[str]) -> ByPart:
                 "method, data set or metric", name, [each for part in PARTS for each in known[part]]
             )
     return redone
+
+
+def choose_inputs(design: Design, out: Path | None) -> tuple[Design, Choices]:
+    folder = existing_folder(out)
+    return with_inputs(version1.before_trials(design, folder.manifest.study) if folder else design)
 
 
 def continue_folder(design: Design, folder: RunFolder | None, redone: ByPart) -> Continuation:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ..store.folder import existing_folder
 from ..study.design import Design
-from ..study.inputs import describe_inputs, with_inputs
+from ..study.inputs import describe_inputs
 from .clusters.launch import Launch
 from .clusters.pool import key_files
-from .continuation import continue_folder, find_redone
+from .continuation import choose_inputs, continue_folder, find_redone
 from .preflight import describe_metrics, inspect_data
 from .progress import say
 from .scheduling.plan import Plan
@@ -19,7 +19,7 @@ from .scheduling.plan import Plan
 def describe_study(design: Design, out: Path, redo: Sequence[str]) -> Iterator[str]:
     redone = find_redone(design, redo)
     inspect_data(design, say)
-    design, choices = with_inputs(design)
+    design, choices = choose_inputs(design, out)
     going = continue_folder(design, existing_folder(out), redone)  # raises what the run would
     plan, sizes = (
         Plan(going.design, going.missing()),

@@ -24,10 +24,10 @@ from ..store.recorder import Store, owning, recording
 from ..store.stopping import LEAST_REPETITIONS, count_short
 from ..study.design import Design
 from ..study.imports import Importer, package_folders
-from ..study.inputs import describe_inputs, with_inputs
+from ..study.inputs import describe_inputs
 from .clusters.launch import Launch
 from .clusters.local import Cluster
-from .continuation import Continuation, continue_folder, find_redone, refusing
+from .continuation import Continuation, choose_inputs, continue_folder, find_redone, refusing
 from .keeping import Keeper
 from .preflight import describe_metrics, inspect_data, pack_design
 from .progress import Meter, say
@@ -80,7 +80,7 @@ class Session:
     ) -> xr.Dataset:
         """`pilot` picks some of the missing cells, by setting, repetition and fold."""
         redone, sketches = find_redone(design, redo), inspect_data(design, self.say)
-        design, choices = with_inputs(design)
+        design, choices = choose_inputs(design, out)
         pack_design(design)  # refuses what cannot travel, before a folder is made
         with contextlib.ExitStack() as stack:
             if out:

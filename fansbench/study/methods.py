@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from sklearn.base import clone, is_regressor
+from sklearn.pipeline import Pipeline
 
 from ..classifiers.base import checked_parameters
 from ..classifiers.estimators import (
@@ -15,8 +16,10 @@ from ..classifiers.estimators import (
     FANSClassifier,
 )
 from ..errors import InputError, describe_error, unknown
+from ..evaluation.abilities import has_own_code
 from ..evaluation.boosters import library_of, set_worker_defaults, unfitted_copy
 from ..evaluation.seeding import SEEDING_REVISION
+from ..evaluation.structure import components
 from .imports import Importer, is_import_path
 from .named import NAMED, OPTIONAL, known_name
 from .searches import make_search
@@ -68,6 +71,9 @@ class Learner:
     written: Any = None  # as a study file would give it, or None for an object
     input: str = "auto"
     seeding: int = SEEDING_REVISION
+    untried: dict[str, Any] | None = (
+        None  # for a folder of format 1, its fingerprint before any fit
+    )
 
     @property
     def is_paper_method(self) -> bool:
@@ -98,6 +104,10 @@ class Learner:
         # Copying the values too keeps nested parameters from changing an object in the grid.
         estimator = unfitted_copy(self.estimator).set_params(**clone(parameters, safe=False))
         set_worker_defaults(estimator)
+        for each in components(estimator):
+            # joblib cannot hash code that travels by value, and would not see it change.
+            if isinstance(each, Pipeline) and each.memory is not None and has_own_code(each):
+                each.memory = None
         return estimator
 
     def check(self, label: str, parameters: dict[str, Any]) -> None:

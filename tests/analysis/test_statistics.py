@@ -82,7 +82,7 @@ def test_degenerate_differences():
     table = results(values).fans.compare("FANS", "PLR")
     np.testing.assert_array_equal(table.p, [1, np.nan, np.nan, np.nan])
     assert table[["low", "high"]].isna().all(axis=None)
-    np.testing.assert_array_equal(table.iloc[0, :3].astype(float), 0)
+    assert table.difference.iloc[0] == 0
     assert results(values).fans.summary().n.tolist() == [3, 3, 1, 0, 3, 3, 3, 3]
 
 

@@ -233,3 +233,46 @@ def test_nested_estimators_get_different_seeds_and_a_lone_one_the_cells():
         study.cell(classifier=each, repetition=0).estimator for each in ("lone", "piped")
     )
     assert (len(seeds), lone.random_state) == (6, piped[-1].random_state)
+
+
+def strings_of(X):
+    return list(X.select_dtypes(["object", "string"]))
+
+
+@pytest.mark.parametrize("input", ["auto", "raw"])
+@pytest.mark.parametrize(
+    "step",
+    [
+        by_column((ONE_HOT, strings_of), (StandardScaler(), ["b"])),
+        make_pipeline(FunctionTransformer(lambda X: (X.colour + X.code).to_frame()), ONE_HOT),
+    ],
+    ids=["a selector", "string arithmetic"],
+)
+def test_own_code_that_expects_strings_scores_as_by_hand(step, input):
+    X, y = mixed_table(gaps=0)
+    study = Study((X, y), methods={"m": Method(make_pipeline(step, LINEAR), input=input)})
+    model, X_test, _ = by_hand(study, clone(make_pipeline(step, LINEAR)), X, y)
+    cell = study.cell(repetition=0)
+    found = cell.estimator.fit(cell.X_train, cell.y_train).predict_proba(cell.X_test)
+    np.testing.assert_allclose(found, model.predict_proba(X_test))
+
+
+def test_own_code_that_is_indifferent_gets_categories():
+    step = FunctionTransformer(lambda X: X[["colour"]])
+    cell = Study(mixed_table(), methods=[make_pipeline(step, ONE_HOT, LINEAR)]).cell(repetition=0)
+    assert cell.X_train["colour"].dtype == "category"
+
+
+def test_columns_may_be_named_by_text_and_numbers_together(compute):
+    X, y = mixed_table()
+    plain, mixed = (
+        Study((each, y), methods=[BOOSTING]) for each in (X, X.rename(columns={"b": 0}))
+    )
+    assert compute(mixed)["log_loss"] == compute(plain)["log_loss"]
+
+
+def test_a_pipeline_with_memory_and_own_code_runs(run, tmp_path):
+    steps = [("own", FunctionTransformer(lambda X: X[["n"]])), ("model", LINEAR)]
+    methods = {"cached": Pipeline(steps, memory=str(tmp_path)), "plain": Pipeline(steps)}
+    cached, plain = run(Study(mixed_table(), methods=methods, repetitions=1)).log_loss.values
+    assert cached == plain

@@ -60,6 +60,8 @@ def _plain(node: Any) -> Any:
     """Without empty fields, of which each version of Python has other ones."""
     if isinstance(node, list):
         return [_plain(each) for each in node if not _is_idle_text(each)]
+    if isinstance(node, ast.JoinedStr):  # Python 3.12.1 ends some with an empty text
+        node = ast.JoinedStr([each for each in node.values if getattr(each, "value", None) != ""])
     if not isinstance(node, ast.AST):
         return repr(node)
     fields = ((name, each) for name, each in ast.iter_fields(node) if name not in _NO_EFFECT)

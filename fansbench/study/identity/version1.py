@@ -2,9 +2,9 @@
 
 import contextlib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ...data.table import Table
 from ...errors import InputError
 from ...evaluation.structure import column_choices
 from ...scoring.metric import LABELS
-from ...store.definition import RESULTS, DataEntry, Definition, Entry, Fingerprint
+from ...store.definition import RESULTS, DataEntry, Definition, DimensionEntry, Entry, Fingerprint
 from ...store.holdings import Holdings
 from ...store.merging import changed
 from ...store.record import Record
@@ -37,37 +37,47 @@ def first_input(design: Design, label: str, dataset: str) -> Input:
     )
 
 
+def before_trials(design: Design, stored: Definition) -> Design:
+    """Notes the methods' fingerprints, which count a memo that trying their input would fill."""
+    noted = {
+        label: replace(each, untried=fingerprint(each.estimator))
+        for label, each in design.methods.items()
+        if label in _unconverted(stored.methods)
+    }
+    return replace(design, methods=design.methods | noted)
+
+
 def in_stored_terms(design: Design, new: Definition, stored: Definition) -> Definition:
     """`new`, with fingerprints of the first revision wherever `stored` has such."""
 
-    def convert(entries: dict[str, E], old: dict[str, E], values: dict[str, Any]) -> dict[str, E]:
+    def convert(
+        entries: dict[str, E], old: dict[str, E], describe: Callable[[str], Fingerprint]
+    ) -> dict[str, E]:
         return entries | {
-            label: replace(
-                entries[label], fingerprint=_comparable(fingerprint(values[label]), old[label])
-            )
+            label: replace(entries[label], fingerprint=_comparable(describe(label), old[label]))
             for label in _unconverted(old) & entries.keys()
         }
 
-    grid = {}
-    for name, each in design.grid.items():
-        values = dict(zip(map(str, each.labels), each.values, strict=True))
-        grid[name] = replace(
-            new.grid[name],
-            objects=convert(new.grid[name].objects, stored.grid[name].objects, values),
+    def dimension(name: str) -> DimensionEntry:
+        values = dict(
+            zip(map(str, design.grid[name].labels), design.grid[name].values, strict=True)
         )
+        now, old = new.grid[name], stored.grid[name]
+        return replace(
+            now, objects=convert(now.objects, old.objects, lambda k: fingerprint(values[k]))
+        )
+
+    def method(label: str) -> Fingerprint:
+        return design.methods[label].untried or fingerprint(design.methods[label].estimator)
+
+    data = _unconverted(stored.data) & new.data.keys()
     return replace(
         new,
-        grid=grid,
-        data=new.data
-        | {
-            k: _data(design, k, new.data[k], stored.data[k])
-            for k in _unconverted(stored.data) & new.data.keys()
-        },
-        methods=convert(
-            new.methods, stored.methods, {k: v.estimator for k, v in design.methods.items()}
-        ),
+        grid={name: dimension(name) for name in design.grid},
+        data=new.data | {k: _data(design, k, new.data[k], stored.data[k]) for k in data},
+        methods=convert(new.methods, stored.methods, method),
         metrics=convert(
-            new.metrics, stored.metrics, {k: v.given for k, v in design.metrics.items()}
+            new.metrics, stored.metrics, lambda k: fingerprint(design.metrics[k].given)
         ),
     )
 
