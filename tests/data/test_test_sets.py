@@ -75,7 +75,9 @@ def test_groups_are_no_feature_and_may_not_cross_into_the_test_set(make):
 
 
 def test_a_second_file_may_spell_names_otherwise_but_not_categories():
-    dropping = from_files(TRAIN.assign(id=1), TEST.rename(columns=str.upper), drop="id")
+    dropping = from_files(
+        TRAIN.assign(id=1), TEST.rename(columns=str.upper).assign(note="x"), drop=["id", "note"]
+    )
     assert Study(dropping, methods="knn").cell().X_test.shape[0] == 40
     with pytest.raises(InputError, match=r"test\.csv: 'RED' in row.*letter case"):
         Study(from_files(TRAIN, TEST.replace("red", "RED")))

@@ -160,3 +160,18 @@ def test_the_driver_script_requeues_itself(cli, tmp_path, monkeypatch):
     slurm("scontrol", "update", f"JobId={job}", "StartTime=now+3")  # not 2 minutes
     wait_until(lambda: not jobs(), 200)
     assert (fansbench.load(tmp_path / "out").status == "ok").all()
+
+
+def test_folds_searches_and_predictions_come_back_from_jobs(run, tmp_path):
+    grid, methods = {"n": [40], "p": [4]}, ["PLR", "knn-tuned"]
+    study = fansbench.Study("binary", methods=methods, grid=grid, cv=2, metrics="selection")
+    options = {"cluster": "slurm", "jobs": 2, "cluster_options": OPTIONS, "progress": False}
+    with pytest.warns(UserWarning, match="undefined"):
+        there, here = (
+            fansbench.run(study, out=tmp_path / "a", **options),
+            run(study, out=tmp_path / "b"),
+        )
+    assert_same_numbers(there, here)
+    assert fansbench.load_predictions(tmp_path / "a").equals(
+        fansbench.load_predictions(tmp_path / "b")
+    )

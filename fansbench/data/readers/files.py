@@ -126,12 +126,16 @@ def read_table(file: DataFile) -> Table:
     with _naming(file.path):
         frame, notes = _read_frame(file)
         unnamed_first = bool(re.fullmatch(r"(Unnamed: 0)?", frame.columns[0]))
-        roles = _find_roles(file, frame := _named(frame), unnamed_first, notes)
+        frame = _named(frame)
         if file.test is None:
-            train = _side(file, frame, roles)
+            train = _side(file, frame, _find_roles(file, frame, unnamed_first, notes))
             return with_sides(make_table(train.X, train.y, notes), train, None)
     with _naming(file.test):
         other = _named(_read_frame(replace(file, path=file.test))[0])
+    with _naming(file.path):
+        further = [name for name in other if _key(name) not in map(_key, frame)]
+        roles = _find_roles(file, frame, unnamed_first, notes, further)
+    with _naming(file.test):
         frame, other = _matched(frame, other, roles)
     with _naming(file.path):
         train = _side(file, frame, roles)
@@ -167,11 +171,19 @@ def _named(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _find_roles(
-    file: DataFile, frame: pd.DataFrame, unnamed_first: bool, notes: list[str]
+    file: DataFile,
+    frame: pd.DataFrame,
+    unnamed_first: bool,
+    notes: list[str],
+    further: Sequence[str] = (),
 ) -> _Roles:
+    """`further` are the columns that only the test set has, which may be dropped too."""
     names = list(frame)
     dropped, text = (
-        [_find(each, names) for each in ([given] if isinstance(given, Column) else given)]
+        [
+            _find(each, [*names, *further])
+            for each in ([given] if isinstance(given, Column) else given)
+        ]
         for given in (file.drop, file.text)
     )
     target, groups = (
