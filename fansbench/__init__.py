@@ -9,13 +9,13 @@ from .errors import InputError, RunError
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from .analysis.predictions import load_predictions
+    from .analysis.prediction_table import load_predictions
     from .classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
     from .classifiers.transformer import DensityRatioTransformer
     from .data.given import Data
     from .data.readers.files import DataFile
-    from .execution.rescoring import score
     from .execution.runner import run
+    from .execution.score import score
     from .store.folder import load
     from .study.methods import Method
     from .study.study import Study
@@ -48,9 +48,9 @@ _HOMES = {
     "Method": "study.methods",
     "Study": "study.study",
     "load": "store.folder",
-    "load_predictions": "analysis.predictions",
+    "load_predictions": "analysis.prediction_table",
     "run": "execution.runner",
-    "score": "execution.rescoring",
+    "score": "execution.score",
 }
 
 

@@ -10,8 +10,8 @@ import fansbench
 from fansbench.cli.main import app
 from fansbench.execution.clusters.local import local
 from fansbench.execution.scheduling.plan import Unit
-from fansbench.execution.worker.cells import CellComputer
-from fansbench.study.inputs import with_inputs
+from fansbench.execution.worker.computer import CellComputer
+from fansbench.study.input_choices import with_inputs
 from fansbench.study.study import design_of
 
 

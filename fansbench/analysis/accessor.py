@@ -11,7 +11,7 @@ from ..errors import InputError, unknown
 from ..labels import CHOSEN
 from . import comparison, statistics, tables
 from .functions import with_metrics
-from .predictions import Given
+from .kept import Given
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

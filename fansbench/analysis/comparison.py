@@ -15,7 +15,7 @@ from ..data import schemes
 from ..errors import InputError
 from ..labels import SCHEME, find_method
 from ..store.dataset import NEEDS
-from .predictions import Given, PredictionsOf
+from .kept import Given, PredictionsOf
 from .statistics import Doubles, as_rows, by_split, of_each_row, places
 
 NONE = "none applies"

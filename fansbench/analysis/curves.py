@@ -17,8 +17,8 @@ from ..figures import literal, panels
 from ..labels import SCHEME, describe_point
 from ..scoring.metric import find_class
 from ..scoring.prediction import Tested, pooled
+from .kept import Given, PredictionsOf
 from .plots import MAX_PANELS, facets, legend, methods_of, points_of
-from .predictions import Given, PredictionsOf
 from .row_tests import data_label
 from .statistics import Doubles
 

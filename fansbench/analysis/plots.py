@@ -17,7 +17,7 @@ from ..figures import literal, panels
 from ..labels import describe_point, find_method
 from . import statistics
 from .comparison import compare
-from .predictions import Given
+from .kept import Given
 from .sketch import CORRELATION_EDGES
 from .tables import scale_of
 

@@ -11,7 +11,7 @@ from tabulate import tabulate
 from ..errors import unknown
 from . import statistics
 from .comparison import cautions, compare
-from .predictions import Given
+from .kept import Given
 
 FORMATS = ("table", "csv", "markdown", "latex")
 

@@ -108,7 +108,7 @@ def estimate(
     """Run a pilot, whose cells count towards the run, and say what the whole will cost."""
     from ..execution.estimate import estimate
     from ..execution.session import open_session
-    from ..study.design import standard_error
+    from ..study.making import standard_error
 
     design, out, launch = _load(study, given)
     error = standard_error("--se", design.until_se or _USUAL_ERROR if se is None else se)
@@ -134,7 +134,7 @@ def score(
     **given: Any,
 ) -> None:
     """Add metrics from the kept predictions, with no refit."""
-    from ..execution.rescoring import score
+    from ..execution.score import score
     from ..study.imports import Importer
     from ..study.metrics import make_metrics
 

@@ -62,8 +62,6 @@ def _target(y: Any) -> pd.Series:
 
 def _from_frame(X: pd.DataFrame, y: Any) -> Table:
     numbered, target = _numbered(X), _target(y)
-    if len({isinstance(name, str) for name in X.columns}) > 1:  # which scikit-learn refuses
-        X = X.rename(columns=str)
     if plain := (numbered.dtypes == np.float64).all():
         table = make_table(numbered, target, [])
     else:

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .arrays import parse_as_file, settled
-from .resampling import Rows, Split
+from .splits import Rows, Split
 from .table import Table
 
 # Raise this with any change to what a form gives, and keep the earlier way for the folders that

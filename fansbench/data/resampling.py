@@ -1,50 +1,16 @@
-"""Which rows a repetition trains on, and which it tests on. docs/evaluation.md has the rules."""
+"""Which rows a repetition trains on, and which it tests on. docs/resampling.md has the rules."""
 
-import copy
-import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError, describe_error
-from ..randomness import seeded_globally
-from ..warning_net import caught_warnings
+from ..errors import InputError
 from . import schemes
+from .splits import Rows, Split, Splits
+from .splitters import from_splitter
 from .table import Table
-
-Rows = NDArray[np.intp]
-
-
-class Split(NamedTuple):
-    """Positions in a table."""
-
-    train: Rows
-    test: Rows
-
-
-class Splits:
-    """Those of one repetition. A training side that is just all other rows takes no memory."""
-
-    def __init__(self, scheme: str, rows: int, pairs: list[tuple[Rows | None, Rows]]) -> None:
-        self.scheme, self._rows, self._pairs = scheme, rows, pairs
-
-    def __len__(self) -> int:
-        return len(self._pairs)
-
-    def __getitem__(self, fold: int) -> Split:
-        train, test = self._pairs[fold]
-        return Split(_others(test, self._rows) if train is None else train, test)
-
-    def digest(self) -> str:
-        digest = hashlib.sha256()
-        for train, test in self._pairs:
-            digest.update(
-                np.r_[() if train is None else train, -1, test, -1].astype("<i8").tobytes()
-            )
-        return digest.hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -68,8 +34,11 @@ class Resampling:
         if isinstance(self.cv, int):
             tests = k_fold(table.y, table.groups, self.cv, self.stratify, rng)
             scheme = schemes.LEAVE_ONE_OUT if self.cv == rows else schemes.K_FOLD
+            if self.cv == table.count_units():  # one to a fold, so there is nothing to shuffle
+                tests.sort(key=min)
+                scheme = scheme if self.cv == rows else schemes.SAME_K_FOLD
             return Splits(scheme, rows, [(None, test) for test in tests])
-        return _from_splitter(self.cv, table, int(rng.integers(2**31)))
+        return from_splitter(self.cv, table, int(rng.integers(2**31)))
 
     def _hold_out_groups(
         self, y: NDArray[Any], groups: NDArray[Any], rng: np.random.Generator
@@ -138,69 +107,3 @@ def _count_classes(y: NDArray[Any], groups: NDArray[Any], stratify: bool) -> tup
     counts = np.zeros((members.max() + 1, classes.max() * stratify + 1), np.intp)
     np.add.at(counts, (members, classes * stratify), 1)
     return members, counts
-
-
-def _others(test: Rows, rows: int) -> Rows:
-    return np.delete(np.arange(rows), test)
-
-
-def shared_groups(groups: NDArray[Any], train: Rows, test: Rows) -> list[Any]:
-    return list(np.intersect1d(groups[train], groups[test]).tolist())
-
-
-def _from_splitter(given: Any, table: Table, seed: int) -> Splits:
-    splitter, name, rows = copy.deepcopy(given), type(given).__name__, len(table.y)
-    is_random = hasattr(splitter, "random_state") and getattr(splitter, "shuffle", True)
-    if reshuffles := bool(is_random and splitter.random_state is None):
-        splitter.random_state = seed
-    if len(getattr(splitter, "test_fold", table.y)) != rows:
-        raise InputError(f"{name} lists {len(splitter.test_fold):,} rows, not the {rows:,} here.")
-    X = table.values if table.origin == "array" else table.frame()
-    X, groups = X if table.given is None else table.given, copy.copy(table.groups)
-    try:
-        with seeded_globally(seed), caught_warnings():
-            pairs = list(_checked(splitter.split(X.copy(), table.y.copy(), groups), table, name))
-    except InputError:
-        raise
-    except Exception as error:  # from the splitter
-        hint = " Give the data its groups." if groups is None and "groups" in str(error) else ""
-        cause = describe_error(error).rstrip(".")
-        raise InputError(f"{name} cannot split the data. {cause}.{hint}") from error
-    if not pairs:
-        raise InputError(f"{name} gives no split.")
-    return Splits(_scheme(splitter, pairs, rows, reshuffles), rows, pairs)
-
-
-def _checked(pairs: Iterable[Any], table: Table, name: str) -> Iterable[tuple[Rows | None, Rows]]:
-    rows = len(table.y)
-    for fold, sides in enumerate(pairs):
-        train, test = (np.arange(rows)[np.asarray(side)] if len(side) else side for side in sides)
-        if not (len(train) and len(test)):
-            raise InputError(f"In fold {fold}, {name} leaves no row to train on, or none to test.")
-        if len(both := test[np.isin(test, train)]):
-            raise InputError(
-                f"In fold {fold}, the sides of {name} overlap: {len(both):,} row(s) are both "
-                "trained on and tested."
-            )
-        if table.groups is not None and (split_up := shared_groups(table.groups, train, test)):
-            raise InputError(
-                f"In fold {fold}, {name} puts the group {split_up[0]!r} on both sides. Give cv a "
-                "number, or a splitter that heeds groups, such as GroupKFold."
-            )
-        yield None if np.array_equal(train, _others(test, rows)) else train, test
-
-
-def _scheme(splitter: Any, pairs: list[tuple[Rows | None, Rows]], rows: int, fresh: bool) -> str:
-    """By what the splits are, since a user's splitter may be anything."""
-    tested = np.concatenate([test for _, test in pairs])
-    uses_all = all(train is None or len(train) + len(test) == rows for train, test in pairs)
-    rounds = tested.reshape(-1, rows) if len(tested) % rows == 0 else None
-    if uses_all and rounds is not None and (np.sort(rounds) == np.arange(rows)).all():
-        if len(pairs) == len(tested) == rows:
-            return schemes.LEAVE_ONE_OUT
-        return schemes.K_FOLD if fresh else schemes.SAME_K_FOLD
-    if len(pairs) == 1 and not fresh:
-        return schemes.TEST_SET
-    if any(kind.__name__ == "BaseShuffleSplit" for kind in type(splitter).__mro__):
-        return schemes.HOLD_OUT if fresh else schemes.SAME_HOLD_OUTS
-    return schemes.OTHER

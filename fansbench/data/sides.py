@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from .arrays import is_date, settled
-from .resampling import shared_groups
+from .splits import shared_groups
 from .table import Table, list_some
 
 

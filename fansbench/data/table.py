@@ -38,6 +38,10 @@ class Table(NamedTuple):
     def groups_of(self, rows: NDArray[np.intp]) -> NDArray[Any] | None:
         return None if self.groups is None or rows.max() >= len(self.groups) else self.groups[rows]
 
+    def count_units(self) -> int:
+        """Those that a split keeps whole: the groups, or else the rows."""
+        return len(self.y if self.groups is None else np.unique(self.groups))
+
     def frame(self) -> pd.DataFrame:
         """Each column as float64 or as a category."""
         frame = pd.DataFrame(self.values, columns=self.names)
@@ -62,10 +66,10 @@ class Table(NamedTuple):
             types = [_type_name(each) for each in pd.DataFrame(self.given).dtypes]
         return hashlib.sha256(json.dumps([self.names, types]).encode()).hexdigest()[:16]
 
-    def checksum(self) -> int:
-        """The same for the same labelled rows in any order."""
+    def row_checksums(self) -> NDArray[np.int64]:
+        """Their sum is the same for the same labelled rows in any order."""
         codes = np.unique(self.y, return_inverse=True)[1]
-        return sum(map(zlib.crc32, np.column_stack([self.values, codes]))) % 2**32
+        return np.fromiter(map(zlib.crc32, np.column_stack([self.values, codes])), np.int64)
 
 
 def _type_name(dtype: Any) -> str:

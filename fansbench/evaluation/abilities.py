@@ -92,6 +92,11 @@ def try_out(estimator: Any, X: Any, y: Any) -> Trial:
         return max((try_out(each, X.copy(), y) for each in candidates), key=lambda t: t.columns)
     if refused := _contents(X) - claims(estimator):
         raise ValueError(f"{type(estimator).__name__} takes no {' or '.join(sorted(refused))}.")
+    if (
+        not is_foreign(estimator)
+        and len({isinstance(k, str) for k in getattr(X, "columns", ())}) > 1
+    ):
+        raise ValueError(f"{type(estimator).__name__} takes no mix of text and numbers as names.")
     columns = math.prod(np.shape(X)[1:])
     if is_foreign(estimator) or any(True for _ in members(estimator)):
         if isinstance(X, pd.DataFrame) or _contents(X):

@@ -9,7 +9,8 @@ from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 
 from ..data.encoding import Sample
-from ..data.resampling import k_fold, shared_groups
+from ..data.resampling import k_fold
+from ..data.splits import shared_groups
 from ..errors import InputError
 from ..randomness import seeded_globally
 from ..warning_net import caught_warnings

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.compose import make_column_selector
 
 from ..data.encoding import FORMS, KEEPS_GAPS, KEEPS_TEXT, Input, features_of, sample
-from ..data.resampling import Rows, Split
+from ..data.splits import Rows, Split
 from ..data.table import Table
 from ..errors import InputError, describe_error
 from ..randomness import seeded_globally

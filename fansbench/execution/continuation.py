@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError, unknown
-from ..labels import find_method
+from ..labels import FOLD, find_method
 from ..store.cells import PENDING
 from ..store.definition import DATA, METHODS, METRICS, PARTS, Definition
 from ..store.folder import RunFolder, existing_folder
@@ -22,9 +22,9 @@ from ..store.results import Results
 from ..store.stopping import needless
 from ..study.design import Design
 from ..study.identity import version1
-from ..study.identity.definition import define
+from ..study.identity.describing import define
 from ..study.identity.restoring import as_begun, widened
-from ..study.inputs import Choices, with_inputs
+from ..study.input_choices import Choices, with_inputs
 from .provenance import start_now
 from .recheck import Recheck, choose_recheck
 
@@ -78,15 +78,23 @@ def choose_inputs(design: Design, out: Path | None) -> tuple[Design, Choices]:
     return with_inputs(version1.before_trials(design, folder.manifest.study) if folder else design)
 
 
-def continue_folder(design: Design, folder: RunFolder | None, redone: ByPart) -> Continuation:
-    start = start_now(design.until_se)
+def continue_folder(
+    design: Design, folder: RunFolder | None, redone: ByPart, is_pilot: bool = False
+) -> Continuation:
+    start = start_now()
+    if design.until_se or not is_pilot:
+        labels = {k: v for k, v in design.dimensions.items() if not (design.folds and k == FOLD)}
+        asked = labels | {"repetition": design.repetitions}
+        start = start._replace(until_se=design.until_se, asked=asked)
     if (
         folder
         and (held := Holdings(folder.records(old := folder.manifest.discarding(redone)))).methods
     ):
         with refusing(folder):
             return _add_to(design, folder, old, held, start)
-    earlier, definition = folder.manifest.sessions if folder else [], define(design)
+    # Nothing is left of earlier sessions, whose grid may have been another.
+    earlier = [Start(*each[:2]) for each in folder.manifest.sessions] if folder else []
+    definition = define(design)
     valid_from = {part: dict.fromkeys(getattr(definition, part), len(earlier)) for part in PARTS}
     manifest = Manifest(definition, valid_from, [*earlier, start])
     return Continuation(design, manifest, Results(manifest))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..store.folder import existing_folder
 from ..study.design import Design
-from ..study.inputs import describe_inputs
+from ..study.input_choices import describe_inputs
 from .clusters.launch import Launch
 from .clusters.pool import key_files
 from .continuation import choose_inputs, continue_folder, find_redone

@@ -15,8 +15,8 @@ from ..errors import RunError
 from ..store.folder import RunFolder, existing_folder
 from ..store.record import Record
 from ..store.stopping import LEAST_REPETITIONS
-from ..study.cells import Setting
 from ..study.design import Design
+from ..study.settings import Setting
 from .keeping import FOLDER_LIMIT
 from .session import Session
 
@@ -31,12 +31,16 @@ def estimate(
     """`error` is the standard error of accuracy to aim at, and `cores` those of one batch job."""
     if pilot is None:  # the error of a mean over repetitions takes two whole ones to see
         pilot = max(_PILOT, 2 * design.folds * (design.repetitions >= LEAST_REPETITIONS))
-    timed_before = _timed(design, existing_folder(out))
+    timed_before, to_do = _timed(design, existing_folder(out)), dict[Setting, int]()
 
     def first_cells(missing: NDArray[np.bool_]) -> NDArray[np.bool_]:
         lacking = np.array([pilot - len(timed_before[each]) for each in design.settings])
         order = missing.reshape(len(missing), -1).cumsum(axis=1)
-        return np.asarray(missing & (order <= lacking[:, None]).reshape(missing.shape))
+        chosen = np.asarray(missing & (order <= lacking[:, None]).reshape(missing.shape))
+        to_do.update(
+            zip(design.settings, (missing & ~chosen).sum(axis=(1, 2)).tolist(), strict=True)
+        )
+        return chosen
 
     results = session.run(design, out, (), first_cells)
     if not (timed := {k: v for k, v in _timed(design, RunFolder(out)).items() if v}):
@@ -47,7 +51,7 @@ def estimate(
     seconds = {k: median(r.cost.wall_seconds for r in v if r.cost) for k, v in timed.items()}
     cells = {each: design.repetitions * design.count_folds(each.data) for each in timed}
     total = sum(cells[each] * seconds[each] for each in timed)
-    left = sum(max(0, cells[each] - len(timed[each])) * seconds[each] for each in timed)
+    left = sum(to_do[each] * seconds[each] for each in timed)
     bound = "at most " if design.until_se else ""
     yield f"From {sum(map(len, timed.values())):,} of {sum(cells.values()):,} cells:"
     yield f"Time: {bound}{total / 3600:.3g} core-hours, of which {left / 3600:.3g} are still to do"

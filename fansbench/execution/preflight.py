@@ -16,10 +16,10 @@ from ..errors import InputError, describe_error
 from ..evaluation.inner_folds import unreachable
 from ..labels import SCHEME
 from ..scoring.metric import LABELS, MODEL, find_class
-from ..study.cells import DataPoint, Draw
 from ..study.design import Design
 from ..study.imports import pack
 from ..study.metrics import check_metric, check_truth
+from ..study.settings import DataPoint, Draw
 from ..study.sources import FixedSource
 
 _SKETCHED_POINTS = 9  # of each data set's grid
@@ -84,6 +84,11 @@ def _check_resampling(design: Design, point: DataPoint, draw: Draw) -> Iterator[
         )
     if cv is None:
         return
+    if splits.digest() != point.first_draw(design.seed).splits.digest():
+        raise InputError(
+            f"{type(cv).__name__} gave different folds for the same seed, so methods would not see "
+            "the same rows. Let it draw only from its random_state, or from numpy.random."
+        )
     yield f"Resampling of {name}: {len(splits):,} fold(s), {splits.scheme}."
     labels, counts = np.unique(table.y, return_counts=True)
     folds = len(splits) // getattr(cv, "n_repeats", 1)

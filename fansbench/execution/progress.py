@@ -21,7 +21,7 @@ def say(message: object) -> None:
 class Meter:
     """A bar on a terminal, and else plain lines that come less and less often."""
 
-    def __init__(self, total: int, shown: bool, what: str = "cells") -> None:
+    def __init__(self, total: int, shown: bool, what: str) -> None:
         self.done = self.failed = 0
         self.total, self._shown, self._what = total, shown, what
         self._bar: Progress | None = None

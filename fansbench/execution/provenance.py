@@ -36,8 +36,8 @@ def versions() -> dict[str, str]:
     }
 
 
-def start_now(until_se: float | None) -> Start:
-    return Start(datetime.now(UTC).isoformat(timespec="seconds"), versions(), until_se)
+def start_now() -> Start:
+    return Start(datetime.now(UTC).isoformat(timespec="seconds"), versions())
 
 
 def peak_megabytes() -> int:

@@ -12,12 +12,12 @@ from ..store.definition import RESULTS
 from ..store.folder import RunFolder
 from ..store.merging import data_difference, difference
 from ..store.record import Record
-from ..study.identity.definition import define
+from ..study.identity.describing import define
 from ..study.identity.restoring import rebuild
 from ..study.identity.version1 import in_stored_terms
 from .progress import say
 from .scheduling.plan import Unit
-from .worker.cells import CellComputer
+from .worker.computer import CellComputer
 
 
 def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Record]:

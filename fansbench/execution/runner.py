@@ -8,8 +8,8 @@ from typing import Any
 import xarray as xr
 from distributed import Client
 
-from ..study.design import with_run_options
 from ..study.loading import load_study
+from ..study.making import with_run_options
 from ..study.study import Study, design_of
 from .clusters.launch import Launch
 from .session import open_session

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -13,18 +12,15 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..analysis.functions import with_metrics
-from ..analysis.predictions import source_of
-from ..errors import RunError
-from ..labels import FOLD
-from ..store.cells import OK
 from ..store.definition import RESULTS, Definition
 from ..store.folder import existing_folder, with_source
+from ..store.prediction_index import PredictionIndex
 from ..store.record import Record
 from ..store.recorder import Store, owning, recording
-from ..store.stopping import LEAST_REPETITIONS, count_short
+from ..store.stopping import LEAST_REPETITIONS, count_short, needless
 from ..study.design import Design
 from ..study.imports import Importer, package_folders
-from ..study.inputs import describe_inputs
+from ..study.input_choices import describe_inputs
 from .clusters.launch import Launch
 from .clusters.local import Cluster
 from .continuation import Continuation, choose_inputs, continue_folder, find_redone, refusing
@@ -37,12 +33,8 @@ from .rescoring import Rescorer
 from .scheduling.dispatch import Dispatcher
 from .scheduling.plan import Plan
 from .signals import unwinding_on_signals
+from .steering import Steering
 from .worker.workspace import Shipment
-
-_FAILURES_BEFORE_STOPPING = 5
-_REST_AFTER_REVIEW = (
-    10  # times its duration, so that until_se cannot slow the driver of a large grid
-)
 
 Recorder = Callable[[list[Record]], None]
 
@@ -85,7 +77,7 @@ class Session:
         with contextlib.ExitStack() as stack:
             if out:
                 stack.enter_context(owning(out))
-            going = continue_folder(design, folder := existing_folder(out), redone)
+            going = continue_folder(design, folder := existing_folder(out), redone, bool(pilot))
             self.say(*describe_inputs(going.design, choices), *describe_metrics(going.design))
             results, keeper = going.results, Keeper(design.predictions, out)
             rescorer = Rescorer(
@@ -110,55 +102,28 @@ class Session:
                 self.say(f"Scored {scored:,} cell(s) from their kept predictions.")
             plan = Plan(going.design, pilot(going.missing()) if pilot else going.missing())
             if plan.cells:
-                self._compute(plan, going, keeper, store)
+                steering = Steering(plan, going, keeper, store)
+                self._dispatch(plan, going.manifest.study, "cells", steering.take)
             else:
                 self.say("Every cell is already computed.")
-            results.skip_needless()
+            if design.until_se:
+                results.skip(needless(results.cells, design.until_se))
             for record in rescorer.complete():  # pools the folds of leave-one-out
                 store([record])
         for line in (*_warnings(going, out, unfinished=bool(pilot)), *keeper.notices()):
             warnings.warn(line, stacklevel=3)
         dataset = results.dataset(sketches)
         if out or keeper.predictions.memory:
-            with_source(dataset, out or source_of(results, keeper.predictions))
+            with_source(dataset, out or PredictionIndex.of_cells(results.cells, keeper.predictions))
         return with_metrics(dataset, going.design.metrics)
 
     def _recompute(self, plan: Plan, definition: Definition) -> list[Record]:
         records: list[Record] = []
-        self._dispatch(
-            plan,
-            definition,
-            Meter(plan.cells, self._progress, "checks of stored cells"),
-            records.extend,
-        )
+        self._dispatch(plan, definition, "checks of stored cells", records.extend)
         return records
 
-    def _compute(self, plan: Plan, going: Continuation, keeper: Keeper, store: Store) -> None:
-        meter, results = Meter(plan.cells, self._progress), going.results
-        hopeless, plan.keep = not np.any(results.cells.status == OK), keeper.keep
-        failed_first = 0  # of the first split, in which every method meets every grid value
-        next_review = 0.0
-
-        def record(records: list[Record]) -> None:
-            nonlocal hopeless, failed_first, next_review
-            for each in store(keeper.admit(records)):
-                results.add(each)
-                if hopeless := hopeless and each.error is not None:
-                    later_fold = plan.design.folds and each.at[FOLD]
-                    failed_first += not (each.at["repetition"] or later_fold)
-            enough = meter.failed >= min(plan.cells, _FAILURES_BEFORE_STOPPING)
-            if hopeless and failed_first == len(plan.design.settings) and enough:
-                causes = "\n".join(map(str, results.incidents.failures()[:5]))
-                raise RunError(f"Every cell so far has failed, so the run stopped.\n{causes}")
-            plan.keep = keeper.keep
-            if plan.design.until_se and (start := time.monotonic()) >= next_review:
-                plan.narrow(going.missing())
-                meter.total, now = plan.cells, time.monotonic()
-                next_review = now + _REST_AFTER_REVIEW * (now - start)
-
-        self._dispatch(plan, results.manifest.study, meter, record)
-
-    def _dispatch(self, plan: Plan, definition: Definition, meter: Meter, record: Recorder) -> None:
+    def _dispatch(self, plan: Plan, definition: Definition, what: str, record: Recorder) -> None:
+        meter = Meter(plan.cells, self._progress, what)
         compiles = any(RESULTS in definition.methods[label].fingerprint for label in plan.methods)
         folders = [str(plan.design.folder), *package_folders()]
         driver, limit = (origin().host, os.getpid()), self._launch.time_limit
@@ -168,6 +133,7 @@ class Session:
             meter.done += len(records)
             meter.failed += sum(each.error is not None for each in records)
             record(records)
+            meter.total = plan.cells
 
         with meter.showing():
             client, supervise = self._cluster

@@ -4,6 +4,7 @@ import json
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,12 @@ PENDING, FAILED, OK, SKIPPED = range(4)
 STATES = ("pending", "failed", "ok", "skipped")
 
 Index = tuple[int | slice, ...]
+
+
+@cache
+def _shared(names: frozenset[str]) -> frozenset[str]:
+    """One object for all equal ones."""
+    return names
 
 
 class Cells:
@@ -36,6 +43,7 @@ class Cells:
         self.scored = {name: np.zeros(shape, bool) for name in (*VARIABLES, *definition.metrics)}
         self.pools = np.zeros(shape, bool)  # under leave-one-out
         self.kept, self.chosen = np.full(shape, None), np.full(shape, "", object)
+        self.reach = np.full(shape, None)  # the dimensions that each cell's record names
         for at, folds in definition.fold_counts():
             self.status[self.index(at)][..., folds:] = SKIPPED
 
@@ -44,6 +52,13 @@ class Cells:
         return tuple(
             positions[at[name]] if name in at else slice(None)
             for name, positions in self._positions.items()
+        )
+
+    def part(self, asked: dict[str, Any]) -> tuple[NDArray[np.intp], ...]:
+        """The index of what a session asked for, with all folds."""
+        labels = self.dimensions | asked | {"repetition": range(asked["repetition"])}
+        return np.ix_(
+            *([at[each] for each in labels[name]] for name, at in self._positions.items())
         )
 
     def add(self, record: Record) -> bool:
@@ -66,6 +81,7 @@ class Cells:
     def _add_fit(self, record: Record, index: Index) -> None:
         self.status[index] = OK
         self.kept[*index, ...].fill(record.kept)  # an assignment would spread the tuple
+        self.reach[*index, ...].fill(_shared(frozenset(record.at)))
         if record.scheme == LEAVE_ONE_OUT:
             self.pools[index] = True
             for scored in self.scored.values():  # what was pooled from an earlier fit is void
@@ -80,15 +96,15 @@ class Cells:
 
     def reopen(self) -> None:
         """Makes pending what has failed, or lacks a metric that only a new fit can give."""
-        again, unkept = self.status == FAILED, ~self.has_prediction()
-        for name, scored in self.scored.items():
-            of_model = name in self.definition.metrics and self.definition.metrics[name].of_model
-            again |= (self.status == OK) & ~scored & (unkept | of_model)
-        # What is pooled needs the prediction of every fold.
-        unpooled = np.any([self.pools & ~each for each in self.scored.values()], axis=0)
-        again |= (
-            (unpooled | (self.status == PENDING)).any(axis=-1, keepdims=True) & self.pools & unkept
-        )
+        metrics, unkept = self.definition.metrics, ~self.has_prediction()
+        lacking = {name: ~scored & (self.status == OK) for name, scored in self.scored.items()}
+        lacks_any = np.any(list(lacking.values()), axis=0)
+        again = (self.status == FAILED) | (lacks_any & unkept)
+        for name in (name for name in metrics if metrics[name].of_model):
+            again |= lacking[name]
+        if self.definition.folds:  # pooling takes the prediction of every fold
+            to_pool = (lacks_any | again | (self.status == PENDING)).any(axis=-1, keepdims=True)
+            again |= to_pool & self.pools & unkept
         self.status[again] = PENDING
 
     def by_split(self, marked: NDArray[np.bool_], at: dict[str, Any]) -> NDArray[np.bool_]:
@@ -97,7 +113,10 @@ class Cells:
         return np.asarray(marked[self.index(at)].reshape(-1, *shape).any(axis=0))
 
     def places(self, marked: NDArray[np.bool_]) -> Iterator[tuple[Index, dict[str, Any]]]:
-        """The index and coordinates of each marked entry. It may lack the last dimension."""
-        along = list(self.dimensions.items())
+        """Each marked cell's index, and its record's `at`. Both may lack the last dimension."""
         for index in map(tuple, np.argwhere(marked).tolist()):
-            yield index, {name: labels[i] for (name, labels), i in zip(along, index, strict=False)}
+            reach, along = (
+                self.reach.item(*index, *[0] * (self.reach.ndim - len(index))),
+                zip(self.dimensions.items(), index, strict=False),
+            )
+            yield index, {name: labels[i] for (name, labels), i in along if name in reach}

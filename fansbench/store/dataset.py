@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..data.schemes import HOLD_OUT
+from ..data.schemes import HOLD_OUT, IF_RESHUFFLED, OTHER, TEST_SET
 from ..labels import CHOSEN, FOLD, RESERVED, SCHEME, TIMES
 from .cells import OK, STATES, Cells
 from .definition import Definition
@@ -46,7 +47,7 @@ class Sampling:
             )
             known = self._definition.data[point[0] if "dataset" in names else ""].fixed
             fixed[index], share[index] = known or draws.repeats_itself, draws.test_share
-            scheme[index] = draws.scheme
+            scheme[index] = draws.scheme(is_fixed=known or draws.repeats_itself)
         further = {SCHEME: (names, scheme)} if (scheme != HOLD_OUT).any() else {}
         return {"fixed_data": (names, fixed), "test_share": (names, share), **further}
 
@@ -58,15 +59,28 @@ class _Draws:
         self._repetitions: set[int] = set()  # the two lowest suffice
         self._checksums: set[int] = set()
         self._shares: dict[int, tuple[int, float]] = {}  # by fold, in its lowest repetition
-        self.scheme = HOLD_OUT
+        self._scheme = HOLD_OUT
+        self._test_rows: dict[int, tuple[int, ...]] = {}  # by fold
+        self._reshuffled = self._reordered = False
 
     def add(self, record: Record, fold: int) -> None:
-        repetition, self.scheme = record.at["repetition"], record.scheme
+        repetition, self._scheme = record.at["repetition"], record.scheme
         self._repetitions = set(sorted({*self._repetitions, repetition})[:2])
         if len(self._checksums) < 2:
             self._checksums.add(record.checksum)
         if repetition <= self._shares.get(fold, (repetition,))[0]:
             self._shares[fold] = repetition, record.test_share
+        if record.test_rows:
+            as_set, in_order = self._test_rows.setdefault(fold, record.test_rows)
+            self._reshuffled |= as_set != record.test_rows[0]
+            self._reordered |= in_order != record.test_rows[1]
+
+    def scheme(self, is_fixed: bool) -> str:
+        """A splitter or a data function may shuffle without saying so."""
+        if is_fixed and self._reshuffled:
+            return IF_RESHUFFLED.get(self._scheme, self._scheme)
+        unpairable = is_fixed and self._reordered and self._scheme == TEST_SET
+        return OTHER if unpairable else self._scheme
 
     @property
     def test_share(self) -> float:
@@ -99,16 +113,20 @@ def to_dataset(
 
 
 def _variables(cells: Cells) -> Iterator[tuple[str, NDArray[np.float64]]]:
-    """A key of a metric's dict names its variable, after the metric's name if that is needed."""
+    """The plain metrics, the keys of those that return a dict, and the times."""
     keyed = sorted(name for name in cells.values if name != metric_of(name))
-    keys = [name.partition(".")[2] for name in keyed]
-    plain = [name for name in cells.scored if name not in map(metric_of, keyed)]
+    with_keys, keys = set(map(metric_of, keyed)), Counter(each.partition(".")[2] for each in keyed)
+    plain = [k for k in cells.scored if k not in with_keys or not np.isnan(cells.values[k]).all()]
     taken = {*RESERVED, *cells.dimensions, *plain}
+
+    def variable_name(name: str) -> str:
+        metric, _, key = name.partition(".")
+        if keys[key] == 1 and key not in (*taken, *TIMES, SCHEME, CHOSEN):
+            return key
+        return name if f"{metric}_{key}" in (*taken, *keys) else f"{metric}_{key}"
+
     yield from ((name, cells.values[name]) for name in plain)
-    for name, key in zip(keyed, keys, strict=True):
-        shared = key in {*taken, *TIMES, SCHEME, CHOSEN} or keys.count(key) > 1
-        own = name.replace(".", "_", 1) if shared else key
-        yield name if own in taken or (shared and own in keys) else own, cells.values[name]
+    yield from ((variable_name(name), cells.values[name]) for name in keyed)
     yield from ((name, values) for name, values in cells.times.items() if name not in taken)
 
 

@@ -7,13 +7,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from ..errors import InputError
+from .cells import OK
 from .manifest import FORMAT_VERSION, Manifest
 from .predictions import PREDICTIONS, predictions_file
 from .record import Record
 from .results import Results
+from .stopping import needless_in_folder
 
 MANIFEST, SKETCHES, RESULTS, JOURNALS = "run.json", "sketches.json", "results.nc", "cells"
 
@@ -74,10 +77,16 @@ class RunFolder:
                     yield record
 
     def results(self, manifest: Manifest | None = None) -> Results:
-        results = Results(manifest := manifest or self.manifest, self.records(manifest))
-        asked_for_all = (i for i, each in enumerate(manifest.sessions) if each.until_se is None)
-        spared = (each for i in asked_for_all for each in self._records_of(i, manifest))
-        results.skip_needless(each for each in spared if not each.added)
+        manifest = manifest or self.manifest
+        if all(each.until_se is None for each in manifest.sessions):
+            return Results(manifest, self.records(manifest))
+        cells = (results := Results(manifest)).cells
+        finished_in = np.full(cells.status.shape, np.inf)
+        for session in range(len(self.manifest.sessions)):
+            for record in self._records_of(session, manifest):
+                results.add(record)
+            finished_in[(cells.status == OK) & (finished_in > session)] = session
+        results.skip(needless_in_folder(cells, manifest.sessions, finished_in))
         return results
 
     def dataset(self) -> xr.Dataset:

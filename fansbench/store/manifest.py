@@ -17,6 +17,7 @@ class Start(NamedTuple):
     started: str
     versions: dict[str, str]
     until_se: float | None = None
+    asked: dict[str, Any] | None = None  # labels by dimension, but a number for the repetitions
 
 
 @dataclass(frozen=True)

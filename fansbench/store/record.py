@@ -48,6 +48,7 @@ class Record(NamedTuple):
     origin: Origin = Origin("", "", None)
     warnings: tuple[str, ...] = ()
     scheme: str = HOLD_OUT
+    test_rows: tuple[int, ...] = ()  # where they may recur: checksums of their set and their order
     cost: Cost | None = None
     chosen: Mapping[str, Any] = {}  # by a search
     kept: Kept | None = None
@@ -74,7 +75,9 @@ class Record(NamedTuple):
             line |= {"predicted": self.predicted, **self.origin._asdict()}
         scheme = self.scheme != HOLD_OUT and self.scheme
         optional = zip(
-            _OPTIONAL, (self.warnings, scheme, self.cost, self.chosen, self.kept), strict=True
+            _OPTIONAL,
+            (self.warnings, scheme, self.test_rows, self.cost, self.chosen, self.kept),
+            strict=True,
         )
         return _encode(line | {name: value for name, value in optional if value}) + "\n"
 
@@ -100,13 +103,14 @@ class Record(NamedTuple):
             Origin(line["host"], line["cpu"], line["job"]),
             warnings,
             line.get("scheme", HOLD_OUT),
+            tuple(line.get("test_rows", ())),
             cost and Cost(*cost),
             line.get("chosen", {}),
             kept and Kept(*kept[:4], tuple(kept[4]), *kept[5:]),  # type: ignore[call-arg]
         )
 
 
-_OPTIONAL = ("warnings", "scheme", "cost", "chosen", "kept")
+_OPTIONAL = ("warnings", "scheme", "test_rows", "cost", "chosen", "kept")
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from .cells import OK, SKIPPED, Cells
+from .cells import SKIPPED, Cells
 from .dataset import Sampling, to_dataset
 from .incidents import Incidents
 from .manifest import Manifest
 from .record import Origin, Record
-from .stopping import needless
+from .stopping import Mask
 
 
 class Results:
@@ -33,18 +33,10 @@ class Results:
                 self.origins[record.origin] += 1
                 self._sampling.add(record)
 
-    def skip_needless(self, spared: Iterable[Record] = ()) -> None:
-        """Which of the repetitions past `until_se` were computed is chance, so none is shown.
-
-        `spared` are the records of runs that asked for all repetitions.
-        """
-        if (target := self.manifest.sessions[-1].until_se) is None:
-            return
-        cells, skipped = self.cells, needless(self.cells, target).copy()
-        for record in spared:
-            index = cells.index(record.at)
-            skipped[index] &= cells.status[index] != OK
-        cells.status[skipped] = SKIPPED
+    def skip(self, needless: Mask) -> None:
+        """Which of the repetitions past `until_se` were computed is chance, so none is shown."""
+        cells = self.cells
+        cells.status[needless] = SKIPPED
         self.incidents.forget(lambda at: bool(np.all(cells.status[cells.index(at)] == SKIPPED)))
 
     def dataset(self, sketches: list[dict[str, Any]]) -> xr.Dataset:

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError, unknown
 from ..labels import PAPER_METHODS, find_method, plain_spelling
-from .design import Design, make_design, with_run_options
+from .design import Design
 from .imports import Importer
+from .making import make_design, with_run_options
 from .methods import BUILT_IN_PARAMETERS, label_of
 from .named import NAMED
 from .study import Study

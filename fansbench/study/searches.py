@@ -9,8 +9,8 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from ..errors import InputError, unknown
+from .cv import make_splitter
 from .imports import Importer
-from .splitters import make_splitter
 
 _DISTRIBUTIONS = {
     "uniform": lambda low, high: stats.uniform(low, high - low),

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..labels import PAPER_METHODS
-from .design import Design, make_design
+from .design import Design
 from .imports import Importer
-from .inputs import Choices, choose_inputs
+from .input_choices import Choices, choose_inputs
+from .making import make_design
 
 
 class Cell(NamedTuple):

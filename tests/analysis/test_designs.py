@@ -122,3 +122,57 @@ def test_seeds_widen_the_interval_on_a_test_set(run, tmp_path):
     se = np.hypot(stats.sem(d.mean(axis=0)), stats.sem(d.mean(axis=1)))
     row = ds.fans.compare("logistic", "Centroids").iloc[0]
     assert row.high - row.difference == pytest.approx(stats.t.ppf(0.975, 199) * se)
+
+
+class OwnShuffling:
+    def __init__(self, permute):
+        self.permute = permute
+
+    def split(self, X, y, groups):
+        for test in np.array_split(self.permute(len(y)), 2):
+            yield np.setdiff1d(np.arange(len(y)), test), test
+
+
+def shuffled(rng):
+    order = rng.permutation(len(Y))
+    return X[order], Y[order]
+
+
+def split_anew(rng):
+    X, y = shuffled(rng)
+    return Data(X[:99], y[:99], test=(X[99:], y[99:]))
+
+
+def reordered(rng):
+    order = 99 + rng.permutation(161)
+    return Data(X[:99], Y[:99], test=(X[order], Y[order]))
+
+
+GROUPED = Data(X, Y, groups=np.arange(260) // 65)
+
+
+@pytest.mark.filterwarnings("ignore:.*same splits")
+@pytest.mark.parametrize(
+    ("data", "cv", "scheme", "n"),
+    [
+        ((X, Y), OwnShuffling(lambda n: np.random.permutation(n)), "k-fold", 6),
+        (shuffled, ms.KFold(2), "k-fold", 6),
+        (split_anew, None, "hold-out", 3),
+        (reordered, None, "other", 3),
+        (GROUPED, 4, "same k-fold", 4),
+        (GROUPED, ms.GroupKFold(4, shuffle=True), "same k-fold", 4),
+    ],
+)
+def test_the_test_follows_what_the_splits_prove_to_be(run, data, cv, scheme, n):
+    ds = run(Study(data, methods=METHODS, cv=cv, repetitions=3))
+    assert (ds.coords.get("split_scheme", "hold-out"), ds.fans.compare(*METHODS).n.item()) == (
+        scheme,
+        n,
+    )
+    if scheme == "same k-fold":
+        assert np.ptp(ds.accuracy.values, axis=1).max() == 0
+
+
+def test_a_splitter_that_no_seed_reaches_is_refused(run):
+    with pytest.raises(InputError, match="different folds for the same seed"):
+        run(Study((X, Y), cv=OwnShuffling(lambda n: np.random.default_rng().permutation(n))))

@@ -49,7 +49,7 @@ def test_stored_runs_rely_on_these_very_folds():
     ("cv", "scheme", "reshuffles"),
     [
         (3, "k-fold", True),
-        (24, "leave-one-out", True),
+        (24, "leave-one-out", False),
         (ms.KFold(3, shuffle=True), "k-fold", True),
         (ms.KFold(3, shuffle=True, random_state=1), "same k-fold", False),
         (ms.RepeatedStratifiedKFold(n_splits=3, n_repeats=2), "k-fold", True),

@@ -80,5 +80,8 @@ def test_rows_without_a_class_leave_the_raw_table_too():
 
 def test_a_checksum_ignores_the_order_of_rows_and_nothing_else():
     X, y = np.eye(6), np.arange(6) % 2
-    sums = [from_arrays(*each).checksum() for each in ((X, y), (X[::-1], y[::-1]), (X, y[::-1]))]
+    sums = [
+        from_arrays(*each).row_checksums().sum()
+        for each in ((X, y), (X[::-1], y[::-1]), (X, y[::-1]))
+    ]
     assert sums[0] == sums[1] != sums[2]

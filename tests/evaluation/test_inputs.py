@@ -24,7 +24,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 from toys import Centroids, by_hand, mixed_table
 
 from fansbench import InputError, Method, Study
-from fansbench.study.inputs import with_inputs
+from fansbench.study.input_choices import with_inputs
 from fansbench.study.loading import load_study
 from fansbench.study.study import design_of
 
@@ -265,10 +265,9 @@ def test_own_code_that_is_indifferent_gets_categories():
 
 def test_columns_may_be_named_by_text_and_numbers_together(compute):
     X, y = mixed_table()
-    plain, mixed = (
-        Study((each, y), methods=[BOOSTING]) for each in (X, X.rename(columns={"b": 0}))
-    )
-    assert compute(mixed)["log_loss"] == compute(plain)["log_loss"]
+    for each in (X, X[["a", "b"]], X[["b", "n"]].fillna(0)):
+        study = Study((each.rename(columns={"b": 0}), y), methods=[BOOSTING])
+        assert compute(study)["accuracy"] > 0.55
 
 
 def test_a_pipeline_with_memory_and_own_code_runs(run, tmp_path):

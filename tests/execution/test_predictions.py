@@ -163,3 +163,10 @@ def test_a_dataset_says_when_it_lacks_its_predictions(run, folder):
         run(study(seed=1)).fans.plot("roc", predictions=folder)
     with pytest.raises(InputError, match="no column 'classifier'"):
         fansbench.load(folder).fans.plot("roc", predictions=pd.DataFrame())
+
+
+def test_an_added_value_fills_the_dimensions_that_miss_its_method(run, tmp_path):
+    run(study(methods=["svm", "knn"], grid={"knn__n_neighbors": [1]}), out=tmp_path)
+    fansbench.score(tmp_path, "f1")
+    run(study(methods=["knn"], grid={"knn__n_neighbors": [3]}, metrics="f1"), out=tmp_path)
+    assert fansbench.load(tmp_path).f1.notnull().all()

@@ -5,7 +5,7 @@ from toys import Centroids, blobs
 from fansbench import Study
 from fansbench.execution.scheduling.plan import Plan
 from fansbench.execution.scheduling.queue import UnitQueue
-from fansbench.study.inputs import with_inputs
+from fansbench.study.input_choices import with_inputs
 from fansbench.study.study import design_of
 
 

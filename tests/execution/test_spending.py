@@ -71,3 +71,27 @@ def test_a_pilot_counts_towards_the_run(cli, client, run, tmp_path, monkeypatch)
     )
     assert_same_numbers(run(path, out=out), run(path))
     assert recorded(out) == 50
+
+
+def test_a_session_decides_only_on_what_it_asks_for(run, tmp_path):
+    def after(shift, until_se, methods=("knn",)):
+        run(
+            study(grid={"shift": [shift]}, methods=methods, repetitions=40),
+            out=tmp_path,
+            until_se=until_se,
+        )
+        return fansbench.load(tmp_path).fans.summary().n.loc["knn"].tolist()
+
+    (first,) = after(1, 0.018)
+    assert 10 < first < 40
+    assert after(2, 0.5) == after(2, None, ["svm"]) == [first, 10]
+    fansbench.score(tmp_path, "f1")
+    assert after(1, 0.5) == [first, 10]
+    assert after(2, None) == after(2, 0.5) == [first, 40]
+
+
+def test_a_run_that_was_begun_in_full_may_end_early(run, tmp_path):
+    run(easy := study(grid={"shift": [9]}, repetitions=30), out=tmp_path)
+    journal = tmp_path / "cells/0000.jsonl"
+    journal.write_text(journal.read_text().splitlines(True)[0])
+    assert_same_numbers(run(easy, out=tmp_path, until_se=0.1), fansbench.load(tmp_path))

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...evaluation.choice import evaluation_for
-from ...study.cells import DataPoint, Setting
 from ...study.design import Design
+from ...study.settings import DataPoint, Setting
 
 Keep = Literal["all", "test sets", "none"]  # which predictions workers send back
 _MOST_PARTS = 1000  # futures of one unit; each then takes several of its parts

@@ -16,7 +16,7 @@ from ...errors import RunError
 from ...study.imports import Importer
 from ...warning_net import caught_warnings
 from ..provenance import LIBRARIES, origin, versions
-from .cells import CellComputer
+from .computer import CellComputer
 from .limits import time_limited
 
 

@@ -8,8 +8,9 @@ from ...data.encoding import Input
 from ...errors import InputError
 from ...store.definition import Definition, Entry, MethodEntry
 from ...store.holdings import Holdings
-from ..design import Design, make_design
+from ..design import Design
 from ..imports import Importer
+from ..making import make_design
 from ..methods import Method
 from .version1 import first_input
 

@@ -21,7 +21,7 @@ from ...store.merging import changed
 from ...store.record import Record
 from ..design import Design
 from ..sources import FixedSource, FunctionSource
-from .definition import draw_digest
+from .describing import draw_digest
 from .fingerprint import PYTHON
 from .version1_fingerprint import fingerprint
 

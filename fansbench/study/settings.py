@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.encoding import Features, Input, Sample, features_of, sample
-from ..data.resampling import Resampling, Rows, Split, Splits
+from ..data.resampling import Resampling
+from ..data.splits import Rows, Split, Splits
 from ..data.table import Table
 from ..errors import InputError, describe_error
 from ..evaluation.boosters import Adapter, unfitted_copy

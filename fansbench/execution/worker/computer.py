@@ -1,6 +1,7 @@
 """Takes a unit from its draw to its records. It knows nothing of Dask, so `replay` runs it too."""
 
 import time
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...data.schemes import LEAVE_ONE_OUT, TEST_SET
+from ...data.schemes import IF_RESHUFFLED, LEAVE_ONE_OUT, TEST_SET
 from ...evaluation.choice import evaluation_for
 from ...evaluation.protocol import Evaluated, Evaluation, Problem
 from ...evaluation.structure import chosen_parameters
@@ -20,8 +21,8 @@ from ...scoring.metric import score_model, score_prediction
 from ...scoring.prediction import Tested
 from ...store.predictions import pack_prediction
 from ...store.record import Cost, Record
-from ...study.cells import DataPoint, Draw, Setting
 from ...study.design import Design
+from ...study.settings import DataPoint, Draw, Setting
 from ...study.sources import FixedSource
 from ...warning_net import caught_warnings
 from ..provenance import origin, peak_megabytes
@@ -104,22 +105,17 @@ class CellComputer:
         with caught_warnings() as caught:
             results = work.evaluation.combine(work.problem, [each.result for each in ordered])
         warned = caught.union(work.warnings, *(each.warnings for each in ordered))
-        scored = []
-        for setting, result in zip(work.settings, results, strict=True):
-            with caught_warnings() as caught:
-                tested = _tested(work.draw, result)
-                scored.append((tested, self._score(setting, work.draw, result, tested), caught))
-
         draw, records = work.draw, []
-        checksum = (
-            0 if isinstance(work.settings[0].data.source, FixedSource) else draw.table.checksum()
+        checksum, test_rows = _checksums(
+            draw, isinstance(work.settings[0].data.source, FixedSource)
         )
-        spent = time.perf_counter() - start + sum(each.seconds for each in ordered)
-        shared_costs = round(spent / len(results), 6), peak_megabytes()
-        for setting, result, (tested, values, own) in zip(
-            work.settings, results, scored, strict=True
-        ):
+        shared_seconds = time.perf_counter() - start + sum(each.seconds for each in ordered)
+        for setting, result in zip(work.settings, results, strict=True):
+            start, tested = time.perf_counter(), _tested(draw, result)
+            with caught_warnings() as caught:
+                values = self._score(setting, draw, result, tested)
             content, kept = pack_prediction(tested) if work.problem.keeps else (None, None)
+            spent = round(shared_seconds / len(results) + time.perf_counter() - start, 6)
             record = Record(
                 self._design.place(setting, unit.repetition, unit.fold),
                 values,
@@ -127,9 +123,10 @@ class CellComputer:
                 test_share=_test_share(draw),
                 predicted=result.prediction.checksum(),
                 origin=origin(),
-                warnings=tuple(sorted(own | warned | result.warnings)),
+                warnings=tuple(sorted(caught | warned | result.warnings)),
                 scheme=draw.splits.scheme,
-                cost=Cost(result.fit_seconds, result.predict_seconds, *shared_costs),
+                test_rows=test_rows,
+                cost=Cost(result.fit_seconds, result.predict_seconds, spent, peak_megabytes()),
                 chosen={k: _plain(v) for k, v in chosen_parameters(result.model).items()},
                 kept=kept,
                 prediction=content,
@@ -172,6 +169,16 @@ def _tested(draw: Draw, result: Evaluated) -> Tested:
     prediction = result.prediction._replace(rows=table.ids_of(rows), classes=draw.classes)
     groups = None if table.groups_of(rows) is None else draw.group_numbers[rows]
     return Tested(prediction, table.y[rows], groups, draw.random_state)
+
+
+def _checksums(draw: Draw, is_fixed: bool) -> tuple[int, tuple[int, ...]]:
+    """Of the table, and of test rows that may recur: as a set, and in their order."""
+    rows = np.arange(len(draw.table.y)) if is_fixed else draw.table.row_checksums()
+    checksum = 0 if is_fixed else int(rows.sum()) % 2**32
+    if draw.splits.scheme not in IF_RESHUFFLED:
+        return checksum, ()
+    tested = rows[np.sort(draw.split.test)].astype("<i8")
+    return checksum, (zlib.crc32(np.sort(tested).tobytes()), zlib.crc32(tested.tobytes()))
 
 
 def _test_share(draw: Draw) -> float:

@@ -1,0 +1,45 @@
+"""Finds kept predictions by the coordinates of their cells."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import xarray as xr
+
+from ..errors import unknown
+from ..labels import find_value
+from ..scoring.prediction import Tested
+from .cells import OK, Cells
+from .dataset import coordinates_of
+from .folder import RunFolder
+from .predictions import Predictions
+
+
+class PredictionIndex(NamedTuple):
+    entries: xr.DataArray  # for each cell, what `read` takes, or None
+    read: Callable[[Any], Tested]
+
+    @classmethod
+    def of_cells(cls, cells: Cells, predictions: Predictions) -> Self:
+        entries = np.where(cells.status == OK, cells.kept, np.array(None))
+        return cls(
+            xr.DataArray(entries, coordinates_of(cells), list(cells.dimensions)), predictions.read
+        )
+
+    @classmethod
+    def of_folder(cls, path: str | os.PathLike[str]) -> Self:
+        folder = RunFolder(path)
+        return cls.of_cells(folder.results().cells, Predictions(folder.path))
+
+    def select(self, coordinates: Mapping[str, Any]) -> xr.DataArray:
+        """Keeps each dimension. A coordinate is one value or a list."""
+        entries = self.entries
+        for name, wanted in coordinates.items():
+            if name not in entries.dims:
+                raise unknown("dimension", name, entries.dims)
+            labels = entries[name].values.tolist()
+            wanted = list(wanted) if isinstance(wanted, list | range | np.ndarray) else [wanted]
+            if wanted != labels:
+                entries = entries.isel({name: [find_value(name, each, labels) for each in wanted]})
+        return entries
