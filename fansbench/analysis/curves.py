@@ -11,10 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from ..data.schemes import LEAVE_ONE_OUT
 from ..errors import InputError
 from ..figures import literal, panels
-from ..labels import SCHEME, describe_point
+from ..labels import describe_point
 from ..scoring.metric import find_class
 from ..scoring.prediction import Tested, pooled
 from .kept import Given, PredictionsOf
@@ -27,12 +26,14 @@ _STEPS, _BINS = np.linspace(0, 1, 201), 10
 Curve = tuple[Doubles, Doubles] | None
 
 
-def _test_sets(dataset: xr.Dataset, kept: PredictionsOf, place: dict[str, Any]) -> list[Tested]:
-    part = dataset.sel({name: value for name, value in place.items() if name in dataset.dims})
-    by_repetition = [folds for folds in kept.at(place) if folds]
-    if SCHEME in part.coords and (part[SCHEME] == LEAVE_ONE_OUT).all():
-        return [pooled(folds) for folds in by_repetition]
-    return [each for folds in by_repetition for each in folds]
+def _test_sets(kept: PredictionsOf, place: dict[str, Any]) -> list[Tested]:
+    """A fold of one class has no curve, so a repetition with such a fold is pooled."""
+    sets = []
+    for folds in filter(None, kept.at(place)):
+        alike = len({tuple(each.prediction.classes) for each in folds}) == 1
+        has_pure_fold = any((each.y == each.y[0]).all() for each in folds)
+        sets += [pooled(folds)] if alike and has_pure_fold else folds
+    return sets
 
 
 def _one_against_rest(tested: Tested, positive: Any) -> list[tuple[Any, Doubles]]:
@@ -89,7 +90,7 @@ def curves(dataset: xr.Dataset, kind: str, predictions: Given) -> Figure:
     for (axis, _), at in zip(parts, points_of(dataset, None), strict=True):
         positive, about = data.get(data_label(dataset, at), {}).get("positive"), ""
         for k, label in enumerate(methods_of(dataset)):
-            sets = _test_sets(dataset, kept, {"classifier": label, **at})
+            sets = _test_sets(kept, {"classifier": label, **at})
             if curve := curve_of(sets, positive):
                 style = f"C{k % 10}-" + "o" * (kind == "calibration")
                 (handles[label],) = axis.plot(*curve, style, lw=1.4, ms=3)
@@ -102,7 +103,7 @@ def curves(dataset: xr.Dataset, kind: str, predictions: Given) -> Figure:
         axis.set(xlabel=literal(f"{x_name} ({about})"), xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     if not handles:
         needed = "probabilities" if kind == "calibration" else "probabilities or decision values"
-        raise InputError(f"No finished cell has {needed}.")
+        raise InputError(f"No finished cell has {needed}, and two classes among its test rows.")
     legend(figure, list(handles.values()), list(handles))
     figure.supylabel(y_name, fontsize="medium")
     return figure
@@ -120,7 +121,7 @@ def confusion(dataset: xr.Dataset, predictions: Given) -> Figure:
     for axis, place in zip(axes, places, strict=True):
         title = describe_point(place).removeprefix("classifier=")
         axis.set_title(literal(title), fontsize="medium")
-        if sets := _test_sets(dataset, kept, place):
+        if sets := _test_sets(kept, place):
             _draw_confusion(axis, sets)
     figure.supxlabel("predicted class, in % of each true class", fontsize="medium")
     figure.supylabel("true class", fontsize="medium")

@@ -74,8 +74,15 @@ def _group_column(X: Any, groups: Any) -> Any:
         if groups not in columns:
             raise unknown("column of groups", groups, columns)
         return groups
-    name = getattr(groups, "name", None)
-    return name if name in columns and X[name].tolist() == list(groups) else None
+    given = np.asarray(groups, object).tolist()
+    return next(
+        (
+            name
+            for name in columns
+            if groups is not None and np.asarray(X[name], object).tolist() == given
+        ),
+        None,
+    )
 
 
 def _side(X: Any, y: Any, groups: Any) -> Side:

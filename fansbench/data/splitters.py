@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import PredefinedSplit
 
 from ..errors import InputError, describe_error
 from ..randomness import seeded_globally
@@ -25,8 +26,7 @@ def from_splitter(given: Any, table: Table, seed: int) -> Splits:
             or hasattr(splitter, "test_size")
         )
         splitter.random_state = seed if reshuffles else 0
-    if len(getattr(splitter, "test_fold", table.y)) != rows:
-        raise InputError(f"{name} lists {len(splitter.test_fold):,} rows, not the {rows:,} here.")
+    splitter = _for_labelled_rows(splitter, table)
     X = table.values if table.origin == "array" else table.frame()
     X, groups = X if table.given is None else table.given, copy.copy(table.groups)
     try:
@@ -41,6 +41,21 @@ def from_splitter(given: Any, table: Table, seed: int) -> Splits:
     if not pairs:
         raise InputError(f"{name} gives no split.")
     return Splits(_scheme(splitter, pairs, rows, reshuffles), rows, pairs)
+
+
+def _for_labelled_rows(splitter: Any, table: Table) -> Any:
+    """Positions that the user wrote down would shift, since rows without a class are dropped."""
+    rows, listed = len(table.y), getattr(splitter, "test_fold", table.y)
+    if table.unlabelled and len(listed) == rows + table.unlabelled:
+        return PredefinedSplit(listed[table.row_ids])
+    if len(listed) != rows:
+        raise InputError(f"PredefinedSplit lists {len(listed):,} rows, not the {rows:,} here.")
+    if table.unlabelled and isinstance(getattr(splitter, "cv", None), list):
+        raise InputError(
+            f"cv lists positions, but {table.unlabelled:,} row(s) without a class are dropped, "
+            "which moves the others. Remove those rows first, or give a PredefinedSplit."
+        )
+    return splitter
 
 
 def _checked(pairs: Iterable[Any], table: Table, name: str) -> Iterable[tuple[Rows | None, Rows]]:

@@ -28,6 +28,7 @@ class Table(NamedTuple):
     given: Any = None  # the user's own frame or array, where `values` loses its types or names
     dates: tuple[int, ...] = ()
     row_ids: NDArray[np.intp] | None = None  # positions as read, where rows were dropped or joined
+    unlabelled: int = 0  # rows that were dropped
     groups: NDArray[Any] | None = None  # it ends early if a test set has none
     test_from: int | None = None  # where a fixed test set begins
     truth: Any = None
@@ -106,7 +107,16 @@ def make_table(X: pd.DataFrame, y: pd.Series, notes: list[str]) -> Table:
         if len(infinite := X.index[np.isinf(values[:, j])]):
             raise InputError(f"Row {infinite[0]} of column {name!r} is infinite.")
     labels = checked_classes(np.asarray(y.tolist()), str(y.name), y.index.to_numpy())
-    return Table(values, list(X), categories, labels, str(y.name), notes, row_ids=row_ids)
+    return Table(
+        values,
+        list(X),
+        categories,
+        labels,
+        str(y.name),
+        notes,
+        row_ids=row_ids,
+        unlabelled=len(unlabelled),
+    )
 
 
 def checked_classes(y: NDArray[Any], name: str, rows: NDArray[Any]) -> NDArray[Any]:

@@ -10,17 +10,13 @@ import numpy as np
 from ..analysis.sketch import sketch
 from ..data.description import describe, doubts
 from ..data.encoding import encode
-from ..data.schemes import K_FOLD, SAME_K_FOLD
-from ..data.table import list_counts
 from ..errors import InputError, describe_error
-from ..evaluation.inner_folds import unreachable
-from ..labels import SCHEME
 from ..scoring.metric import LABELS, MODEL, find_class
 from ..study.design import Design
 from ..study.imports import pack
 from ..study.metrics import check_metric, check_truth
-from ..study.settings import DataPoint, Draw
 from ..study.sources import FixedSource
+from .split_checks import check_resampling, resampling_doubts
 
 _SKETCHED_POINTS = 9  # of each data set's grid
 
@@ -40,8 +36,12 @@ def inspect_data(design: Design, say: Callable[[str], None]) -> list[dict[str, A
             )
         for doubt in () if source.built_in else doubts(table):
             warnings.warn(f"{label or source.name}: {doubt}", stacklevel=4)
-        for line in _check_resampling(design, points[0], draw):
-            say(line)
+        check_resampling(design, points[0], draw)
+        if label in design.cv:
+            folds, scheme = len(draw.splits), draw.splits.scheme
+            say(f"Resampling of {label or source.name}: {folds:,} fold(s), {scheme}.")
+        for doubt in resampling_doubts(design, points[0], draw):
+            warnings.warn(f"{label or source.name}: {doubt}", stacklevel=4)
         for point in points:
             at = {name: value for name, value in point.at.items() if name != "train_fraction"}
             try:
@@ -59,50 +59,6 @@ def inspect_data(design: Design, say: Callable[[str], None]) -> list[dict[str, A
                     check_truth(name, metric, table.truth, label or source.name)
     _check_positive(design)
     return list(sketches.values())
-
-
-def _check_resampling(design: Design, point: DataPoint, draw: Draw) -> Iterator[str]:
-    """Says how the data is cross-validated, if it is."""
-    table, splits, cv = draw.table, draw.splits, point.resampling.cv
-    name = point.dataset or point.source.name
-
-    def warn(message: str) -> None:
-        warnings.warn(f"{name}: {message}", stacklevel=6)
-
-    for label, learner in design.methods.items() if table.groups is not None else ():
-        for inner in unreachable(label, learner.estimator):
-            warn(f"The folds of the {inner} within {label!r} cannot keep groups apart.")
-    if cv is None and table.test_from is None:
-        return
-    if SCHEME in (*design.grid, *design.metrics):
-        raise InputError(
-            f"The results of this study have a coordinate {SCHEME!r}. Rename your own."
-        )
-    if "train_fraction" in design.grid:
-        raise InputError(
-            f"{name} has cv or a test set, so the grid cannot vary its train_fraction."
-        )
-    if cv is None:
-        return
-    if splits.digest() != point.first_draw(design.seed).splits.digest():
-        raise InputError(
-            f"{type(cv).__name__} gave different folds for the same seed, so methods would not see "
-            "the same rows. Let it draw only from its random_state, or from numpy.random."
-        )
-    yield f"Resampling of {name}: {len(splits):,} fold(s), {splits.scheme}."
-    labels, counts = np.unique(table.y, return_counts=True)
-    folds = len(splits) // getattr(cv, "n_repeats", 1)
-    if splits.scheme in (K_FOLD, SAME_K_FOLD) and (small := counts < folds).any():
-        warn(
-            f"These classes have fewer rows than the {folds} folds, so some folds cannot test "
-            f"them: {list_counts(labels[small], counts[small])}."
-        )
-    repeated = design.repetitions > 1 and isinstance(point.source, FixedSource)
-    if repeated and splits.digest() == point.draw(design.seed, 1).splits.digest():
-        warn(
-            "Every repetition has the same splits, so only the methods' seeds differ. To shuffle "
-            "anew, give cv a number, or a shuffling splitter without a random_state."
-        )
 
 
 def _check_positive(design: Design) -> None:

@@ -34,6 +34,7 @@ class Metric:
     takes_labels: bool = False  # the classes of its columns, as the test rows may lack one
     takes_truth: bool = False
     one_sided: bool = False  # on two classes, its value depends on which is positive
+    positive: Any = None  # in place of the study's, as `score` may have been given another
     given: Any = None  # the name, function or scorer that the study named
     written: str | None = None  # as a study file would give it, if one can
     revision: int = SCORING_REVISION
@@ -51,6 +52,7 @@ class Metric:
         """The class that it is about, or None. `wanted` is the study's `positive`."""
         if not self.one_sided or len(classes) != 2:
             return None
+        wanted = wanted if self.positive is None else self.positive
         if self.keywords.get("pos_label") is not None:
             wanted = self.keywords["pos_label"]
         elif wanted is None and self.revision == 1 and self.takes_pos_label:

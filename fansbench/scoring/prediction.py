@@ -47,7 +47,7 @@ class Tested(NamedTuple):
 
 
 def pooled(folds: Sequence[Tested]) -> Tested:
-    """The folds of leave-one-out as one test set. Each was trained on all classes."""
+    """Several folds as one test set. They must have been trained on the same classes."""
 
     def stacked(arrays: list[Any]) -> Any:
         return None if any(each is None for each in arrays) else np.concatenate(arrays)

@@ -46,8 +46,8 @@ class Sampling:
                 p.get(label, slice(None)) for p, label in zip(positions, point, strict=True)
             )
             known = self._definition.data[point[0] if "dataset" in names else ""].fixed
-            fixed[index], share[index] = known or draws.repeats_itself, draws.test_share
-            scheme[index] = draws.scheme(is_fixed=known or draws.repeats_itself)
+            fixed[index] = is_fixed = known or draws.repeats_itself
+            share[index], scheme[index] = draws.test_share, draws.scheme(is_fixed)
         further = {SCHEME: (names, scheme)} if (scheme != HOLD_OUT).any() else {}
         return {"fixed_data": (names, fixed), "test_share": (names, share), **further}
 
@@ -88,7 +88,9 @@ class _Draws:
 
     @property
     def repeats_itself(self) -> bool:
-        return len(self._repetitions) > 1 and len(self._checksums) == 1
+        """A test set that recurs counts too: new training rows do not average its chance out."""
+        same_test_set = self._scheme == TEST_SET and not self._reshuffled
+        return len(self._repetitions) > 1 and (len(self._checksums) == 1 or same_test_set)
 
 
 def to_dataset(

@@ -18,7 +18,7 @@ from .methods import make_learners
 from .metrics import make_metrics, make_positive
 from .sources import FixedSource, make_sources
 
-REPETITIONS = 100
+REPETITIONS, TRAIN_FRACTION = 100, 0.75
 
 
 def make_design(
@@ -28,7 +28,7 @@ def make_design(
     methods: Any = PAPER_METHODS,
     grid: Any = None,
     repetitions: Any = None,
-    train_fraction: Any = 0.75,
+    train_fraction: Any = TRAIN_FRACTION,
     seed: Any = 0,
     stratify: Any = None,
     metrics: Any = (),

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
-from sklearn.base import clone, is_regressor
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import Pipeline
 
 from ..classifiers.base import checked_parameters
@@ -89,6 +90,11 @@ class Learner:
 
     def parameter(self, name: str) -> str | None:
         """The estimator's own name for a parameter; a pipeline's last step needs no prefix."""
+        if isinstance(search := self.estimator, GridSearchCV) and name not in search.get_params():
+            inner = Learner(search.estimator).parameter(name)
+            if inner and any(inner in each for each in ParameterGrid(search.param_grid).param_grid):
+                raise InputError(f"The search chooses {name!r} itself, so it cannot be set.")
+            return inner and f"estimator__{inner}"
         last = f"{self.estimator.steps[-1][0]}__" if hasattr(self.estimator, "steps") else ""
         parameters = self.estimator.get_params()
         for candidate in (name, last + name):
@@ -179,6 +185,8 @@ def _make_learner(label: str, given: Any, importer: Importer) -> Learner:
 
 def _check_is_classifier(label: str, estimator: Any) -> None:
     missing = [name for name in ("fit", "predict", "get_params") if not hasattr(estimator, name)]
+    if missing == ["predict"] and hasattr(type(estimator), "predict") and is_classifier(estimator):
+        return  # a stack shows its predict only once it is fitted
     if missing or (hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)):
         cause = f"has no {missing[0]}()" if missing else "is a regressor"
         raise InputError(

@@ -148,6 +148,10 @@ def reordered(rng):
     return Data(X[:99], Y[:99], test=(X[order], Y[order]))
 
 
+def fresh_training_rows(rng):
+    return Data(*blobs(rng), test=(X, Y))
+
+
 GROUPED = Data(X, Y, groups=np.arange(260) // 65)
 
 
@@ -159,6 +163,7 @@ GROUPED = Data(X, Y, groups=np.arange(260) // 65)
         (shuffled, ms.KFold(2), "k-fold", 6),
         (split_anew, None, "hold-out", 3),
         (reordered, None, "other", 3),
+        (fresh_training_rows, None, "test set", 260),
         (GROUPED, 4, "same k-fold", 4),
         (GROUPED, ms.GroupKFold(4, shuffle=True), "same k-fold", 4),
     ],

@@ -118,3 +118,17 @@ def test_only_a_column_that_gives_the_class_away_by_its_ids_is_suspected():
         return [each.split("'")[1] for each in found if "id of a group" in each]
 
     assert (suspects(), suspects(groups="who")) == (["who", "number"], ["number"])
+
+
+def test_listed_rows_do_not_shift_when_some_have_no_class():
+    y, listed = np.array([None, None, *Y[2:]], object), np.repeat([-1, 0, -1], 8)
+    cell = Study((ROWS, y), methods="knn", cv=ms.PredefinedSplit(listed)).cell()
+    assert cell.X_test.ravel().tolist() == list(range(8, 16))
+    with pytest.raises(InputError, match="without a class are dropped"):
+        Study((ROWS, y), cv=[(range(8), range(8, 16))])
+
+
+@pytest.mark.parametrize("groups", ["who", GROUPS, GROUPS.tolist(), pd.Series(GROUPS)])
+def test_the_column_of_groups_is_no_feature_however_it_is_given(groups):
+    X = pd.DataFrame({"x": ROWS[:, 0], "who": GROUPS})
+    assert from_data(Data(X, Y, groups=groups)).names == ["x"]

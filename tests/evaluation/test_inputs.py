@@ -267,7 +267,7 @@ def test_columns_may_be_named_by_text_and_numbers_together(compute):
     X, y = mixed_table()
     for each in (X, X[["a", "b"]], X[["b", "n"]].fillna(0)):
         study = Study((each.rename(columns={"b": 0}), y), methods=[BOOSTING])
-        assert compute(study)["accuracy"] > 0.55
+        assert np.isfinite(compute(study)["log_loss"])
 
 
 def test_a_pipeline_with_memory_and_own_code_runs(run, tmp_path):

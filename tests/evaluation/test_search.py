@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import loguniform
 from sklearn import model_selection as ms
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, StackingClassifier
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -149,3 +149,17 @@ def test_an_absent_package_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "interpret.glassbox", None)
     with pytest.raises(InputError, match="pip install interpret-core"):
         Study("binary", methods=["ebm"])
+
+
+def test_a_grid_reaches_into_a_search_but_not_into_its_space():
+    study = Study((X, Y), methods="svm-tuned", grid={"svm-tuned__kernel": ["poly"]})
+    assert study.cell(repetition=0).estimator.estimator[-1].kernel == "poly"
+    with pytest.raises(InputError, match="chooses 'C' itself"):
+        Study((X, Y), methods="svm-tuned", grid={"svm-tuned__C": [1]})
+
+
+def test_a_stack_with_its_default_final_estimator_runs(compute):
+    stack = StackingClassifier([("a", LINEAR), ("b", SVC())])
+    study = Study((X, Y), methods=[stack], repetitions=1)
+    X_train, y_train, X_test, y_test, model = study.cell()
+    assert compute(study)["accuracy"] == model.fit(X_train, y_train).score(X_test, y_test)

@@ -125,3 +125,18 @@ def test_fitting_and_prediction_are_timed_apart(run):
     ds = run(Study(blobs, methods=["FANS", "forest"], grid={"L": [1]}, repetitions=2))
     np.testing.assert_allclose(ds.fit_seconds + ds.predict_seconds, ds.seconds)
     assert min(ds.fit_seconds.min(), ds.predict_seconds.min()) > 0
+
+
+def test_folds_of_one_class_get_a_warning_and_a_pooled_curve(run):
+    data = Data(X, Y, groups=np.arange(48) % 6)
+    with pytest.warns(UserWarning, match="6 of 6 test set.* lack a class"):
+        ds = run(Study(data, methods="logistic", cv=ms.LeaveOneGroupOut()), predictions=True)
+    x, y = ds.fans.plot("roc").axes[0].lines[0].get_data()
+    assert np.trapezoid(y, x) > 0.7
+
+
+def test_options_that_do_not_apply_get_a_warning(run):
+    with pytest.warns(UserWarning, match="train_fraction does not apply"):
+        run(Study((X, Y), methods="knn", cv=2, train_fraction=0.5))
+    with pytest.warns(UserWarning, match="b: It gets one hold-out"):
+        run(Study({"a": (X, Y), "b": (X, Y)}, methods="knn", cv={"a": 2}))

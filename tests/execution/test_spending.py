@@ -82,7 +82,7 @@ def test_a_session_decides_only_on_what_it_asks_for(run, tmp_path):
         )
         return fansbench.load(tmp_path).fans.summary().n.loc["knn"].tolist()
 
-    (first,) = after(1, 0.018)
+    (first,) = after(1, 0.015)
     assert 10 < first < 40
     assert after(2, 0.5) == after(2, None, ["svm"]) == [first, 10]
     fansbench.score(tmp_path, "f1")

@@ -97,7 +97,9 @@ def rebuild(stored: Definition, label: str, dataset: str) -> Design:
         design,
         methods={label: replace(design.methods[label], seeding=method.seeding)},
         metrics={
-            name: replace(each, revision=metrics[name].scoring)
+            name: replace(
+                each, revision=metrics[name].scoring, positive=metrics[name].positive.get(dataset)
+            )
             for name, each in design.metrics.items()
         },
         inputs={(label, dataset): _stored_input(design, method, label, dataset)},
