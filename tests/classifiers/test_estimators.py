@@ -276,7 +276,7 @@ def test_shared_stages_charge_time_and_warnings_to_those_that_use_them(monkeypat
     X, y = blobs()
     models = [FANSClassifier(n, random_state=0) for n in (1, 2, 3)] + [ALL["average"]]
     results = joint.predict_pair(X, y, X, (0, 1), list(map(checked_parameters, models)))
-    one, two, three, with_pairs = (each.seconds for each in results)
+    one, two, three, with_pairs = (each.fit_seconds + each.predict_seconds for each in results)
     assert 0 < two - one == three - two
     assert with_pairs > three
     assert [each.warnings for each in results] == [set()] * 3 + [{"UserWarning: of pairs"}]
