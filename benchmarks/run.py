@@ -15,6 +15,7 @@ BENCHMARKS = {
     "peers": ["fits", "repetition", "lasso"],
     "sizes": ["collinear", "rows", "tails", "features", "kernel", "stages"],
     "scheduling": ["workers", "cells", "keeping", "slots", "estimate"],
+    "suites": ["reading", "holding", "report"],
     "false_positives": ["false_positives"],
 }
 

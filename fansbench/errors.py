@@ -19,6 +19,10 @@ class InputError(ValueError):
     """
 
 
+class DownloadError(InputError):
+    """A data set is neither in the cache nor to be had."""
+
+
 class RunError(RuntimeError):
     """The run cannot go on. Its finished cells are kept, and the command line exits with 1.
 

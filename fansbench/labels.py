@@ -79,6 +79,17 @@ def _sets_in(value: Any, seen: set[int]) -> Iterator[set[Any] | frozenset[Any]]:
             yield from _sets_in(each, seen)
 
 
+def direction_of(metric: str) -> bool | None:
+    """Whether higher is better, for our own variables and for scikit-learn's names."""
+    if metric in ("seconds", *TIMES) or re.fullmatch(r"(?!neg_|d2_)(\w+_)?(loss|error)", metric):
+        return False
+    scores = (
+        r"(balanced_|top_k_)?accuracy|(f1|precision|recall|jaccard|roc_auc)(_\w+)?|neg_\w+|\w+_score"
+        r"|average_precision|matthews_corrcoef|positive_likelihood_ratio"
+    )
+    return False if metric == "brier_score" else True if re.fullmatch(scores, metric) else None
+
+
 def plain_spelling(name: str) -> str:
     """One key for a name in any letter case, with or without the O of One-vs-One."""
     key = name.strip().upper()
@@ -114,3 +125,11 @@ def _number_or_text(text: str) -> float | str:
 
 def describe_point(at: dict[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in at.items())
+
+
+def list_some(names: Sequence[Any]) -> str:
+    return ", ".join(map(str, names[:12])) + (f" and {len(names) - 12} more" * (len(names) > 12))
+
+
+def list_counts(labels: Iterable[Any], counts: Iterable[Any]) -> str:
+    return list_some([f"{label} ({count:,})" for label, count in zip(labels, counts, strict=True)])

@@ -30,9 +30,8 @@ def _test_sets(kept: PredictionsOf, place: dict[str, Any]) -> list[Tested]:
     """A fold of one class has no curve, so a repetition with such a fold is pooled."""
     sets = []
     for folds in filter(None, kept.at(place)):
-        alike = len({tuple(each.prediction.classes) for each in folds}) == 1
         has_pure_fold = any((each.y == each.y[0]).all() for each in folds)
-        sets += [pooled(folds)] if alike and has_pure_fold else folds
+        sets += [pooled(folds)] if has_pure_fold else folds
     return sets
 
 

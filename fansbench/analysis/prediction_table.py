@@ -70,7 +70,7 @@ def _joined(labels: list[NDArray[Any]]) -> NDArray[Any]:
 
 
 def _score_columns(cells: list[Tested]) -> dict[Any, NDArray[np.float64]]:
-    """NaN where a cell was not trained on that class."""
+    """NaN for the classes of another data set."""
     ends = np.cumsum([len(each.y) for each in cells])
     columns = defaultdict[Any, NDArray[np.float64]](lambda: np.full(ends[-1], np.nan))
     for end, (prediction, y, *_) in zip(ends, cells, strict=True):

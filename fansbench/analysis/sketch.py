@@ -3,14 +3,17 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from ..data.encoding import encode
+from ..data.table import Table
 
 CORRELATION_EDGES = np.linspace(-1, 1, 41)
 _POINTS, _ROWS, _FEATURES = 800, 5000, 1000
 
 
-def sketch(X: NDArray[np.float64], y: NDArray[Any]) -> dict[str, Any]:
+def sketch(table: Table) -> dict[str, Any]:
     """Two principal components of the standardised features, and a histogram of correlations."""
+    X, y = encode(table, np.arange(len(table.y)))[0], table.y
     rng = np.random.default_rng(0)
     rows, features = rng.permutation(len(X))[:_ROWS], rng.permutation(X.shape[1])[:_FEATURES]
     X = X[np.ix_(rows, np.sort(features))]

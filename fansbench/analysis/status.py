@@ -37,6 +37,7 @@ def describe(folder: RunFolder) -> Iterator[str]:
     else:
         yield "Not running. Run the study again to compute the cells that are not ok."
     yield render(counts(dataset), "table")
+    yield from (f"Skipped {why}" for why in results.manifest.unread().values())
     yield from results.incidents.warnings()
     if len(types := {each.cpu for each in results.origins}) > 1:
         yield f"Computed on several CPU types ({', '.join(sorted(types))}): last digits may differ."

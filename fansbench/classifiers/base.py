@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .ensemble import Member, PairProblem, Preparation, Split, average, chunks
+from .ensemble import Member, PairProblem, Preparation, Split, average, chunks, pair_to_fit
 from .kernels.exact import Doubles
 from .terms import KINDS, Recipe, Terms
 from .validation import encode_classes, seed_from
@@ -54,7 +54,7 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         X : array-like of shape (n_samples, n_features)
             Finite numbers.
         y : array-like of shape (n_samples,)
-            Class labels, with at least two rows of each.
+            Class labels. A class of one row is told from the others by its share alone.
 
         Returns
         -------
@@ -67,7 +67,7 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
 
         def tasks() -> Iterable[tuple[PairProblem, int]]:
             for a, b in class_pairs(len(classes)):  # lazily: each problem copies its rows
-                problem = PairProblem(rows, codes, (a, b))
+                problem = pair_to_fit(rows, codes, (a, b))
                 pairs.append(((labels[a], labels[b]), problem.preparation))
                 yield from ((problem, index) for index in range(splits))
 

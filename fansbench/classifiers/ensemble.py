@@ -23,6 +23,10 @@ def chunks(X: Doubles) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, len(X), size))
 
 
+def _can_halve(y: NDArray[np.bool_]) -> bool:
+    return 1 < int(y.sum()) < len(y) - 1
+
+
 class Preparation:
     """Picks and scales the features that vary within a pair of classes."""
 
@@ -65,6 +69,12 @@ class PairProblem:
         self.rows = self.preparation(X)
 
 
+def pair_to_fit(X: Doubles, codes: NDArray[np.intp], pair: tuple[int, int]) -> PairProblem:
+    """A class of one row cannot be halved. Its pairs get no features, so their shares decide."""
+    has_single = np.bincount(codes)[list(pair)].min() < 2
+    return PairProblem(np.zeros((len(X), 1)) if has_single else X, codes, pair)
+
+
 def meets_codes(X: Doubles, codes: NDArray[np.intp]) -> bool:
     """Whether a fit to these rows would draw in far-off codes, for any pair of classes."""
     problems = (PairProblem(X, codes, pair) for pair in class_pairs(codes.max() + 1))
@@ -85,8 +95,9 @@ class Split:
         if options:
             rng = np.random.default_rng([*problem.pair, _HALVES, index // 2, seed])
             first = deal(self._y, 2, rng) == index % 2
+            first, second = (first, ~first) if _can_halve(self._y) else [first | True] * 2
             self.densities = Densities(rows.scaled[:, first], self._y[first], options)
-            rows, self._y = rows.take(~first), self._y[~first]
+            rows, self._y = rows.take(second), self._y[second]
         self.terms = Terms(self.densities, rows)
 
     def fit(self, recipe: Recipe) -> Member:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ..warning_net import caught_warnings
 from .base import Parameters
-from .ensemble import PairProblem, Split, average, chunks
+from .ensemble import PairProblem, Split, average, chunks, pair_to_fit
 from .kernels.exact import Doubles
 from .terms import Recipe, Rows, Terms
 
@@ -36,7 +36,7 @@ def predict_pair(
     classifiers: Sequence[Parameters],
 ) -> list[PairResult]:
     start = time.thread_time()
-    problem = PairProblem(X, codes, pair)
+    problem = pair_to_fit(X, codes, pair)
     prepared = time.thread_time()
     new = [problem.preparation(X_new[chunk]) for chunk in chunks(X_new)]
     preparing_new = time.thread_time() - prepared

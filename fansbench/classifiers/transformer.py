@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..errors import whole_number
+from ..labels import list_some
 from .base import feature_names
 from .densities import Densities
 from .ensemble import PairProblem, Preparation, chunks
@@ -108,6 +109,10 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
         recipe = Recipe(density_options(self), pairing, False, whole_number("cv", self.cv, 2))
         rows, y = validate_data(self, X, y, dtype=np.float64)
         self.classes_, codes = encode_classes(y)
+        if single := list_some(self.classes_[np.bincount(codes) < 2].tolist()):
+            raise ValueError(
+                f"Each class needs 2 training rows, but these have 1 sample: {single}."
+            )
         self._recipe, self._kinds = recipe, KINDS[: 2 if pairing else 1]
         self._pairs = self._estimate(rows, codes)
         return rows, codes

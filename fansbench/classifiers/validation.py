@@ -44,10 +44,7 @@ def seed_from(random_state: Any) -> int:
 def encode_classes(y: ArrayLike) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each row's position among them."""
     check_classification_targets(y)
-    classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"Training needs two classes or more, but has one class: {classes[0]}.")
-    if counts.min() < 2:
-        single = ", ".join(map(str, classes[counts < 2][:10]))
-        raise ValueError(f"Each class needs 2 training rows, but these have 1 sample: {single}.")
     return classes, codes

@@ -24,12 +24,26 @@ def list_built_ins() -> None:
     print("Templates:", ", ".join(_templates()))
 
 
-def fetch() -> None:
-    """Download the UCI data now, for a machine that will be offline later."""
+def fetch(
+    study: Annotated[
+        list[str] | None,
+        typer.Argument(help="openml:ID, openml:cc18 or a .toml study; by default the UCI data."),
+    ] = None,
+) -> None:
+    """Download data now, for a machine that will be offline later."""
     from ..data import uci
+    from ..study.loading import load_study
+    from ..study.sources import FixedSource
 
-    for name in uci.FILES:
-        print(*uci.fetch(name), sep="\n")
+    if not study:
+        for name in uci.FILES:
+            print(*uci.fetch(name), sep="\n")
+        return
+    design = load_study(study)
+    for label, source in design.sources.items():
+        if isinstance(source, FixedSource):
+            print(f"{label or source.name}: {len(source.table.y):,} rows")
+    raise typer.Exit(bool(design.unread))
 
 
 def _templates() -> dict[str, Path]:

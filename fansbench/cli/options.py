@@ -19,7 +19,10 @@ def _option(panel: str | None, help: str, *names: str, metavar: str | None = Non
     )
 
 
-Study = Annotated[str, typer.Argument(help="A built-in name, a .toml study, or a data file.")]
+Study = Annotated[
+    list[str],
+    typer.Argument(help="A built-in name, a .toml study, data files, a folder, or openml:ID."),
+]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.", show_default=False)]
 Selection = Annotated[
     list[str] | None, _option(None, "Keep these values, as in rho=0.5 or L=3,7.", metavar="NAME=V")
@@ -88,6 +91,8 @@ DATA_FILE = {
     "text": _value(
         list[str], "Data file", "Take a column as categories, as written.", metavar="COLUMN"
     ),
+    "min_class_rows": _value(int, "Data file", "Drop the classes with fewer rows.", metavar="N"),
+    "max_rows": _value(int, "Data file", "Take a stratified sample of larger data.", metavar="N"),
     "sep": _value(str, "Data file", "One character, 'tab' or 'whitespace'."),
     "decimal": _value(str, "Data file", "The decimal mark: '.' or ','."),
     "header": _value(str, "Data file", "The header's row; 0 for none.", metavar="ROW"),

@@ -23,10 +23,12 @@ _USUAL_ERROR, _USUAL_CORES = 0.002, 8
 
 
 def _changes(given: dict[str, Any]) -> "Changes":
+    from ..study.data_sets import FILE_OPTIONS
     from ..study.loading import Changes
-    from ..study.sources import FILE_OPTIONS
 
-    file_options = {name: given[name] for name in FILE_OPTIONS if given.get(name)}
+    file_options = {
+        name: given[name] for name in FILE_OPTIONS if given.get(name) not in (None, [], "")
+    }
     if (header := given.get("header")) is not None:
         file_options["header"] = {"none": 0, "no": 0, "yes": True}.get(
             header.lower(), o.value(header)
@@ -72,7 +74,7 @@ def _exit_status(*results: xr.Dataset) -> typer.Exit:
     return typer.Exit(0 if all(map(is_finished, results)) else 1)
 
 
-def _load(study: str, given: dict[str, Any]) -> tuple["Design", Path, "Launch"]:
+def _load(study: list[str], given: dict[str, Any]) -> tuple["Design", Path, "Launch"]:
     from ..study.loading import load_study, name_of
 
     out = (given["out"] or Path("results", name_of(study))).expanduser()
@@ -91,6 +93,9 @@ def run(study: o.Study, **given: Any) -> None:
     with open_session(launch, progress=True) as session:
         results = session.run(design, out, redo)
     print(f"{results.fans.table()}\n\nResults: {out / RESULTS}")
+    if design.unread:
+        print(f"Skipped, as unreadable: {', '.join(design.unread)}.", file=sys.stderr)
+        raise typer.Exit(1)
     raise _exit_status(results)
 
 

@@ -7,11 +7,10 @@ import pandas as pd
 from pandas.api import types
 
 from ..errors import InputError
+from .classes import checked_array, unlabelled_notes
+from .kinds import as_days, is_date, settled
 from .readers.columns import convert
-from .table import Table, checked_classes, make_table
-
-_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
-_DAY = pd.Timedelta(days=1)
+from .table import Table, make_table
 
 
 def checked_shapes(X: Any, y: Any) -> tuple[Any, Any]:
@@ -34,7 +33,7 @@ def from_arrays(X: Any, y: Any) -> Table:
     if numeric and isinstance(y, np.ndarray) and y.dtype.kind in "iubU" and not np.isinf(X).any():
         # Spares each repetition of a simulation the milliseconds that pandas takes.
         names = [f"x{j}" for j in range(X.shape[1])]
-        classes = checked_classes(y, "y", np.arange(1, len(y) + 1))
+        classes = checked_array(y)
         table, labelled = Table(np.array(X, float, order="C"), names, {}, classes, "y", []), X
     else:  # an array of text or objects has no types by column, so they are found as in a file
         table = parse_as_file(pd.DataFrame(X).add_prefix("x"), y)
@@ -45,7 +44,13 @@ def from_arrays(X: Any, y: Any) -> Table:
 
 def parse_as_file(X: pd.DataFrame, y: Any) -> Table:
     """Takes text that spells numbers for numbers, and dates for text."""
-    return make_table(convert(_numbered(X), ".", ()), _target(y), [])
+    X, target = _numbered(X), _target(y)
+    X = X.astype({name: "string" for name, dtype in X.dtypes.items() if _is_loose(dtype)})
+    return make_table(convert(X, ".", ()), target, unlabelled_notes(target))
+
+
+def _is_loose(dtype: Any) -> bool:
+    return not (types.is_numeric_dtype(dtype) or isinstance(dtype, pd.CategoricalDtype))
 
 
 def _numbered(X: pd.DataFrame) -> pd.DataFrame:
@@ -63,42 +68,21 @@ def _target(y: Any) -> pd.Series:
 def _from_frame(X: pd.DataFrame, y: Any) -> Table:
     numbered, target = _numbered(X), _target(y)
     if plain := (numbered.dtypes == np.float64).all():
-        table = make_table(numbered, target, [])
+        table = make_table(numbered, target, unlabelled_notes(target))
     else:
         typed = {name: settled(column) for name, column in numbered.items()}
         columns = {name: _as_number_or_text(column) for name, column in typed.items()}
         dates = tuple(j for j, column in enumerate(typed.values()) if is_date(column))
-        table = make_table(pd.DataFrame(columns), target, [])._replace(dates=dates)
+        table = make_table(pd.DataFrame(columns), target, unlabelled_notes(target))
+        table = table._replace(dates=dates)
     if not plain or list(X.columns) != table.names:
         table = table._replace(given=X[target.notna().to_numpy()].reset_index(drop=True).copy())
     return table._replace(origin="frame")
 
 
-def settled(column: pd.Series) -> pd.Series:
-    """A column of Python objects as the numbers, dates or text that they are."""
-    if column.dtype != object:
-        return column
-    kind = types.infer_dtype(column.dropna())
-    if kind in _NUMBERS:
-        return column.where(column.notna(), np.nan).astype(float)
-    if kind in ("date", "datetime", "datetime64"):
-        return pd.to_datetime(column, utc=kind == "datetime")
-    if kind in ("timedelta", "timedelta64"):
-        return pd.to_timedelta(column)
-    return column.map(str, na_action="ignore").where(column.notna(), np.nan)
-
-
-def is_date(column: pd.Series) -> bool:
-    return column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype)
-
-
 def _as_number_or_text(column: pd.Series) -> pd.Series:
-    if isinstance(column.dtype, pd.PeriodDtype):
-        column = column.dt.start_time
-    if column.dtype.kind == "M":
-        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
-    if column.dtype.kind == "m":
-        return (column / _DAY).astype(float)
+    if is_date(column):
+        return as_days(column)
     if column.dtype.kind == "c":
         raise InputError(f"The column {column.name!r} holds complex numbers.")
     if types.is_numeric_dtype(column):

@@ -2,17 +2,41 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..labels import list_counts, list_some
+from .classes import RARE
 from .encoding import MAX_CATEGORIES
-from .readers.columns import is_number
-from .table import Table, list_counts, list_some
+from .readers.columns import spells_numbers
+from .table import Table
 
 SMALL_CLASS = 20
 _MANY_DUPLICATES = 0.05
 _FEW_GROUPS = 8  # a column with fewer values is more likely a strong feature
+
+
+def facts(table: Table) -> dict[str, Any]:
+    """For the table of data sets, which is made without the data."""
+    counts = np.unique(table.y, return_counts=True)[1]
+    return {
+        "rows": len(table.y),
+        "features": len(table.names),
+        "categorical": len(table.categories),
+        "classes": len(counts),
+        "smallest class": int(counts.min()),
+        "largest class": int(counts.max()),
+        "missing cells": int(np.isnan(table.values).sum()),
+        "groups": 0 if table.groups is None else table.count_units(),
+        "test rows": 0 if table.test_from is None else len(table.y) - table.test_from,
+    }
+
+
+def describe_briefly(table: Table) -> str:
+    shape = "{rows:,} rows, {features:,} features, {classes} classes".format(**facts(table))
+    return " ".join([f"{shape} in {table.target!r}.", *table.notes])
 
 
 def describe(table: Table) -> Iterator[str]:
@@ -39,9 +63,13 @@ def doubts(table: Table) -> Iterator[str]:
     labels, counts = np.unique(table.y, return_counts=True)
     if (small := counts < SMALL_CLASS).any():
         classes = list_counts(labels[small], counts[small])
-        yield f"Classes under {SMALL_CLASS} rows give unsteady results: {classes}."
+        rare = (
+            f" Those under {RARE} can hardly be both learnt and tested; min_class_rows "
+            "(--min-class-rows) drops them."
+        ) * bool(counts.min() < RARE)
+        yield f"Classes under {SMALL_CLASS} rows give unsteady results: {classes}.{rare}"
     for j, name in enumerate(table.names):
-        if table.origin == "frame" and _spells_numbers(table.categories.get(j, [])):
+        if table.origin == "frame" and spells_numbers(table.categories.get(j, [])):
             yield (
                 f"{name!r} has the type of text, so its numbers are taken as categories. If they "
                 "are amounts, convert it with pandas.to_numeric."
@@ -90,11 +118,6 @@ def _looks_like_groups(table: Table, j: int) -> bool:
 
 def _is_named_id(name: str) -> bool:
     return bool(re.search(r"(?i)(\b|_)(id|patient|subject|group)\b", name))
-
-
-def _spells_numbers(categories: list[str]) -> bool:
-    some = [each.strip() for each in categories[:1000]]
-    return len(some) >= 10 and sum(map(is_number, some)) > 0.8 * len(some)
 
 
 def _looks_like_id(table: Table, j: int) -> bool:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from . import schemes
+from .classes import RARE
 from .splits import Rows, Split, Splits
 from .splitters import from_splitter
 from .table import Table
@@ -58,16 +59,12 @@ class Resampling:
 
 def hold_out(y: NDArray[Any], fraction: float, stratify: bool, rng: np.random.Generator) -> Split:
     order = rng.permutation(len(y))
-    shuffled, in_training = y[order], np.zeros(len(y), bool)
+    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    shuffled, in_training = codes[order], (counts < RARE)[codes[order]]
     if stratify:
-        for label in np.unique(y):
+        for label in range(len(counts)):
             rows = np.flatnonzero(shuffled == label)
-            count = min(_share(len(rows), fraction), len(rows) - 1)
-            if count < 2:
-                raise InputError(
-                    f"Class {label} has {len(rows)} rows, so a train_fraction of {fraction} "
-                    "leaves it fewer than 2 to train on."
-                )
+            count = max(1, min(_share(len(rows), fraction), len(rows) - 1))
             in_training[rows[:count]] = True
     else:
         in_training[: _share(len(y), fraction)] = True

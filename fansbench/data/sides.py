@@ -7,9 +7,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from .arrays import is_date, settled
+from ..labels import list_some
+from .kinds import is_date, settled
 from .splits import shared_groups
-from .table import Table, list_some
+from .table import Table
+
+# Of test rows in unseen classes. More are likelier another spelling, such as "yes." for "yes".
+_RARE_SHARE = 0.05
 
 
 class Side(NamedTuple):
@@ -42,8 +46,9 @@ def check_same_columns(train: list[Any], test: list[Any]) -> None:
 
 def joined(train: Side, test: Side) -> Side:
     """The test rows after the training rows."""
-    known = set(pd.Series(train.y).dropna())
-    if strange := [each for each in pd.Series(test.y).dropna().unique() if each not in known]:
+    known, tested = set(pd.Series(train.y).dropna()), pd.Series(test.y).dropna()
+    strange = [each for each in tested.unique() if each not in known]
+    if tested.isin(strange).mean() > _RARE_SHARE:
         raise InputError(
             f"The test set has classes that the training data lacks: {list_some(strange)}. "
             f"That has: {list_some(sorted(known, key=str))}."

@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from .classes import checked_classes
 
-LEAST_CLASS = 3
-MAX_CLASSES = 100
+_VALUES_AT_A_TIME = 4_000_000  # so that no step needs a second copy of a large table
 
 
 class Table(NamedTuple):
@@ -32,6 +32,7 @@ class Table(NamedTuple):
     groups: NDArray[Any] | None = None  # it ends early if a test set has none
     test_from: int | None = None  # where a fixed test set begins
     truth: Any = None
+    name: str | None = None  # where its source has one, and no file name
 
     def ids_of(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         return rows if self.row_ids is None else self.row_ids[rows]
@@ -47,14 +48,15 @@ class Table(NamedTuple):
         """Each column as float64 or as a category."""
         frame = pd.DataFrame(self.values, columns=self.names)
         for j, categories in self.categories.items():
-            codes = np.nan_to_num(self.values[:, j], nan=-1).astype(int)
-            frame[self.names[j]] = pd.Categorical.from_codes(codes, categories)
+            codes = np.fmax(frame.iloc[:, j].to_numpy(), -1).astype(int)  # a gap is -1
+            frame.isetitem(j, pd.Categorical.from_codes(codes, categories))
         return frame
 
     def digest(self) -> str:
         """Of the values alone, so the same table in another file or format has the same one."""
         digest = hashlib.sha256(json.dumps([self.y.tolist(), self.categories]).encode())
-        digest.update(np.nan_to_num(self.values + 0.0, nan=np.inf).tobytes())
+        for part in np.array_split(self.values, 1 + self.values.size // _VALUES_AT_A_TIME):
+            digest.update(np.nan_to_num(part + 0.0, nan=np.inf).tobytes())
         if self.groups is not None or self.test_from is not None:
             groups = None if self.groups is None else self.groups.tolist()
             digest.update(json.dumps([groups, self.test_from]).encode())
@@ -79,68 +81,23 @@ def _type_name(dtype: Any) -> str:
     return "f4" if dtype == np.float32 else str(dtype.kind)
 
 
-def list_some(names: list[Any]) -> str:
-    return ", ".join(map(str, names[:12])) + (f" and {len(names) - 12} more" * (len(names) > 12))
-
-
-def list_counts(labels: NDArray[Any], counts: NDArray[np.intp]) -> str:
-    return list_some([f"{label} ({count:,})" for label, count in zip(labels, counts, strict=True)])
-
-
 def make_table(X: pd.DataFrame, y: pd.Series, notes: list[str]) -> Table:
-    """Each column of `X` is float64 or categorical, and its index numbers the rows."""
-    row_ids = None
-    if unlabelled := list(y.index[y.isna()]):
-        notes.append(
-            f"Dropped {len(unlabelled):,} row(s) without a class: {list_some(unlabelled)}. "
-            "If NA or none is a class, name the target in --text."
-        )
-        row_ids = np.flatnonzero(y.notna())
+    """Each column of `X` is numbers or categories, and its index numbers the rows.
+
+    Rows without a class are dropped.
+    """
+    row_ids, rows = np.flatnonzero(y.notna()) if y.hasnans else None, len(y)
+    if row_ids is not None:
         X, y = X.iloc[row_ids], y.iloc[row_ids]
-    values, categories = np.empty(X.shape), {}
-    for j, (name, column) in enumerate(X.items()):
-        if column.dtype == float:
-            values[:, j] = column
-        else:
-            codes, distinct = pd.factorize(column)
-            values[:, j], categories[j] = np.where(codes < 0, np.nan, codes), list(distinct)
-        if len(infinite := X.index[np.isinf(values[:, j])]):
-            raise InputError(f"Row {infinite[0]} of column {name!r} is infinite.")
-    labels = checked_classes(np.asarray(y.tolist()), str(y.name), y.index.to_numpy())
-    return Table(
-        values,
-        list(X),
-        categories,
-        labels,
-        str(y.name),
-        notes,
-        row_ids=row_ids,
-        unlabelled=len(unlabelled),
-    )
-
-
-def checked_classes(y: NDArray[Any], name: str, rows: NDArray[Any]) -> NDArray[Any]:
-    other = "Choose the column of classes with --target"
-    if y.dtype.kind == "f":
-        if len(fractions := y[y % 1 != 0]):
-            raise InputError(
-                f"The target {name!r} is continuous, with values such as {fractions[0]}. "
-                f"{other}, or name it in --text if these are classes."
-            )
-        y = y.astype(np.int64)
-    labels, counts = np.unique(y, return_counts=True)
-    small = counts < LEAST_CLASS
-    if len(labels) > MAX_CLASSES or small.sum() > 10:
-        raise InputError(
-            f"The target {name!r} has {len(labels):,} distinct values in {len(y):,} rows, so it "
-            f"looks continuous, or like an id; the limit is {MAX_CLASSES} classes. {other}."
-        )
-    if len(labels) < 2:
-        raise InputError(f"The target {name!r} has fewer than two classes. {other}.")
-    if small.any():
-        raise InputError(
-            f"A class needs {LEAST_CLASS} rows, two to train on and one to test, but in {name!r} "
-            f"these have fewer: {list_counts(labels[small], counts[small])}. "
-            f"See row {rows[y == labels[small][0]][0]}."
-        )
-    return y.copy()
+    X, categories = X.copy(deep=False), {}
+    for j in (j for j, dtype in enumerate(X.dtypes) if dtype.kind not in "iufb"):
+        codes, distinct = pd.factorize(X.iloc[:, j])
+        categories[j] = distinct.tolist()
+        X.isetitem(j, np.where(codes < 0, np.nan, codes))
+    values, step = np.empty(X.shape), max(1, _VALUES_AT_A_TIME // X.shape[1])
+    for start in range(0, len(X), step):
+        values[start : start + step] = part = X.iloc[start : start + step].to_numpy(float)
+        for i, j in np.argwhere(np.isinf(part))[:1] if np.isinf(part).any() else ():
+            raise InputError(f"Row {X.index[start + i]} of column {X.columns[j]!r} is infinite.")
+    table = Table(values, list(X), categories, checked_classes(y), str(y.name), notes)
+    return table._replace(row_ids=row_ids, unlabelled=rows - len(y))

@@ -8,7 +8,7 @@ import pandas as pd
 import platformdirs
 import pooch
 
-from ..errors import InputError
+from ..errors import DownloadError
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +22,6 @@ FILES = {
         "image/segmentation.test": "2e9e966479d54c6aaec309059376dd9c89c1b46bf3a23aceeefb36d20d93a189",
     },
 }
-
-
-class DownloadError(InputError):
-    """A data set is neither in the cache nor to be had."""
 
 
 def fetch(name: str) -> list[Path]:

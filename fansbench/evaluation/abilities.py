@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
-from ..data.arrays import is_date, settled
+from ..data.kinds import is_date, settled
 from .boosters import library_of, unfitted_copy
 from .structure import column_choices, components, is_transparent, members, package_of, steps_of
 

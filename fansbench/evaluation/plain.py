@@ -9,6 +9,7 @@ from ..randomness import seed_global_generators
 from ..scoring.prediction import checked_prediction
 from ..warning_net import caught_warnings
 from .protocol import Evaluated, Problem
+from .rare import fit_coping
 from .structure import final_step
 
 
@@ -19,11 +20,10 @@ class PlainFit:
         return 1
 
     def run(self, problem: Problem, part: int) -> Evaluated:
-        (estimator,), sample = problem.estimators, problem.sample
         seed_global_generators(problem.random_state)
         start = problem.clock()
-        estimator.fit(sample.X_train, sample.y_train)
-        return predict(estimator, problem, problem.clock() - start)
+        model = fit_coping(problem.estimators[0], problem)
+        return predict(model, problem, problem.clock() - start)
 
     def combine(self, problem: Problem, parts: list[Evaluated]) -> list[Evaluated]:
         return parts

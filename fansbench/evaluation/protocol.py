@@ -16,6 +16,7 @@ class Problem(NamedTuple):
     estimators: list[Any]
     sample: Sample
     classes: NDArray[Any]  # of the training rows
+    counts: NDArray[np.intp]  # the rows of each
     random_state: int
     needs_decisions: Callable[[bool], bool]  # given whether there are probabilities
     clock: Callable[[], float]

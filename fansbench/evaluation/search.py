@@ -13,6 +13,7 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler, check_cv, c
 from ..randomness import global_state, seed_global_generators
 from .plain import PlainFit, predict
 from .protocol import Evaluated, Problem
+from .rare import fit_coping
 
 
 class _Trial(NamedTuple):
@@ -55,7 +56,7 @@ class Search:
         return _Trial(scores, problem.clock() - start) if global_state() == untouched else None
 
     def combine(self, problem: Problem, parts: list[Any]) -> list[Evaluated]:
-        (search,), (X, y, *_) = problem.estimators, problem.sample
+        (search,) = problem.estimators
         names = set() if None in parts else {name for each in parts for name in each.scores}
         several = names != {"score"}
         if not names or (deciding := search.refit if several else "score") not in names:
@@ -70,8 +71,7 @@ class Search:
         search.best_score_, search.multimetric_ = results[f"mean_test_{deciding}"][best], several
         search.scorer_ = check_scoring(search.estimator, search.scoring)
         start = problem.clock()
-        search.best_estimator_ = _configured(search, candidates[best])
-        search.best_estimator_.fit(X, y)
+        search.best_estimator_ = fit_coping(_configured(search, candidates[best]), problem)
         search.refit_time_ = problem.clock() - start
         return [predict(search, problem, search.refit_time_ + sum(each.seconds for each in parts))]
 

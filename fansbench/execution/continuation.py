@@ -81,7 +81,7 @@ def choose_inputs(design: Design, out: Path | None) -> tuple[Design, Choices]:
 def continue_folder(
     design: Design, folder: RunFolder | None, redone: ByPart, is_pilot: bool = False
 ) -> Continuation:
-    start = start_now()
+    start = start_now()._replace(unread=design.unread or None)
     if design.until_se or not is_pilot:
         labels = {k: v for k, v in design.dimensions.items() if not (design.folds and k == FOLD)}
         asked = labels | {"repetition": design.repetitions}

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..analysis.sketch import sketch
-from ..data.description import describe, doubts
-from ..data.encoding import encode
+from ..data.description import describe, describe_briefly, doubts, facts
 from ..errors import InputError, describe_error
 from ..scoring.metric import LABELS, MODEL, find_class
 from ..study.design import Design
@@ -19,45 +18,53 @@ from ..study.sources import FixedSource
 from .split_checks import check_resampling, resampling_doubts
 
 _SKETCHED_POINTS = 9  # of each data set's grid
+_DESCRIBED_IN_FULL = 3  # data sets at most
 
 
 def inspect_data(design: Design, say: Callable[[str], None]) -> list[dict[str, Any]]:
     """Says what was read, refuses data or metrics that cannot work, and gives sketches."""
-    sketches: dict[str, dict[str, Any]] = {}
-    for label, source in design.sources.items():
-        points = list(islice(design.data_points(label), _SKETCHED_POINTS))
-        table = (draw := points[0].first_draw(design.seed)).table
-        if isinstance(source, FixedSource):
-            say("\n  ".join([f"Read {label or source.name}:", *describe(table)]))
-        elif points[0].first_draw(design.seed).table.digest() != table.digest():
-            raise InputError(
-                f"The data function {source.name} gave different data for the same seed, so "
-                "methods would not see the same rows. Draw only from the rng that it is given."
-            )
-        for doubt in () if source.built_in else doubts(table):
-            warnings.warn(f"{label or source.name}: {doubt}", stacklevel=4)
-        check_resampling(design, points[0], draw)
-        if label in design.cv:
-            folds, scheme = len(draw.splits), draw.splits.scheme
-            say(f"Resampling of {label or source.name}: {folds:,} fold(s), {scheme}.")
-        for doubt in resampling_doubts(design, points[0], draw):
-            warnings.warn(f"{label or source.name}: {doubt}", stacklevel=4)
-        for point in points:
-            at = {name: value for name, value in point.at.items() if name != "train_fraction"}
-            try:
-                table = point.first_draw(design.seed).table
-            except InputError:
-                if isinstance(source, FixedSource):
-                    raise
-                continue  # it fails its own cells
-            if str(at) not in sketches:
-                X = encode(table, np.arange(len(table.y)))[0]
-                sketches[str(at)] = {"at": at, **sketch(X, table.y)}
-                for name, metric in design.metrics.items():
-                    classes, positive = np.unique(table.y), design.positive.get(label)
-                    check_metric(name, metric, classes, positive, label or source.name)
-                    check_truth(name, metric, table.truth, label or source.name)
+    sketches = [each for label in design.sources for each in _inspect(design, label, say)]
     _check_positive(design)
+    return sketches
+
+
+def _inspect(design: Design, label: str, say: Callable[[str], None]) -> list[dict[str, Any]]:
+    source, points = (
+        design.sources[label],
+        list(islice(design.data_points(label), _SKETCHED_POINTS)),
+    )
+    name, briefly = label or source.name, len(design.sources) > _DESCRIBED_IN_FULL
+    table = (draw := points[0].first_draw(design.seed)).table
+    if isinstance(source, FixedSource):
+        full = "\n  ".join(["", *describe(table)])
+        say(f"Read {name}:{f' {describe_briefly(table)}' if briefly else full}")
+    elif points[0].first_draw(design.seed).table.digest() != table.digest():
+        raise InputError(
+            f"The data function {source.name} gave different data for the same seed, so "
+            "methods would not see the same rows. Draw only from the rng that it is given."
+        )
+    check_resampling(design, points[0], draw)
+    if label in design.cv and not (briefly and isinstance(points[0].resampling.cv, int)):
+        say(f"Resampling of {name}: {len(draw.splits):,} fold(s), {draw.splits.scheme}.")
+    doubted = [*(() if source.built_in else doubts(table))]
+    doubted += resampling_doubts(design, points[0], draw)
+    for doubt in doubted:
+        warnings.warn(f"{name}: {doubt}", stacklevel=6)
+    sketches: dict[str, dict[str, Any]] = {}
+    for point in points:
+        at = {key: value for key, value in point.at.items() if key != "train_fraction"}
+        try:
+            table = point.first_draw(design.seed).table
+        except InputError:
+            if isinstance(source, FixedSource):
+                raise
+            continue  # it fails its own cells
+        if str(at) not in sketches:
+            told = {"facts": facts(table), "notes": [*table.notes, *doubted]}
+            sketches[str(at)] = {"at": at, **told, **sketch(table)}
+            for key, metric in design.metrics.items():
+                check_metric(key, metric, np.unique(table.y), design.positive.get(label), name)
+                check_truth(key, metric, table.truth, name)
     return list(sketches.values())
 
 
@@ -100,8 +107,12 @@ def describe_metrics(design: Design) -> Iterator[str]:
 
 
 def pack_design(design: Design) -> bytes:
+    """Without its fixed tables, which each worker fetches when it needs them."""
     try:
-        return pack(design)
+        for source in design.sources.values():
+            if isinstance(source, FixedSource) and source.written is None:
+                pack(source.table.truth)
+        return pack(design.with_tables_from(dict[str, Any]().__getitem__))
     except Exception as error:  # pickle raises several kinds
         raise InputError(
             "A method, metric or data function cannot be pickled for the workers. "

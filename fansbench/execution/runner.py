@@ -36,7 +36,7 @@ def run(
     Parameters
     ----------
     study : Study, str or path
-        A study, the name of a built-in one, or the path of a TOML study or of a data file.
+        A study, the name of a built-in one, or the path of a TOML study, a data file or a suite.
     out : str or path, optional
         The run folder. Without it nothing is stored.
     workers : int, optional

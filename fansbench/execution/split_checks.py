@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..data.schemes import K_FOLD, LEAVE_ONE_OUT, SAME_K_FOLD
-from ..data.table import list_counts
 from ..errors import InputError
 from ..evaluation.inner_folds import unreachable
-from ..labels import SCHEME
+from ..labels import SCHEME, list_counts
 from ..study.design import Design
 from ..study.making import TRAIN_FRACTION
 from ..study.settings import DataPoint, Draw
@@ -57,13 +56,13 @@ def resampling_doubts(design: Design, point: DataPoint, draw: Draw) -> Iterator[
 def _untested_classes(draw: Draw, rounds: int) -> Iterator[str]:
     splits, y = draw.splits, draw.table.y
     (labels, counts), folds = np.unique(y, return_counts=True), len(splits) // rounds
-    if splits.scheme in (K_FOLD, SAME_K_FOLD) and (small := counts < folds).any():
-        rare = list_counts(labels[small], counts[small])
-        yield f"These classes have fewer rows than the {folds} folds: {rare}."
+    small = (counts < folds) & (splits.scheme in (K_FOLD, SAME_K_FOLD))
+    rare = f" These have fewer rows than the {folds} folds: {list_counts(labels[small], counts[small])}."
     tested = (len(np.unique(y[splits[fold].test])) for fold in range(len(splits)))
     if lacking := sum(each < len(labels) for each in tested):
         yield (
             f"{lacking:,} of {len(splits):,} test set(s) in a repetition lack a class. There, "
             "balanced accuracy, F1 and AUC are biased or undefined, and so are their means. Use "
             "fewer folds, or pool the folds from load_predictions."
+            f"{rare * bool(small.any())}"
         )

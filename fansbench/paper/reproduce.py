@@ -10,8 +10,7 @@ import xarray as xr
 from ..analysis.report import Block, run_blocks, write_page
 from ..analysis.tables import Table
 from ..data.simulations import SIMULATIONS
-from ..data.uci import DownloadError
-from ..errors import unknown
+from ..errors import DownloadError, unknown
 from ..execution.clusters.launch import Launch
 from ..execution.progress import say
 from ..execution.session import open_session

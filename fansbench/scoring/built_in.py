@@ -38,7 +38,7 @@ def f1_macro(y: NDArray[Any], prediction: Prediction) -> float:
 def roc_auc(y: NDArray[Any], prediction: Prediction) -> float:
     """The mean over the test classes of each against the rest."""
     scores, present = prediction.scores, np.unique(y)
-    if scores is None or len(present) < 2 or not np.isin(present, prediction.classes).all():
+    if scores is None or len(present) < 2:
         return np.nan
     by_class = dict(zip(prediction.classes, scores.T, strict=True))
     return float(np.mean([roc_auc_score(y == label, by_class[label]) for label in present]))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from ..labels import find_value
+from ..labels import direction_of, find_value
 from ..randomness import seed_global_generators
 from .prediction import Prediction, Tested
 
@@ -47,6 +47,18 @@ class Metric:
     @property
     def of_model(self) -> bool:
         return self.responses == (MODEL,)
+
+    @property
+    def higher_is_better(self) -> bool | None:
+        """A scorer says so itself, and scikit-learn's functions by their names."""
+        if self.of_model:
+            return None
+        if isinstance(self.given, str) or hasattr(self.given, "_score_func"):
+            is_loss = (
+                is_from_sklearn(self.function) and direction_of(self.function.__name__) is False
+            )
+            return self.sign < 0 or not is_loss
+        return None if self.is_users else direction_of(self.function.__name__)
 
     def positive_class(self, classes: NDArray[Any], wanted: Any) -> Any:
         """The class that it is about, or None. `wanted` is the study's `positive`."""

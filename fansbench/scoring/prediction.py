@@ -12,7 +12,7 @@ _ROUNDING = 1e-3  # how far probabilities may be from adding up to 1
 
 class Prediction(NamedTuple):
     rows: NDArray[np.intp]  # positions in the table
-    classes: NDArray[Any]  # sorted
+    classes: NDArray[Any]  # sorted; for metrics, also those that training lacked
     codes: NDArray[np.intp]  # each row's predicted class, as its position in `classes`
     probabilities: NDArray[np.float64] | None = None  # a column for each class
     decisions: NDArray[np.float64] | None = None  # likewise; the larger, the likelier
@@ -24,6 +24,24 @@ class Prediction(NamedTuple):
     @property
     def scores(self) -> NDArray[np.float64] | None:
         return self.decisions if self.probabilities is None else self.probabilities
+
+    def among(self, classes: NDArray[Any], positions: Any) -> "Prediction":
+        """Its own classes become these `positions` of `classes`. The others get no chance."""
+
+        def widened(scores: Any, lowest: Any) -> NDArray[np.float64] | None:
+            if scores is None:
+                return None
+            columns = np.full((len(scores), len(classes)), lowest(scores), float)
+            columns[:, positions] = scores
+            return columns
+
+        return Prediction(
+            self.rows,
+            classes,
+            np.asarray(positions, np.intp)[self.codes],
+            widened(self.probabilities, lambda scores: 0),
+            widened(self.decisions, lambda scores: scores.min() - 1),
+        )
 
     def checksum(self) -> int:
         return zlib.crc32(self.codes.astype("<i8").tobytes())
@@ -47,7 +65,7 @@ class Tested(NamedTuple):
 
 
 def pooled(folds: Sequence[Tested]) -> Tested:
-    """Several folds as one test set. They must have been trained on the same classes."""
+    """Several folds of one table as one test set."""
 
     def stacked(arrays: list[Any]) -> Any:
         return None if any(each is None for each in arrays) else np.concatenate(arrays)
@@ -75,22 +93,17 @@ def checked_prediction(
     distinct, inverse = np.unique(labels.ravel(), return_inverse=True)
     if strange := [each for each in distinct.tolist() if each not in classes]:
         raise ValueError(f"predict gave {strange[0]!r}, which is no class of the data.")
-    codes = np.array([position[each] for each in distinct.tolist()], np.intp)[inverse]
-
-    def sorted_columns(scores: NDArray[np.float64], lowest: float) -> NDArray[np.float64]:
-        columns = np.full((len(rows), len(known)), lowest)
-        columns[:, [position[each] for each in classes]] = scores
-        return columns
-
+    codes = np.array([classes.index(each) for each in distinct.tolist()], np.intp)[inverse]
     shape = len(rows), len(classes)
     if probabilities is not None:
-        probabilities = sorted_columns(_checked(np.asarray(probabilities, float), shape), 0.0)
+        probabilities = _checked(np.asarray(probabilities, float), shape)
     if decisions is not None:
         decisions = np.asarray(decisions, float).reshape(len(rows), -1)
         decisions = np.c_[-decisions, decisions] if decisions.shape[1] == 1 else decisions
         usable = decisions.shape == shape  # and not, for one, a column for each pair of classes
-        decisions = sorted_columns(decisions, decisions.min()) if usable else None
-    return Prediction(rows, known, codes, probabilities, decisions)
+        decisions = decisions if usable else None
+    own = Prediction(rows, np.asarray(classes), codes, probabilities, decisions)
+    return own.among(known, [position[each] for each in classes])
 
 
 def _checked(probabilities: NDArray[np.float64], shape: tuple[int, int]) -> NDArray[np.float64]:

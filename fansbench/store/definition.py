@@ -72,6 +72,7 @@ class MethodEntry(Entry):
 class MetricEntry(Entry):
     scoring: int = 1
     of_model: bool = False
+    higher_is_better: bool | None = None  # where it is known
     positive: dict[str, Label | None] = field(default_factory=dict)  # by data set
 
 

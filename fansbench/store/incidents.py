@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-from ..labels import describe_point
+from ..labels import describe_point, list_some
 from .record import Record, metric_of
 
 
@@ -71,8 +71,14 @@ class Incidents:
         return sorted(found, key=lambda each: -each.cells)
 
     def warnings(self) -> list[str]:
-        warned = Counter(text for texts in self._warned.values() for text in texts)
-        lines = [f"{count} cell(s) warned: {text}" for text, count in warned.most_common(10)]
+        warned = defaultdict(list)
+        for cell, texts in self._warned.items():
+            for text in texts:
+                warned[text].append(dict(cell).get("dataset", ""))
+        lines = [
+            f"{len(data)} cell(s){f' of {list_some(sorted({*data}))}' * any(data)} warned: {text}"
+            for text, data in sorted(warned.items(), key=lambda each: -len(each[1]))[:10]
+        ]
         return lines + self.not_finite(self._metrics)
 
     def not_finite(self, metrics: Collection[str]) -> list[str]:

@@ -18,6 +18,7 @@ class Start(NamedTuple):
     versions: dict[str, str]
     until_se: float | None = None
     asked: dict[str, Any] | None = None  # labels by dimension, but a number for the repetitions
+    unread: dict[str, str] | None = None  # by label, why each skipped file of a suite was
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,13 @@ class Manifest:
             }
             return record._replace(values=kept)
         return record
+
+    def unread(self) -> dict[str, str]:
+        """Why files were skipped, for those that no session has read."""
+        found = {k: why for each in self.sessions for k, why in (each.unread or {}).items()}
+        written = (each.written for each in self.study.data.values())
+        read = {each.get("path") for each in written if isinstance(each, dict)}  # as openml:31
+        return {k: why for k, why in found.items() if k not in self.study.data and k not in read}
 
     def versions(self) -> dict[str, str]:
         """Of each package; several, with commas between, if they changed between sessions."""

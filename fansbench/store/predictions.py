@@ -33,11 +33,8 @@ def _layout(rows: int, index: str, scores: tuple[int, int], grouped: bool) -> tu
 
 def pack_prediction(tested: Tested) -> tuple[bytes, Kept]:
     """Where it is kept is for the driver to fill in."""
-    (rows, trained, codes, probabilities, decisions), y, groups, seed = tested
-    classes, truth = trained, np.searchsorted(trained, y)
-    if (unseen := trained.take(truth, mode="clip") != y).any():
-        others, positions = np.unique(y[unseen], return_inverse=True)
-        classes, truth[unseen] = np.concatenate([trained, others]), len(trained) + positions
+    (rows, classes, codes, probabilities, decisions), y, groups, seed = tested
+    truth = np.searchsorted(classes, y)
     if decisions is not None and np.array_equal(decisions[:, :1], -decisions[:, 1:]):
         decisions = decisions[:, 1:]
     widths = tuple(0 if each is None else each.shape[1] for each in (probabilities, decisions))
@@ -48,9 +45,7 @@ def pack_prediction(tested: Tested) -> tuple[bytes, Kept]:
     for name, column in zip(dtype.names, (c for c in columns if c is not None), strict=True):
         array[name] = column
     content = header + array.tobytes()
-    return content, Kept(
-        0, 0, len(content), zlib.crc32(content), tuple(classes.tolist()), len(trained), seed
-    )
+    return content, Kept(0, 0, len(content), zlib.crc32(content), tuple(classes.tolist()), seed)
 
 
 @lru_cache(256)
@@ -66,13 +61,13 @@ def _unpack(content: bytes, kept: Kept) -> Tested:
         array[name].copy() if name in (array.dtype.names or ()) else None
         for name in ("group", "probabilities", "decisions")
     )
-    if decisions is not None and decisions.shape[1] < kept.trained:
+    if decisions is not None and decisions.shape[1] < len(kept.classes):
         decisions = np.c_[-decisions, decisions]
     classes, (rows, codes) = (
         np.array(kept.classes),
         (array[k].astype(np.intp) for k in ("row", "y_pred")),
     )
-    prediction = Prediction(rows, classes[: kept.trained], codes, probabilities, decisions)
+    prediction = Prediction(rows, classes, codes, probabilities, decisions)
     return Tested(prediction, classes[array["y_true"]], groups, kept.seed)
 
 

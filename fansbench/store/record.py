@@ -28,8 +28,7 @@ class Kept(NamedTuple):
     offset: int
     size: int
     crc: int
-    classes: tuple[Any, ...]  # first the `trained` ones, then any that only the test rows have
-    trained: int
+    classes: tuple[Any, ...]
     seed: int
 
 

@@ -1,9 +1,9 @@
 """A study, checked as a whole and frozen: what the rest of the package works with."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import product
 from numbers import Real
 from pathlib import Path
@@ -23,7 +23,7 @@ from .grid import Dimension
 from .methods import Learner
 from .seeds import seed_labels
 from .settings import DataPoint, Setting
-from .sources import Source
+from .sources import FixedSource, Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,7 @@ class Design:
     repetitions_given: bool = True
     until_se: float | None = None
     predictions: bool | None = None  # whether to keep them; None while they are small
+    unread: dict[str, str] = field(default_factory=dict)  # why each skipped file of a suite was
     _fold_counts: dict[tuple[str, str], int] = field(default_factory=dict)
     inputs: dict[tuple[str, str], Input] = field(default_factory=dict)  # by method and data set
 
@@ -103,6 +104,17 @@ class Design:
             for point in self.data_points(dataset)
             for label, at, parameters in variants
         ]
+
+    def with_tables_from(self, load: Callable[[str], Table]) -> "Design":
+        """A copy that holds no fixed table, and asks for each by its data set's label."""
+        fixed = {
+            label: FixedSource(
+                each.name, each.written, partial(load, label), built_in=each.built_in
+            )
+            for label, each in self.sources.items()
+            if isinstance(each, FixedSource)
+        }
+        return replace(self, sources=self.sources | fixed)
 
     def input_of(self, setting: Setting) -> Input:
         return self.inputs[setting.label, setting.data.dataset]

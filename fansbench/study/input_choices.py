@@ -1,5 +1,6 @@
 """Chooses, once for each method and data set of a design, what the method receives."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ from ..data.encoding import FORMS
 from ..data.table import Table
 from ..evaluation.abilities import unlike_variants
 from ..evaluation.inputs import Choice, choose_input, contents_of
+from ..labels import list_some
 from .design import Design
 from .sources import FixedSource
 
@@ -43,14 +45,22 @@ def with_inputs(design: Design) -> tuple[Design, Choices]:
 
 def describe_inputs(design: Design, choices: Mapping[tuple[str, str], Choice]) -> Iterator[str]:
     """`design` may have other inputs than `choices`, since a folder keeps those it began with."""
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)  # data sets, by form and methods
+    remarks = []
     for dataset, source in design.sources.items():
         forms = {label: design.inputs[label, dataset].form for label in design.methods}
         for form in (each for each in FORMS if each in forms.values()):
             takers = ", ".join(label for label in forms if forms[label] == form)
-            yield f"Input from {dataset or source.name} is {form} ({FORMS[form]}) for: {takers}"
+            alike[form, takers].append(name := dataset or source.name)
         for label, form in forms.items():
             chosen, obstacle = choices[label, dataset]
             if chosen.form != form:
-                yield f"  {label} keeps the input that it began with. --redo gives {chosen.form}."
+                remarks.append(
+                    f"  {label} keeps the input from {name} that it began with. --redo gives "
+                    f"{chosen.form}."
+                )
             elif obstacle:
-                yield f"  {label} cannot take it raw. {obstacle}"
+                remarks.append(f"  {label} cannot take {name} raw. {obstacle}")
+    for (form, takers), names in alike.items():
+        yield f"Input from {list_some(names)} is {form} ({FORMS[form]}) for: {takers}"
+    yield from remarks

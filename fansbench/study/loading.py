@@ -8,8 +8,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..data.readers.openml import is_address
+from ..data.suites import is_pattern, stem_of
 from ..errors import InputError, unknown
 from ..labels import PAPER_METHODS, find_method, plain_spelling
+from .data_sets import with_file_options
 from .design import Design
 from .imports import Importer
 from .making import make_design, with_run_options
@@ -21,6 +24,8 @@ BUILT_IN_STUDIES = {
     path.stem: path for path in sorted(Path(__file__).parent.glob("built_in/*.toml"))
 }
 _KEYS = [*inspect.signature(Study).parameters, "until_se", "predictions"]
+
+Named = str | os.PathLike[str]
 
 
 class Changes(NamedTuple):
@@ -36,23 +41,31 @@ class Changes(NamedTuple):
     predictions: bool | None = None
 
 
-def name_of(study: str) -> str:
-    """A name for its run folder."""
-    name = Path(study).name
-    name = name.lower() if study.lower() in BUILT_IN_STUDIES else name
-    stem = re.sub(r"(?i)(\.\w+)?(\.(gz|bz2|xz|zip|zst))?$", "", name, count=1)
-    return stem.strip(". ") or "study"
+def name_of(studies: Sequence[str]) -> str:
+    """A name for the run folder. Several files go by the folder that they share."""
+    if any(map(is_address, studies)):
+        return re.sub(r"\W", "-", studies[0].lower()) if len(studies) == 1 else "openml"
+    if len(studies) == 1 and studies[0].lower() in BUILT_IN_STUDIES:
+        return studies[0].lower()
+    path = Path(os.path.commonpath([os.path.abspath(os.path.expanduser(k)) for k in studies]))
+    while is_pattern(str(path)) and not path.exists():
+        path = path.parent
+    return stem_of(path.name) or "study"
 
 
-def load_study(name: str | os.PathLike[str], changes: Changes | None = None) -> Design:
-    changes = changes or Changes()
-    path = BUILT_IN_STUDIES.get(str(name).lower()) or Path(name).expanduser()
-    if not path.is_file():
+def load_study(name: Named | Sequence[Named], changes: Changes | None = None) -> Design:
+    """Several names are data files."""
+    changes, names = changes or Changes(), [name] if isinstance(name, str | os.PathLike) else name
+    if len(names) != 1:
+        return _changed({"data": [{"path": each} for each in names]}, changes, Path.cwd())
+    name = os.fspath(names[0])
+    path = BUILT_IN_STUDIES.get(name.lower()) or Path(name).expanduser()
+    if not (path.exists() or is_address(name) or is_pattern(name)):
         if path.suffix or len(path.parts) > 1:
             raise InputError(f"There is no file {path}.")
-        raise unknown("study or file", str(name), BUILT_IN_STUDIES)
+        raise unknown("study or file", name, BUILT_IN_STUDIES)
     if path.suffix.lower() != ".toml":
-        return _changed({"data": {"path": path}}, changes, Path.cwd())
+        return _changed({"data": {"path": name}}, changes, Path.cwd())
     try:
         folder = Path.cwd() if path in BUILT_IN_STUDIES.values() else path.parent
         return _changed(_read(path), changes, folder)
@@ -87,12 +100,7 @@ def _changed(arguments: dict[str, Any], changes: Changes, folder: Path) -> Desig
         if getattr(changes, key) is not None:
             arguments[key] = getattr(changes, key)
     if changes.file_options:
-        data = arguments["data"]
-        data = {"path": data} if isinstance(data, str) and (folder / data).is_file() else data
-        if not isinstance(data, dict) or "path" not in data:
-            option = next(iter(changes.file_options)).replace("_", "-")
-            raise InputError(f"--{option} is only for a study of one data file.")
-        arguments["data"] = {**data, **changes.file_options}
+        arguments["data"] = with_file_options(arguments["data"], changes.file_options, folder)
     if changes.metrics:
         arguments["metrics"] = _with_metrics(arguments.get("metrics", []), changes.metrics)
     grid, idle = arguments.get("grid", {}), []

@@ -11,12 +11,13 @@ from ..errors import InputError, whole_number
 from ..labels import FOLD, PAPER_METHODS
 from .bayes import BayesClassifier
 from .cv import make_cv
+from .data_sets import make_sources
 from .design import Design, checked_fraction
 from .grid import MAX_CELLS, listed, make_dimension, nobody_takes, passed_by
 from .imports import Importer
 from .methods import make_learners
 from .metrics import make_metrics, make_positive
-from .sources import FixedSource, make_sources
+from .sources import FixedSource
 
 REPETITIONS, TRAIN_FRACTION = 100, 0.75
 
@@ -45,7 +46,8 @@ def make_design(
         raise InputError("grid must give each name its values, as in {'L': [3, 5]}.")
     grid = {name: listed(name, values) for name, values in (grid or {}).items()}
     learners, metrics = make_learners(methods, importer), make_metrics(metrics, importer)
-    sources = make_sources(data, importer)
+    sources, unread = make_sources(data, importer)
+    cv, positive = (_without(each, unread) for each in (cv, positive))
     cv = make_cv(cv, sources, importer)
     if not given:
         split_once = cv or any(each.has_test_set for each in sources.values())
@@ -66,11 +68,19 @@ def make_design(
         cv,
         importer.folder,
         given,
+        unread=unread,
     )
     _check_grid(design, idle)
     _check_values(design)
     _check_resampling(design)
     return design
+
+
+def _without(given: Any, unread: Mapping[str, str]) -> Any:
+    """An argument that may go by data set."""
+    return (
+        {k: v for k, v in given.items() if k not in unread} if isinstance(given, Mapping) else given
+    )
 
 
 def with_run_options(design: Design, until_se: Any, predictions: Any) -> Design:

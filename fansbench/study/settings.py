@@ -39,9 +39,10 @@ class Draw:
         return self.splits[self.fold]
 
     @cached_property
-    def classes(self) -> NDArray[Any]:
-        """Those that are trained on."""
-        return np.unique(self.table.y[self.split.train])
+    def classes(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        """All of the table's, and the training rows of each."""
+        labels, codes = np.unique(self.table.y, return_inverse=True)
+        return labels, np.bincount(codes[self.split.train], minlength=len(labels))
 
     @cached_property
     def group_numbers(self) -> Rows:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..labels import PAPER_METHODS
+from ..labels import PAPER_METHODS, list_some
 from .design import Design
 from .imports import Importer
 from .input_choices import Choices, choose_inputs
@@ -28,9 +28,11 @@ class Study:
 
     Parameters
     ----------
-    data : str, path, DataFile, tuple, Data, callable or dict
+    data : str, path, DataFile, tuple, Data, callable, list or dict
         A built-in name, a file, ``(X, y)``, a `Data`, or a function ``f(rng, **parameters)`` that
-        returns one of the last two. A dict of these adds the dimension ``dataset``.
+        returns one of the last two. A dict of these adds the dimension ``dataset``, and so does a
+        suite: a folder, a glob or a list of files, or ``"openml:cc18"``. ``"openml:31"`` counts as
+        a file. One of a suite that cannot be read is skipped, with a warning.
     methods : list or dict, default: the paper's five
         Built-in names, scikit-learn classifiers or `Method` objects; in a dict, by their labels.
     grid : dict, optional
@@ -109,7 +111,7 @@ class Study:
     def __repr__(self) -> str:
         design = design_of(self)
         sizes = ", ".join(f"{name}: {len(labels)}" for name, labels in design.dimensions.items())
-        return f"<Study of {', '.join(each.name for each in design.sources.values())} ({sizes})>"
+        return f"<Study of {list_some([each.name for each in design.sources.values()])} ({sizes})>"
 
     def cell(self, **coordinates: Any) -> Cell:
         """Give one cell's rows and its seeded, unfitted estimator, to fit by hand.

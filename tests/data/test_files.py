@@ -118,10 +118,9 @@ def with_cell(row, column, text):
     ("content", "options", "message"),
     [
         ("\n" + with_cell(4, 2, "oops"), {}, "'oops' in row 7 of column 'd' is not a finite"),
-        (with_cell(4, 2, "inf"), {}, "'inf' in row 6"),
+        (with_cell(4, 2, "inf"), {}, "Row 6 of column 'd' is infinite"),
         (with_cell(4, 2, "1,5"), {}, "both decimal marks: '1,5' in row 6"),
         (with_cell(4, 3, "Yes"), {}, "'Yes' in row 6 of column 'kind' differs from 'yes'"),
-        (with_cell(4, 3, "maybe"), {}, "maybe (1). See row 6"),
         (f"{HEADER}\ncm,kg,m,\n{BODY}", {}, "'cm' in row 2"),
         (f"oops,1,2,no\n{BODY}", {}, "Row 1 could be the header"),
         (f"{CSV}1,2\n", {}, "Row 32 has 2 cells"),

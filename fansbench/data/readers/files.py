@@ -1,24 +1,22 @@
-"""A user's data file: which columns are the features, and which the target."""
+"""A user's data file, and the way from it to a table."""
 
 import contextlib
 import os
-import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
-from ...errors import InputError, describe_error, unknown
+from ...errors import InputError, unknown, whole_number
+from ..classes import check_target, unlabelled_notes
 from ..sides import Side, check_same_columns, checked_groups, joined, with_sides
+from ..subsets import sampled, without_rare_classes
 from ..table import Table, make_table
-from . import formats
+from . import formats, openml
 from .columns import as_groups, check_same_spelling, convert
-from .layout import has_class_first, has_fractions
-
-Column = str | int
+from .raw import Options, Raw
+from .roles import Column, Roles, Wanted, find_roles, key_of, names_of, with_usable_target
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,8 @@ class DataFile:
     Parameters
     ----------
     path : str or path
-        CSV, TSV, whitespace-separated text, ARFF, libsvm, xlsx or Parquet, compressed or not.
+        CSV, TSV, whitespace-separated text, ARFF, KEEL, libsvm, xlsx or Parquet, compressed or
+        not; or ``"openml:ID"``. In a `Study` it may be a suite, whose files all get the options.
     target : str or int, optional
         The classes' column, by name in any letter case or by position from 1. By default the last.
     drop : str, int or list of these, optional
@@ -41,6 +40,10 @@ class DataFile:
     test : str or path, optional
         A second file to test on, while all of the first is trained on. It is read with the same
         options, and its columns are matched by name.
+    min_class_rows : int, optional
+        Drop the classes with fewer rows.
+    max_rows : int, optional
+        Take a stratified sample of a larger file, the same in every study. A test file stays whole.
     sep, decimal, encoding, file_format, sheet : str, optional
         Override what is detected.
     header : int or bool, optional
@@ -68,6 +71,8 @@ class DataFile:
     sheet: str | None = None
     groups: Column | None = None
     test: str | os.PathLike[str] | None = None
+    min_class_rows: int | None = None
+    max_rows: int | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -76,6 +81,9 @@ class DataFile:
             raise unknown("file format", self.file_format, formats.FORMATS)
         if not isinstance(self.header, int | None) or (self.header or 0) < 0:
             raise InputError(f"header must be a row number, true or false, not {self.header!r}.")
+        for name, least in (("min_class_rows", 1), ("max_rows", 2)):
+            if getattr(self, name) is not None:
+                whole_number(name, getattr(self, name), least)
 
     def read(self) -> tuple[pd.DataFrame, pd.Series]:
         """Read the file at `path`, without its column of groups.
@@ -105,155 +113,96 @@ class DataFile:
         return table.frame(), pd.Series(table.y, name=table.target)
 
 
-class _Roles(NamedTuple):
-    """Columns, by name."""
-
-    target: str
-    groups: str | None
-    dropped: list[str]
-    text: list[str]
-
-
 @contextlib.contextmanager
 def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise type(error)(f"{path}: {error}") from error
 
 
 def read_table(file: DataFile) -> Table:
+    wanted = Wanted(file.target, file.groups, file.drop, file.text)
+    raw, other = _read(file, file.path), None if file.test is None else _read(file, file.test)
+    known, notes = set(map(key_of, names_of(raw) if other else ())), raw.notes
     with _naming(file.path):
-        frame, notes = _read_frame(file)
-        unnamed_first = bool(re.fullmatch(r"(Unnamed: 0)?", frame.columns[0]))
-        frame = _named(frame)
-        if file.test is None:
-            train = _side(file, frame, _find_roles(file, frame, unnamed_first, notes))
-            return with_sides(make_table(train.X, train.y, notes), train, None)
-    with _naming(file.test):
-        other = _named(_read_frame(replace(file, path=file.test))[0])
-    with _naming(file.path):
-        further = [name for name in other if _key(name) not in map(_key, frame)]
-        roles = _find_roles(file, frame, unnamed_first, notes, further)
-    with _naming(file.test):
-        frame, other = _matched(frame, other, roles)
-    with _naming(file.path):
-        train = _side(file, frame, roles)
-        make_table(train.X, train.y, [])  # so that its own faults name this file
-    with _naming(file.test):
-        test = _side(file, other, roles, like=train)
+        further = [name for name in (names_of(other) if other else ()) if key_of(name) not in known]
+        roles = find_roles(wanted, raw, further)
+        frame = _typed(raw, names_of(raw), roles, file.decimal)
+        roles = with_usable_target(roles, frame, notes, str(file.path))
+        train = _side(frame, roles)
+        notes += unlabelled_notes(train.y)
+        # A wrong column of numbers would pass for classes once its rare values are dropped.
+        if not file.min_class_rows or (roles.by_position and train.y.dtype != "category"):
+            check_target(train.y)
+        kept = without_rare_classes(train.y, file.min_class_rows, notes)
+        rare = set(train.y[kept.isna()].dropna())
+        train = train._replace(y=sampled(kept, file.max_rows, file.min_class_rows or 1, notes))
+        table = make_table(train.X, train.y, notes)._replace(name=raw.name)
+        if other is None:
+            return with_sides(table, train, None)
+    with _naming(str(file.test)):
+        train, test = _test_side(raw, other, train, roles, file.decimal)
+        notes += [f"In the test set: {each}" for each in unlabelled_notes(test.y)]
+        test = test._replace(y=test.y.mask(test.y.isin(rare)))
         X, y, _ = joined(train, test)
         return with_sides(make_table(X.set_axis(y.index), y, notes), train, test)
 
 
-def _read_frame(file: DataFile) -> tuple[pd.DataFrame, list[str]]:
+def _read(file: DataFile, path: str | os.PathLike[str]) -> Raw:
     header = -1 if file.header is True else file.header
-    options = formats.Options(file.sep, header, file.encoding, file.file_format, file.sheet)
-    try:
-        return formats.read(Path(file.path).expanduser(), options)
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"{error.strerror or error}.") from error
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"{error}. Give the right --encoding.") from error
-    except ImportError as error:
-        package = "openpyxl" if "openpyxl" in str(error) else "pyarrow"
-        raise InputError(f"This format needs a package: pip install {package}") from error
-    except Exception as error:  # each format's library has its own errors
-        raise InputError(f"The file cannot be read. {describe_error(error)}") from error
+    options = Options(file.sep, file.decimal, header, file.encoding, file.file_format, file.sheet)
+    with _naming(path):
+        if openml.is_address(path):
+            return openml.read(str(path))
+        return formats.read(Path(path).expanduser(), options)
 
 
-def _named(frame: pd.DataFrame) -> pd.DataFrame:
-    names = [unicodedata.normalize("NFC", name) or f"column {j}" for j, name in enumerate(frame, 1)]
-    names = [f"{name} ({j})" if names.count(name) > 1 else name for j, name in enumerate(names, 1)]
-    return frame.set_axis(names, axis=1)
+def _typed(
+    raw: Raw, names: list[str], roles: Roles, decimal: str | None, words: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Without the dropped columns, and with each of the others as numbers or categories."""
+    for j, fault in raw.faults.items():
+        if names[j] not in roles.dropped:
+            raise InputError(f"{fault} To leave the column out, name it in --drop.")
+    frame, text = raw.frame.set_axis(names, axis=1), {*roles.text, roles.groups or ""}
+    as_text = (text | set(words)) - set(roles.dropped)
+    changed = (k for k in as_text & set(names) if frame[k].dtype.kind != "O" or frame[k].hasnans)
+    parsed = [names.index(name) for name in changed]
+    if parsed and raw.as_written:
+        frame.isetitem(parsed, raw.as_written(parsed))
+    if roles.dropped:
+        frame = frame.drop(columns=roles.dropped, errors="ignore")
+    return convert(frame, decimal, text, words)
 
 
-def _find_roles(
-    file: DataFile,
-    frame: pd.DataFrame,
-    unnamed_first: bool,
-    notes: list[str],
-    further: Sequence[str] = (),
-) -> _Roles:
-    """`further` are the columns that only the test set has, which may be dropped too."""
-    names = list(frame)
-    dropped, text = (
-        [
-            _find(each, [*names, *further])
-            for each in ([given] if isinstance(given, Column) else given)
-        ]
-        for given in (file.drop, file.text)
-    )
-    target, groups = (
-        None if each is None else _find(each, names) for each in (file.target, file.groups)
-    )
-    if target is not None and target in (*dropped, groups):
-        other = "the groups" if target == groups else "dropped"
-        raise InputError(f"{target!r} is both the target and {other}.")
-    dropped = [name for name in dropped if name != groups]
-    if unnamed_first and names[0] not in (target, groups, *dropped, *text):
-        first, last = (frame.iloc[:, j].astype(str).tolist() for j in (0, -1))
-        if target is None and has_class_first(first, last):
-            target = names[0]
-        elif not has_fractions(first):
-            dropped.append(names[0])
-            notes.append("The unnamed first column is an index.")
-    if dropped:
-        notes.append(f"Dropped: {', '.join(dropped)}.")
-    if len(left := [name for name in names if name not in (*dropped, groups)]) < 2:
-        raise InputError("No feature is left beside the target.")
-    return _Roles(left[-1] if target is None else target, groups, dropped, text)
-
-
-def _matched(
-    train: pd.DataFrame, test: pd.DataFrame, roles: _Roles
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """With the same columns in the same order."""
-    if len(firsts := {each.attrs.get(formats.FIRST_INDEX) for each in (train, test)}) == 1:
-        if firsts != {None}:  # a libsvm file ends at its last feature that is not all zeros
-            widest = max(train.columns, test.columns, key=len)
-            train, test = (each.reindex(columns=widest, fill_value=0.0) for each in (train, test))
-    elif None not in firsts:
-        raise InputError("Only one of the two libsvm files has a feature 0.")
-    spelling = {_key(name): name for name in train if name not in test}
-    test = test.rename(columns=lambda name: spelling.pop(_key(name), name))
-    names, others = ([name for name in each if name not in roles.dropped] for each in (train, test))
-    check_same_columns(names, others)
-    return train[names], test[names]
-
-
-def _side(file: DataFile, frame: pd.DataFrame, roles: _Roles, like: Side | None = None) -> Side:
-    """A test set takes as categories those columns that the training data has as such."""
-    known = {} if like is None else {**like.X, roles.target: like.y}
-    words = [name for name, each in known.items() if each.dtype == "category"]
-    text = roles.text if roles.groups is None else [*roles.text, roles.groups]
-    frame = convert(frame.drop(columns=roles.dropped, errors="ignore"), file.decimal, text, words)
-    for name in set(words) - set(text):
-        check_same_spelling(known[name], frame[name])
+def _side(frame: pd.DataFrame, roles: Roles) -> Side:
     groups = None if roles.groups is None else checked_groups(as_groups(frame.pop(roles.groups)))
-    return Side(frame.drop(columns=roles.target), frame[roles.target], groups)
+    y = frame.pop(roles.target)
+    return Side(frame, y if y.dtype == "category" else y.astype(float), groups)
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
-
-
-def _find(wanted: Column, names: list[str]) -> str:
-    """A column by name, or by position as 3, "3" or "#3"."""
-    text = str(wanted).strip()
-    named = [name for name in names if name == text] or [
-        name for name in names if _key(name) == _key(text)
-    ]
-    position = int(text.lstrip("#")) if re.fullmatch(r"#?-?\d+", text) else None
-    placed = names[position - 1 : position] if position and position > 0 else []
-    found = list(dict.fromkeys(placed if isinstance(wanted, int) else named + placed))
-    if len(found) > 1:
-        choices = " or ".join(f"'#{names.index(name) + 1}'" for name in found)
-        raise InputError(f"{text!r} fits more than one column. Give its position, as {choices}.")
-    if not found and position is not None:
-        raise InputError(f"There is no column {position}: positions run from 1 to {len(names)}.")
-    if not found:
-        raise unknown("column", text, names)
-    return found[0]
+def _test_side(
+    raw: Raw, other: Raw, train: Side, roles: Roles, decimal: str | None
+) -> tuple[Side, Side]:
+    """Both sides with the same columns. Those that are categories in training are so in both."""
+    own, names = names_of(raw), names_of(other)
+    spelling = {key_of(name): name for name in set(own) - set(names)}
+    names = [spelling.pop(key_of(name), name) for name in names]
+    sparse = None not in (raw.first_index, other.first_index)
+    if not sparse:
+        check_same_columns(*([k for k in each if k not in roles.dropped] for each in (own, names)))
+    elif raw.first_index != other.first_index:
+        raise InputError("Only one of the two libsvm files has a feature 0.")
+    known = {**train.X, roles.target: train.y}
+    words = [name for name, each in known.items() if each.dtype == "category" and name in names]
+    frame = _typed(other, names, roles, decimal, words)
+    for name in set(words) - set(roles.text):
+        check_same_spelling(known[name], frame[name])
+    test = _side(frame, roles)
+    # A libsvm file ends at its last feature that is not all zeros.
+    columns = max(train.X.columns, test.X.columns, key=len)
+    train, test = (
+        s._replace(X=s.X.reindex(columns=columns, fill_value=0.0)) for s in (train, test)
+    )
+    return train, test

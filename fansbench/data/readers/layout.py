@@ -1,8 +1,11 @@
-"""Finds the table in rows of text cells: the title above it, its header and its width."""
+"""Finds the table among rows of cells: the title above it, its header and its width."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ...errors import InputError
@@ -10,12 +13,27 @@ from .columns import is_missing, is_number
 
 Lines = dict[int, list[str]]  # the cells of each row, by its number in the file
 
-_SAMPLE = 200
+_SAMPLE, _SAMPLE_CELLS = 200, 20_000
 _SETTLE = "Give the header's row with --header N, or --header 0 for none; or check --sep."
 
 
-def find_table(lines: Lines, header: int | None) -> tuple[pd.DataFrame, list[str]]:
-    """The table, indexed by row number, and notes. A column without a name is named ""."""
+class Layout(NamedTuple):
+    header: int | None  # its row
+    names: list[str]
+    first_row: int
+    titles: int  # rows above the table
+    usual: int  # cells in most rows
+    widest: int
+    used: list[int]  # the columns that are not empty
+
+    @property
+    def width(self) -> int:
+        return self.used[-1] + 1
+
+
+def find_layout(lines: Lines, header: int | None) -> Layout:
+    """`lines` is the file's first and last rows."""
+    widest = max(map(len, lines.values()), default=0)
     lines = {number: cells for number, cells in lines.items() if any(cells)}
     if len(lines) < 2:
         raise InputError("There are no rows of data.")
@@ -24,52 +42,98 @@ def find_table(lines: Lines, header: int | None) -> tuple[pd.DataFrame, list[str
     used = [j for j in range(usual) if any(cells[j] for cells in full)]
     if len(used) < 2:
         raise InputError("There is only one column. Give the separator with --sep.")
-    sample = full[len(full) // 2 :][-_SAMPLE:]
-    numeric = [j for j in used if _holds_numbers([cells[j] for cells in sample])]
-    width = used[-1] + 1
+    rows = min(_SAMPLE, max(3, _SAMPLE_CELLS // usual))
+    sample = list(zip(*full[len(full) // 2 :][-rows:], strict=True))
+    numeric = [j for j in used if _holds_numbers(sample[j])]
 
     if header is not None and header > 0:
         if header not in lines:
             raise InputError(f"The header's row, {header}, is empty or past the end.")
         body = [number for number in lines if number > header]
     else:
-        body = list(lines)
+        body, width = list(lines), used[-1] + 1
         while len(body) > 1 and _is_title(lines[body[0]], used, numeric):
             body.pop(0)
         if header == -1 or (header is None and _starts_with_header(lines, body, numeric, width)):
             header = body.pop(0)
     if not body:
         raise InputError("There are no rows of data.")
-
-    names = lines[header] if header else [f"column {j + 1 - used[0]}" for j in range(width)]
-    if len(names) == width - 1:  # R's way to write row names, which are unique
-        first, last = ([cells[j] for cells in full] for j in (0, width - 1))
-        unique = len(set(first)) == len(first) and not has_fractions(first)
-        names = ["", *names] if unique or has_class_first(first, last) else names
-    for number, cells in [(header, names), *((number, lines[number]) for number in body)]:
-        if len(cells) < width or any(cells[width:]):
-            raise InputError(
-                f"Row {number} has {len(cells)} cells, where most rows have {width}. "
-                "Correct it, or see --sep and --header."
-            )
-    frame = pd.DataFrame([lines[number][:width] for number in body], index=body, dtype="string")
-    above = sum(number < (header or body[0]) for number in lines)
-    notes = [f"Skipped {above} row(s) above the table."] if above else []
-    notes += [] if header else ["There is no header, so columns go by position."]
-    return frame[used].set_axis([names[j] for j in used], axis=1), notes
+    titles, names = (
+        sum(number < (header or body[0]) for number in lines),
+        lines.get(header or 0, []),
+    )
+    return Layout(header or None, names, body[0], titles, usual, widest, used)
 
 
-def has_fractions(cells: list[str]) -> bool:
-    return any(re.search(r"[.,]\d*[1-9]", cell) for cell in cells if is_number(cell))
+def as_table(
+    body: pd.DataFrame, layout: Layout, lengths: pd.Series | None
+) -> tuple[pd.DataFrame, list[int], list[str]]:
+    """The rows and columns that are not empty, those columns' positions, and notes.
+
+    `lengths` is the cells in each row, if some may be short. A column without a name is named "".
+    """
+    last = body.iloc[:, layout.width - 1]
+    if last.hasnans and len(empty := (gaps := body[last.isna()]).index[gaps.isna().all(axis=1)]):
+        body = body.drop(empty)
+    filled = [j for j in set(body) - set(layout.used) if body[j].notna().any()]
+    used = sorted([*layout.used, *(j for j in filled if j < layout.usual)])
+    names, width = _names(body, layout, used), used[-1] + 1
+    wrong = {layout.header: len(names)} if len(names) < width or any(names[width:]) else {}
+    if lengths is not None:
+        wrong |= lengths[body.index].loc[lambda each: each < width].head(1).to_dict()
+    wrong |= {body[j].first_valid_index(): j + 1 for j in sorted(filled) if j >= width}
+    if wrong:
+        number, count = min(wrong.items())
+        raise InputError(
+            f"Row {number} has {count} cells, where most rows have {width}. "
+            "Correct it, or see --sep and --header."
+        )
+    frame = (body if len(used) == body.shape[1] else body[used]).set_axis(
+        [names[j] for j in used], axis=1
+    )
+    _check_one_header(frame)
+    notes = [f"Skipped {layout.titles} row(s) above the table."] if layout.titles else []
+    notes += [] if layout.header else ["There is no header, so columns go by position."]
+    return frame, used, notes
 
 
-def has_class_first(first: list[str], last: list[str]) -> bool:
+def _names(body: pd.DataFrame, layout: Layout, used: list[int]) -> list[str]:
+    if not layout.header:
+        return [f"column {j + 1 - used[0]}" for j in range(used[-1] + 1)]
+    if len(layout.names) == used[-1]:  # R's way to write row names, which are unique
+        first, last = body[0], body[used[-1]]
+        if (first.is_unique and not has_fractions(first)) or has_class_first(first, last):
+            return ["", *layout.names]
+    return layout.names
+
+
+def _check_one_header(frame: pd.DataFrame) -> None:
+    """Files that were joined would gain a class, and a category in each column."""
+    if all(dtype.kind == "O" for dtype in frame.dtypes):
+        again = frame[frame.iloc[:, -1] == frame.columns[-1]]
+        if len(again := again.index[(again.fillna("") == np.array(frame.columns)).all(axis=1)]):
+            raise InputError(f"Row {again[0]} repeats the header. Remove it.")
+
+
+def _as_text(column: pd.Series) -> list[str]:
+    return [str(each).strip() for each in column.dropna()]
+
+
+def has_fractions(column: pd.Series) -> bool:
+    if column.dtype.kind in "iuf":
+        return bool((column % 1 > 0).any())
+    return any(re.search(r"[.,]\d*[1-9]", cell) and is_number(cell) for cell in _as_text(column))
+
+
+def has_class_first(first: pd.Series, last: pd.Series) -> bool:
     """UCI's way: repeating words stand where row names would, and the last column is no class."""
-    return len(set(first)) < len(first) and not _holds_numbers(first) and has_fractions(last)
+    repeats_words = first.dtype.kind == "O" and not first.is_unique
+    return repeats_words and not _holds_numbers(_as_text(first)) and has_fractions(last)
 
 
-def _holds_numbers(cells: list[str]) -> bool:
-    return sum(map(is_number, cells)) * 2 > sum(not is_missing(cell) for cell in cells)
+def _holds_numbers(cells: Sequence[str]) -> bool:
+    numbers = sum(map(is_number, cells))
+    return numbers == len(cells) > 0 or numbers * 2 > len(cells) - sum(map(is_missing, cells))
 
 
 def _is_title(cells: list[str], used: list[int], numeric: list[int]) -> bool:
@@ -88,7 +152,13 @@ def _starts_with_header(lines: Lines, body: list[int], numeric: list[int], width
     first, rest = lines[body[0]], [lines[n] for n in body[1:] if len(lines[n]) >= width]
     if len(first) < width:
         return not any(map(is_number, first))
-    words = sum(not is_number(first[j]) and not is_missing(first[j]) for j in numeric)
+    # A word that comes again is a code, such as 5more, unless files were joined whole.
+    others = [cells for cells in rest if cells != first]
+    others = others if len(others) > 0.9 * len(rest) else rest
+    words = sum(
+        not (is_number(first[j]) or is_missing(first[j]) or first[j] in (row[j] for row in others))
+        for j in numeric
+    )
     if numeric and words * 2 >= len(numeric) and words >= min(2, len(numeric)):
         return True
     counted = [first[j] for j in numeric if first[j]]
@@ -97,10 +167,11 @@ def _starts_with_header(lines: Lines, body: list[int], numeric: list[int], width
         if not all(cells[j].isdigit() for cells in rest[:_SAMPLE] for j in numeric):
             return True
         words += len(counted) > 2
+    worded = [j for j in sorted(set(range(width)) - set(numeric)) if first[j]]
     # In a column of categories, a name is the one value that never comes again.
-    columns = {j: {cells[j] for cells in rest} for j in range(width) if j not in numeric}
+    columns = {j: {cells[j] for cells in others} for j in worded}
     lone = [first[j] not in seen for j, seen in columns.items() if len(seen) * 2 <= len(rest)]
-    if lone and all(lone) and (words or not numeric):
+    if lone and all(lone) and (words or not counted):
         return True
     if words or (lone and all(lone)):
         raise InputError(f"Row {body[0]} could be the header, or data with a stray word. {_SETTLE}")

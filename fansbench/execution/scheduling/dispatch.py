@@ -21,6 +21,7 @@ from ..worker.workspace import Outcome, Shipment
 from .plan import Plan, Unit
 from .queue import UnitQueue
 from .retries import MAX_DEATHS, RetryPolicy
+from .supply import Supply
 
 _FUTURES_PER_SLOT, _SPARE_FUTURES = 1.5, 3
 _TICK = 0.5
@@ -51,6 +52,7 @@ class Dispatcher:
         self._shipment, self._record, self._tick = shipment, record, tick
         self._name = f"fansbench-{uuid.uuid4().hex[:12]}"
         self._queue = UnitQueue(plan)
+        self._supply = Supply(client, self._name, plan.design)
         self._retries = RetryPolicy(self._queue, self._fail, shipment.time_limit)
         # Dask's event loop only posts here; all state changes in the driver's own thread.
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -76,6 +78,7 @@ class Dispatcher:
                         [each for submission in self._submissions for each in submission.futures]
                     )
                     client.unsubscribe_topic(self._name)
+                    self._supply.close()
 
     def forget(self) -> None:
         """Take the study off a cluster that is used further."""
@@ -115,6 +118,7 @@ class Dispatcher:
             call = shipping.task(task, self._name, *arguments)
             return self._client.submit(call, *after, key=key, priority=-number)
 
+        self._supply.offer(units)
         if (unit := units[0]).parts > 1:
             futures = [submit(tasks.run_part, unit, index) for index in range(unit.parts)]
             futures.append(submit(tasks.combine_parts, unit, after=futures))
@@ -153,6 +157,7 @@ class Dispatcher:
 
     def _release(self, submission: _Submission) -> None:
         self._submissions.remove(submission)
+        self._supply.release(submission.units)
         for future in submission.futures:
             del self._by_key[future.key]
             future.release()

@@ -70,19 +70,21 @@ class CellComputer:
         draw, warned = self._draw(first.data, unit.repetition, unit.fold)
         estimator, sample = first.prepare(draw, self._design.input_of(first))
         estimators = [estimator, *(each.estimator(draw.random_state) for each in others)]
-        classes = np.arange(len(draw.classes)) if first.adapter.numbers_classes else draw.classes
+        labels, counts = (each[draw.classes[1] > 0] for each in draw.classes)
+        classes = np.arange(len(labels)) if first.adapter.numbers_classes else labels
         needed = {LEAVE_ONE_OUT: True, TEST_SET: unit.keep != "none"}
         keeps = needed.get(draw.splits.scheme, unit.keep == "all")
         problem = Problem(
             estimators,
             sample,
             classes,
+            counts,
             draw.random_state,
             self._needs_decisions,
             self._clock,
             keeps,
         )
-        return _Work(settings, draw, evaluation_for(estimator), problem, warned)
+        return _Work(settings, draw, evaluation_for(estimator, len(classes)), problem, warned)
 
     def run_parts(self, unit: Unit, which: slice) -> dict[int, Part]:
         start = time.perf_counter()
@@ -106,6 +108,7 @@ class CellComputer:
             results = work.evaluation.combine(work.problem, [each.result for each in ordered])
         warned = caught.union(work.warnings, *(each.warnings for each in ordered))
         draw, records = work.draw, []
+        warned |= _unseen(draw)
         checksum, test_rows = _checksums(
             draw, isinstance(work.settings[0].data.source, FixedSource)
         )
@@ -144,7 +147,9 @@ class CellComputer:
             positive = self._design.positive.get(setting.data.dataset)
             values |= score_prediction(self._of_prediction, tested, positive)
         values = {name: values[name] for name in VARIABLES if name in values} | values
-        if self._of_model:
+        if self._of_model and len(result.prediction.classes) == 1:
+            values |= dict.fromkeys(self._of_model, np.nan)
+        elif self._of_model:
             values |= self._score_model(setting, draw, result.model)
         seconds = result.fit_seconds + result.predict_seconds
         return values | {"seconds": seconds, "n_selected": result.n_selected}
@@ -165,10 +170,18 @@ class CellComputer:
 
 def _tested(draw: Draw, result: Evaluated) -> Tested:
     """In the user's terms again: the rows as they were read, and the classes by their labels."""
-    table, rows = draw.table, result.prediction.rows
-    prediction = result.prediction._replace(rows=table.ids_of(rows), classes=draw.classes)
+    table, rows, (labels, counts) = draw.table, result.prediction.rows, draw.classes
+    prediction = result.prediction.among(labels, np.flatnonzero(counts))
+    prediction = prediction._replace(rows=table.ids_of(rows))
     groups = None if table.groups_of(rows) is None else draw.group_numbers[rows]
     return Tested(prediction, table.y[rows], groups, draw.random_state)
+
+
+def _unseen(draw: Draw) -> set[str]:
+    labels, counts = draw.classes
+    if counts.all() or not np.isin(labels[counts == 0], draw.table.y[draw.split.test]).any():
+        return set()
+    return {"The test rows have a class that the training rows lack. It gets probability 0."}
 
 
 def _checksums(draw: Draw, is_fixed: bool) -> tuple[int, tuple[int, ...]]:

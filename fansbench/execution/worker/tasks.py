@@ -16,13 +16,25 @@ from .workspace import Outcome, Shipment, Workspace
 _OPENING, _SUSPECT = threading.Lock(), threading.Lock()
 
 
+def _fetch(run: str, label: str) -> bytes:
+    """A table that the driver has left with the scheduler."""
+    worker = get_worker()
+
+    async def ask() -> list[bytes]:
+        return list(await worker.scheduler.get_metadata(keys=[run, label]))
+
+    return b"".join(asyncio.run_coroutine_threadsafe(ask(), worker.loop.asyncio_loop).result())
+
+
 @contextlib.contextmanager
 def _started(run: str, unit: Unit) -> Iterator[Workspace]:
     worker = get_worker()
     plugin = worker.plugins[run]
     with _OPENING:
         if not hasattr(plugin, "workspace"):
-            plugin.workspace = Workspace(Shipment(**plugin.contents), worker.state.nthreads)
+            shipment = Shipment(**plugin.contents)
+            plugin.workspace = Workspace(shipment, worker.state.nthreads, partial(_fetch, run))
+    plugin.workspace.fetch_table(unit)
     with (
         _SUSPECT if unit.deaths else contextlib.nullcontext(),  # one at a time, to tell them apart
         plugin.workspace.thread_pools.limit(limits=1),
@@ -46,6 +58,7 @@ def run_units(run: str, units: list[Unit], budget: float) -> list[Outcome]:
     with _started(run, units[0]) as workspace:
         deadline = time.perf_counter() + budget
         for unit in units:
+            workspace.fetch_table(unit)
             work = partial(workspace.cells.records, unit)
             runs = [workspace.attempt(work) for _ in range(unit.times)]
             failed = next((each for each in runs if each.error), None)

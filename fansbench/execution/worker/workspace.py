@@ -13,11 +13,15 @@ from threadpoolctl import ThreadpoolController
 
 from ...classifiers.estimators import warm_up
 from ...errors import RunError
+from ...study.design import Design
 from ...study.imports import Importer
+from ...study.sources import FixedSource
 from ...warning_net import caught_warnings
 from ..provenance import LIBRARIES, origin, versions
+from ..scheduling.plan import Unit
 from .computer import CellComputer
 from .limits import time_limited
+from .tables import Tables
 
 
 class Shipment(NamedTuple):
@@ -38,7 +42,7 @@ class Outcome(NamedTuple):
 
 
 class Workspace:
-    def __init__(self, shipment: Shipment, threads: int) -> None:
+    def __init__(self, shipment: Shipment, threads: int, fetch: Callable[[str], bytes]) -> None:
         for name in ("fansbench", "source", *LIBRARIES):
             if versions()[name] != shipment.versions[name]:
                 what = "fansbench's source" if name == "source" else name
@@ -52,12 +56,18 @@ class Workspace:
         if (origin().host, os.getpid()) != tuple(shipment.driver):
             Importer(Path(shipment.folders[0])).forget_namesakes()
         clock = time.process_time if threads == 1 else time.thread_time
-        self.cells = CellComputer(pickle.loads(shipment.design), clock)
+        self._design: Design = pickle.loads(shipment.design).with_tables_from(Tables(fetch).get)
+        self.cells = CellComputer(self._design, clock)
         self._time_limit = shipment.time_limit
         # An inherited OMP_NUM_THREADS overrides Dask's own limit.
         self.thread_pools = ThreadpoolController()
         if shipment.compiles:
             warm_up()
+
+    def fetch_table(self, unit: Unit) -> None:
+        """Beforehand, so that a failure is not laid on the cell, nor the time."""
+        if isinstance(source := self._design.settings[unit.settings[0]].data.source, FixedSource):
+            source.load()
 
     def attempt(self, work: Callable[[], Any]) -> Outcome:
         start, result, error = time.perf_counter(), None, None

@@ -151,6 +151,7 @@ def define_metric(
         **_common(folder, fingerprint(metric.given, folder), metric.written),
         scoring=metric.revision,
         of_model=metric.of_model,
+        higher_is_better=metric.higher_is_better,
         positive={
             label: metric.positive_class(classes, positive.get(label))
             for label, classes in two_classes.items()

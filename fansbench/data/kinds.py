@@ -1,0 +1,35 @@
+"""The types of pandas columns: numbers, dates or text."""
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+_DAY = pd.Timedelta(days=1)
+
+
+def settled(column: pd.Series) -> pd.Series:
+    """A column of Python objects as the numbers, dates or text that they are."""
+    if column.dtype != object:
+        return column
+    kind = types.infer_dtype(column.dropna())
+    if kind in _NUMBERS:
+        return column.where(column.notna(), np.nan).astype(float)
+    if kind in ("date", "datetime", "datetime64"):
+        return pd.to_datetime(column, utc=kind == "datetime")
+    if kind in ("timedelta", "timedelta64"):
+        return pd.to_timedelta(column)
+    return column.map(str, na_action="ignore").where(column.notna(), np.nan)
+
+
+def is_date(column: pd.Series) -> bool:
+    return column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype)
+
+
+def as_days(column: pd.Series) -> pd.Series:
+    """A duration's, or a date's since 1970."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.start_time
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
+    return (column / _DAY).astype(float)

@@ -1,0 +1,83 @@
+"""Finds the separator and the quotation mark of a text table, from some of its lines."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from ...errors import InputError
+
+_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "\\s+": " "}
+_NUMBER = re.compile(r"[+-]?(\d{1,3}([ .,']\d{3})+|\d*)([.,]\d+)?([eE][+-]?\d+)?")
+_UNSPLIT = re.compile(r"""[,;\t|]|^['"]|['"]$""")
+_SPACED_NUMBERS = re.compile(r"[-+.\d]+ +[-+.\d]+( |$)")
+_LINES, _CELLS = 30, 50  # that are judged
+
+
+class Dialect(NamedTuple):
+    separator: str  # a space stands for any run of spaces and tabs
+    quote: str
+
+    def rows(self, lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
+        """Each after the number of its first line, from 0. A quoted cell may span several."""
+        if self.separator == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        reader = csv.reader(
+            lines, delimiter=self.separator, quotechar=self.quote, skipinitialspace=True
+        )
+        start = 0
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num
+
+
+def find_dialect(lines: list[str], sep: str | None) -> Dialect:
+    separators = [_NAMES.get(sep.lower(), sep)] if sep else [",", ";", "\t", "|", " "]
+    if len(separators[0]) != 1:
+        raise InputError(f"--sep takes one character, 'tab' or 'whitespace', not {sep!r}.")
+    lines = [line for line in lines if line.strip()]
+    lines = lines[: _LINES // 3] + lines[_LINES // 3 :][-_LINES:]
+    quotes = "\"'" if any("'" in line for line in lines) else '"'
+    candidates = (Dialect(*each) for each in product(separators, quotes))
+    return max(candidates, key=lambda each: _fit(each, lines))
+
+
+def _fit(dialect: Dialect, lines: list[str]) -> float:
+    """High where the rows are equally long, and no cell looks like several."""
+    try:
+        rows = [cells for _, cells in dialect.rows(iter(lines))]
+    except csv.Error:  # a cell of endless length
+        return 0
+    if dialect.separator == "\t" and is_aligned_by_tabs(rows):
+        rows = [list(filter(None, cells)) for cells in rows]
+    widths = Counter(min(len(cells), _CELLS) for cells in rows if len(cells) > 1)
+    if not widths:
+        return 0
+    width, count = widths.most_common(1)[0]
+    judged = [cell.strip() for row in rows if len(row) >= width for cell in row[:_CELLS]]
+    doubt = sum(_doubt(cell, dialect.separator) for cell in judged) / len(judged)
+    # Or a title could tip a file of tabs, whose cells may have spaces.
+    handicap = 0.1 * (dialect.separator == " " and "\t" in lines[-1])
+    return count / len(rows) * (1 - 0.99 * doubt) * (1 - handicap)
+
+
+def _doubt(cell: str, separator: str) -> float:
+    if _NUMBER.fullmatch(cell):
+        return 0
+    if _UNSPLIT.search(cell) or _SPACED_NUMBERS.match(cell):
+        return 1
+    return 0.1 * (separator == "," and bool(re.match(r"\d+ ", cell)))  # the end of "0,5 red"
+
+
+def is_aligned_by_tabs(rows: list[list[str]]) -> bool:
+    """Whether doubled tabs only line the columns up, and stand for no empty cells."""
+    places = [tuple(j for j, cell in enumerate(cells) if cell) for cells in rows]
+    counts = Counter(map(len, filter(None, places)))
+    if not counts or (usual := counts.most_common(1)[0][0]) < max(counts):
+        return False
+    full = [(at, len(cells)) for at, cells in zip(places, rows, strict=True) if len(at) == usual]
+    if len({at[-1] for at, _ in full}) > 1 and len({length for _, length in full}) > 1:
+        return True
+    return len({at for at, _ in full[1:]}) == 1 and full[0][0] != full[-1][0]

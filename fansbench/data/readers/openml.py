@@ -1,0 +1,55 @@
+"""Data sets from OpenML, through scikit-learn and its cache."""
+
+import re
+import warnings
+
+import pandas as pd
+from sklearn.datasets import fetch_openml, get_data_home
+
+from ...errors import DownloadError, InputError, describe_error
+from .raw import NO_DEFAULT, Raw, check_dense_size
+from .typed import believed
+
+# OpenML-CC18 (Bischl et al., NeurIPS 2021). The code of TabPFN and of LCDB 1.1 list the same 72.
+CC18 = (
+    *(3, 6, 11, 12, 14, 15, 16, 18, 22, 23, 28, 29, 31, 32, 37, 38, 44, 46, 50, 54, 151, 182, 188),
+    *(300, 307, 458, 469, 554, 1049, 1050, 1053, 1063, 1067, 1068, 1461, 1462, 1464, 1468, 1475),
+    *(1478, 1480, 1485, 1486, 1487, 1489, 1494, 1497, 1501, 1510, 1590, 4134, 4534, 4538, 6332),
+    *(23381, 23517, 40499, 40668, 40670, 40701, 40923, 40927, 40966, 40975, 40978, 40979, 40982),
+    *(40983, 40984, 40994, 40996, 41027),
+)
+
+
+def is_address(path: object) -> bool:
+    return isinstance(path, str) and path.lower().startswith("openml:")
+
+
+def members(address: str) -> list[str] | None:
+    """The addresses in a suite, or None for that of one data set."""
+    if not re.fullmatch(r"\d+|cc-?18", name := address.partition(":")[2].strip().lower()):
+        raise InputError(f"OpenML data is named as openml:31 or openml:cc18, not {address!r}.")
+    return None if name.isdigit() else [f"openml:{each}" for each in CC18]
+
+
+def read(address: str) -> Raw:
+    if members(address):
+        raise InputError("This is a suite, and no single data set.")
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "A network error|Invalid cache")
+            fetched = fetch_openml(data_id=int(address.partition(":")[2]), n_retries=1)
+    except Exception as error:  # from the network, the service or the parser
+        raise DownloadError(
+            f"Could not fetch it ({describe_error(error)}). Without internet, run `fansbench "
+            f"fetch` elsewhere, and copy the cache to {get_data_home()}."
+        ) from error
+    frame, targets = fetched.frame, fetched.target_names
+    if frame is None:
+        check_dense_size(*fetched.data.shape)
+        frame = pd.DataFrame(fetched.data.toarray(), columns=fetched.feature_names)
+        frame[targets] = pd.DataFrame(fetched.target, dtype=object)
+    positions = [frame.columns.get_loc(name) for name in targets]
+    raw = believed(frame)._replace(name=fetched.details["name"])
+    if len(positions) == 1:
+        return raw._replace(target=positions[0])
+    return raw._replace(target=NO_DEFAULT, unused=positions)

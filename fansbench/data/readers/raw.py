@@ -1,0 +1,45 @@
+"""What every format's reader is given, and what it gives."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from ...errors import InputError
+
+MAX_VALUES = 250_000_000
+NO_DEFAULT = -1  # for a target, where a file names none or several
+
+
+class Options(NamedTuple):
+    sep: str | None
+    decimal: str | None
+    header: int | None  # a row number, 0 for none, or -1 for the table's first row
+    encoding: str | None
+    file_format: str | None
+    sheet: str | None
+
+
+class Raw(NamedTuple):
+    """A file's columns, before any has a role. The other fields give columns by position.
+
+    The frame's index numbers the rows for messages. A column is numbers, or categories that the
+    file declares, or objects whose type is still to be found.
+    """
+
+    frame: pd.DataFrame
+    notes: list[str]
+    target: int | None = None  # where the file says which
+    unused: Sequence[int] = ()  # no features, by the file's own account
+    faults: Mapping[int, str] = {}  # why a column must be dropped
+    as_written: Callable[[list[int]], pd.DataFrame] | None = None  # the text behind numbers
+    first_index: int | None = None  # of a libsvm file's features
+    name: str | None = None  # where it has no file name
+
+
+def check_dense_size(rows: int, columns: int) -> None:
+    if rows * columns > MAX_VALUES:
+        raise InputError(
+            f"{rows:,} rows of {columns:,} features pass the limit of {MAX_VALUES:,} values, as "
+            "the data is held dense."
+        )

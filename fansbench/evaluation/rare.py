@@ -1,0 +1,63 @@
+"""Lets methods cope with classes of very few training rows."""
+
+import contextlib
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ..randomness import seed_global_generators
+from ..scoring.prediction import Prediction
+from .boosters import unfitted_copy
+from .protocol import Evaluated, Problem
+
+# What methods ask of each class: two rows for a variance, or one for each of 3 or 5 inner folds.
+_NEEDS = (2, 3, 5)
+
+
+def fit_coping(estimator: Any, problem: Problem) -> Any:
+    """The fitted model. If the fit fails, it is tried without the rarest classes."""
+    X, y, *_ = problem.sample
+    if (counts := problem.counts).min() >= _NEEDS[-1]:
+        estimator.fit(X, y)
+        return estimator
+    unfitted, sizes = unfitted_copy(estimator), counts[np.searchsorted(problem.classes, y)]
+    try:
+        estimator.fit(X.copy(), y.copy())
+    except Exception:
+        for least in (n for n in _NEEDS if counts.min() < n and np.sum(counts >= n) > 1):
+            with contextlib.suppress(Exception):
+                seed_global_generators(problem.random_state)
+                (model := unfitted_copy(unfitted)).fit(X[sizes >= least], y[sizes >= least])
+                warnings.warn(
+                    f"{type(estimator).__name__} failed on the classes of under {least} training "
+                    "rows. It was fitted without them, and they get probability 0.",
+                    stacklevel=1,
+                )
+                return model
+        raise
+    return estimator
+
+
+class OneClass:
+    """For training rows of a single class, which most methods refuse, and all would predict."""
+
+    shares_work = True
+
+    def count_parts(self, estimator: Any, classes: int) -> int:
+        return 0
+
+    def run(self, problem: Problem, part: int) -> None:
+        raise NotImplementedError
+
+    def combine(self, problem: Problem, parts: list[None]) -> list[Evaluated]:
+        rows, evaluated = problem.sample.test_rows, []
+        for estimator in problem.estimators:
+            scores = [
+                np.ones((len(rows), 1)) if hasattr(estimator, method) else None
+                for method in ("predict_proba", "decision_function")
+            ]
+            prediction = Prediction(rows, problem.classes, np.zeros(len(rows), np.intp), *scores)
+            warned = frozenset(["The training rows are all of one class, which is predicted."])
+            evaluated.append(Evaluated(prediction, 0.0, 0.0, warnings=warned))
+        return evaluated
