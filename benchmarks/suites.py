@@ -47,7 +47,7 @@ def _read(path: Path, ours: bool, options: Row) -> Row:
 
 
 def reading(runs: int) -> Iterator[Row]:
-    """DataFile.read against pandas.read_csv, which is told the layout. Memory is the peak's rise."""
+    """DataFile.read against pandas.read_csv, which is told the layout. MB is the peak's rise."""
     cases = {
         "20 numbers": (_table(90_000, 20), 1, {}),
         "the same, with all digits": (_table(45_000, 20, 17), 1, {}),

@@ -9,12 +9,20 @@ import xarray as xr
 
 from ..errors import InputError, unknown
 from ..labels import CHOSEN
-from . import comparison, statistics, tables
+from . import comparison, ranks, statistics, tables
+from . import journal as for_journals
 from .functions import with_metrics
 from .kept import Given
+from .rendering import render
+from .scores import Scores, scores_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+def _warn(remarks: list[str]) -> None:
+    for remark in remarks:
+        warnings.warn(remark, stacklevel=4)
 
 
 @xr.register_dataset_accessor("fans")
@@ -111,6 +119,111 @@ class FansAccessor:
         self._checked(metric)
         return comparison.compare(dataset, a, b, metric, confidence, predictions)
 
+    def _scores(self, metric: str, higher_is_better: bool | None) -> Scores:
+        scores = scores_of(self._dataset, metric, higher_is_better)
+        if "repetition" in self._dataset[metric].dims:
+            self._checked(metric)
+        _warn(scores.remarks)
+        return scores
+
+    def ranks(
+        self, metric: str = "accuracy", *, higher_is_better: bool | None = None
+    ) -> pd.DataFrame:
+        """Rank the methods on each data set, and average the ranks.
+
+        This works on any Dataset with the dimensions ``classifier`` and ``dataset``. Repetitions
+        and folds are averaged first, and other dimensions must be selected. A data set on which a
+        method has no result is left out for all, with a warning.
+
+        Parameters
+        ----------
+        metric : str, default="accuracy"
+            A variable of the Dataset.
+        higher_is_better : bool, optional
+            Needed for a metric of your own.
+
+        Returns
+        -------
+        DataFrame
+            By method, best first: ``mean_rank``, the ``mean`` of the metric, how often it is first
+            or tied for first (``firsts``), and the number ``n`` of data sets.
+
+        Examples
+        --------
+        >>> import fansbench, xarray as xr
+        >>> values = (["classifier", "dataset"], [[0.8, 0.7, 0.6], [0.9, 0.8, 0.6]])
+        >>> ds = xr.Dataset({"accuracy": values}, {"classifier": ["old", "new"]})
+        >>> ds.fans.ranks()["mean_rank"].round(2).to_dict()
+        {'new': 1.17, 'old': 1.83}
+        """
+        return ranks.mean_ranks(self._scores(metric, higher_is_better))
+
+    def friedman(
+        self, metric: str = "accuracy", *, higher_is_better: bool | None = None, alpha: float = 0.05
+    ) -> pd.Series:
+        """Test whether the methods' mean ranks differ at all.
+
+        Parameters
+        ----------
+        metric, higher_is_better
+            As for `ranks`.
+        alpha : float, default=0.05
+            The level of the critical difference.
+
+        Returns
+        -------
+        Series
+            Friedman's χ² ``statistic``, corrected for ties, and its ``p``; Nemenyi's
+            ``critical_difference``; ``iman_davenport`` and ``p_iman_davenport``, the F form of the
+            test; and the numbers of ``methods`` and ``datasets``.
+
+        References
+        ----------
+        Demšar, "Statistical Comparisons of Classifiers over Multiple Data Sets", JMLR 7, 2006.
+
+        Examples
+        --------
+        >>> import fansbench, xarray as xr
+        >>> values = (["classifier", "dataset"], [[0.7] * 4, [0.8] * 4, [0.9] * 4])
+        >>> float(xr.Dataset({"accuracy": values}).fans.friedman()["statistic"])
+        8.0
+        """
+        return ranks.friedman(self._scores(metric, higher_is_better), alpha)
+
+    def wins(
+        self, a: str, metric: str = "accuracy", *, higher_is_better: bool | None = None
+    ) -> pd.DataFrame:
+        """Set one method against each of the others, over the data sets that `ranks` uses.
+
+        Parameters
+        ----------
+        a : str
+            The label of a method.
+        metric, higher_is_better
+            As for `ranks`.
+
+        Returns
+        -------
+        DataFrame
+            By rival: the ``wins``, ``ties`` and ``losses`` of `a`, the mean ``difference``, and
+            ``p`` of Wilcoxon's signed-rank test. ``p_holm`` is adjusted over these rivals, whereas
+            the diagram and ``table(of="pairs")`` adjust over all pairs.
+
+        References
+        ----------
+        Benavoli, Corani and Mangili, "Should We Really Use Post-Hoc Tests Based on Mean-Ranks?",
+        JMLR 17, 2016.
+
+        Examples
+        --------
+        >>> import fansbench, xarray as xr
+        >>> values = (["classifier", "dataset"], [[0.8, 0.7, 0.6], [0.9, 0.8, 0.6]])
+        >>> ds = xr.Dataset({"accuracy": values}, {"classifier": ["old", "new"]})
+        >>> ds.fans.wins("new").loc["old", ["wins", "ties", "losses", "p"]].tolist()
+        [2.0, 1.0, 0.0, 0.5]
+        """
+        return ranks.wins(self._scores(metric, higher_is_better), a)
+
     def chosen(self) -> pd.DataFrame:
         """List the parameters that the searches among the methods chose.
 
@@ -143,8 +256,14 @@ class FansAccessor:
         metric: str = "accuracy",
         compare: tuple[str, str] | None = None,
         predictions: Given = None,
+        of: str = "means",
+        journal: bool = False,
+        baseline: str | None = None,
+        spread: str | None = "sd",
+        digits: int | None = None,
+        higher_is_better: bool | None = None,
     ) -> str:
-        """Lay out the summary, or a comparison of two methods.
+        """Lay out the means, a comparison of two methods, the ranks or the data sets.
 
         Parameters
         ----------
@@ -156,6 +275,20 @@ class FansAccessor:
             Show the first of these methods minus the second.
         predictions : path or DataFrame, optional
             As for `compare`.
+        of : {"means", "ranks", "pairs", "datasets"}, default="means"
+            "pairs" has the wins and Wilcoxon's test for every two methods.
+        journal : bool, default=False
+            Ready to paste: the best in bold, a row of mean ranks, no constant columns, and in
+            LaTeX a float with its caption. Tables of other than means always are.
+        baseline : str, optional
+            Mark the means that differ from this method's at 5%, as `compare` tests them. It
+            implies `journal`.
+        spread : {"sd", "se", None}, default="sd"
+            What stands in brackets.
+        digits : int, optional
+            Decimals; by default one of a percentage, and three of a fraction.
+        higher_is_better : bool, optional
+            As for `ranks`.
 
         Returns
         -------
@@ -169,12 +302,27 @@ class FansAccessor:
         classifier,mean,sd,se,median,n
         Bayes,1.0,0.0,0.0,1.0,2
         """
-        dataset = self._checked(metric)
-        if compare is None:
-            return tables.render(tables.summary_table(dataset, metric), format)
-        return tables.render(
-            tables.comparison_table(dataset, *compare, metric, predictions), format
-        )
+        style = tables.Style(spread, digits, baseline, higher_is_better).checked()
+        across = {"ranks": for_journals.ranks_table, "pairs": for_journals.pairs_table}
+        if of not in (kinds := ["means", *across, "datasets"]):
+            raise unknown("kind of table", of, kinds)
+        if (of != "means") + (compare is not None) + (baseline is not None) > 1:
+            raise InputError("Give only one of compare, baseline and of.")
+        if of == "datasets":
+            table = for_journals.data_table(self._dataset)
+        elif of in across:
+            table = across[of](self._scores(metric, higher_is_better), metric, digits)
+        elif compare is not None:
+            make = for_journals.differences_table if journal else tables.comparison_table
+            table = make(self._checked(metric), *compare, metric, style, predictions)
+        elif journal or baseline is not None:
+            table, remarks = for_journals.means_table(
+                self._checked(metric), metric, style, predictions
+            )
+            _warn(remarks)
+        else:
+            table = tables.summary_table(self._checked(metric), metric, style)
+        return render(table, format)
 
     def plot(
         self,
@@ -184,13 +332,15 @@ class FansAccessor:
         x: str | None = None,
         baseline: str | None = None,
         predictions: Given = None,
+        higher_is_better: bool | None = None,
     ) -> "Figure":
         """Draw the results, with a panel for each value of the dimensions that are not shown.
 
         Parameters
         ----------
         kind : str, default="line"
-            Of a metric: "line", "box" or "difference". Of the predictions: "roc",
+            Of a metric: "line", "box", "difference", "time" (against CPU time) or "cd" (the
+            critical-difference diagram). Of the predictions: "roc",
             "precision-recall", "calibration" or "confusion". Of the data: "components" or
             "correlations".
         metric : str, default="accuracy"
@@ -201,6 +351,8 @@ class FansAccessor:
             The method to subtract; by default the first.
         predictions : path or DataFrame, optional
             A run folder, or what `load_predictions` gives. By default the Dataset's own.
+        higher_is_better : bool, optional
+            As for `ranks`.
 
         Returns
         -------
@@ -213,7 +365,12 @@ class FansAccessor:
         >>> fansbench.run(study, progress=False).fans.plot().axes[0].get_xlabel()
         'rho'
         """
-        from . import curves, plots
+        from . import curves, plots, rank_plots
+
+        def against_time() -> "Figure":
+            figure, remarks = rank_plots.against_time(self._dataset, metric, higher_is_better)
+            _warn(remarks)
+            return figure
 
         kinds = {
             "line": lambda: plots.line(self._checked(metric), metric, x),
@@ -226,6 +383,8 @@ class FansAccessor:
                 lambda: curves.curves(self._dataset, kind, predictions),
             ),
             "confusion": lambda: curves.confusion(self._dataset, predictions),
+            "cd": lambda: rank_plots.critical_difference(self._scores(metric, higher_is_better)),
+            "time": against_time,
             "components": lambda: plots.components(self._dataset),
             "correlations": lambda: plots.correlations(self._dataset),
         }

@@ -1,6 +1,5 @@
 """Figures of the kept predictions: ROC, precision-recall, calibration and confusion."""
 
-import json
 from collections.abc import Callable
 from itertools import product
 from typing import Any
@@ -9,27 +8,26 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from sklearn.metrics import precision_recall_curve, roc_curve
 
 from ..errors import InputError
-from ..figures import literal, panels
+from ..figures import literal, look, panels
 from ..labels import describe_point
 from ..scoring.metric import find_class
 from ..scoring.prediction import Tested, pooled
 from .kept import Given, PredictionsOf
 from .plots import MAX_PANELS, facets, legend, methods_of, points_of
 from .row_tests import data_label
-from .statistics import Doubles
+from .statistics import Doubles, study_of
 
 _STEPS, _BINS = np.linspace(0, 1, 201), 10
 
 Curve = tuple[Doubles, Doubles] | None
 
 
-def _test_sets(kept: PredictionsOf, place: dict[str, Any]) -> list[Tested]:
+def as_test_sets(repetitions: list[list[Tested]]) -> list[Tested]:
     """A fold of one class has no curve, so a repetition with such a fold is pooled."""
     sets = []
-    for folds in filter(None, kept.at(place)):
+    for folds in filter(None, repetitions):
         has_pure_fold = any((each.y == each.y[0]).all() for each in folds)
         sets += [pooled(folds)] if has_pure_fold else folds
     return sets
@@ -51,16 +49,28 @@ def _averaged(
     return (_STEPS, np.mean(heights, axis=0)) if heights else None
 
 
+def _called(y: Any, scores: Doubles) -> tuple[Doubles, Doubles]:
+    """The true and false positives at each threshold. scikit-learn's checks take ten times this."""
+    order = np.argsort(-scores)
+    ends = np.append(np.flatnonzero(scores[order[1:]] != scores[order[:-1]]), len(y) - 1)
+    true = np.cumsum(y[order])[ends]
+    return true, ends + 1 - true
+
+
 def _roc(sets: list[Tested], positive: Any) -> Curve:
-    curve = _averaged(lambda y, s: np.interp(_STEPS, *roc_curve(y, s)[:2]), sets, positive)
+    def height(y: Any, scores: Doubles) -> Doubles:
+        true, false = (np.append(0, each / each[-1]) for each in _called(y, scores))
+        return np.asarray(np.interp(_STEPS, false, true))
+
+    curve = _averaged(height, sets, positive)
     return curve and (np.r_[0, curve[0]], np.r_[0, curve[1]])
 
 
 def _precision_recall(sets: list[Tested], positive: Any) -> Curve:
     def height(y: Any, scores: Doubles) -> Doubles:
         """At the highest threshold that reaches each recall, as average precision has it."""
-        precision, recall = (each[-2::-1] for each in precision_recall_curve(y, scores)[:2])
-        return np.asarray(precision[np.searchsorted(recall, _STEPS - 1e-12)])
+        true, false = _called(y, scores)
+        return np.asarray((true / (true + false))[np.searchsorted(true / true[-1], _STEPS - 1e-12)])
 
     return _averaged(height, sets, positive)
 
@@ -75,28 +85,32 @@ def _calibration(sets: list[Tested], positive: Any) -> Curve:
     return said[counts > 0] / counts[counts > 0], found[counts > 0] / counts[counts > 0]
 
 
-_KINDS = {
+KINDS = {
     "roc": (_roc, "false positive rate", "true positive rate"),
     "precision-recall": (_precision_recall, "recall", "precision"),
     "calibration": (_calibration, "predicted probability", "observed share"),
 }
 
 
+def positive_of(dataset: xr.Dataset, at: dict[str, Any]) -> Any:
+    return study_of(dataset).get("data", {}).get(data_label(dataset, at), {}).get("positive")
+
+
+def subject(tested: Tested, positive: Any) -> str:
+    classes = tested.prediction.classes
+    return f"class {find_class(classes, positive)}" if len(classes) == 2 else "all classes"
+
+
 def curves(dataset: xr.Dataset, kind: str, predictions: Given) -> Figure:
-    (curve_of, x_name, y_name), kept = _KINDS[kind], PredictionsOf(dataset, predictions)
-    data, handles = json.loads(dataset.attrs.get("study", "{}")).get("data", {}), {}
-    figure, parts = facets(dataset, None)
+    (curve_of, x_name, y_name), kept = KINDS[kind], PredictionsOf(dataset, predictions)
+    (figure, parts), handles = facets(dataset, None), {}
     for (axis, _), at in zip(parts, points_of(dataset, None), strict=True):
-        positive, about = data.get(data_label(dataset, at), {}).get("positive"), ""
+        positive, about = positive_of(dataset, at), ""
         for k, label in enumerate(methods_of(dataset)):
-            sets = _test_sets(kept, {"classifier": label, **at})
+            sets = as_test_sets(kept.at({"classifier": label, **at}))
             if curve := curve_of(sets, positive):
-                style = f"C{k % 10}-" + "o" * (kind == "calibration")
-                (handles[label],) = axis.plot(*curve, style, lw=1.4, ms=3)
-                classes = sets[0].prediction.classes
-                about = (
-                    f"class {find_class(classes, positive)}" if len(classes) == 2 else "all classes"
-                )
+                style = look(k) | ({"ms": 3} if kind == "calibration" else {"marker": ""})
+                (handles[label],), about = axis.plot(*curve, **style), subject(sets[0], positive)
         if kind != "precision-recall":
             axis.axline((0, 0), slope=1, color="0.6", lw=0.8, zorder=1)
         axis.set(xlabel=literal(f"{x_name} ({about})"), xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
@@ -120,7 +134,7 @@ def confusion(dataset: xr.Dataset, predictions: Given) -> Figure:
     for axis, place in zip(axes, places, strict=True):
         title = describe_point(place).removeprefix("classifier=")
         axis.set_title(literal(title), fontsize="medium")
-        if sets := _test_sets(kept, place):
+        if sets := as_test_sets(kept.at(place)):
             _draw_confusion(axis, sets)
     figure.supxlabel("predicted class, in % of each true class", fontsize="medium")
     figure.supylabel("true class", fontsize="medium")

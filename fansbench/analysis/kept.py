@@ -1,5 +1,6 @@
 """Finds the kept predictions that belong to the cells of a Dataset."""
 
+import math
 import os
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -39,14 +40,21 @@ class PredictionsOf:
 
     def at(self, place: dict[str, Any]) -> list[list[Tested]]:
         """By repetition, each with its folds, for the finished cells of one method at one point."""
+        return self.by_method(place)[0]
+
+    def by_method(self, place: dict[str, Any]) -> list[list[list[Tested]]]:
+        """The same for each method at a point."""
         part = self._dataset.sel({k: v for k, v in place.items() if k in self._dataset.dims})
-        splits = [name for name in split_dimensions(part) if name in part.dims]
-        shape = part["repetition"].size, -1
-        accuracies = part["accuracy"].transpose(*splits, ...).values.reshape(shape)
-        entries = self._entries(part).transpose(*splits, ...).values.reshape(shape)
+        order = [name for name in ("classifier", *split_dimensions(part)) if name in part.dims]
+        shape = part["classifier"].size, part["repetition"].size, -1
+        accuracies = part["accuracy"].transpose(*order, ...).values.reshape(shape)
+        entries = self._entries(part).transpose(*order, ...).values.reshape(shape)
         return [
-            [self._read(e, a, place) for e, a in zip(*folds, strict=True) if not np.isnan(a)]
-            for folds in zip(entries, accuracies, strict=True)
+            [
+                [self._read(e, a, place) for e, a in zip(*folds, strict=True) if not np.isnan(a)]
+                for folds in zip(*repetitions, strict=True)
+            ]
+            for repetitions in zip(entries, accuracies, strict=True)
         ]
 
     def _entries(self, part: xr.Dataset) -> xr.DataArray:
@@ -67,7 +75,7 @@ class PredictionsOf:
                 "repetitions that have them, or run again with predictions=True and --redo."
             )
         tested = self._index.read(entry)
-        if not np.isclose(np.mean(tested.prediction.labels == tested.y), accuracy, rtol=1e-9):
+        if not math.isclose(np.mean(tested.prediction.labels == tested.y), accuracy, abs_tol=1e-8):
             raise InputError(
                 f"The predictions at {describe_point(place)} are not those behind these results. "
                 "If the folder was redone, load it again."

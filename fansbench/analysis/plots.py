@@ -1,6 +1,5 @@
 """Figures of the results. Dimensions that a figure does not show get a panel for each value."""
 
-import json
 import math
 from collections.abc import Iterator
 from itertools import product
@@ -13,25 +12,16 @@ from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
 from ..errors import InputError, unknown
-from ..figures import literal, panels
+from ..figures import literal, look, panels
 from ..labels import describe_point, find_method
 from . import statistics
 from .comparison import compare
 from .kept import Given
-from .sketch import CORRELATION_EDGES
-from .tables import scale_of
+from .sketch import CORRELATION_EDGES, sketches_of
+from .statistics import varying
+from .table import scale_of
 
 MAX_PANELS = 24
-_MARKERS = "osD^vP*X"
-
-
-def varying(dataset: xr.Dataset) -> list[str]:
-    """The grid's dimensions that have more than one value."""
-    sizes, others = (
-        next(iter(dataset.data_vars.values())).sizes,
-        statistics.split_dimensions(dataset),
-    )
-    return [str(n) for n, size in sizes.items() if size > 1 and n not in ("classifier", *others)]
 
 
 def points_of(dataset: xr.Dataset, shown: str | None) -> list[dict[str, Any]]:
@@ -47,7 +37,7 @@ def facets(
     dataset: xr.Dataset, shown: str | None
 ) -> tuple[Figure, Iterator[tuple[Axes, xr.Dataset]]]:
     points = points_of(dataset, shown)
-    figure, axes = panels(len(points), share_y=True)
+    figure, axes = panels(len(points), share_y="dataset" not in points[0])
     for axis, at in zip(axes, points, strict=True):
         axis.set_title(literal(describe_point(at)), fontsize="medium")
     return figure, zip(axes, (dataset.sel(at) for at in points), strict=True)
@@ -68,7 +58,14 @@ def _points_with_bars(
     """`estimate(part, label)` gives the centres and half-widths along `x`."""
     if x is not None and x not in varying(dataset):
         raise unknown("dimension to plot against", x, varying(dataset))
-    x = x or next(iter(varying(dataset)), None)
+    # Unrelated data sets get a panel each, where that many fit.
+    names = sorted(varying(dataset), key=lambda name: name == "dataset")
+    fits = (
+        math.prod(dataset.sizes[name] for name in names[names[:1] != ["dataset"] :]) <= MAX_PANELS
+    )
+    x = x or next(
+        (name for name in names if name != "dataset") if fits else iter(varying(dataset)), None
+    )
     figure, parts = facets(dataset, x)
     for axis, part in parts:
         ticks = dataset[x].values if x else np.array(labels)
@@ -79,12 +76,9 @@ def _points_with_bars(
             centre, half_width = estimate(part, label)
             dodge = 0.04 * gap * (i - (len(labels) - 1) / 2)
             where, chosen = (places[order] + dodge, order) if x else ([i], [0])
-            k = methods_of(dataset).index(label)  # a method looks the same in every figure
-            style = f"C{k % 10}{_MARKERS[k % len(_MARKERS)]}" + "-" * (ticks.dtype.kind in "if")
+            style = look(methods_of(dataset).index(label), None if ticks.dtype.kind in "if" else "")
             handles.append(
-                axis.errorbar(
-                    where, centre[chosen], half_width[chosen], fmt=style, ms=4, lw=1.2, capsize=2
-                )
+                axis.errorbar(where, centre[chosen], half_width[chosen], capsize=2, **style)
             )
         if len(ticks) <= 12 or ticks.dtype.kind not in "if":
             _set_ticks(axis, places, ticks)
@@ -165,12 +159,7 @@ def box(dataset: xr.Dataset, metric: str) -> Figure:
 
 
 def _sketches(dataset: xr.Dataset) -> tuple[Figure, Iterator[tuple[Axes, dict[str, Any]]]]:
-    def selected(name: str, label: Any) -> bool:
-        values = np.atleast_1d(dataset[name].values).tolist() if name in dataset.coords else [label]
-        return label in values or str(label) in values
-
-    stored = json.loads(dataset.attrs.get("sketches", "[]"))
-    sketches = [each for each in stored if all(selected(*item) for item in each["at"].items())]
+    sketches = sketches_of(dataset)
     if not sketches:
         raise InputError("The results hold no sketch of this data.")
     figure, axes = panels(min(len(sketches), MAX_PANELS))
@@ -182,10 +171,12 @@ def _sketches(dataset: xr.Dataset) -> tuple[Figure, Iterator[tuple[Axes, dict[st
 def components(dataset: xr.Dataset) -> Figure:
     figure, parts = _sketches(dataset)
     handles: dict[str, Any] = {}
+    several = dataset.sizes.get("dataset", 1) > 1  # whose classes have nothing in common
     for axis, sketch in parts:
+        handles = {} if several else handles
         for label, points in sketch["points"].items():
             i = [*handles, label].index(label)
-            marker = _MARKERS[i // 10 % len(_MARKERS)]
+            marker = look(i // 10)["marker"]
             handles[label] = axis.scatter(
                 [x for x, _ in points],
                 [y for _, y in points],
@@ -197,7 +188,10 @@ def components(dataset: xr.Dataset) -> Figure:
             )
         axis.set_xlabel(f"first component ({sketch['explained'][0]:.0%})")
         axis.set_ylabel(f"second component ({sketch['explained'][1]:.0%})")
-    legend(figure, list(handles.values()), [f"class {label}" for label in handles])
+        if several and len(handles) <= 10:
+            axis.legend(handles.values(), map(literal, handles), fontsize="x-small", framealpha=0.6)
+    if not several:
+        legend(figure, list(handles.values()), [f"class {label}" for label in handles])
     return figure
 
 

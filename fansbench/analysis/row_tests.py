@@ -1,6 +1,5 @@
 """The standard error of a difference on one test set, over its rows or its groups."""
 
-import json
 import math
 import pkgutil
 from collections.abc import Callable, Iterator
@@ -19,7 +18,7 @@ from ..scoring.metric import score_prediction
 from ..scoring.prediction import Tested
 from ..warning_net import caught_warnings
 from .functions import METRICS
-from .statistics import Doubles
+from .statistics import Doubles, study_of
 
 _RESAMPLES = 500
 
@@ -40,7 +39,7 @@ def find_metric(dataset: xr.Dataset, name: str, place: dict[str, Any]) -> Measur
     """None for a variable that is no function of the predictions."""
     if name in BY_ROW:
         return Measure(name, lambda tested: BY_ROW[name](tested.y, tested.prediction), True)
-    study, label = json.loads(dataset.attrs.get("study", "{}")), data_label(dataset, place)
+    study, label = study_of(dataset), data_label(dataset, place)
     entry, positive = study.get("metrics", {}).get(name), None
     if name in STANDARD:
         metric = STANDARD[name]

@@ -1,11 +1,14 @@
 """A small picture of the data, kept with the results so that figures need no data."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from ..data.encoding import encode
 from ..data.table import Table
+from .statistics import parsed
 
 CORRELATION_EDGES = np.linspace(-1, 1, 41)
 _POINTS, _ROWS, _FEATURES = 800, 5000, 1000
@@ -32,3 +35,20 @@ def sketch(table: Table) -> dict[str, Any]:
         "explained": (variances[:-3:-1] / max(1, X.shape[1])).round(3).tolist(),
         "correlations": np.histogram(pairs, CORRELATION_EDGES)[0].tolist(),
     }
+
+
+def sketches_of(dataset: xr.Dataset) -> list[dict[str, Any]]:
+    """Those of the data that is selected."""
+
+    @cache
+    def labels(name: str) -> list[Any]:
+        return list(np.atleast_1d(dataset[name].values).tolist())
+
+    def selected(name: str, label: Any) -> bool:
+        return name not in dataset.coords or label in labels(name) or str(label) in labels(name)
+
+    stored = parsed(dataset.attrs.get("sketches", "[]"))
+    found = [each for each in stored if all(selected(*item) for item in each["at"].items())]
+    if "dataset" in dataset.coords:
+        found.sort(key=lambda each: labels("dataset").index(each["at"]["dataset"]))
+    return found

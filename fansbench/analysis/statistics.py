@@ -1,7 +1,9 @@
 """Summaries over `repetition` and `fold`. docs/results.md has the formulas."""
 
+import json
 import warnings
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,20 @@ from ..labels import FOLD, SCHEME
 from ..store.dataset import OF_CROSS_VALIDATION
 
 Doubles = NDArray[np.float64]
+
+
+def study_of(dataset: xr.Dataset) -> dict[str, Any]:
+    """Its definition, as a run folder keeps it. Not to be changed."""
+    return dict(parsed(dataset.attrs.get("study", "{}")))
+
+
+parsed = lru_cache(4)(json.loads)  # a report asks for each attribute hundreds of times
+
+
+def varying(dataset: xr.Dataset) -> list[str]:
+    """The grid's dimensions that have more than one value."""
+    sizes, others = next(iter(dataset.data_vars.values())).sizes, split_dimensions(dataset)
+    return [str(n) for n, size in sizes.items() if size > 1 and n not in ("classifier", *others)]
 
 
 def has_folds(dataset: xr.Dataset) -> bool:

@@ -7,7 +7,8 @@ import xarray as xr
 
 from ..store.folder import RunFolder
 from ..store.lock import live_driver
-from .tables import Table, render
+from .rendering import render
+from .table import Table
 
 
 def is_finished(dataset: xr.Dataset) -> bool:

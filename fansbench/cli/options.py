@@ -29,6 +29,15 @@ Selection = Annotated[
 ]
 Metric = Annotated[str, typer.Option(help="The variable to show.")]
 Format = Annotated[str, typer.Option("--format", help="table, csv, markdown or latex.")]
+Direction = Annotated[
+    bool | None, _option(None, "For a metric of your own.", "--higher-is-better/--lower-is-better")
+]
+Digits = Annotated[int | None, _option(None, "Decimals; by default 1 of a percentage, else 3.")]
+Spread = Annotated[str, typer.Option(help="In brackets: sd, se or none.")]
+Baseline = Annotated[
+    str | None, _option(None, "Mark the means that differ from this method's.", metavar="METHOD")
+]
+Journal = Annotated[bool, _option(None, "Ready to paste into a paper.", "--journal")]
 
 
 def _value(kind: Any, panel: str, help: str, *names: str, metavar: str | None = None) -> Any:

@@ -1,6 +1,7 @@
 """The commands that read a run folder."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +9,9 @@ import typer
 import xarray as xr
 
 from ..analysis.functions import with_metrics
+from ..analysis.rendering import render
 from ..analysis.status import describe
-from ..analysis.tables import chosen_table, render
+from ..analysis.tables import Style, chosen_table
 from ..data.schemes import TEST_SET
 from ..errors import unknown
 from ..labels import SCHEME, find_value
@@ -17,8 +19,7 @@ from ..store.folder import RunFolder, load
 from . import options as o
 
 
-def _selected(folder: Path, selection: list[str] | None) -> xr.Dataset:
-    dataset = load(folder)
+def _selected(dataset: xr.Dataset, selection: list[str] | None) -> xr.Dataset:
     for name, text in o.assignments("--sel", selection).items():
         if name not in dataset.dims:
             raise unknown("dimension", name, dataset.dims)
@@ -37,12 +38,42 @@ def show(
     chosen: Annotated[
         bool, typer.Option("--chosen", help="List what searches chose instead.")
     ] = False,
+    datasets: Annotated[
+        bool, typer.Option("--datasets", help="Describe the data sets instead.")
+    ] = False,
+    journal: o.Journal = False,
+    baseline: o.Baseline = None,
+    spread: o.Spread = "sd",
+    digits: o.Digits = None,
+    higher_is_better: o.Direction = None,
 ) -> None:
     """Print the mean and sd of each method."""
-    fans, format = _selected(folder, sel).fans, format.lower()
-    print(
-        render(chosen_table(fans.chosen()), format) if chosen else fans.table(format, metric=metric)
+    fans, format = _selected(load(folder), sel).fans, format.lower()
+    if chosen:
+        return print(render(chosen_table(fans.chosen()), format))
+    style = _style(spread, digits, baseline, higher_is_better)._asdict()
+    of = "datasets" if datasets else "means"
+    print(fans.table(format, metric=metric, of=of, journal=journal, **style))
+
+
+def _style(spread: str, digits: int | None, baseline: str | None, higher: bool | None) -> Style:
+    return Style(None if spread.lower() == "none" else spread.lower(), digits, baseline, higher)
+
+
+def rank(
+    folder: o.Folder,
+    sel: o.Selection = None,
+    metric: o.Metric = "accuracy",
+    format: o.Format = "table",
+    digits: o.Digits = None,
+    higher_is_better: o.Direction = None,
+) -> None:
+    """Print the mean ranks over the data sets, Friedman's test, and the tests of every pair."""
+    fans = _selected(load(folder), sel).fans
+    table = partial(
+        fans.table, format.lower(), metric=metric, digits=digits, higher_is_better=higher_is_better
     )
+    print(table(of="ranks"), table(of="pairs"), sep="\n\n")
 
 
 def compare(
@@ -52,9 +83,11 @@ def compare(
     sel: o.Selection = None,
     metric: o.Metric = "accuracy",
     format: o.Format = "table",
+    journal: o.Journal = False,
+    digits: o.Digits = None,
 ) -> None:
     """Print the paired differences A minus B, with intervals and p-values."""
-    dataset = _selected(folder, sel)
+    dataset = _selected(load(folder), sel)
     entry = json.loads(dataset.attrs["study"])["metrics"].get(metric, {})
     if entry.get("folder") and SCHEME in dataset.coords and (dataset[SCHEME] == TEST_SET).any():
         from ..study.imports import Importer
@@ -63,7 +96,11 @@ def compare(
         # The bootstrap calls the user's function again.
         made = make_metrics({metric: entry["written"]}, Importer(Path(entry["folder"])))
         dataset = with_metrics(dataset, made)
-    print(dataset.fans.table(format.lower(), metric=metric, compare=(a, b)))
+    print(
+        dataset.fans.table(
+            format.lower(), metric=metric, compare=(a, b), journal=journal, digits=digits
+        )
+    )
 
 
 def status(folder: o.Folder) -> None:
@@ -71,8 +108,23 @@ def status(folder: o.Folder) -> None:
     print(*describe(RunFolder(folder)), sep="\n")
 
 
-def report(folder: o.Folder) -> None:
-    """Write report.html: tables, figures, failures and provenance in one file."""
-    from ..analysis.report import write_report
+def report(
+    folder: o.Folder,
+    export: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write each table and figure here.")
+    ] = None,
+    sel: o.Selection = None,
+    metric: o.Metric = "accuracy",
+    baseline: o.Baseline = None,
+    spread: o.Spread = "sd",
+    digits: o.Digits = None,
+    higher_is_better: o.Direction = None,
+) -> None:
+    """Write report.html: the answer, ranks, tables, figures and protocol in one file."""
+    from ..analysis.report.page import write_page
+    from ..analysis.report.sections import Report
 
-    print(write_report(RunFolder(folder)))
+    opened, style = RunFolder(folder), _style(spread, digits, baseline, higher_is_better)
+    blocks = Report(opened, metric, style, partial(_selected, selection=sel)).blocks()
+    title = f"fansbench: {opened.path.resolve().name}"
+    print(write_page(opened.path / "report.html", title, blocks, export and export.expanduser()))

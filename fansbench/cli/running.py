@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 import xarray as xr
 
+from ..analysis.rendering import render
 from ..analysis.status import is_finished
-from ..analysis.tables import render
 from ..errors import InputError
 from ..store.folder import RESULTS, RunFolder
 from . import options as o

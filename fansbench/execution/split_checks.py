@@ -57,7 +57,8 @@ def _untested_classes(draw: Draw, rounds: int) -> Iterator[str]:
     splits, y = draw.splits, draw.table.y
     (labels, counts), folds = np.unique(y, return_counts=True), len(splits) // rounds
     small = (counts < folds) & (splits.scheme in (K_FOLD, SAME_K_FOLD))
-    rare = f" These have fewer rows than the {folds} folds: {list_counts(labels[small], counts[small])}."
+    listed = list_counts(labels[small], counts[small])
+    rare = f" These classes have fewer rows than the {folds} folds: {listed}."
     tested = (len(np.unique(y[splits[fold].test])) for fold in range(len(splits)))
     if lacking := sum(each < len(labels) for each in tested):
         yield (

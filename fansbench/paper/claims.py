@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from ..analysis import statistics
-from ..analysis.tables import Table
+from ..analysis.table import Table
 from ..errors import InputError
 from ..labels import FANS_FAMILY, describe_point, find_method
 

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from ..analysis.statistics import by_point
-from ..analysis.tables import Table
+from ..analysis.table import Table
 from ..labels import describe_point, plain_spelling
 
 MISS = 1.5  # points

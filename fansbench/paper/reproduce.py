@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import xarray as xr
 
-from ..analysis.report import Block, run_blocks, write_page
-from ..analysis.tables import Table
+from ..analysis.report.blocks import Block, Folded, Heading, Picture, Tabular, Text
+from ..analysis.report.page import write_page
+from ..analysis.report.sections import Report
+from ..analysis.table import Table
 from ..data.simulations import SIMULATIONS
 from ..errors import DownloadError, unknown
 from ..execution.clusters.launch import Launch
@@ -70,20 +72,24 @@ def reproduce(
             say(f"Study {name}")
             results[name] = session.run(study, out / name, redo)
 
-    front: list[Block] = [("text", f"Missing: {name}. {why}") for name, why in missing.items()]
+    front: list[Block] = [Text(f"Missing: {name}. {why}") for name, why in missing.items()]
     if paper == "yanliu":
         comparisons = claims.judge(results)
         headline, behind = claims.verdicts(comparisons), claims.details(comparisons)
-        front += [("table", headline), ("text", claims.RULE), ("details", behind.caption, behind)]
+        front += [Tabular("verdicts", headline), Text(claims.RULE)]
+        front.append(Folded(behind.caption, [Tabular("comparisons", behind)]))
     else:
         headline = published.beside_published(results)
-        front.append(("table", headline))
+        front.append(Tabular("published", headline))
 
     def blocks() -> Iterator[Block]:
         yield from front
         for name in results:
-            yield "section", name
-            yield from run_blocks(RunFolder(out / name), PAPERS[paper][name])
+            yield Heading(name)
+            for block in Report(RunFolder(out / name), titles=PAPERS[paper][name]).blocks():
+                if isinstance(block, Tabular | Picture):
+                    block = block._replace(name=f"{name} {block.name}")
+                yield block._replace(level=block.level + 1) if isinstance(block, Heading) else block
 
     report = write_page(out / "report.html", f"Reproduction of {_TITLES[paper]}", blocks())
     return Reproduction(results, missing, headline, report)
