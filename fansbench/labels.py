@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .errors import unknown
 
@@ -114,6 +115,16 @@ def find_value(dimension: str, wanted: Any, labels: Sequence[Any]) -> int:
         if key(wanted) in (keys := [key(label) for label in labels]):
             return keys.index(key(wanted))
     raise unknown(f"value of {dimension}", wanted, labels)
+
+
+def find_class(classes: NDArray[Any], wanted: Any) -> Any:
+    """A class, which may be typed as text; by default the second."""
+    labels = classes.tolist()
+    if wanted is None:
+        return labels[1]
+    return labels[
+        labels.index(wanted) if wanted in labels else find_value("the target", wanted, labels)
+    ]
 
 
 def _number_or_text(text: str) -> float | str:

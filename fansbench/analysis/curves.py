@@ -1,6 +1,6 @@
 """Figures of the kept predictions: ROC, precision-recall, calibration and confusion."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
@@ -11,13 +11,11 @@ from matplotlib.figure import Figure
 
 from ..errors import InputError
 from ..figures import literal, look, panels
-from ..labels import describe_point
-from ..scoring.metric import find_class
+from ..labels import describe_point, find_class
 from ..scoring.prediction import Tested, pooled
 from .kept import Given, PredictionsOf
 from .plots import MAX_PANELS, facets, legend, methods_of, points_of
-from .row_tests import data_label
-from .statistics import Doubles, study_of
+from .statistics import Doubles, data_label, study_of
 
 _STEPS, _BINS = np.linspace(0, 1, 201), 10
 
@@ -33,53 +31,54 @@ def as_test_sets(repetitions: list[list[Tested]]) -> list[Tested]:
     return sets
 
 
-def _one_against_rest(tested: Tested, positive: Any) -> list[tuple[Any, Doubles]]:
-    """Whether each row is of a class, and its score: for the positive class, or each of many."""
-    classes, scores = tested.prediction.classes, tested.prediction.scores
-    chosen = [find_class(classes, positive)] if len(classes) == 2 else classes.tolist()
-    pairs = [] if scores is None else zip(classes.tolist(), scores.T, strict=True)
-    return [(tested.y == label, column) for label, column in pairs if label in chosen]
+def _one_against_rest(tested: Tested, positive: Any) -> tuple[Any, Doubles]:
+    """Classes by rows: whether a row is of a class, and its score. Of two, only the positive."""
+    classes, scores = tested.prediction.classes, np.asarray(tested.prediction.scores).T
+    chosen = classes == find_class(classes, positive) if len(classes) == 2 else slice(None)
+    return classes[chosen][:, None] == tested.y, scores[chosen]
 
 
-def _averaged(
-    height: Callable[[Any, Doubles], Doubles], sets: list[Tested], positive: Any
-) -> Curve:
-    problems = (each for tested in sets for each in _one_against_rest(tested, positive))
-    heights = [height(y, scores) for y, scores in problems if y.any() and not y.all()]
-    return (_STEPS, np.mean(heights, axis=0)) if heights else None
+def _called(sets: list[Tested], positive: Any) -> Iterator[tuple[Doubles, Doubles]]:
+    """The true and false positives as the threshold falls, for each test set and class.
 
-
-def _called(y: Any, scores: Doubles) -> tuple[Doubles, Doubles]:
-    """The true and false positives at each threshold. scikit-learn's checks take ten times this."""
-    order = np.argsort(-scores)
-    ends = np.append(np.flatnonzero(scores[order[1:]] != scores[order[:-1]]), len(y) - 1)
-    true = np.cumsum(y[order])[ends]
-    return true, ends + 1 - true
+    All classes of a set are taken at once, as scikit-learn's functions would take most of a report.
+    """
+    for tested in (each for each in sets if each.prediction.scores is not None):
+        y, scores = _one_against_rest(tested, positive)
+        order, classes = np.argsort(-scores), np.arange(len(y))[:, None]
+        true, ordered = np.cumsum(y[classes, order], axis=1), scores[classes, order]
+        false, ends = np.arange(1, y.shape[1] + 1) - true, np.ones(y.shape, bool)
+        ends[:, :-1] = ordered[:, 1:] != ordered[:, :-1]
+        for j in np.flatnonzero(true[:, -1] * false[:, -1]):
+            yield true[j][ends[j]], false[j][ends[j]]
 
 
 def _roc(sets: list[Tested], positive: Any) -> Curve:
-    def height(y: Any, scores: Doubles) -> Doubles:
-        true, false = (np.append(0, each / each[-1]) for each in _called(y, scores))
-        return np.asarray(np.interp(_STEPS, false, true))
+    heights = [
+        np.interp(_STEPS, _from_zero(false / false[-1]), _from_zero(true / true[-1]))
+        for true, false in _called(sets, positive)
+    ]
+    return (_from_zero(_STEPS), _from_zero(np.mean(heights, axis=0))) if heights else None
 
-    curve = _averaged(height, sets, positive)
-    return curve and (np.r_[0, curve[0]], np.r_[0, curve[1]])
+
+def _from_zero(values: Doubles) -> Doubles:
+    return np.concatenate([[0.0], values])
 
 
 def _precision_recall(sets: list[Tested], positive: Any) -> Curve:
-    def height(y: Any, scores: Doubles) -> Doubles:
-        """At the highest threshold that reaches each recall, as average precision has it."""
-        true, false = _called(y, scores)
-        return np.asarray((true / (true + false))[np.searchsorted(true / true[-1], _STEPS - 1e-12)])
-
-    return _averaged(height, sets, positive)
+    """At the highest threshold that reaches each recall, as average precision has it."""
+    heights = [
+        (true / (true + false))[(true / true[-1]).searchsorted(_STEPS - 1e-12)]
+        for true, false in _called(sets, positive)
+    ]
+    return (_STEPS, np.mean(heights, axis=0)) if heights else None
 
 
 def _calibration(sets: list[Tested], positive: Any) -> Curve:
     with_chances = (each for each in sets if each.prediction.probabilities is not None)
-    if not (problems := [each for t in with_chances for each in _one_against_rest(t, positive)]):
+    if not (problems := [_one_against_rest(each, positive) for each in with_chances]):
         return None
-    y, chances = (np.concatenate(each) for each in zip(*problems, strict=True))
+    y, chances = (np.concatenate(each, axis=None) for each in zip(*problems, strict=True))
     bins = np.clip((chances * _BINS).astype(int), 0, _BINS - 1)
     counts, said, found = (np.bincount(bins, each) for each in (None, chances, y))
     return said[counts > 0] / counts[counts > 0], found[counts > 0] / counts[counts > 0]

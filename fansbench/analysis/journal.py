@@ -68,9 +68,11 @@ def means_table(
         cells.insert(len(methods), "n", n.max(axis=1), allow_duplicates=True)
     labels = (flattened := flat(cells)).shape[1] - cells.shape[1]
     table = _floating(sentences, flattened, flat(summary), labels, 0)
-    if ranked and statistics.varying(dataset) == ["dataset"]:
+    if ranked and len(methods) > 1 and statistics.varying(dataset) == ["dataset"]:
         with contextlib.suppress(InputError):  # no two methods have a data set in common
-            return _with_ranks(table, methods, scores_of(dataset, metric, higher))
+            return _with_ranks(
+                table, methods, scores_of(dataset.sel(classifier=methods), metric, higher)
+            )
     return table, []
 
 

@@ -18,7 +18,19 @@ _MATHEMATICS = {
     **{"∈": r"\in", "∑": r"\sum", "†": r"\dagger", "∆": r"\Delta"},
     **{"\N{TILDE OPERATOR}": r"\sim", "\N{SCRIPT SMALL L}": r"\ell"},
 }
-_GREEK_CAPITALS = ["Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega"]
+_GREEK_CAPITALS = [
+    "Gamma",
+    "Delta",
+    "Theta",
+    "Lambda",
+    "Xi",
+    "Pi",
+    "Sigma",
+    "Upsilon",
+    "Phi",
+    "Psi",
+    "Omega",
+]
 _LATIN_END = 0x17F  # pdflatex sets the letters up to here by itself
 # In points at a size of 10, by Computer Modern. Other capitals have 7.4, and the rest 5.2.
 _WIDTHS = {
@@ -90,9 +102,15 @@ def _width(line: str) -> float:
     return sum(_WIDTHS.get(each, 7.4 if each.isupper() else 5.4) for each in line)
 
 
-def _lay_out(table: Table, setting: _Setting) -> tuple[list[list[list[str]]], float]:
-    """The lines of every cell, with the header first, and the table's width."""
-    longest = 12 if setting.stacks else 18
+class _Layout(NamedTuple):
+    setting: _Setting
+    lines: list[list[list[str]]]  # of every cell, with the header first
+    spare: float  # of the width
+    pages: int
+
+
+def _lay_out(table: Table, setting: _Setting) -> _Layout:
+    longest = 14 if setting.stacks else 20
     rows = [[_lines(name, setting, 8) for name in table.cells.columns]]
     rows += [[_lines(cell, setting, longest) for cell in row] for row in table.cells.to_numpy()]
     bold = 2.5 * table.floats
@@ -100,7 +118,22 @@ def _lay_out(table: Table, setting: _Setting) -> tuple[list[list[list[str]]], fl
         max(_width(line) + bold * (i > 0) for i, lines in enumerate(column) for line in lines)
         for column in zip(*rows, strict=True)
     )
-    return rows, sum(each * setting.scale + 2 * setting.padding for each in widths)
+    spare = _WIDTH - sum(each * setting.scale + 2 * setting.padding for each in widths)
+    header, *body = (setting.line * max(map(len, row)) + 2 * setting.stacks for row in rows)
+    return _Layout(setting, rows, spare, int(sum(body) // (_HEIGHT - header)) + 1)
+
+
+def _best_layout(table: Table) -> _Layout:
+    """The largest that is narrow enough, or a smaller one if that makes a float of one page."""
+    if not (table.narrowed or table.floats):
+        return _lay_out(table, _SETTINGS[0])._replace(spare=0)
+    fitting = None
+    for setting in _SETTINGS:
+        if (layout := _lay_out(table, setting)).spare >= 0:
+            if layout.pages == 1 or not table.floats:
+                return layout
+            fitting = fitting or layout
+    return fitting or layout
 
 
 def _cell(cell: object, lines: list[str], place: str, signs: bool) -> str:
@@ -119,10 +152,8 @@ def _cell(cell: object, lines: list[str], place: str, signs: bool) -> str:
 
 
 def to_latex(table: Table) -> str:
-    for setting in _SETTINGS if table.narrowed or table.floats else _SETTINGS[:1]:
-        laid_out, width = _lay_out(table, setting)
-        if width <= _WIDTH:
-            break
+    setting, laid_out, spare, pages = _best_layout(table)
+    padding = min(6, setting.padding + max(0, int(spare / 2 / max(1, table.cells.shape[1]))))
     sides = "".join("l" if j < table.labels else "r" for j in range(table.cells.shape[1]))
     header, *rows = (
         " & ".join(
@@ -140,22 +171,22 @@ def to_latex(table: Table) -> str:
     def tabular(rows: list[str]) -> str:
         lines = [f"\\begin{{tabular}}{{{sides}}}", r"\toprule", header, r"\midrule", *rows]
         text = "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
-        return text if setting is _SETTINGS[0] else _narrowed(text, setting, width > _WIDTH)
+        return (
+            text if setting is _SETTINGS[0] else _narrowed(text, setting.size, padding, spare < 0)
+        )
 
     if not table.floats:
         return _with_advice(f"% {' '.join(table.caption.split())}\n{tabular(rows)}")
-    heights = [setting.line * max(map(len, row)) + 2 * setting.stacks for row in laid_out]
-    pages = int(sum(heights[1:]) // (_HEIGHT - heights[0])) + 1
     size, floats = max(1, -(-len(rows) // pages)), []
     for start in range(0, max(1, len(rows)), size):
         caption = "Continued" if start else escape(table.caption)
-        top = f"\\begin{{table}}\n\\centering\n\\caption{{{caption}.}}"
+        top = f"\\begin{{table}}\n\\centering\\setlength{{\\belowcaptionskip}}{{4pt}}\n\\caption{{{caption}.}}"
         floats.append(f"{top}\n{tabular(rows[start : start + size])}\n\\end{{table}}")
     return _with_advice("\n\n".join(floats))
 
 
-def _narrowed(tabular: str, setting: _Setting, shrinks: bool) -> str:
-    start = f"{{{setting.size}\\setlength{{\\tabcolsep}}{{{setting.padding}pt}}%\n"
+def _narrowed(tabular: str, size: str, padding: int, shrinks: bool) -> str:
+    start = f"{{{size}\\setlength{{\\tabcolsep}}{{{padding}pt}}%\n"
     if r"\stack " in tabular:
         start += "\\def\\stack#1#2#3{\\begin{tabular}[#1]{@{}#2@{}}#3\\end{tabular}}%\n"
     if shrinks:

@@ -67,6 +67,7 @@ def against_time(
         )
         means, seconds, remarks = means.dropna(), seconds.clip(lower=_SHORTEST), []
     figure, (axis,) = panels(1, height=max(3.1, 0.22 * len(means)))
+    figure.set_figwidth(5.5 + 0.08 * max(len(str(label)) for label in means.index))
     handles = [
         axis.plot(seconds[label], factor * mean, **look(methods_of(dataset).index(label), ""))[0]
         for label, mean in means.items()

@@ -18,7 +18,7 @@ from ..scoring.metric import score_prediction
 from ..scoring.prediction import Tested
 from ..warning_net import caught_warnings
 from .functions import METRICS
-from .statistics import Doubles, study_of
+from .statistics import Doubles, data_label, study_of
 
 _RESAMPLES = 500
 
@@ -27,12 +27,6 @@ class Measure(NamedTuple):
     name: str
     of: Callable[[Tested], Any]  # one value, or one for each row
     by_row: bool
-
-
-def data_label(dataset: xr.Dataset, place: dict[str, Any]) -> str:
-    """That of the data set at a place, or "" for a lone one."""
-    selected = np.ravel(dataset["dataset"].values)[0] if "dataset" in dataset.coords else ""
-    return str(place.get("dataset", selected))
 
 
 def find_metric(dataset: xr.Dataset, name: str, place: dict[str, Any]) -> Measure | None:

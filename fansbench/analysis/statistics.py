@@ -33,6 +33,12 @@ def varying(dataset: xr.Dataset) -> list[str]:
     return [str(n) for n, size in sizes.items() if size > 1 and n not in ("classifier", *others)]
 
 
+def data_label(dataset: xr.Dataset, place: dict[str, Any]) -> str:
+    """That of the data set at a place, or "" for a lone one."""
+    selected = np.ravel(dataset["dataset"].values)[0] if "dataset" in dataset.coords else ""
+    return str(place.get("dataset", selected))
+
+
 def has_folds(dataset: xr.Dataset) -> bool:
     return FOLD in dataset.dims and dataset[FOLD].attrs.get("long_name") == OF_CROSS_VALIDATION
 

@@ -10,7 +10,8 @@ import numpy as np
 from ..analysis.sketch import sketch
 from ..data.description import describe, describe_briefly, doubts, facts
 from ..errors import InputError, describe_error
-from ..scoring.metric import LABELS, MODEL, find_class
+from ..labels import find_class
+from ..scoring.metric import LABELS, MODEL
 from ..study.design import Design
 from ..study.imports import pack
 from ..study.metrics import check_metric, check_truth

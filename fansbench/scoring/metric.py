@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from ..labels import direction_of, find_value
+from ..labels import direction_of, find_class
 from ..randomness import seed_global_generators
 from .prediction import Prediction, Tested
 
@@ -142,13 +142,3 @@ def score_model(
 
 def is_from_sklearn(function: Any) -> bool:
     return str(getattr(function, "__module__", "")).startswith("sklearn.")
-
-
-def find_class(classes: NDArray[Any], wanted: Any) -> Any:
-    """A class, which may be typed as text; by default the second."""
-    labels = classes.tolist()
-    if wanted is None:
-        return labels[1]
-    return labels[
-        labels.index(wanted) if wanted in labels else find_value("the target", wanted, labels)
-    ]

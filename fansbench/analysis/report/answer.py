@@ -56,7 +56,8 @@ def over_data_sets(scores: Scores, metric: str) -> Iterator[str]:
         if len(rows):
             most = said_p(rows["p_holm"].max())
             most = most.replace("p =", "p ≤") if len(rows) > 1 else most
-            verdicts.append(f"is {verdict} than {joined(rows.index)} ({most})")
+            named = f"all {k - 1} others" if len(rows) == k - 1 > 2 else joined(rows.index)
+            verdicts.append(f"is {verdict} than {named} ({most})")
     if len(alike := own[~differs]):
         least = said_p(alike["p_holm"].min())
         least = least.replace("p =", "p ≥") if len(alike) > 1 else least
@@ -126,7 +127,7 @@ def _at_one_point(leader: str, tests: dict[str, pd.DataFrame], metric: str, high
     low, high = (number(first[end], metric, further=1) for end in ("low", "high"))
     evidence = f" (95% interval {low} to {high}; {said_p(p.iloc[0])})" * bool(p.notna().iloc[0])
     gap = _gap(first["difference"], metric)
-    margin = f"It differs from the next, {rows.index[0]}, by {gap}{evidence}."
+    margin = f"The mean difference from the next, {rows.index[0]}, is {gap}{evidence}."
     return f"{level}, {leader} {verdicts}. {margin}"
 
 

@@ -19,8 +19,9 @@ from ..scores import Scores, direction, known_direction, scores_of
 from ..sketch import sketches_of
 from ..table import Table, number, scale_of
 from ..tables import Style, chosen_table
-from . import answer, overview, protocol, provenance
+from . import answer, protocol, provenance
 from .blocks import Block, Folded, Heading, Tabular, Text, picture
+from .overview import TEST_SETS, overview
 
 _MOST_RANKINGS = 6  # points of the grid
 _FIGURES = {
@@ -126,7 +127,9 @@ class Report:
             yield self._time(self._points[place], place)
 
     def _time(self, part: xr.Dataset, place: str) -> Block:
-        caption = f"{self._metric} against time. The line joins those that no quicker method beats"
+        caption = (
+            f"Mean {self._metric} against time. The line joins those that no quicker method beats"
+        )
         draw = partial(rank_plots.against_time, part, self._metric, self._higher)
         return picture(f"time {place}", caption, lambda: draw()[0])
 
@@ -162,12 +165,6 @@ class Report:
     def _summary(self) -> pd.DataFrame:
         return statistics.summary(self._dataset, self._metric)
 
-    def _overview(self, name: str, part: xr.Dataset, means: pd.DataFrame) -> Block:
-        found = overview.overview_of(part, means, self._metric)
-        curves = f", and its curves for {found.about}" * bool(found.curves)
-        caption = f"Each method's mean {self._metric} ± sd{curves}"
-        return picture(name, caption, partial(overview.draw, found))
-
     def _plot(self, name: str, part: xr.Dataset, kind: str) -> Block:
         options = {"metric": self._metric, "baseline": self._baseline}
         caption = self._titles.get(kind, "") + _FIGURES[kind]
@@ -181,16 +178,16 @@ class Report:
         dataset, several = self._dataset, self._dataset.sizes["classifier"] > 1
         if self._grid:
             kinds = ["line", "box", *["difference"] * several, "roc"]
-            dataset_of_curves = dataset.isel(repetition=slice(overview.TEST_SETS))
+            dataset_of_curves = dataset.isel(repetition=slice(TEST_SETS))
         else:
-            yield self._overview("overview", dataset, _by_method(self._summary))
+            yield overview("overview", dataset, _by_method(self._summary), self._metric)
             kinds, dataset_of_curves = ["box", *["difference"] * several, "confusion"], dataset
             yield from [self._time(dataset, "")] * several
         for kind in kinds:
             yield self._plot(kind, dataset_of_curves if kind == "roc" else dataset, kind)
         yield Heading("Data")
         yield from self._about_the_data()
-        yield from _notes(dataset)
+        yield from _notes(dataset, with_size=False)
         yield from (self._plot(kind, dataset, kind) for kind in ("components", "correlations"))
 
     def _data_sets(self) -> Iterator[Block]:
@@ -205,7 +202,7 @@ class Report:
                 yield self._plot(f"data {label}", part, "line")
                 continue
             own, every = (_by_method(k.xs(label, level="dataset")) for k in (self._summary, means))
-            yield self._overview(f"data {label}", part, own)
+            yield overview(f"data {label}", part, own, self._metric)
             yield Folded("Every metric", [Tabular(f"metrics {label}", _metrics(label, every))])
 
 
@@ -214,10 +211,11 @@ def _by_method(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.set_axis(rows.index.get_level_values("classifier"))
 
 
-def _notes(part: xr.Dataset) -> Iterator[Block]:
+def _notes(part: xr.Dataset, with_size: bool = True) -> Iterator[Block]:
     sketch: dict[str, Any] = next(iter(sketches_of(part)), {})
     size = "{rows:,} rows, {features:,} features, {classes} classes."
-    notes = [size.format(**sketch["facts"]), *sketch["notes"]] if "facts" in sketch else []
+    notes = [size.format(**sketch["facts"])] if with_size and "facts" in sketch else []
+    notes += sketch.get("notes", [])
     yield from [Text(" ".join(notes), "note")] * bool(notes)
 
 
