@@ -3,6 +3,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from distributed import LocalCluster
 from threadpoolctl import threadpool_limits
 from typer.testing import CliRunner
 
@@ -27,6 +28,13 @@ def client():
     """Two worker processes, as `fansbench.run` starts them."""
     with local(2, dashboard=False) as cluster:
         yield cluster.client
+
+
+@pytest.fixture(scope="session")
+def scheduler():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        yield f"--scheduler={cluster.scheduler_address}"
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .table import Entry, Table
 
 _WIDTH, _HEIGHT = 330, 470  # points: the text's, less an indent or a caption
+_FLOAT = r"\begin{table}" "\n" r"\centering\setlength{\belowcaptionskip}{4pt}"
 _TEXT = {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
@@ -180,7 +181,7 @@ def to_latex(table: Table) -> str:
     size, floats = max(1, -(-len(rows) // pages)), []
     for start in range(0, max(1, len(rows)), size):
         caption = "Continued" if start else escape(table.caption)
-        top = f"\\begin{{table}}\n\\centering\\setlength{{\\belowcaptionskip}}{{4pt}}\n\\caption{{{caption}.}}"
+        top = f"{_FLOAT}\n\\caption{{{caption}.}}"
         floats.append(f"{top}\n{tabular(rows[start : start + size])}\n\\end{{table}}")
     return _with_advice("\n\n".join(floats))
 

@@ -24,13 +24,18 @@ def members(path: str) -> list[str] | None:
         return openml.members(path)
     if Path(path).is_dir() and not is_parquet_folder(Path(path)):
         found, hint = list(Path(path).iterdir()), f" For those in its folders, give '{path}/*/*'."
-    elif is_pattern(path) and not Path(path).exists():
-        found, hint = list(map(Path, glob.glob(path, recursive=True))), ""
+    elif is_pattern(rest := os.path.relpath(path, root := existing_part(path))):
+        found, hint = [root / each for each in glob.glob(rest, root_dir=root, recursive=True)], ""
     else:
         return None
     if not (files := sorted(filter(_may_be_data, found), key=lambda each: str(each).casefold())):
         raise InputError(f"{path} has no data file.{hint}")
     return list(map(str, files))
+
+
+def existing_part(path: str | Path) -> Path:
+    """It is no pattern, whatever its names hold."""
+    return next(each for each in (Path(path), *Path(path).parents) if os.path.exists(each))
 
 
 def is_pattern(path: str) -> bool:

@@ -1,7 +1,6 @@
 """Makes a study's sources from its argument `data`, in each of the forms that it may take."""
 
 import dataclasses
-import glob
 import os
 import re
 import warnings
@@ -115,9 +114,7 @@ def _data_file(data: Any, folder: Path) -> DataFile:
     if not isinstance(path := options.get("path"), str | os.PathLike):
         raise InputError("A data file needs a 'path'.")
     if not is_address(path):
-        whole = folder / (path := Path(path).expanduser())
-        matches = is_pattern(str(path)) and not whole.exists()
-        options["path"] = str(glob.escape(str(folder)) / path if matches else whole)
+        options["path"] = str(folder / Path(path).expanduser())
     if (test := options.get("test")) is not None:
         if not isinstance(test, str | os.PathLike):
             raise InputError(f"A data file's test must be a path, not {test!r:.60}.")

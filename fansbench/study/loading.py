@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..data.readers.openml import is_address
-from ..data.suites import is_pattern, stem_of
+from ..data.suites import existing_part, is_pattern, stem_of
 from ..errors import InputError, unknown
 from ..labels import PAPER_METHODS, find_method, plain_spelling
 from .data_sets import with_file_options
@@ -48,9 +48,7 @@ def name_of(studies: Sequence[str]) -> str:
     if len(studies) == 1 and studies[0].lower() in BUILT_IN_STUDIES:
         return studies[0].lower()
     path = Path(os.path.commonpath([os.path.abspath(os.path.expanduser(k)) for k in studies]))
-    while is_pattern(str(path)) and not path.exists():
-        path = path.parent
-    return stem_of(path.name) or "study"
+    return stem_of(existing_part(path).name) or "study"
 
 
 def load_study(name: Named | Sequence[Named], changes: Changes | None = None) -> Design:

@@ -100,8 +100,8 @@ def test_the_figures_of_the_data_show_its_components_and_correlations(folder):
 def test_the_report_is_whole_and_escaped(folder, cli):
     assert cli("report", folder).stdout == f"{folder / 'report.html'}\n"
     page = (folder / "report.html").read_text()
-    assert "<b>" not in page
-    assert re.findall(r'(?:src|href)="(.{10})', page) == ["data:image"] * 5
+    assert "<b>&" not in page
+    assert re.findall(r'src="(.{10})', page) == ["data:image"] * 6
     for expected in (
         "&lt;b&gt;&amp;_%",
         "ArithmeticError: bad luck",

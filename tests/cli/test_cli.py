@@ -6,19 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 from toys import blobs, write_study
 
 import fansbench
 
 FOLDER = Path(__file__).parents[1] / "released/built-in"
-
-
-@pytest.fixture(scope="module")
-def scheduler():
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
-        yield f"--scheduler={cluster.scheduler_address}"
 
 
 def test_a_data_file_from_run_to_replay(cli, scheduler, tmp_path):

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from fansbench import InputError
 from fansbench.data.resampling import hold_out
 
 
@@ -14,6 +13,7 @@ def test_a_split_parts_the_rows(stratify):
     assert ({y[each.train].sum() for each in splits} == {6}) == stratify
 
 
-def test_a_class_that_a_split_would_starve_is_named():
-    with pytest.raises(InputError, match="Class rare has 4 rows"):
-        hold_out(np.array(["common"] * 20 + ["rare"] * 4), 0.2, True, np.random.default_rng(0))
+def test_a_small_share_still_trains_on_every_class():
+    y = np.array(["common"] * 20 + ["rare"] * 4)
+    train, _ = hold_out(y, 0.1, True, np.random.default_rng(0))
+    assert sorted(y[train]) == ["common", "common", "rare"]

@@ -1,0 +1,232 @@
+"""Files as they were published, and those too long for their layout to be seen whole."""
+
+import datetime
+import decimal
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from fansbench import DataFile, InputError
+from fansbench.data.readers.files import read_table
+
+KINDS = ["a", "b"] * 12
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="data.csv", **options):
+        (tmp_path / name).write_text(content)
+        return read_table(DataFile(tmp_path / name, **options))
+
+    return read
+
+
+def lines(row):
+    return "".join(row.format(i=i, kind=kind) + "\n" for i, kind in enumerate(KINDS, 1))
+
+
+def arff(attributes, row):
+    declared = "".join(f"@attribute {each}\n" for each in [*attributes, "kind {a,b}"])
+    return f"% note\n@RELATION t\n{declared}@data\n{lines(row)}"
+
+
+@pytest.mark.parametrize(
+    ("attributes", "row", "first"),
+    [
+        (["x integer"], "0.{i}5,{kind}", [0.15]),
+        (["x string"], "'00{i}',{kind}", ["001"]),
+        (["x integer [1,30]", "z real[0.0, 1.0]"], "{i},.5,{kind}", [1, 0.5]),
+        (["x numeric % metres"], "{i},{kind} % it's checked", [1]),
+        (["x\tnumeric"], "{i}\t{kind}", [1]),
+        (["x numeric"], "{i},{kind},", [1]),
+        (["x{'a b','c,d','it\\'s'}", "z numeric"], "'it\\'s' , {i},{kind}", ["it's", 1]),
+        (["x {50%,'?'}", "z {50%,'?'}"], "50%,'?',{kind}", ["50%", "?"]),
+        (["x numeric", "z {u,v}", "w numeric"], "{{2 {i}, 3 {kind}}}", [0, "u", 1]),
+        (['day date "dd.MM.yy HH:mm"'], "'{i:02}.02.70 12:00',{kind}", [31.5]),
+        (["day date"], "1970-01-{i:02}T06:00:00,{kind}", [0.25]),
+    ],
+)
+def test_arff_as_weka_reads_it(read, attributes, row, first):
+    table = read(arff(attributes, row), "t.arff")
+    assert (table.frame().iloc[0].tolist(), table.y.tolist()) == (first, KINDS)
+
+
+def test_arff_gaps_and_weights(read):
+    table = read(arff(["x numeric", "z {u}", "w real"], "?,?,{i},{kind}, {{2}}"), "t.txt")
+    assert np.isnan(table.values[:, :2]).all()
+    assert table.notes == ["The weights of its rows are ignored."]
+    assert np.isnan(read(arff(["x real", "z real"], ",{i},{kind}"), "t.arff").values[:, 0]).all()
+
+
+@pytest.mark.parametrize(
+    ("attributes", "row", "message"),
+    [
+        (["x numeric"], "{i}m,{kind}", "'1m' in row 6 of column 'x' is no valid number"),
+        (["x {1,2}"], "{i},{kind}", "'3' in row 8 of column 'x' is not among its declared"),
+        (["x numeric"], "{i},1,{kind}", "Row 6 has 3 values, for 2 attributes"),
+        (["my x numeric"], "{i},{kind}", "row 3 has no known type"),
+        (["x date 'yyyy'"], "soon,{kind}", "is no valid date"),
+    ],
+)
+def test_a_wrong_arff_file_names_the_row(read, attributes, row, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        read(arff(attributes, row), "t.arff")
+
+
+def test_keel(read):
+    header = (
+        "@relation t\n@attribute Kind{a, b}\n@attribute id integer [1, 24]\n@attribute x real\n"
+        "@attribute z real\n@inputs x, z\n@outputs kind\n@data\n"
+    )
+    table = read(header + lines("{kind}, {i}, {i}.5, <null>"), "t.dat")
+    assert (table.names, table.target, table.y.tolist()) == (["x", "z"], "Kind", KINDS)
+    np.testing.assert_equal(table.values[0], [1.5, np.nan])
+
+
+def test_libsvm_with_queries_and_comments(read):
+    text = "# made by hand\n" + "".join(f"{i % 2} qid:{i // 4} 2:{i} # 0:x\n" for i in range(24))
+    assert read(text, "t.txt").values[3].tolist() == [0, 3]
+    assert read(text, "t.txt", groups="qid").groups.tolist() == [i // 4 for i in range(24)]
+
+
+def test_doubled_tabs_align_columns_unless_they_are_gaps(read):
+    aligned = "".join(f"{i}{chr(9) * (1 + (i < 9))}{i}.5\t{k}\n" for i, k in enumerate(KINDS))
+    for text in (aligned, f"x\tz\t\tkind\n{aligned}"):
+        assert read(text).values.tolist() == [[i, i + 0.5] for i in range(24)]
+    gappy = read("x\tz\tkind\n1\t\ta\n\t2\tb\n" + lines("{i}\t{i}\t{kind}"))
+    np.testing.assert_equal(gappy.values[:2], [[1, np.nan], [np.nan, 2]])
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    columns = {"zip": "01234", "land": "NA", "price": decimal.Decimal("1.5")}
+    columns |= {"day": datetime.date(1970, 1, 3), "sold": True, "kind": [True, False] * 12}
+    pd.DataFrame(columns).to_parquet(tmp_path / "t.parquet")
+    X, y = DataFile(tmp_path / "t.parquet").read()
+    assert (X.iloc[0].tolist(), repr(y.tolist()[:2])) == (["01234", "NA", 1.5, 2, 1], "[1, 0]")
+
+
+def test_a_parquet_folder_is_one_table(tmp_path):
+    frame = pd.DataFrame({"x": np.arange(24.0), "kind": KINDS})
+    frame.to_parquet(tmp_path / "parts", partition_cols="kind", index=False)
+    X, y = DataFile(tmp_path / "parts").read()
+    assert dict(zip(X["x"], y, strict=True)) == dict(enumerate(KINDS))
+
+
+def workbook(path, **cells):
+    (book := openpyxl.Workbook()).active.append(["x", "z", "kind"])
+    for kind in KINDS:
+        book.active.append([1.234, 7, kind])
+    for name, value in cells.items():
+        book.active[name] = value
+    book.save(path / "t.xlsx")
+    return path / "t.xlsx"
+
+
+def test_a_workbooks_numbers_are_numbers_beside_text_with_decimal_commas(tmp_path):
+    table = read_table(DataFile(workbook(tmp_path, A3="2,5", B4="#N/A")))
+    np.testing.assert_equal(table.values[:3], [[1.234, 7], [2.5, 7], [1.234, np.nan]])
+    assert table.notes == ["1 cell(s) of #N/A count as missing, the first at B4."]
+
+
+@pytest.mark.parametrize(("cell", "named"), [("#DIV/0!", "#DIV/0!"), ("=A5*2", "a formula")])
+def test_a_workbooks_errors_are_named(tmp_path, cell, named):
+    with pytest.raises(InputError, match=f"B5 holds {named}"):
+        DataFile(path := workbook(tmp_path, B5=cell)).read()
+    assert DataFile(path, drop="z").read()[0].shape == (24, 1)
+
+
+def test_repeating_codes_are_categories_but_a_stray_word_is_not(read):
+    doors = ["5more", "2", "3", "4"] * 6
+    body = "".join(f"{door},{door},{kind}\n" for door, kind in zip(doors, KINDS, strict=True))
+    assert read(body).frame().iloc[:, 0].tolist() == doors
+    for text in (body.replace("5more", "5", 10), body.replace("2,", "2.5,")):
+        with pytest.raises(InputError, match="'5more' in row"):
+            read(f"x,z,kind\n{text}")
+
+
+def test_a_column_named_class_stands_in_for_a_last_one_that_cannot_be(read):
+    table = read("Class,x\n" + lines("{kind},{i}.5"))
+    assert table.target == "Class"
+    assert table.notes == ["The target is 'Class', as the last column holds no classes."]
+    with pytest.raises(InputError, match="'x' is continuous"):
+        read("class,label,x\n" + lines("{kind},{kind},{i}.5"))
+    with pytest.warns(UserWarning, match="'class' is a feature"):
+        assert read("class,x\n" + lines("{kind},{kind}")).target == "x"
+
+
+def test_only_numbers_are_called_continuous(read):
+    rows = [*range(15), 0, 0, 0, 1, 1]
+    assert len(set(read("x,kind\n" + "".join(f"1,c{each}\n" for each in rows)).y)) == 15
+    with pytest.raises(InputError, match="looks continuous"):
+        read("x,kind\n" + "".join(f"1,{each}\n" for each in rows), min_class_rows=2)
+
+
+def test_joined_files_do_not_gain_a_class(read):
+    with pytest.raises(InputError, match="Row 26 repeats the header"):
+        read(("colour,kind\n" + lines("{kind}x,{kind}")) * 2)
+
+
+def test_other_programs_formats_are_named(read):
+    with pytest.raises(InputError, match=r"\.rda files are not read"):
+        read("RDX3", "t.rda")
+
+
+def long_file(middle, sep=",", usual="1.250"):
+    """Its row 20,002 lies in neither of the ends that the layout is settled from."""
+    half = f"{usual}{sep}007{sep}a\n{usual}{sep}08{sep}b\n" * 10_000
+    return f"x{sep}z{sep}kind\n{half}{middle}\n{half}"
+
+
+@pytest.mark.parametrize(
+    ("middle", "message"),
+    [
+        ("1,2", "Row 20002 has 2 cells"),
+        ("1,2,a,3", "Row 20002 has 4 cells"),
+        ("1,oops,a", "'oops' in row 20002"),
+        ('1,2,"a', "quotation mark in row 20002"),
+        ("x,z,kind", "Row 20002 repeats"),
+    ],
+)
+def test_a_fault_in_the_middle_of_a_long_file_is_found(read, middle, message):
+    with pytest.raises(InputError, match=message):
+        read(long_file(middle))
+
+
+def test_the_middle_of_a_long_file_counts(read):
+    np.testing.assert_equal(read(long_file("\n,,\nnull, ? ,a,,")).values[20_000], [np.nan] * 2)
+    assert read(long_file("0,5;1;a", ";")).values[[0, 20_000], 0].tolist() == [1250, 0.5]
+    assert read(long_file("1,,a"), text="z").categories[1] == ["007", "08"]
+    assert read(long_file('1,2,"a\nb"\n1,2,')).notes[0].count("a class: 20004.")
+
+
+def test_numbers_are_read_to_the_last_bit(read):
+    """Or a file's fingerprint would depend on pandas."""
+    values = np.random.default_rng(0).normal(size=2000) * 10.0 ** np.arange(-20, 20).repeat(50)
+    text = "".join(f"{each!r},{i % 2}\n" for i, each in enumerate(values.tolist()))
+    assert (read(text).values[:, 0] == values).all()
+
+
+def test_rare_classes_are_dropped_and_large_data_sampled_on_request(read):
+    kinds = ["rare"] * 2 + ["a"] * 150 + ["b"] * 50
+    text = "x,kind\n" + "".join(f"{i},{kind}\n" for i, kind in enumerate(kinds))
+    assert read(text, min_class_rows=3).row_ids.tolist() == list(range(2, 202))
+    small, large = (read(text, max_rows=most) for most in (22, 102))
+    assert pd.Series(small.y).value_counts().to_dict() == {"a": 15, "b": 5, "rare": 2}
+    assert small.values[:, 0].tolist() == small.row_ids.tolist()
+    assert set(small.row_ids) < set(large.row_ids)
+    assert read(text, max_rows=202).digest() == read(text).digest()
+
+
+def test_every_public_file_of_the_suite_reads():
+    folder = Path(os.environ.get("FANSBENCH_USER_FILES", "absent")).with_name("suite")
+    if not folder.exists():
+        pytest.skip("No folder 'suite' lies beside FANSBENCH_USER_FILES")
+    tables = {path.stem: read_table(DataFile(path)) for path in folder.iterdir()}
+    expected = {"audiology": (226, 69, 24), "breast.w": (699, 9, 2), "ecoli": (336, 7, 8)}
+    expected |= {"hypothyroid": (3772, 29, 4), "wine": (178, 13, 3), "zoo": (101, 17, 7)}
+    assert {k: (*tables[k].values.shape, len(set(tables[k].y))) for k in expected} == expected

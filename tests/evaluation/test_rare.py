@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import LeaveOneOut
+from toys import blobs
+
+import fansbench
+from fansbench import AODEFANSClassifier, Data, InputError, LassoLogisticClassifier, Study
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+X, COMMON = blobs(np.random.default_rng(0), n=40)
+Y = np.array(["b", "d"], "U3")[COMMON]
+Y[:3] = "a", "c", "c"
+
+
+def test_every_method_and_metric_copes(run, tmp_path):
+    methods = {name: name for name in ("PLR", "AODE-FANS2", "logistic", "svm", "knn")}
+    methods["calibrated"] = CalibratedClassifierCV(LogisticRegression(), cv=3)
+    metrics = ["roc_auc", "neg_log_loss", "f1_macro", "neg_brier_score"]
+    study = Study((X, Y), methods=methods, cv=3, metrics=metrics)
+    with pytest.warns(UserWarning, match="warned") as caught:
+        ds = run(study, out=tmp_path)
+    said = " ".join(str(each.message) for each in caught)
+    assert "6 cell(s) warned: The test rows have a class that the training rows lack" in said
+    assert "CalibratedClassifierCV failed on the classes of under 3 training rows" in said
+    assert (ds.status == "ok").all()
+    assert ds[metrics].drop_sel(classifier="svm").to_array().notnull().all()
+
+    rows = fansbench.load_predictions(tmp_path, classifier="logistic")
+    fold = rows.loc[rows["y_true"] == "a", "fold"].item()
+    cell = study.cell(classifier="logistic", fold=fold)
+    chances = cell.estimator.fit(cell.X_train, cell.y_train).predict_proba(cell.X_test)
+    chances = np.c_[np.zeros(len(chances)), chances]
+    np.testing.assert_allclose(rows.loc[rows["fold"] == fold, list("abcd")], chances)
+    found, present = ds.sel(classifier="logistic", fold=fold), np.unique(cell.y_test)
+    areas = [roc_auc_score(cell.y_test == k, chances[:, "abcd".index(k)]) for k in present]
+    assert found.roc_auc.item() == pytest.approx(np.mean(areas))
+    expected = log_loss(cell.y_test, chances, labels=list("abcd"))
+    assert found.neg_log_loss.item() == pytest.approx(-expected)
+
+
+@pytest.mark.parametrize("kind", [AODEFANSClassifier, LassoLogisticClassifier])
+def test_a_class_of_one_row_is_told_by_its_share(kind):
+    model = kind(random_state=0).fit(X, np.arange(40) == 7)
+    np.testing.assert_allclose(model.predict_proba(X)[:, 1], 1 / 40, rtol=1e-5)
+
+
+def test_training_rows_of_one_class_predict_it(run):
+    y = np.arange(12) == 0
+    ds = run(Study((X[:12], y), methods=["logistic"], cv=LeaveOneOut()))
+    assert ds.accuracy.values.ravel().tolist() == [0, *[1] * 11]
+    assert (ds.balanced_accuracy == 0.5).all()
+
+
+@pytest.mark.parametrize("stratify", [True, False])
+def test_only_the_hold_out_keeps_them_in_training(stratify):
+    options = {"methods": ["knn"], "stratify": stratify}
+    study = Study((X, Y), **options)
+    assert {k for r in range(20) for k in study.cell(repetition=r).y_test} == {"b", "d"}
+    study = Study((X, Y), cv=2, **options)
+    assert sorted(k for fold in range(2) for k in study.cell(fold=fold).y_test) == sorted(Y)
+
+
+def test_a_test_set_may_have_a_rare_class_of_its_own_but_no_other_spelling(compute):
+    data = Data(X[1:], Y[1:], test=(X, Y))
+    assert compute(Study(data, methods=["logistic"]))["log_loss"] > -np.log(1e-15) / 40
+    with pytest.raises(InputError, match="training data lacks: b"):
+        Study(Data(X[1:], np.char.upper(Y[1:]), test=(X[Y == "b"], Y[Y == "b"])))
