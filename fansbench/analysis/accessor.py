@@ -15,6 +15,7 @@ from .functions import with_metrics
 from .kept import Given
 from .rendering import render
 from .scores import Scores, scores_of
+from .table import scale_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,7 +31,9 @@ class FansAccessor:
     def __init__(self, dataset: xr.Dataset) -> None:
         self._dataset = dataset
 
-    def _checked(self, metric: str) -> xr.Dataset:
+    def _checked(self, metric: str, may_be_averaged: bool = False) -> xr.Dataset:
+        if may_be_averaged and statistics.is_averaged(self._dataset, metric):
+            return self._dataset
         if count := statistics.count_not_finite(self._dataset, metric):
             warnings.warn(
                 f"{metric} is undefined or infinite in {count:,} finished cell(s). Undefined ones "
@@ -121,8 +124,7 @@ class FansAccessor:
 
     def _scores(self, metric: str, higher_is_better: bool | None) -> Scores:
         scores = scores_of(self._dataset, metric, higher_is_better)
-        if "repetition" in self._dataset[metric].dims:
-            self._checked(metric)
+        self._checked(metric, may_be_averaged=True)
         _warn(scores.remarks)
         return scores
 
@@ -308,6 +310,9 @@ class FansAccessor:
             raise unknown("kind of table", of, kinds)
         if (of != "means") + (compare is not None) + (baseline is not None) > 1:
             raise InputError("Give only one of compare, baseline and of.")
+        in_percent = scale_of(metric)[0] > 1 and metric in self._dataset
+        if in_percent and (self._dataset[metric] > 1.001).any():
+            raise InputError(f"Tables take {metric} as a fraction. Divide percentages by 100.")
         if of == "datasets":
             table = for_journals.data_table(self._dataset)
         elif of in across:
@@ -317,7 +322,7 @@ class FansAccessor:
             table = make(self._checked(metric), *compare, metric, style, predictions)
         elif journal or baseline is not None:
             table, remarks = for_journals.means_table(
-                self._checked(metric), metric, style, predictions
+                self._checked(metric, may_be_averaged=True), metric, style, predictions
             )
             _warn(remarks)
         else:

@@ -97,7 +97,10 @@ def positive_of(dataset: xr.Dataset, at: dict[str, Any]) -> Any:
 
 def subject(tested: Tested, positive: Any) -> str:
     classes = tested.prediction.classes
-    return f"class {find_class(classes, positive)}" if len(classes) == 2 else "all classes"
+    if len(classes) != 2:
+        return "all classes"
+    label = str(find_class(classes, positive))
+    return f"class {label if label[-1:].isalnum() else repr(label)}"
 
 
 def curves(dataset: xr.Dataset, kind: str, predictions: Given) -> Figure:

@@ -1,6 +1,5 @@
 """Tables to paste into a paper. What is the same in every row goes into the caption."""
 
-import contextlib
 from collections.abc import Iterable
 
 import numpy as np
@@ -40,6 +39,8 @@ def means_table(
 ) -> tuple[Table, list[str]]:
     """With remarks on what the mean ranks leave out. Unless `ranked`, it needs no direction."""
     higher = direction(dataset, metric, style.higher_is_better) if ranked else None
+    if averaged := statistics.is_averaged(dataset, metric):
+        dataset = dataset[[metric]].expand_dims(repetition=[0])
     summary = statistics.summary(dataset, metric)
     means, spread, n = (
         by_method(summary, each)
@@ -47,6 +48,12 @@ def means_table(
     )
     shown = style.spread if spread.notna().any(axis=None) else None
     sentences = [describe_means(dataset, metric, n.max(axis=1), shown)]
+    if averaged:
+        sentences = [f"Mean {scale_of(metric)[1]}"]
+    elif undefined := statistics.count_not_finite(dataset, metric):
+        sentences.append(
+            f"It is undefined or infinite in {undefined:,} cells, and means skip the undefined"
+        )
     marks = pd.DataFrame("", means.index, means.columns, object)
     if ranked:
         sentences.append("The best in each row is in bold")
@@ -69,10 +76,12 @@ def means_table(
     labels = (flattened := flat(cells)).shape[1] - cells.shape[1]
     table = _floating(sentences, flattened, flat(summary), labels, 0)
     if ranked and len(methods) > 1 and statistics.varying(dataset) == ["dataset"]:
-        with contextlib.suppress(InputError):  # no two methods have a data set in common
+        try:
             return _with_ranks(
                 table, methods, scores_of(dataset.sel(classifier=methods), metric, higher)
             )
+        except InputError as error:
+            return table._replace(caption=f"{table.caption}. There are no mean ranks"), [str(error)]
     return table, []
 
 
@@ -173,7 +182,8 @@ def pairs_table(scores: Scores, metric: str, digits: int | None = None) -> Table
     sentences = [
         f"Each method against each rival over {len(scores.values)} data sets, with the mean "
         f"difference of {scale_of(metric)[1]}",
-        f"Wilcoxon's signed-rank test, with Holm's adjustment over all {len(cells)} pair(s)",
+        "Wilcoxon's signed-rank test"
+        + f", with Holm's adjustment over all {len(cells)} pairs" * (len(cells) > 1),
         *scores.remarks,
     ]
     return _floating(sentences, flat(cells), flat(numbers), 0, 0)._replace(labels=2)
@@ -194,7 +204,7 @@ def data_table(dataset: xr.Dataset) -> Table:
         shape = dict(zip(("rows", "features"), entry.get("shape", ()), strict=False))
         rows.append(each.get("facts", shape))
     places = pd.DataFrame([each["at"] for each in sketches], dtype=object)
-    facts = pd.DataFrame(rows, dtype="Int64")
+    facts = pd.DataFrame(rows, dtype="Int64").drop(columns="missing numbers", errors="ignore")
     cells = facts.loc[:, facts.any()].map("{:,}".format, na_action="ignore")
     if "missing cells" in cells:
         shares = 100 * facts["missing cells"] / facts["rows"] / facts["features"]

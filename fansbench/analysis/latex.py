@@ -33,6 +33,7 @@ _GREEK_CAPITALS = [
     "Omega",
 ]
 _LATIN_END = 0x17F  # pdflatex sets the letters up to here by itself
+_IN_T1, _NOT_IN_T1, _PUNCTUATION = "ąĄęĘįĮųŲđĐðÐþÞŋŊ«»„", "ħĦŧŦĸŀĿ\u0149", "–—“”…€\u2018\u2019"
 # In points at a size of 10, by Computer Modern. Other capitals have 7.4, and the rest 5.2.
 _WIDTHS = {
     **dict.fromkeys("iljf.,:;'I- ", 3.1),
@@ -196,6 +197,7 @@ def _narrowed(tabular: str, size: str, padding: int, shrinks: bool) -> str:
 
 
 def _with_advice(text: str) -> str:
-    code = (line for line in text.splitlines() if not line.startswith("%"))
-    foreign = any(ord(c) > _LATIN_END and c not in "–—‘’“”…€" for line in code for c in line)  # noqa: RUF001
-    return text + "\n% Some of these characters need XeLaTeX or LuaLaTeX, and a font." * foreign
+    used = {c for line in text.splitlines() if not line.startswith("%") for c in line}
+    if any(ord(c) > _LATIN_END or c in _NOT_IN_T1 for c in used - set(_IN_T1 + _PUNCTUATION)):
+        return f"{text}\n% Some of these characters need XeLaTeX or LuaLaTeX, and a font."
+    return text + "\n% This needs \\usepackage[T1]{fontenc}." * bool(used & set(_IN_T1))

@@ -15,7 +15,8 @@ from .scores import Scores
 from .statistics import Doubles
 
 ALPHA = 0.05
-# Up to so many data sets, p is exact without ties and with them. These are SciPy's limits.
+# Up to so many differences, p is exact without ties and with them. These are SciPy's limits, but it
+# counts the zeros too, and so finds 4 wins and 10 ties significant.
 _EXACT, _EXACT_WITH_TIES = 50, 13
 
 
@@ -85,7 +86,7 @@ def _duel(scores: Scores, merits: Doubles, tolerances: Doubles, a: Any, b: Any) 
 def _signed_rank_p(ranks: Doubles, won: float, datasets: int) -> float:
     """Wilcoxon's, on both sides. `ranks` are those of the differences that are not zero."""
     least, has_ties = min(won, ranks.sum() - won), len(np.unique(ranks)) < datasets
-    if datasets > (_EXACT_WITH_TIES if has_ties else _EXACT) and len(ranks):
+    if len(ranks) > (_EXACT_WITH_TIES if has_ties else _EXACT):
         return math.erfc((ranks.sum() / 2 - least) / math.sqrt(np.sum(ranks**2) / 2))
     chances = np.ones(1)  # of each sum of doubled ranks, when every sign is a coin's toss
     for step in np.rint(2 * ranks).astype(int):

@@ -1,7 +1,6 @@
 """One score for each method on each data set, which is what ranks and their tests start from."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +10,10 @@ import xarray as xr
 from ..errors import InputError, unknown
 from ..labels import FOLD, direction_of, list_some
 from .statistics import Doubles, study_of
+from .table import scale_of
 
 _LEFT_OUT = "Left out for every method, since those in brackets have no result there"
-_THINNED = "Ranked only on the repetitions that those in brackets have finished too"
+_THINNED = "Ranked only on the splits on which those in brackets have results too"
 
 
 class Scores(NamedTuple):
@@ -61,27 +61,37 @@ def direction(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -
 
 
 def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -> Scores:
-    """Each is a mean over the repetitions that every method finished on that data set."""
+    """Each is a mean over those splits of a data set on which every method has a result."""
     higher, values = direction(dataset, metric, higher_is_better), _by_split(dataset, metric)
     precision, remarks = max(1e-11, 4 * float(np.finfo(values.dtype).eps)), []
-    unfinished = xr.zeros_like(values, bool)
-    if "status" in dataset and set(dataset["status"].dims) == set(dataset[metric].dims):
-        unfinished = _by_split(dataset, "status").isin(["failed", "pending"])
     has_any = values.notnull().any(values.dims[1:])
     if without := values["classifier"].values[~has_any].tolist():
         remarks.append(f"Not ranked, for lack of any {metric}: {list_some(without)}.")
-    values, unfinished = values[has_any].astype(float), unfinished[has_any].any(FOLD)
-    means = values.mean(FOLD).where(~unfinished.any("classifier")).mean("repetition")
-    frame, lacking = means.to_pandas().T, unfinished.any("repetition").to_pandas().T
-    lacking |= values.isnull().all(["repetition", FOLD]).to_pandas().T
-    whole = frame.notna().all(axis=1)
-    for rows, what in ((~whole, _LEFT_OUT), (whole & lacking.any(axis=1), _THINNED)):
-        if places := [f"{k} ({list_some(list(v.index[v]))})" for k, v in lacking[rows].iterrows()]:
+    values = values[has_any].astype(float)
+    _check_one_unit(values, metric)
+    gaps = values.isnull() & values.notnull().any("classifier")
+    if "status" in dataset and set(dataset["status"].dims) == set(dataset[metric].dims):
+        # As in a summary, an unfinished fold takes its whole repetition.
+        gaps |= _by_split(dataset, "status")[has_any].isin(["failed", "pending"]).any(FOLD)
+    means = values.where(~gaps.any("classifier")).mean(FOLD).mean("repetition").to_pandas().T
+    splits = ["repetition", FOLD]
+    culprits = (gaps.any(splits) | values.isnull().all(splits)).to_pandas().T
+    ranked = means.notna().all(axis=1)
+    for rows, what in ((~ranked, _LEFT_OUT), (ranked & culprits.any(axis=1), _THINNED)):
+        if places := [f"{k} ({list_some(list(v.index[v]))})" for k, v in culprits[rows].iterrows()]:
             remarks.append(f"{what}: {'; '.join(places)}.")
-    if frame.shape[1] < 2 or not whole.any():
+    if means.shape[1] < 2 or not ranked.any():
         raise InputError(" ".join(["Ranks need two methods with results on a data set.", *remarks]))
-    remarks += _twins(dataset, list(frame.index[whole]))
-    return Scores(frame[whole], higher, remarks, precision)
+    means = _without_relabelled(dataset, means[ranked], remarks)
+    return Scores(means, higher, remarks, precision)
+
+
+def _check_one_unit(values: xr.DataArray, metric: str) -> None:
+    """Published figures are often in percent, and would then win everywhere."""
+    above_one = (values > 1.001).any(values.dims[1:])
+    if scale_of(metric)[0] > 1 and above_one.any() and not above_one.all():
+        methods = list_some(values["classifier"].values[above_one].tolist())
+        raise InputError(f"The {metric} of {methods} is in percent, and that of the others is not.")
 
 
 def _by_split(dataset: xr.Dataset, name: str) -> xr.DataArray:
@@ -108,11 +118,20 @@ def _by_split(dataset: xr.Dataset, name: str) -> xr.DataArray:
     return values.expand_dims([each for each in order if each not in values.dims]).transpose(*order)
 
 
-def _twins(dataset: xr.Dataset, labels: list[str]) -> Iterator[str]:
-    alike = defaultdict(list)
+def _without_relabelled(
+    dataset: xr.Dataset, means: pd.DataFrame, remarks: list[str]
+) -> pd.DataFrame:
+    """A file's label changes when a namesake joins its suite, and a run folder then keeps both."""
+    alike = defaultdict[str, dict[str, list[str]]](lambda: defaultdict(list))  # by values and file
     for label, entry in study_of(dataset).get("data", {}).items():
-        if label in labels and (digest := entry["fingerprint"].get("sha256")):
-            alike[digest].append(label)
-    for each in alike.values():
-        if len(each) > 1:
-            yield f"These are the same data, and each counts as a data set: {list_some(each)}."
+        if label in means.index and (digest := entry["fingerprint"].get("sha256")):
+            is_file = isinstance(entry["written"], dict)
+            alike[digest][entry["written"]["path"] if is_file else label].append(label)
+    for by_file in alike.values():
+        for *earlier, latest in (each for each in by_file.values() if len(each) > 1):
+            remarks.append(f"{list_some(earlier)} and {latest} are one file, which counts once.")
+            means = means.drop(earlier)
+        if len(by_file) > 1:
+            twins = list_some([each[-1] for each in by_file.values()])
+            remarks.append(f"These are the same data, and each counts as a data set: {twins}.")
+    return means

@@ -39,6 +39,12 @@ def data_label(dataset: xr.Dataset, place: dict[str, Any]) -> str:
     return str(place.get("dataset", selected))
 
 
+def is_averaged(dataset: xr.Dataset, metric: str) -> bool:
+    """As published figures are."""
+    values = dataset.get(metric)
+    return values is not None and "repetition" not in (*values.dims, *values.coords)
+
+
 def has_folds(dataset: xr.Dataset) -> bool:
     return FOLD in dataset.dims and dataset[FOLD].attrs.get("long_name") == OF_CROSS_VALIDATION
 

@@ -23,10 +23,6 @@ def chunks(X: Doubles) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, len(X), size))
 
 
-def _can_halve(y: NDArray[np.bool_]) -> bool:
-    return 1 < int(y.sum()) < len(y) - 1
-
-
 class Preparation:
     """Picks and scales the features that vary within a pair of classes."""
 
@@ -95,7 +91,9 @@ class Split:
         if options:
             rng = np.random.default_rng([*problem.pair, _HALVES, index // 2, seed])
             first = deal(self._y, 2, rng) == index % 2
-            first, second = (first, ~first) if _can_halve(self._y) else [first | True] * 2
+            second = ~first
+            if not 1 < self._y.sum() < len(self._y) - 1:  # a class of one row serves in both halves
+                first = second = np.ones_like(first)
             self.densities = Densities(rows.scaled[:, first], self._y[first], options)
             rows, self._y = rows.take(second), self._y[second]
         self.terms = Terms(self.densities, rows)

@@ -1,6 +1,7 @@
 """The commands that read a run folder."""
 
 import json
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -73,7 +74,10 @@ def rank(
     table = partial(
         fans.table, format.lower(), metric=metric, digits=digits, higher_is_better=higher_is_better
     )
-    print(table(of="ranks"), table(of="pairs"), sep="\n\n")
+    with warnings.catch_warnings():
+        if format.lower() != "csv":  # the captions say what was left out
+            warnings.filterwarnings("ignore", "(?!.* is undefined or infinite)")
+        print(table(of="ranks"), table(of="pairs"), sep="\n\n")
 
 
 def compare(

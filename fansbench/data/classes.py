@@ -11,6 +11,7 @@ from ..labels import list_some
 
 RARE = 3  # a class of fewer rows
 MAX_CLASSES = 100
+TARGET_NAMES = ("class", "label", "target")
 _MANY_RARE_NUMBERS = 10
 
 

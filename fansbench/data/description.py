@@ -20,7 +20,7 @@ _FEW_GROUPS = 8  # a column with fewer values is more likely a strong feature
 
 def facts(table: Table) -> dict[str, Any]:
     """For the table of data sets, which is made without the data."""
-    counts = np.unique(table.y, return_counts=True)[1]
+    counts, gaps = np.unique(table.y, return_counts=True)[1], np.isnan(table.values).sum(axis=0)
     return {
         "rows": len(table.y),
         "features": len(table.names),
@@ -28,7 +28,8 @@ def facts(table: Table) -> dict[str, Any]:
         "classes": len(counts),
         "smallest class": int(counts.min()),
         "largest class": int(counts.max()),
-        "missing cells": int(np.isnan(table.values).sum()),
+        "missing cells": int(gaps.sum()),
+        "missing numbers": int(np.delete(gaps, list(table.categories)).sum()),
         "groups": 0 if table.groups is None else table.count_units(),
         "test rows": 0 if table.test_from is None else len(table.y) - table.test_from,
     }

@@ -12,8 +12,9 @@ from .kinds import is_date, settled
 from .splits import shared_groups
 from .table import Table
 
-# Of test rows in unseen classes. More are likelier another spelling, such as "yes." for "yes".
-_RARE_SHARE = 0.05
+# Test rows in unseen classes are likelier another spelling, such as "yes." for "yes", past this
+# share; or past this number, if a class with as many training rows is not tested at all.
+_RARE_SHARE, _COMMON = 0.05, 5
 
 
 class Side(NamedTuple):
@@ -48,7 +49,9 @@ def joined(train: Side, test: Side) -> Side:
     """The test rows after the training rows."""
     known, tested = set(pd.Series(train.y).dropna()), pd.Series(test.y).dropna()
     strange = [each for each in tested.unique() if each not in known]
-    if tested.isin(strange).mean() > _RARE_SHARE:
+    counts, unseen = pd.Series(train.y).value_counts(), tested.isin(strange)
+    vanished = set(counts.index[counts >= _COMMON]) - set(tested)
+    if unseen.mean() > _RARE_SHARE or (vanished and unseen.sum() >= _COMMON):
         raise InputError(
             f"The test set has classes that the training data lacks: {list_some(strange)}. "
             f"That has: {list_some(sorted(known, key=str))}."

@@ -97,7 +97,8 @@ def make_table(X: pd.DataFrame, y: pd.Series, notes: list[str]) -> Table:
     values, step = np.empty(X.shape), max(1, _VALUES_AT_A_TIME // X.shape[1])
     for start in range(0, len(X), step):
         values[start : start + step] = part = X.iloc[start : start + step].to_numpy(float)
-        for i, j in np.argwhere(np.isinf(part))[:1] if np.isinf(part).any() else ():
+        if np.isinf(part).any():
+            i, j = np.argwhere(np.isinf(part))[0]
             raise InputError(f"Row {X.index[start + i]} of column {X.columns[j]!r} is infinite.")
     table = Table(values, list(X), categories, checked_classes(y), str(y.name), notes)
     return table._replace(row_ids=row_ids, unlabelled=rows - len(y))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 from ..data.encoding import MISSING, Sample
 from .structure import column_choices, components, is_transparent, receivers
@@ -62,6 +63,7 @@ class Adapter:
         self.numbers_classes = XGBOOST in libraries
         self._renames = bool(libraries & {XGBOOST, LIGHTGBM}) and not column_choices(estimator)
         self._receiving = set(map(library_of, receivers(estimator))) - {None}
+        self._least_values = _least_values(estimator)
 
     def __call__(self, estimator: Any, sample: Sample) -> Sample:
         """Also tells the estimator which columns are categories."""
@@ -70,6 +72,8 @@ class Adapter:
             known = np.unique(y_train)
             y_train = np.searchsorted(known, y_train)
             y_test = np.where(np.isin(y_test, known), np.searchsorted(known, y_test), -1)
+        if self._least_values:
+            _fill_empty_columns(X_train, X_test, self._least_values)
         if isinstance(X_train, pd.DataFrame) and self._renames:
             names = _accepted_names(list(X_train.columns))
             X_train, X_test = (X.set_axis(names, axis=1) for X in (X_train, X_test))
@@ -85,6 +89,27 @@ class Adapter:
             elif column.dtype.kind in "iufb" and not isinstance(column.dtype, np.dtype):
                 X[name] = column.astype(float)  # CatBoost cannot read pandas' NA
         return X
+
+
+def _least_values(estimator: Any) -> int:
+    """That a column needs for scikit-learn's boosting to split on it, or 0 for other methods."""
+    grid, inner = (getattr(estimator, name, None) for name in ("param_grid", "estimator"))
+    if isinstance(inner, HistGradientBoostingClassifier) and isinstance(grid, dict):
+        return int(min(grid.get("min_samples_leaf", [inner.min_samples_leaf])))
+    return int(any(isinstance(k, HistGradientBoostingClassifier) for k in receivers(estimator)))
+
+
+def _fill_empty_columns(X_train: Any, X_test: Any, least: int) -> None:
+    """scikit-learn 1.9 cannot bin a column without a value, as a search's fold may have it.
+
+    As a constant, the column is just as unused.
+    """
+    for j in np.flatnonzero(np.asarray(pd.notna(X_train)).sum(axis=0) < least).tolist():
+        for X in (X_train, X_test):
+            if isinstance(X, np.ndarray):
+                X[:, j] = 0
+            elif X.dtypes.iloc[j] != "category":
+                X.isetitem(j, np.zeros(len(X)))
 
 
 def _accepted_names(names: list[Any]) -> list[Any]:

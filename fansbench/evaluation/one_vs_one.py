@@ -12,6 +12,7 @@ from ..randomness import global_state, seed_global_generators
 from ..scoring.prediction import checked_prediction
 from .plain import PlainFit, response
 from .protocol import Evaluated, Problem
+from .rare import has_rare_classes
 
 
 class _PairAnswers(ClassifierMixin, BaseEstimator):
@@ -47,7 +48,12 @@ class OneVsOne:
         rows = np.isin(y_train, classes[list(class_pairs(len(classes))[part])])
         seed_global_generators(problem.random_state)
         untouched, start = global_state(), problem.clock()
-        (model,) = whole.fit(X_train[rows], y_train[rows]).estimators_
+        try:
+            (model,) = whole.fit(X_train[rows], y_train[rows]).estimators_
+        except Exception:
+            if has_rare_classes(problem):
+                return None
+            raise
         fitted = problem.clock()
         X_test = check_array(X_test, ensure_all_finite=False)
         labels, confidence = model.predict(X_test), response(model, "decision_function", X_test)

@@ -5,7 +5,10 @@ import warnings
 from typing import Any
 
 import numpy as np
+from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import Pipeline
 
+from ..data.classes import RARE
 from ..randomness import seed_global_generators
 from ..scoring.prediction import Prediction
 from .boosters import unfitted_copy
@@ -15,27 +18,43 @@ from .protocol import Evaluated, Problem
 _NEEDS = (2, 3, 5)
 
 
+def has_rare_classes(problem: Problem) -> bool:
+    return bool(problem.counts.min() < _NEEDS[-1])
+
+
 def fit_coping(estimator: Any, problem: Problem) -> Any:
     """The fitted model. If the fit fails, it is tried without the rarest classes."""
-    X, y, *_ = problem.sample
-    if (counts := problem.counts).min() >= _NEEDS[-1]:
+    (X, y, *_), counts = problem.sample, problem.counts
+    if not has_rare_classes(problem):
         estimator.fit(X, y)
         return estimator
     unfitted, sizes = unfitted_copy(estimator), counts[np.searchsorted(problem.classes, y)]
     try:
-        estimator.fit(X.copy(), y.copy())
-    except Exception:
-        for least in (n for n in _NEEDS if counts.min() < n and np.sum(counts >= n) > 1):
+        return _fitted(estimator, X.copy(), y.copy())
+    except MemoryError:
+        raise
+    except Exception as error:
+        for least in (n for n in _NEEDS if counts.min() < n):
+            # Predicting the one class that is left could hide any fault, so it is for few cases.
+            is_last = np.sum(counts >= least) == 1 and least <= RARE
             with contextlib.suppress(Exception):
                 seed_global_generators(problem.random_state)
-                (model := unfitted_copy(unfitted)).fit(X[sizes >= least], y[sizes >= least])
+                model = DummyClassifier() if is_last else unfitted_copy(unfitted)
+                model = _fitted(model, X[sizes >= least], y[sizes >= least])
                 warnings.warn(
                     f"{type(estimator).__name__} failed on the classes of under {least} training "
-                    "rows. It was fitted without them, and they get probability 0.",
+                    f"rows ({type(error).__name__}). They were left out, and get probability 0.",
                     stacklevel=1,
                 )
                 return model
         raise
+
+
+def _fitted(estimator: Any, X: Any, y: Any) -> Any:
+    estimator.fit(X, y)
+    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    if hasattr(last, "best_params_") and np.isnan(getattr(last, "best_score_", 0.0)):
+        raise ValueError("The search could score no candidate, and so would take the first.")
     return estimator
 
 

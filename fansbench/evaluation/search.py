@@ -13,7 +13,7 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler, check_cv, c
 from ..randomness import global_state, seed_global_generators
 from .plain import PlainFit, predict
 from .protocol import Evaluated, Problem
-from .rare import fit_coping
+from .rare import fit_coping, has_rare_classes
 
 
 class _Trial(NamedTuple):
@@ -46,6 +46,8 @@ class Search:
         try:
             found = cross_validate(model, X, y, cv=[splits[part % len(splits)]], **options)
         except ValueError as error:  # its one fit has failed
+            if search.error_score == "raise" and has_rare_classes(problem):
+                return None
             if search.error_score == "raise":
                 raise
             cause = str(error).strip().splitlines()[-1]
@@ -66,6 +68,8 @@ class Search:
         for name in names:
             scores = [each.scores.get(name, search.error_score) for each in parts]
             results |= _summarised(name, np.array(scores, float).reshape(-1, len(splits)))
+        if has_rare_classes(problem) and np.isnan(results[f"mean_test_{deciding}"]).all():
+            return [PlainFit().run(problem, 0)]  # which leaves those classes out
         search.best_index_ = best = np.argmin(results[f"rank_test_{deciding}"])
         search.best_params_, search.n_splits_ = candidates[best], len(splits)
         search.best_score_, search.multimetric_ = results[f"mean_test_{deciding}"][best], several

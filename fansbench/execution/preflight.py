@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -107,13 +107,16 @@ def describe_metrics(design: Design) -> Iterator[str]:
             yield f"The positive class of {data} is {positive!r} for: {', '.join(names)}"
 
 
+def _unfetched(label: str) -> NoReturn:
+    raise LookupError(f"The table {label!r} stayed with the driver.")
+
+
 def pack_design(design: Design) -> bytes:
     """Without its fixed tables, which each worker fetches when it needs them."""
     try:
-        for source in design.sources.values():
-            if isinstance(source, FixedSource) and source.written is None:
-                pack(source.table.truth)
-        return pack(design.with_tables_from(dict[str, Any]().__getitem__))
+        given = (s for s in design.sources.values() if isinstance(s, FixedSource) and not s.written)
+        pack([each.table.truth for each in given])  # to refuse now what cannot travel later
+        return pack(design.with_tables_from(_unfetched))
     except Exception as error:  # pickle raises several kinds
         raise InputError(
             "A method, metric or data function cannot be pickled for the workers. "

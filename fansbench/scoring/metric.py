@@ -94,7 +94,12 @@ class Metric:
             answer = (answer == positive) * 1 if given[0] == LABELS else answer
         if self.takes_labels:
             keywords["labels"] = classes.copy()
-        return self.sign * float(self.function(y.copy(), answer.copy(), **keywords))
+        try:
+            return self.sign * float(self.function(y.copy(), answer.copy(), **keywords))
+        except ValueError:
+            if self.is_users or len(np.unique(y)) == len(classes):
+                raise
+            return np.nan  # scikit-learn's are undefined where the test rows lack a class
 
 
 @contextlib.contextmanager

@@ -77,7 +77,8 @@ class Incidents:
                 warned[text].append(dict(cell).get("dataset", ""))
         lines = [
             f"{len(data)} cell(s){f' of {list_some(sorted({*data}))}' * any(data)} warned: {text}"
-            for text, data in sorted(warned.items(), key=lambda each: -len(each[1]))[:10]
+            for i, (text, data) in enumerate(sorted(warned.items(), key=lambda each: -len(each[1])))
+            if i < 10 or "probability 0" in text  # those change what the scores mean
         ]
         return lines + self.not_finite(self._metrics)
 

@@ -60,12 +60,13 @@ class Manifest:
             return record._replace(values=kept)
         return record
 
+    @property
+    def latest_run(self) -> Start:
+        """Not a pilot, or a session that only scored, if there is another."""
+        return next((each for each in reversed(self.sessions) if each.asked), self.sessions[-1])
+
     def unread(self) -> dict[str, str]:
-        """Why files were skipped, for those that no session has read."""
-        found = {k: why for each in self.sessions for k, why in (each.unread or {}).items()}
-        written = (each.written for each in self.study.data.values())
-        read = {each.get("path") for each in written if isinstance(each, dict)}  # as openml:31
-        return {k: why for k, why in found.items() if k not in self.study.data and k not in read}
+        return self.latest_run.unread or {}
 
     def versions(self) -> dict[str, str]:
         """Of each package; several, with commas between, if they changed between sessions."""

@@ -28,14 +28,16 @@ FILE_OPTIONS = [field.name for field in dataclasses.fields(DataFile)]
 _PATH_LIKE = (str, os.PathLike, DataFile, Mapping)
 
 
-def make_sources(data: Any, importer: Importer) -> tuple[dict[str, Source], dict[str, str]]:
+def make_sources(
+    data: Any, importer: Importer, cv: Any
+) -> tuple[dict[str, Source], dict[str, str]]:
     """By label, which is "" for a lone data set; and why each skipped file of a suite was."""
     sources: dict[str, Source]
     unread = {}
     if _is_labelled(data):
         sources = _from_labelled(data, importer)
     elif files := _suite(data, importer.folder):
-        read = read_suite(files, Shelf())
+        read = read_suite(files, Shelf(), cv if isinstance(cv, int) else 0)
         sources = {k: _from_file(each.file, each.load) for k, each in read.items() if each.load}
         unread = {label: each.error for label, each in read.items() if each.error}
     else:

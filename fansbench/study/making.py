@@ -46,7 +46,7 @@ def make_design(
         raise InputError("grid must give each name its values, as in {'L': [3, 5]}.")
     grid = {name: listed(name, values) for name, values in (grid or {}).items()}
     learners, metrics = make_learners(methods, importer), make_metrics(metrics, importer)
-    sources, unread = make_sources(data, importer)
+    sources, unread = make_sources(data, importer, cv)
     cv, positive = (_without(each, unread) for each in (cv, positive))
     cv = make_cv(cv, sources, importer)
     if not given:

@@ -19,8 +19,8 @@ class Member(NamedTuple):
     error: str = ""
 
 
-def read_suite(given: Iterable[DataFile], shelf: Shelf) -> dict[str, Member]:
-    """By label. Each of `given` may stand for many files."""
+def read_suite(given: Iterable[DataFile], shelf: Shelf, folds: int) -> dict[str, Member]:
+    """By label. Each of `given` may stand for many files, and each needs rows for `folds`."""
     files: dict[str, DataFile] = {}
     for each in given:
         paths = members(str(each.path))
@@ -29,7 +29,7 @@ def read_suite(given: Iterable[DataFile], shelf: Shelf) -> dict[str, Member]:
         for path in paths or [str(each.path)]:
             if files.setdefault(path, file := replace(each, path=path)) != file:
                 raise InputError(f"{path} is listed twice. Give each a label, in a dict.")
-    read = [_read(file, shelf) for file in files.values()]
+    read = [_read(file, shelf, folds) for file in files.values()]
     if not any(each.load for each in read):
         raise InputError("\n  ".join(["No data set could be read:", *(e.error for e in read[:10])]))
     for error in filter(None, (each.error for each in read)):
@@ -37,9 +37,12 @@ def read_suite(given: Iterable[DataFile], shelf: Shelf) -> dict[str, Member]:
     return dict(zip(labels_of(list(files), [each.name for each in read]), read, strict=True))
 
 
-def _read(file: DataFile, shelf: Shelf) -> Member:
+def _read(file: DataFile, shelf: Shelf, folds: int) -> Member:
     try:
         table = read_table(file)
+        if (units := table.count_units()) < folds:
+            what = "rows" if table.groups is None else "groups"
+            raise InputError(f"{file.path}: Its {units} {what} are too few for {folds} folds.")
     except InputError as error:
         return Member(file, None, error=str(error))
     return Member(file, shelf.put(table), table.name)

@@ -23,11 +23,16 @@ def published(values, name="accuracy"):
 
 def drawn(seed, n, tied):
     values = np.random.default_rng(seed).normal(np.linspace(0, 2, 5), size=(n, 5))
-    return values.round() if tied else values
+    return ((values.round() if tied else values) + 8) / 16
+
+
+def wilcoxon(d):
+    """SciPy's, which is exact for so few only if it is not given the zeros."""
+    return stats.wilcoxon(d[d != 0] if np.count_nonzero(d) <= 13 else d).pvalue
 
 
 @pytest.mark.parametrize("tied", [False, True])
-@pytest.mark.parametrize("n", [7, 14, 50, 72])
+@pytest.mark.parametrize("n", [7, 24, 50, 72])
 def test_against_scipy(n, tied):
     ds = published(values := drawn(n, n, tied))
     expected = stats.rankdata(-values, axis=1).mean(axis=0)
@@ -36,7 +41,7 @@ def test_against_scipy(n, tied):
     test = ds.fans.friedman()
     np.testing.assert_allclose(test[["statistic", "p"]], stats.friedmanchisquare(*values.T))
     found, d = ds.fans.wins("c"), values[:, [2]] - np.delete(values, 2, axis=1)
-    np.testing.assert_allclose(found["p"], [stats.wilcoxon(each).pvalue for each in d.T])
+    np.testing.assert_allclose(found["p"], [wilcoxon(each) for each in d.T])
     counts = np.array([d > 0, d == 0, d < 0]).sum(axis=1).T
     np.testing.assert_array_equal(found[["wins", "ties", "losses"]], counts)
     np.testing.assert_allclose(found["difference"], d.mean(axis=0))
@@ -104,6 +109,23 @@ def test_a_failure_takes_its_repetition_or_data_set_from_every_method():
         "a": {"mean_rank": 2, "n": 2},
     }
     assert [str(each.message).rpartition(": ")[2] for each in caught] == ["c.", "y (b).", "x (b)."]
+
+
+def test_gaps_count_without_a_status_too():
+    ds = xr.concat([published([[0.9, 0.95]]), published([[np.nan, 0.5]])], "repetition")
+    with pytest.warns(UserWarning, match=r"only on the splits .*: d0 \(a\)"):
+        assert ds.fans.ranks().index[0] == "b"
+
+
+def test_many_ties_do_not_make_four_wins_significant():
+    assert published([[0.6, 0.5]] * 4 + [[0.5, 0.5]] * 10).fans.wins("a")["p"].item() == 2 / 2**4
+
+
+def test_published_figures_make_a_table_but_not_in_percent():
+    lines = published([[0.9, 0.8], [0.6, 0.7]]).fans.table(journal=True).splitlines()
+    assert [line.split()[-2:] for line in lines[-3:-1]] == [["*90.0", "80.0"], ["60.0", "*70.0"]]
+    with pytest.raises(InputError, match="of b is in percent"):
+        published([[0.9, 85]]).fans.ranks()
 
 
 def test_other_dimensions_never_count_as_data_sets():

@@ -19,6 +19,7 @@ from fansbench.analysis.report.page import write_page
 from fansbench.analysis.report.sections import Report
 from fansbench.analysis.table import p_value
 from fansbench.store.folder import RunFolder
+from fansbench.store.manifest import Start
 
 pytestmark = pytest.mark.xdist_group("suite")
 
@@ -152,9 +153,11 @@ def test_the_answer_names_what_failed(run):
     data = {name: blobs(np.random.default_rng(0)) for name in "xy"}
     with pytest.warns(UserWarning, match="bad luck"):
         ds = run(Study(data, methods={"bad": Centroids(fault="raise"), "ok": "knn"}, cv=2))
-    assert list(answer.what_is_missing(ds, {"z": "why"})) == [
+    latest = Start("", {}, asked={"dataset": ["x"]}, unread={"z": "why"})
+    assert list(answer.what_is_missing(ds, latest)) == [
         "4 of 8 cells failed: bad on x, y.",
-        "These data sets could not be read, and are left out: z.",
+        "The latest run could not read these data sets: z.",
+        "These count too, though only earlier runs had them: y.",
     ]
 
 

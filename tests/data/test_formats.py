@@ -46,6 +46,8 @@ def arff(attributes, row):
         (["x numeric"], "{i},{kind},", [1]),
         (["x{'a b','c,d','it\\'s'}", "z numeric"], "'it\\'s' , {i},{kind}", ["it's", 1]),
         (["x {50%,'?'}", "z {50%,'?'}"], "50%,'?',{kind}", ["50%", "?"]),
+        (["x {10%-20%,5% ,b}", "z string"], "5% ,10%-30%,{kind}", ["5%", "10%-30%"]),
+        (["x real%metres"], "{i},{kind}%no space", [1]),
         (["x numeric", "z {u,v}", "w numeric"], "{{2 {i}, 3 {kind}}}", [0, "u", 1]),
         (['day date "dd.MM.yy HH:mm"'], "'{i:02}.02.70 12:00',{kind}", [31.5]),
         (["day date"], "1970-01-{i:02}T06:00:00,{kind}", [0.25]),
@@ -102,6 +104,25 @@ def test_doubled_tabs_align_columns_unless_they_are_gaps(read):
     np.testing.assert_equal(gappy.values[:2], [[1, np.nan], [np.nan, 2]])
 
 
+def test_an_empty_column_beside_pandas_index_is_no_alignment(read):
+    frame = pd.DataFrame({"x": np.arange(24) + 0.5, "empty": np.nan, "kind": KINDS})
+    np.testing.assert_equal(read(frame.to_csv(sep="\t")).values, frame[["x", "empty"]].to_numpy())
+
+
+def test_a_dropped_column_does_not_settle_the_decimal_mark(read):
+    with pytest.raises(InputError, match="may mark decimals or thousands"):
+        read("list;w;kind\n" + lines("1,2;1,250;{kind}"), drop="list")
+
+
+def test_a_test_file_is_read_as_its_training_file(read, tmp_path):
+    train = "who;w;kind\nA;1,5;a\n" + lines("0{i};1.200;{kind}")
+    (test := tmp_path / "test.csv").write_text("who;w;kind\n" + lines("7{i};1.300;{kind}"))
+    assert read(train, test=test, groups="who").values[[1, -1], 0].tolist() == [1200, 1300]
+    test.write_text("who;w;kind\n" + lines("01;1;{kind}"))
+    with pytest.raises(InputError, match="in the test set: 01"):
+        read(train, test=test, groups="who")
+
+
 def test_parquet_keeps_its_types(tmp_path):
     columns = {"zip": "01234", "land": "NA", "price": decimal.Decimal("1.5")}
     columns |= {"day": datetime.date(1970, 1, 3), "sold": True, "kind": [True, False] * 12}
@@ -115,6 +136,9 @@ def test_a_parquet_folder_is_one_table(tmp_path):
     frame.to_parquet(tmp_path / "parts", partition_cols="kind", index=False)
     X, y = DataFile(tmp_path / "parts").read()
     assert dict(zip(X["x"], y, strict=True)) == dict(enumerate(KINDS))
+    frame.assign(year=[1, 1, 2] * 8).to_parquet(tmp_path / "years", partition_cols="year")
+    with pytest.raises(InputError, match="no clear target"):
+        DataFile(tmp_path / "years").read()
 
 
 def workbook(path, **cells):
@@ -144,8 +168,9 @@ def test_repeating_codes_are_categories_but_a_stray_word_is_not(read):
     doors = ["5more", "2", "3", "4"] * 6
     body = "".join(f"{door},{door},{kind}\n" for door, kind in zip(doors, KINDS, strict=True))
     assert read(body).frame().iloc[:, 0].tolist() == doors
-    for text in (body.replace("5more", "5", 10), body.replace("2,", "2.5,")):
-        with pytest.raises(InputError, match="'5more' in row"):
+    rare = body + "2,2,a\n" * 600
+    for text in (body.replace("2,", "2.5,"), body.replace("5more", "#DIV/0!"), rare):
+        with pytest.raises(InputError, match="in row 2 of column 'x'"):
             read(f"x,z,kind\n{text}")
 
 
@@ -187,6 +212,7 @@ def long_file(middle, sep=",", usual="1.250"):
     [
         ("1,2", "Row 20002 has 2 cells"),
         ("1,2,a,3", "Row 20002 has 4 cells"),
+        ("1,2,a,NA", "Row 20002 has 4 cells"),
         ("1,oops,a", "'oops' in row 20002"),
         ('1,2,"a', "quotation mark in row 20002"),
         ("x,z,kind", "Row 20002 repeats"),
@@ -198,7 +224,7 @@ def test_a_fault_in_the_middle_of_a_long_file_is_found(read, middle, message):
 
 
 def test_the_middle_of_a_long_file_counts(read):
-    np.testing.assert_equal(read(long_file("\n,,\nnull, ? ,a,,")).values[20_000], [np.nan] * 2)
+    np.testing.assert_equal(read(long_file("\n,,\n\t\nnull, ? ,a,,")).values[20_000], [np.nan] * 2)
     assert read(long_file("0,5;1;a", ";")).values[[0, 20_000], 0].tolist() == [1250, 0.5]
     assert read(long_file("1,,a"), text="z").categories[1] == ["007", "08"]
     assert read(long_file('1,2,"a\nb"\n1,2,')).notes[0].count("a class: 20004.")
@@ -219,6 +245,8 @@ def test_rare_classes_are_dropped_and_large_data_sampled_on_request(read):
     assert pd.Series(small.y).value_counts().to_dict() == {"a": 15, "b": 5, "rare": 2}
     assert small.values[:, 0].tolist() == small.row_ids.tolist()
     assert set(small.row_ids) < set(large.row_ids)
+    many = "x,kind\n" + "".join(f"{i},{i % 20}\n" for i in range(400))
+    assert len(read(many, max_rows=40).y) == 40
     assert read(text, max_rows=202).digest() == read(text).digest()
 
 

@@ -6,7 +6,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from toys import by_hand, mixed_table
+from toys import blobs, by_hand, mixed_table
 
 from fansbench import InputError, Study
 
@@ -102,3 +102,11 @@ def test_catboost_may_name_its_categories_itself(compute, tmp_path):
 def test_a_misspelt_parameter_of_catboost_is_refused():
     with pytest.raises(InputError, match="Did you mean 'depth'"):
         Study("binary", methods={"m": booster("catboost")}, grid={"m__dept": [2]})
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+def test_boosting_takes_a_column_without_a_value(compute, form):
+    X, y = blobs(np.random.default_rng(0), n=80)
+    tables = (X, np.c_[X, np.full(80, np.nan)])
+    without, with_it = (compute(Study((form(each), y), methods=["boosting"])) for each in tables)
+    assert with_it["log_loss"] == without["log_loss"]

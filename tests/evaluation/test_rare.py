@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import make_circles
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.model_selection import LeaveOneOut
+from sklearn.model_selection import GridSearchCV, LeaveOneOut
+from sklearn.multiclass import OneVsOneClassifier
+from sklearn.neighbors import KNeighborsClassifier
 from toys import blobs
 
 import fansbench
@@ -40,6 +44,20 @@ def test_every_method_and_metric_copes(run, tmp_path):
     assert found.roc_auc.item() == pytest.approx(np.mean(areas))
     expected = log_loss(cell.y_test, chances, labels=list("abcd"))
     assert found.neg_log_loss.item() == pytest.approx(-expected)
+
+
+def test_a_search_still_tunes_and_pairs_still_vote(compute):
+    X, y = make_circles(150, noise=0.1, factor=0.5, random_state=0)
+    y[0] = 2
+    search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [70, 5]}, scoring="roc_auc", cv=3)
+    for method in (search, OneVsOneClassifier(QuadraticDiscriminantAnalysis())):
+        assert compute(Study((X, y), methods=[method]))["accuracy"] > 0.9
+    assert compute(Study((X, y == 2), methods=[QuadraticDiscriminantAnalysis()]))["accuracy"] == 1
+
+
+def test_a_metric_that_needs_every_class_spoils_no_other(compute):
+    values = compute(Study((X, Y), methods=["logistic"], metrics=["average_precision"]))
+    assert (np.isnan(values["average_precision"]), values["accuracy"] > 0.5) == (True, True)
 
 
 @pytest.mark.parametrize("kind", [AODEFANSClassifier, LassoLogisticClassifier])

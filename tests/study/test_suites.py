@@ -116,6 +116,15 @@ def test_an_unreadable_file_is_skipped_and_joins_once_it_is_mended(folder, cli, 
     at = ["--sel=classifier=logistic", "--sel=dataset=bad", "--sel=fold=1"]
     stored = fansbench.load("out").log_loss.loc["logistic", "bad", 0, 1].item()
     assert f"log_loss: {stored}\n" in cli("replay", "out", *at).stdout
+    write(folder / "c.csv", 10)
+    assert cli(*words).exit_code == 0
+    assert re.search("over 5 data sets.* c and c.txt are one file", cli("rank", "out").stdout)
+
+
+def test_a_file_too_small_for_the_folds_is_skipped(folder):
+    write(folder / "tiny.csv", n=4)
+    with pytest.warns(UserWarning, match="4 rows are too few for 5 folds"):
+        assert "tiny" not in labels(folder, cv=5)
 
 
 @pytest.fixture
@@ -160,7 +169,7 @@ def test_openml_keeps_types_and_leaves_out_what_it_marks(service):
     X, y = DataFile("openml:40945").read()
     assert (set(y), X["age"].isna().sum(), X["sex"][0]) == ({"0", "1"}, 263, "female")
     assert DataFile("openml:292").read()[0].shape[1] == 14  # sparse
-    with pytest.raises(InputError, match="no target, or several"):
+    with pytest.raises(InputError, match="no clear target"):
         DataFile("openml:40589").read()
 
 

@@ -10,6 +10,7 @@ import xarray as xr
 
 from ...errors import InputError
 from ...labels import list_some
+from ...store.manifest import Start
 from .. import ranks, statistics
 from ..comparison import cautions, compare, holm
 from ..journal import said_p
@@ -37,30 +38,33 @@ def _gap(value: float, metric: str) -> str:
 
 def over_data_sets(scores: Scores, metric: str) -> Iterator[str]:
     table, duels, test = ranks.mean_ranks(scores), ranks.pairs(scores), ranks.friedman(scores)
-    (n, k), (leader, second, *_) = scores.values.shape, table.index
+    (n, k), leader = scores.values.shape, table.index[0]
     rank, mean = table.loc[leader, ["mean_rank", "mean"]]
     leaders = table.index[table["mean_rank"] == rank]
     lead = f"{leader} leads" if len(leaders) == 1 else f"{joined(leaders)} share the lead"
-    own, duel = duels.loc[leader], duels.loc[leader, second]
+    own, second = duels.loc[leader], table.index[min(len(leaders), k - 1)]
+    duel = own.loc[second]
     side = "higher" if duel["difference"] >= 0 else "lower"
+    gap = _gap(abs(duel["difference"]), metric)
+    margin = f", and its mean of {_value(mean, metric)} is {gap} {side}"
     yield (
         f"{lead} in {metric} over {counted(n, 'data set')}, with a mean rank of {rank:.2f} among "
-        f"{k} methods. Against the next, {second} ({table.loc[second, 'mean_rank']:.2f}), {leader} "
-        f"has {counted(duel['wins'], 'win')}, {counted(duel['ties'], 'tie')} and "
-        f"{counted(duel['losses'], 'loss', 'losses')}, and its mean of {_value(mean, metric)} is "
-        f"{_gap(abs(duel['difference']), metric)} {side}."
+        f"{k} methods. Against {'the next, ' * (len(leaders) < k)}{second} "
+        f"({table.loc[second, 'mean_rank']:.2f}), {leader} has {counted(duel['wins'], 'win')}, "
+        f"{counted(duel['ties'], 'tie')} and {counted(duel['losses'], 'loss', 'losses')}"
+        f"{margin * bool(np.isfinite(mean + duel['difference']) and duel['difference'])}."
     )
     differs, favoured = own["p_holm"] < ranks.ALPHA, own["favoured"] == leader
     verdicts = []
     for rows, verdict in ((own[differs & favoured], "better"), (own[differs & ~favoured], "worse")):
         if len(rows):
             most = said_p(rows["p_holm"].max())
-            most = most.replace("p =", "p ≤") if len(rows) > 1 else most
+            most = f"the largest {most}" if len(rows) > 1 and "=" in most else most
             named = f"all {k - 1} others" if len(rows) == k - 1 > 2 else joined(rows.index)
             verdicts.append(f"is {verdict} than {named} ({most})")
     if len(alike := own[~differs]):
         least = said_p(alike["p_holm"].min())
-        least = least.replace("p =", "p ≥") if len(alike) > 1 else least
+        least = f"the smallest {least}" if len(alike) > 1 and "=" in least else least
         verdicts.append(f"is not shown to differ from {joined(alike.index, 'or')} ({least})")
     adjusted = f", with Holm's adjustment over {len(duels)} pairs" * (len(duels) > 1)
     yield (
@@ -144,7 +148,7 @@ def _over_the_grid(leader: str, tests: dict[str, pd.DataFrame], metric: str, hig
     return f"with Holm's adjustment over the grid, {leader} is better {joined(verdicts)}."
 
 
-def what_is_missing(dataset: xr.Dataset, unread: dict[str, str]) -> Iterator[str]:
+def what_is_missing(dataset: xr.Dataset, run: Start) -> Iterator[str]:
     for state, verb in (("failed", "failed"), ("pending", "are still to be computed")):
         cells = dataset["status"] == state
         if count := int(cells.sum()):
@@ -160,7 +164,11 @@ def what_is_missing(dataset: xr.Dataset, unread: dict[str, str]) -> Iterator[str
                     label if where is None else f"{label} on {list_some(list(where.index[where]))}"
                 )
             yield f"{count:,} of {cells.size:,} cells {verb}: {'; '.join(culprits)}."
-    if unread:
-        yield f"These data sets could not be read, and are left out: {list_some(list(unread))}."
+    if unread := run.unread:
+        yield f"The latest run could not read these data sets: {list_some(list(unread))}."
+    if "dataset" in dataset.dims and run.asked:
+        earlier = [each for each in dataset["dataset"].values if each not in run.asked["dataset"]]
+        if earlier:
+            yield f"These count too, though only earlier runs had them: {list_some(earlier)}."
     if not unread and dataset["status"].isin(["ok", "skipped"]).all():
         yield "Nothing failed."

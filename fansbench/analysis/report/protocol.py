@@ -8,22 +8,27 @@ import numpy as np
 import xarray as xr
 
 from ...data import schemes
-from ...labels import CHOSEN, SCHEME, list_some
+from ...labels import CHOSEN, FOLD, SCHEME, list_some
 from ...store.definition import DataEntry
 from ...store.manifest import Manifest
+from ...store.results import Results
 from .. import statistics
+from ..scores import Scores
 from ..sketch import sketches_of
 from .answer import counted, joined
 
 _PACKAGES = ("scikit-learn", "numpy", "scipy", "numba", "pandas")
 
 
-def paragraph(dataset: xr.Dataset, manifest: Manifest, metric: str, ranked: bool) -> str:
-    return " ".join(_sentences(dataset, manifest, metric, ranked))
+def paragraph(dataset: xr.Dataset, results: Results, metric: str, rankings: list[Scores]) -> str:
+    return " ".join(_sentences(dataset, results, metric, rankings))
 
 
-def _sentences(dataset: xr.Dataset, manifest: Manifest, metric: str, ranked: bool) -> Iterator[str]:
-    study, methods = manifest.study, dataset["classifier"].values.tolist()
+def _sentences(
+    dataset: xr.Dataset, results: Results, metric: str, rankings: list[Scores]
+) -> Iterator[str]:
+    manifest, scored = results.manifest, dataset[metric].notnull().any(dataset[metric].dims[1:])
+    study, methods = manifest.study, dataset["classifier"].values[scored | ~scored.any()].tolist()
     labels = dataset["dataset"].values.tolist() if "dataset" in dataset.dims else [""]
     data = {label: study.data[label] for label in labels}
     grid = [f"{k} = {', '.join(map(str, dataset[k].values))}" for k in study.grid]
@@ -33,7 +38,9 @@ def _sentences(dataset: xr.Dataset, manifest: Manifest, metric: str, ranked: boo
     )
     yield from _preparation(data, dataset)
     yield from _resampling(dataset, data, study.train_fraction)
-    if target := manifest.sessions[-1].until_se:
+    if statistics.has_folds(dataset) and dataset.sizes[FOLD] < study.folds:
+        yield f"Of the folds, only these are reported: {joined(dataset[FOLD].values.tolist())}."
+    if target := manifest.latest_run.until_se:
         yield f"Repetitions stopped early once each accuracy had a standard error of {target:g}."
     yield f"All methods had the same splits, which the seed {study.seed} decides."
     if CHOSEN in dataset.coords and CHOSEN not in dataset.dims:
@@ -41,9 +48,16 @@ def _sentences(dataset: xr.Dataset, manifest: Manifest, metric: str, ranked: boo
         if tuned := chosen["classifier"].values[chosen.any(chosen.dims[1:])].tolist():
             yield f"Parameters of {joined(tuned)} were chosen by a search within each training set."
     yield from _encoding(dataset, manifest, methods)
-    if ranked:
+    if any("probability 0" in line for line in results.incidents.warnings()):
         yield (
-            "Methods were ranked on each data set by their means, with ties sharing their ranks, "
+            "A class got probability 0 where a training set lacked it, or had too few of its rows "
+            "for a method to be fitted."
+        )
+    if rankings:
+        fewest = min(len(each.values) for each in rankings)
+        where = "each data set" if fewest == len(data) else f"{fewest} of the data sets"
+        yield (
+            f"Methods were ranked by their means on {where}, with ties sharing their ranks, "
             "and compared by Friedman's test (Demšar, 2006) and, in pairs, by Wilcoxon's "
             "signed-rank test with Holm's adjustment at the 5% level (Benavoli, Corani and "
             "Mangili, 2016)."
@@ -60,7 +74,7 @@ def _named(labels: list[str], everything: int) -> str:
 def _preparation(data: dict[str, DataEntry], dataset: xr.Dataset) -> Iterator[str]:
     wordings = {
         "min_class_rows": "Classes of under {:,} rows were dropped",
-        "max_rows": "Larger data was cut to a stratified sample of {:,} rows",
+        "max_rows": "Any data of over {:,} rows was cut to a stratified sample of that size",
     }
     for option, wording in wordings.items():
         users = defaultdict(list)
@@ -81,11 +95,14 @@ def _resampling(dataset: xr.Dataset, data: dict[str, DataEntry], fraction: Any) 
         scheme = dataset[SCHEME] if SCHEME in dataset.coords else xr.DataArray(schemes.HOLD_OUT)
         scheme = scheme.sel(dataset=label) if "dataset" in scheme.dims else scheme
         users[_splits(entry, str(np.ravel(scheme)[0]), fraction)].append(label)
-    kinds = joined([f"{splits}{_named(labels, len(data))}" for splits, labels in users.items()])
-    times = dataset["repetition"].size
-    repeated = f", repeated {times:,} times" if times > 1 else ""
-    averaged = ", and scores were averaged over the folds" * statistics.has_folds(dataset)
-    yield f"Each method was assessed by {kinds}{repeated}{averaged}."
+    kinds = ", and by ".join(f"{k}{_named(labels, len(data))}" for k, labels in users.items())
+    yield f"Each method was assessed by {kinds}."
+    if has_folds := statistics.has_folds(dataset):
+        yield "Scores were averaged over the folds."
+    done = (dataset["status"] == "ok").any([FOLD] * has_folds).sum("repetition").values
+    if done.max() > 1:
+        times = dict.fromkeys(f"{each:,}" for each in (done[done > 0].min(), done.max()))
+        yield f"All of this was done {' to '.join(times)} times."
 
 
 def _splits(entry: DataEntry, scheme: str, fraction: float | None) -> str:
@@ -104,7 +121,7 @@ def _splits(entry: DataEntry, scheme: str, fraction: float | None) -> str:
 
 def _encoding(dataset: xr.Dataset, manifest: Manifest, methods: list[str]) -> Iterator[str]:
     done = {
-        "missing cells": (("filled", "encoded"), "missing numbers were filled with the median"),
+        "missing numbers": (("filled", "encoded"), "missing numbers were filled with the median"),
         "categorical": (("gaps", "encoded"), "categories were encoded as indicators"),
     }
     for fact, (forms, wording) in done.items():

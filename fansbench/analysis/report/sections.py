@@ -68,8 +68,10 @@ class Report:
             yield Tabular("status", status.counts(self._dataset))
         yield from provenance.incidents(self._results)
         yield Heading("Protocol")
-        manifest, ranked = self._results.manifest, bool(self._rankings)
-        yield Text(protocol.paragraph(self._dataset, manifest, self._metric, ranked), "copied")
+        rankings = list(self._rankings.values())
+        yield Text(
+            protocol.paragraph(self._dataset, self._results, self._metric, rankings), "copied"
+        )
         yield from provenance.provenance(self._results)
 
     @cached_property
@@ -112,7 +114,7 @@ class Report:
             yield from answer.on_one_data_set(self._dataset, self._metric, self._higher)
         elif math.prod(self._dataset.sizes[name] for name in self._grid) > _MOST_RANKINGS:
             yield f"Only the first {_MOST_RANKINGS} points of the grid are ranked. See --sel."
-        yield from answer.what_is_missing(self._dataset, self._results.manifest.unread())
+        yield from answer.what_is_missing(self._dataset, self._results.manifest.latest_run)
 
     def _ranks(self) -> Iterator[Block]:
         metric, digits = self._metric, self._style.digits

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +13,11 @@ from ..kinds import as_days
 from .raw import NO_DEFAULT, Raw, check_dense_size
 from .typed import date_notes
 
-# As in Weka, commas are white space. A % begins a comment, unless it ends a value such as 50%.
-_TOKEN = re.compile(
-    r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[{}]|%.*|(?:[^\s,{}%]|%(?=[,}]|\s*$))+"""
-)
+# As in Weka, commas are white space and a % begins a comment. Where values may be such as 10%-20%,
+# a % within a word does so only before a space and more words.
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_TOKEN = re.compile(rf"{_QUOTED}|[{{}}]|%.*|[^\s,{{}}%]+")
+_TOKEN_WITH_PERCENT = re.compile(rf"{_QUOTED}|[{{}}]|%.*|(?:[^\s,{{}}%]|%(?!\s+[^\s,}}]))+")
 _NOT_PLAIN = re.compile(r"""['"{}%]""")
 _EMPTY_CELL = re.compile(r"(?:^|(?<=,))\s*(?=,|$)")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
@@ -66,10 +68,10 @@ def read(text: str) -> Raw:
     return Raw(pd.DataFrame(columns).set_axis(names, axis=1), notes, target, unused, faults)
 
 
-def _tokens(line: str) -> list[str]:
+def _tokens(line: str, token: re.Pattern[str] = _TOKEN_WITH_PERCENT) -> list[str]:
     if not _NOT_PLAIN.search(line):
         return line.replace(",", " ").split()
-    tokens = _TOKEN.findall(line)
+    tokens = token.findall(line)
     return tokens[:-1] if tokens[-1].startswith("%") else tokens
 
 
@@ -109,7 +111,7 @@ def _attribute(tokens: list[str], number: int) -> _Attribute:
     name, kind, *rest = [*tokens, "", ""][: max(2, len(tokens))]
     if kind == "{" and "}" in rest:
         return _Attribute(_unquoted(name), "nominal", rest[: rest.index("}")])
-    if (kind := re.split(r"[\[(]", kind)[0].lower()) not in _KINDS:  # a range may follow
+    if (kind := re.split(r"[\[(%]", kind)[0].lower()) not in _KINDS:  # a range may follow
         raise InputError(
             f"The @attribute in row {number} has no known type. A name with spaces needs quotes."
         )
@@ -128,15 +130,19 @@ def _rows(lines: Lines, attributes: list[_Attribute]) -> tuple[dict[int, list[st
     """By their numbers, and whether any has a weight."""
     rows, weighted, width = dict[int, list[str]](), False, len(attributes)
     zeros = [{"number": "0", "nominal": [*a.details, "?"][0]}.get(a.kind, "?") for a in attributes]
+    has_percent = (a.kind == "string" or "%" in "".join(a.details) for a in attributes)
+    token = _TOKEN_WITH_PERCENT if any(has_percent) else _TOKEN
     for number, line in lines:
-        if not (cells := _tokens(line)):
+        if not (cells := _tokens(line, token)):
             continue
         if len(cells) > 3 and cells[-3] == "{" and cells[-1] == "}":
             cells, weighted = cells[:-3], True
         if cells[0] == "{":
             check_dense_size(len(rows), width)
             cells = _filled_in(cells, zeros, number)
-        elif len(cells) < width and len(gappy := _tokens(_EMPTY_CELL.sub("?", line))) == width:
+        elif (
+            len(cells) < width and len(gappy := _tokens(_EMPTY_CELL.sub("?", line), token)) == width
+        ):
             cells = gappy
         if len(cells) != width:
             raise InputError(
@@ -178,11 +184,13 @@ def _column(tokens: pd.Series, attribute: _Attribute) -> pd.Series:
         numbers = list(map(_number, cells))
         values, valid = np.array(numbers, float), np.array([n is not None for n in numbers])
         whole = is_integer and np.isfinite(values).all() and not (values % 1).any()
-        values = values.astype(np.int64) if whole and abs(values).max() < 2**63 else values
+        if whole and abs(values).max() < 2**63:  # exactly, as ids may have 18 digits
+            values = np.array([int(Decimal(cell or 0)) for cell in cells])
     else:
         values = pd.Categorical(cells)
         valid = np.array([kind == "string" or each in declared for each in cells])
-    for code in np.flatnonzero(~valid & pd.notna(cells))[:1]:
+    if (wrong := ~valid & pd.notna(cells)).any():
+        code = wrong.argmax()
         what = "not among its declared values" if kind == "nominal" else f"no valid {kind}"
         row = tokens.index[codes == code][0]
         raise InputError(f"{cells[code]!r} in row {row} of column {name!r} is {what}.")

@@ -10,13 +10,14 @@ import pandas as pd
 
 from ...errors import InputError
 
+DECIMAL = "decimal"  # the attribute of a converted frame that has its mark
 _MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "<na>"}
 _MISSING_NUMBER = _MISSING | {"none", "null", "."}  # among words, these may be categories
 _ANY_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,' ]*(e[+-]?\d+)?|[+-]?inf(inity)?", re.IGNORECASE)
 _NUMBER_WITH_UNIT = re.compile(r"[^\w\s]{0,3} ?\d[\d.,' ]*(?:[^\d\s]{1,5})?")
 _DOTTED_DATE = re.compile(r"(\d{1,4})\.(\d\d?)\.(\d{1,4})")
 _MANY_AMOUNTS = 10
-_FEW_CODES, _ROWS_OF_A_CODE = 10, 3
+_FEW_CODES, _ROWS_OF_A_CODE, _SHARE_OF_A_CODE = 10, 3, 0.01
 
 
 def _tidy(cell: str) -> str:
@@ -91,6 +92,7 @@ def convert(
         else:
             frame.isetitem(j, _categories(cells))
     decimal = decimal or _decimal_mark(list(numeric.values()))
+    frame.attrs[DECIMAL] = decimal
     for j, cells in numeric.items():
         frame.isetitem(j, _numbers(cells, decimal))
     return frame
@@ -104,8 +106,12 @@ def _are_amounts(cells: _Cells) -> bool:
         return False
     if len(numbers) == len(present) or len(present) > _FEW_CODES:
         return True
-    repeat = all(cells.counts[i] >= _ROWS_OF_A_CODE for i in present.keys() - numbers)
-    return not (repeat and all(re.fullmatch(r"[+-]?\d+", present[i]) for i in numbers))
+    least = max(_ROWS_OF_A_CODE, _SHARE_OF_A_CODE * len(cells.codes))
+    words_are_codes = all(
+        cells.counts[i] >= least and re.match(r"[^#]*\w", present[i])  # and no - or #DIV/0!
+        for i in present.keys() - numbers
+    )
+    return not (words_are_codes and all(re.fullmatch(r"[+-]?\d+", present[i]) for i in numbers))
 
 
 def check_same_spelling(train: pd.Series, test: pd.Series) -> None:

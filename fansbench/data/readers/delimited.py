@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
@@ -37,10 +38,12 @@ def read(content: bytes, options: Options) -> Raw:
         content = content.replace(dialect.separator.encode(), b"\x1f")
         dialect = dialect._replace(separator="\x1f")
     if len(sample) < sum(map(len, ends.values())):
-        _Body(content, dialect, 1).count_cells()  # names an open quote, before it can mislead
+        _Body(
+            content, dialect, 1, 0, "."
+        ).count_cells()  # names an open quote, before it can mislead
     layout = find_layout(sample, options.header)
-    body = _Body(content, dialect, layout.first_row)
-    body.decimal = options.decimal or _decimal_mark(sample, layout)
+    decimal = options.decimal or _decimal_mark(sample, layout)
+    body = _Body(content, dialect, layout.first_row, layout.width, decimal)
     parsed = body.parse(layout.widest)
     if doubtful := body.doubtful(parsed):
         parsed = body.parse(parsed.shape[1], doubtful)
@@ -52,7 +55,7 @@ def read(content: bytes, options: Options) -> Raw:
         wanted = [used[j] for j in positions]
         return body.parse(width, set(wanted)).loc[index, wanted]
 
-    return Raw(frame, notes, as_written=as_written)
+    return Raw(frame, notes, as_written=as_written, decimal="," if decimal == "," else None)
 
 
 def _ends(content: bytes, header: int) -> dict[int, list[str]]:
@@ -62,6 +65,8 @@ def _ends(content: bytes, header: int) -> dict[int, list[str]]:
     for _ in range(_SAMPLE_LINES):
         tail = max(0, content.rfind(b"\n", 0, tail))
     tail = _after(content, min(tail, len(content) - _SAMPLE_BYTES))
+    while content.count(b'"', tail) % 2:
+        tail = _after(content, content.find(b'"', tail))  # or it may start within a quoted cell
     runs = {1: content}
     if head < tail:
         runs = {1: content[:head], content.count(b"\n", 0, tail) + 1: content[tail:]}
@@ -81,17 +86,23 @@ def _line_start(content: bytes, number: int) -> int:
 
 
 def _decimal_mark(sample: Lines, layout: Layout) -> str:
-    rows = (cells for number, cells in sample.items() if number >= layout.first_row)
-    with_commas = (cell for cells in rows for cell in cells if "," in cell)
-    return "," if has_decimal_commas(filter(is_number, with_commas)) else "."
+    """A comma only if each column with one shows it, since any may be dropped or taken as text."""
+    with_commas = defaultdict(list)
+    for cells in (cells for number, cells in sample.items() if number >= layout.first_row):
+        for j, cell in enumerate(cells):
+            if "," in cell and is_number(cell):
+                with_commas[j].append(cell)
+    return "," if with_commas and all(map(has_decimal_commas, with_commas.values())) else "."
 
 
 class _Body:
     """The rows from a given line on."""
 
-    def __init__(self, content: bytes, dialect: Dialect, first_row: int) -> None:
+    def __init__(
+        self, content: bytes, dialect: Dialect, first_row: int, width: int, decimal: str
+    ) -> None:
         self._content, self._dialect, self._first_row = content, dialect, first_row
-        self._start, self.decimal = _line_start(content, first_row), "."
+        self._start, self._width, self.decimal = _line_start(content, first_row), width, decimal
         self._has_quotes = content.find(dialect.quote.encode(), self._start) >= 0
 
     def _stream(self) -> io.BytesIO:
@@ -114,7 +125,8 @@ class _Body:
         """The columns that pandas may have taken wrongly, for `convert` to judge as text."""
         unparsed = [j for j, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]
         other = "," if self.decimal == "." else "."
-        for j in unparsed if self._has_quotes or other != self._dialect.separator else ():
+        can_occur = self._has_quotes or other != self._dialect.separator
+        for j in unparsed if can_occur else ():
             cells = (each for each in frame[j].unique().tolist() if isinstance(each, str))
             if any(other in cell and is_number(cell.strip()) for cell in cells):
                 return set(frame)  # beside 0,5 the cell 1.234 is a thousand and more
@@ -122,6 +134,7 @@ class _Body:
 
     def _parse(self, width: int, text: Collection[int]) -> pd.DataFrame:
         separator, quote = self._dialect
+        text = {*text, *range(self._width, width)}  # in a row that is too long, NA is a cell
         gaps: Any = {j: [""] if j in text else _GAPS for j in range(width)} if text else _GAPS
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(

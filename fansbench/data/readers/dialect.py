@@ -8,6 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ...errors import InputError
+from .columns import is_number
 
 _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "\\s+": " "}
 _NUMBER = re.compile(r"[+-]?(\d{1,3}([ .,']\d{3})+|\d*)([.,]\d+)?([eE][+-]?\d+)?")
@@ -78,6 +79,10 @@ def is_aligned_by_tabs(rows: list[list[str]]) -> bool:
     if not counts or (usual := counts.most_common(1)[0][0]) < max(counts):
         return False
     full = [(at, len(cells)) for at, cells in zip(places, rows, strict=True) if len(at) == usual]
-    if len({at[-1] for at, _ in full}) > 1 and len({length for _, length in full}) > 1:
+    ends, lengths = {at[-1] for at, _ in full}, {length for _, length in full}
+    if len(ends) > 1 and len(lengths) > 1:
         return True
-    return len({at for at, _ in full[1:]}) == 1 and full[0][0] != full[-1][0]
+    # Rows of one length may still be aligned, if only the names stand elsewhere.
+    names = next(cells for at, cells in zip(places, rows, strict=True) if len(at) == usual)
+    has_names = bool(names[0]) and not any(map(is_number, names))
+    return has_names and len({at for at, _ in full[1:]}) == 1 and full[0][0] != full[-1][0]

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -14,7 +15,7 @@ from ..sides import Side, check_same_columns, checked_groups, joined, with_sides
 from ..subsets import sampled, without_rare_classes
 from ..table import Table, make_table
 from . import formats, openml
-from .columns import as_groups, check_same_spelling, convert
+from .columns import DECIMAL, as_groups, check_same_spelling, convert
 from .raw import Options, Raw
 from .roles import Column, Roles, Wanted, find_roles, key_of, names_of, with_usable_target
 
@@ -122,31 +123,51 @@ def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
 
 
 def read_table(file: DataFile) -> Table:
-    wanted = Wanted(file.target, file.groups, file.drop, file.text)
     raw, other = _read(file, file.path), None if file.test is None else _read(file, file.test)
-    known, notes = set(map(key_of, names_of(raw) if other else ())), raw.notes
     with _naming(file.path):
+        known = set(map(key_of, names_of(raw))) if other else set()
         further = [name for name in (names_of(other) if other else ()) if key_of(name) not in known]
-        roles = find_roles(wanted, raw, further)
+        roles = find_roles(Wanted(file.target, file.groups, file.drop, file.text), raw, further)
         frame = _typed(raw, names_of(raw), roles, file.decimal)
-        roles = with_usable_target(roles, frame, notes, str(file.path))
-        train = _side(frame, roles)
-        notes += unlabelled_notes(train.y)
-        # A wrong column of numbers would pass for classes once its rare values are dropped.
-        if not file.min_class_rows or (roles.by_position and train.y.dtype != "category"):
-            check_target(train.y)
-        kept = without_rare_classes(train.y, file.min_class_rows, notes)
-        rare = set(train.y[kept.isna()].dropna())
-        train = train._replace(y=sampled(kept, file.max_rows, file.min_class_rows or 1, notes))
-        table = make_table(train.X, train.y, notes)._replace(name=raw.name)
+        roles = with_usable_target(roles, frame, raw.notes, str(file.path))
+        train, rare = _training_side(file, _side(frame, roles), roles, raw.notes)
+        table = make_table(train.X, train.y, raw.notes)._replace(name=raw.name)
         if other is None:
-            return with_sides(table, train, None)
+            return with_sides(table, _with_groups([train])[0], None)
+    if not file.decimal and "," in (
+        raw.decimal,
+        frame.attrs[DECIMAL],
+    ):  # so 1.300 is the same in both
+        other = _read(file := replace(file, decimal=","), str(file.test))
     with _naming(str(file.test)):
-        train, test = _test_side(raw, other, train, roles, file.decimal)
-        notes += [f"In the test set: {each}" for each in unlabelled_notes(test.y)]
+        train, test = _with_groups(_test_side(raw, other, train, roles, file.decimal))
+        notes = raw.notes + [f"In the test set: {each}" for each in unlabelled_notes(test.y)]
         test = test._replace(y=test.y.mask(test.y.isin(rare)))
         X, y, _ = joined(train, test)
-        return with_sides(make_table(X.set_axis(y.index), y, notes), train, test)
+        return with_sides(make_table(X.set_axis(y.index), y.astype("category"), notes), train, test)
+
+
+def _training_side(
+    file: DataFile, whole: Side, roles: Roles, notes: list[str]
+) -> tuple[Side, set[Any]]:
+    """With only the wanted rows labelled, and the classes that were dropped."""
+    notes += unlabelled_notes(whole.y)
+    if roles.by_position and whole.y.dtype != "category":
+        check_target(whole.y)  # a wrong column could pass once its rare values are dropped
+    check_target(kept := without_rare_classes(whole.y, file.min_class_rows, notes))
+    y = sampled(kept, file.max_rows, file.min_class_rows or 1, notes)
+    # As categories, so that what has passed is not judged again by a sample of it.
+    return whole._replace(y=y.astype("category")), set(whole.y[kept.isna()].dropna())
+
+
+def _with_groups(sides: Sequence[Side]) -> list[Side]:
+    """They come as text, and get one type on all sides."""
+    if sides[0].groups is None:
+        return list(sides)
+    groups = as_groups(
+        pd.concat([pd.Series(s.groups, dtype=object) for s in sides], keys=range(len(sides)))
+    )
+    return [side._replace(groups=checked_groups(groups[i])) for i, side in enumerate(sides)]
 
 
 def _read(file: DataFile, path: str | os.PathLike[str]) -> Raw:
@@ -177,7 +198,7 @@ def _typed(
 
 
 def _side(frame: pd.DataFrame, roles: Roles) -> Side:
-    groups = None if roles.groups is None else checked_groups(as_groups(frame.pop(roles.groups)))
+    groups = None if roles.groups is None else frame.pop(roles.groups)
     y = frame.pop(roles.target)
     return Side(frame, y if y.dtype == "category" else y.astype(float), groups)
 
@@ -195,7 +216,10 @@ def _test_side(
     elif raw.first_index != other.first_index:
         raise InputError("Only one of the two libsvm files has a feature 0.")
     known = {**train.X, roles.target: train.y}
-    words = [name for name, each in known.items() if each.dtype == "category" and name in names]
+    worded = (
+        k for k, v in known.items() if v.dtype == "category" and v.cat.categories.dtype.kind == "O"
+    )
+    words = [name for name in worded if name in names]
     frame = _typed(other, names, roles, decimal, words)
     for name in set(words) - set(roles.text):
         check_same_spelling(known[name], frame[name])

@@ -24,7 +24,11 @@ _PARQUET_PART = re.compile(r"_(SUCCESS|(common_)?metadata)|[^=]+=.*|(part|[\da-f
 
 def read(path: Path, options: Options) -> Raw:
     try:
-        return typed.read_parquet(path) if is_parquet_folder(path) else _read_file(path, options)
+        return (
+            typed.read_parquet_folder(path)
+            if is_parquet_folder(path)
+            else _read_file(path, options)
+        )
     except InputError:
         raise
     except OSError as error:
@@ -79,7 +83,7 @@ def _read_file(path: Path, options: Options) -> Raw:
 def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
     """With plain line ends. It stays bytes, of which pandas needs no second copy."""
     if not encoding:
-        found = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+        found = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=9).best()
         encoding = found.encoding if found else None
         del found  # it holds the whole text
     if encoding and not (content.isascii() and encoding == "ascii"):

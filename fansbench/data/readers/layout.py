@@ -72,16 +72,18 @@ def as_table(
 
     `lengths` is the cells in each row, if some may be short. A column without a name is named "".
     """
-    last = body.iloc[:, layout.width - 1]
-    if last.hasnans and len(empty := (gaps := body[last.isna()]).index[gaps.isna().all(axis=1)]):
-        body = body.drop(empty)
-    filled = [j for j in set(body) - set(layout.used) if body[j].notna().any()]
+    empty = body[body.iloc[:, layout.width - 1].isna()]
+    for j in body if len(empty) else ():
+        empty = empty[~_is_filled(empty[j])] if len(empty) else empty
+    body = body.drop(empty.index) if len(empty) else body
+    further = {j: _is_filled(body[j]) for j in sorted(set(body) - set(layout.used))}
+    filled = [j for j, rows in further.items() if rows.any()]
     used = sorted([*layout.used, *(j for j in filled if j < layout.usual)])
     names, width = _names(body, layout, used), used[-1] + 1
     wrong = {layout.header: len(names)} if len(names) < width or any(names[width:]) else {}
     if lengths is not None:
         wrong |= lengths[body.index].loc[lambda each: each < width].head(1).to_dict()
-    wrong |= {body[j].first_valid_index(): j + 1 for j in sorted(filled) if j >= width}
+    wrong |= {further[j].idxmax(): j + 1 for j in filled if j >= width}
     if wrong:
         number, count = min(wrong.items())
         raise InputError(
@@ -95,6 +97,12 @@ def as_table(
     notes = [f"Skipped {layout.titles} row(s) above the table."] if layout.titles else []
     notes += [] if layout.header else ["There is no header, so columns go by position."]
     return frame, used, notes
+
+
+def _is_filled(column: pd.Series) -> pd.Series:
+    if column.dtype.kind != "O":
+        return column.notna()
+    return column.notna() & ~column.isin([k for k in column.unique() if str(k).isspace()])
 
 
 def _names(body: pd.DataFrame, layout: Layout, used: list[int]) -> list[str]:

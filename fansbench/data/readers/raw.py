@@ -33,6 +33,7 @@ class Raw(NamedTuple):
     unused: Sequence[int] = ()  # no features, by the file's own account
     faults: Mapping[int, str] = {}  # why a column must be dropped
     as_written: Callable[[list[int]], pd.DataFrame] | None = None  # the text behind numbers
+    decimal: str | None = None  # the mark, where numbers were found to have commas
     first_index: int | None = None  # of a libsvm file's features
     name: str | None = None  # where it has no file name
 

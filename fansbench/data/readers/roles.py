@@ -10,13 +10,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from ...errors import InputError, unknown
-from ..classes import why_no_target
+from ..classes import TARGET_NAMES, why_no_target
 from .layout import has_class_first, has_fractions
 from .raw import NO_DEFAULT, Raw
 
 Column = str | int
-
-_TARGET_NAMES = ("class", "label", "target")
 
 
 class Wanted(NamedTuple):
@@ -57,7 +55,7 @@ def find_roles(wanted: Wanted, raw: Raw, further: Sequence[str] = ()) -> Roles:
         other = "the groups" if target == groups else "dropped"
         raise InputError(f"{target!r} is both the target and {other}.")
     if target is None and raw.target == NO_DEFAULT:
-        raise InputError("It names no target, or several. Choose one with --target.")
+        raise InputError("It has no clear target. Choose one with --target.")
     if target is None and raw.target is not None and names[raw.target] not in (*dropped, groups):
         target = names[raw.target]
     dropped += [names[j] for j in raw.unused if names[j] not in (target, *dropped, *text)]
@@ -79,7 +77,7 @@ def find_roles(wanted: Wanted, raw: Raw, further: Sequence[str] = ()) -> Roles:
 
 def with_usable_target(roles: Roles, frame: pd.DataFrame, notes: list[str], file: str) -> Roles:
     """The one column named class, label or target stands in for a last one that cannot be it."""
-    named = [k for k in frame if k.strip().casefold() in _TARGET_NAMES and k != roles.groups]
+    named = [k for k in frame if k.strip().casefold() in TARGET_NAMES and k != roles.groups]
     if not roles.by_position or len(named) != 1 or named == [roles.target]:
         return roles
     if why_no_target(frame[roles.target]):
