@@ -24,6 +24,7 @@ from .blocks import Block, Folded, Heading, Tabular, Text, picture
 from .overview import TEST_SETS, overview
 
 _MOST_RANKINGS = 6  # points of the grid
+_LONGEST_NOTE = 300  # characters
 _FIGURES = {
     "line": "Means",
     "box": "Every repetition, or the folds of a single one",
@@ -217,8 +218,12 @@ def _notes(part: xr.Dataset, with_size: bool = True) -> Iterator[Block]:
     sketch: dict[str, Any] = next(iter(sketches_of(part)), {})
     size = "{rows:,} rows, {features:,} features, {classes} classes."
     notes = [size.format(**sketch["facts"])] if with_size and "facts" in sketch else []
-    notes += sketch.get("notes", [])
-    yield from [Text(" ".join(notes), "note")] * bool(notes)
+    remarks = sketch.get("notes", [])
+    are_many = len(" ".join(remarks)) > _LONGEST_NOTE
+    if notes := notes + ([] if are_many else remarks):
+        yield Text(" ".join(notes), "note")
+    if are_many:
+        yield Folded("Warnings about this data", [Text(each, "note") for each in remarks])
 
 
 def _metrics(label: str, means: pd.DataFrame) -> Table:
