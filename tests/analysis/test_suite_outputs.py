@@ -1,5 +1,6 @@
 """Tables for journals, and the report, on one suite."""
 
+import itertools
 import re
 import shutil
 import subprocess
@@ -212,3 +213,14 @@ def test_the_reports_controls_in_a_browser(page):
         tab.get_by_role("link", name="Protocol").click()
         assert tab.locator(".copied").bounding_box()["y"] < tab.viewport_size["height"]
         assert tab.evaluate("[...document.images].every((each) => each.naturalWidth > 0)")
+
+
+def test_a_grid_is_ranked_point_by_point(run, tmp_path):
+    data = {name: blobs(np.random.default_rng(i)) for i, name in enumerate("xy")}
+    study = Study(data, methods=["knn", "svm"], grid={"knn__n_neighbors": [1, 9]}, cv=2)
+    run(study, out=tmp_path)
+    blocks = list(itertools.islice(Report(RunFolder(tmp_path)).blocks(), 2))
+    assert [each.text.partition(":")[0][-13:] for each in blocks] == [
+        "n_neighbors=1",
+        "n_neighbors=9",
+    ]

@@ -212,7 +212,6 @@ def test_awkward_data_gives_probabilities(model, X, y):
         (np.nan, "aabb", "NaN"),
         (np.inf, "aabb", "infinity"),
         (0, "aaaa", "one class: a"),
-        (0, "aaab", "1 sample: b"),
     ],
 )
 def test_bad_data_names_its_cause(model, value, y, message):

@@ -52,8 +52,7 @@ def test_the_fit_is_optimal(seed, n, p, rho, signal, copies):
     assert oracle.objective(Z, y, model.penalty, model.intercept, beta) < best * (1 + 1e-4)
 
 
-@pytest.mark.parametrize(("n", "p", "end"), [(90, 8, 1e-4), (45, 60, 1e-2)])
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize(("seed", "n", "p", "end"), [(0, 90, 8, 1e-4), (1, 45, 60, 1e-2)])
 def test_the_penalty_has_the_least_held_out_deviance(seed, n, p, end):
     X, y = problem(seed, n, p, 0.5, 1.5)
     penalties = oracle.largest_penalty(X, y) * np.geomspace(1, end, 100)

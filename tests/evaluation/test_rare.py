@@ -87,3 +87,8 @@ def test_a_test_set_may_have_a_rare_class_of_its_own_but_no_other_spelling(compu
     assert compute(Study(data, methods=["logistic"]))["log_loss"] > -np.log(1e-15) / 40
     with pytest.raises(InputError, match="training data lacks: b"):
         Study(Data(X[1:], np.char.upper(Y[1:]), test=(X[Y == "b"], Y[Y == "b"])))
+
+
+def test_the_transformer_cannot_cross_fit_a_class_of_one_row():
+    with pytest.raises(ValueError, match="1 sample: a"):
+        fansbench.DensityRatioTransformer().fit(X, Y)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from fansbench.analysis.report import blocks
 from fansbench.data import uci
 from fansbench.labels import PAPER_METHODS
 from fansbench.paper import claims, published
@@ -95,14 +96,15 @@ def test_a_missed_published_figure_is_marked():
     ],
 )
 def test_without_the_uci_data_the_simulations_still_run(
-    cli, tmp_path, monkeypatch, paper, printed, reported
+    cli, scheduler, tmp_path, monkeypatch, paper, printed, reported
 ):
+    monkeypatch.setattr(blocks, "to_vector", lambda figure: (b"", b""))  # a second for each
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setattr(uci, "BASE_URL", f"http://127.0.0.1:{closed.getsockname()[1]}/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("FANSBENCH_DATA", str(tmp_path / "empty"))
-        small = ["--grid=n=20", "--grid=p=12", "--grid=L=1", "--repetitions=2", "--workers=1"]
+        small = ["--grid=n=20", "--grid=p=12", "--grid=L=1", "--repetitions=2", scheduler]
         done = cli("reproduce", "--paper", paper, *small)
     assert (done.exit_code, printed in done.stdout) == (1, True)
     page = (tmp_path / "results" / paper / "report.html").read_text()

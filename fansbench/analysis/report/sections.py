@@ -24,6 +24,7 @@ from .blocks import Block, Folded, Heading, Tabular, Text, picture
 from .overview import TEST_SETS, overview
 
 _MOST_RANKINGS = 6  # points of the grid
+_MOST_LINE_FIGURES = 12  # each takes a second
 _LONGEST_NOTE = 300  # characters
 _FIGURES = {
     "line": "Means",
@@ -164,10 +165,6 @@ class Report:
             table = chosen_table(dataset.fans.chosen())
             yield Folded("Chosen parameters", [Tabular("chosen parameters", table)])
 
-    @cached_property
-    def _summary(self) -> pd.DataFrame:
-        return statistics.summary(self._dataset, self._metric)
-
     def _plot(self, name: str, part: xr.Dataset, kind: str) -> Block:
         options = {"metric": self._metric, "baseline": self._baseline}
         caption = self._titles.get(kind, "") + _FIGURES[kind]
@@ -183,7 +180,8 @@ class Report:
             kinds = ["line", "box", *["difference"] * several, "roc"]
             dataset_of_curves = dataset.isel(repetition=slice(TEST_SETS))
         else:
-            yield overview("overview", dataset, _by_method(self._summary), self._metric)
+            summary = _by_method(statistics.summary(dataset, self._metric))
+            yield overview("overview", dataset, summary, self._metric)
             kinds, dataset_of_curves = ["box", *["difference"] * several, "confusion"], dataset
             yield from [self._time(dataset, "")] * several
         for kind in kinds:
@@ -195,18 +193,22 @@ class Report:
 
     def _data_sets(self) -> Iterator[Block]:
         yield from self._about_the_data()
-        names = [name for name in self._dataset.data_vars if name not in ("status", *TIMES)]
-        means = pd.DataFrame({k: statistics.summary(self._dataset, str(k))["mean"] for k in names})
-        for label in self._dataset["dataset"].values:
-            part = self._dataset.sel(dataset=label)
+        place, first = next(iter(self._points.items()))
+        at, names = f", at {place}" * bool(place), [*map(str, first.data_vars)]
+        names = [name for name in names if name == self._metric or name not in ("status", *TIMES)]
+        summaries = {name: statistics.summary(first, name) for name in names}
+        means = pd.DataFrame({name: each["mean"] for name, each in summaries.items()})
+        for label in (labels := first["dataset"].values):
+            part, both = first.sel(dataset=label), (summaries[self._metric], means)
+            own, every = (_by_method(each.xs(label, level="dataset")) for each in both)
             yield Heading(label, 3)
             yield from _notes(part)
-            if self._grid:
-                yield self._plot(f"data {label}", part, "line")
-                continue
-            own, every = (_by_method(k.xs(label, level="dataset")) for k in (self._summary, means))
-            yield overview(f"data {label}", part, own, self._metric)
-            yield Folded("Every metric", [Tabular(f"metrics {label}", _metrics(label, every))])
+            figure = overview(f"data {label}", part, own, self._metric)
+            yield figure._replace(caption=figure.caption + at)
+            if self._grid and len(labels) <= _MOST_LINE_FIGURES:
+                yield self._plot(f"grid {label}", self._dataset.sel(dataset=label), "line")
+            table = _metrics(f"Means on {label}{at}", every)
+            yield Folded("Every metric", [Tabular(f"metrics {label}", table)])
 
 
 def _by_method(rows: pd.DataFrame) -> pd.DataFrame:
@@ -226,8 +228,8 @@ def _notes(part: xr.Dataset, with_size: bool = True) -> Iterator[Block]:
         yield Folded("Warnings about this data", [Text(each, "note") for each in remarks])
 
 
-def _metrics(label: str, means: pd.DataFrame) -> Table:
+def _metrics(caption: str, means: pd.DataFrame) -> Table:
     means = means.dropna(axis=1, how="all")
     cells = {scale_of(k)[1]: [number(each, k) for each in v] for k, v in means.items()}
     shown = pd.DataFrame({"method": means.index, **cells})
-    return Table(f"Means on {label}", shown, means.reset_index(), labels=1, floats=True)
+    return Table(caption, shown, means.reset_index(), labels=1, floats=True)

@@ -37,10 +37,8 @@ def read(content: bytes, options: Options) -> Raw:
     if not dialect.separator.isascii():  # pandas' fast parser takes one byte
         content = content.replace(dialect.separator.encode(), b"\x1f")
         dialect = dialect._replace(separator="\x1f")
-    if len(sample) < sum(map(len, ends.values())):
-        _Body(
-            content, dialect, 1, 0, "."
-        ).count_cells()  # names an open quote, before it can mislead
+    if len(sample) < sum(map(len, ends.values())):  # an open quote is named before it can mislead
+        _Body(content, dialect, first_row=1, width=0, decimal=".").count_cells()
     layout = find_layout(sample, options.header)
     decimal = options.decimal or _decimal_mark(sample, layout)
     body = _Body(content, dialect, layout.first_row, layout.width, decimal)

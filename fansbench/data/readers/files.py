@@ -134,10 +134,8 @@ def read_table(file: DataFile) -> Table:
         table = make_table(train.X, train.y, raw.notes)._replace(name=raw.name)
         if other is None:
             return with_sides(table, _with_groups([train])[0], None)
-    if not file.decimal and "," in (
-        raw.decimal,
-        frame.attrs[DECIMAL],
-    ):  # so 1.300 is the same in both
+    has_commas = "," in (raw.decimal, frame.attrs[DECIMAL])
+    if has_commas and not file.decimal:  # so that 1.300 is the same in both
         other = _read(file := replace(file, decimal=","), str(file.test))
     with _naming(str(file.test)):
         train, test = _with_groups(_test_side(raw, other, train, roles, file.decimal))
@@ -164,9 +162,8 @@ def _with_groups(sides: Sequence[Side]) -> list[Side]:
     """They come as text, and get one type on all sides."""
     if sides[0].groups is None:
         return list(sides)
-    groups = as_groups(
-        pd.concat([pd.Series(s.groups, dtype=object) for s in sides], keys=range(len(sides)))
-    )
+    by_side = {i: pd.Series(side.groups, dtype=object) for i, side in enumerate(sides)}
+    groups = as_groups(pd.concat(by_side))
     return [side._replace(groups=checked_groups(groups[i])) for i, side in enumerate(sides)]
 
 
