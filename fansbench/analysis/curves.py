@@ -1,6 +1,8 @@
 """Figures of the kept predictions: ROC, precision-recall, calibration and confusion."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -31,6 +33,18 @@ def as_test_sets(repetitions: list[list[Tested]]) -> list[Tested]:
     return sets
 
 
+@dataclass
+class Answers:
+    """Those of one method at one point."""
+
+    sets: list[Tested]
+    positive: Any
+
+    @cached_property
+    def called(self) -> list[tuple[Doubles, Doubles]]:
+        return list(_called(self.sets, self.positive))
+
+
 def _one_against_rest(tested: Tested, positive: Any) -> tuple[Any, Doubles]:
     """Classes by rows: whether a row is of a class, and its score. Of two, only the positive."""
     classes, scores = tested.prediction.classes, np.asarray(tested.prediction.scores).T
@@ -53,10 +67,10 @@ def _called(sets: list[Tested], positive: Any) -> Iterator[tuple[Doubles, Double
             yield true[j][ends[j]], false[j][ends[j]]
 
 
-def _roc(sets: list[Tested], positive: Any) -> Curve:
+def _roc(answers: Answers) -> Curve:
     heights = [
         np.interp(_STEPS, _from_zero(false / false[-1]), _from_zero(true / true[-1]))
-        for true, false in _called(sets, positive)
+        for true, false in answers.called
     ]
     return (_from_zero(_STEPS), _from_zero(np.mean(heights, axis=0))) if heights else None
 
@@ -65,18 +79,18 @@ def _from_zero(values: Doubles) -> Doubles:
     return np.concatenate([[0.0], values])
 
 
-def _precision_recall(sets: list[Tested], positive: Any) -> Curve:
+def _precision_recall(answers: Answers) -> Curve:
     """At the highest threshold that reaches each recall, as average precision has it."""
     heights = [
         (true / (true + false))[(true / true[-1]).searchsorted(_STEPS - 1e-12)]
-        for true, false in _called(sets, positive)
+        for true, false in answers.called
     ]
     return (_STEPS, np.mean(heights, axis=0)) if heights else None
 
 
-def _calibration(sets: list[Tested], positive: Any) -> Curve:
-    with_chances = (each for each in sets if each.prediction.probabilities is not None)
-    if not (problems := [_one_against_rest(each, positive) for each in with_chances]):
+def _calibration(answers: Answers) -> Curve:
+    with_chances = (each for each in answers.sets if each.prediction.probabilities is not None)
+    if not (problems := [_one_against_rest(each, answers.positive) for each in with_chances]):
         return None
     y, chances = (np.concatenate(each, axis=None) for each in zip(*problems, strict=True))
     bins = np.clip((chances * _BINS).astype(int), 0, _BINS - 1)
@@ -110,7 +124,7 @@ def curves(dataset: xr.Dataset, kind: str, predictions: Given) -> Figure:
         positive, about = positive_of(dataset, at), ""
         for k, label in enumerate(methods_of(dataset)):
             sets = as_test_sets(kept.at({"classifier": label, **at}))
-            if curve := curve_of(sets, positive):
+            if curve := curve_of(Answers(sets, positive)):
                 style = look(k) | ({"ms": 3} if kind == "calibration" else {"marker": ""})
                 (handles[label],), about = axis.plot(*curve, **style), subject(sets[0], positive)
         if kind != "precision-recall":

@@ -126,7 +126,11 @@ def _at_one_point(leader: str, tests: dict[str, pd.DataFrame], metric: str, high
         "is worse, where both finished, than": rows.index[(p < ranks.ALPHA) & ~ahead],
         "is not shown to differ from": rows.index[~(p < ranks.ALPHA)],
     }
-    verdicts = ", and ".join(f"{k} {joined(names)}" for k, names in groups.items() if len(names))
+    verdicts = ", and ".join(
+        f"{k} {joined(names, 'or' if 'not' in k else 'and')}"
+        for k, names in groups.items()
+        if len(names)
+    )
     level = f"at {ranks.ALPHA:.0%}" + " with Holm's adjustment" * (len(rows) > 1)
     low, high = (number(first[end], metric, further=1) for end in ("low", "high"))
     evidence = f" (95% interval {low} to {high}; {said_p(p.iloc[0])})" * bool(p.notna().iloc[0])
@@ -142,10 +146,11 @@ def _over_the_grid(leader: str, tests: dict[str, pd.DataFrame], metric: str, hig
         better, worse = int((differs & ahead).sum()), int((differs & ~ahead).sum())
         gap = _gap(rows["difference"].mean(), metric)
         verdicts.append(
-            f"than {rival} at {counted(better, 'point')}{f' and worse at {worse}' * bool(worse)} "
+            f"than {rival} at {better} of {len(rows)}{f' and worse at {worse}' * bool(worse)} "
             f"(a mean difference of {gap})"
         )
-    return f"with Holm's adjustment over the grid, {leader} is better {joined(verdicts)}."
+    said = joined(verdicts)
+    return f"with Holm's adjustment over the grid, {leader} is significantly better {said}."
 
 
 def what_is_missing(dataset: xr.Dataset, run: Start) -> Iterator[str]:

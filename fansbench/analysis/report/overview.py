@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ...errors import InputError
 from ...figures import look
-from ..curves import KINDS, Curve, as_test_sets, positive_of, subject
+from ..curves import KINDS, Answers, Curve, as_test_sets, positive_of, subject
 from ..kept import PredictionsOf
 from ..statistics import has_folds
 from ..table import scale_of
@@ -45,7 +45,8 @@ def _curves(part: xr.Dataset) -> tuple[dict[str, list[Curve]], str]:
     except InputError:
         return {}, ""  # they were not kept
     sets, positive = list(map(as_test_sets, tested)), positive_of(part, {})
-    curves = {kind: [curve(each, positive) for each in sets] for kind, (curve, *_) in KINDS.items()}
+    answers = [Answers(each, positive) for each in sets]
+    curves = {kind: list(map(curve, answers)) for kind, (curve, *_) in KINDS.items()}
     about = next((subject(each[0], positive) for each in sets if each), "")
     first = f", from the first {repetitions} repetition(s)" * (
         repetitions < part.sizes["repetition"]

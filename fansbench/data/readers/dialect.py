@@ -14,7 +14,7 @@ _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "\\s+": " "
 _NUMBER = re.compile(r"[+-]?(\d{1,3}([ .,']\d{3})+|\d*)([.,]\d+)?([eE][+-]?\d+)?")
 _UNSPLIT = re.compile(r"""[,;\t|]|^['"]|['"]$""")
 _SPACED_NUMBERS = re.compile(r"[-+.\d]+ +[-+.\d]+( |$)")
-_LINES, _CELLS = 30, 50  # that are judged
+_LINES, _CELLS, _CUT = 30, 50, 10_000  # that are judged; the last in characters
 
 
 class Dialect(NamedTuple):
@@ -40,6 +40,7 @@ def find_dialect(lines: list[str], sep: str | None) -> Dialect:
         raise InputError(f"--sep takes one character, 'tab' or 'whitespace', not {sep!r}.")
     lines = [line for line in lines if line.strip()]
     lines = lines[: _LINES // 3] + lines[_LINES // 3 :][-_LINES:]
+    lines = [line if {'"', "'"} & set(line[:_CUT]) else line[:_CUT] for line in lines]
     quotes = "\"'" if any("'" in line for line in lines) else '"'
     candidates = (Dialect(*each) for each in product(separators, quotes))
     return max(candidates, key=lambda each: _fit(each, lines))
