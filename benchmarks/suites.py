@@ -108,7 +108,7 @@ def report(runs: int) -> Iterator[Row]:
             times = []
             for _ in range(runs):
                 start = time.perf_counter()
-                subprocess.run([sys.executable, "-m", "fansbench", "report", folder], check=True)
+                subprocess.check_output([sys.executable, "-m", "fansbench", "report", folder])
                 times.append(time.perf_counter() - start)
             size = Path(folder, "report.html").stat().st_size / 1e6
         yield {"data sets": count, "methods": methods, "seconds": median(times), "MB": size}
