@@ -1,4 +1,4 @@
-"""Benchmark classifiers in parallel on Dask, with FANS and AODE-FANS built in."""
+"""Benchmark classifiers in parallel on Dask, with FANS, AODE-FANS and BoostedFANS built in."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from .analysis.prediction_table import load_predictions
+    from .classifiers.boosted.estimator import BoostedFANSClassifier
     from .classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
     from .classifiers.transformer import DensityRatioTransformer
     from .data.given import Data
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AODEFANSClassifier",
+    "BoostedFANSClassifier",
     "Data",
     "DataFile",
     "DensityRatioTransformer",
@@ -40,6 +42,7 @@ __all__ = [
 # Imported on first use: numba, scikit-learn and Dask take seconds to load.
 _HOMES = {
     "AODEFANSClassifier": "classifiers.estimators",
+    "BoostedFANSClassifier": "classifiers.boosted.estimator",
     "Data": "data.given",
     "DataFile": "data.readers.files",
     "DensityRatioTransformer": "classifiers.transformer",

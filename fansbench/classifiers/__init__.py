@@ -1,5 +1,6 @@
-"""FANS, AODE-FANS and lasso logistic regression."""
+"""FANS, AODE-FANS, BoostedFANS and lasso logistic regression."""
 
-# Raise this with any change to the classifiers' numbers, so that a run folder refuses to mix
-# cells from before and after it.
+# Raise these with any change to the numbers of the lasso methods or of BoostedFANS, so that a
+# run folder refuses to mix cells from before and after it.
 RESULTS_REVISION = 2
+BOOSTED_REVISION = 1

@@ -1,6 +1,6 @@
 """What the classifiers share: a model for each class pair and split, and a vote."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
@@ -12,8 +12,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .ensemble import Member, PairProblem, Preparation, Split, average, chunks, pair_to_fit
+from .explanation import FEW_VALUES, Pair, as_explanation, as_shares, feature_names, find_pair
 from .kernels.exact import Doubles
-from .terms import KINDS, Recipe, Terms
+from .terms import KINDS, PAIR, Recipe, Terms
 from .validation import encode_classes, seed_from
 from .voting import class_pairs, class_probabilities
 
@@ -30,6 +31,19 @@ class PairModel(NamedTuple):
     classes: tuple[Any, Any]
     preparation: Preparation
     members: list[Member]
+
+    def selection(self) -> dict[tuple[int, int], Doubles]:
+        """By feature and kind, the members' means of: being selected, the coefficient, the size."""
+        sums: dict[tuple[int, int], Doubles] = defaultdict(lambda: np.zeros(3))
+        for member in self.members:
+            terms = iter(member.selected.tolist())
+            for model in member.models:
+                sizes = np.nan * model.coefficients if model.sizes is None else model.sizes
+                for coefficient, size in zip(model.coefficients, sizes, strict=True):
+                    kind, j = next(terms)
+                    sums[self.preparation.features[j], kind] += 1, coefficient, size
+        fits = sum(len(member.models) for member in self.members)
+        return {term: each / fits for term, each in sums.items()}
 
 
 class PairwiseLasso(ClassifierMixin, BaseEstimator):
@@ -75,6 +89,7 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
             lambda problem, index: Split(problem, recipe.density, seed, index).fit(recipe), tasks()
         )
         self.classes_, self._recipe = classes, recipe
+        self._few_values = _few_values(rows) if recipe.density else {}
         self._pairs = [
             PairModel(*pair, members[i * splits : (i + 1) * splits]) for i, pair in enumerate(pairs)
         ]
@@ -125,6 +140,71 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         winners = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[winners])
 
+    def _pair(self, pair: Pair) -> tuple[PairModel, int]:
+        check_is_fitted(self, "classes_")
+        index, sign = find_pair(self.classes_, pair)
+        return self._pairs[index], sign
+
+    def explain(self, X: ArrayLike, *, pair: Pair = None) -> pd.DataFrame:
+        """Give each term's contribution to the members' mean log-odds.
+
+        `predict_proba` averages the members' probabilities instead, so with more than one member
+        its log-odds differ from this sum.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Finite numbers.
+        pair : tuple of two class labels, optional
+            The log-odds are those of the second against the first. Needed with more than two
+            classes, and otherwise `classes_`.
+
+        Returns
+        -------
+        DataFrame
+            A column for each feature, with its ratio and its original term together; one such as
+            "a × others" for each selected pair term; and ``intercept``.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from fansbench import FANSClassifier
+        >>> X, y = load_iris(return_X_y=True, as_frame=True)
+        >>> parts = FANSClassifier(random_state=0).fit(X, y).explain(X.iloc[[50, 100]], pair=(1, 2))
+        >>> (parts.sum(axis=1) > 0).tolist()
+        [False, True]
+        """
+        (_, preparation, members), sign = self._pair(pair)
+        rows, names = validate_data(self, X, reset=False, dtype=np.float64), feature_names(self)
+        sums, intercept = np.zeros((2, len(names), len(rows))), 0.0
+        is_paired = np.zeros(len(names), bool)
+        for member in members:
+            share = sign / len(members) / len(member.models)
+            intercept += share * sum(model.intercept for model in member.models)
+            paired = (member.selected[:, 0] == PAIR).astype(int)
+            features = preparation.features[member.selected[:, 1]]
+            is_paired[features[paired == 1]] = True
+            for chunk in chunks(rows):
+                terms = Terms(member.densities, preparation(rows[chunk]))
+                parts = share * member.contributions(terms, self._recipe)
+                np.add.at(sums[:, :, chunk], (paired, features), parts)
+        names += [f"{names[j]} × others" for j in np.flatnonzero(is_paired)]
+        return as_explanation(np.concatenate([sums[0], sums[1, is_paired]]), names, intercept, X)
+
+    @property
+    def feature_importances_(self) -> Doubles:
+        """Each feature's share of the sizes in `selected_terms`."""
+        check_is_fitted(self, "classes_")
+        sizes = np.zeros(self.n_features_in_)
+        for model in self._pairs:
+            for (j, _), (_, _, size) in model.selection().items():
+                sizes[j] += size
+        if np.isnan(sizes).any():
+            raise AttributeError(
+                "An earlier release fitted this model, without them. Fit it again."
+            )
+        return as_shares(sizes)
+
     def selected_terms(self) -> pd.DataFrame:
         """List the terms with a nonzero coefficient, most often selected first in each class pair.
 
@@ -133,7 +213,9 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         DataFrame
             The columns are ``pair`` (the two classes), ``feature``, ``kind`` ("ratio", "pair" or
             "original") and ``share``, of the splits that selected the term. With pairing="spode" a
-            split counts by the share of its super-parent models that did.
+            split counts by the share of its super-parent models that did. ``sign`` is that of the
+            mean coefficient, where 1 favours the second class as the term grows. ``size`` is the
+            term's mean absolute contribution to the log-odds, over the lasso's rows and all splits.
 
         Examples
         --------
@@ -146,20 +228,21 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self, "classes_")
         names, rows = feature_names(self), []
-        for classes, preparation, members in self._pairs:
-            counts: dict[tuple[int, int], float] = defaultdict(float)
-            for member in members:
-                for (kind, j), fits in Counter(map(tuple, member.selected.tolist())).items():
-                    counts[preparation.features[j], kind] += fits / len(member.models)
-            for (j, kind), count in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
-                rows.append((classes, names[j], KINDS[kind], count / len(members)))
-        return pd.DataFrame(rows, columns=["pair", "feature", "kind", "share"])
+        for model in self._pairs:
+            terms = sorted(model.selection().items(), key=lambda item: (-item[1][0], item[0]))
+            rows += [
+                (model.classes, names[j], KINDS[kind], share, int(np.sign(coefficient)), size)
+                for (j, kind), (share, coefficient, size) in terms
+            ]
+        return pd.DataFrame(rows, columns=["pair", "feature", "kind", "share", "sign", "size"])
+
+
+def _few_values(X: Doubles) -> dict[int, Doubles]:
+    """The values of each feature that has few."""
+    counts = np.count_nonzero(np.diff(np.sort(X[:100], axis=0), axis=0), axis=0)  # rules out most
+    values = {j: np.unique(X[:, j]) for j in np.flatnonzero(counts < FEW_VALUES).tolist()}
+    return {j: each for j, each in values.items() if len(each) <= FEW_VALUES}
 
 
 def checked_parameters(classifier: PairwiseLasso) -> Parameters:
     return Parameters(*classifier._method(), seed_from(classifier.random_state))  # noqa: SLF001
-
-
-def feature_names(estimator: Any) -> list[str]:
-    numbered = (f"x{j}" for j in range(estimator.n_features_in_))
-    return list(getattr(estimator, "feature_names_in_", numbered))

@@ -33,6 +33,11 @@ class Preparation:
         # Division by a power of two is exact, and keeps the lasso's variances from overflowing.
         self._unit = np.ldexp(0.5, np.frexp(np.abs(x).max(axis=1, keepdims=True))[1])
 
+    @property
+    def units(self) -> Doubles:
+        """What each feature is divided by, as a column of the lasso."""
+        return np.asarray(self._unit[:, 0])
+
     def __call__(self, X: Doubles) -> Rows:
         x = np.ascontiguousarray(X.T[self.features])
         with np.errstate(over="ignore"):
@@ -49,6 +54,11 @@ class Member(NamedTuple):
     def probability(self, terms: Terms, recipe: Recipe) -> Doubles:
         designs = zip(self.models, terms.designs(recipe), strict=True)
         return average([model.probability(stack(blocks)) for model, blocks in designs])
+
+    def contributions(self, terms: Terms, recipe: Recipe) -> Doubles:
+        """A row for each of `selected`."""
+        designs = zip(self.models, terms.designs(recipe), strict=True)
+        return np.concatenate([model.contributions(stack(blocks)) for model, blocks in designs])
 
 
 def average(probabilities: list[Doubles]) -> Doubles:

@@ -8,7 +8,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import whole_number
-from .base import PairwiseLasso, feature_names
+from .base import PairwiseLasso
+from .explanation import feature_names
+from .kernels.exact import Doubles
 from .terms import PAIRINGS, Recipe
 from .validation import density_options, one_of
 
@@ -32,6 +34,13 @@ class LassoLogisticClassifier(PairwiseLasso):
     ----------
     classes_ : ndarray of shape (n_classes,)
         The sorted class labels.
+    coef_ : ndarray of shape (n_class_pairs, n_features_in_)
+        Log-odds of a pair's second class for each unit of a feature. Pairs come in the order
+        (0, 1), (0, 2), ..., (1, 2), ... of `classes_`.
+    intercept_ : ndarray of shape (n_class_pairs,)
+        The log-odds where all features are 0.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each feature's share of the sizes in `selected_terms`.
     n_features_in_ : int
         The number of features seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -53,6 +62,25 @@ class LassoLogisticClassifier(PairwiseLasso):
 
     def _method(self) -> tuple[Recipe, int]:
         return Recipe(None, None, True, whole_number("cv", self.cv, 2)), 1
+
+    def _linear(self) -> Doubles:
+        """For each class pair, the coefficients and then the intercept."""
+        check_is_fitted(self, "classes_")
+        out = np.zeros((len(self._pairs), self.n_features_in_ + 1))
+        for row, (_, preparation, (member,)) in zip(out, self._pairs, strict=True):
+            (model,) = member.models
+            units = preparation.units[model.selected]
+            row[preparation.features[model.selected]] = model.coefficients / units
+            row[-1] = model.intercept - model.coefficients @ model.centre
+        return out
+
+    @property
+    def coef_(self) -> Doubles:
+        return self._linear()[:, :-1]
+
+    @property
+    def intercept_(self) -> Doubles:
+        return self._linear()[:, -1]
 
 
 class FANSClassifier(PairwiseLasso):
@@ -84,6 +112,8 @@ class FANSClassifier(PairwiseLasso):
     ----------
     classes_ : ndarray of shape (n_classes,)
         The sorted class labels.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each feature's share of the sizes in `selected_terms`.
     n_features_in_ : int
         The number of features seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -167,7 +197,8 @@ class FANSClassifier(PairwiseLasso):
             selected = terms.feature[[each == model.classes for each in terms.pair]]
             varying = [names[j] for j in model.preparation.features]
             features = list(dict.fromkeys(selected if len(selected) else varying))[:6]
-        return plot_log_ratios(model, names, [features] if isinstance(features, str) else features)
+        features = [features] if isinstance(features, str) else features
+        return plot_log_ratios(model, names, features, getattr(self, "_few_values", {}))
 
 
 class AODEFANSClassifier(FANSClassifier):
@@ -200,6 +231,8 @@ class AODEFANSClassifier(FANSClassifier):
     ----------
     classes_ : ndarray of shape (n_classes,)
         The sorted class labels.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each feature's share of the sizes in `selected_terms`.
     n_features_in_ : int
         The number of features seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)

@@ -18,11 +18,15 @@ class LinearModel(NamedTuple):
     coefficients: Doubles
     intercept: float
     penalty: float
+    sizes: Doubles | None = None  # mean absolute contributions, which older pickles lack
+
+    def contributions(self, design: Doubles) -> Doubles:
+        return (design[self.selected] - self.centre[:, None]) * self.coefficients[:, None]
 
     def probability(self, design: Doubles) -> Doubles:
         # Column by column, not BLAS, whose rounding depends on the other rows.
         score = np.full(design.shape[1], self.intercept)
-        for term in (design[self.selected] - self.centre[:, None]) * self.coefficients[:, None]:
+        for term in self.contributions(design):
             score += term
         return np.asarray(expit(score))
 
@@ -46,4 +50,5 @@ def fit_lasso(
     if not converged:
         warnings.warn("The lasso stopped short of its optimum.", ConvergenceWarning, stacklevel=2)
     selected = np.flatnonzero(beta[1:])
-    return LinearModel(selected, mean[selected], beta[1:][selected], beta[0], penalty)
+    model = LinearModel(selected, mean[selected], beta[1:][selected], beta[0], penalty)
+    return model._replace(sizes=np.abs(model.contributions(design)).mean(axis=1))

@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..errors import whole_number
 from ..labels import list_some
-from .base import feature_names
 from .densities import Densities
 from .ensemble import PairProblem, Preparation, chunks
+from .explanation import feature_names
 from .kernels.exact import Doubles
 from .lasso import deal
 from .terms import KINDS, Recipe, Terms

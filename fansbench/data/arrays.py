@@ -7,8 +7,8 @@ import pandas as pd
 from pandas.api import types
 
 from ..errors import InputError
+from ..kinds import as_days, is_date, settled
 from .classes import checked_array, unlabelled_notes
-from .kinds import as_days, is_date, settled
 from .readers.columns import convert
 from .table import Table, make_table
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..kinds import settled
 from .arrays import parse_as_file
-from .kinds import settled
 from .splits import Rows, Split
 from .table import Table
 

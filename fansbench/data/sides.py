@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..kinds import is_date, settled
 from ..labels import list_some
-from .kinds import is_date, settled
 from .splits import shared_groups
 from .table import Table
 

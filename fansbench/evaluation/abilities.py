@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
-from ..data.kinds import is_date, settled
+from ..kinds import is_date, settled
 from .boosters import library_of, unfitted_copy
 from .structure import column_choices, components, is_transparent, members, package_of, steps_of
 
@@ -61,7 +61,8 @@ def _own_claims(estimator: Any) -> set[str]:
         gaps = text = False
     if hasattr(estimator, "predict"):
         # scikit-learn's CategoricalNB wants its categories as numbers.
-        return {kind for kind, can in ((GAPS, gaps), (TEXT, text and is_foreign(estimator))) if can}
+        text = text and package_of(estimator) != "sklearn"
+        return {kind for kind, can in ((GAPS, gaps), (TEXT, text)) if can}
     if text or is_foreign(estimator) or isinstance(estimator, FunctionTransformer):
         return {GAPS, TEXT, DATES}
     if type(estimator).__module__.startswith("sklearn.impute"):
@@ -102,7 +103,7 @@ def try_out(estimator: Any, X: Any, y: Any) -> Trial:
         if isinstance(X, pd.DataFrame) or _contents(X):
             estimator.fit(X, y)
             return Trial(columns, np.asarray(estimator.predict(X)).tolist())
-    elif TEXT in _contents(X):
+    elif TEXT in _contents(X) and package_of(estimator) != "fansbench":
         _check_categories(estimator, X)
     return Trial(columns)
 

@@ -5,10 +5,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from ..classifiers.estimators import warm_up
 from ..errors import InputError
 from ..labels import find_value
-from ..store.definition import RESULTS
 from ..store.folder import RunFolder
 from ..store.merging import data_difference, difference
 from ..store.record import Record
@@ -17,6 +15,7 @@ from ..study.identity.restoring import rebuild
 from ..study.identity.version1 import in_stored_terms
 from .progress import say
 from .scheduling.plan import Unit
+from .worker.compiling import compile_kernels, kernels_of
 from .worker.computer import CellComputer
 
 
@@ -44,8 +43,7 @@ def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Rec
 
     def replay() -> Record:
         with threadpool_limits(1):
-            if RESULTS in now.methods[label].fingerprint:
-                warm_up()
+            compile_kernels(kernels_of([now.methods[label].fingerprint]))
             return CellComputer(design).records(
                 Unit((design.settings.index(setting),), repetition, fold)
             )[0]

@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..analysis.functions import with_metrics
-from ..store.definition import RESULTS, Definition
+from ..store.definition import Definition
 from ..store.folder import existing_folder, with_source
 from ..store.prediction_index import PredictionIndex
 from ..store.record import Record
@@ -34,6 +34,7 @@ from .scheduling.dispatch import Dispatcher
 from .scheduling.plan import Plan
 from .signals import unwinding_on_signals
 from .steering import Steering
+from .worker.compiling import kernels_of
 from .worker.workspace import Shipment
 
 Recorder = Callable[[list[Record]], None]
@@ -124,10 +125,10 @@ class Session:
 
     def _dispatch(self, plan: Plan, definition: Definition, what: str, record: Recorder) -> None:
         meter = Meter(plan.cells, self._progress, what)
-        compiles = any(RESULTS in definition.methods[label].fingerprint for label in plan.methods)
+        kernels = kernels_of(definition.methods[label].fingerprint for label in plan.methods)
         folders = [str(plan.design.folder), *package_folders()]
         driver, limit = (origin().host, os.getpid()), self._launch.time_limit
-        shipment = Shipment(pack_design(plan.design), folders, compiles, limit, versions(), driver)
+        shipment = Shipment(pack_design(plan.design), folders, kernels, limit, versions(), driver)
 
         def count(records: list[Record]) -> None:
             meter.done += len(records)
@@ -139,7 +140,7 @@ class Session:
             client, supervise = self._cluster
 
             def tick(slots: int, tasks: int) -> None:
-                hint = " (a first run compiles for half a minute)" if compiles and slots else ""
+                hint = " (a first run compiles for half a minute)" if kernels and slots else ""
                 meter.update(supervise(slots, tasks) + ("" if meter.done else hint))
 
             dispatcher = Dispatcher(client, plan, shipment, count, tick)

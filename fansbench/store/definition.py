@@ -16,7 +16,7 @@ METHODS, DATA, METRICS = PARTS = ("methods", "data", "metrics")
 Fingerprint = dict[str, Any]
 # Keys of a fingerprint that are not simply compared. The spaces keep parameters from clashing.
 COMPILED, COMPILER, SOURCE = "compiled code", "compiled by", "source code"
-UNREADABLE, RESULTS = "unreadable state", "results revision"
+UNREADABLE, RESULTS, BOOSTED = "unreadable state", "results revision", "BoostedFANS revision"
 FAILED_DRAW = "failed"  # in place of a digest
 
 

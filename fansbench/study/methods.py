@@ -11,6 +11,8 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import Pipeline
 
 from ..classifiers.base import checked_parameters
+from ..classifiers.boosted.estimator import BoostedFANSClassifier
+from ..classifiers.boosted.problem import checked_max_pairs
 from ..classifiers.estimators import (
     BUILT_IN_TYPES,
     AODEFANSClassifier,
@@ -121,6 +123,8 @@ class Learner:
         try:
             if self.is_paper_method:
                 checked_parameters(self.configured({"random_state": 0} | parameters))
+            elif type(self.estimator) is BoostedFANSClassifier:
+                checked_max_pairs(self.configured(parameters))
         except ValueError as error:
             raise InputError(f"{label}: {error}") from error
 

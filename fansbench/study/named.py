@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from ..classifiers.boosted.estimator import BoostedFANSClassifier
 from ..classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
 from ..errors import InputError, describe_error, unknown
 from ..labels import plain_spelling
@@ -63,6 +64,7 @@ NAMED: dict[str, Callable[[], Any]] = {
     "FANS2": partial(FANSClassifier, include_original=True),
     "AODE-FANS": AODEFANSClassifier,
     "AODE-FANS2": partial(AODEFANSClassifier, include_original=True),
+    "BoostedFANS": BoostedFANSClassifier,
     "Bayes": BayesClassifier,
     "forest": lambda: _rival("ensemble:RandomForestClassifier", False),
     "boosting": lambda: _rival("ensemble:HistGradientBoostingClassifier", False),

@@ -22,7 +22,7 @@ from fansbench import (
     LassoLogisticClassifier,
     Study,
 )
-from fansbench.classifiers import ensemble, joint
+from fansbench.classifiers import base, ensemble, joint, lasso
 from fansbench.classifiers.base import checked_parameters
 from fansbench.data.simulations import binary, multiclass
 
@@ -113,11 +113,42 @@ def test_selected_terms_go_by_feature_name():
     frame = pd.DataFrame(np.c_[np.ones(len(X)), X], columns=["one", "signal", *"abcd"])
     model = FANSClassifier(4, random_state=0).fit(frame, np.array(["no", "yes"])[y])
     terms = model.selected_terms()
-    assert terms.iloc[0].tolist() == [("no", "yes"), "signal", "ratio", 1.0]
+    assert terms.iloc[0].tolist()[:5] == [("no", "yes"), "signal", "ratio", 1.0, 1]
     assert set(terms.share) <= {0.25, 0.5, 0.75, 1.0}
     curve = model.plot_log_ratios().axes[0]
     assert curve.get_xlabel() == "signal"
     assert curve.lines[-1].get_ydata()[0] < 0 < curve.lines[-1].get_ydata()[-1]
+
+
+def test_an_explanation_is_the_members_mean_log_odds(model, monkeypatch):
+    X, y = blobs(classes=3)
+    X = np.c_[np.ones(len(X)), X]
+    parts = model.fit(X, y).explain(X, pair=(2, 0))
+    monkeypatch.setattr(lasso, "expit", lambda odds: odds)  # so the members' log-odds are averaged
+    monkeypatch.setattr(base, "class_probabilities", lambda pairwise, _: pairwise.T)
+    np.testing.assert_allclose(parts.sum(axis=1), -model.predict_proba(X)[:, 1], atol=1e-9)
+    assert not parts.x0.any()
+    assert model.feature_importances_.argmax() == 1
+    assert model.feature_importances_.sum() == pytest.approx(1)
+
+
+def test_plr_has_coefficients_in_the_features_units():
+    X, y = blobs(400)
+    X = np.c_[np.ones(len(X)), X * [-1000, 1, 1, 1, 1] + 50]
+    model = LassoLogisticClassifier(random_state=0).fit(X, y)
+    odds = X @ model.coef_[0] + model.intercept_
+    np.testing.assert_allclose(1 / (1 + np.exp(-odds)), model.predict_proba(X)[:, 1])
+    first = model.selected_terms().iloc[0]
+    assert (first.feature, first["sign"]) == ("x1", -1)
+    assert first["size"] == pytest.approx(model.explain(X).x1.abs().mean())
+
+
+def test_an_indicator_is_drawn_as_two_points():
+    X, y = blobs(400)
+    X[:, 0] = X[:, 0] > 0.75
+    line = FANSClassifier(random_state=0).fit(X, y).plot_log_ratios("x0").axes[0].lines[-1]
+    assert (line.get_xdata().tolist(), line.get_linestyle()) == ([0, 1], "None")
+    assert line.get_ydata()[0] < 0 < line.get_ydata()[1]
 
 
 def test_threads_and_chunks_change_nothing(model, monkeypatch):

@@ -1,16 +1,23 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.multiclass import OneVsOneClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 from toys import blobs
 
 from fansbench import Study
+from fansbench.evaluation.choice import evaluation_for
+from fansbench.execution.worker.compiling import kernels_of
+from fansbench.store.definition import BOOSTED, RESULTS
+from fansbench.study.identity.describing import define
+from fansbench.study.input_choices import with_inputs
+from fansbench.study.study import design_of
 
 
 class Jittery(GaussianNB):
@@ -40,6 +47,26 @@ def test_one_vs_one_equals_its_serial_fit(run, inner):
         assert cell.roc_auc.item() == pytest.approx(
             roc_auc_score(y if classes == 2 else np.eye(4)[y], decisions), rel=1e-12
         )
+
+
+def test_boosted_fans_gets_the_raw_table_and_a_part_for_each_pair(run):
+    X, y = blobs(np.random.default_rng(0), n=120, classes=4)
+    X = pd.DataFrame({"x": np.where(X[:, 1] > 1, np.nan, X[:, 0]), "text": np.array([*"abac"])[y]})
+    X["z"] = np.random.default_rng(1).normal(size=120)
+    grid, metrics = {"BoostedFANS__max_pairs": [0, 1]}, ["neg_log_loss"]
+    study = Study((X, y), methods=["boostedfans"], grid=grid, repetitions=1, metrics=metrics)
+    X_train, y_train, X_test, y_test, model = study.cell(BoostedFANS__max_pairs=1)
+    assert X_train.x.hasnans
+    assert X_train.text.dtype == "category"
+    assert evaluation_for(model).count_parts(model, 4) == 6
+    expected = log_loss(y_test, model.fit(X_train, y_train).predict_proba(X_test))
+    assert run(study).log_loss.values.ravel()[1] == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize(("method", "kernels"), [("BoostedFANS", {BOOSTED}), ("FANS", {RESULTS})])
+def test_only_the_kernels_in_use_are_compiled(method, kernels):
+    methods = define(with_inputs(design_of(Study(blobs, methods=[method, "knn"])))[0]).methods
+    assert kernels_of(each.fingerprint for each in methods.values()) == kernels
 
 
 @pytest.mark.parametrize(

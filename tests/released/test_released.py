@@ -91,6 +91,9 @@ def test_pickled_estimators_answer_as_before():
     for estimator, method, expected in answers:
         np.testing.assert_allclose(getattr(estimator, method)(X), expected, atol=1e-5)
     assert len(answers[2][0].selected_terms())
+    assert answers[2][0].selected_terms()["size"].isna().all()
+    assert not hasattr(answers[2][0], "feature_importances_")
+    assert answers[2][0].explain(X, pair=answers[2][0].classes_[:2]).to_numpy().any()
     assert len(answers[2][0].plot_log_ratios("x0").axes) == 1
 
 

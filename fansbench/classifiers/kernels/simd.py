@@ -82,6 +82,7 @@ total = _unary(_total, types.float32)
 to_bits = _unary(lambda builder, a: builder.sitofp(builder.bitcast(a, _INTEGERS), _FLOATS))
 from_bits = _unary(lambda builder, a: builder.bitcast(builder.fptosi(a, _INTEGERS), _FLOATS))
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+exceeds = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), _FLOATS))
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 

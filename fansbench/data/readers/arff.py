@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError
-from ..kinds import as_days
+from ...kinds import as_days
 from .raw import NO_DEFAULT, Raw, check_dense_size
 from .typed import date_notes
 

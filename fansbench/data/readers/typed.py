@@ -7,9 +7,9 @@ import pandas as pd
 from pandas.api import types
 
 from ...errors import InputError
+from ...kinds import as_days, is_date, settled
 from ...labels import list_some
 from ..classes import TARGET_NAMES, why_no_target
-from ..kinds import as_days, is_date, settled
 from .columns import spells_numbers
 from .raw import NO_DEFAULT, Raw
 

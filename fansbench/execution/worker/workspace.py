@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
-from ...classifiers.estimators import warm_up
 from ...errors import RunError
 from ...study.design import Design
 from ...study.imports import Importer
@@ -19,6 +18,7 @@ from ...study.sources import FixedSource
 from ...warning_net import caught_warnings
 from ..provenance import LIBRARIES, origin, versions
 from ..scheduling.plan import Unit
+from .compiling import compile_kernels
 from .computer import CellComputer
 from .limits import time_limited
 from .tables import Tables
@@ -29,7 +29,7 @@ class Shipment(NamedTuple):
 
     design: bytes
     folders: list[str]  # for imports, with the study's own first
-    compiles: bool
+    kernels: frozenset[str]
     time_limit: float | None
     versions: dict[str, str]
     driver: tuple[str, int]  # its host and process
@@ -61,8 +61,7 @@ class Workspace:
         self._time_limit = shipment.time_limit
         # An inherited OMP_NUM_THREADS overrides Dask's own limit.
         self.thread_pools = ThreadpoolController()
-        if shipment.compiles:
-            warm_up()
+        compile_kernels(shipment.kernels)
 
     def fetch_table(self, unit: Unit) -> None:
         """Beforehand, so that a failure is not laid on the cell, nor the time."""

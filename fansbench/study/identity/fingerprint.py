@@ -23,9 +23,17 @@ import cloudpickle
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from ...classifiers import RESULTS_REVISION
+from ...classifiers import BOOSTED_REVISION, RESULTS_REVISION
 from ...labels import to_label
-from ...store.definition import COMPILED, COMPILER, RESULTS, SOURCE, UNREADABLE, Fingerprint
+from ...store.definition import (
+    BOOSTED,
+    COMPILED,
+    COMPILER,
+    RESULTS,
+    SOURCE,
+    UNREADABLE,
+    Fingerprint,
+)
 from ..imports import is_users_module
 from ..seeds import digest
 from . import code
@@ -61,7 +69,7 @@ class _Walk:
         self._constants: dict[str, set[str]] = defaultdict(set)
         self._installed: set[str] = set()
         self._unreadable: set[str] = set()
-        self._uses_classifiers = False
+        self._revisions: Fingerprint = {}
         self._seen: dict[int, Any] = {}  # holds the objects, so that no id is used twice
         self._open: set[int] = set()
 
@@ -84,7 +92,7 @@ class _Walk:
             summary["installed code"] = _short(sorted(self._installed))
         if self._unreadable:
             summary[UNREADABLE] = ", ".join(sorted(self._unreadable))
-        return summary | ({RESULTS: RESULTS_REVISION} if self._uses_classifiers else {})
+        return summary | self._revisions
 
     def describe(self, value: Any) -> Any:
         if isinstance(value, enum.Enum):
@@ -169,9 +177,10 @@ class _Walk:
         module = (
             value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
         )
-        self._uses_classifiers |= module == "fansbench" or str(module).startswith(
-            "fansbench.classifiers"
-        )
+        if str(module).startswith("fansbench.classifiers.boosted"):
+            self._revisions[BOOSTED] = BOOSTED_REVISION
+        elif module == "fansbench" or str(module).startswith("fansbench.classifiers"):
+            self._revisions[RESULTS] = RESULTS_REVISION
         if isinstance(value, FunctionType) and not is_users_module(
             value.__globals__.get("__name__", module)
         ):

@@ -1,0 +1,1 @@
+"""BoostedFANS. docs/boosted.md defines it."""

@@ -1,0 +1,217 @@
+"""The figures of a BoostedFANS model: its terms, and one prediction."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from scipy.special import expit
+
+from ...figures import blank, literal, panels
+from ..explanation import FEW_VALUES, INTERCEPT
+from ..kernels.exact import Doubles
+from ..kernels.rounds import Indices
+from .coding import GAP, Categories, Coding, Numbers
+from .model import PairModel
+
+_FOR, _AGAINST, _DATA = "#b2182b", "#2166ac", "0.8"
+_MOST_BARS, _MOST_LETTERS = 15, 24
+_MOST_FAR, _FAR = 2, 5  # values on each side, and ranges of the others
+_MISSING = "(missing)"
+
+
+class _Feature(NamedTuple):
+    """One feature of a model, by code."""
+
+    name: str
+    levels: Numbers | Categories
+    curve: Doubles
+    spread: Doubles
+    shares: Doubles
+    bins: Indices
+
+    @property
+    def seen(self) -> Indices:
+        """The codes of the training rows, but for the gap's."""
+        return np.flatnonzero(self.shares[:GAP])
+
+    def label(self, code: int) -> str:
+        if code == GAP:
+            return _MISSING
+        if isinstance(self.levels, Numbers):
+            return _spelt(_in_own_units(self.levels, self.levels.values[[code]])[0])
+        return _spelt(self.levels.values[code])
+
+
+def plot_terms(
+    model: PairModel, coding: Coding, names: list[str], places: list[int], classes: Sequence[Any]
+) -> Figure:
+    """`names` and `places` go by the model's `sizes`."""
+    count = len(model.features)
+
+    def feature(j: int) -> _Feature:
+        arrays: Any = (each[j] for each in (model.curves, model.spreads, model.shares, model.bins))
+        return _Feature(names[j], coding.features[model.features[j]], *arrays)
+
+    figure, axes = panels(len(places))
+    curves = []
+    for axis, place in zip(axes, places, strict=True):
+        if place >= count:
+            down, across = map(feature, model.pairs[place - count])
+            _heat_map(axis, down, across, model.surfaces[place - count])
+            continue
+        own = feature(place)
+        if isinstance(own.levels, Categories) or len(own.seen) <= FEW_VALUES:
+            _bars(axis, own)
+        else:
+            _curve(axis, own, own.levels)
+        axis.axhline(0, color="0.4", linewidth=0.8)
+        axis.set(xlabel=literal(own.name), ylabel="log-odds")
+        curves.append(axis)
+    ends = np.array([axis.get_ylim() for axis in curves])
+    for axis in curves:  # one scale, so that a small effect looks small, with the rows below it
+        axis.set_ylim(ends.min() - 0.15 * np.ptp(ends), ends.max())
+    low, high = map(literal, classes)
+    figure.suptitle(
+        f"Positive favours class {high} over class {low}.\n"
+        "Bands and whiskers: the members' sd. Grey: where the rows are.",
+        size="medium",
+    )
+    return figure
+
+
+def _curve(axis: Axes, feature: _Feature, levels: Numbers) -> None:
+    codes = feature.seen
+    # A far value such as -9999 would squeeze all the others into a line, so it stands apart.
+    is_far = _is_far(levels.values[codes])
+    apart = [*codes[is_far].tolist(), *([GAP] if feature.shares[GAP] else [])]
+    codes = np.arange(codes[~is_far][0], codes[~is_far][-1] + 1)
+    ends = levels.values[codes[[0, -1]]]
+    edges = _in_own_units(levels, np.r_[ends[0], levels.edges[codes[:-1]], ends[1]])
+    curve, spread = (np.append(each[codes], each[codes[-1]]) for each in feature[2:4])
+    axis.fill_between(edges, curve - spread, curve + spread, step="post", alpha=0.25, linewidth=0)
+    axis.step(edges, curve, where="post", linewidth=1.6)
+    shares, cuts = np.histogram(levels.values[codes], 30, weights=feature.shares[codes])
+    _show_data(axis, _in_own_units(levels, cuts[:-1]), shares, np.diff(_in_own_units(levels, cuts)))
+    if levels.is_date:
+        axis.xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=5))
+        axis.xaxis.set_major_formatter(ConciseDateFormatter(dates))
+    if apart:
+        side = axis.inset_axes((1.03, 0, 0.11 * len(apart), 1), sharey=axis)
+        _bars(side, feature, apart)
+        side.axhline(0, color="0.4", linewidth=0.8)
+        side.tick_params(left=False, labelleft=False)
+        side.tick_params("x", rotation=90)
+        side.spines[["top", "right", "left"]].set_visible(False)
+
+
+def _is_far(values: Doubles) -> Any:
+    ends = min(_MOST_FAR, (len(values) - 2) // 3)
+    low, high = values[ends], values[-1 - ends]
+    return (values < low - _FAR * (high - low)) | (values > high + _FAR * (high - low))
+
+
+def _bars(axis: Axes, feature: _Feature, codes: list[int] | None = None) -> None:
+    is_whole = codes is None
+    if codes is None:
+        codes = feature.seen[:_MOST_BARS].tolist()  # categories come from the commonest
+        if len(feature.seen) > _MOST_BARS:
+            axis.set_title(f"the commonest {_MOST_BARS} of {len(feature.seen)}", size="small")
+        if isinstance(feature.levels, Categories):
+            codes.sort(key=feature.curve.__getitem__)
+        codes += [GAP] if feature.shares[GAP] else []
+    places, heights = np.arange(len(codes)), feature.curve[codes]
+    colours = np.where(heights > 0, _FOR, _AGAINST)
+    axis.bar(places, heights, 0.6, yerr=feature.spread[codes], color=colours, ecolor="0.2")
+    if is_whole:
+        _show_data(axis, places - 0.4, feature.shares[codes], 0.8)
+    _label(axis.xaxis, places, [feature.label(code) for code in codes])
+
+
+def _show_data(axis: Axes, starts: Any, shares: Doubles, widths: Any) -> None:
+    heights, along_foot = 0.15 * shares / shares.max(), axis.get_xaxis_transform()
+    axis.bar(starts, heights, widths, align="edge", color=_DATA, transform=along_foot, zorder=0.7)
+
+
+def _heat_map(axis: Axes, down: _Feature, across: _Feature, surface: Doubles) -> None:
+    """A cell for each pair of bins, so the axes are about even in rank."""
+    rows, columns = _bin_labels(down), _bin_labels(across)
+    values = surface[np.ix_(list(rows), list(columns))]
+    most = np.abs(values).max() or 1
+    image = axis.imshow(values, "RdBu_r", vmin=-most, vmax=most, origin="lower", aspect="auto")
+    axis.figure.colorbar(image, cax=axis.inset_axes((1.03, 0, 0.04, 1)), label="log-odds")
+    for side, feature, labels in ((axis.yaxis, down, rows), (axis.xaxis, across, columns)):
+        ticks = len(labels) if isinstance(feature.levels, Categories) else 6
+        places = np.unique(np.linspace(0, len(labels) - 1, ticks).round().astype(int))
+        _label(side, places, [list(labels.values())[i] for i in places])
+        side.set_label_text(literal(feature.name))
+    axis.grid(False)
+
+
+def _bin_labels(feature: _Feature) -> dict[int, str]:
+    labels = {}
+    for each in np.unique(feature.bins[feature.seen]).tolist():
+        codes = feature.seen[feature.bins[feature.seen] == each]
+        is_pool = isinstance(feature.levels, Categories) and len(codes) > 1
+        labels[each] = "(others)" if is_pool else feature.label(codes[len(codes) // 2])
+    if feature.shares[GAP]:
+        gap = int(feature.bins[GAP])
+        labels[gap] = "(others)" if gap in labels else _MISSING
+    return labels
+
+
+def _label(side: Any, places: Indices, labels: list[str]) -> None:
+    is_crowded = side.axis_name == "x" and len(labels) * max(map(len, labels)) > 30
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    side.set_ticks(places, labels, size="x-small" if len(labels) > 10 else "small", **slant)
+
+
+def _in_own_units(levels: Numbers, values: Any) -> Any:
+    return (values * 86400).astype("datetime64[s]") if levels.is_date else values
+
+
+def _spelt(value: Any) -> str:
+    if pd.isna(value) is True:
+        return _MISSING
+    if isinstance(value, np.datetime64 | pd.Timestamp):
+        return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
+    text = f"{value:.5g}" if isinstance(value, float) else str(value)
+    return literal(text if len(text) <= _MOST_LETTERS else text[: _MOST_LETTERS - 1] + "…")
+
+
+def plot_explanation(
+    parts: pd.Series, values: list[Any], count: int, classes: Sequence[Any]
+) -> Figure:
+    """`parts` begins with a curve for each of the `values`."""
+    terms = parts.drop(INTERCEPT).to_numpy()
+    labels = [literal(name) for name in parts.index]
+    labels[: len(values)] = (
+        f"{name} = {_spelt(v)}" for name, v in zip(labels, values, strict=False)
+    )
+    order = np.argsort(-np.abs(terms), kind="stable")
+    bars = [(labels[i], terms[i]) for i in order[:count]]
+    if len(rest := order[count:]):
+        bars.append((f"{len(rest)} other term{'s' * (len(rest) > 1)}", terms[rest].sum()))
+    names, widths = zip(*bars, (INTERCEPT, parts[INTERCEPT]), strict=True)
+    figure = blank(7.5, 1.3 + 0.28 * len(names))
+    axis = figure.subplots()
+    drawn = axis.barh(
+        range(len(names)), widths, color=[_FOR if w > 0 else _AGAINST for w in widths]
+    )
+    axis.bar_label(drawn, fmt="%+.2f", padding=3, size="small")
+    axis.axvline(0, color="0.4", linewidth=0.8)
+    axis.set_yticks(range(len(names)), names)
+    axis.use_sticky_edges = False
+    axis.margins(x=0.15, y=0.02)
+    axis.invert_yaxis()
+    axis.spines[["top", "right"]].set_visible(False)
+    (low, high), total = map(literal, classes), parts.sum()
+    axis.set_xlabel("log-odds")
+    figure.suptitle(
+        f"The bars sum to {total:+.2f}: class {high} has {expit(total):.1%} against class {low}",
+        size="medium",
+    )
+    return figure

@@ -1,0 +1,63 @@
+"""The training data of BoostedFANS, checked and coded, from which each class pair is fitted."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import validate_data
+
+from ...errors import whole_number
+from ..kernels.exact import Doubles
+from ..validation import encode_classes, seed_from
+from .coding import Coding, as_table
+from .model import PairModel, fit_pair
+
+
+class BoostingProblem:
+    def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> None:
+        self._max_pairs, self._seed = (
+            checked_max_pairs(estimator),
+            seed_from(estimator.random_state),
+        )
+        X = as_table(X)
+        validate_data(estimator, X, y, skip_check_array=True)
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_consistent_length(X, y, sample_weight)
+        self.classes, self._y = encode_classes(y)
+        self._weights = _weights(sample_weight, estimator.class_weight, self.classes, self._y)
+        self._rows = np.flatnonzero(self._weights)
+        self.coding = Coding(X, self._rows)
+        self._codes = self.coding(X)
+
+    def fit(self, pair: tuple[int, int]) -> PairModel:
+        rng = np.random.default_rng([*pair, self._seed])
+        rows = rng.permutation(self._rows[np.isin(self._y[self._rows], pair)])
+        codes, y = self._codes.take(rows, axis=1), self._y[rows] == pair[1]
+        return fit_pair(self.coding, codes, y, self._weights[rows], self._max_pairs, rng)
+
+
+def checked_max_pairs(estimator: Any) -> int | None:
+    limit = estimator.max_pairs
+    return None if limit is None else whole_number("max_pairs", limit, 0)
+
+
+def _weights(
+    of_rows: ArrayLike | None, of_classes: Any, classes: NDArray[Any], y: NDArray[np.intp]
+) -> Doubles:
+    weights = np.ones(len(y)) if of_rows is None else _checked(of_rows, "sample_weight")
+    if isinstance(of_classes, str) and of_classes == "balanced":  # a class may have no weight
+        return weights / np.maximum(np.bincount(y, weights), np.finfo(float).tiny)[y]
+    by_class = compute_class_weight(of_classes, classes=classes, y=classes)
+    return _checked(weights * by_class[y], "class_weight")
+
+
+def _checked(weights: ArrayLike, name: str) -> Doubles:
+    options = {"dtype": np.float64, "ensure_non_negative": True, "input_name": name}
+    checked: Doubles = check_array(weights, ensure_2d=False, **options)
+    if checked.ndim != 1:
+        raise ValueError(f"{name} must have one dimension, but has the shape {checked.shape}.")
+    if not checked.any():
+        raise ValueError(f"With this {name}, every row's weight is zero.")
+    return checked
