@@ -16,6 +16,7 @@ BENCHMARKS = {
     "sizes": ["collinear", "rows", "tails", "features", "kernel", "stages"],
     "scheduling": ["workers", "cells", "keeping", "slots", "estimate"],
     "suites": ["reading", "holding", "report"],
+    "boosted": ["rivals", "by_set", "sixteen", "paper", "fit_times", "growth"],
     "false_positives": ["false_positives"],
 }
 

@@ -15,7 +15,7 @@ from .functions import with_metrics
 from .kept import Given
 from .rendering import render
 from .scores import Scores, scores_of
-from .table import scale_of
+from .table import in_percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -310,8 +310,7 @@ class FansAccessor:
             raise unknown("kind of table", of, kinds)
         if (of != "means") + (compare is not None) + (baseline is not None) > 1:
             raise InputError("Give only one of compare, baseline and of.")
-        in_percent = scale_of(metric)[0] > 1 and metric in self._dataset
-        if in_percent and (self._dataset[metric] > 1.001).any():
+        if metric in self._dataset and in_percent(self._dataset[metric], metric).any():
             raise InputError(f"Tables take {metric} as a fraction. Divide percentages by 100.")
         if of == "datasets":
             table = for_journals.data_table(self._dataset)

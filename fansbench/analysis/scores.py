@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..errors import InputError, unknown
+from ..errors import InputError
 from ..labels import FOLD, direction_of, list_some
-from .statistics import Doubles, study_of
-from .table import scale_of
+from .statistics import Doubles, check_metric, study_of
+from .table import in_percent
 
 _LEFT_OUT = "Left out for every method, since those in brackets have no result there"
 _THINNED = "Ranked only on the splits on which those in brackets have results too"
@@ -47,8 +47,7 @@ def known_direction(dataset: xr.Dataset, metric: str) -> bool | None:
 
 
 def direction(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -> bool:
-    if metric not in (metrics := [name for name in dataset.data_vars if name != "status"]):
-        raise unknown("metric", metric, metrics)
+    check_metric(dataset, metric)
     if not isinstance(higher_is_better, bool | np.bool_ | None):
         raise InputError(f"higher_is_better must be true or false, not {higher_is_better!r}.")
     known = known_direction(dataset, metric) if higher_is_better is None else higher_is_better
@@ -88,8 +87,8 @@ def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -
 
 def _check_one_unit(values: xr.DataArray, metric: str) -> None:
     """Published figures are often in percent, and would then win everywhere."""
-    above_one = (values > 1.001).any(values.dims[1:])
-    if scale_of(metric)[0] > 1 and above_one.any() and not above_one.all():
+    above_one = in_percent(values, metric).any(values.dims[1:])
+    if above_one.any() and not above_one.all():
         methods = list_some(values["classifier"].values[above_one].tolist())
         raise InputError(f"The {metric} of {methods} is in percent, and that of the others is not.")
 

@@ -53,14 +53,17 @@ def split_dimensions(dataset: xr.Dataset) -> list[str]:
     return ["repetition", FOLD] if has_folds(dataset) else ["repetition"]
 
 
+def check_metric(dataset: xr.Dataset, metric: str) -> None:
+    if metric not in (metrics := [name for name in dataset.data_vars if name != "status"]):
+        raise unknown("metric", metric, metrics)
+
+
 def by_split(dataset: xr.Dataset, metric: str) -> xr.DataArray:
     """A metric with `classifier` first and `repetition` and any `fold` last, even after `.sel`.
 
     A repetition with an unfinished fold is NaN, since its other folds would bias the mean.
     """
-    metrics = [name for name in dataset.data_vars if name != "status"]
-    if metric not in metrics:
-        raise unknown("metric", metric, metrics)
+    check_metric(dataset, metric)
     values = dataset[metric]
     if has_folds(dataset) and "status" in dataset:
         values = values.where(dataset["status"].isin(["ok", "skipped"]).all(FOLD))

@@ -1,7 +1,7 @@
 """A table, before it has a format."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -54,3 +54,8 @@ def p_value(p: float) -> str:
     if np.isnan(p) or not 0.001 <= p <= 0.999:
         return "-" if np.isnan(p) else "<0.001" if p < 0.001 else ">0.999"
     return f"{np.floor(p * 1e4) / 1e4:.4f}" if 0.0495 <= p < 0.05 else f"{p:.3f}"
+
+
+def in_percent(values: Any, metric: str) -> Any:
+    """Which values of a metric that is stored as a fraction are too large for one."""
+    return (values > 1.001) & (scale_of(metric)[0] > 1)

@@ -9,6 +9,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 
 from ..data.classes import RARE
+from ..labels import NO_CHANCE
 from ..randomness import seed_global_generators
 from ..scoring.prediction import Prediction
 from .boosters import unfitted_copy
@@ -43,7 +44,7 @@ def fit_coping(estimator: Any, problem: Problem) -> Any:
                 model = _fitted(model, X[sizes >= least], y[sizes >= least])
                 warnings.warn(
                     f"{type(estimator).__name__} failed on the classes of under {least} training "
-                    f"rows ({type(error).__name__}). They were left out, and get probability 0.",
+                    f"rows ({type(error).__name__}). They were left out, and get {NO_CHANCE}.",
                     stacklevel=1,
                 )
                 return model

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
-from ..labels import describe_point, list_some
+from ..labels import NO_CHANCE, describe_point, list_some
 from .record import Record, metric_of
 
 
@@ -78,7 +78,7 @@ class Incidents:
         lines = [
             f"{len(data)} cell(s){f' of {list_some(sorted({*data}))}' * any(data)} warned: {text}"
             for i, (text, data) in enumerate(sorted(warned.items(), key=lambda each: -len(each[1])))
-            if i < 10 or "probability 0" in text  # those change what the scores mean
+            if i < 10 or NO_CHANCE in text
         ]
         return lines + self.not_finite(self._metrics)
 

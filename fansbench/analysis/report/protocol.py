@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ...data import schemes
-from ...labels import CHOSEN, FOLD, SCHEME, list_some
+from ...labels import CHOSEN, FOLD, NO_CHANCE, SCHEME, list_some
 from ...store.definition import DataEntry
 from ...store.manifest import Manifest
 from ...store.results import Results
@@ -48,7 +48,7 @@ def _sentences(
         if tuned := chosen["classifier"].values[chosen.any(chosen.dims[1:])].tolist():
             yield f"Parameters of {joined(tuned)} were chosen by a search within each training set."
     yield from _encoding(dataset, manifest, methods)
-    if any("probability 0" in line for line in results.incidents.warnings()):
+    if any(NO_CHANCE in line for line in results.incidents.warnings()):
         yield (
             "A class got probability 0 where a training set lacked it, or had too few of its rows "
             "for a method to be fitted."

@@ -8,7 +8,7 @@ from ..kernels.rounds import Axes, Indices, chi_squares
 
 MOST_PAIRED = 128  # features
 CURVE_WIDTHS, SURFACE_WIDTHS = (0.02, 1.0), (0.03, 0.7)  # as shares of an axis
-_CURVES, _SURFACES = 5, 6  # in a round
+_CURVES, _SURFACES = 5, 6  # in a round, and more where there are many
 _BY_SURVEY, _BY_FEATURES = 0.15, 0.4  # shares of the draws; the rest are even
 _FALSE_ALARMS = 0.1  # expected of a survey
 
@@ -49,7 +49,7 @@ class Candidates:
         self.terms = np.concatenate([curves_of(features), pairs])
         self._found = np.zeros(len(self.terms))
         self._curves = max(_CURVES, int(np.sqrt(features)))
-        self._surfaces = _SURFACES if len(pairs) else 0
+        self._surfaces = max(_SURFACES, int(np.sqrt(len(pairs)) / 5)) if len(pairs) else 0
         self.in_round = self._curves + self._surfaces
         widths = [CURVE_WIDTHS] * self._curves + [SURFACE_WIDTHS] * self._surfaces
         self._log_widths = np.log(widths).T

@@ -13,7 +13,7 @@ from ...data.schemes import IF_RESHUFFLED, LEAVE_ONE_OUT, TEST_SET
 from ...evaluation.choice import evaluation_for
 from ...evaluation.protocol import Evaluated, Evaluation, Problem
 from ...evaluation.structure import chosen_parameters
-from ...labels import VARIABLES, to_label
+from ...labels import NO_CHANCE, VARIABLES, to_label
 from ...randomness import seed_global_generators
 from ...scoring.built_in import BY_ROW
 from ...scoring.meanings import STANDARD
@@ -181,7 +181,7 @@ def _unseen(draw: Draw) -> set[str]:
     labels, counts = draw.classes
     if counts.all() or not np.isin(labels[counts == 0], draw.table.y[draw.split.test]).any():
         return set()
-    return {"The test rows have a class that the training rows lack. It gets probability 0."}
+    return {f"The test rows have a class that the training rows lack. It gets {NO_CHANCE}."}
 
 
 def _checksums(draw: Draw, is_fixed: bool) -> tuple[int, tuple[int, ...]]:
