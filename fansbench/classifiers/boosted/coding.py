@@ -1,5 +1,6 @@
 """Turns a table of numbers, dates, text and gaps into small codes, once for all class pairs."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -43,7 +44,8 @@ class Categories(NamedTuple):
 
     def codes(self, column: Any) -> NDArray[np.intp]:
         codes, names = _text(column)
-        return np.append(pd.Index(self.values, dtype=object).get_indexer(names), GAP)[codes]
+        known = {name: code for code, name in enumerate(self.values)}
+        return np.array([*(known.get(name, UNSEEN) for name in names), GAP])[codes]
 
 
 class Coding:
@@ -51,7 +53,8 @@ class Coding:
         """`X` is from `as_table`. Only its `rows` are learnt from."""
         if len(rows) > _MOST_ROWS:
             rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False))
-        self.features = [_learn(column.take(rows)) for column in _columns(X)]
+        columns = _columns(X) if len(rows) == len(X) else (c.take(rows) for c in _columns(X))
+        self.features = list(map(_learn, columns))
         self.width = max(len(each.values) for each in self.features) + 2
         self.is_text = np.array([isinstance(each, Categories) for each in self.features])
         self.lines = np.zeros((len(self.features), self.width))
@@ -92,13 +95,14 @@ def _learn(column: Any) -> Numbers | Categories:
             column = column.astype(object)
     if isinstance(column, np.ndarray) and column.dtype.kind in "fiub":
         return _levels(column.astype(float), False)
-    column = settled(pd.Series(column))
-    if is_date(column) or pd.api.types.is_numeric_dtype(column):
-        return _levels(_numbers(column, is_date(column)), is_date(column))
-    codes, names = _text(column)
-    counts = pd.Series(np.bincount(codes + 1)[1:], names).groupby(level=0).sum()
-    commonest = counts.sort_values(ascending=False, kind="stable")[:MOST_CATEGORIES]
-    return Categories(commonest.index.tolist())
+    column = pd.Series(column) if isinstance(column, np.ndarray) else column
+    typed = settled(column)
+    if is_date(typed) or pd.api.types.is_numeric_dtype(typed):
+        return _levels(_numbers(typed, is_date(typed)), is_date(typed))
+    (codes, names), counts = _text(column), Counter[str]()
+    for code, count in zip(*np.unique(codes[codes >= 0], return_counts=True), strict=True):
+        counts[names[code]] += count
+    return Categories(sorted(sorted(counts), key=lambda name: -counts[name])[:MOST_CATEGORIES])
 
 
 def _levels(x: Doubles, is_date: bool) -> Numbers | Categories:
@@ -132,10 +136,16 @@ def _numbers(column: Any, as_date: bool) -> Doubles:
 
 
 def _text(column: Any) -> tuple[NDArray[np.intp], list[str]]:
-    """Codes, with -1 for a gap, and their names. A gap may have turned the category 1 into 1.0."""
+    """Codes, with -1 for a gap, and their names."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.array.codes.astype(np.intp), _names(column.dtype.categories)
     try:
         codes, values = pd.factorize(column)
     except TypeError:  # lists and the like
         codes, values = pd.factorize(pd.Series(column).map(str, na_action="ignore"))
-    names = (str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in values.tolist())
-    return codes, list(names)
+    return codes, _names(values)
+
+
+def _names(values: Any) -> list[str]:
+    """A gap may have turned the category 1 into 1.0."""
+    return [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in values.tolist()]

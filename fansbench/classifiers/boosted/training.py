@@ -14,7 +14,7 @@ from .candidates import Candidates, Survey, curves_of, pairs_to_try
 MOST_ROUNDS = 3000
 # A fit that is still gaining after many rounds has little noise to fear, so its steps grow.
 _FIRST_RATE, _RATE_GROWTH, _LAST_RATE = 0.15, 0.001, 0.8
-_PATIENCE, _LEAST_GAIN = 100, 1e-4  # rounds, and mean log loss
+_PATIENCE, _LEAST_GAIN = 100, 1e-3  # rounds, and a share of the first log loss
 _SURVEYED_ROWS = 20_000
 # For each value of `held_by`, the members that train on the row.
 TRAINS = (1 - np.eye(LANES + 1, LANES, dtype=np.float32)).ravel()
@@ -57,7 +57,7 @@ class Booster:
         work = workspace(candidates.in_round, cells.max())
 
         best, least = _copy(tables), self._loss()
-        done, gained_at, mark, survey_at = 0, 0, least, 0
+        done, gained_at, survey_at, mark, gain = 0, 0, 0, least, _LEAST_GAIN * least
         while done < min(MOST_ROUNDS, _PATIENCE + 1.25 * gained_at):
             if done >= survey_at:
                 candidates.favour(self._survey(candidates.terms, self._residuals()))
@@ -71,7 +71,7 @@ class Booster:
             done, loss = done + rounds, self._loss()
             if loss < least:
                 best, least = _copy(tables), loss
-            if loss < mark - _LEAST_GAIN:
+            if loss < mark - gain:
                 gained_at, mark = done, loss
         return best
 

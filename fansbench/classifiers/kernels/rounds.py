@@ -17,7 +17,7 @@ Indices = NDArray[np.intp]
 
 PENALTY, LEAST_PENALTY = 8.0, 0.02  # λ, and the share of it that is left once all rows are sure
 LONGEST_STEP = 1.0  # Newton's overshoots where a row is surely wrong
-_BLOCK = 512  # rows whose gradients stay in the cache while every candidate reads them
+_BLOCK = 128  # rows whose gradients stay in the cache while every candidate reads them
 _MOST_BITS = 24.0  # of odds, which keeps g² clear of denormals
 _NEARLY_EMPTY = 1e-15  # likewise, for the smoothed sums
 
