@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -50,7 +51,7 @@ def layout_and_codes():
     X = mixed(700)[0].drop(columns="same")  # more rows than a block
     codes = (coding := Coding(X, np.arange(len(X))))(X)
     counts = count_codes(codes, np.ones(len(X), np.float32), coding.width)[0]
-    return Layout(counts, coding.is_text, coding.lines), codes
+    return Layout(counts, coding.lines), codes
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -200,6 +201,58 @@ def test_tails_outliers_and_codes_do_no_harm(spoil):
     chances = fit(X, rng.random(4000) < truth).predict_proba(X)[:, 1]
     assert chances[(x > 4.5) & (X[:, 0] > 0)].mean() == pytest.approx(0.9, abs=0.05)
     assert np.abs(chances - truth)[X[:, 0] > -9999].mean() < 0.04
+
+
+@pytest.mark.parametrize("code", [-9999, 999])
+def test_a_code_is_as_good_as_a_gap(code):
+    rng = np.random.default_rng(0)
+    x, is_coded = rng.normal(size=1400), rng.random(1400) < 0.02
+    y, new = rng.random(1400) < np.where(is_coded, 0.9, expit(3 * x)), np.c_[[0.0, -3, 3]]
+    coded, blank = (fit(np.c_[np.where(is_coded, each, x)], y) for each in (code, np.nan))
+    expected = blank.predict_proba(np.where(new, new, np.nan))
+    np.testing.assert_allclose(coded.predict_proba(np.where(new, new, code)), expected, atol=1e-6)
+    assert coded.plot_terms().axes[0].child_axes[0].get_xticklabels()[0].get_text() == str(code)
+
+
+def test_ids_do_not_leak_the_order_of_the_rows():
+    X = pd.DataFrame({"id": [f"P{i:04}" for i in range(1400)]})
+    chances = fit(X, np.arange(1400) >= 700).predict_proba(pd.DataFrame({"id": ["new"]}))
+    assert chances[0, 1] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_class_of_one_row_is_learnt(seed):
+    X = np.random.default_rng(seed).normal(size=(300, 3))
+    X[0] += 8
+    assert fit(X, np.arange(300) == 0).predict(X).tolist() == [True] + [False] * 299
+
+
+def test_what_would_spoil_a_model_in_silence_warns(model):
+    X, y, _ = mixed(200)
+    with pytest.warns(UserWarning, match="'dose' is text that holds mostly numbers"):
+        fit(X.assign(dose=X.dose.astype(object).mask(X.index == 3, "?")), y)
+    with pytest.warns(UserWarning, match="'town' holds mostly categories that fit did not see"):
+        model.predict(X.assign(town=X.town.factorize()[0]))
+    with pytest.warns(UserWarning, match="rows count as 1"):
+        fit(X, y, np.where(X.index == 0, 1e4, 1))
+
+
+def test_a_failed_fit_leaves_no_model():
+    X, y, _ = mixed(50)
+    with pytest.raises(ValueError, match=r"'age'.*infinity"):
+        (model := fit(X, y)).fit(X.iloc[:, ::-1].assign(age=np.inf), y)
+    with pytest.raises(NotFittedError):
+        model.predict(X.iloc[:, ::-1])
+
+
+def test_durations_and_periods():
+    hours = np.random.default_rng(0).uniform(0, 72, 200)
+    months = pd.period_range("2000-01", periods=200, freq="M")
+    model = fit(X := pd.DataFrame({"t": pd.to_timedelta(hours, "h"), "m": months}), hours > 24)
+    axis = model.plot_terms("t").axes[0]
+    assert (axis.get_xlabel(), round(axis.lines[0].get_xdata()[-1])) == ("t (days)", 3)
+    bars = model.plot_explanation(X.iloc[0]).axes[0].patches
+    assert sum(bar.get_width() for bar in bars) == pytest.approx(model.explain(X).iloc[0].sum())
 
 
 def test_a_pure_interaction_among_60_features_is_found():

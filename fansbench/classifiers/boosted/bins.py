@@ -3,15 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..kernels.exact import Doubles
 from ..kernels.rounds import Axes, Bins, Indices
 from ..kernels.tables import look_up
-from .coding import GAP
 
 _MOST_SIDE, _SURVEY_SIDE = 20, 4
-_FAR = 1e3  # no kernel reaches from a category or a gap to another bin
+_FAR = 1e3  # no kernel reaches from a category, a gap or a far value to another bin
 
 
 class Binning(NamedTuple):
@@ -27,17 +25,15 @@ class Binning(NamedTuple):
 class Layout:
     """What the training rows of a class pair hold, by feature and code."""
 
-    def __init__(self, counts: Doubles, is_text: NDArray[np.bool_], lines: Doubles) -> None:
-        self._counts, self._is_text = counts, is_text
-        self._is_number = ~is_text[:, None] & (np.arange(counts.shape[1]) < counts.shape[1] + GAP)
-        numbers = counts * self._is_number
-        self._nearest = np.where(self._is_number, _nearest(numbers > 0), np.arange(counts.shape[1]))
+    def __init__(self, counts: Doubles, lines: Doubles) -> None:
+        self._counts, self._is_number = counts, ~np.isnan(lines)
+        numbers, lines = counts * self._is_number, np.nan_to_num(lines)
         # A blend of the rank among rows and the rank among distinct values, from 0 to 1.
         weights = _shares(numbers) + _shares(np.sqrt(numbers))
-        positions = np.take_along_axis(np.cumsum(weights, axis=1) - weights / 2, self._nearest, 1)
-        positions -= positions[:, :1]
-        self._positions = positions / (positions[:, GAP - 1, None] + 1e-300) * self._is_number
-        self._commonness = np.argsort(np.argsort(-counts, axis=1, kind="stable"), axis=1)
+        ranks = np.take_along_axis(np.cumsum(weights, axis=1) - weights / 2, _nearest(numbers), 1)
+        ranks = (ranks - ranks[:, :1]) * self._is_number
+        self._positions = ranks / (ranks.max(axis=1, keepdims=True) + 1e-300)
+        self._commonness = np.argsort(np.argsort(numbers - counts, axis=1, kind="stable"), axis=1)
         # A code that these rows lack has a bin only if it is a number among other numbers.
         self.is_known = (counts > 0) | (self._is_number & numbers.any(axis=1, keepdims=True))
 
@@ -52,9 +48,8 @@ class Layout:
         )
 
     def _binning(self, of_numbers: Indices, most_categories: int, values: Doubles) -> Binning:
-        last = of_numbers.max(axis=1, keepdims=True)
-        groups = np.where(self._is_number, of_numbers, last + 1)
-        groups[self._is_text] = np.minimum(self._commonness[self._is_text], most_categories - 1)
+        others = of_numbers.max() + 1 + np.minimum(self._commonness, most_categories - 1)
+        groups = np.where(self._is_number, of_numbers, others)
         taken = by_bin(groups, self._counts) > 0
         bins = np.maximum(np.take_along_axis(np.cumsum(taken, axis=1), groups, 1) - 1, 0)
         counts = np.maximum(by_bin(bins, self._counts), 1)
@@ -67,7 +62,7 @@ class Layout:
         return Binning(bins.astype(np.uint16), taken.sum(axis=1), ordered, distances, values)
 
     def _standardised(self, values: Doubles) -> Doubles:
-        """Categories and gaps get 0."""
+        """What is no number gets 0."""
         shares = _shares(self._counts * self._is_number)
         centred = (values - (values * shares).sum(axis=1, keepdims=True)) * self._is_number
         return np.asarray(
@@ -105,8 +100,9 @@ def _shares(weights: Doubles) -> Doubles:
     return np.asarray(weights / np.maximum(weights.sum(axis=1, keepdims=True), 1))
 
 
-def _nearest(is_seen: NDArray[np.bool_]) -> Indices:
-    """For each place in each row, the nearest that is seen."""
+def _nearest(counts: Doubles) -> Indices:
+    """For each place in each row, the nearest that has a count."""
+    is_seen = counts > 0
     places, far = np.arange(is_seen.shape[1]), 2 * is_seen.shape[1]
     before = np.maximum.accumulate(np.where(is_seen, places, -far), axis=1)
     after = np.minimum.accumulate(np.where(is_seen, places, far)[:, ::-1], axis=1)[:, ::-1]

@@ -1,5 +1,7 @@
 """Turns a table of numbers, dates, text and gaps into small codes, once for all class pairs."""
 
+import contextlib
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -10,25 +12,35 @@ from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite, check_array
 
 from ...kinds import as_days, is_date, settled
+from ..codes import find_codes
 from ..kernels.exact import Doubles
 from ..kernels.rounds import Bins
 
 MOST_LEVELS, MOST_CATEGORIES = 255, 1000
 GAP, UNSEEN = -2, -1  # the last two codes
 _MOST_ROWS = 200_000  # that levels are learnt from
-_LONGEST_STRIDE = 20  # between levels, in median strides: tails and codes like -9999 are drawn in
+_MANY = 10  # rows or categories, before which nothing is suspicious
+_LONGEST_STRIDE = 20  # between levels, in median strides: long tails are drawn in
 
 
 class Numbers(NamedTuple):
     """A level is one value or, where there are too many, a run of them."""
 
+    unit: str  # "numbers", or in days "dates" or "durations"
     edges: Doubles  # between levels
     values: Doubles  # the middle one of each
-    is_date: bool
+    apart: list[float]  # far values such as -9999, whose codes follow those of the levels
+
+    @property
+    def size(self) -> int:
+        return len(self.values) + len(self.apart)
 
     def codes(self, column: Any) -> NDArray[np.intp]:
-        x = _numbers(column, self.is_date)
-        return np.where(np.isnan(x), GAP, np.searchsorted(self.edges, x))
+        x = _numbers(column, self.unit)
+        codes = np.where(np.isnan(x), GAP, np.searchsorted(self.edges, x))
+        for code, value in enumerate(self.apart, len(self.values)):
+            codes[x == value] = code
+        return codes
 
     def line(self) -> Doubles:
         """The values for straight lines, from 0 to 1."""
@@ -42,10 +54,18 @@ class Numbers(NamedTuple):
 class Categories(NamedTuple):
     values: list[str]  # from the commonest
 
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
     def codes(self, column: Any) -> NDArray[np.intp]:
         codes, names = _text(column)
         known = {name: code for code, name in enumerate(self.values)}
-        return np.array([*(known.get(name, UNSEEN) for name in names), GAP])[codes]
+        codes = np.array([*(known.get(name, UNSEEN) for name in names), GAP])[codes]
+        unseen = np.count_nonzero(codes == UNSEEN)
+        if self.values and unseen > max(_MANY, int(np.sum(codes >= 0))):
+            _warn(column, "holds mostly categories that fit did not see. Has its type changed?")
+        return codes
 
 
 class Coding:
@@ -55,9 +75,8 @@ class Coding:
             rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False))
         columns = _columns(X) if len(rows) == len(X) else (c.take(rows) for c in _columns(X))
         self.features = list(map(_learn, columns))
-        self.width = max(len(each.values) for each in self.features) + 2
-        self.is_text = np.array([isinstance(each, Categories) for each in self.features])
-        self.lines = np.zeros((len(self.features), self.width))
+        self.width = max(each.size for each in self.features) + 2
+        self.lines = np.full((len(self.features), self.width), np.nan)  # where a code is no level
         for line, feature in zip(self.lines, self.features, strict=True):
             if isinstance(feature, Numbers):
                 line[: len(feature.values)] = feature.line()
@@ -69,8 +88,7 @@ class Coding:
             try:
                 codes[j] = feature.codes(column) % self.width
             except (TypeError, ValueError) as error:
-                name = X.columns[j] if isinstance(X, pd.DataFrame) else j
-                raise ValueError(f"In column {name!r}: {error}") from error
+                raise ValueError(f"In column {getattr(column, 'name', j)!r}: {error}") from error
         return codes
 
 
@@ -88,27 +106,38 @@ def _columns(X: Any) -> Iterator[Any]:
 
 
 def _learn(column: Any) -> Numbers | Categories:
-    if isinstance(column, np.ndarray) and column.dtype.kind not in "fiub":
-        try:  # an array has no types by column, so its numbers may be spelt out
-            column = column if column.dtype.kind in "mM" else column.astype(float)
-        except (TypeError, ValueError):
-            column = column.astype(object)
-    if isinstance(column, np.ndarray) and column.dtype.kind in "fiub":
-        return _levels(column.astype(float), False)
-    column = pd.Series(column) if isinstance(column, np.ndarray) else column
-    typed = settled(column)
-    if is_date(typed) or pd.api.types.is_numeric_dtype(typed):
-        return _levels(_numbers(typed, is_date(typed)), is_date(typed))
+    if isinstance(column, np.ndarray) and column.dtype.kind in "OSU":
+        with contextlib.suppress(TypeError, ValueError):
+            column = column.astype(float)  # an array has no types by column
+    if not _is_plain(column):
+        column = pd.Series(column)
+        if not (unit := _unit(typed := settled(column))):
+            return _categories(column)
+        return _levels(_as_floats(typed), unit)
+    return _levels(np.asarray(column, float), "numbers")
+
+
+def _categories(column: pd.Series) -> Categories:
     (codes, names), counts = _text(column), Counter[str]()
     for code, count in zip(*np.unique(codes[codes >= 0], return_counts=True), strict=True):
         counts[names[code]] += count
-    return Categories(sorted(sorted(counts), key=lambda name: -counts[name])[:MOST_CATEGORIES])
+    names = sorted(sorted(counts), key=lambda name: -counts[name])
+    may_be_numbers = len(names) > 2 * _MANY and column.dtype != "category"
+    if may_be_numbers and np.mean(pd.isna(pd.to_numeric(names, errors="coerce"))) < 0.1:
+        _warn(column, "is text that holds mostly numbers. They count as categories, in no order.")
+    # All that tie at the limit go. Ids that were cut by name would leak the order of the rows.
+    least = counts[names[MOST_CATEGORIES]] if len(names) > MOST_CATEGORIES else 0
+    return Categories([name for name in names if counts[name] > least])
 
 
-def _levels(x: Doubles, is_date: bool) -> Numbers | Categories:
-    values, counts = np.unique(x[np.isfinite(x)], return_counts=True)
-    if not len(values):
+def _levels(x: Doubles, unit: str) -> Numbers | Categories:
+    if not len(x := np.nan_to_num(x[~np.isnan(x)])):  # infinity is refused when it is coded
         return Categories([])  # whatever it holds later is unseen
+    values, counts = np.unique(x, return_counts=True)
+    with np.errstate(all="ignore"):
+        knots = find_codes(x[None]).get(0) if unit == "numbers" else None
+    is_near = (values >= knots.bulk[0]) & (values <= knots.bulk[1]) if knots else values == values
+    apart, values, counts = values[~is_near].tolist(), values[is_near], counts[is_near]
     starts = np.arange(len(values))
     if len(values) > MOST_LEVELS:
         weights = np.sqrt(counts)  # so that a common value leaves levels for the others
@@ -117,22 +146,42 @@ def _levels(x: Doubles, is_date: bool) -> Numbers | Categories:
     middles = (starts + np.append(starts[1:], len(values)) - 1) // 2
     below, above = values[starts[1:] - 1], values[starts[1:]]
     edges = np.minimum(below / 2 + above / 2, np.nextafter(above, -np.inf))
-    return Numbers(edges, values[middles], is_date)
+    return Numbers(unit, edges, values[middles], apart)
 
 
-def _numbers(column: Any, as_date: bool) -> Doubles:
-    if as_date or not (isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub"):
+def _is_plain(column: Any) -> bool:
+    return isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub"
+
+
+def _unit(column: pd.Series) -> str | None:
+    if is_date(column):
+        return "durations" if column.dtype.kind == "m" else "dates"
+    return "numbers" if pd.api.types.is_numeric_dtype(column) else None
+
+
+def _as_floats(column: pd.Series) -> Doubles:
+    if column.dtype.kind == "c":
+        raise ValueError("Complex data not supported.")
+    return np.asarray(as_days(column) if is_date(column) else column.astype(float))
+
+
+def _numbers(column: Any, unit: str) -> Doubles:
+    if unit != "numbers" or not _is_plain(column):
         column = pd.Series(column)
-        column = settled(column.astype(object) if column.dtype == "category" else column)
-        if column.dtype.kind == "c":
-            raise ValueError("Complex data not supported.")
-        if is_date(column) != as_date and column.notna().any():
-            raise ValueError(f"It held {'dates' if as_date else 'numbers'} in fit, but not now.")
-        column = as_days(column) if is_date(column) else column.astype(float)
+        column = column.astype(object) if column.dtype == "category" else column
+        column = settled(column.infer_objects())
+        if (_unit(column) or "numbers") != unit and column.notna().any():
+            raise ValueError(f"It held {unit} in fit, but not now.")
+        column = _as_floats(column)
     x = np.asarray(column, float)
     if np.isinf(x).any():
         assert_all_finite(x, allow_nan=True, input_name="X")
     return x
+
+
+def _warn(column: Any, finding: str) -> None:
+    name = getattr(column, "name", None)
+    warnings.warn(f"{'A column' if name is None else f'Column {name!r}'} {finding}", stacklevel=1)
 
 
 def _text(column: Any) -> tuple[NDArray[np.intp], list[str]]:

@@ -102,6 +102,7 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         -------
         self
         """
+        self.__dict__.pop("classes_", None)  # or a failed fit would leave a model of other columns
         problem = BoostingProblem(self, X, y, sample_weight)
         fits = (delayed(problem.fit)(pair) for pair in class_pairs(len(problem.classes)))
         # Threads suffice, as the kernels release the GIL.
@@ -175,7 +176,9 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         -------
         DataFrame
             A column for each feature, one such as "a × b" for each surface, and ``intercept``.
-            Each row sums to the log-odds. Over the training rows, each term's mean is 0.
+            Each row sums to the log-odds of the pair's model. With two classes they are those of
+            `predict_proba`, and with more it couples all pairs. Over the pair's training rows,
+            each term's mean is 0.
 
         Examples
         --------
@@ -254,7 +257,7 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
             for name in [terms] if isinstance(terms, str) else terms:
                 spellings = {name, " × ".join(str(name).split(" × ")[::-1])}
                 if not (found := spellings.intersection(varying)):
-                    raise unknown("term that varies", name, varying)
+                    raise unknown("term", name, varying)
                 places.append(varying.index(name if name in found else found.pop()))
         if not places:
             raise ValueError("There is no term to draw.")

@@ -64,14 +64,14 @@ def fit_pair(
     max_pairs: int | None,
     rng: np.random.Generator,
 ) -> PairModel:
-    weights = _as_row_counts(weights)
+    weights = as_row_counts(weights)
     intercept = float(np.log((weights[y].sum() + _ABSENT) / (weights[~y].sum() + _ABSENT)))
     narrow = weights.astype(np.float32)
     counts, shares = count_codes(codes, narrow, coding.width)
     features = np.flatnonzero(np.count_nonzero(counts, axis=1) > 1)
     if not (len(features) and y.any() and not y.all()):
         return _constant(intercept, coding.width)
-    layout = Layout(counts[features], coding.is_text[features], coding.lines[features])
+    layout = Layout(counts[features], coding.lines[features])
     shares = shares[features] / shares[0].sum()
     codes = codes if len(features) == len(codes) else codes[features]
     booster = Booster(layout, codes, y, narrow, intercept, rng)
@@ -86,7 +86,7 @@ def fit_pair(
     return model
 
 
-def _as_row_counts(weights: Doubles) -> Doubles:
+def as_row_counts(weights: Doubles) -> Doubles:
     """Scaled to sum to the effective number of rows, so that their unit does not matter."""
     weights = weights / weights.max(initial=0)
     return np.asarray(weights * (weights.sum() / max((weights**2).sum(), 1)))

@@ -19,7 +19,7 @@ from .model import PairModel
 
 _FOR, _AGAINST, _DATA = "#b2182b", "#2166ac", "0.8"
 _MOST_BARS, _MOST_LETTERS = 15, 24
-_MOST_FAR, _FAR = 2, 5  # values on each side, and ranges of the others
+_LONG_TAIL = 12  # times the median level, from which an axis is logarithmic
 _MISSING = "(missing)"
 
 
@@ -42,8 +42,13 @@ class _Feature(NamedTuple):
         if code == GAP:
             return _MISSING
         if isinstance(self.levels, Numbers):
-            return _spelt(_in_own_units(self.levels, self.levels.values[[code]])[0])
+            values = np.append(self.levels.values, self.levels.apart)
+            return _spelt(_in_own_units(self.levels, values[[code]])[0])
         return _spelt(self.levels.values[code])
+
+    @property
+    def title(self) -> str:
+        return literal(self.name) + " (days)" * (getattr(self.levels, "unit", "") == "durations")
 
 
 def plot_terms(
@@ -64,12 +69,15 @@ def plot_terms(
             _heat_map(axis, down, across, model.surfaces[place - count])
             continue
         own = feature(place)
-        if isinstance(own.levels, Categories) or len(own.seen) <= FEW_VALUES:
+        if (
+            isinstance(own.levels, Categories)
+            or np.sum(own.seen < len(own.levels.values)) <= FEW_VALUES
+        ):
             _bars(axis, own)
         else:
             _curve(axis, own, own.levels)
         axis.axhline(0, color="0.4", linewidth=0.8)
-        axis.set(xlabel=literal(own.name), ylabel="log-odds")
+        axis.set(xlabel=own.title, ylabel="log-odds")
         curves.append(axis)
     ends = np.array([axis.get_ylim() for axis in curves])
     for axis in curves:  # one scale, so that a small effect looks small, with the rows below it
@@ -84,21 +92,23 @@ def plot_terms(
 
 
 def _curve(axis: Axes, feature: _Feature, levels: Numbers) -> None:
-    codes = feature.seen
-    # A far value such as -9999 would squeeze all the others into a line, so it stands apart.
-    is_far = _is_far(levels.values[codes])
-    apart = [*codes[is_far].tolist(), *([GAP] if feature.shares[GAP] else [])]
-    codes = np.arange(codes[~is_far][0], codes[~is_far][-1] + 1)
-    ends = levels.values[codes[[0, -1]]]
-    edges = _in_own_units(levels, np.r_[ends[0], levels.edges[codes[:-1]], ends[1]])
+    codes = feature.seen[feature.seen < len(levels.values)]
+    apart = [*feature.seen[len(codes) :].tolist(), *([GAP] if feature.shares[GAP] else [])]
+    codes = np.arange(codes[0], codes[-1] + 1)
+    values = levels.values[codes]
+    edges = _in_own_units(levels, np.r_[values[0], levels.edges[codes[:-1]], values[-1]])
     curve, spread = (np.append(each[codes], each[codes[-1]]) for each in feature[2:4])
     axis.fill_between(edges, curve - spread, curve + spread, step="post", alpha=0.25, linewidth=0)
     axis.step(edges, curve, where="post", linewidth=1.6)
-    shares, cuts = np.histogram(levels.values[codes], 30, weights=feature.shares[codes])
-    _show_data(axis, _in_own_units(levels, cuts[:-1]), shares, np.diff(_in_own_units(levels, cuts)))
-    if levels.is_date:
+    if levels.unit == "dates":
         axis.xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=5))
         axis.xaxis.set_major_formatter(ConciseDateFormatter(dates))
+    elif np.abs(values).max() > _LONG_TAIL * (typical := np.median(np.abs(values))):
+        axis.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(typical)))
+    scale = axis.xaxis.get_transform()
+    shares, cuts = np.histogram(scale.transform(values), 30, weights=feature.shares[codes])
+    cuts = _in_own_units(levels, scale.inverted().transform(cuts))
+    _show_data(axis, cuts[:-1], shares, np.diff(cuts))
     if apart:
         side = axis.inset_axes((1.03, 0, 0.11 * len(apart), 1), sharey=axis)
         _bars(side, feature, apart)
@@ -108,18 +118,13 @@ def _curve(axis: Axes, feature: _Feature, levels: Numbers) -> None:
         side.spines[["top", "right", "left"]].set_visible(False)
 
 
-def _is_far(values: Doubles) -> Any:
-    ends = min(_MOST_FAR, (len(values) - 2) // 3)
-    low, high = values[ends], values[-1 - ends]
-    return (values < low - _FAR * (high - low)) | (values > high + _FAR * (high - low))
-
-
 def _bars(axis: Axes, feature: _Feature, codes: list[int] | None = None) -> None:
     is_whole = codes is None
     if codes is None:
-        codes = feature.seen[:_MOST_BARS].tolist()  # categories come from the commonest
+        sizes = (feature.shares * np.abs(feature.curve))[feature.seen]
+        codes = sorted(feature.seen[np.argsort(-sizes, kind="stable")[:_MOST_BARS]].tolist())
         if len(feature.seen) > _MOST_BARS:
-            axis.set_title(f"the commonest {_MOST_BARS} of {len(feature.seen)}", size="small")
+            axis.set_title(f"the largest {_MOST_BARS} of {len(feature.seen)}", size="small")
         if isinstance(feature.levels, Categories):
             codes.sort(key=feature.curve.__getitem__)
         codes += [GAP] if feature.shares[GAP] else []
@@ -147,7 +152,7 @@ def _heat_map(axis: Axes, down: _Feature, across: _Feature, surface: Doubles) ->
         ticks = len(labels) if isinstance(feature.levels, Categories) else 6
         places = np.unique(np.linspace(0, len(labels) - 1, ticks).round().astype(int))
         _label(side, places, [list(labels.values())[i] for i in places])
-        side.set_label_text(literal(feature.name))
+        side.set_label_text(feature.title)
     axis.grid(False)
 
 
@@ -170,7 +175,7 @@ def _label(side: Any, places: Indices, labels: list[str]) -> None:
 
 
 def _in_own_units(levels: Numbers, values: Any) -> Any:
-    return (values * 86400).astype("datetime64[s]") if levels.is_date else values
+    return (values * 86400).astype("datetime64[s]") if levels.unit == "dates" else values
 
 
 def _spelt(value: Any) -> str:
@@ -178,7 +183,8 @@ def _spelt(value: Any) -> str:
         return _MISSING
     if isinstance(value, np.datetime64 | pd.Timestamp):
         return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
-    text = f"{value:.5g}" if isinstance(value, float) else str(value)
+    is_round = isinstance(value, float) and 1e4 <= abs(value) < 1e15
+    text = f"{value:{'.0f' if is_round else '.5g'}}" if isinstance(value, float) else str(value)
     return literal(text if len(text) <= _MOST_LETTERS else text[: _MOST_LETTERS - 1] + "…")
 
 

@@ -1,5 +1,6 @@
 """The training data of BoostedFANS, checked and coded, from which each class pair is fitted."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from ...errors import whole_number
 from ..kernels.exact import Doubles
 from ..validation import encode_classes, seed_from
 from .coding import Coding, as_table
-from .model import PairModel, fit_pair
+from .model import PairModel, as_row_counts, fit_pair
+
+_FEW_ROWS = 20
 
 
 class BoostingProblem:
@@ -47,6 +50,9 @@ def _weights(
     of_rows: ArrayLike | None, of_classes: Any, classes: NDArray[Any], y: NDArray[np.intp]
 ) -> Doubles:
     weights = np.ones(len(y)) if of_rows is None else _checked(of_rows, "sample_weight")
+    if (effective := as_row_counts(weights).sum()) < min(_FEW_ROWS, np.count_nonzero(weights) / 10):
+        message = f"sample_weight is so uneven that the rows count as {effective:.0f}."
+        warnings.warn(message, stacklevel=1)
     if isinstance(of_classes, str) and of_classes == "balanced":  # a class may have no weight
         return weights / np.maximum(np.bincount(y, weights), np.finfo(float).tiny)[y]
     by_class = compute_class_weight(of_classes, classes=classes, y=classes)

@@ -38,8 +38,8 @@ class Booster:
         held_by = np.where(np.bincount(y)[y.view(np.uint8)] > 1, deal(y, LANES, rng), LANES)
         signs = np.where(y, 1, -1).astype(np.float32)
         self._rows = Rows(signs, weights, held_by, aligned_zeros(len(y) * LANES))
-        held = np.flatnonzero(held_by < LANES)
-        self._held = held * LANES + held_by[held], signs[held], weights[held] / weights.sum()
+        # A class's only row counts too, though it is trained on, or nothing would speak for it.
+        self._held = np.arange(len(y)) * LANES + held_by % LANES, weights / weights.sum()
 
     def all_pairs(self) -> Indices:
         self._rows.margins[:] = self._intercept
@@ -77,8 +77,8 @@ class Booster:
 
     def _loss(self) -> float:
         """Of each row, by the member that does not train on it."""
-        places, signs, shares = self._held
-        losses = np.logaddexp(0, -signs * self._rows.margins[places])
+        places, shares = self._held
+        losses = np.logaddexp(0, -self._rows.signs * self._rows.margins[places])
         return float((losses * shares).sum(dtype=float))
 
     def _residuals(self) -> Doubles:
