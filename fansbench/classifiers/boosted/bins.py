@@ -9,6 +9,7 @@ from ..kernels.rounds import Axes, Bins, Indices
 from ..kernels.tables import look_up
 
 _MOST_SIDE, _SURVEY_SIDE = 20, 4
+_MOST_SDS = 4  # or a line would carry a few rows of a long tail to certainty
 _FAR = 1e3  # no kernel reaches from a category, a gap or a far value to another bin
 
 
@@ -65,9 +66,8 @@ class Layout:
         """What is no number gets 0."""
         shares = _shares(self._counts * self._is_number)
         centred = (values - (values * shares).sum(axis=1, keepdims=True)) * self._is_number
-        return np.asarray(
-            centred / np.sqrt((centred**2 * shares).sum(axis=1, keepdims=True) + 1e-24)
-        )
+        spreads = np.sqrt((centred**2 * shares).sum(axis=1, keepdims=True) + 1e-24)
+        return np.asarray(np.clip(centred / spreads, -_MOST_SDS, _MOST_SDS))
 
 
 def axes_of(binnings: list[Binning], codes: Bins) -> Axes:

@@ -103,6 +103,7 @@ def _curve(axis: Axes, feature: _Feature, levels: Numbers) -> None:
     if levels.unit == "dates":
         axis.xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=5))
         axis.xaxis.set_major_formatter(ConciseDateFormatter(dates))
+        axis.tick_params("x", rotation=45)
     elif np.abs(values).max() > _LONG_TAIL * (typical := np.median(np.abs(values))):
         axis.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(typical)))
     scale = axis.xaxis.get_transform()
