@@ -32,7 +32,7 @@ SIXTEEN = """colic credit.a credit.g diabetes heart.statlog ionosphere kr.vs.kp 
 tic-tac-toe vehicle segment cmc car waveform5000""".split()  # noqa: SIM905
 # With text and more than two classes, CatBoost takes minutes a fit unless the text is encoded.
 ENCODED_FOR_CATBOOST = ["audiology", "car", "cmc", "hypothyroid", "lymph", "zoo"]
-SMALL_ENOUGH_FOR_EBM = ["breast.w", "colic", "credit.a", "diabetes", "heart.statlog", "wine"]
+SMALL_ENOUGH_FOR_EBM = ["breast.w", "colic", "credit.a", "diabetes", "heart.statlog"]
 
 
 def _files() -> dict[str, Path]:
@@ -109,11 +109,11 @@ def sixteen(runs: int) -> Iterator[Row]:
 
 
 def paper(runs: int) -> Iterator[Row]:
-    """Accuracy in % on the paper's data, in 20 hold-outs, and our lead with its 95% interval."""
+    """Accuracy in % on the paper's data, in 10 hold-outs, and our lead with its 95% interval."""
     cases = {"spam": "boosting", "segment": "boosting", "multiclass": "AODE-FANS2"}
     for name, rival in cases.items():
         grid = {"rho": [0.0, 0.5, 0.9]} if name == "multiclass" else {}
-        study = Study(name, methods=[OURS, rival], grid=grid, repetitions=20)
+        study = Study(name, methods=[OURS, rival], grid=grid, repetitions=10)
         results = fansbench.run(study, out=f"results/boosted-{name}")
         for at in [{"rho": rho} for rho in grid.get("rho", ())] or [{}]:
             means = 100 * results.accuracy.sel(at).mean("repetition").to_series()

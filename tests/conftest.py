@@ -2,8 +2,10 @@ import os
 from functools import partial
 from pathlib import Path
 
+import dask
 import pytest
 from distributed import LocalCluster
+from distributed.utils import get_mp_context
 from threadpoolctl import threadpool_limits
 from typer.testing import CliRunner
 
@@ -23,9 +25,18 @@ def _one_thread():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _workers_import_once():
+    """Tests start and kill many workers. Those of commands, scripts and notebooks are spawned."""
+    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
+        preload = ["distributed", "fansbench.execution.worker.tasks"]
+        get_mp_context().set_forkserver_preload(preload)
+        yield
+
+
 @pytest.fixture(scope="session")
 def client():
-    """Two worker processes, as `fansbench.run` starts them."""
+    """Two worker processes, with the settings of `fansbench.run`."""
     with local(2, dashboard=False) as cluster:
         yield cluster.client
 

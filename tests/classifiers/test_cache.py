@@ -2,8 +2,10 @@ import os
 import subprocess
 import sys
 
+# Bare packages, as fansbench's own imports take longer than the compilation.
 SCRIPT = """
-import numpy as np
+import importlib.util, sys, numpy as np
+sys.modules["fansbench"] = importlib.util.module_from_spec(importlib.util.find_spec("fansbench"))
 from fansbench.classifiers.kernels.exact import _panels as kernel
 kernel(np.ones((1, 1)), np.ones(1), np.ones(1))
 print("loaded" if kernel.stats.cache_hits else "compiled")

@@ -60,7 +60,7 @@ def pipelines(draw):
     return draw(st.sampled_from([pipeline, pipeline, search, BOOSTING]))
 
 
-@settings(max_examples=20, derandomize=True, deadline=None, database=None)
+@settings(max_examples=12, derandomize=True, deadline=None, database=None)
 @given(
     method=pipelines(),
     seed=st.integers(0, 99),

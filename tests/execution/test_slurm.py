@@ -59,18 +59,15 @@ def submit(tmp_path):
         driver.wait()
 
 
-def test_the_numbers_are_those_of_a_local_run(run, tmp_path):
-    study = fansbench.Study("multiclass", grid={"n": [30], "p": [12], "L": [1, 2]}, repetitions=2)
-    ds = fansbench.run(
-        study,
-        out=tmp_path,
-        cluster="slurm",
-        jobs=2,
-        cluster_options=OPTIONS,
-        progress=False,
-    )
-    assert_same_numbers(ds, run(study))
-    assert re.search(r'"job":"\d+"', (tmp_path / "cells/0000.jsonl").read_text())
+def test_pairs_folds_searches_and_predictions_are_those_of_a_local_run(run, tmp_path):
+    grid, methods = {"n": [40], "p": [12], "L": [1, 2]}, ["PLR", "AODE-FANS2", "knn-tuned"]
+    study = fansbench.Study("multiclass", methods=methods, grid=grid, cv=2, metrics="selection")
+    options = {"cluster": "slurm", "jobs": 2, "cluster_options": OPTIONS, "progress": False}
+    there, here = tmp_path / "there", tmp_path / "here"
+    with pytest.warns(UserWarning, match="undefined"):
+        assert_same_numbers(fansbench.run(study, out=there, **options), run(study, out=here))
+    assert fansbench.load_predictions(there).equals(fansbench.load_predictions(here))
+    assert re.search(r'"job":"\d+"', (there / "cells/0000.jsonl").read_text())
 
 
 @pytest.mark.parametrize(("cores", "size"), [(1, 2), (2, 1)])
@@ -160,18 +157,3 @@ def test_the_driver_script_requeues_itself(cli, tmp_path, monkeypatch):
     slurm("scontrol", "update", f"JobId={job}", "StartTime=now+3")  # not 2 minutes
     wait_until(lambda: not jobs(), 200)
     assert (fansbench.load(tmp_path / "out").status == "ok").all()
-
-
-def test_folds_searches_and_predictions_come_back_from_jobs(run, tmp_path):
-    grid, methods = {"n": [40], "p": [4]}, ["PLR", "knn-tuned"]
-    study = fansbench.Study("binary", methods=methods, grid=grid, cv=2, metrics="selection")
-    options = {"cluster": "slurm", "jobs": 2, "cluster_options": OPTIONS, "progress": False}
-    with pytest.warns(UserWarning, match="undefined"):
-        there, here = (
-            fansbench.run(study, out=tmp_path / "a", **options),
-            run(study, out=tmp_path / "b"),
-        )
-    assert_same_numbers(there, here)
-    assert fansbench.load_predictions(tmp_path / "a").equals(
-        fansbench.load_predictions(tmp_path / "b")
-    )
