@@ -51,11 +51,11 @@ class Layout:
     def _binning(self, of_numbers: Indices, most_categories: int, values: Doubles) -> Binning:
         others = of_numbers.max() + 1 + np.minimum(self._commonness, most_categories - 1)
         groups = np.where(self._is_number, of_numbers, others)
-        taken = by_bin(groups, self._counts) > 0
+        taken = _by_bin(groups, self._counts) > 0
         bins = np.maximum(np.take_along_axis(np.cumsum(taken, axis=1), groups, 1) - 1, 0)
-        counts = np.maximum(by_bin(bins, self._counts), 1)
+        counts = np.maximum(_by_bin(bins, self._counts), 1)
         positions, values, is_number = (
-            by_bin(bins, self._counts * each) / counts
+            _by_bin(bins, self._counts * each) / counts
             for each in (self._positions, self._standardised(values), self._is_number)
         )
         distances = np.where(is_number, np.diff(positions, prepend=0), _FAR)
@@ -88,7 +88,7 @@ def axes_of(binnings: list[Binning], codes: Bins) -> Axes:
     return axes
 
 
-def by_bin(bins: Indices, weights: Doubles) -> Doubles:
+def _by_bin(bins: Indices, weights: Doubles) -> Doubles:
     """For each row, the sum of the weights in each bin."""
     width = bins.max() + 1
     places = bins + np.arange(len(bins))[:, None] * width
