@@ -155,12 +155,13 @@ def test_a_method_cannot_spoil_the_rows_of_the_next(run):
 
 
 SCRIPT = """
-import fansbench, numpy, threadpoolctl
+import fansbench, numpy, os, threadpoolctl
 from sklearn.dummy import DummyClassifier
 
 class Mine(DummyClassifier):
     def fit(self, X, y):
         assert {pool["num_threads"] for pool in threadpoolctl.threadpool_info()} == {1}
+        assert int(os.environ["MALLOC_TRIM_THRESHOLD_"]) > int(os.environ["MALLOC_MMAP_THRESHOLD_"])
         return super().fit(X, y)
 
 study = fansbench.Study("binary", methods=[Mine()], repetitions=2)

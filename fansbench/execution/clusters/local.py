@@ -20,6 +20,9 @@ from ...errors import InputError, RunError, describe_error
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
+# What glibc adapts to by itself. Dask's own threshold stops that, and each large array then costs
+# page faults, which made scikit-learn's boosting up to 2.5 times slower than outside a worker.
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": 2**25, "MALLOC_TRIM_THRESHOLD_": 2**26}
 # A worker that pauses for memory never resumes, as results are not what fills it. Let it be
 # restarted at its limit instead.
 WORKER_SETTINGS = {
@@ -44,6 +47,7 @@ def own_settings(dashboard: bool) -> dict[str, Any]:
         raise InputError("The dashboard needs a package: pip install bokeh")
     return {
         **WORKER_SETTINGS,
+        **{f"distributed.nanny.pre-spawn-environ.{name}": size for name, size in ALLOCATOR.items()},
         "distributed.scheduler.allowed-failures": 0,  # the driver decides what to retry
         # Or a worker that takes 15 s to restart is dropped for good.
         "distributed.deploy.lost-worker-timeout": "1h",

@@ -19,7 +19,7 @@ import platformdirs
 import yaml
 
 from ...errors import InputError, unknown
-from .local import ONE_THREAD, WORKER_SETTINGS
+from .local import ALLOCATOR, ONE_THREAD, WORKER_SETTINGS
 from .systems import QUEUES
 
 _CLUSTER_KEYS = ("scheduler_options", "shared_temp_directory", "security")
@@ -69,6 +69,7 @@ class Profile(NamedTuple):
         settings = {key: value for key, value in self.settings.items() if key not in _CLUSTER_KEYS}
         environment = {
             **ONE_THREAD,
+            **ALLOCATOR,
             **{"DASK_" + key.upper().replace(".", "__"): v for key, v in WORKER_SETTINGS.items()},
             "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "'[]'",
             "FANSBENCH_JOB": name,
