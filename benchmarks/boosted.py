@@ -32,7 +32,7 @@ SIXTEEN = """colic credit.a credit.g diabetes heart.statlog ionosphere kr.vs.kp 
 tic-tac-toe vehicle segment cmc car waveform5000""".split()  # noqa: SIM905
 # With text and more than two classes, CatBoost takes minutes a fit unless the text is encoded.
 ENCODED_FOR_CATBOOST = ["audiology", "car", "cmc", "hypothyroid", "lymph", "zoo"]
-SMALL_ENOUGH_FOR_EBM = ["breast.w", "colic", "credit.a", "diabetes", "heart.statlog"]
+SMALL_ENOUGH_FOR_EBM = ["breast.w", "diabetes", "heart.statlog"]
 
 
 def _files() -> dict[str, Path]:
