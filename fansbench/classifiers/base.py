@@ -140,11 +140,6 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         winners = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[winners])
 
-    def _pair(self, pair: Pair) -> tuple[PairModel, int]:
-        check_is_fitted(self, "classes_")
-        index, sign = find_pair(self.classes_, pair)
-        return self._pairs[index], sign
-
     def explain(self, X: ArrayLike, *, pair: Pair = None) -> pd.DataFrame:
         """Give each term's contribution to the members' mean log-odds.
 
@@ -174,7 +169,9 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         >>> (parts.sum(axis=1) > 0).tolist()
         [False, True]
         """
-        (_, preparation, members), sign = self._pair(pair)
+        check_is_fitted(self, "classes_")
+        index, sign = find_pair(self.classes_, pair)
+        _, preparation, members = self._pairs[index]
         rows, names = validate_data(self, X, reset=False, dtype=np.float64), feature_names(self)
         sums, intercept = np.zeros((2, len(names), len(rows))), 0.0
         is_paired = np.zeros(len(names), bool)

@@ -31,9 +31,8 @@ def find_pair(classes: NDArray[Any], pair: Pair) -> tuple[int, int]:
         raise ValueError(
             f"pair must be two of {labels}, as in pair={(*labels[:2],)}, not {pair!r}."
         )
-    return class_pairs(len(labels)).index((min(found), max(found))), 1 if found[0] < found[
-        1
-    ] else -1
+    sign = 1 if found[0] < found[1] else -1
+    return class_pairs(len(labels)).index((min(found), max(found))), sign
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -109,12 +109,10 @@ def _learn(column: Any) -> Numbers | Categories:
     if isinstance(column, np.ndarray) and column.dtype.kind in "OSU":
         with contextlib.suppress(TypeError, ValueError):
             column = column.astype(float)  # an array has no types by column
-    if not _is_plain(column):
-        column = pd.Series(column)
-        if not (unit := _unit(typed := settled(column))):
-            return _categories(column)
-        return _levels(_as_floats(typed), unit)
-    return _levels(np.asarray(column, float), "numbers")
+    if _is_plain(column):
+        return _levels(np.asarray(column, float), "numbers")
+    typed = settled(column := pd.Series(column))
+    return _levels(_as_floats(typed), unit) if (unit := _unit(typed)) else _categories(column)
 
 
 def _categories(column: pd.Series) -> Categories:

@@ -20,10 +20,8 @@ _FEW_ROWS = 20
 
 class BoostingProblem:
     def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> None:
-        self._max_pairs, self._seed = (
-            checked_max_pairs(estimator),
-            seed_from(estimator.random_state),
-        )
+        self._max_pairs = checked_max_pairs(estimator)
+        self._seed = seed_from(estimator.random_state)
         X = as_table(X)
         validate_data(estimator, X, y, skip_check_array=True)
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
