@@ -1,9 +1,12 @@
 """The types of pandas columns: numbers, dates or text."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+MISSING = "(missing)"  # the name of a gap among categories
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 _DAY = pd.Timedelta(days=1)
 
@@ -20,6 +23,11 @@ def settled(column: pd.Series) -> pd.Series:
     if kind in ("timedelta", "timedelta64"):
         return pd.to_timedelta(column)
     return column.map(str, na_action="ignore").where(column.notna(), np.nan)
+
+
+def category_names(values: Any) -> list[str]:
+    """A gap may have turned the category 1 into 1.0."""
+    return [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in values.tolist()]
 
 
 def is_date(column: pd.Series) -> bool:

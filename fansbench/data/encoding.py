@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..kinds import settled
+from ..kinds import MISSING, settled
 from .arrays import parse_as_file
 from .splits import Rows, Split
 from .table import Table
@@ -15,7 +15,6 @@ from .table import Table
 # began with it. In revision 1, a DataFrame is parsed as if it were a file.
 ENCODING_REVISION = 2
 MAX_CATEGORIES = 50
-MISSING = "(missing)"
 
 # From the least changed to the most.
 FORMS = {

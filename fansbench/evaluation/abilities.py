@@ -43,10 +43,12 @@ def claims(estimator: Any) -> set[str]:
     return found
 
 
+def _is_booster(estimator: Any) -> bool:
+    return bool(library_of(estimator)) or isinstance(estimator, HistGradientBoostingClassifier)
+
+
 def _own_claims(estimator: Any) -> set[str]:
-    if library_of(estimator) or isinstance(estimator, HistGradientBoostingClassifier):
-        return {GAPS, TEXT}
-    if package_of(estimator) == "interpret":
+    if _is_booster(estimator) or package_of(estimator) == "interpret":
         return {GAPS, TEXT}
     if (
         is_transparent(estimator)
@@ -103,7 +105,7 @@ def try_out(estimator: Any, X: Any, y: Any) -> Trial:
         if isinstance(X, pd.DataFrame) or _contents(X):
             estimator.fit(X, y)
             return Trial(columns, np.asarray(estimator.predict(X)).tolist())
-    elif TEXT in _contents(X) and package_of(estimator) != "fansbench":
+    elif TEXT in _contents(X) and _is_booster(estimator):
         _check_categories(estimator, X)
     return Trial(columns)
 

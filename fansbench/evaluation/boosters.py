@@ -13,7 +13,8 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from ..data.encoding import MISSING, Sample
+from ..data.encoding import Sample
+from ..kinds import MISSING, category_names
 from .structure import column_choices, components, is_transparent, receivers
 
 XGBOOST, LIGHTGBM, CATBOOST = "xgboost", "lightgbm", "catboost"
@@ -142,10 +143,7 @@ def _declare_categories(estimator: Any, X: pd.DataFrame) -> list[Any]:
 def _as_plain_categories(column: pd.Series, fill: bool) -> pd.Series:
     """They refuse intervals and fractions as the names of categories, and CatBoost refuses gaps."""
     column = column.astype("category")
-    names = column.cat.categories.tolist()
-    column = column.cat.rename_categories(
-        [str(name).removesuffix(".0") if isinstance(name, float) else str(name) for name in names]
-    )
+    column = column.cat.rename_categories(category_names(column.cat.categories))
     if fill and column.hasnans:
         known = column.cat.categories.union([MISSING], sort=False)
         return column.cat.set_categories(known).fillna(MISSING)

@@ -287,6 +287,13 @@ def test_other_columns_are_refused(model, change, message):
         model.predict(change(mixed(5)[0]))
 
 
+def test_a_weight_is_one_number_or_one_for_each_row():
+    X, y = mixed(60)[:2]
+    assert (fit(X, y, 2.0).predict_proba(X) == fit(X, y).predict_proba(X)).all()
+    with pytest.raises(ValueError, match=r"must have the shape \(60,\)"):
+        fit(X, y, np.ones(59))
+
+
 @pytest.mark.parametrize(
     ("parameters", "weight", "message"),
     [

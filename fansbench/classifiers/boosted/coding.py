@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite, check_array
 
-from ...kinds import as_days, is_date, settled
+from ...kinds import as_days, category_names, is_date, settled
 from ..codes import find_codes
 from ..kernels.exact import Doubles
 from ..kernels.rounds import Bins
@@ -185,14 +185,9 @@ def _warn(column: Any, finding: str) -> None:
 def _text(column: Any) -> tuple[NDArray[np.intp], list[str]]:
     """Codes, with -1 for a gap, and their names."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.array.codes.astype(np.intp), _names(column.dtype.categories)
+        return column.array.codes.astype(np.intp), category_names(column.dtype.categories)
     try:
         codes, values = pd.factorize(column)
     except TypeError:  # lists and the like
         codes, values = pd.factorize(pd.Series(column).map(str, na_action="ignore"))
-    return codes, _names(values)
-
-
-def _names(values: Any) -> list[str]:
-    """A gap may have turned the category 1 into 1.0."""
-    return [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in values.tolist()]
+    return codes, category_names(values)

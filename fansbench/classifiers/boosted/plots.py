@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from scipy.special import expit
 
 from ...figures import blank, literal, panels
+from ...kinds import MISSING
 from ..explanation import FEW_VALUES, INTERCEPT
 from ..kernels.exact import Doubles
 from ..kernels.rounds import Indices
@@ -20,7 +21,6 @@ from .model import PairModel
 _FOR, _AGAINST, _DATA = "#b2182b", "#2166ac", "0.8"
 _MOST_BARS, _MOST_LETTERS = 15, 24
 _LONG_TAIL = 12  # times the median level, from which an axis is logarithmic
-_MISSING = "(missing)"
 
 
 class _Feature(NamedTuple):
@@ -40,7 +40,7 @@ class _Feature(NamedTuple):
 
     def label(self, code: int) -> str:
         if code == GAP:
-            return _MISSING
+            return MISSING
         if isinstance(self.levels, Numbers):
             values = np.append(self.levels.values, self.levels.apart)
             return _spelt(_in_own_units(self.levels, values[[code]])[0])
@@ -165,7 +165,7 @@ def _bin_labels(feature: _Feature) -> dict[int, str]:
         labels[each] = "(others)" if is_pool else feature.label(codes[len(codes) // 2])
     if feature.shares[GAP]:
         gap = int(feature.bins[GAP])
-        labels[gap] = "(others)" if gap in labels else _MISSING
+        labels[gap] = "(others)" if gap in labels else MISSING
     return labels
 
 
@@ -181,7 +181,7 @@ def _in_own_units(levels: Numbers, values: Any) -> Any:
 
 def _spelt(value: Any) -> str:
     if pd.isna(value) is True:
-        return _MISSING
+        return MISSING
     if isinstance(value, np.datetime64 | pd.Timestamp):
         return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
     is_round = isinstance(value, float) and 1e4 <= abs(value) < 1e15

@@ -1,6 +1,7 @@
 """The training data of BoostedFANS, checked and coded, from which each class pair is fitted."""
 
 import warnings
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ class BoostingProblem:
         X = as_table(X)
         validate_data(estimator, X, y, skip_check_array=True)
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
-        check_consistent_length(X, y, sample_weight)
+        check_consistent_length(X, y)
         self.classes, self._y = encode_classes(y)
         self._weights = _weights(sample_weight, estimator.class_weight, self.classes, self._y)
         self._rows = np.flatnonzero(self._weights)
@@ -47,21 +48,22 @@ def checked_max_pairs(estimator: Any) -> int | None:
 def _weights(
     of_rows: ArrayLike | None, of_classes: Any, classes: NDArray[Any], y: NDArray[np.intp]
 ) -> Doubles:
-    weights = np.ones(len(y)) if of_rows is None else _checked(of_rows, "sample_weight")
+    weights = np.ones(len(y)) if of_rows is None else _checked(of_rows, "sample_weight", len(y))
     if (effective := as_row_counts(weights).sum()) < min(_FEW_ROWS, np.count_nonzero(weights) / 10):
         message = f"sample_weight is so uneven that the rows count as {effective:.0f}."
         warnings.warn(message, stacklevel=1)
     if isinstance(of_classes, str) and of_classes == "balanced":  # a class may have no weight
         return weights / np.maximum(np.bincount(y, weights), np.finfo(float).tiny)[y]
     by_class = compute_class_weight(of_classes, classes=classes, y=classes)
-    return _checked(weights * by_class[y], "class_weight")
+    return _checked(weights * by_class[y], "class_weight", len(y))
 
 
-def _checked(weights: ArrayLike, name: str) -> Doubles:
+def _checked(weights: Any, name: str, rows: int) -> Doubles:
+    weights = np.full(rows, weights) if isinstance(weights, Real) else weights
     options = {"dtype": np.float64, "ensure_non_negative": True, "input_name": name}
     checked: Doubles = check_array(weights, ensure_2d=False, **options)
-    if checked.ndim != 1:
-        raise ValueError(f"{name} must have one dimension, but has the shape {checked.shape}.")
+    if checked.shape != (rows,):
+        raise ValueError(f"{name} must have the shape {(rows,)}, but has {checked.shape}.")
     if not checked.any():
         raise ValueError(f"With this {name}, every row's weight is zero.")
     return checked
