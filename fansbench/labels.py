@@ -47,6 +47,16 @@ def dimensions(
     }
 
 
+def is_storable(text: str) -> bool:
+    """Whether netCDF can hold a label. A file name that is no UTF-8 has surrogates."""
+    return not re.search(r"[\x00\ud800-\udfff]", text)
+
+
+def is_storable_name(name: str) -> bool:
+    """Whether netCDF can hold a variable or a dimension of this name."""
+    return is_storable(name) and bool(re.fullmatch(r"(?!\.$|_nc4_)[^/\x00-\x1f]+", name))
+
+
 def to_label(value: Any) -> Label:
     """A grid value as a number, a truth value or text, the same in every process."""
     if isinstance(value, bool | np.bool_):

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from ..labels import direction_of, find_class
+from ..labels import direction_of, find_class, is_storable_name
 from ..randomness import seed_global_generators
 from .prediction import Prediction, Tested
 
@@ -138,9 +137,7 @@ def score_model(
         value = metric.function(model, X.copy(), y.copy(), **further)
         if not isinstance(value, Mapping):
             return {name: float(value)}
-        if unusable := [
-            key for key in value if not re.fullmatch(r"[^/\x00-\x20][^/\x00-\x1f]*", str(key))
-        ]:
+        if unusable := [k for k in map(str, value) if not is_storable_name(k) or k[0] == " "]:
             raise ValueError(f"The key {unusable[0]!r} cannot name a variable of the results.")
         return {f"{name}.{key}": float(each) for key, each in value.items()} or {name: np.nan}
 

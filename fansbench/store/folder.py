@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..errors import InputError
+from ..errors import InputError, describe_error
 from .cells import OK
 from .manifest import FORMAT_VERSION, Manifest
 from .predictions import PREDICTIONS, predictions_file
@@ -31,13 +31,6 @@ def _check_version(path: Path, version: Any) -> None:
         )
 
 
-def _read_json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
-
-
 class RunFolder:
     """The folder as it was when opened; a driver may still be adding to it."""
 
@@ -47,12 +40,23 @@ class RunFolder:
             inner = sorted(str(each.parent) for each in self.path.glob(f"*/{MANIFEST}"))
             hint = f" It holds these: {', '.join(inner)}." if inner else ""
             raise InputError(f"{self.path} is not a run folder: it has no {MANIFEST}.{hint}")
-        manifest = _read_json(self.path / MANIFEST)
-        _check_version(self.path, isinstance(manifest, dict) and manifest.get("format_version"))
-        self.manifest = Manifest.from_json(manifest)
+        try:
+            stored = json.loads((self.path / MANIFEST).read_bytes())
+            _check_version(self.path, isinstance(stored, dict) and stored.get("format_version"))
+            self.manifest = Manifest.from_json(stored)
+        except InputError:
+            raise
+        except (OSError, AttributeError, LookupError, TypeError, ValueError) as error:
+            message = f"Cannot read {self.path / MANIFEST}. {describe_error(error)}"
+            raise InputError(message) from error
 
     def sketches(self) -> list[dict[str, Any]]:
-        return list(_read_json(self.path / SKETCHES)) if (self.path / SKETCHES).exists() else []
+        """None if their file is damaged: they only illustrate, and each run makes them anew."""
+        try:
+            stored = json.loads((self.path / SKETCHES).read_bytes())
+            return [each for each in stored if isinstance(each["at"], dict)]
+        except (OSError, LookupError, TypeError, ValueError):
+            return []
 
     def records(self, manifest: Manifest | None = None) -> Iterator[Record]:
         """Those that count, by the folder's own manifest or by one that discards more."""
@@ -68,7 +72,7 @@ class RunFolder:
             for line in lines:
                 try:
                     record = manifest.what_counts(Record.from_line(line), session)
-                except ValueError:  # torn by a crash or a full disk: it is computed again
+                except ValueError:  # its cell is computed again
                     continue
                 if record and record.kept and (end := record.kept.offset + record.kept.size) > size:
                     size = path.stat().st_size if path.exists() else 0  # it may still be growing

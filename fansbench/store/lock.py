@@ -1,7 +1,8 @@
 """One driver to a folder.
 
 The file lock dies with its process, but Lustre often has no locks, or locks that hold on one
-node only. So the driver also touches a file, which a driver on another node can watch.
+node only, and NFSv3 keeps the lock of a dead node. So the driver also touches a file, which a
+driver on another node can watch.
 """
 
 import contextlib
@@ -60,24 +61,37 @@ def _still_beats(folder: Path, driver: Driver) -> bool:
     return False
 
 
+def _is_refused(lock: filelock.BaseFileLock) -> bool:
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        return True
+    except OSError:
+        pass  # no locks here
+    return False
+
+
+def _is_in_use(folder: Path, lock: filelock.BaseFileLock) -> bool:
+    refused, named = _is_refused(lock), _read(folder)
+    is_here = named is not None and named.host == socket.gethostname()
+    if refused and (named is None or (is_here and psutil.pid_exists(named.pid))):
+        return True  # it is starting, or it may be suspended and not beat
+    other = live_driver(folder)
+    if other and not (is_here and lock.is_locked) and _still_beats(folder, other):
+        return True
+    if refused:
+        Path(lock.lock_file).unlink(missing_ok=True)  # the dead driver's lock goes with its file
+    return refused and _is_refused(lock)
+
+
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    def in_use() -> InputError:
-        by = _read(folder) or "starting now"
-        return InputError(f"{folder} is in use by another run ({by}). Let it end, or stop it.")
-
     with contextlib.ExitStack() as stack:
-        lock = filelock.FileLock(folder / "driver.lock", blocking=False, fallback_to_soft=False)
-        try:
-            stack.enter_context(lock)
-        except filelock.Timeout:
-            raise in_use() from None
-        except OSError:
-            pass  # no locks here
-        other = live_driver(folder)
-        ruled_out = other and lock.is_locked and other.host == socket.gethostname()
-        if other and not ruled_out and _still_beats(folder, other):
-            raise in_use()
+        lock = filelock.FileLock(folder / "driver.lock", fallback_to_soft=False)
+        stack.callback(lock.release)
+        if _is_in_use(folder, lock):
+            by = _read(folder) or f"starting now, or else delete {lock.lock_file}"
+            raise InputError(f"{folder} is in use by another run ({by}). Let it end, or stop it.")
 
         path, stop = folder / _NAME, threading.Event()
         stack.callback(path.unlink, missing_ok=True)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import zlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
@@ -78,11 +79,35 @@ class Record(NamedTuple):
             (self.warnings, scheme, self.test_rows, self.cost, self.chosen, self.kept),
             strict=True,
         )
-        return _encode(line | {name: value for name, value in optional if value}) + "\n"
+        body = _encode(line | {name: value for name, value in optional if value})[:-1]
+        return f'{body},"crc":{zlib.crc32(body.encode())}}}\n'
 
     @classmethod
     def from_line(cls, text: bytes) -> Self:
-        line = json.loads(text)
+        """Raises ValueError if the line is torn, damaged, or no record."""
+        try:
+            record = cls._from_json(line := _decode(text.decode()))
+            if "crc" in line:
+                sound = line["crc"] == zlib.crc32(text[: text.rindex(b',"crc":')])
+            else:
+                sound = record._is_plausible()
+        except (AttributeError, LookupError, TypeError) as error:
+            raise ValueError("The line is no record.") from error
+        if not sound:
+            raise ValueError("The record is damaged.")
+        return record
+
+    def _is_plausible(self) -> bool:
+        """All that can be asked of a record from before there were checksums."""
+        labels = all(isinstance(each, str | int | float) for each in self.at.values())
+        if not (labels and {"classifier", "repetition"} <= self.at.keys()):
+            return False
+        if self.error is not None or self.added:
+            return isinstance(self.error, str | None)
+        return 0 <= self.values["accuracy"] <= 1 and self.values["seconds"] >= 0
+
+    @classmethod
+    def _from_json(cls, line: dict[str, Any]) -> Self:
         if "error" in line:
             return cls(line["at"], error=line["error"])
         warnings, cost, kept = tuple(line.get("warnings", ())), line.get("cost"), line.get("kept")
@@ -110,7 +135,7 @@ class Record(NamedTuple):
 
 
 _OPTIONAL = ("warnings", "scheme", "test_rows", "cost", "chosen", "kept")
-_encode = json.JSONEncoder(separators=(",", ":")).encode
+_encode, _decode = json.JSONEncoder(separators=(",", ":")).encode, json.JSONDecoder().decode
 
 
 def metric_of(name: str) -> str:

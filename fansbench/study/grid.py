@@ -1,12 +1,11 @@
 """The grid's values, and who takes each of its names."""
 
-import re
 from collections.abc import Iterable, Mapping, Sized
 from typing import Any, NamedTuple
 
 from ..classifiers.estimators import FANSClassifier
 from ..errors import InputError, unknown
-from ..labels import RESERVED, Label, find_method, to_label
+from ..labels import RESERVED, Label, find_method, is_storable_name, to_label
 from .methods import BUILT_IN_PARAMETERS, Learner
 from .sources import Source
 
@@ -22,8 +21,8 @@ class Dimension(NamedTuple):
 
 def listed(name: Any, values: Any) -> Any:
     """The values as something with a length, which may be too long to go through."""
-    if not isinstance(name, str) or not re.fullmatch(r"[^/\x00-\x1f]+", name):
-        raise InputError(f"A grid name must be text without a slash, not {name!r}.")
+    if not isinstance(name, str) or not is_storable_name(name):
+        raise InputError(f"A grid name must be plain text without a slash, not {name!r}.")
     if name in RESERVED:
         raise InputError(
             f"{name!r} cannot be a grid name, as the results or xarray's .sel() use that word."

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from ..errors import InputError, whole_number
-from ..labels import FOLD, PAPER_METHODS
+from ..labels import FOLD, PAPER_METHODS, is_storable
 from .bayes import BayesClassifier
 from .cv import make_cv
 from .data_sets import make_sources
@@ -70,6 +70,7 @@ def make_design(
         given,
         unread=unread,
     )
+    _check_labels(design)
     _check_grid(design, idle)
     _check_values(design)
     _check_resampling(design)
@@ -107,6 +108,13 @@ def standard_error(name: str, value: Any) -> float:
 def _check_size(sizes: Iterable[int]) -> None:
     if (cells := math.prod(sizes)) > MAX_CELLS:
         raise InputError(f"The study has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
+
+
+def _check_labels(design: Design) -> None:
+    of_grid = (label for each in design.grid.values() for label in each.labels)
+    for label in (*design.methods, *design.sources, *design.metrics, *of_grid):
+        if not is_storable(str(label)):
+            raise InputError(f"{label!r} has a character that netCDF cannot store. Rename it.")
 
 
 def _check_resampling(design: Design) -> None:

@@ -34,6 +34,7 @@ def file(tmp_path):
 def rewrite_records(folder, change):
     journal = folder / "cells/0000.jsonl"
     records = [json.loads(line) for line in journal.read_text().splitlines()]
+    records = [{k: v for k, v in each.items() if k != "crc"} for each in records]
     journal.write_text("".join(json.dumps(change(each)) + "\n" for each in records))
 
 

@@ -1,15 +1,22 @@
 import itertools
+import json
 import os
+import re
 import shutil
+import socket
 import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from unittest.mock import Mock
 
+import filelock
 import pytest
+from toys import Centroids, assert_same_numbers, blobs
 
 import fansbench
-from fansbench import InputError
+from fansbench import InputError, Study
 from fansbench.store import lock
+from fansbench.store.record import Record
 
 VERSION_1 = Path(__file__).parents[1] / "released/built-in"
 
@@ -36,3 +43,59 @@ def test_a_driver_on_another_node_blocks_only_while_it_lives(tmp_path, monkeypat
     with lock.locked(tmp_path):
         assert lock.live_driver(tmp_path).pid == os.getpid()
     assert lock.live_driver(tmp_path) is None
+
+
+@pytest.mark.parametrize("host", ["node7", socket.gethostname()])
+def test_a_held_lock_yields_if_its_node_is_dead_but_not_if_its_driver_is_suspended(tmp_path, host):
+    (file := tmp_path / "driver.json").write_text(json.dumps({"host": host, "pid": os.getpid()}))
+    os.utime(file, (time.time() - 86400,) * 2)
+    with filelock.FileLock(tmp_path / "driver.lock"), ExitStack() as stack:
+        if host == "node7":
+            stack.enter_context(lock.locked(tmp_path))
+        with pytest.raises(InputError, match="in use"), lock.locked(tmp_path):
+            pass
+
+
+def test_no_flipped_bit_changes_a_record():
+    values = {"accuracy": 0.56, "seconds": 0.25}
+    line = Record({"classifier": "a", "repetition": 3}, values, test_share=0.25).to_line().encode()
+    for place, bit in itertools.product(range(len(line)), range(8)):
+        flipped = line[:place] + bytes([line[place] ^ 1 << bit]) + line[place + 1 :]
+        with suppress(ValueError):
+            assert Record.from_line(flipped) == Record.from_line(line)
+
+
+def test_a_damaged_folder_heals_itself(run, tmp_path):
+    study = Study(blobs, methods={"a": Centroids()}, repetitions=4)
+    clean, journal = run(study, out=tmp_path), tmp_path / "cells/0000.jsonl"
+    first, second, *rest = journal.read_text().splitlines()
+    strays = ["[]", "7", "null", "{}", '{"at": [], "error": "x"}', '{"at": {}, "added": {}}']
+    too_high = [each.replace('"accuracy":', '"accuracy":25') for each in (first, second)]
+    too_high[1] = re.sub(r',"crc":\d+', "", too_high[1])  # as earlier releases wrote it
+    journal.write_text("\n".join([*strays, *too_high, *rest]))
+    (tmp_path / "sketches.json").write_text("")
+    assert sorted(fansbench.load(tmp_path).status.values.flat) == ["ok"] * 2 + ["pending"] * 2
+    assert_same_numbers(run(study, out=tmp_path), clean)
+    assert fansbench.load(tmp_path).sketches == clean.sketches
+
+
+@pytest.mark.parametrize("text", ["", '{"format_version": 2}', '{"format_version": 2, "study": 1}'])
+def test_a_damaged_manifest_is_named(folder, text):
+    (folder / "run.json").write_text(text)
+    with pytest.raises(InputError, match=r"Cannot read .*run\.json"):
+        fansbench.load(folder)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"methods": {"a\0": "knn"}},
+        {"data": {"caf\udce9": blobs, "b": blobs}},
+        {"grid": {"kind": ["\0"]}},
+        {"grid": {".": [1]}},
+        {"grid": {"_nc4_non_coord_x": [1]}},
+    ],
+)
+def test_what_netcdf_cannot_store_is_refused_at_once(arguments):
+    with pytest.raises(InputError, match=r"netCDF cannot store|must be plain text"):
+        Study(**{"data": lambda rng, **more: blobs(rng), "methods": ["knn"]} | arguments)
