@@ -5,9 +5,9 @@ jobqueue:
     cores: 4                # for each job; each core runs one worker process
     memory: 8GB             # for each job; a worker that passes its share is restarted
     walltime: "01:00:00"    # a job that expires is replaced, so this need only outlast one cell
-    # Grid Engine is not told the two values above: repeat them here, in your site's terms.
-    job-extra-directives: ["-pe smp 4"]
-    resource-spec: m_mem_free=2G
+    # A job asks for `-pe smp` and `mem_free`. Where your site has other names, give them:
+    # job-extra-directives: ["-pe sharedmem 4"]
+    # resource-spec: m_mem_free=2G
     # queue: all.q
     # project: my-project
 

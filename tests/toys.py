@@ -1,10 +1,14 @@
 """Small methods, data and helpers for tests. Workers get this module by value."""
 
+import ctypes
+import faulthandler
 import os
+import signal
 import subprocess
 import sys
 import time
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -62,6 +66,14 @@ def misbehave(fault, X, gate):
         worker = get_worker()
         worker.loop.add_callback(worker.close_gracefully, restart=True)
         time.sleep(4)
+    if fault == "segfault":
+        faulthandler.disable()
+        os.kill(os.getpid(), signal.SIGSEGV)
+    if fault == "gil":  # and leaves a child
+        child = subprocess.Popen(["sleep", "600"])
+        with open(f"{gate}.pids", "a") as pids:
+            print(os.getpid(), child.pid, file=pids)
+        ctypes.PyDLL(None).sleep(600)
     if fault == "hog":
         held = [np.ones(10_000_000) for _ in range(15)]
         time.sleep(60 + len(held))
@@ -105,6 +117,14 @@ def start(*arguments, **options):
     command = [sys.executable, "-m", "fansbench", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(command, text=True, start_new_session=True, **pipes, **options)
+
+
+def are_gone(pids):
+    def lives(pid):
+        with suppress(psutil.NoSuchProcess):
+            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+
+    return not any(map(lives, pids))
 
 
 def listening(processes):

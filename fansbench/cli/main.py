@@ -55,8 +55,10 @@ def _add(name: str, command: Callable[..., None]) -> None:
             _stop(f"Error: {error}", 1)
         except KeyboardInterrupt:
             _stop(interrupted, 128 + signal.SIGINT)
-        except SystemExit as stopped:  # from SIGTERM or SIGHUP
-            _stop(interrupted, stopped.code if isinstance(stopped.code, int) else 1)
+        except SystemExit as stopped:
+            if isinstance(stopped.code, int) and stopped.code > 128:  # from SIGTERM or SIGHUP
+                _stop(interrupted, stopped.code)
+            _stop(f"Error: the study's own code called sys.exit({stopped.code!r}).", 1)
 
 
 _add("run", running.run)

@@ -66,7 +66,7 @@ def _print_dry_run(studies: dict[Path, "Design"], launch: "Launch", redo: list[s
     from ..execution.dry_run import describe_jobs, describe_study
 
     for out, study in studies.items():
-        print(f"{out}:", *describe_study(study, out, redo), sep="\n  ")
+        print(f"{out}:", *describe_study(study, out, redo, launch), sep="\n  ")
     print(*describe_jobs(launch), end="")
 
 

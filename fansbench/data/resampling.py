@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..supervision import supervised
 from . import schemes
 from .classes import RARE
 from .splits import Rows, Split, Splits
@@ -39,7 +40,11 @@ class Resampling:
                 tests.sort(key=min)
                 scheme = scheme if self.cv == rows else schemes.SAME_K_FOLD
             return Splits(scheme, rows, [(None, test) for test in tests])
-        return from_splitter(self.cv, table, int(rng.integers(2**31)))
+        seed = int(rng.integers(2**31))
+        if is_users_splitter(self.cv):
+            what = f"the splitter {type(self.cv).__name__}"
+            return supervised(what, from_splitter, self.cv, table, seed)
+        return from_splitter(self.cv, table, seed)
 
     def _hold_out_groups(
         self, y: NDArray[Any], groups: NDArray[Any], rng: np.random.Generator
@@ -55,6 +60,10 @@ class Resampling:
             )
         rows = rng.permutation(len(y))
         return Split(rows[in_training[members[rows]]], rows[~in_training[members[rows]]])
+
+
+def is_users_splitter(cv: Any) -> bool:
+    return not (isinstance(cv, int | None) or type(cv).__module__.startswith("sklearn."))
 
 
 def hold_out(y: NDArray[Any], fraction: float, stratify: bool, rng: np.random.Generator) -> Split:

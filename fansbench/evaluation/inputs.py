@@ -14,6 +14,7 @@ from ..data.splits import Rows, Split
 from ..data.table import Table
 from ..errors import InputError, describe_error
 from ..randomness import seeded_globally
+from ..supervision import supervised
 from ..warning_net import caught_warnings
 from .abilities import DATES, GAPS, TEXT, Trial, claims, has_own_code, is_foreign, try_out
 from .boosters import Adapter, unfitted_copy
@@ -111,14 +112,21 @@ def _needs_strings(variant: Any, table: Table, input: Input) -> bool:
 def _trial(variant: Any, table: Table, rows: Rows, input: Input) -> Trial | str:
     """Gives the error, if there is one."""
     try:
-        with caught_warnings(), seeded_globally(0), joblib.parallel_config(backend="sequential"):
-            seeds = dict.fromkeys(seed_parameters(variant, (), SEEDING_REVISION), 0)
-            estimator = unfitted_copy(variant).set_params(**seeds)
-            check_positions(column_choices(estimator), table, input)
-            some = sample(features_of(table, rows, input), table.y, Split(rows, rows[:1]))
-            return try_out(estimator, *Adapter(estimator)(estimator, some)[:2])
+        if has_own_code(variant):
+            what = f"a trial of {type(variant).__name__} on a few rows"
+            return supervised(what, _try, variant, table, rows, input)
+        return _try(variant, table, rows, input)
     except (Exception, SystemExit) as error:  # from the user's code
         return " ".join(describe_error(error).split())[:150]
+
+
+def _try(variant: Any, table: Table, rows: Rows, input: Input) -> Trial:
+    with caught_warnings(), seeded_globally(0), joblib.parallel_config(backend="sequential"):
+        seeds = dict.fromkeys(seed_parameters(variant, (), SEEDING_REVISION), 0)
+        estimator = unfitted_copy(variant).set_params(**seeds)
+        check_positions(column_choices(estimator), table, input)
+        some = sample(features_of(table, rows, input), table.y, Split(rows, rows[:1]))
+        return try_out(estimator, *Adapter(estimator)(estimator, some)[:2])
 
 
 def check_positions(choices: list[Any], table: Table, input: Input) -> None:

@@ -9,14 +9,19 @@ from ..store.folder import existing_folder
 from ..study.design import Design
 from ..study.input_choices import describe_inputs
 from .clusters.launch import Launch
-from .clusters.pool import key_files
 from .continuation import choose_inputs, continue_folder, find_redone
 from .preflight import describe_metrics, inspect_data
 from .progress import say
 from .scheduling.plan import Plan
+from .supervisor import supervising
 
 
-def describe_study(design: Design, out: Path, redo: Sequence[str]) -> Iterator[str]:
+def describe_study(design: Design, out: Path, redo: Sequence[str], launch: Launch) -> list[str]:
+    with supervising(design.folder, launch.time_limit, say):
+        return list(_describe(design, out, redo))
+
+
+def _describe(design: Design, out: Path, redo: Sequence[str]) -> Iterator[str]:
     redone = find_redone(design, redo)
     inspect_data(design, say)
     design, choices = choose_inputs(design, out)
@@ -27,7 +32,7 @@ def describe_study(design: Design, out: Path, redo: Sequence[str]) -> Iterator[s
     )
     shape = " x ".join(f"{size} {name}" for name, size in sizes.items())
     yield f"{math.prod(sizes.values()):,} cells: {shape}"
-    units = sum(unit.parts for unit in plan)
+    units = plan.units_left @ [each.parts for each in plan.groups]
     yield f"To compute: {plan.cells:,} distinct cells, in {units:,} units"
     if design.until_se:
         yield f"Each point stops sooner if its standard errors reach {design.until_se:g}."
@@ -47,9 +52,9 @@ def describe_jobs(launch: Launch) -> Iterator[str]:
     shared = profile.shared_folder(launch.out)
     logs = profile.log_folder(shared)
     absent = [folder for folder in (logs, *logs.parents) if not folder.exists()]
-    security = key_files(shared / "keys-XXXX") if profile.secure else None
-    address = f"{'tls' if security else 'tcp'}://SCHEDULER:PORT"
-    script = profile.job(address, "fansbench-XXXX-0", security, logs).job_script()
+    private = shared / "keys-XXXX"
+    address = f"{'tls' if profile.security(private) else 'tcp'}://SCHEDULER:PORT"
+    script = profile.job(address, "fansbench-XXXX-0", private, logs).job_script()
     for folder in absent:  # dask-jobqueue makes the log folder as it writes a script
         with contextlib.suppress(OSError):
             folder.rmdir()

@@ -14,6 +14,7 @@ from ..labels import find_class
 from ..scoring.metric import LABELS, MODEL
 from ..study.design import Design
 from ..study.imports import pack
+from ..study.making import check_size
 from ..study.metrics import check_metric, check_truth
 from ..study.sources import FixedSource
 from .split_checks import check_resampling, resampling_doubts
@@ -24,6 +25,8 @@ _DESCRIBED_IN_FULL = 3  # data sets at most
 
 def inspect_data(design: Design, say: Callable[[str], None]) -> list[dict[str, Any]]:
     """Says what was read, refuses data or metrics that cannot work, and gives sketches."""
+    pack_design(design)  # refuses what cannot travel
+    check_size(map(len, design.dimensions.values()))
     sketches = [each for label in design.sources for each in _inspect(design, label, say)]
     _check_positive(design)
     return sketches
@@ -35,11 +38,11 @@ def _inspect(design: Design, label: str, say: Callable[[str], None]) -> list[dic
         list(islice(design.data_points(label), _SKETCHED_POINTS)),
     )
     name, briefly = label or source.name, len(design.sources) > _DESCRIBED_IN_FULL
-    table = (draw := points[0].first_draw(design.seed)).table
+    table = (draw := points[0].checked_draw(design.seed)).table
     if isinstance(source, FixedSource):
         full = "\n  ".join(["", *describe(table)])
         say(f"Read {name}:{f' {describe_briefly(table)}' if briefly else full}")
-    elif points[0].first_draw(design.seed).table.digest() != table.digest():
+    elif points[0].checked_draw(design.seed).table.digest() != table.digest():
         raise InputError(
             f"The data function {source.name} gave different data for the same seed, so "
             "methods would not see the same rows. Draw only from the rng that it is given."
@@ -55,7 +58,7 @@ def _inspect(design: Design, label: str, say: Callable[[str], None]) -> list[dic
     for point in points:
         at = {key: value for key, value in point.at.items() if key != "train_fraction"}
         try:
-            table = point.first_draw(design.seed).table
+            table = point.checked_draw(design.seed).table
         except InputError:
             if isinstance(source, FixedSource):
                 raise

@@ -21,8 +21,8 @@ from ..store.stopping import LEAST_REPETITIONS, count_short, needless
 from ..study.design import Design
 from ..study.imports import Importer, package_folders
 from ..study.input_choices import describe_inputs
+from .clusters.cluster import Cluster
 from .clusters.launch import Launch
-from .clusters.local import Cluster
 from .continuation import Continuation, choose_inputs, continue_folder, find_redone, refusing
 from .keeping import Keeper
 from .preflight import describe_metrics, inspect_data, pack_design
@@ -34,6 +34,7 @@ from .scheduling.dispatch import Dispatcher
 from .scheduling.plan import Plan
 from .signals import unwinding_on_signals
 from .steering import Steering
+from .supervisor import supervising
 from .worker.compiling import kernels_of
 from .worker.workspace import Shipment
 
@@ -59,7 +60,7 @@ class Session:
 
     @cached_property
     def _cluster(self) -> Cluster:
-        cluster = self._stack.enter_context(self._launch.start())
+        cluster = self._stack.enter_context(self._launch.start(self.say))
         if self._launch.dashboard:
             say(f"Dashboard, with no password: {cluster.client.dashboard_link}")
         return cluster
@@ -72,10 +73,12 @@ class Session:
         pilot: Callable[[NDArray[np.bool_]], NDArray[np.bool_]] | None = None,
     ) -> xr.Dataset:
         """`pilot` picks some of the missing cells, by setting, repetition and fold."""
-        redone, sketches = find_redone(design, redo), inspect_data(design, self.say)
-        design, choices = choose_inputs(design, out)
-        pack_design(design)  # refuses what cannot travel, before a folder is made
+        redone = find_redone(design, redo)
         with contextlib.ExitStack() as stack:
+            checking = stack.enter_context(contextlib.ExitStack())
+            checking.enter_context(supervising(design.folder, self._launch.time_limit, self.say))
+            sketches = inspect_data(design, self.say)
+            design, choices = choose_inputs(design, out)
             if out:
                 stack.enter_context(owning(out))
             going = continue_folder(design, folder := existing_folder(out), redone, bool(pilot))
@@ -102,6 +105,7 @@ class Session:
             if scored := sum(len(store([each])) for each in rescorer.complete(can_refit=True)):
                 self.say(f"Scored {scored:,} cell(s) from their kept predictions.")
             plan = Plan(going.design, pilot(going.missing()) if pilot else going.missing())
+            checking.close()
             if plan.cells:
                 steering = Steering(plan, going, keeper, store)
                 self._dispatch(plan, going.manifest.study, "cells", steering.take)
@@ -128,7 +132,8 @@ class Session:
         kernels = kernels_of(definition.methods[label].fingerprint for label in plan.methods)
         folders = [str(plan.design.folder), *package_folders()]
         driver, limit = (origin().host, os.getpid()), self._launch.time_limit
-        shipment = Shipment(pack_design(plan.design), folders, kernels, limit, versions(), driver)
+        design, guarded = pack_design(plan.design), self._launch.client is None
+        shipment = Shipment(design, folders, kernels, guarded, limit, versions(), driver)
 
         def count(records: list[Record]) -> None:
             meter.done += len(records)
@@ -137,13 +142,13 @@ class Session:
             meter.total = plan.cells
 
         with meter.showing():
-            client, supervise = self._cluster
+            cluster = self._cluster
 
             def tick(slots: int, tasks: int) -> None:
                 hint = " (a first run compiles for half a minute)" if kernels and slots else ""
-                meter.update(supervise(slots, tasks) + ("" if meter.done else hint))
+                meter.update(cluster.supervise(slots, tasks) + ("" if meter.done else hint))
 
-            dispatcher = Dispatcher(client, plan, shipment, count, tick)
+            dispatcher = Dispatcher(cluster, plan, shipment, count, tick)
             try:
                 dispatcher.run()
             except BaseException:

@@ -26,7 +26,7 @@ def check_resampling(design: Design, point: DataPoint, draw: Draw) -> None:
         raise InputError(
             f"{name} has cv or a test set, so the grid cannot vary its train_fraction."
         )
-    if cv is not None and draw.splits.digest() != point.first_draw(design.seed).splits.digest():
+    if cv is not None and draw.splits.digest() != point.checked_draw(design.seed).splits.digest():
         raise InputError(
             f"{type(cv).__name__} gave different folds for the same seed, so methods would not see "
             "the same rows. Let it draw only from its random_state, or from numpy.random."
@@ -46,7 +46,7 @@ def resampling_doubts(design: Design, point: DataPoint, draw: Draw) -> Iterator[
     if (not is_hold_out or table.groups is not None) and draw.splits.scheme != LEAVE_ONE_OUT:
         yield from _untested_classes(draw, getattr(cv, "n_repeats", 1))
     repeated = cv is not None and design.repetitions > 1 and isinstance(point.source, FixedSource)
-    if repeated and draw.splits.digest() == point.draw(design.seed, 1).splits.digest():
+    if repeated and draw.splits.digest() == point.checked_draw(design.seed, 1).splits.digest():
         yield (
             "Every repetition has the same splits, so only the methods' seeds differ. To shuffle "
             "anew, give cv a number, or a shuffling splitter without a random_state."

@@ -90,14 +90,14 @@ class Record(NamedTuple):
             if "crc" in line:
                 sound = line["crc"] == zlib.crc32(text[: text.rindex(b',"crc":')])
             else:
-                sound = record._is_plausible()
+                sound = record.is_plausible()
         except (AttributeError, LookupError, TypeError) as error:
             raise ValueError("The line is no record.") from error
         if not sound:
             raise ValueError("The record is damaged.")
         return record
 
-    def _is_plausible(self) -> bool:
+    def is_plausible(self) -> bool:
         """All that can be asked of a record from before there were checksums."""
         labels = all(isinstance(each, str | int | float) for each in self.at.values())
         if not (labels and {"classifier", "repetition"} <= self.at.keys()):

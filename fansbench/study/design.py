@@ -61,7 +61,7 @@ class Design:
         """In repetition 0, and so in all."""
         if not isinstance(cv := point.resampling.cv, int | None):
             if (key := (point.dataset, point.key)) not in self._fold_counts:
-                self._fold_counts[key] = len(point.first_draw(self.seed).splits)
+                self._fold_counts[key] = len(point.checked_draw(self.seed).splits)
             return self._fold_counts[key]
         return cv or 1
 

@@ -33,7 +33,8 @@ def _unlike_tables(design: Design, dataset: str, drawn: bool) -> list[Table]:
     for _, table in design.tables(dataset) if drawn else ():
         if table is not None:
             unlike.setdefault(frozenset(contents_of(table)), table)
-    return list(unlike.values()) or [next(design.data_points(dataset)).draw(design.seed, 0).table]
+    first = next(design.data_points(dataset))
+    return list(unlike.values()) or [first.checked_draw(design.seed).table]
 
 
 def with_inputs(design: Design) -> tuple[Design, Choices]:

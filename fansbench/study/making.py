@@ -7,6 +7,7 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
+from ..data.resampling import is_users_splitter
 from ..errors import InputError, whole_number
 from ..labels import FOLD, PAPER_METHODS, is_storable
 from .bayes import BayesClassifier
@@ -52,7 +53,7 @@ def make_design(
     if not given:
         split_once = cv or any(each.has_test_set for each in sources.values())
         repetitions = 1 if split_once else REPETITIONS
-    _check_size([len(learners), len(sources), *map(len, grid.values()), repetitions])
+    check_size([len(learners), len(sources), *map(len, grid.values()), repetitions])
     grid = {name: make_dimension(name, values, sources, learners) for name, values in grid.items()}
     positive = make_positive(positive, sources)
     design = Design(
@@ -93,7 +94,6 @@ def with_run_options(design: Design, until_se: Any, predictions: Any) -> Design:
     if until_se is not None:
         most = design.repetitions if design.repetitions_given else REPETITIONS
         design = replace(design, until_se=standard_error("until_se", until_se), repetitions=most)
-        _check_size(map(len, design.dimensions.values()))
     return design
 
 
@@ -105,7 +105,7 @@ def standard_error(name: str, value: Any) -> float:
     return float(value)
 
 
-def _check_size(sizes: Iterable[int]) -> None:
+def check_size(sizes: Iterable[int]) -> None:
     if (cells := math.prod(sizes)) > MAX_CELLS:
         raise InputError(f"The study has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
 
@@ -120,11 +120,12 @@ def _check_labels(design: Design) -> None:
 def _check_resampling(design: Design) -> None:
     if design.cv and FOLD in (*design.grid, *design.metrics):
         raise InputError(f"With cv, the results have a dimension {FOLD!r}. Rename your own.")
-    for label, source in design.sources.items():
-        points = design.data_points(label)
-        if label in design.cv and isinstance(source, FixedSource) and not source.built_in:
-            next(points).first_draw(design.seed)
-    _check_size(map(len, design.dimensions.values()))
+    for label, (splitter, _) in design.cv.items():  # what calls users' code is left to the run
+        source = design.sources[label]
+        if isinstance(source, FixedSource) and not (source.built_in or is_users_splitter(splitter)):
+            next(design.data_points(label)).checked_draw(design.seed)
+    if all(isinstance(each.splitter, int) for each in design.cv.values()):
+        check_size(map(len, design.dimensions.values()))
 
 
 def _check_grid(design: Design, idle: Sequence[str]) -> None:

@@ -18,6 +18,7 @@ from ..evaluation.inputs import check_positions
 from ..evaluation.seeding import seed_parameters, seeds
 from ..evaluation.structure import column_choices
 from ..labels import Label, describe_point
+from ..supervision import Stopped
 from .bayes import BayesClassifier
 from .methods import Learner
 from .seeds import streams
@@ -74,16 +75,18 @@ class DataPoint:
         table = self.source.draw(random.data, self.parameters)
         return Draw(table, self.resampling.splits(table, random.split), random.random_state, fold)
 
-    def first_draw(self, seed: int) -> Draw:
+    def checked_draw(self, seed: int, repetition: int = 0) -> Draw:
         """For the driver, where an error in the user's function is bad input."""
         try:
-            return self.draw(seed, 0)
+            return self.draw(seed, repetition)
         except InputError as error:
             if not self.dataset:
                 raise
             raise type(error)(f"{self.dataset}: {error}") from error
         except Exception as error:
             place = f" at {describe_point(self.at)}" if self.at else ""
+            if isinstance(error, Stopped):
+                raise InputError(error.at(place)) from None
             message = f"The data function {self.source.name} failed{place}. {describe_error(error)}"
             raise InputError(message) from error
 

@@ -13,6 +13,7 @@ from ..data.given import Data, from_data
 from ..data.simulations import check_parameters, relevant_features
 from ..data.table import Table
 from ..errors import InputError
+from ..supervision import supervised
 
 
 class Source:
@@ -87,6 +88,10 @@ class FunctionSource(Source):
         self.takes_any = accepted[-1].kind is inspect.Parameter.VAR_KEYWORD
 
     def draw(self, rng: np.random.Generator, parameters: dict[str, Any]) -> Table:
+        what = f"the data function {self.name}"
+        return supervised(what, FunctionSource._draw, self, rng, parameters)
+
+    def _draw(self, rng: np.random.Generator, parameters: dict[str, Any]) -> Table:
         drawn = self.function(rng, **parameters)
         if isinstance(drawn, Data):
             return from_data(drawn)

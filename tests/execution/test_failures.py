@@ -1,6 +1,7 @@
 import os
 import signal
 import threading
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import dask
@@ -14,6 +15,7 @@ from fansbench.execution import session
 from fansbench.execution.clusters.local import own_settings
 from fansbench.execution.scheduling import dispatch, retries
 from fansbench.execution.scheduling.plan import Unit
+from fansbench.execution.scheduling.queue import Batch
 from fansbench.store.folder import RunFolder
 
 
@@ -105,17 +107,29 @@ def test_a_cell_that_outlasts_every_worker_is_given_up(monkeypatch):
         fansbench.run(Study(blobs, methods=[Centroids(fault="retire")], repetitions=1), workers=1)
 
 
-def test_a_lost_job_is_not_the_methods_fault(monkeypatch):
+@pytest.mark.parametrize(
+    ("expires", "occupied", "jobs", "cause"),
+    [
+        (True, True, 2, "2 whole jobs expired"),
+        (True, False, 8, "8 workers or jobs were lost"),
+        (False, True, 8, "8 workers or jobs were lost"),
+    ],
+)
+def test_a_lost_job_is_not_the_methods_fault(monkeypatch, expires, occupied, jobs, cause):
     monkeypatch.setattr(retries, "NANNY_SECONDS", 0)
+    monkeypatch.setattr(retries, "LISTING_SECONDS", 0)
     queue, failed = Mock(), []
-    judge = retries.RetryPolicy(queue, lambda unit, error: failed.append(error), None)
+    judge = retries.RetryPolicy(
+        queue, lambda _, error: failed.append(error), None, lambda _: expires
+    )
     units = [Unit((0,), 0)]
-    for _ in range(retries.MAX_DEATHS):
+    for job in range(jobs):
         assert not failed
-        judge.died_running(units, Mock(nanny="gone", address="a"), 1)
+        worker = SimpleNamespace(nanny="gone", address="a", name=job)
+        judge.died_running(Batch(units, 1), retries.Death(worker, 1, occupied))
         judge.review({"b": {"nanny": "of a new job"}})
         (units,) = queue.put_back.call_args.args
-    assert "outlasts the walltime" in failed[0]
+    assert cause in failed[0]
 
 
 def test_a_run_in_which_everything_fails_stops_early(run, tmp_path):

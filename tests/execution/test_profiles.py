@@ -4,8 +4,6 @@ import sys
 
 import pytest
 
-from fansbench.execution.clusters.systems import QUEUES
-
 DIRECTIVES = {
     "slurm": ["#SBATCH --cpus-per-task=4", "#SBATCH -t 01:00:00", "#SBATCH --mem=8G"],
     "pbs": ["#PBS -l select=1:ncpus=4:mem=7630MB", "#PBS -l walltime=01:00:00"],
@@ -57,34 +55,16 @@ def test_users_text_never_reaches_a_job_script_as_code(cli, tmp_path):
     assert "Did you mean 'walltime'?" in cli(*command, "--cluster-option", "waltime=1").stderr
 
 
-@pytest.mark.parametrize(
-    ("system", "listing", "waiting"),
-    [
-        ("slurm", "11 RUNNING None\n12 PENDING Priority\n", "PENDING Priority"),
-        (
-            "pbs",
-            "Job ID Username Queue Jobname SessID NDS TSK Memory Time S Time\n------ ---\n"
-            + "".join(
-                f"{n}.srv me workq dask 7 1 4 8gb 01:00 {s} 00:05\n"
-                for n, s in ((11, "R"), (12, "Q"), (13, "C"))
-            ),
-            "Q",
-        ),
-        (
-            "sge",
-            "job-ID prior name user state\n 11 0.5 dask me r 01/01/2026\n 12 0.0 dask me qw 01",
-            "qw",
-        ),
-        ("lsf", "11 RUN\n12 PEND\n13 DONE\n", "PEND"),
-        ("htcondor", "11.0 2\n12.0 5\n13.0 4\n", "5"),
-    ],
-)
-def test_queue_listings(system, listing, waiting):
-    states = QUEUES[system].parse(listing)
-    assert {re.sub(r"\.0", "", job): state for job, state in states.items()} == {
-        "11": "running",
-        "12": waiting,
-    }
+def test_grid_engine_is_asked_for_what_the_profile_leaves_unsaid(cli):
+    def directives(*options):
+        given = [f"--cluster-option={each}" for each in ("memory=8GiB", *options)]
+        script = cli("run", "binary", "--cluster=sge", *given, "--dry-run").stdout
+        return re.findall(r"#\$ (-pe .*|-S .*|-l \w*mem.*)", script)
+
+    assert directives("cores=4") == ["-S /bin/bash", "-l mem_free=2048M", "-pe smp 4"]
+    assert directives("cores=1") == ["-S /bin/bash", "-l mem_free=8192M"]
+    own = directives("cores=4", "job-extra-directives=-pe omp 4", "resource-spec=mem=9G")
+    assert own == ["-l mem=9G", "-S /bin/bash", "-pe omp 4"]
 
 
 def test_loading_a_profile_leaves_ctrl_c_alone():

@@ -10,6 +10,7 @@ import xarray as xr
 from distributed import Client
 from toys import (
     Centroids,
+    are_gone,
     assert_same_numbers,
     blobs,
     held_open,
@@ -39,7 +40,7 @@ def test_a_stopped_run_resumes_to_the_same_numbers(run, tmp_path, stop):
     errors = driver.communicate()[1]
     assert driver.returncode == (-stop if stop == signal.SIGKILL else 128 + stop)
     assert "Traceback" not in errors
-    wait_until(lambda: not any(c.is_running() and c.status() != "zombie" for c in children))
+    wait_until(lambda: are_gone(each.pid for each in children))
 
     assert 0 < (done := fansbench.load(out).fans.summary().n.item()) == recorded(out) < 40
     with open(out / "cells/0000.jsonl", "a") as journal:

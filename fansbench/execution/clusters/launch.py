@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from distributed import Client
 
 from ...errors import InputError, whole_number
 from . import local, pool
+from .cluster import Cluster
 from .profiles import load_profile
 
 _LONGEST_LIMIT = 365 * 24 * 3600
@@ -48,12 +49,12 @@ class Launch:
         self.time_limit = None if time_limit is None else _seconds(time_limit)
         self.profile = None if cluster is None else load_profile(cluster, cluster_options or {})
 
-    def start(self) -> AbstractContextManager[local.Cluster]:
+    def start(self, say: Callable[[str], None]) -> AbstractContextManager[Cluster]:
         if self.client is not None:
             return local.given(self.client)
         if self.profile:
-            return pool.batch(self.profile, self.jobs, self.out, self.dashboard)
-        return local.local(self.workers, self.dashboard)
+            return pool.batch(self.profile, self.jobs, self.out, self.dashboard, say)
+        return local.local(self.workers, self.dashboard, say)
 
 
 def _seconds(limit: float | str) -> float:

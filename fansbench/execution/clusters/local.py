@@ -5,17 +5,18 @@ import importlib.util
 import logging
 import signal
 import sys
-import time
 from collections.abc import Callable, Iterator
 from importlib.machinery import ModuleSpec
 from multiprocessing import resource_tracker
-from typing import Any, NamedTuple
+from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from ...errors import InputError, RunError, describe_error
+from .cluster import Cluster, describe_workers
+from .watch import Watch
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
@@ -26,19 +27,11 @@ ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": 2**25, "MALLOC_TRIM_THRESHOLD_": 2**26}
 # A worker that pauses for memory never resumes, as results are not what fills it. Let it be
 # restarted at its limit instead.
 WORKER_SETTINGS = {
-    f"distributed.worker.memory.{each}": False for each in ("target", "spill", "pause")
+    **{f"distributed.worker.memory.{each}": False for each in ("target", "spill", "pause")},
+    "distributed.worker.daemon": False,  # or a method could start no process
 }
-_NO_WORKERS_SECONDS = 120
-
-
-class Cluster(NamedTuple):
-    client: Client
-    # Called often, with the number of slots and of tasks left. Says what the workers are doing.
-    supervise: Callable[[int, int], str]
-
-
-def describe_workers(slots: int, tasks: int = 0) -> str:
-    return f"{slots} worker(s)" if slots else "waiting for workers"
+_TICKS_WITHOUT_WORKERS = 240  # two minutes, unless the driver is suspended
+_START_SECONDS = 600
 
 
 def own_settings(dashboard: bool) -> dict[str, Any]:
@@ -51,8 +44,7 @@ def own_settings(dashboard: bool) -> dict[str, Any]:
         "distributed.scheduler.allowed-failures": 0,  # the driver decides what to retry
         # Or a worker that takes 15 s to restart is dropped for good.
         "distributed.deploy.lost-worker-timeout": "1h",
-        # Compiled code that holds the GIL sends no heartbeat. A dead worker's socket closes anyway.
-        "distributed.scheduler.worker-ttl": "24h",
+        "distributed.scheduler.worker-ttl": None,  # it would end those that hold the GIL: see Watch
         "distributed.worker.http.routes": [],
         "distributed.worker.profile.enabled": False,
         **({} if dashboard else {"distributed.scheduler.http.routes": []}),
@@ -65,7 +57,7 @@ def scheduler_options(dashboard: bool) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _main_not_rerun() -> Iterator[None]:
+def main_not_rerun() -> Iterator[None]:
     """Spawned workers rerun the user's script, guarded or not, unless it has this spec.
 
     They need nothing from it: its classes and functions travel by value.
@@ -79,7 +71,7 @@ def _main_not_rerun() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _children_ignore_ctrl_c() -> Iterator[None]:
+def children_ignore_ctrl_c() -> Iterator[None]:
     """A terminal signals every process. Threads started here, and their children, hear nothing."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
@@ -93,24 +85,35 @@ def _children_ignore_ctrl_c() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def local(workers: int | None, dashboard: bool) -> Iterator[Cluster]:
-    last_seen = time.monotonic()
+def starting() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        raise RunError(f"Cannot start the cluster. {describe_error(error)}") from error
+
+
+@contextlib.contextmanager
+def local(
+    workers: int | None, dashboard: bool, say: Callable[[str], None] = lambda notice: None
+) -> Iterator[Cluster]:
+    size = workers or CPU_COUNT  # which respects affinity and cgroups
+    ticks_without = 0
 
     def supervise(slots: int, tasks: int) -> str:
-        nonlocal last_seen
-        last_seen = time.monotonic() if slots else last_seen
-        if time.monotonic() - last_seen > _NO_WORKERS_SECONDS:
+        nonlocal ticks_without
+        ticks_without = 0 if slots else ticks_without + 1
+        if ticks_without > _TICKS_WITHOUT_WORKERS:
             raise RunError("The local workers have died, and none could be restarted.")
         return describe_workers(slots) if slots else "restarting workers"
 
     with (
         dask.config.set(own_settings(dashboard)),
-        _main_not_rerun(),
+        main_not_rerun(),
         contextlib.ExitStack() as stack,
     ):
-        with _children_ignore_ctrl_c():
+        with starting(), children_ignore_ctrl_c():
             cluster = LocalCluster(
-                n_workers=workers or CPU_COUNT,  # CPU_COUNT respects affinity and cgroups
+                n_workers=size,
                 threads_per_worker=1,
                 host="127.0.0.1",
                 protocol="tls://",
@@ -119,9 +122,10 @@ def local(workers: int | None, dashboard: bool) -> Iterator[Cluster]:
                 scheduler_kwargs=scheduler_options(dashboard),
                 silence_logs=logging.CRITICAL,
                 env=ONE_THREAD,
+                death_timeout=_START_SECONDS,
             )
             client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
-        yield Cluster(client, supervise)
+        yield Cluster(client, supervise, size, stack.enter_context(Watch(client, say).running()))
 
 
 @contextlib.contextmanager
@@ -134,4 +138,4 @@ def given(client: Client | str) -> Iterator[Cluster]:
             except (OSError, ValueError, TypeError, RuntimeError) as error:
                 message = f"Cannot connect to the scheduler at {client}. {describe_error(error)}"
                 raise RunError(message) from error
-        yield Cluster(client, describe_workers)
+        yield Cluster(client)

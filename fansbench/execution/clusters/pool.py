@@ -1,176 +1,163 @@
 """Holds a pool of batch jobs at its size. dask-jobqueue never replaces a job that has ended."""
 
-import asyncio
 import contextlib
 import itertools
 import logging
 import math
+import os
 import re
 import tempfile
+import threading
 import time
 import uuid
-from collections.abc import Iterator
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import dask
 from distributed import Client, Scheduler, Security, SpecCluster
 
-from ...errors import RunError, describe_error
-from ..progress import say
-from .local import Cluster, describe_workers, own_settings, scheduler_options
+from ...errors import RunError
+from .cluster import Cluster
+from .commands import Commands
+from .local import own_settings, scheduler_options, starting
 from .profiles import Profile
-from .systems import QUEUES
+from .roster import MAX_FALSE_STARTS, Ending, Refusal, Roster
+from .systems.base import Phase
+from .watch import Watch
 
-MAX_FALSE_STARTS = 3
-_SILENT_JOB_SECONDS = 600  # a job that runs this long without a worker is cancelled
-_LEAVING_SECONDS = 30
+_STEP_SECONDS = 0.25
+_LEAVING_SECONDS = (0.5, 1, 2, 4, 8)  # before each look at whether cancelled jobs are gone
 _LOG_LINES = 15
 
 
-@dataclass(eq=False)
-class _Job:
-    job: Any
-    false_starts: int  # of the jobs that it replaces, in a row
-    last_sign: float  # when it last waited in the queue, or had a worker
-    state: str = "submitted"
-    connected: bool = False
-    absences: int = 0
-
-
 class _Pool:
+    """Carries out the roster's decisions in a thread, since a command may take a minute."""
+
     def __init__(
-        self, cluster: SpecCluster, profile: Profile, size: int, security: Any, logs: Path
-    ):
-        self._cluster, self._profile, self._size = cluster, profile, size
-        self._security, self._logs = security, logs
-        self._queue = QUEUES[profile.system]
+        self,
+        scheduler: Scheduler,
+        profile: Profile,
+        size: int,
+        folders: tuple[Path, Path],
+        say: Callable[[str], None],
+    ) -> None:
+        self._scheduler, self._profile, self._size, self._say = scheduler, profile, size, say
+        self._private, self._logs = folders
+        self._commands = Commands(profile.system)
+        walltime = profile.system.walltime(profile.settings.get("walltime"))
+        self._roster = Roster(walltime, time.monotonic())
         self._names = (f"fansbench-{uuid.uuid4().hex[:6]}-{n}" for n in itertools.count())
-        self._jobs: list[_Job] = []
-        self._submission: Any = None
-        self._false_starts: list[int] = []  # what the next jobs inherit
-        self._next_poll, self._changed = 0.0, time.monotonic()
+        self._wanted, self._closing = 0, threading.Event()
+        self._holding = ThreadPoolExecutor(1).submit(self._hold)
 
     def supervise(self, slots: int, tasks: int) -> str:
-        now = time.monotonic()
-        names = {str(each.name) for each in list(self._cluster.scheduler.workers.values())}
-        names |= {name.rpartition("-")[0] for name in names}  # workers of one job get suffixes
-        for each in self._jobs:
-            if each.job.name in names:
-                each.connected, each.last_sign, each.state = True, now, "running"
-        if (quiet := [e for e in self._jobs if e.job.name not in names]) and now >= self._next_poll:
-            self._poll(quiet, now)
-            self._next_poll = now + min(30, max(1, (now - self._changed) / 10))  # spare the system
-        wanted = min(self._size, math.ceil(tasks / self._profile.cores))
-        while len(self._jobs) < wanted and time.monotonic() < now + 2:  # results need the loop too
-            self._submit()
-        waiting = [each.state for each in self._jobs if each.state not in ("running", "submitted")]
-        if waiting:
-            reason = waiting[0].removesuffix(" None")
-            return f"{slots} worker(s), {len(waiting)} job(s) waiting in the queue ({reason})"
-        return describe_workers(slots) if slots else "jobs starting"
+        if self._holding.done():
+            self._holding.result()  # raises
+        self._wanted = min(self._size, math.ceil(tasks / self._profile.cores))
+        return self._roster.describe(slots)
 
-    def _poll(self, quiet: list[_Job], now: float) -> None:
-        states = self._queue.states()
-        for each in quiet:
-            if states is not None and (state := states.get(each.job.job_id)):
-                each.state, each.absences = state, 0
-                each.last_sign = each.last_sign if state == "running" else now
-            elif states is not None:
-                each.absences += 1  # once is not enough: a listing can lag behind a submission
-            elif not each.connected:
-                each.state, each.last_sign = f"{self._queue.command[0]} does not answer", now
-            if each.absences > 1 or now - each.last_sign > _SILENT_JOB_SECONDS:
-                self._ended(each)
+    def has_expired(self, worker_name: str) -> bool:
+        return _job_of(worker_name) in self._roster.expired
 
-    def _ended(self, ended: _Job) -> None:
-        self._cluster.sync(ended.job.close)
-        self._jobs.remove(ended)
-        self._changed = time.monotonic()
-        if ended.connected:
-            return
-        if ended.false_starts + 1 >= MAX_FALSE_STARTS:
-            raise RunError(
-                f"{MAX_FALSE_STARTS} jobs in a row ended before a worker connected. "
-                + self._log_tail(ended.job.job_id)
-            )
-        self._false_starts.append(ended.false_starts + 1)
+    def _hold(self) -> None:
+        roster, clock = self._roster, time.monotonic
+        while not self._closing.is_set():
+            self._observe()
+            if roster.wants_listing(clock()):
+                jobs = [each.id for each in roster.jobs]
+                states = self._commands.states(jobs, self._closing.is_set)
+                self._observe()  # workers may have connected since
+                self._settle(roster.listed(clock(), states))
+            elif roster.wants_job(clock(), self._wanted):
+                self._submit()
+            else:
+                self._closing.wait(_STEP_SECONDS)
 
-    def _log_tail(self, job_id: str) -> str:
-        paths = sorted(p for p in self._logs.glob(f"*{job_id}*") if job_id in _numbers(p.name))
-        logs = [(path, path.read_text(errors="replace").splitlines()) for path in paths]
-        tails = [
-            f"The end of {p}:\n" + "\n".join(lines[-_LOG_LINES:]) for p, lines in logs if lines
-        ]
-        return "\n".join(tails) or (
-            f"Job {job_id} logged nothing in {self._logs}. Can the compute nodes write there?"
-        )
+    def _observe(self) -> None:
+        working = {_job_of(str(each.name)) for each in list(self._scheduler.workers.values())}
+        exited: list[str] = []
+        with contextlib.suppress(OSError):  # a shared disk may be away for a while
+            if len(working) < len(self._roster.jobs):
+                exited = os.listdir(self._private)
+        self._settle(self._roster.observe(time.monotonic(), working, exited))
 
     def _submit(self) -> None:
-        address = self._cluster.scheduler.contact_address or self._cluster.scheduler.address
-        job = self._profile.job(address, next(self._names), self._security, self._logs)
-        inherited = self._false_starts.pop() if self._false_starts else 0
-        self._jobs.append(_Job(job, inherited, time.monotonic()))
-        self._submission = asyncio.run_coroutine_threadsafe(
-            job.start(), self._cluster.loop.asyncio_loop
-        )
-        try:
-            self._submission.result()
-        except (OSError, RuntimeError, ValueError) as error:
-            missing = isinstance(error, FileNotFoundError)
-            cause = f"{job.submit_command} is not on the PATH." if missing else str(error)
-            cause = cause.rpartition("stderr:")[2].strip() or cause
-            raise RunError(f"The batch system did not take the job: {cause}") from error
+        address = self._scheduler.contact_address or self._scheduler.address
+        name = next(self._names)
+        answer = self._commands.submit(self._profile.job(address, name, self._private, self._logs))
+        if not isinstance(answer, Refusal):
+            return self._roster.accepted(time.monotonic(), name, answer)
+        is_news = self._roster.refusal is None
+        if self._roster.refused(time.monotonic(), answer):
+            raise RunError(f"The batch system did not take the job: {answer.words}")
+        if is_news:
+            self._say(f"The batch system refused a job, which will be tried again: {answer.words}")
+
+    def _settle(self, endings: list[Ending]) -> None:
+        self._commands.cancel(each.job.id for each in endings)  # in case that they live on
+        for job, how, is_fatal in endings:
+            if is_fatal:
+                log = _log_tail(self._logs, job.id.number)
+                raise RunError(f"{MAX_FALSE_STARTS} jobs in a row {how}. {log}")
+            self._say(f"Job {job.id.number} {how}.")
 
     def close(self) -> None:
-        with contextlib.suppress(Exception):  # a signal may have come during a submission
-            self._submission.result(_LEAVING_SECONDS)
+        self._closing.set()
+        self._holding.exception()  # waits for a submission that is under way
+        left = [each.id for each in self._roster.jobs]
+        self._commands.cancel(left)
+        deadline = time.monotonic() + sum(_LEAVING_SECONDS)
+        for pause in _LEAVING_SECONDS:
+            if not left or time.monotonic() + pause > deadline:
+                break
+            time.sleep(pause)
+            states = self._commands.states(left, lambda: time.monotonic() > deadline)
+            if states is not None:
+                over = (Phase.ENDED, Phase.EXPIRED)
+                left = [each for each in left if each in states and states[each].phase not in over]
+        if left:
+            numbers = " ".join(each.number for each in left)
+            warnings.warn(f"Cancelled, but not yet seen to be gone: job(s) {numbers}", stacklevel=1)
 
-        async def cancel_all() -> None:
-            for start in range(0, len(self._jobs), 20):
-                await asyncio.gather(*(each.job.close() for each in self._jobs[start : start + 20]))
 
-        self._cluster.sync(cancel_all)
-        ids, deadline = (
-            {each.job.job_id for each in self._jobs},
-            time.monotonic() + _LEAVING_SECONDS,
-        )
-        while left := ids & set(self._queue.states() or ()):
-            if time.monotonic() > deadline:
-                say(f"Cancelled, but still in the queue: {' '.join(sorted(left))}")
-                return
-            time.sleep(0.5)
+def _job_of(worker_name: str) -> str:
+    """Dask numbers the workers of a job that has several."""
+    return "-".join(worker_name.split("-")[:3])
+
+
+def _log_tail(folder: Path, number: str) -> str:
+    paths = sorted(each for each in folder.glob(f"*{number}*") if number in _numbers(each.name))
+    logs = [(p, p.read_text(errors="replace").splitlines()) for p in paths if p.is_file()]
+    tails = [f"The end of {p}:\n" + "\n".join(lines[-_LOG_LINES:]) for p, lines in logs if lines]
+    return "\n".join(tails) or (
+        f"Job {number} logged nothing in {folder}. If it ran, can the compute nodes write there?"
+    )
 
 
 def _numbers(name: str) -> list[str]:
     return re.findall(r"\d+", name) + re.findall(r"\d+\.\d+", name)
 
 
-def key_files(folder: Path) -> Security:
-    key, certificate = str(folder / "key.pem"), str(folder / "certificate.pem")
-    roles = ("client", "scheduler", "worker")
-    return Security(
-        require_encryption=True,
-        tls_ca_file=certificate,
-        **{f"tls_{role}_key": key for role in roles},
-        **{f"tls_{role}_cert": certificate for role in roles},
-    )
+@contextlib.contextmanager
+def _private_folder(shared: Path, profile: Profile) -> Iterator[Path]:
+    """For the keys, and for a file from each job whose script has exited."""
+    folder = tempfile.TemporaryDirectory(prefix="keys-", dir=shared, ignore_cleanup_errors=True)
+    with folder as made:
+        if files := profile.security(Path(made)):
+            keys = Security.temporary()
+            for name in ("tls_worker_key", "tls_worker_cert"):
+                path = Path(getattr(files, name))
+                path.touch(0o600)
+                path.write_text(getattr(keys, name))
+        yield Path(made)
 
 
 @contextlib.contextmanager
-def _temporary_keys(shared: Path) -> Iterator[Security]:
-    with tempfile.TemporaryDirectory(prefix="keys-", dir=shared) as folder:
-        made, files = Security.temporary(), key_files(Path(folder))
-        for name in ("tls_worker_key", "tls_worker_cert"):
-            path = Path(getattr(files, name))
-            path.touch(0o600)
-            path.write_text(getattr(made, name))
-        yield files
-
-
-@contextlib.contextmanager
-def batch(profile: Profile, size: int, out: Path | None, dashboard: bool) -> Iterator[Cluster]:
+def batch(
+    profile: Profile, size: int, out: Path | None, dashboard: bool, say: Callable[[str], None]
+) -> Iterator[Cluster]:
     shared = profile.shared_folder(out)
     logs = profile.log_folder(shared)
     options = {
@@ -180,10 +167,11 @@ def batch(profile: Profile, size: int, out: Path | None, dashboard: bool) -> Ite
         options.setdefault("interface", profile.settings["interface"])
     with contextlib.ExitStack() as stack:
         stack.enter_context(dask.config.set(own_settings(dashboard)))
-        try:
+        with starting():
             for folder in (shared, logs):
                 folder.mkdir(parents=True, exist_ok=True)
-            security = stack.enter_context(_temporary_keys(shared)) if profile.secure else None
+            private = stack.enter_context(_private_folder(shared, profile))
+            security = profile.security(private)
             options = {"port": 0, **scheduler_options(dashboard), **options, "security": security}
             scheduler = {
                 "cls": Scheduler,
@@ -192,10 +180,9 @@ def batch(profile: Profile, size: int, out: Path | None, dashboard: bool) -> Ite
             cluster = SpecCluster(
                 scheduler=scheduler, security=security, silence_logs=logging.CRITICAL
             )
-        except (OSError, RuntimeError) as error:
-            raise RunError(f"Cannot start the cluster. {describe_error(error)}") from error
         stack.enter_context(cluster)
         client = stack.enter_context(Client(cluster, set_as_default=False))
-        pool = _Pool(cluster, profile, size, security, logs)
+        watch = stack.enter_context(Watch(client, say).running())
+        pool = _Pool(cluster.scheduler, profile, size, (private, logs), say)
         stack.callback(pool.close)
-        yield Cluster(client, pool.supervise)
+        yield Cluster(client, pool.supervise, size * profile.cores, watch, pool.has_expired)

@@ -12,15 +12,16 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
-from unittest import mock
 
 import dask
 import platformdirs
 import yaml
+from distributed import Security
 
 from ...errors import InputError, unknown
 from .local import ALLOCATOR, ONE_THREAD, WORKER_SETTINGS
-from .systems import QUEUES
+from .systems import SYSTEMS
+from .systems.base import System
 
 _CLUSTER_KEYS = ("scheduler_options", "shared_temp_directory", "security")
 _NOT_FOR_USERS = ("self", "scheduler", "config_name", "protocol", "nanny", "base_class_kwargs")
@@ -29,14 +30,15 @@ _PLAIN_PATH = re.compile(r"[\w./+-]+", re.ASCII)
 
 def _import_jobqueue() -> ModuleType:
     # On import it makes Ctrl-C exit with status 0, and it fails off the main thread.
-    if "dask_jobqueue" in sys.modules:
-        return sys.modules["dask_jobqueue"]
-    with mock.patch.object(signal, "signal"):
+    set_handler, signal.signal = signal.signal, lambda number, handler: None  # type: ignore[assignment]
+    try:
         return import_module("dask_jobqueue")
+    finally:
+        signal.signal = set_handler
 
 
 class Profile(NamedTuple):
-    system: str
+    name: str  # of the batch system
     settings: dict[str, Any]  # the site's Dask configuration, then the file, then the overrides
 
     @property
@@ -44,13 +46,24 @@ class Profile(NamedTuple):
         return int(self.settings["cores"])
 
     @property
-    def secure(self) -> bool:
-        return self.settings.get("security") is not False
+    def system(self) -> System:
+        return SYSTEMS[self.name]
 
     @property
     def job_class(self) -> Any:
-        name = QUEUES[self.system].cluster
-        return getattr(_import_jobqueue(), name).job_cls
+        return getattr(_import_jobqueue(), self.system.jobqueue_class).job_cls
+
+    def security(self, private: Path) -> Security | None:
+        if self.settings.get("security") is False:
+            return None
+        key, certificate = str(private / "key.pem"), str(private / "certificate.pem")
+        roles = ("client", "scheduler", "worker")
+        return Security(
+            require_encryption=True,
+            tls_ca_file=certificate,
+            **{f"tls_{role}_key": key for role in roles},
+            **{f"tls_{role}_cert": certificate for role in roles},
+        )
 
     def shared_folder(self, out: Path | None) -> Path:
         """For keys and logs. Job scripts take its path unquoted, so it must be a plain one."""
@@ -65,7 +78,7 @@ class Profile(NamedTuple):
     def log_folder(self, shared: Path) -> Path:
         return _plain_path("log-directory", self.settings.get("log_directory") or shared)
 
-    def job(self, address: str, name: str, security: Any, logs: Path) -> Any:
+    def job(self, address: str, name: str, private: Path, logs: Path) -> Any:
         settings = {key: value for key, value in self.settings.items() if key not in _CLUSTER_KEYS}
         environment = {
             **ONE_THREAD,
@@ -74,21 +87,26 @@ class Profile(NamedTuple):
             "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "'[]'",
             "FANSBENCH_JOB": name,
         }
-        prologue = [f"export {key}={value}" for key, value in environment.items()]
+        prologue = [
+            f"trap 'touch {private / name} 2>/dev/null' EXIT",  # a listing may never show the job
+            *(settings.get("job_script_prologue") or []),
+            *(f"export {key}={value}" for key, value in environment.items()),
+        ]
         arguments = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         settings |= {
             "job_name": settings.pop("name"),
             "processes": self.cores,
             "log_directory": str(logs),
             "python": settings.get("python") or shlex.quote(sys.executable),
-            "job_script_prologue": [*(settings.get("job_script_prologue") or []), *prologue],
+            "job_script_prologue": prologue,
             "worker_extra_args": [*arguments, *map(str, settings.get("worker_extra_args") or [])],
         }
-        protocol = "tls" if security else None
+        protocol = "tls" if (security := self.security(private)) else None
         try:
+            settings = self.system.adjusted(settings)
             return self.job_class(address, name, security=security, protocol=protocol, **settings)
         except (TypeError, ValueError) as error:
-            raise InputError(f"The {self.system} profile is not usable: {error}") from error
+            raise InputError(f"The {self.name} profile is not usable: {error}") from error
 
 
 def _plain_path(key: str, given: Any) -> Path:
@@ -104,7 +122,7 @@ def _plain_path(key: str, given: Any) -> Path:
 def load_profile(name: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Profile:
     system = str(name).lower()
     written: dict[str, Any] = {}
-    if system not in QUEUES:
+    if system not in SYSTEMS:
         system, written = _read(Path(name).expanduser())
     _import_jobqueue()  # brings its defaults into Dask's configuration
     profile = Profile(system, {})
@@ -144,13 +162,13 @@ _Loader.add_constructor(
 
 def _read(path: Path) -> tuple[str, dict[str, Any]]:
     if not path.is_file():
-        raise unknown("batch system or profile file", str(path), QUEUES)
+        raise unknown("batch system or profile file", str(path), SYSTEMS)
     try:
         document = yaml.load(path.read_bytes(), _Loader)
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):
         ((system, settings),) = document["jobqueue"].items()
-        if system in QUEUES:
+        if system in SYSTEMS:
             return system, dict(settings)
-    raise InputError(f"{path} must hold `jobqueue:`, and under it one of: {', '.join(QUEUES)}.")
+    raise InputError(f"{path} must hold `jobqueue:`, and under it one of: {', '.join(SYSTEMS)}.")

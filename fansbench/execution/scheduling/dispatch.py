@@ -6,35 +6,26 @@ import itertools
 import queue
 import time
 import uuid
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from distributed import Client, Future, KilledWorker
+from distributed import Future, KilledWorker
 
 from ...errors import RunError, describe_error
 from ...store.record import Record
+from ..clusters.cluster import Cluster
 from ..worker import shipping, tasks
 from ..worker.workspace import Outcome, Shipment
+from .flight import InFlight, Notice, Submission
 from .plan import Plan, Unit
-from .queue import UnitQueue
+from .queue import Batch, UnitQueue
 from .retries import MAX_DEATHS, RetryPolicy
 from .supply import Supply
 
 _FUTURES_PER_SLOT, _SPARE_FUTURES = 1.5, 3
 _TICK = 0.5
-
-
-@dataclass(eq=False)
-class _Submission:
-    """A batch of units, or one unit's parts and the future that combines them."""
-
-    units: list[Unit]
-    futures: list[Future]
-    running: dict[str, tuple[str, float]] = field(default_factory=dict)  # key: worker, since
-    restarts: Counter[str] = field(default_factory=Counter)
+_REGISTRATIONS = 3
 
 
 class Dispatcher:
@@ -42,23 +33,21 @@ class Dispatcher:
 
     def __init__(
         self,
-        client: Client,
+        cluster: Cluster,
         plan: Plan,
         shipment: Shipment,
         record: Callable[[list[Record]], None],
         tick: Callable[[int, int], None],
     ) -> None:
-        self._client, self._design = client, plan.design
+        self._cluster, self._client, self._design = cluster, cluster.client, plan.design
         self._shipment, self._record, self._tick = shipment, record, tick
         self._name = f"fansbench-{uuid.uuid4().hex[:12]}"
-        self._queue = UnitQueue(plan)
-        self._supply = Supply(client, self._name, plan.design)
-        self._retries = RetryPolicy(self._queue, self._fail, shipment.time_limit)
+        self._queue, self._flight = UnitQueue(plan), InFlight()
+        self._supply = Supply(self._client, self._name, plan.design)
+        limit = shipment.time_limit
+        self._retries = RetryPolicy(self._queue, self._fail, limit, cluster.has_expired)
         # Dask's event loop only posts here; all state changes in the driver's own thread.
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._submissions: set[_Submission] = set()
-        self._by_key: dict[str, _Submission] = {}
-        self._last_started: dict[tuple[str, int], str] = {}
         self._died_idle: set[str] = set()
         self._numbers = itertools.count()
         self._slots = 0
@@ -67,18 +56,25 @@ class Dispatcher:
         client = self._client
         try:
             client.subscribe_topic(self._name, self._hear)
-            client.register_plugin(shipping.plugin(self._name, self._shipment._asdict()))
+            self._ship()
             self._loop()
         except OSError as error:
             raise RunError(f"Lost the Dask scheduler. {describe_error(error)}") from error
         finally:
             if client.status == "running":
                 with contextlib.suppress(Exception):
-                    client.cancel(
-                        [each for submission in self._submissions for each in submission.futures]
-                    )
+                    held = self._flight.submissions
+                    client.cancel([future for each in held for future in each.futures.values()])
                     client.unsubscribe_topic(self._name)
                     self._supply.close()
+
+    def _ship(self) -> None:
+        plugin = shipping.plugin(self._name, self._shipment._asdict())
+        for _ in range(_REGISTRATIONS - 1):
+            with contextlib.suppress(OSError):  # a worker died as it was handed the study
+                self._client.register_plugin(plugin)
+                return
+        self._client.register_plugin(plugin)
 
     def forget(self) -> None:
         """Take the study off a cluster that is used further."""
@@ -87,14 +83,19 @@ class Dispatcher:
                 self._client.unregister_worker_plugin(self._name)
 
     def _loop(self) -> None:
-        next_tick = 0.0
-        while self._queue.units or self._submissions or self._retries.undecided:
+        next_tick, flight = 0.0, self._flight
+        while self._queue or flight.submissions or self._retries.undecided:
             if time.monotonic() >= next_tick:
                 self._look_around()
                 next_tick = time.monotonic() + _TICK
             limit = _FUTURES_PER_SLOT * self._slots + _SPARE_FUTURES
-            while self._queue.units and (len(self._submissions) < 2 or len(self._by_key) < limit):
-                self._submit(*self._queue.take(max(1, self._slots)))
+            while (
+                self._slots
+                and self._queue
+                and (len(flight.submissions) < 2 or len(flight.by_key) < limit)
+            ):
+                # A pool's further jobs may start at any time, and should find work.
+                self._submit(self._queue.take(max(self._slots, self._cluster.size), flight.seconds))
             with contextlib.suppress(queue.Empty):
                 self._inbox.get(timeout=_TICK)()
 
@@ -104,87 +105,82 @@ class Dispatcher:
         self._slots = sum(self._client.nthreads().values())
         if self._retries.undecided:
             self._retries.review(self._client.scheduler_info(n_workers=-1)["workers"])
-        unfinished = sum(
-            max(1, sum(not f.done() for f in each.futures[:-1])) for each in self._submissions
-        )
-        self._tick(self._slots, unfinished + len(self._retries.undecided) + self._queue.tasks())
+        self._flight.forget_finished()
+        if (watch := self._cluster.watch) and (limit := self._shipment.time_limit):
+            watch.overdue = set(self._flight.overdue(time.monotonic(), limit))
+        waiting = len(self._retries.undecided) + self._queue.tasks()
+        self._tick(self._slots, self._flight.tasks() + waiting)
 
-    def _submit(self, units: list[Unit], budget: float) -> None:
+    def _submit(self, batch: Batch) -> None:
         def submit(
             task: Callable[..., Any], *arguments: Any, after: Sequence[Future] = ()
         ) -> Future:
             number = next(self._numbers)
             key = f"{task.__name__}-{self._name[-12:]}-{number}"
             call = shipping.task(task, self._name, *arguments)
-            return self._client.submit(call, *after, key=key, priority=-number)
+            priority = unit.deaths or -number  # what a job's end cut short gets all of the next
+            return self._client.submit(call, *after, key=key, priority=priority)
 
-        self._supply.offer(units)
-        if (unit := units[0]).parts > 1:
-            futures = [submit(tasks.run_part, unit, index) for index in range(unit.parts)]
+        self._supply.offer(batch.units)
+        unit, count = batch.units[0], batch.futures
+        if count > 1:
+            futures = [submit(tasks.run_part, unit, slice(i, None, count)) for i in range(count)]
             futures.append(submit(tasks.combine_parts, unit, after=futures))
         else:
-            futures = [submit(tasks.run_units, units, budget)]
-        self._submissions.add(submission := _Submission(units, futures))
-        self._by_key.update((future.key, submission) for future in futures)
-        self._client.loop.add_callback(self._fetch, submission)
+            futures = [submit(tasks.run_units, batch.units, batch.budget)]
+        self._flight.add(submission := Submission(batch, {each.key: each for each in futures}))
+        self._client.loop.add_callback(self._fetch, submission, futures[-1])
 
-    async def _fetch(self, submission: _Submission) -> None:
+    async def _fetch(self, submission: Submission, future: Future) -> None:
         # Here and not in the driver's thread: a result that died with its worker can take hours.
         try:
-            result = await self._client.gather(submission.futures[-1], asynchronous=True)
+            result = await self._client.gather(future, asynchronous=True)
         except (Exception, asyncio.CancelledError) as error:
             result = error.with_traceback(None)
-        self._inbox.put(partial(self._returned, submission, result))
+        self._inbox.put(partial(self._returned, submission, result, time.monotonic()))
 
     def _hear(self, event: tuple[float, Any]) -> None:
-        self._inbox.put(partial(self._started, time.monotonic(), *event[1]))
+        self._inbox.put(partial(self._started, Notice(time.monotonic(), *event[1])))
 
-    def _started(self, now: float, key: str, address: str, thread: int) -> None:
+    def _started(self, notice: Notice) -> None:
         self._died_idle.clear()
-        previous = self._last_started.get((address, thread), "")
-        self._last_started[address, thread] = key
-        if (earlier := self._by_key.get(previous)) and earlier.running.get(previous, "")[:1] == (
-            address,
+        # Dask reruns, without end and without a word, the task of a worker that retires.
+        if (submission := self._flight.started(notice)) and (
+            submission.restarts[notice.key] >= MAX_DEATHS
         ):
-            del earlier.running[previous]
-        if submission := self._by_key.get(key):
-            # Dask reruns, without end and without a word, the task of a worker that retires.
-            submission.restarts[key] += key in submission.running
-            submission.running[key] = address, now
-            if submission.restarts[key] >= MAX_DEATHS:
-                self._release(submission)
-                self._retries.outlasted(submission.units)
+            self._release(submission)
+            self._retries.outlasted(submission.batch.units)
 
-    def _release(self, submission: _Submission) -> None:
-        self._submissions.remove(submission)
-        self._supply.release(submission.units)
-        for future in submission.futures:
-            del self._by_key[future.key]
-            future.release()
+    def _release(self, submission: Submission) -> None:
+        self._flight.release(submission)
+        self._supply.release(submission.batch.units)
 
-    def _returned(self, submission: _Submission, result: Any) -> None:
-        if submission not in self._submissions:
+    def _returned(self, submission: Submission, result: Any, now: float) -> None:
+        if submission not in self._flight.submissions:
             return
         self._release(submission)
         if isinstance(result, KilledWorker):
-            self._died(submission, result.last_worker)
+            self._died(submission, result.last_worker, now)
         elif isinstance(result, RunError):
             raise result
         elif isinstance(result, BaseException):
             hint = " Workers need the driver's packages." * isinstance(result, ImportError)
             raise RunError(f"The cluster could not run the study. {describe_error(result)}.{hint}")
         else:
-            self._queue.put_back(submission.units[len(result) :])
-            self._finished(submission.units, result)
+            self._queue.put_back(submission.batch.units[len(result) :])
+            self._finished(submission.batch.units, result)
 
-    def _died(self, submission: _Submission, dead: Any) -> None:
-        since = [start for address, start in submission.running.values() if address == dead.address]
-        if since:
-            self._retries.died_running(submission.units, dead, time.monotonic() - min(since))
+    def _died(self, submission: Submission, worker: Any, now: float) -> None:
+        batch, watch = submission.batch, self._cluster.watch
+        stalled_at = watch.last_stall(worker.address) if watch else 0.0
+        if death := self._flight.death(submission, worker, now, stalled_at):
+            if len(batch.units) == 1:  # or a method that always crashes would always come first
+                self._queue.note_duration(batch.units[0], max(death.seconds, batch.seconds))
+            self._retries.died_running(batch, death)
             return
-        self._queue.put_back(submission.units)
-        self._died_idle.add(dead.address)
-        if len(self._died_idle) > 5 * max(2, self._slots):
+        self._queue.put_back(batch.units)
+        self._died_idle.add(worker.address)
+        if len(self._died_idle) > 5 * max(2, self._slots, self._cluster.size):
             raise RunError(
                 "Workers keep dying before they start a cell. They may have too little memory, "
                 "or too short a walltime, to load the study."

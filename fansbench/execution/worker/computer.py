@@ -44,8 +44,15 @@ class _Work(NamedTuple):
 
 
 class CellComputer:
-    def __init__(self, design: Design, clock: Callable[[], float] = time.process_time) -> None:
-        self._design, self._clock = design, clock
+    """`between_steps` is called after each of a unit's parts, if it has several."""
+
+    def __init__(
+        self,
+        design: Design,
+        clock: Callable[[], float] = time.process_time,
+        between_steps: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._design, self._clock, self._between_steps = design, clock, between_steps
         self._of_model = {name: each for name, each in design.metrics.items() if each.of_model}
         self._of_prediction = STANDARD | {k: v for k, v in design.metrics.items() if not v.of_model}
         self._repetition, self._draw = lru_cache(2)(self._first_fold), lru_cache(2)(self._fold)
@@ -98,6 +105,8 @@ class CellComputer:
         for index in range(count)[which]:
             with caught_warnings() as caught:
                 parts[index] = Part(work.evaluation.run(problem, index), caught)
+            if count > 1:
+                self._between_steps()
         return parts
 
     def records(self, unit: Unit, parts: Mapping[int, Part] | None = None) -> list[Record]:

@@ -42,7 +42,8 @@ def _started(run: str, unit: Unit) -> Iterator[Workspace]:
     ):
         # Dask blames a death on every task assigned to the worker. This notice, acknowledged
         # before the work begins, tells the driver which one was running.
-        notice = [worker.get_current_task(), worker.address, threading.get_ident()]
+        key, thread = worker.get_current_task(), threading.get_ident()
+        notice = [key, worker.address, str(worker.name), thread]
 
         async def send() -> None:
             with contextlib.suppress(OSError):  # the worker is being shut down
@@ -70,11 +71,9 @@ def run_units(run: str, units: list[Unit], budget: float) -> list[Outcome]:
     return outcomes
 
 
-def run_part(run: str, unit: Unit, index: int) -> Outcome:
+def run_part(run: str, unit: Unit, which: slice) -> Outcome:
     with _started(run, unit) as workspace:
-        return workspace.attempt(
-            partial(workspace.cells.run_parts, unit, slice(index, None, unit.parts))
-        )
+        return workspace.attempt(partial(workspace.cells.run_parts, unit, which))
 
 
 def combine_parts(run: str, unit: Unit, *outcomes: Outcome) -> list[Outcome]:
@@ -82,4 +81,5 @@ def combine_parts(run: str, unit: Unit, *outcomes: Outcome) -> list[Outcome]:
         return failed[:1]
     parts = {index: part for each in outcomes for index, part in each.result.items()}
     with _started(run, unit) as workspace:
-        return [workspace.attempt(partial(workspace.cells.records, unit, parts))]
+        last = workspace.attempt(partial(workspace.cells.records, unit, parts))
+    return [last._replace(seconds=sum(each.seconds for each in (*outcomes, last)))]

@@ -1,5 +1,6 @@
 """A worker's copy of the study, opened when its first task of a run starts."""
 
+import math
 import os
 import pickle
 import sys
@@ -20,7 +21,7 @@ from ..provenance import LIBRARIES, origin, versions
 from ..scheduling.plan import Unit
 from .compiling import compile_kernels
 from .computer import CellComputer
-from .limits import time_limited
+from .guard import allow, guard
 from .tables import Tables
 
 
@@ -30,6 +31,7 @@ class Shipment(NamedTuple):
     design: bytes
     folders: list[str]  # for imports, with the study's own first
     kernels: frozenset[str]
+    guarded: bool  # whether the workers are ours to end
     time_limit: float | None
     versions: dict[str, str]
     driver: tuple[str, int]  # its host and process
@@ -51,13 +53,15 @@ class Workspace:
                     f"{versions()[name]}, where the driver has {shipment.versions[name]}. "
                     "Give both the same environment."
                 )
+        if shipment.guarded:
+            guard()
         # For imports inside functions, which cannot travel by value, and may have been edited.
         sys.path += [folder for folder in shipment.folders if folder not in sys.path]
         if (origin().host, os.getpid()) != tuple(shipment.driver):
             Importer(Path(shipment.folders[0])).forget_namesakes()
         clock = time.process_time if threads == 1 else time.thread_time
         self._design: Design = pickle.loads(shipment.design).with_tables_from(Tables(fetch).get)
-        self.cells = CellComputer(self._design, clock)
+        self.cells = CellComputer(self._design, clock, self._restart_timer)
         self._time_limit = shipment.time_limit
         # An inherited OMP_NUM_THREADS overrides Dask's own limit.
         self.thread_pools = ThreadpoolController()
@@ -70,9 +74,16 @@ class Workspace:
 
     def attempt(self, work: Callable[[], Any]) -> Outcome:
         start, result, error = time.perf_counter(), None, None
-        with time_limited(self._time_limit), caught_warnings():
+        self._restart_timer()
+        with caught_warnings():
             try:
                 result = work()
             except BaseException:  # a method may call sys.exit
                 error = traceback.format_exc()
+        if self._time_limit:
+            allow(math.inf)
         return Outcome(result, error, time.perf_counter() - start)
+
+    def _restart_timer(self) -> None:
+        if self._time_limit:
+            allow(self._time_limit)

@@ -108,7 +108,7 @@ def _cross_validation(design: Design, label: str) -> dict[str, Any]:
         "cv": to_label(splitter),
         "cv_written": written if _is_plain(written) else None,
         "folds": [{"at": each.at, "count": design.count_folds(each)} for each in points],
-        "splits": {each.key: each.first_draw(design.seed).splits.digest() for each in points},
+        "splits": {each.key: each.checked_draw(design.seed).splits.digest() for each in points},
     }
 
 

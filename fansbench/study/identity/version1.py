@@ -155,7 +155,7 @@ def check_codes(design: Design, stored: Definition, records: Iterable[Record]) -
             continue
         if (key := (setting.data, record.at["repetition"])) not in checked:
             checked.add(key)
-            draw = setting.data.draw(design.seed, record.at["repetition"])
+            draw = setting.data.checked_draw(design.seed, record.at["repetition"])
             table, train = as_read_by(draw.table, revision=1), draw.split.train
             if meets_codes(
                 encode(table, train)[0][train], np.unique(table.y[train], return_inverse=True)[1]

@@ -1,0 +1,16 @@
+"""How each batch system takes, lists and cancels jobs."""
+
+from .base import System
+from .htcondor import HTCondor
+from .lsf import LSF
+from .pbs import PBS
+from .sge import GridEngine
+from .slurm import Slurm
+
+SYSTEMS: dict[str, System] = {
+    "slurm": Slurm(),
+    "pbs": PBS(),
+    "sge": GridEngine(),
+    "lsf": LSF(),
+    "htcondor": HTCondor(),
+}

@@ -1,0 +1,151 @@
+"""Each batch system's commands and replies, with shell scripts in place of its programs."""
+
+import os
+import time
+from pathlib import Path
+
+import pytest
+from toys import Centroids, assert_same_numbers, blobs
+
+import fansbench
+from fansbench.execution.clusters.commands import Commands
+from fansbench.execution.clusters.profiles import load_profile
+from fansbench.execution.clusters.roster import Refusal
+from fansbench.execution.clusters.systems import SYSTEMS
+from fansbench.execution.clusters.systems.base import JobId, Phase
+
+OPTIONS = {"cores": 1, "memory": "2GB", "interface": "lo"}
+
+
+@pytest.fixture
+def program(tmp_path, monkeypatch):
+    """Installs a stand-in, and gives the file in which it notes its arguments."""
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+
+    def program(name, script=""):
+        (tmp_path / name).write_text(f'#!/bin/bash\necho "$@" >>"$0.calls"\n{script}\n')
+        (tmp_path / name).chmod(0o755)
+        return Path(f"{tmp_path / name}.calls")
+
+    return program
+
+
+def submit(system, folder, **options):
+    profile = load_profile(system, OPTIONS | options)
+    commands = Commands(profile.system)
+    return commands, commands.submit(profile.job("tls://here:1", "fansbench-a-0", folder, folder))
+
+
+@pytest.mark.parametrize(
+    ("system", "line", "states"),
+    [
+        (
+            "slurm",
+            "{} {}",
+            "PENDING Priority|RUNNING None|SUSPENDED None|NODE_FAIL None|TIMEOUT TimeLimit",
+        ),
+        (
+            "slurm",
+            "{} {}",
+            "PENDING QOSMaxJobsPerUserLimit|RUNNING|STOPPED|PENDING PartitionTimeLimit",
+        ),
+        ("pbs", "{}.server   dask   me   00:00:05 {} workq  ", "Q|R|S|C"),
+        ("sge", "  {} 0.55 dask-worke me   {}   01/01/2026 10:00:00 all.q@node  4", "hqw|Rr|S|Eqw"),
+        ("lsf", "{} {}", "PSUSP|RUN|SSUSP|EXIT"),
+        ("htcondor", "{}.0 {}", "1 undefined|2 undefined|7 undefined|5 Over its memory"),
+    ],
+)
+def test_listings(system, line, states):
+    lines = [line.format(11 + i, state) for i, state in enumerate(states.split("|"))]
+    found = SYSTEMS[system].states("\n".join(["Job id  Name  S Queue", "------ - -", *lines]))
+    assert [each.phase for each in found.values()] == list(Phase)[: len(lines)]
+    assert next(iter(found)) in ("11", "11.0")
+
+
+@pytest.mark.parametrize(
+    ("system", "reply", "job"),
+    [
+        ("slurm", "You have 300 hours left\nSubmitted batch job 17\n", JobId("17")),
+        ("slurm", "17;west\n", JobId("17", "west")),
+        ("pbs", "17.server.example\n", JobId("17")),
+        ("sge", 'Your job 17 ("dask-worker") has been submitted\n', JobId("17")),
+        ("lsf", "Job <17> is submitted to default queue <normal>.\n", JobId("17")),
+        ("htcondor", "Submitting job(s).\n1 job(s) submitted to cluster 17.\n", JobId("17.0")),
+    ],
+)
+def test_a_new_jobs_number(system, reply, job):
+    assert SYSTEMS[system].job_id(reply) == job
+
+
+@pytest.mark.parametrize(
+    ("system", "words", "passes"),
+    [
+        ("slurm", "QOSMaxSubmitJobPerUserLimit\nJob violates accounting/QOS policy", True),
+        ("slurm", "Socket timed out on send/recv operation", True),
+        ("slurm", "QOSMaxWallDurationPerJobLimit\nJob violates accounting/QOS policy", False),
+        ("pbs", "qsub: would exceed queue generic's per-user limit", True),
+        ("pbs", "qsub: Job violates queue and/or server resource limits", False),
+        ("sge", "job rejected: only 2 jobs are allowed per user (current job count: 2)", True),
+        ("lsf", "User <me>: Pending job threshold reached.", True),
+        ("htcondor", "Number of submitted jobs would exceed MAX_JOBS_PER_OWNER", True),
+    ],
+)
+def test_which_refusals_pass(system, words, passes):
+    assert SYSTEMS[system].is_temporary(words) == passes
+
+
+@pytest.mark.parametrize(
+    ("system", "written", "seconds"),
+    [
+        *(("slurm", k, v) for k, v in {90: 5400, "2:05": 125, "1:00:05": 3605}.items()),
+        *(("slurm", k, v) for k, v in {"1-2": 93600, "1-0:05": 86700, "INFINITE": None}.items()),
+        ("pbs", 90, 90),
+        ("sge", "1::", 3600),
+        ("lsf", "01:30", 5400),
+        ("htcondor", None, None),
+    ],
+)
+def test_walltimes(system, written, seconds):
+    assert SYSTEMS[system].walltime(written) == seconds
+
+
+def test_slurm_follows_a_job_to_its_cluster_whatever_the_environment(
+    program, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SQUEUE_PARTITION", "other")
+    program("sbatch", "echo Submitted batch job 17 on cluster west")
+    asked = program(
+        "squeue", '[[ $SQUEUE_PARTITION ]] || echo -e "CLUSTER: west\\n17 RUNNING None"'
+    )
+    cancelled = program("scancel")
+    commands, job = submit("slurm", tmp_path)
+    assert commands.states([job], lambda: False)[job].phase is Phase.RUNNING
+    commands.cancel([job])
+    assert (asked.read_text()[:8], cancelled.read_text()) == ("-M west ", "-M west 17\n")
+
+
+@pytest.mark.parametrize(("complaint", "found"), [("Unknown Job Id 2", 1), ("no server", None)])
+def test_pbs_is_asked_by_number(program, complaint, found):
+    asked = program("qstat", f"echo 1.peer dask me 0 Q q; echo qstat: {complaint} >&2; exit 153")
+    states = Commands(SYSTEMS["pbs"]).states([JobId("1"), JobId("2")], lambda: False)
+    assert (asked.read_text(), states and len(states)) == ("1 2\n", found)
+
+
+def test_lsf_gives_its_reason(program, tmp_path):
+    program("bsub", "grep -q BSUB && echo No such queue. >&2; exit 255")
+    assert submit("lsf", tmp_path, use_stdin=True)[1] == Refusal("No such queue.", False)
+
+
+def test_a_refusal_and_a_listing_that_hangs_do_not_hold_up_the_work(program, run, tmp_path, capsys):
+    refuse = "echo QOSMaxSubmitJobPerUserLimit >&2; exit 1"
+    start = 'cp "$1" "$0.job"; setsid bash "$0.job" &>"$0.log" & echo Submitted batch job $!'
+    program("sbatch", f"[[ -e $0.job ]] && {{ {refuse}; }}\n{start}")
+    asked = program("squeue", "[[ -e ${0%/*}/scancel.calls ]] || sleep 600")
+    program("scancel", 'kill -- "-$1"')
+    study, began = fansbench.Study(blobs, methods=[Centroids()], repetitions=50), time.monotonic()
+    there = fansbench.run(
+        study, out=tmp_path / "out", cluster="slurm", jobs=3, cluster_options=OPTIONS
+    )
+    assert_same_numbers(there, run(study))
+    assert "will be tried again: QOSMaxSubmitJobPerUserLimit" in capsys.readouterr().err
+    assert len(asked.read_text().splitlines()) <= 2 + (time.monotonic() - began) / 120
