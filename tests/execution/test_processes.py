@@ -3,6 +3,7 @@
 import ctypes
 import multiprocessing
 import os
+import random
 import signal
 import time
 from pathlib import Path
@@ -113,6 +114,17 @@ def test_the_time_limit_is_for_each_part_of_a_batch():
     search = GridSearchCV(Slow(), {"noise": [0, 1]}, cv=2)
     study = Study(blobs, methods=[search], repetitions=5)
     assert (fansbench.run(study, workers=1, time_limit=1, progress=False).status == "ok").all()
+
+
+def test_dask_draws_nothing_from_the_generator_that_a_method_may_use(run):
+    class Watching(Centroids):
+        def fit(self, X, y):
+            before = random.getstate()
+            time.sleep(1.5)  # a few heartbeats
+            assert random.getstate() == before
+            return super().fit(X, y)
+
+    assert run(Study(blobs, methods=[Watching()], repetitions=1)).status == "ok"
 
 
 def test_a_worker_that_holds_the_gil_dies_with_the_driver(tmp_path):

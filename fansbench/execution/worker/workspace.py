@@ -3,6 +3,7 @@
 import math
 import os
 import pickle
+import random
 import sys
 import time
 import traceback
@@ -43,6 +44,13 @@ class Outcome(NamedTuple):
     seconds: float
 
 
+def _keep_dask_off_global_random() -> None:
+    """Its heartbeats draw from `random` in mid-fit, which would shift a method's seeded draws."""
+    for name in ("dask.sizeof", "distributed.comm.core", "distributed.utils_comm"):
+        if getattr(module := sys.modules.get(name), "random", None) is random:
+            vars(module)["random"] = random.Random()
+
+
 class Workspace:
     def __init__(self, shipment: Shipment, threads: int, fetch: Callable[[str], bytes]) -> None:
         for name in ("fansbench", "source", *LIBRARIES):
@@ -55,6 +63,7 @@ class Workspace:
                 )
         if shipment.guarded:
             guard()
+        _keep_dask_off_global_random()
         # For imports inside functions, which cannot travel by value, and may have been edited.
         sys.path += [folder for folder in shipment.folders if folder not in sys.path]
         if (origin().host, os.getpid()) != tuple(shipment.driver):
