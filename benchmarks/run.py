@@ -14,7 +14,8 @@ from tabulate import tabulate
 BENCHMARKS = {
     "peers": ["fits", "repetition", "lasso"],
     "sizes": ["collinear", "rows", "tails", "features", "kernel", "stages"],
-    "scheduling": ["workers", "cells", "keeping", "slots", "estimate"],
+    "scheduling": ["workers", "cells", "keeping", "slots", "uneven", "pairs", "estimate"],
+    "soak": ["soak"],
     "suites": ["reading", "holding", "report"],
     "boosted": ["rivals", "by_set", "sixteen", "paper", "fit_times", "growth"],
     "false_positives": ["false_positives"],

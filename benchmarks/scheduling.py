@@ -1,5 +1,7 @@
 """How well the driver feeds its workers, in wall time with start-up aside."""
 
+import contextlib
+import os
 import re
 import resource
 import tempfile
@@ -14,10 +16,12 @@ from typing import Any
 
 import dask
 import numpy as np
+import psutil
 from distributed import Client, LocalCluster
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
-from tools import Row
+from sklearn.multiclass import OneVsOneClassifier
+from tools import Row, cpu
 
 import fansbench
 from fansbench.execution import estimate as estimation
@@ -57,30 +61,35 @@ def workers(runs: int) -> Iterator[Row]:
         }
 
 
-def _trivial(count: int, runs: int, **options: Any) -> tuple[float, float]:
+def _trivial(count: int, **options: Any) -> tuple[float, float, float]:
+    """Seconds of the run, the driver's peak MB, and seconds of `load`."""
     study = fansbench.Study(_tiny, methods=[DummyClassifier()], repetitions=count)
-    with local(2, False) as cluster:
+    with local(2, False) as cluster, tempfile.TemporaryDirectory() as out:
         _wall(fansbench.Study(_tiny, methods=[DummyClassifier()]), cluster.client)
-        seconds = median(_wall(study, cluster.client, **options)[0] for _ in range(runs))
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        start = time.perf_counter()
+        fansbench.run(study, out=out, client=cluster.client, progress=False, **options)
+        end, peak = time.perf_counter(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        fansbench.load(out)
+        return end - start, peak, time.perf_counter() - end
 
 
 def cells(runs: int) -> Iterator[Row]:
-    """Trivial cells on 2 workers, each with its own draw of the data, into a run folder."""
+    """Trivial cells on 2 workers, each with its own draw of the data, into a folder. One run."""
     start = time.perf_counter()
     for seed in range(2000):
         X, y = _tiny(np.random.default_rng(seed))
         DummyClassifier().fit(X[:30], y[:30]).score(X[30:], y[30:])
     serial, first = 2000 / (time.perf_counter() - start), 0.0
-    for count in (10_000, 100_000):
+    for count in (10_000, 100_000, 1_000_000):
         with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
-            seconds, peak = pool.submit(_trivial, count, runs).result()
+            seconds, peak, loading = pool.submit(_trivial, count).result()
         first = first or seconds
         yield {
             "cells": count,
             "seconds": seconds,
             "time ratio": seconds / first,
             "driver peak MB": peak,
+            "seconds to load": loading,
             "cells/s a worker": count / seconds / 2,
             "serial loop cells/s": serial,
         }
@@ -88,12 +97,12 @@ def cells(runs: int) -> Iterator[Row]:
 
 def keeping(runs: int) -> Iterator[Row]:
     """100,000 trivial cells with and without their predictions, in turns."""
-    turns: dict[bool, list[tuple[float, float]]] = {False: [], True: []}
+    turns: dict[bool, list[tuple[float, ...]]] = {False: [], True: []}
     for _, kept in product(range(runs), turns):
         with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
-            turns[kept].append(pool.submit(_trivial, 100_000, 1, predictions=kept).result())
+            turns[kept].append(pool.submit(_trivial, 100_000, predictions=kept).result())
     for kept, each in turns.items():
-        seconds, peak = np.median(each, axis=0)
+        seconds, peak, _ = np.median(each, axis=0)
         ratio = np.median(np.divide(each, turns[False])[:, 0])
         yield {"predictions": kept, "seconds": seconds, "ratio": ratio, "driver peak MB": peak}
 
@@ -114,28 +123,84 @@ def estimate(runs: int) -> Iterator[Row]:
 
 
 class _Sleeper(ClassifierMixin, BaseEstimator):
+    """Sleeps for `seconds` times the value of the first feature."""
+
+    def __init__(self, seconds: float = 0.5) -> None:
+        self.seconds = seconds
+
     def fit(self, X: np.ndarray, y: np.ndarray) -> "_Sleeper":
-        time.sleep(0.5)
+        time.sleep(self.seconds * X[0, 0])
+        self.classes_ = np.unique(y)
         return self
 
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return np.zeros(len(X))
+
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.zeros(len(X), int)
+        return np.full(len(X), self.classes_[0])
 
 
-def _now(y_true: np.ndarray, y_pred: np.ndarray) -> float:
-    return time.time()
+def _constant(value: float, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.c_[np.full(40, value), np.arange(40)], np.arange(40) % classes
 
 
-def slots(runs: int) -> Iterator[Row]:
-    """256 slots, as threads of 2 processes, on 20,000 cells that sleep for 0.5 s."""
-    study = fansbench.Study(_tiny, methods=[_Sleeper()], repetitions=20_000, metrics={"end": _now})
+@contextlib.contextmanager
+def _threads(count: int) -> Iterator[Client]:
+    """Slots, as the threads of 4 processes."""
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     options |= {"scheduler_kwargs": scheduler_options(dashboard=False)}
     with (
         dask.config.set(own_settings(dashboard=False)),
-        LocalCluster(n_workers=2, threads_per_worker=128, **options) as cluster,
+        LocalCluster(n_workers=4, threads_per_worker=count // 4, **options) as cluster,
         Client(cluster) as client,
     ):
-        spans = [np.ptp(_wall(study, client)[1].end.values) + 0.5 for _ in range(runs)]
-    busy = 100 * 0.5 * study.repetitions / (256 * median(spans))
-    yield {"seconds, first start to last end": median(spans), "busy %": busy}
+        _wall(fansbench.Study(_constant(1, 2), methods=[_Sleeper()], repetitions=count), client)
+        yield client
+
+
+def slots(runs: int) -> Iterator[Row]:
+    """1,000 slots, on cells of 6 class pairs that each sleep for 0.5 s, and a vote."""
+    methods = [OneVsOneClassifier(_Sleeper())]
+    with _threads(1000) as client:
+        for count in (3000, 30_000):
+            study = fansbench.Study(_constant(1, 4), methods=methods, repetitions=count)
+            seconds = median(_wall(study, client)[0] for _ in range(runs))
+            yield {"cells": count, "seconds": seconds, "busy %": 100 * 3 * count / 1000 / seconds}
+
+
+def uneven(runs: int) -> Iterator[Row]:
+    """256 slots, on 24 data sets and 6 methods whose cells sleep for 0.04 to 40 s."""
+    sizes = np.random.default_rng(0).permutation(np.geomspace(1, 40, 24))
+    speeds = np.geomspace(0.04, 1, 6)
+    data = {f"set{i}": _constant(size, 2) for i, size in enumerate(sizes)}
+    methods = {f"method{i}": _Sleeper(seconds) for i, seconds in enumerate(speeds)}
+    with _threads(256) as client:
+        for repetitions in (10, 20):
+            study = fansbench.Study(data, methods=methods, repetitions=repetitions)
+            costs = np.outer(sizes, speeds)
+            best = max(costs.max(), repetitions * costs.sum() / 256)
+            seconds = median(_wall(study, client)[0] for _ in range(runs))
+            yield {"repetitions": repetitions, "seconds": seconds, "of the best": seconds / best}
+
+
+def pairs(runs: int) -> Iterator[Row]:
+    """CPU seconds of all processes for one cell of 50 classes on 2 workers, and of a direct fit."""
+    y = np.arange(3000) % 50
+    X = (rng := np.random.default_rng(0)).normal(size=(50, 10))[y] + rng.normal(size=(3000, 10))
+    study = fansbench.Study((X, y), methods=["FANS"], repetitions=1)
+    cell = study.cell(classifier="FANS", repetition=0)
+
+    def direct() -> np.ndarray:
+        return cell.estimator.fit(cell.X_train, cell.y_train).predict_proba(cell.X_test)
+
+    with local(2, False) as cluster:
+        processes = [*map(psutil.Process, [None, *cluster.client.run(os.getpid).values()])]
+        _wall(study, cluster.client)
+        direct()
+        for _ in range(runs):
+            before = [sum(each.cpu_times()[:2]) for each in processes]
+            _wall(study, cluster.client)
+            spent = np.subtract([sum(each.cpu_times()[:2]) for each in processes], before)
+            alone = cpu(direct)[0]
+            shares = dict(zip(("driver", "one worker", "the other"), spent, strict=True))
+            yield shares | {"direct": alone, "ratio": spent.sum() / alone}

@@ -7,6 +7,7 @@ import pytest
 from distributed import LocalCluster
 from distributed.utils import get_mp_context
 from threadpoolctl import threadpool_limits
+from toys import start
 from typer.testing import CliRunner
 
 import fansbench
@@ -70,6 +71,23 @@ def compute():
 def cli(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture
+def start_on(tmp_path):
+    """Starts the command on a batch system."""
+    drivers = []
+
+    def start_on(system, study, jobs, **options):
+        given = [f"--cluster-option={key}={value}" for key, value in options.items()]
+        place = "--out", tmp_path / "out", f"--cluster={system}", f"--jobs={jobs}"
+        drivers.append(start("run", study, *place, *given))
+        return drivers[-1]
+
+    yield start_on
+    for driver in drivers:
+        driver.terminate()
+        driver.wait()
 
 
 @pytest.fixture

@@ -6,13 +6,15 @@ import shutil
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import pytest
-from toys import assert_same_numbers, held_open, listening, recorded, start, wait_until, write_study
+from toys import assert_same_numbers, held_open, listening, recorded, wait_until, write_study
 
 import fansbench
+from fansbench.execution.clusters import roster, watch
 
 CONFIGURATION = Path(os.environ.get("SLURM_CONF", "absent"))
 pytestmark = [
@@ -41,22 +43,8 @@ def _queue_ends_empty(tmp_path):
 
 
 @pytest.fixture
-def submit(tmp_path):
-    drivers = []
-
-    def submit(study, size=2, **options):
-        given = [f"--cluster-option={key}={value}" for key, value in (OPTIONS | options).items()]
-        drivers.append(
-            start(
-                "run", study, "--out", tmp_path / "out", "--cluster=slurm", f"--jobs={size}", *given
-            )
-        )
-        return drivers[-1]
-
-    yield submit
-    for driver in drivers:
-        driver.terminate()
-        driver.wait()
+def submit(start_on):
+    return lambda study, size=2, **options: start_on("slurm", study, size, **OPTIONS | options)
 
 
 def test_pairs_folds_searches_and_predictions_are_those_of_a_local_run(run, tmp_path):
@@ -81,6 +69,38 @@ def test_cancelled_jobs_are_replaced(run, submit, tmp_path, cores, size):
     assert (driver.returncode, len(first)) == (0, size), errors
     assert size < len(list(tmp_path.glob("out/jobs/*.err"))) <= 2 * size
     assert_same_numbers(fansbench.load(tmp_path / "out"), run(study))
+
+
+def run_aside(study, out, size):
+    options = {"cluster": "slurm", "jobs": size, "cluster_options": OPTIONS}
+    return ThreadPoolExecutor(1).submit(fansbench.run, study, out=out, **options)
+
+
+def test_a_suspended_job_loses_its_work(run, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(watch, "ROUND_SECONDS", 0.5)
+    monkeypatch.setattr(roster, "SHORTEST_PAUSE", 1)
+    study, out = write_study(tmp_path, 30, **held_open(tmp_path)), tmp_path / "out"
+    running = run_aside(study, out, 1)
+    wait_until(lambda: recorded(out))
+    slurm("scontrol", "suspend", *(first := jobs()))
+    wait_until(lambda: jobs("--states=SUSPENDED") != first)
+    (tmp_path / "gate").touch()
+    assert_same_numbers(running.result(), run(study))
+    assert recorded(out) == 30
+    assert f"Job {first[0]} was lost (SUSPENDED)" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore:.*failed")
+def test_a_cell_that_outlasts_two_jobs_is_given_up(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(roster, "SHORTEST_PAUSE", 1)
+    study = write_study(tmp_path, 1, fault="gil", unless=str(tmp_path / "gate"))
+    running, begun = run_aside(study, tmp_path / "out", 1), tmp_path / "gate.pids"
+    for count in (1, 2):
+        wait_until(lambda n=count: begun.exists() and begun.read_text().count("\n") == n)
+        slurm("scontrol", "update", f"JobId={jobs('--states=RUNNING')[0]}", "EndTime=now+1")
+    with pytest.raises(fansbench.RunError, match="2 whole jobs expired"):
+        running.result()
+    assert capsys.readouterr().err.count("expired at its walltime") == 2
 
 
 def test_no_job_is_submitted_without_work_for_it(submit, tmp_path):
