@@ -10,6 +10,7 @@ from sklearn.utils import check_array, get_tags
 from ..classifiers.voting import class_pairs
 from ..randomness import global_state, seed_global_generators
 from ..scoring.prediction import checked_prediction
+from .boosters import unfitted_copy
 from .plain import PlainFit, response
 from .protocol import Evaluated, Problem
 from .rare import has_rare_classes
@@ -49,16 +50,17 @@ class OneVsOne:
         seed_global_generators(problem.random_state)
         untouched, start = global_state(), problem.clock()
         try:
-            (model,) = whole.fit(X_train[rows], y_train[rows]).estimators_
+            (model,) = unfitted_copy(whole).fit(X_train[rows], y_train[rows]).estimators_
         except Exception:
             if has_rare_classes(problem):
                 return None
             raise
         fitted = problem.clock()
         X_test = check_array(X_test, ensure_all_finite=False)
-        labels, confidence = model.predict(X_test), response(model, "decision_function", X_test)
+        labels = model.predict(X_test.copy())
+        confidence = response(model, "decision_function", X_test)
         if confidence is None:
-            confidence = model.predict_proba(X_test)[:, 1]
+            confidence = model.predict_proba(X_test.copy())[:, 1]
         answers = _PairAnswers(labels, confidence, (fitted - start, problem.clock() - fitted))
         # In a serial fit, each pair would go on from the global state that the last one left.
         return answers if global_state() == untouched else None

@@ -11,7 +11,7 @@ from ..scoring.prediction import Prediction
 
 
 class Problem(NamedTuple):
-    """Unfitted, seeded estimators and the rows that they share. All may be changed or spoilt."""
+    """Unfitted, seeded estimators and the rows that they share. They are the task's own copies."""
 
     estimators: list[Any]
     sample: Sample
@@ -40,7 +40,7 @@ class Evaluation(Protocol):
     def count_parts(self, estimator: Any, classes: int) -> int: ...
 
     def run(self, problem: Problem, part: int) -> Any:
-        """One part, independent of the others. Its result may travel to another process."""
+        """One part, whose result may travel. If there are others, it must not spoil the problem."""
 
     def combine(self, problem: Problem, parts: list[Any]) -> list[Evaluated]:
         """A result for each estimator."""

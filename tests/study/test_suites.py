@@ -173,6 +173,7 @@ def test_openml_keeps_types_and_leaves_out_what_it_marks(service):
         DataFile("openml:40589").read()
 
 
+@pytest.mark.filterwarnings("ignore:Skipped")
 def test_a_failed_download_is_skipped(service, cli):
     assert len(set(openml.CC18)) == 72
     with pytest.warns(UserWarning, match="Skipped openml:6: Could not fetch it"):
