@@ -50,6 +50,6 @@ def _couple(beats: Doubles) -> Doubles:
     diagonal = np.arange(classes)
     system[:, diagonal, diagonal] = (beats**2).sum(axis=1)
     system[:, classes, classes] = 0
-    solution = np.linalg.solve(system, np.eye(classes + 1)[classes])
-    probabilities = np.maximum(solution[:, :classes], 0)
+    solution = np.linalg.solve(system, np.eye(classes + 1)[None, :, classes:])
+    probabilities = np.maximum(solution[:, :classes, 0], 0)
     return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
