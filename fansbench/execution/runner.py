@@ -52,7 +52,7 @@ def run(
     redo : str or list of str, optional
         Methods, data sets or metrics whose stored results are discarded. A lone data set is "data".
     time_limit : float or str, optional
-        In seconds or as "10m", for one cell, or for one class pair where those run apart. Only on
+        In seconds or as "10m", for one cell, or for each of its class pairs or trials. Only on
         clusters that this starts.
     predictions : bool, optional
         Whether to keep each cell's predictions, for further metrics and for curves. By default

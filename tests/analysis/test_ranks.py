@@ -27,8 +27,9 @@ def drawn(seed, n, tied):
 
 
 def wilcoxon(d):
-    """SciPy's, which is exact for so few only if it is not given the zeros."""
-    return stats.wilcoxon(d[d != 0] if np.count_nonzero(d) <= 13 else d).pvalue
+    if np.count_nonzero(d) <= 13:  # so few that SciPy tries every choice of signs
+        return stats.wilcoxon(d[d != 0], method=stats.PermutationMethod()).pvalue
+    return stats.wilcoxon(d).pvalue
 
 
 @pytest.mark.parametrize("tied", [False, True])
@@ -80,7 +81,7 @@ def test_rounding_breaks_no_tie_and_makes_none():
     assert ds.fans.ranks()["mean_rank"].tolist() == [1.4, 1.6]
     found = ds.fans.wins("a").loc["b"]
     assert found[["wins", "ties", "losses"]].tolist() == [2, 2, 1]
-    assert found["p"] == stats.wilcoxon([0, 2, -2, 1, 0]).pvalue
+    assert found["p"] == wilcoxon(np.array([0, 2, -2, 1, 0]))
     assert published(np.ones((3, 3))).fans.friedman()[["statistic", "p"]].tolist() == [0, 1]
 
 

@@ -159,7 +159,7 @@ def test_gaps_that_only_a_later_repetition_has_are_allowed_for():
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("kind", [object, "str"])
+@pytest.mark.parametrize("kind", [object, "str"] if pd.__version__ >= "3" else [object])
 def test_a_selector_of_strings_finds_the_text_of_a_file(tmp_path, kind):
     X, y = mixed_table()
     X.drop(columns="code").assign(y=y).to_csv(path := tmp_path / "t.csv", index=False)

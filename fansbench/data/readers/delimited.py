@@ -21,6 +21,8 @@ from .raw import Options, Raw
 _SAMPLE_BYTES, _SAMPLE_LINES = 60_000, 8  # at each end, at least
 _BYTES_OF_A_SHORT_COLUMN = 5_000
 _GAPS = ["", "?", "NA", "NaN", "nan", "N/A"]  # the rarer spellings take the slow way
+# Older parsers round the last bit wrongly unless asked, and newer ones warn if they are.
+_EXACT: Any = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
 
 
 def read(content: bytes, options: Options) -> Raw:
@@ -148,6 +150,7 @@ class _Body:
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=len(self._content) > width * _BYTES_OF_A_SHORT_COLUMN,
+                **_EXACT,
             )
 
     def count_cells(self) -> pd.Series:
