@@ -5,10 +5,13 @@ import os
 import re
 import resource
 import tempfile
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from itertools import product
+from math import comb
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -18,7 +21,6 @@ import dask
 import numpy as np
 import psutil
 from distributed import Client, LocalCluster
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.multiclass import OneVsOneClassifier
 from tools import Row, cpu
@@ -27,7 +29,11 @@ import fansbench
 from fansbench.execution import estimate as estimation
 from fansbench.execution.clusters.launch import Launch
 from fansbench.execution.clusters.local import local, own_settings, scheduler_options
+from fansbench.execution.scheduling.plan import Unit
 from fansbench.execution.session import open_session
+from fansbench.execution.worker import workspace
+from fansbench.execution.worker.computer import CellComputer, Part
+from fansbench.store.record import Record
 from fansbench.study.loading import load_study
 
 
@@ -122,26 +128,39 @@ def estimate(runs: int) -> Iterator[Row]:
             yield {"study": name, "estimated": left, "taken": taken, "ratio": left / taken}
 
 
-class _Sleeper(ClassifierMixin, BaseEstimator):
-    """Sleeps for `seconds` times the value of the first feature."""
+class _Sleeper(CellComputer):
+    """Sleeps through each class pair, for the number of seconds that is the method's label times
+    the first feature. It then repeats one true record, as real cells would fill the cores.
+    """
 
-    def __init__(self, seconds: float = 0.5) -> None:
-        self.seconds = seconds
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._lock, self._true = threading.Lock(), cache(self._compute)
 
-    def fit(self, X: np.ndarray, y: np.ndarray) -> "_Sleeper":
-        time.sleep(self.seconds * X[0, 0])
-        self.classes_ = np.unique(y)
-        return self
+    def _compute(self, setting: int) -> tuple[Record, float, int]:
+        work = self._prepare(unit := Unit((setting,), 0))
+        seconds = float(work.settings[0].label) * work.draw.table.values[0, 0]
+        return super().records(unit)[0], seconds, comb(len(work.problem.classes), 2)
 
-    def decision_function(self, X: np.ndarray) -> np.ndarray:
-        return np.zeros(len(X))
+    def run_parts(self, unit: Unit, which: slice) -> dict[int, Part]:
+        with self._lock:
+            _, seconds, count = self._true(*unit.settings)
+        time.sleep(seconds * len(range(count)[which]))
+        return dict.fromkeys(range(count)[which], Part(None, set()))
 
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.full(len(X), self.classes_[0])
+    def records(self, unit: Unit, parts: Mapping[int, Part] | None = None) -> list[Record]:
+        if not parts:
+            self.run_parts(unit, slice(None))
+        at = self._design.place(self._design.settings[unit.settings[0]], unit.repetition, unit.fold)
+        return [self._true(*unit.settings)[0]._replace(at=at)]
+
+
+def _only_sleep() -> None:
+    workspace.CellComputer = _Sleeper
 
 
 def _constant(value: float, classes: int) -> tuple[np.ndarray, np.ndarray]:
-    return np.c_[np.full(40, value), np.arange(40)], np.arange(40) % classes
+    return np.c_[np.full(80, value), np.sin(np.arange(80))], np.arange(80) % classes
 
 
 @contextlib.contextmanager
@@ -154,15 +173,17 @@ def _threads(count: int) -> Iterator[Client]:
         LocalCluster(n_workers=4, threads_per_worker=count // 4, **options) as cluster,
         Client(cluster) as client,
     ):
-        _wall(fansbench.Study(_constant(1, 2), methods=[_Sleeper()], repetitions=count), client)
+        client.run(_only_sleep)
+        methods = {"1": DummyClassifier()}
+        _wall(fansbench.Study(_constant(1, 2), methods=methods, repetitions=count), client)
         yield client
 
 
 def slots(runs: int) -> Iterator[Row]:
     """1,000 slots, on cells of 6 class pairs that each sleep for 0.5 s, and a vote."""
-    methods = [OneVsOneClassifier(_Sleeper())]
+    methods = {"0.5": OneVsOneClassifier(DummyClassifier())}
     with _threads(1000) as client:
-        for count in (3000, 30_000):
+        for count in (3000, 30_000, 100_000):
             study = fansbench.Study(_constant(1, 4), methods=methods, repetitions=count)
             seconds = median(_wall(study, client)[0] for _ in range(runs))
             yield {"cells": count, "seconds": seconds, "busy %": 100 * 3 * count / 1000 / seconds}
@@ -173,7 +194,7 @@ def uneven(runs: int) -> Iterator[Row]:
     sizes = np.random.default_rng(0).permutation(np.geomspace(1, 40, 24))
     speeds = np.geomspace(0.04, 1, 6)
     data = {f"set{i}": _constant(size, 2) for i, size in enumerate(sizes)}
-    methods = {f"method{i}": _Sleeper(seconds) for i, seconds in enumerate(speeds)}
+    methods = {str(seconds): DummyClassifier() for seconds in speeds}
     with _threads(256) as client:
         for repetitions in (10, 20):
             study = fansbench.Study(data, methods=methods, repetitions=repetitions)

@@ -45,7 +45,7 @@ def finish(plan, seconds, slots):
     return now, order
 
 
-@pytest.mark.parametrize(("seconds", "slots", "size"), [(1, 2, 1), (2**-6, 2, 16), (1, 250, 5)])
+@pytest.mark.parametrize(("seconds", "slots", "size"), [(1, 2, 1), (2**-6, 2, 16), (1, 250, 10)])
 def test_units_travel_in_batches_when_dask_would_set_the_pace(seconds, slots, size):
     batch = timed(plan_of(10_000), seconds).take(slots, 0)
     assert [unit.repetition for unit in batch.units] == list(range(1, size + 1))
@@ -53,7 +53,7 @@ def test_units_travel_in_batches_when_dask_would_set_the_pace(seconds, slots, si
 
 @pytest.mark.parametrize(
     ("repetitions", "classes", "slots", "units", "futures"),
-    [(50_000, 4, 1000, 6, 1), (1000, 4, 2, 1, 1), (2, 4, 64, 1, 6), (2, 50, 2, 1, 9)],
+    [(50_000, 4, 1000, 13, 1), (1000, 4, 2, 1, 1), (2, 4, 64, 1, 6), (2, 50, 2, 1, 9)],
     ids=["batched", "whole", "a future for each pair", "pairs in batches"],
 )
 def test_parts_spread_only_when_workers_would_idle(repetitions, classes, slots, units, futures):

@@ -91,6 +91,7 @@ class Dispatcher:
             limit = _FUTURES_PER_SLOT * self._slots + _SPARE_FUTURES
             while (
                 self._slots
+                and self._inbox.empty()  # what has come back may change the grain
                 and self._queue
                 and (len(flight.submissions) < 2 or len(flight.by_key) < limit)
             ):

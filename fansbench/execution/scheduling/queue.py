@@ -10,9 +10,9 @@ import numpy as np
 from .durations import Durations
 from .plan import Plan, Unit
 
-_TASK_SECONDS = 0.003  # what a task costs the scheduler
+_TASK_SECONDS = 0.01  # what a task costs the driver and its scheduler, on a slow core
 # Each slot should ask for a task far less often than that allows, or the scheduler sets the pace.
-_BATCH_SECONDS_PER_SLOT, _SHORTEST_BATCH = 0.02, 0.25
+_BATCH_SECONDS_PER_SLOT, _SHORTEST_BATCH = 0.04, 0.25
 _TASKS_PER_SLOT = 4  # the work that is left makes at least so many, so that slots end together
 _MOST_UNITS, _MOST_FUTURES = 1000, 1000  # in a batch, and for a unit
 
@@ -29,6 +29,11 @@ class Batch(NamedTuple):
     @property
     def is_finest(self) -> bool:
         return len(self.units) == 1 and self.futures == min(self.parts, _MOST_FUTURES)
+
+
+def _grain(work: float, slots: int) -> float:
+    """Seconds for a task. Below the root, further tasks cost more time than the end gains."""
+    return max(work / slots / _TASKS_PER_SLOT, math.sqrt(2 * work * _TASK_SECONDS))
 
 
 class UnitQueue:
@@ -64,12 +69,10 @@ class UnitQueue:
         # In a batch, a long unit would hold up the others. But a huge grid cannot try each alone.
         is_wary = bool(untimed.sum() <= _TASKS_PER_SLOT * slots)
         expected = self._durations.expected(is_wary)
-        work = float(left @ expected + sum(expected[each.group] for each in self._again))
-        work += seconds_in_flight
+        waiting = float(left @ expected + sum(expected[each.group] for each in self._again))
+        work = waiting + seconds_in_flight
         share = work / slots / _TASKS_PER_SLOT
-        # Below the root, the scheduler loses more time on further tasks than the end gains.
-        grain = max(share, math.sqrt(work * _TASK_SECONDS))
-        limit = min(grain, max(_SHORTEST_BATCH, slots * _BATCH_SECONDS_PER_SLOT))
+        limit = min(_grain(waiting, slots), max(_SHORTEST_BATCH, slots * _BATCH_SECONDS_PER_SLOT))
         pressing = untimed if untimed.any() else (left > 0) & (expected >= share)
         longest = int(np.argmax(expected * pressing))
 
@@ -95,7 +98,8 @@ class UnitQueue:
         parts = max(self._plan.groups[each.group].parts for each in units)
         if len(units) > 1:
             return Batch(units, total, budget=2 * limit, parts=parts)
-        together = 1 if units[0].finest else max(1, int(parts * grain / max(total, 1e-9)))
+        fitting = int(parts * _grain(work, slots) / max(total, 1e-9))
+        together = 1 if units[0].finest else max(1, fitting)
         futures = min(math.ceil(parts / together), _MOST_FUTURES)
         return Batch(units, total, futures=futures, parts=parts)
 
