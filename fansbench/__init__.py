@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .analysis import accessor as _accessor  # noqa: F401  (registers Dataset.fans)
 from .errors import InputError, RunError
+from .registration import register_accessor as _register_accessor
 
 __version__ = "0.1.0"
+_register_accessor()
 
 if TYPE_CHECKING:
     from .analysis.prediction_table import load_predictions

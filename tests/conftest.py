@@ -4,11 +4,11 @@ from pathlib import Path
 
 import dask
 import pytest
+from click.testing import CliRunner
 from distributed import LocalCluster
 from distributed.utils import get_mp_context
 from threadpoolctl import threadpool_limits
 from toys import start
-from typer.testing import CliRunner
 
 import fansbench
 from fansbench.cli.main import app

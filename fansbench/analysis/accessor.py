@@ -26,7 +26,6 @@ def _warn(remarks: list[str]) -> None:
         warnings.warn(remark, stacklevel=4)
 
 
-@xr.register_dataset_accessor("fans")
 class FansAccessor:
     def __init__(self, dataset: xr.Dataset) -> None:
         self._dataset = dataset

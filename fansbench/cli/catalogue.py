@@ -1,17 +1,15 @@
 """The commands that hand out what is built in."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+from click.exceptions import Exit
 
 from ..errors import unknown
 
 _PACKAGE = Path(__file__).parents[1]
 
 
-def list_built_ins() -> None:
-    """List the built-in studies, methods, metrics and templates."""
+def list_() -> None:
     from ..scoring import meanings
     from ..study import named
     from ..study.loading import BUILT_IN_STUDIES
@@ -24,13 +22,7 @@ def list_built_ins() -> None:
     print("Templates:", ", ".join(_templates()))
 
 
-def fetch(
-    study: Annotated[
-        list[str] | None,
-        typer.Argument(help="openml:ID, openml:cc18 or a .toml study; by default the UCI data."),
-    ] = None,
-) -> None:
-    """Download data now, for a machine that will be offline later."""
+def fetch(study: list[str]) -> None:
     from ..data import uci
     from ..study.loading import load_study
     from ..study.sources import FixedSource
@@ -43,7 +35,7 @@ def fetch(
     for label, source in design.sources.items():
         if isinstance(source, FixedSource):
             print(f"{label or source.name}: {len(source.table.y):,} rows")
-    raise typer.Exit(bool(design.unread))
+    raise Exit(bool(design.unread))
 
 
 def _templates() -> dict[str, Path]:
@@ -52,10 +44,7 @@ def _templates() -> dict[str, Path]:
     return {"study": _PACKAGE / "study/template.toml"} | {path.stem: path for path in profiles}
 
 
-def template(
-    name: Annotated[str, typer.Argument(help="study, slurm, pbs, sge, lsf, htcondor or driver.")],
-) -> None:
-    """Print a commented study, cluster profile or driver script to start from."""
+def template(name: str) -> None:
     if name.lower() not in (templates := _templates()):
         raise unknown("template", name, templates)
     print(templates[name.lower()].read_text(encoding="utf-8"), end="")

@@ -5,79 +5,62 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable
-from typing import Annotated, Any, NoReturn
+from typing import Any, NoReturn
 
-import typer
+import click
 
 from .. import __version__
 from ..errors import InputError, RunError
-from . import catalogue, reading, running
+from ..execution.processes import start_template
+from .commands import COMMANDS
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+_NO_LOCAL_WORKERS = "cluster", "scheduler", "dry_run"
+_OWN_PROCESS = object()
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(__version__)
-        raise typer.Exit
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
 
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
-    ] = False,
-) -> None:
-    """Benchmark classifiers in parallel, with FANS and AODE-FANS built in."""
+@click.group(cls=_InOrder, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="%(version)s", help="Print the version.")
+def app() -> None:
+    """Compare classifiers in parallel, with FANS, AODE-FANS and BoostedFANS built in."""
 
 
 def _stop(message: str, status: int) -> NoReturn:
     print(message, file=sys.stderr)
-    raise typer.Exit(status)
+    raise click.exceptions.Exit(status)
 
 
-def _add(name: str, command: Callable[..., None]) -> None:
-    @app.command(name)
-    @functools.wraps(command)
-    def guarded(*arguments: Any, **options: Any) -> None:
-        again = "The same command, without --redo," if options.get("redo") else "The same command"
-        interrupted = f"Interrupted. {again} resumes." if "workers" in options else "Interrupted."
-        try:
-            command(*arguments, **options)
-        except InputError as error:
-            _stop(f"Error: {error}", 2)
-        except RunError as error:
-            _stop(f"Error: {error}", 1)
-        except KeyboardInterrupt:
-            _stop(interrupted, 128 + signal.SIGINT)
-        except SystemExit as stopped:
-            if isinstance(stopped.code, int) and stopped.code > 128:  # from SIGTERM or SIGHUP
-                _stop(interrupted, stopped.code)
-            _stop(f"Error: the study's own code called sys.exit({stopped.code!r}).", 1)
+def _guarded(command: Callable[..., None], **options: Any) -> None:
+    again = "The same command, without --redo," if options.get("redo") else "The same command"
+    interrupted = f"Interrupted. {again} resumes." if "workers" in options else "Interrupted."
+    is_local = "workers" in options and not any(map(options.get, _NO_LOCAL_WORKERS))
+    try:
+        if is_local and click.get_current_context().obj is _OWN_PROCESS:
+            start_template()
+        command(**options)
+    except InputError as error:
+        _stop(f"Error: {error}", 2)
+    except RunError as error:
+        _stop(f"Error: {error}", 1)
+    except KeyboardInterrupt:
+        _stop(interrupted, 128 + signal.SIGINT)
+    except SystemExit as stopped:
+        if isinstance(stopped.code, int) and stopped.code > 128:  # from SIGTERM or SIGHUP
+            _stop(interrupted, stopped.code)
+        _stop(f"Error: the study's own code called sys.exit({stopped.code!r}).", 1)
 
 
-_add("run", running.run)
-_add("estimate", running.estimate)
-_add("score", running.score)
-_add("reproduce", running.reproduce)
-_add("show", reading.show)
-_add("compare", reading.compare)
-_add("rank", reading.rank)
-_add("report", reading.report)
-_add("status", reading.status)
-_add("replay", running.replay)
-_add("list", catalogue.list_built_ins)
-_add("template", catalogue.template)
-_add("fetch", catalogue.fetch)
+for _command in COMMANDS:
+    _command.callback = functools.partial(_guarded, _command.callback)
+    app.add_command(_command)
 
 
 def main() -> None:
     warnings.formatwarning = lambda message, *place, **more: f"Warning: {message}\n"
     # A pipe on Windows would otherwise refuse ρ, and users' names.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    app()
+    app(prog_name="fansbench", obj=_OWN_PROCESS)

@@ -4,9 +4,7 @@ import json
 import warnings
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-import typer
 import xarray as xr
 
 from ..analysis.functions import with_metrics
@@ -20,7 +18,7 @@ from ..store.folder import RunFolder, load
 from . import options as o
 
 
-def _selected(dataset: xr.Dataset, selection: list[str] | None) -> xr.Dataset:
+def _selected(dataset: xr.Dataset, selection: list[str]) -> xr.Dataset:
     for name, text in o.assignments("--sel", selection).items():
         if name not in dataset.dims:
             raise unknown("dimension", name, dataset.dims)
@@ -32,23 +30,18 @@ def _selected(dataset: xr.Dataset, selection: list[str] | None) -> xr.Dataset:
 
 
 def show(
-    folder: o.Folder,
-    sel: o.Selection = None,
-    metric: o.Metric = "accuracy",
-    format: o.Format = "table",
-    chosen: Annotated[
-        bool, typer.Option("--chosen", help="List what searches chose instead.")
-    ] = False,
-    datasets: Annotated[
-        bool, typer.Option("--datasets", help="Describe the data sets instead.")
-    ] = False,
-    journal: o.Journal = False,
-    baseline: o.Baseline = None,
-    spread: o.Spread = "sd",
-    digits: o.Digits = None,
-    higher_is_better: o.Direction = None,
+    folder: Path,
+    sel: list[str],
+    metric: str,
+    format: str,
+    chosen: bool,
+    datasets: bool,
+    journal: bool,
+    baseline: str | None,
+    spread: str,
+    digits: int | None,
+    higher_is_better: bool | None,
 ) -> None:
-    """Print the mean and sd of each method."""
     fans, format = _selected(load(folder), sel).fans, format.lower()
     if chosen:
         return print(render(chosen_table(fans.chosen()), format))
@@ -62,14 +55,13 @@ def _style(spread: str, digits: int | None, baseline: str | None, higher: bool |
 
 
 def rank(
-    folder: o.Folder,
-    sel: o.Selection = None,
-    metric: o.Metric = "accuracy",
-    format: o.Format = "table",
-    digits: o.Digits = None,
-    higher_is_better: o.Direction = None,
+    folder: Path,
+    sel: list[str],
+    metric: str,
+    format: str,
+    digits: int | None,
+    higher_is_better: bool | None,
 ) -> None:
-    """Print the mean ranks over the data sets, Friedman's test, and the tests of every pair."""
     fans = _selected(load(folder), sel).fans
     table = partial(
         fans.table, format.lower(), metric=metric, digits=digits, higher_is_better=higher_is_better
@@ -81,16 +73,15 @@ def rank(
 
 
 def compare(
-    folder: o.Folder,
-    a: Annotated[str, typer.Argument(help="A method.")],
-    b: Annotated[str, typer.Argument(help="The method to subtract.")],
-    sel: o.Selection = None,
-    metric: o.Metric = "accuracy",
-    format: o.Format = "table",
-    journal: o.Journal = False,
-    digits: o.Digits = None,
+    folder: Path,
+    a: str,
+    b: str,
+    sel: list[str],
+    metric: str,
+    format: str,
+    journal: bool,
+    digits: int | None,
 ) -> None:
-    """Print the paired differences A minus B, with intervals and p-values."""
     dataset = _selected(load(folder), sel)
     entry = json.loads(dataset.attrs["study"])["metrics"].get(metric, {})
     if entry.get("folder") and SCHEME in dataset.coords and (dataset[SCHEME] == TEST_SET).any():
@@ -107,24 +98,20 @@ def compare(
     )
 
 
-def status(folder: o.Folder) -> None:
-    """Say how far a run has come, and why cells failed."""
+def status(folder: Path) -> None:
     print(*describe(RunFolder(folder)), sep="\n")
 
 
 def report(
-    folder: o.Folder,
-    export: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also write each table and figure here.")
-    ] = None,
-    sel: o.Selection = None,
-    metric: o.Metric = "accuracy",
-    baseline: o.Baseline = None,
-    spread: o.Spread = "sd",
-    digits: o.Digits = None,
-    higher_is_better: o.Direction = None,
+    folder: Path,
+    export: Path | None,
+    sel: list[str],
+    metric: str,
+    baseline: str | None,
+    spread: str,
+    digits: int | None,
+    higher_is_better: bool | None,
 ) -> None:
-    """Write report.html: the answer, ranks, tables, figures and protocol in one file."""
     from ..analysis.report.page import write_page
     from ..analysis.report.sections import Report
 

@@ -2,30 +2,33 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-import typer
 import xarray as xr
+from click.exceptions import Exit
 
 from ..analysis.rendering import render
 from ..analysis.status import is_finished
 from ..errors import InputError
+from ..execution import estimate as estimation
+from ..execution.clusters.launch import Launch
+from ..execution.dry_run import describe_jobs, describe_study
+from ..execution.replay import prepare
+from ..execution.score import score as add_scores
+from ..execution.session import open_session
 from ..store.folder import RESULTS, RunFolder
+from ..study.data_sets import FILE_OPTIONS
+from ..study.design import Design
+from ..study.imports import Importer
+from ..study.loading import Changes, load_study, name_of
+from ..study.making import standard_error
+from ..study.metrics import make_metrics
 from . import options as o
-
-# Dask, numba and scikit-learn are imported within commands, so that --help and show stay quick.
-if TYPE_CHECKING:
-    from ..execution.clusters.launch import Launch
-    from ..study.design import Design
-    from ..study.loading import Changes
 
 _USUAL_ERROR, _USUAL_CORES = 0.002, 8
 
 
-def _changes(given: dict[str, Any]) -> "Changes":
-    from ..study.data_sets import FILE_OPTIONS
-    from ..study.loading import Changes
-
+def _changes(given: dict[str, Any]) -> Changes:
     file_options = {
         name: given[name] for name in FILE_OPTIONS if given.get(name) not in (None, [], "")
     }
@@ -50,9 +53,7 @@ def _changes(given: dict[str, Any]) -> "Changes":
     )
 
 
-def _launch(given: dict[str, Any], out: Path) -> "Launch":
-    from ..execution.clusters.launch import Launch
-
+def _launch(given: dict[str, Any], out: Path) -> Launch:
     overrides = o.assignments("--cluster-option", given["cluster_option"])
     return Launch(
         out,
@@ -62,32 +63,24 @@ def _launch(given: dict[str, Any], out: Path) -> "Launch":
     )
 
 
-def _print_dry_run(studies: dict[Path, "Design"], launch: "Launch", redo: list[str]) -> None:
-    from ..execution.dry_run import describe_jobs, describe_study
-
+def _print_dry_run(studies: dict[Path, Design], launch: Launch, redo: list[str]) -> None:
     for out, study in studies.items():
         print(f"{out}:", *describe_study(study, out, redo, launch), sep="\n  ")
     print(*describe_jobs(launch), end="")
 
 
-def _exit_status(*results: xr.Dataset) -> typer.Exit:
-    return typer.Exit(0 if all(map(is_finished, results)) else 1)
+def _exit_status(*results: xr.Dataset) -> Exit:
+    return Exit(0 if all(map(is_finished, results)) else 1)
 
 
-def _load(study: list[str], given: dict[str, Any]) -> tuple["Design", Path, "Launch"]:
-    from ..study.loading import load_study, name_of
-
+def _load(study: list[str], given: dict[str, Any]) -> tuple[Design, Path, Launch]:
     out = (given["out"] or Path("results", name_of(study))).expanduser()
     launch = _launch(given, out)
     return load_study(study, _changes(given)), out, launch
 
 
-@o.taking(o.STUDY, o.EVALUATION, o.RESUMING, o.WHERE, o.DATA_FILE)
-def run(study: o.Study, **given: Any) -> None:
-    """Run a study, or resume it."""
-    from ..execution.session import open_session
-
-    (design, out, launch), redo = _load(study, given), given["redo"] or []
+def run(study: list[str], **given: Any) -> None:
+    (design, out, launch), redo = _load(study, given), given["redo"]
     if given["dry_run"]:
         return _print_dry_run({out: design}, launch, redo)
     with open_session(launch, progress=True) as session:
@@ -95,69 +88,38 @@ def run(study: o.Study, **given: Any) -> None:
     print(f"{results.fans.table()}\n\nResults: {out / RESULTS}")
     if design.unread:
         print(f"Skipped, as unreadable: {', '.join(design.unread)}.", file=sys.stderr)
-        raise typer.Exit(1)
+        raise Exit(1)
     raise _exit_status(results)
 
 
-@o.taking(o.STUDY, o.EVALUATION, o.WHERE, o.DATA_FILE)
-def estimate(
-    study: o.Study,
-    pilot: Annotated[
-        int | None, typer.Option(min=1, help="Cells of each method and point; about 5.")
-    ] = None,
-    se: Annotated[
-        float | None, typer.Option(help="The standard error to aim at; by default 0.002.")
-    ] = None,
-    **given: Any,
-) -> None:
-    """Run a pilot, whose cells count towards the run, and say what the whole will cost."""
-    from ..execution.estimate import estimate
-    from ..execution.session import open_session
-    from ..study.making import standard_error
-
+def estimate(study: list[str], pilot: int | None, se: float | None, **given: Any) -> None:
     design, out, launch = _load(study, given)
     error = standard_error("--se", design.until_se or _USUAL_ERROR if se is None else se)
     cores = launch.profile.cores if launch.profile else _USUAL_CORES
     with open_session(launch, progress=True) as session:
-        lines = list(estimate(session, design, out, pilot, error, cores))
+        lines = list(estimation.estimate(session, design, out, pilot, error, cores))
     print(*lines, sep="\n")
 
 
-@o.taking(o.POSITIVE)
 def score(
-    folder: o.Folder,
-    metrics: Annotated[
-        list[str] | None, typer.Argument(help="As in roc_auc f1.", show_default=False)
-    ] = None,
-    metric: Annotated[
-        list[str] | None, typer.Option(help="The same, as for run.", metavar="A,B")
-    ] = None,
-    redo: Annotated[
-        bool, typer.Option("--redo", help="Replace another metric of that name.")
-    ] = False,
-    format: o.Format = "table",
-    **given: Any,
+    folder: Path,
+    metrics: list[str],
+    metric: list[str],
+    redo: bool,
+    positive: str | None,
+    format: str,
 ) -> None:
-    """Add metrics from the kept predictions, with no refit."""
-    from ..execution.score import score
-    from ..study.imports import Importer
-    from ..study.metrics import make_metrics
-
-    if not (names := o.items(",".join([*(metrics or ()), *(metric or ())]))):
+    if not (names := o.items(",".join(metrics + metric))):
         raise InputError("Name a metric, as in: fansbench score DIR roc_auc")
-    results = score(folder, names, positive=given["positive"], redo=redo)
+    results = add_scores(folder, names, positive=positive, redo=redo)
     shown = make_metrics(names, Importer(Path.cwd())) or map(str.lower, names)
     print(*(results.fans.table(format.lower(), metric=name) for name in shown), sep="\n\n")
 
 
-@o.taking(o.STUDY, o.RESUMING, o.WHERE)
-def reproduce(
-    paper: Annotated[str, typer.Option(help="yanliu or fans2016.")] = "yanliu", **given: Any
-) -> None:
-    """Run all of a paper's studies, and set the results against what it says."""
-    from ..paper.reproduce import load_studies, reproduce
+def reproduce(paper: str, **given: Any) -> None:
+    from ..paper.reproduce import load_studies, reproduce  # which loads matplotlib
 
-    paper, redo = paper.lower(), given["redo"] or []
+    paper, redo = paper.lower(), given["redo"]
     out = (given["out"] or Path("results", paper)).expanduser()
     launch, changes = _launch(given, out), _changes(given)
     if given["dry_run"]:
@@ -167,14 +129,11 @@ def reproduce(
     print(f"{render(done.headline, 'table')}\n\nReport: {done.report}")
     if done.missing:
         print(f"Not run, for lack of data: {', '.join(done.missing)}.", file=sys.stderr)
-        raise typer.Exit(1)
+        raise Exit(1)
     raise _exit_status(*done.results.values())
 
 
-def replay(folder: o.Folder, sel: o.Selection = None) -> None:
-    """Rerun one cell in this process, where a debugger works. Nothing is stored."""
-    from ..execution.replay import prepare
-
+def replay(folder: Path, sel: list[str]) -> None:
     record = prepare(RunFolder(folder), o.assignments("--sel", sel))()
     for text in record.warnings:
         print(f"Warning: {text}", file=sys.stderr)

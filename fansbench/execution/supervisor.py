@@ -2,6 +2,7 @@
 
 import contextlib
 import multiprocessing
+import os
 import pickle
 import signal
 import traceback
@@ -17,7 +18,7 @@ from distributed.utils import get_mp_context
 from ..errors import InputError
 from ..study.imports import Importer, pack
 from ..supervision import Stopped, supervisor
-from .clusters.local import children_ignore_ctrl_c, main_not_rerun
+from .processes import children_ignore_ctrl_c, main_not_rerun
 from .worker.guard import guard
 
 _NOTICE_SECONDS = 30
@@ -89,7 +90,7 @@ class _Supervisor:
         context = get_mp_context()  # the one that starts workers
         self._pipe, theirs = context.Pipe()
         with main_not_rerun(), children_ignore_ctrl_c(), theirs:
-            process = context.Process(target=_serve, args=(theirs, self._folder))
+            process = context.Process(target=_serve, args=(theirs, self._folder, dict(os.environ)))
             process.start()
             self._process = process
 
@@ -112,7 +113,8 @@ def _describe(code: int | None) -> str:
     return f"exited with status {code}"
 
 
-def _serve(pipe: Connection, folder: Path) -> None:
+def _serve(pipe: Connection, folder: Path, environment: dict[str, str]) -> None:
+    os.environ.update(environment)
     guard()
     subjects: dict[int, Any] = {}
     error: Exception | None

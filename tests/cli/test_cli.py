@@ -129,8 +129,16 @@ def test_quick_commands_load_no_heavy_package(words):
     command = [sys.executable, "-X", "importtime", "-m", "fansbench", *words]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     loaded = {line.rpartition("|")[2].strip() for line in lines}
-    assert "xarray" in loaded
+    assert ("numpy" in loaded) == (words != ["--help"])
     assert not loaded & {"numba", "distributed", "sklearn"}
+
+
+@pytest.mark.parametrize("imports", ["fansbench, xarray", "xarray, fansbench"])
+def test_the_accessor_is_there_in_either_order_of_imports(imports):
+    script = f"import {imports}, sys; print(xarray.load_dataset(sys.argv[1]).fans.table())"
+    command = [sys.executable, "-W", "error::UserWarning", "-c", script, FOLDER / "results.nc"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert printed == fansbench.load(FOLDER).fans.table() + "\n"
 
 
 def test_folds_groups_searches_and_scoring_from_the_command_line(cli, scheduler):

@@ -3,11 +3,8 @@
 import contextlib
 import importlib.util
 import logging
-import signal
-import sys
+import os
 from collections.abc import Callable, Iterator
-from importlib.machinery import ModuleSpec
-from multiprocessing import resource_tracker
 from typing import Any
 
 import dask
@@ -15,15 +12,10 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from ...errors import InputError, RunError, describe_error
+from ..processes import ALLOCATOR, ONE_THREAD, children_ignore_ctrl_c, main_not_rerun
 from .cluster import Cluster, describe_workers
 from .watch import Watch
 
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
-)
-# What glibc adapts to by itself. Dask's own threshold stops that, and each large array then costs
-# page faults, which made scikit-learn's boosting up to 2.5 times slower than outside a worker.
-ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": 2**25, "MALLOC_TRIM_THRESHOLD_": 2**26}
 # A worker that pauses for memory never resumes, as results are not what fills it. Let it be
 # restarted at its limit instead.
 WORKER_SETTINGS = {
@@ -54,34 +46,6 @@ def own_settings(dashboard: bool) -> dict[str, Any]:
 def scheduler_options(dashboard: bool) -> dict[str, Any]:
     # Dask opens an HTTP port in any case, and by default on all addresses.
     return {"dashboard": dashboard, "dashboard_address": "127.0.0.1:0"}
-
-
-@contextlib.contextmanager
-def main_not_rerun() -> Iterator[None]:
-    """Spawned workers rerun the user's script, guarded or not, unless it has this spec.
-
-    They need nothing from it: its classes and functions travel by value.
-    """
-    main = sys.modules["__main__"]
-    previous, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
-    try:
-        yield
-    finally:
-        main.__spec__ = previous
-
-
-@contextlib.contextmanager
-def children_ignore_ctrl_c() -> Iterator[None]:
-    """A terminal signals every process. Threads started here, and their children, hear nothing."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    resource_tracker.ensure_running()  # starting it later would lift the mask
-    previous = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
 @contextlib.contextmanager
@@ -121,7 +85,7 @@ def local(
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs=scheduler_options(dashboard),
                 silence_logs=logging.CRITICAL,
-                env=ONE_THREAD,
+                env=os.environ | ONE_THREAD | ALLOCATOR,  # a template has missed later changes
                 death_timeout=_START_SECONDS,
             )
             client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))

@@ -19,7 +19,8 @@ import yaml
 from distributed import Security
 
 from ...errors import InputError, unknown
-from .local import ALLOCATOR, ONE_THREAD, WORKER_SETTINGS
+from ..processes import ALLOCATOR, ONE_THREAD
+from .local import WORKER_SETTINGS
 from .systems import SYSTEMS
 from .systems.base import System
 
