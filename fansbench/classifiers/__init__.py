@@ -3,4 +3,4 @@
 # Raise these with any change to the numbers of the lasso methods or of BoostedFANS, so that a
 # run folder refuses to mix cells from before and after it.
 RESULTS_REVISION = 2
-BOOSTED_REVISION = 1
+BOOSTED_REVISION = 2

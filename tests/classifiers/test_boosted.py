@@ -227,12 +227,31 @@ def test_a_class_of_one_row_is_learnt(seed):
     assert fit(X, np.arange(300) == 0).predict(X).tolist() == [True] + [False] * 299
 
 
+@pytest.mark.parametrize("rows", [2, 4, 6])
+def test_a_few_rows_of_noise_give_no_certainty(rows):
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    models = [fit(rng.normal(size=(rows, 3)), y[:rows]) for _ in range(20)]
+    losses = [log_loss(y, each.predict_proba(rng.normal(size=(200, 3)))) for each in models]
+    assert np.mean(losses) < 1.4 * np.log(2)
+
+
+def test_masked_cells_are_gaps():
+    X = np.ma.masked_less(np.random.default_rng(0).normal(size=(200, 3)), -1)
+    y, filled = X.data[:, 0] > 0, X.filled(np.nan)
+    assert (fit(X, y).predict_proba(X) == fit(filled, y).predict_proba(filled)).all()
+
+
 def test_what_would_spoil_a_model_in_silence_warns(model):
     X, y, _ = mixed(200)
     with pytest.warns(UserWarning, match="'dose' is text that holds mostly numbers"):
         fit(X.assign(dose=X.dose.astype(object).mask(X.index == 3, "?")), y)
     with pytest.warns(UserWarning, match="'town' holds mostly categories that fit did not see"):
         model.predict(X.assign(town=X.town.factorize()[0]))
+    for spelling in ("%Y-%m-%d %H:%M", "%d/%m/%y", "%d-%b-%Y"):
+        with pytest.warns(UserWarning, match="'day' is text that holds mostly dates"):
+            fit(X.assign(day=pd.date_range("2020", periods=200).strftime(spelling)), y)
+    with pytest.warns(UserWarning, match="Only one class has any weight"):
+        fit(X, y, (y == y[0]) * 1.0)
     with pytest.warns(UserWarning, match="rows count as 1"):
         fit(X, y, np.where(X.index == 0, 1e4, 1))
 

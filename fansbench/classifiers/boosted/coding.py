@@ -1,6 +1,7 @@
 """Turns a table of numbers, dates, text and gaps into small codes, once for all class pairs."""
 
 import contextlib
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ MOST_LEVELS, MOST_CATEGORIES = 255, 1000
 GAP, UNSEEN = -2, -1  # the last two codes
 _MOST_ROWS = 200_000  # that levels are learnt from
 _MANY = 10  # rows or categories, before which nothing is suspicious
+_DATE = re.compile(r"\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{1,4}($|[ T])")
 _LONGEST_STRIDE = 20  # between levels, in median strides: long tails are drawn in
 
 
@@ -94,6 +96,7 @@ class Coding:
 
 def as_table(X: Any) -> Any:
     """A DataFrame as it is, and all else as a two-dimensional array."""
+    X = pd.DataFrame(X) if np.ma.is_masked(X) else X  # or its hidden values would count
     if isinstance(X, pd.DataFrame):
         check_array(np.broadcast_to(0.0, X.shape), ensure_all_finite=False)  # for its size
         return X
@@ -120,12 +123,17 @@ def _categories(column: pd.Series) -> Categories:
     for code, count in zip(*np.unique(codes[codes >= 0], return_counts=True), strict=True):
         counts[names[code]] += count
     names = sorted(sorted(counts), key=lambda name: -counts[name])
-    may_be_numbers = len(names) > 2 * _MANY and column.dtype != "category"
-    if may_be_numbers and np.mean(pd.isna(pd.to_numeric(names, errors="coerce"))) < 0.1:
-        _warn(column, "is text that holds mostly numbers. They count as categories, in no order.")
+    if len(names) > 2 * _MANY and column.dtype != "category" and (kind := _spelt_kind(names)):
+        _warn(column, f"is text that holds mostly {kind}. They count as categories, in no order.")
     # All that tie at the limit go. Ids that were cut by name would leak the order of the rows.
     least = counts[names[MOST_CATEGORIES]] if len(names) > MOST_CATEGORIES else 0
     return Categories([name for name in names if counts[name] > least])
+
+
+def _spelt_kind(names: list[str]) -> str | None:
+    numbers, dates = pd.notna(pd.to_numeric(names, errors="coerce")), map(_DATE.match, names)
+    shares = {"numbers": np.mean(numbers), "dates": np.mean(list(map(bool, dates)))}
+    return next((kind for kind, share in shares.items() if share > 0.9), None)
 
 
 def _levels(x: Doubles, unit: str) -> Numbers | Categories:

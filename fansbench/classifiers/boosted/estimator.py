@@ -254,9 +254,13 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         places = np.argsort(-model.sizes, kind="stable")[:6].tolist()
         if terms is not None:
             places = []
-            for name in [terms] if isinstance(terms, str) else terms:
-                spellings = {name, " × ".join(str(name).split(" × ")[::-1])}
+            for name in [terms] if np.isscalar(terms) else terms:
+                if not isinstance(name, str):
+                    raise ValueError(f"terms must be names, such as {names[0]!r}, not {name!r}.")
+                spellings = {name, " × ".join(name.split(" × ")[::-1])}
                 if not (found := spellings.intersection(varying)):
+                    if name in names:
+                        raise ValueError(f"{name!r} has no curve: it is the same in all rows.")
                     raise unknown("term", name, varying)
                 places.append(varying.index(name if name in found else found.pop()))
         if not places:

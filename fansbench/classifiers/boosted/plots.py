@@ -20,6 +20,7 @@ from .model import PairModel
 
 _FOR, _AGAINST, _DATA = "#b2182b", "#2166ac", "0.8"
 _MOST_BARS, _MOST_LETTERS = 15, 24
+_MANY_DAYS = 60  # over which the time of day is clutter
 _LONG_TAIL = 12  # times the median level, from which an axis is logarithmic
 
 
@@ -43,6 +44,8 @@ class _Feature(NamedTuple):
             return MISSING
         if isinstance(self.levels, Numbers):
             values = np.append(self.levels.values, self.levels.apart)
+            if self.levels.unit == "dates" and np.ptp(values) > _MANY_DAYS:
+                values = np.floor(values)
             return _spelt(_in_own_units(self.levels, values[[code]])[0])
         return _spelt(self.levels.values[code])
 
@@ -106,6 +109,8 @@ def _curve(axis: Axes, feature: _Feature, levels: Numbers) -> None:
         axis.tick_params("x", rotation=45)
     elif np.abs(values).max() > _LONG_TAIL * (typical := np.median(np.abs(values))):
         axis.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(typical)))
+        axis.xaxis.get_major_locator().set_params(numticks=6)
+        axis.tick_params("x", labelrotation=90 * (values[0] < 0))  # the ticks crowd around 0
     scale = axis.xaxis.get_transform()
     shares, cuts = np.histogram(scale.transform(values), 30, weights=feature.shares[codes])
     cuts = _in_own_units(levels, scale.inverted().transform(cuts))
@@ -170,7 +175,7 @@ def _bin_labels(feature: _Feature) -> dict[int, str]:
 
 
 def _label(side: Any, places: Indices, labels: list[str]) -> None:
-    is_crowded = side.axis_name == "x" and len(labels) * max(map(len, labels)) > 30
+    is_crowded = side.axis_name == "x" and len(labels) * max(map(len, labels)) > 22
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     side.set_ticks(places, labels, size="x-small" if len(labels) > 10 else "small", **slant)
 
@@ -183,7 +188,9 @@ def _spelt(value: Any) -> str:
     if pd.isna(value) is True:
         return MISSING
     if isinstance(value, np.datetime64 | pd.Timestamp):
-        return str(pd.Timestamp(value)).removesuffix(" 00:00:00")
+        return str(pd.Timestamp(value).replace(microsecond=0, nanosecond=0)).removesuffix(
+            " 00:00:00"
+        )
     is_round = isinstance(value, float) and 1e4 <= abs(value) < 1e15
     text = f"{value:{'.0f' if is_round else '.5g'}}" if isinstance(value, float) else str(value)
     return literal(text if len(text) <= _MOST_LETTERS else text[: _MOST_LETTERS - 1] + "…")
@@ -199,6 +206,7 @@ def plot_explanation(
         f"{name} = {_spelt(v)}" for name, v in zip(labels, values, strict=False)
     )
     order = np.argsort(-np.abs(terms), kind="stable")
+    count = min(count, np.count_nonzero(np.abs(terms) >= 0.005))  # the others would read 0.00
     bars = [(labels[i], terms[i]) for i in order[:count]]
     if len(rest := order[count:]):
         bars.append((f"{len(rest)} other term{'s' * (len(rest) > 1)}", terms[rest].sum()))

@@ -30,6 +30,8 @@ class BoostingProblem:
         self.classes, self._y = encode_classes(y)
         self._weights = _weights(sample_weight, estimator.class_weight, self.classes, self._y)
         self._rows = np.flatnonzero(self._weights)
+        if len(np.unique(self._y[self._rows])) == 1:
+            warnings.warn("Only one class has any weight, so it is always predicted.", stacklevel=1)
         self.coding = Coding(X, self._rows)
         self._codes = self.coding(X)
 

@@ -16,6 +16,7 @@ MOST_ROUNDS = 3000
 _FIRST_RATE, _RATE_GROWTH, _LAST_RATE = 0.15, 0.001, 0.8
 _PATIENCE, _LEAST_GAIN = 100, 1e-3  # rounds, and a share of the first log loss
 _SURVEYED_ROWS = 20_000
+_DOUBT = 0.25  # rows of the other class, or two rows that differ by chance would give certainty
 # For each value of `held_by`, the members that train on the row.
 TRAINS = (1 - np.eye(LANES + 1, LANES, dtype=np.float32)).ravel()
 
@@ -35,7 +36,9 @@ class Booster:
         self.axes, self._features = axes_of([layout.curves, layout.surfaces], codes), len(codes)
         self._survey = Survey(axes_of([layout.surveys], codes[:, :_SURVEYED_ROWS].copy()))
         self._intercept, self._rng = intercept, rng
-        held_by = np.where(np.bincount(y)[y.view(np.uint8)] > 1, deal(y, LANES, rng), LANES)
+        class_rows = np.bincount(y)[y.view(np.uint8)]
+        self._doubts = (_DOUBT / (class_rows + 2 * _DOUBT)).astype(np.float32)
+        held_by = np.where(class_rows > 1, deal(y, LANES, rng), LANES)
         signs = np.where(y, 1, -1).astype(np.float32)
         self._rows = Rows(signs, weights, held_by, aligned_zeros(len(y) * LANES))
         # A class's only row counts too, though it is trained on, or nothing would speak for it.
@@ -76,9 +79,10 @@ class Booster:
         return best
 
     def _loss(self) -> float:
-        """Of each row, by the member that does not train on it."""
+        """Of each row, by the member that does not train on it, with its label softened."""
         places, shares = self._held
-        losses = np.logaddexp(0, -self._rows.signs * self._rows.margins[places])
+        margins = self._rows.signs * self._rows.margins[places]
+        losses = np.logaddexp(0, -margins) + self._doubts * margins
         return float((losses * shares).sum(dtype=float))
 
     def _residuals(self) -> Doubles:
