@@ -24,7 +24,7 @@ from tools import Row, cpu
 
 import fansbench
 from fansbench import BoostedFANSClassifier, DataFile, Method, Study
-from fansbench.classifiers.boosted.estimator import warm_up
+from fansbench.execution.worker.compiling import compile_kernels
 
 OURS = "BoostedFANS"
 # The constants were chosen on these.
@@ -123,7 +123,7 @@ def paper(runs: int) -> Iterator[Row]:
 
 def fit_times(runs: int) -> Iterator[Row]:
     """CPU seconds of one fit to ¾ of the rows, in turns with `boosting`."""
-    warm_up()
+    compile_kernels()
     times = {}
     letter = Path(os.environ["FANSBENCH_USER_FILES"], "letter.arff")
     for name, path in (_files() | {"letter": letter}).items():
@@ -143,7 +143,7 @@ def _grow(rows: int, features: int) -> Row:
     X = rng.normal(size=(rows + 2000, features))
     truth = expit(X[:, :5].sum(axis=1) + 2 * np.sin(2 * X[:, 5]) + 2 * X[:, 6] * X[:, 7])
     y = rng.random(len(X)) < truth
-    warm_up()
+    compile_kernels()
     before = psutil.Process().memory_info().rss
     seconds, model = cpu(lambda: BoostedFANSClassifier(random_state=0).fit(X[:rows], y[:rows]))
     rise = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before

@@ -1,6 +1,8 @@
 """Gives xarray `Dataset.fans` as soon as it is imported, which `--help` and workers never do."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from typing import Any
@@ -15,6 +17,11 @@ def _register(xarray: Any) -> None:
     xarray.register_dataset_accessor("fans")(_accessor)
 
 
+def _execute_and_register(execute: Callable[[Any], None], xarray: Any) -> None:
+    execute(xarray)
+    _register(xarray)
+
+
 class _AfterXarray:
     def find_spec(self, name: str, *where: Any) -> ModuleSpec | None:
         if name != "xarray":
@@ -22,8 +29,7 @@ class _AfterXarray:
         found = (each.find_spec(name, *where) for each in sys.meta_path if each is not self)
         if spec := next(filter(None, found), None):
             loader: Any = spec.loader
-            execute = loader.exec_module
-            loader.exec_module = lambda module: (execute(module), _register(module))
+            loader.exec_module = partial(_execute_and_register, loader.exec_module)
         return spec
 
 

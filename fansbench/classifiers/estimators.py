@@ -1,7 +1,6 @@
 """The built-in methods as scikit-learn classifiers. docs/method.md defines them."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -285,12 +284,3 @@ class AODEFANSClassifier(FANSClassifier):
 
 
 BUILT_IN_TYPES = (LassoLogisticClassifier, FANSClassifier, AODEFANSClassifier)
-
-
-@cache
-def warm_up() -> None:
-    """Compile or load every kernel, so that no cell's time includes it."""
-    X, y = np.random.default_rng(0).normal(size=(16, 3)), np.arange(16) % 2
-    for algorithm in ("exact", "binned"):
-        for pairing in ("average", "spode"):
-            AODEFANSClassifier(1, pairing=pairing, algorithm=algorithm, random_state=0).fit(X, y)

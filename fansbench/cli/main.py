@@ -4,7 +4,6 @@ import functools
 import signal
 import sys
 import warnings
-from collections.abc import Callable
 from typing import Any, NoReturn
 
 import click
@@ -34,7 +33,7 @@ def _stop(message: str, status: int) -> NoReturn:
     raise click.exceptions.Exit(status)
 
 
-def _guarded(command: Callable[..., None], **options: Any) -> None:
+def _guarded(command: Any, **options: Any) -> None:
     again = "The same command, without --redo," if options.get("redo") else "The same command"
     interrupted = f"Interrupted. {again} resumes." if "workers" in options else "Interrupted."
     is_local = "workers" in options and not any(map(options.get, _NO_LOCAL_WORKERS))

@@ -145,7 +145,7 @@ class Session:
             cluster = self._cluster
 
             def tick(slots: int, tasks: int) -> None:
-                hint = " (a first run compiles for half a minute)" if kernels and slots else ""
+                hint = " (a first run compiles its kernels)" if kernels and slots else ""
                 meter.update(cluster.supervise(slots, tasks) + ("" if meter.done else hint))
 
             dispatcher = Dispatcher(cluster, plan, shipment, count, tick)

@@ -1,7 +1,6 @@
 """BoostedFANS as a scikit-learn classifier."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -300,10 +299,3 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         parts, values = self.explain(table, pair=pair).iloc[0], pd.DataFrame(table).astype(object)
         shown = whole_number("terms", terms, 1)
         return plot_explanation(parts, values.iloc[0].tolist(), shown, self._model(pair)[2])
-
-
-@cache
-def warm_up() -> None:
-    """Compile or load every kernel, so that no cell's time includes it."""
-    X = np.random.default_rng(0).normal(size=(16, 2))
-    BoostedFANSClassifier(random_state=0).fit(X, X[:, 0] > 0).predict(X)

@@ -109,7 +109,7 @@ def _curve(axis: Axes, feature: _Feature, levels: Numbers) -> None:
         axis.tick_params("x", rotation=45)
     elif np.abs(values).max() > _LONG_TAIL * (typical := np.median(np.abs(values))):
         axis.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(typical)))
-        axis.xaxis.get_major_locator().set_params(numticks=6)
+        axis.locator_params("x", numticks=6)
         axis.tick_params("x", labelrotation=90 * (values[0] < 0))  # the ticks crowd around 0
     scale = axis.xaxis.get_transform()
     shares, cuts = np.histogram(scale.transform(values), 30, weights=feature.shares[codes])
@@ -206,7 +206,7 @@ def plot_explanation(
         f"{name} = {_spelt(v)}" for name, v in zip(labels, values, strict=False)
     )
     order = np.argsort(-np.abs(terms), kind="stable")
-    count = min(count, np.count_nonzero(np.abs(terms) >= 0.005))  # the others would read 0.00
+    count = min(count, int(np.sum(np.abs(terms) >= 0.005)))  # the others would read 0.00
     bars = [(labels[i], terms[i]) for i in order[:count]]
     if len(rest := order[count:]):
         bars.append((f"{len(rest)} other term{'s' * (len(rest) > 1)}", terms[rest].sum()))

@@ -30,7 +30,7 @@ def _cache_folder() -> str:
     return os.path.join(root, f"kernels-{digest.hexdigest()[:16]}")
 
 
-_CACHE_FOLDER = _cache_folder()
+CACHE_FOLDER = _cache_folder()
 
 
 class _OptionalCache(FunctionCache):
@@ -52,7 +52,7 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     settings: Any = numba.config
-    previous, settings.CACHE_DIR = settings.CACHE_DIR, _CACHE_FOLDER
+    previous, settings.CACHE_DIR = settings.CACHE_DIR, CACHE_FOLDER
     with contextlib.suppress(RuntimeError):  # raised where no folder is writable
         compiled._cache = _OptionalCache(function)  # noqa: SLF001
     settings.CACHE_DIR = previous

@@ -33,7 +33,7 @@ def cross_validate(
     means, the intercept and coefficients of the centred columns, the penalty, and convergence.
     """
     p, n = design.shape
-    whole, mean, scale = _start(design, noise, y, fold, -1)
+    whole, mean, scale = _start(design, noise, y, fold, np.int64(-1))  # a literal compiles twice
     solve(whole, 1e30, _FINAL_TOLERANCE)  # the intercept alone; leaves the gradient in `pull`
     largest = varying = 0.0
     for j in range(p):
@@ -84,7 +84,7 @@ def cross_validate(
 
 @kernel
 def _start(
-    design: Doubles, noise: Doubles, y: Doubles, fold: NDArray[np.int64], held_out: int
+    design: Doubles, noise: Doubles, y: Doubles, fold: NDArray[np.int64], held_out: int | np.int64
 ) -> tuple[Fit, Doubles, Doubles]:
     """The intercept-only fit to the rows outside one fold, its columns' means and their 1 / sd."""
     p, n = design.shape
