@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from ..errors import InputError, describe_error
-from .cells import OK
+from .cells import OK, PENDING
 from .manifest import FORMAT_VERSION, Manifest
 from .predictions import PREDICTIONS, predictions_file
 from .record import Record
@@ -35,7 +36,7 @@ class RunFolder:
     """The folder as it was when opened; a driver may still be adding to it."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+        self.path, self._damaged = Path(path).expanduser(), 0
         if not (self.path / MANIFEST).is_file():
             inner = sorted(str(each.parent) for each in self.path.glob(f"*/{MANIFEST}"))
             hint = f" It holds these: {', '.join(inner)}." if inner else ""
@@ -73,6 +74,7 @@ class RunFolder:
                 try:
                     record = manifest.what_counts(Record.from_line(line), session)
                 except ValueError:  # its cell is computed again
+                    self._damaged += line.endswith(b"\n")  # a last line may still be growing
                     continue
                 if record and record.kept and (end := record.kept.offset + record.kept.size) > size:
                     size = path.stat().st_size if path.exists() else 0  # it may still be growing
@@ -81,7 +83,17 @@ class RunFolder:
                     yield record
 
     def results(self, manifest: Manifest | None = None) -> Results:
-        manifest = manifest or self.manifest
+        self._damaged = 0
+        results = self._results(manifest or self.manifest)
+        if self._damaged and (results.cells.status == PENDING).any():
+            warnings.warn(
+                f"{self.path} has {self._damaged:,} damaged record(s). Their cells are missing "
+                "until a run computes them again.",
+                stacklevel=1,
+            )
+        return results
+
+    def _results(self, manifest: Manifest) -> Results:
         if all(each.until_se is None for each in manifest.sessions):
             return Results(manifest, self.records(manifest))
         cells = (results := Results(manifest)).cells

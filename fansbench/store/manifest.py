@@ -1,5 +1,7 @@
 """run.json: the study, each start of the run, and which records still count."""
 
+import json
+import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from math import inf
@@ -21,6 +23,12 @@ class Start(NamedTuple):
     unread: dict[str, str] | None = None  # by label, why each skipped file of a suite was
 
 
+def _checksum(stored: dict[str, Any]) -> int:
+    """Of all that decides which records count, and what they mean."""
+    deciding = stored["study"], stored["valid_from"], len(stored["sessions"])
+    return zlib.crc32(json.dumps(deciding).encode())
+
+
 @dataclass(frozen=True)
 class Manifest:
     study: Definition
@@ -29,19 +37,24 @@ class Manifest:
     format_version: int = FORMAT_VERSION
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        stored = {
             "format_version": self.format_version,
             "study": self.study.to_json(),
             "valid_from": self.valid_from,
             "sessions": [each._asdict() for each in self.sessions],
         }
+        return stored | {"crc": _checksum(stored)}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
+        if "crc" in stored and stored["crc"] != _checksum(stored):
+            raise ValueError("It fails its checksum, so it was damaged or edited.")
         study, valid_from = Definition.from_json(stored["study"]), stored["valid_from"]
         if (version := int(stored["format_version"])) == 1:  # only methods could be redone
             others = {DATA: dict.fromkeys(study.data, 0), METRICS: dict.fromkeys(study.metrics, 0)}
             valid_from = {METHODS: valid_from, **others}
+        if not (stored["sessions"] and valid_from.keys() >= {*PARTS}):
+            raise ValueError("It lacks the sessions, or which of them count.")
         return cls(study, valid_from, [Start(**each) for each in stored["sessions"]], version)
 
     def discarding(self, labels: ByPart) -> Self:

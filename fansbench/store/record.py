@@ -90,7 +90,7 @@ class Record(NamedTuple):
             if "crc" in line:
                 sound = line["crc"] == zlib.crc32(text[: text.rindex(b',"crc":')])
             else:
-                sound = record.is_plausible()
+                sound = line.keys() <= _FIELDS and record.is_plausible()
         except (AttributeError, LookupError, TypeError) as error:
             raise ValueError("The line is no record.") from error
         if not sound:
@@ -135,6 +135,8 @@ class Record(NamedTuple):
 
 
 _OPTIONAL = ("warnings", "scheme", "test_rows", "cost", "chosen", "kept")
+_OUTCOMES = ("error", "added", "values", "checksum", "test_share", "predicted")
+_FIELDS = {"at", *_OUTCOMES, *Origin._fields, *_OPTIONAL}
 _encode, _decode = json.JSONEncoder(separators=(",", ":")).encode, json.JSONDecoder().decode
 
 

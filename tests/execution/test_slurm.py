@@ -11,7 +11,15 @@ from pathlib import Path
 
 import psutil
 import pytest
-from toys import assert_same_numbers, held_open, listening, recorded, wait_until, write_study
+from toys import (
+    are_gone,
+    assert_same_numbers,
+    held_open,
+    listening,
+    recorded,
+    wait_until,
+    write_study,
+)
 
 import fansbench
 from fansbench.execution.clusters import roster, watch
@@ -152,6 +160,17 @@ def test_a_run_is_private_and_sigterm_empties_the_queue(submit, tmp_path):
     assert {each.ip for each in listening(processes)} == {"127.0.0.1"}
     driver.terminate()
     assert driver.wait() == 143
+
+
+def test_a_job_whose_cell_holds_the_gil_ends_with_a_killed_driver(submit, tmp_path):
+    study = write_study(tmp_path, 1, fault="gil", unless=str(tmp_path / "gate"))
+    driver = submit(study, 1, **{"death-timeout": 15})
+    pids = tmp_path / "gate.pids"
+    worker_and_child = wait_until(lambda: pids.exists() and pids.read_text().split())
+    driver.kill()
+    wait_until(lambda: not jobs() and are_gone(map(int, worker_and_child)))
+    for keys in (tmp_path / "out").rglob("keys-*"):
+        shutil.rmtree(keys)
 
 
 def test_the_driver_script_requeues_itself(cli, tmp_path, monkeypatch):

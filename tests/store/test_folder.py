@@ -74,7 +74,9 @@ def test_a_damaged_folder_heals_itself(run, tmp_path):
     too_high[1] = re.sub(r',"crc":\d+', "", too_high[1])  # as earlier releases wrote it
     journal.write_text("\n".join([*strays, *too_high, *rest]))
     (tmp_path / "sketches.json").write_text("")
-    assert sorted(fansbench.load(tmp_path).status.values.flat) == ["ok"] * 2 + ["pending"] * 2
+    with pytest.warns(UserWarning, match="damaged record"):
+        states = sorted(fansbench.load(tmp_path).status.values.flat)
+    assert states == ["ok"] * 2 + ["pending"] * 2
     assert_same_numbers(run(study, out=tmp_path), clean)
     assert fansbench.load(tmp_path).sketches == clean.sketches
 
@@ -84,6 +86,29 @@ def test_a_damaged_manifest_is_named(folder, text):
     (folder / "run.json").write_text(text)
     with pytest.raises(InputError, match=r"Cannot read .*run\.json"):
         fansbench.load(folder)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda stored: stored["study"].update(seed=7),
+        lambda stored: stored["study"].update(repetitions="x"),
+        lambda stored: stored.update(sessions=[]) or stored.pop("crc"),
+        lambda stored: stored.update(valid_from={}) or stored.pop("crc"),
+    ],
+)
+def test_a_manifest_that_parses_but_is_damaged_is_named(run, tmp_path, edit):
+    run(Study(blobs, methods=["knn"], repetitions=1), out=tmp_path)
+    edit(stored := json.loads((tmp_path / "run.json").read_text()))
+    (tmp_path / "run.json").write_text(json.dumps(stored))
+    with pytest.raises(InputError, match=r"Cannot read .*run\.json"):
+        fansbench.load(tmp_path)
+
+
+def test_a_record_is_not_trusted_for_having_lost_the_name_of_its_checksum():
+    line = Record({"classifier": "a", "repetition": 0}, {"accuracy": 1, "seconds": 0}).to_line()
+    with pytest.raises(ValueError, match="damaged"):
+        Record.from_line(line.replace("crc", "crb").encode())
 
 
 @pytest.mark.parametrize(

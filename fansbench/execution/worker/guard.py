@@ -40,9 +40,18 @@ def guard() -> subprocess.Popen[bytes] | None:
 
 def allow(seconds: float) -> None:
     """Past them, this process is killed, and its nanny restarts it."""
+    _tell("seconds", seconds + _GRACE)
+
+
+def tether(scheduler_port: int) -> None:
+    """It is killed too once its connection there is gone, as a batch job outlives its driver."""
+    _tell("port", scheduler_port)
+
+
+def _tell(name: str, value: float) -> None:
     if (sentinel := guard()) and sentinel.stdin:
-        with contextlib.suppress(OSError):  # the driver keeps the time too
-            sentinel.stdin.write(f"{seconds + _GRACE}\n".encode())
+        with contextlib.suppress(OSError):  # the driver and Dask keep watch too
+            sentinel.stdin.write(f"{name} {value}\n".encode())
 
 
 def _by_value(pickler: Any, value: Any) -> Any:

@@ -1,7 +1,7 @@
 """A small process beside a worker, since no thread in it can act while a method holds the GIL.
 
-It kills the worker's process group when the worker or its parent is gone, or its time is up. It
-runs as a script, so that it need not import fansbench.
+It kills the worker's process group when the worker, its parent or its scheduler is gone, or its
+time is up. It runs as a script, so that it need not import fansbench.
 """
 
 import contextlib
@@ -13,24 +13,37 @@ import sys
 
 import psutil
 
-_TICK = 0.2
+_TICK, _TICKS_TO_LOOK = 0.2, 50
 
 
 def _is_stopped(process: psutil.Process) -> bool:
     return bool(process.status() == psutil.STATUS_STOPPED)
 
 
+def _is_connected(process: psutil.Process, port: int) -> bool:
+    with contextlib.suppress(OSError, psutil.AccessDenied):
+        held = process.net_connections("tcp")
+        return any(c.status == psutil.CONN_ESTABLISHED and c.raddr.port == port for c in held)
+    return False
+
+
 def _watch(worker: psutil.Process, parent: psutil.Process, parents_pipe: int) -> None:
-    """Each line of standard input gives the seconds that are left."""
+    """Each line of standard input gives the `seconds` that are left, or the scheduler's `port`."""
     os.set_blocking(0, False)
-    left, held = math.inf, False
+    left, held, port, ticks = math.inf, False, 0, 0
     while os.getppid() == worker.pid and not select.select([parents_pipe], [], [], _TICK)[0]:
         # A job may be suspended by its process group, which the worker has left.
         if held != _is_stopped(parent):
             held = not held
             os.killpg(worker.pid, signal.SIGSTOP if held else signal.SIGCONT)
-        if lines := sys.stdin.buffer.read():
-            left = float(lines.split()[-1])
+        told = dict(map(bytes.split, (sys.stdin.buffer.read() or b"").splitlines()))
+        if b"port" in told and _is_connected(worker, int(told[b"port"])):  # not all systems tell
+            port = int(told[b"port"])
+        ticks += 1
+        if port and ticks % _TICKS_TO_LOOK == 0 and not _is_connected(worker, port):
+            return
+        if b"seconds" in told:
+            left = float(told[b"seconds"])
         elif not _is_stopped(worker):
             left -= _TICK  # ticks, unlike a clock, stand still in a suspended job
         if left < 0:

@@ -9,8 +9,10 @@ from functools import partial
 
 import joblib
 from distributed import get_worker
+from distributed.comm import get_address_host_port
 
 from ..scheduling.plan import Unit
+from .guard import tether
 from .workspace import Outcome, Shipment, Workspace
 
 _OPENING, _SUSPECT = threading.Lock(), threading.Lock()
@@ -33,6 +35,8 @@ def _started(run: str, unit: Unit) -> Iterator[Workspace]:
     with _OPENING:
         if not hasattr(plugin, "workspace"):
             shipment = Shipment(**plugin.contents)
+            if shipment.guarded:
+                tether(get_address_host_port(worker.scheduler.address)[1])
             plugin.workspace = Workspace(shipment, worker.state.nthreads, partial(_fetch, run))
     plugin.workspace.fetch_table(unit)
     with (

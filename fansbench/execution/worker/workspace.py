@@ -22,7 +22,7 @@ from ..provenance import LIBRARIES, origin, versions
 from ..scheduling.plan import Unit
 from .compiling import compile_kernels
 from .computer import CellComputer
-from .guard import allow, guard
+from .guard import allow
 from .tables import Tables
 
 
@@ -61,8 +61,6 @@ class Workspace:
                     f"{versions()[name]}, where the driver has {shipment.versions[name]}. "
                     "Give both the same environment."
                 )
-        if shipment.guarded:
-            guard()
         _keep_dask_off_global_random()
         # For imports inside functions, which cannot travel by value, and may have been edited.
         sys.path += [folder for folder in shipment.folders if folder not in sys.path]
