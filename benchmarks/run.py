@@ -15,6 +15,7 @@ BENCHMARKS = {
     "peers": ["fits", "repetition", "lasso"],
     "sizes": ["collinear", "rows", "tails", "features", "kernel", "stages"],
     "scheduling": ["workers", "cells", "keeping", "slots", "uneven", "pairs", "estimate"],
+    "startup": ["commands", "compilation"],
     "soak": ["soak"],
     "suites": ["reading", "holding", "report"],
     "boosted": ["rivals", "by_set", "sixteen", "paper", "fit_times", "growth"],

@@ -39,7 +39,7 @@ def _lines(out: Path) -> int:
 
 
 def _strike(driver: psutil.Process, rng: random.Random) -> str:
-    workers = [each for each in driver.children() if "spawn_main" in " ".join(each.cmdline())]
+    workers = [each for template in driver.children() for each in template.children()]
     victim = rng.choice(workers) if workers and rng.random() < 0.7 else driver
     endings = [signal.SIGTERM, signal.SIGINT] if victim is driver else []
     victim.send_signal(blow := rng.choice([signal.SIGKILL, signal.SIGSTOP, *endings]))
