@@ -21,7 +21,7 @@ if _earlier := os.environ.get("FANSBENCH_EARLIER"):
     _INSTALLS["earlier"] = _earlier
 _SCRIPT = """
 import pandas as pd
-from sklearn.model_selection import *
+from sklearn.model_selection import ShuffleSplit, StratifiedKFold, cross_validate
 from mine import {method}
 X = pd.read_csv("{file}")
 y = X.pop("class")

@@ -1,6 +1,8 @@
 """The `fansbench` command, and its exit codes."""
 
+import atexit
 import functools
+import gc
 import signal
 import sys
 import warnings
@@ -15,6 +17,7 @@ from .commands import COMMANDS
 
 _NO_LOCAL_WORKERS = "cluster", "scheduler", "dry_run"
 _OWN_PROCESS = object()
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at Python's 700, collections take a tenth of all imports
 
 
 class _InOrder(click.Group):
@@ -62,4 +65,6 @@ def main() -> None:
     warnings.formatwarning = lambda message, *place, **more: f"Warning: {message}\n"
     # A pipe on Windows would otherwise refuse ρ, and users' names.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python spends half a second collecting, as it ends
     app(prog_name="fansbench", obj=_OWN_PROCESS)

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import os
 import pkgutil
 import re
 import site
@@ -18,12 +19,19 @@ from ..errors import InputError, describe_error
 
 
 @cache
-def _is_on_site(file: str) -> bool:
+def _site_folders() -> tuple[str, ...]:
     roots = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
-    path = Path(file).resolve()
-    return "site-packages" in path.parts or any(
-        path.is_relative_to(Path(root).resolve()) for root in roots
-    )
+    return tuple(os.path.realpath(root) + os.sep for root in roots)
+
+
+_real_folder = cache(os.path.realpath)  # thousands of modules lie in a few hundred
+
+
+@cache
+def _is_on_site(file: str) -> bool:
+    folder = _real_folder(os.path.dirname(file)) + os.sep
+    path = os.path.realpath(file) if os.path.islink(file) else folder
+    return "site-packages" in path.split(os.sep) or path.startswith(_site_folders())
 
 
 @cache
