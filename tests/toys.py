@@ -4,6 +4,7 @@ import ctypes
 import faulthandler
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -18,6 +19,7 @@ import xarray as xr
 from distributed import get_worker
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from fansbench.execution.worker.guard import tether
 from fansbench.study.study import design_of
 
 
@@ -87,6 +89,13 @@ def held_open(folder):
 def assert_same_numbers(a, b):
     times = ["seconds", "fit_seconds", "predict_seconds"]
     xr.testing.assert_equal(a.drop_vars(times), b.drop_vars(times))
+
+
+def hang_up_at_once():
+    with socket.create_server(("127.0.0.1", 0)) as scheduler:
+        with socket.create_connection(scheduler.getsockname()):
+            tether(scheduler.getsockname()[1])
+        time.sleep(60)
 
 
 def wait_until(condition, seconds=120):

@@ -16,6 +16,7 @@ from toys import (
     are_gone,
     assert_same_numbers,
     blobs,
+    hang_up_at_once,
     misbehave,
     mixed_table,
     recorded,
@@ -133,6 +134,12 @@ def test_a_worker_that_holds_the_gil_dies_with_the_driver(tmp_path):
         wait_until(lambda: pids_in(tmp_path))
         driver.kill()
     wait_until(lambda: are_gone(pids_in(tmp_path)), 10)
+
+
+def test_a_worker_ends_whose_scheduler_left_before_the_sentinel_looked():
+    (worker := multiprocessing.get_context("forkserver").Process(target=hang_up_at_once)).start()
+    worker.join()
+    assert worker.exitcode == -signal.SIGKILL
 
 
 def square(x):

@@ -13,8 +13,10 @@ from types import FunctionType
 from typing import Any
 
 import cloudpickle
+import psutil
 
 from ...study.imports import is_users_module
+from .sentinel import is_connected
 
 _GRACE = 0.25  # so that the driver, which times from the start notice, sees the limit passed
 
@@ -45,7 +47,9 @@ def allow(seconds: float) -> None:
 
 def tether(scheduler_port: int) -> None:
     """It is killed too once its connection there is gone, as a batch job outlives its driver."""
-    _tell("port", scheduler_port)
+    # Not all systems list it. Look here, since it may be gone before the sentinel has started.
+    if is_connected(psutil.Process(), scheduler_port):
+        _tell("port", scheduler_port)
 
 
 def _tell(name: str, value: float) -> None:

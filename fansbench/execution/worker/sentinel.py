@@ -20,11 +20,12 @@ def _is_stopped(process: psutil.Process) -> bool:
     return bool(process.status() == psutil.STATUS_STOPPED)
 
 
-def _is_connected(process: psutil.Process, port: int) -> bool:
+def is_connected(process: psutil.Process, port: int) -> bool | None:
+    """None if the system does not tell."""
     with contextlib.suppress(OSError, psutil.AccessDenied):
         held = process.net_connections("tcp")
         return any(c.status == psutil.CONN_ESTABLISHED and c.raddr.port == port for c in held)
-    return False
+    return None
 
 
 def _watch(worker: psutil.Process, parent: psutil.Process, parents_pipe: int) -> None:
@@ -37,10 +38,8 @@ def _watch(worker: psutil.Process, parent: psutil.Process, parents_pipe: int) ->
             held = not held
             os.killpg(worker.pid, signal.SIGSTOP if held else signal.SIGCONT)
         told = dict(map(bytes.split, (sys.stdin.buffer.read() or b"").splitlines()))
-        if b"port" in told and _is_connected(worker, int(told[b"port"])):  # not all systems tell
-            port = int(told[b"port"])
-        ticks += 1
-        if port and ticks % _TICKS_TO_LOOK == 0 and not _is_connected(worker, port):
+        port, ticks = int(told.get(b"port", port)), ticks + 1
+        if port and ticks % _TICKS_TO_LOOK == 0 and is_connected(worker, port) is False:
             return
         if b"seconds" in told:
             left = float(told[b"seconds"])
