@@ -46,7 +46,9 @@ def jobs(*filters):
 @pytest.fixture(autouse=True)
 def _queue_ends_empty(tmp_path):
     yield
-    assert jobs() == []
+    if left := jobs():
+        slurm("scancel", *left)  # or the later tests fail too
+    assert left == []
     assert not list(tmp_path.rglob("*.pem"))
 
 
