@@ -53,6 +53,8 @@ def _strike(driver: psutil.Process, rng: random.Random) -> str:
 
 def soak(runs: int) -> Iterator[Row]:
     """100 kills and stops, in a study with folds, tuning, class pairs and kept predictions."""
+    # A shell's background jobs ignore SIGINT, and the driver would inherit that for its start-up.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     rng, blows, started = random.Random(0), Counter[str](), set()
     with tempfile.TemporaryDirectory() as name:
         clean, struck = (folder := Path(name)) / "clean", folder / "struck"

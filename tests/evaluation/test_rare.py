@@ -1,10 +1,12 @@
+from inspect import signature
+
 import numpy as np
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_circles
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 from sklearn.model_selection import GridSearchCV, LeaveOneOut
 from sklearn.multiclass import OneVsOneClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -23,7 +25,9 @@ Y[:3] = "a", "c", "c"
 def test_every_method_and_metric_copes(run, tmp_path):
     methods = {name: name for name in ("PLR", "AODE-FANS2", "logistic", "svm", "knn")}
     methods["calibrated"] = CalibratedClassifierCV(LogisticRegression(), cv=3)
-    metrics = ["roc_auc", "neg_log_loss", "f1_macro", "neg_brier_score"]
+    metrics = ["roc_auc", "neg_log_loss", "f1_macro"]
+    if "labels" in signature(brier_score_loss).parameters:  # older ones take two classes alone
+        metrics.append("neg_brier_score")
     study = Study((X, Y), methods=methods, cv=3, metrics=metrics)
     with pytest.warns(UserWarning, match="warned") as caught:
         ds = run(study, out=tmp_path)

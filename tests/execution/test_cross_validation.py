@@ -132,7 +132,7 @@ def test_folds_of_one_class_get_a_warning_and_a_pooled_curve(run):
     with pytest.warns(UserWarning, match="6 of 6 test set.* lack a class"):
         ds = run(Study(data, methods="logistic", cv=ms.LeaveOneGroupOut()), predictions=True)
     x, y = ds.fans.plot("roc").axes[0].lines[0].get_data()
-    assert np.trapezoid(y, x) > 0.7
+    assert sk.auc(x, y) > 0.7
 
 
 def test_options_that_do_not_apply_get_a_warning(run):

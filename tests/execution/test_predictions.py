@@ -136,7 +136,7 @@ def test_the_curves_have_the_areas_of_their_metrics(run):
     ds = pickle.loads(pickle.dumps(ds)).sel(classifier=["PLR", "svm", "labels only"])
     for kind, name in (("roc", "roc_auc"), ("precision-recall", "average_precision")):
         lines = [each for each in ds.fans.plot(kind).axes[0].lines if len(each.get_xdata()) > 2]
-        areas = [np.trapezoid(each.get_ydata(), each.get_xdata()) for each in lines]
+        areas = [sk.auc(*each.get_data()) for each in lines]
         np.testing.assert_allclose(areas, ds[name].mean(["repetition", "fold"])[:2], atol=0.005)
 
 

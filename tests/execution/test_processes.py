@@ -92,7 +92,9 @@ def test_nor_can_the_trial_of_a_method(run):
 
 @pytest.mark.usefixtures("_quick_watch")
 @pytest.mark.parametrize("by_driver", [False, True])
-def test_a_cell_past_its_time_takes_its_children_along(tmp_path, by_driver):
+def test_a_cell_past_its_time_takes_its_children_along(tmp_path, monkeypatch, by_driver):
+    monkeypatch.setattr(watch, "ROUND_SECONDS", 3)  # or a busy machine passes for a stall
+
     class Endless(Centroids):
         def fit(self, X, y):
             if by_driver:

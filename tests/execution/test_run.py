@@ -62,7 +62,7 @@ def test_each_cell_equals_its_estimator_alone(results):
             "f1_macro": metrics.f1_score(y, labels, average="macro"),
             "roc_auc": metrics.roc_auc_score(y, scores, multi_class="ovr"),
             "matthews_corrcoef": metrics.matthews_corrcoef(y, labels),
-            "brier": metrics.brier_score_loss(y, chances, scale_by_half=False),
+            "brier": ((chances - (y[:, None] == estimator.classes_)) ** 2).sum(axis=1).mean(),
         }
         if classifier != "naive-bayes":
             expected["n_selected"] = estimator.selected_terms().share.sum() / (
