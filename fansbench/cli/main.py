@@ -16,7 +16,6 @@ from ..execution.processes import start_template
 from .commands import COMMANDS
 
 _NO_LOCAL_WORKERS = "cluster", "scheduler", "dry_run"
-_NO_USERS_CODE = "show", "rank", "status"
 _OWN_PROCESS = object()
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at Python's 700, collections take a tenth of all imports
 
@@ -37,22 +36,13 @@ def _stop(message: str, status: int) -> NoReturn:
     raise click.exceptions.Exit(status)
 
 
-def _save_time(command: str | None, options: dict[str, Any]) -> None:
-    """In ways that change the whole process, so only where it is ours."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # or Python spends half a second collecting, as it ends
-    if command in _NO_USERS_CODE:
-        sys.modules["dask"] = None  # type: ignore[assignment]  # or xarray imports dask.array
-    if "workers" in options and not any(map(options.get, _NO_LOCAL_WORKERS)):
-        start_template()
-
-
 def _guarded(command: Any, **options: Any) -> None:
     again = "The same command, without --redo," if options.get("redo") else "The same command"
     interrupted = f"Interrupted. {again} resumes." if "workers" in options else "Interrupted."
+    is_local = "workers" in options and not any(map(options.get, _NO_LOCAL_WORKERS))
     try:
-        if (context := click.get_current_context()).obj is _OWN_PROCESS:
-            _save_time(context.command.name, options)
+        if is_local and click.get_current_context().obj is _OWN_PROCESS:
+            start_template()
         command(**options)
     except InputError as error:
         _stop(f"Error: {error}", 2)
@@ -75,4 +65,6 @@ def main() -> None:
     warnings.formatwarning = lambda message, *place, **more: f"Warning: {message}\n"
     # A pipe on Windows would otherwise refuse ρ, and users' names.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or Python spends half a second collecting, as it ends
     app(prog_name="fansbench", obj=_OWN_PROCESS)

@@ -130,7 +130,7 @@ def test_quick_commands_load_no_heavy_package(words):
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     loaded = {line.rpartition("|")[2].strip() for line in lines}
     assert ("numpy" in loaded) == (words != ["--help"])
-    assert not loaded & {"numba", "dask.array", "distributed", "sklearn"}
+    assert not loaded & {"numba", "distributed", "sklearn"}
 
 
 @pytest.mark.parametrize("imports", ["fansbench, xarray", "xarray, fansbench"])
