@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import multiprocessing
 import os
 import signal
 import socket
@@ -94,7 +95,7 @@ def assert_same_numbers(a, b):
 def hang_up_at_once():
     with socket.create_server(("127.0.0.1", 0)) as scheduler:
         with socket.create_connection(scheduler.getsockname()):
-            tether(scheduler.getsockname()[1])
+            tether(*scheduler.getsockname(), multiprocessing.parent_process().pid)
         time.sleep(60)
 
 

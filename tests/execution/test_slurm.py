@@ -9,7 +9,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import distributed
 import psutil
 import pytest
 from toys import (
@@ -165,10 +164,6 @@ def test_a_run_is_private_and_sigterm_empties_the_queue(submit, tmp_path):
     assert driver.wait() == 143
 
 
-@pytest.mark.skipif(
-    tuple(map(int, distributed.__version__.split(".")[:2])) < (2026, 8),
-    reason="its nanny hangs, as docs/hpc.md says",
-)
 def test_a_job_whose_cell_holds_the_gil_ends_with_a_killed_driver(submit, tmp_path):
     study = write_study(tmp_path, 1, fault="gil", unless=str(tmp_path / "gate"))
     driver = submit(study, 1, **{"death-timeout": 15})

@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -80,6 +81,8 @@ def test_a_study_of_python_objects_extends(run, released):
     ("file", "old", "new"), [("theirs.py", "POWER = 2", "POWER = 3"), ("table.csv", "red", "blue")]
 )
 def test_an_edit_is_refused(run, released, file, old, new):
+    if file == "theirs.py" and sys.version_info[:2] != (3, 11):
+        pytest.skip("format 1 kept only the bytecode of 3.11, so another Python gets a warning")
     edit(file, old, new)
     with pytest.raises(fansbench.InputError, match="Cannot add to"):
         run("study.toml", out="study-file")

@@ -45,14 +45,16 @@ def allow(seconds: float) -> None:
     _tell("seconds", seconds + _GRACE)
 
 
-def tether(scheduler_port: int) -> None:
+def tether(scheduler_host: str, scheduler_port: int, driver: int) -> None:
     """It is killed too once its connection there is gone, as a batch job outlives its driver."""
+    if (parent := multiprocessing.parent_process()) and parent.pid != driver:
+        _tell("job_of", scheduler_host)
     # Not all systems list it. Look here, since it may be gone before the sentinel has started.
     if is_connected(psutil.Process(), scheduler_port):
         _tell("port", scheduler_port)
 
 
-def _tell(name: str, value: float) -> None:
+def _tell(name: str, value: float | str) -> None:
     if (sentinel := guard()) and sentinel.stdin:
         with contextlib.suppress(OSError):  # the driver and Dask keep watch too
             sentinel.stdin.write(f"{name} {value}\n".encode())

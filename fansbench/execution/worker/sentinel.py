@@ -9,6 +9,7 @@ import math
 import os
 import select
 import signal
+import socket
 import sys
 
 import psutil
@@ -28,18 +29,30 @@ def is_connected(process: psutil.Process, port: int) -> bool | None:
     return None
 
 
+def _is_refused(host: str, port: int) -> bool:
+    try:
+        socket.create_connection((host, port), timeout=5).close()
+    except OSError as error:
+        return isinstance(error, ConnectionRefusedError)
+    return False
+
+
 def _watch(worker: psutil.Process, parent: psutil.Process, parents_pipe: int) -> None:
-    """Each line of standard input gives the `seconds` that are left, or the scheduler's `port`."""
+    """Each line of standard input gives the `seconds` that are left, the scheduler's `port`, or
+    the scheduler's host if the parent is a `job_of` it.
+    """
     os.set_blocking(0, False)
-    left, held, port, ticks = math.inf, False, 0, 0
+    left, held, host, port, ticks = math.inf, False, b"", 0, 0
     while os.getppid() == worker.pid and not select.select([parents_pipe], [], [], _TICK)[0]:
         # A job may be suspended by its process group, which the worker has left.
         if held != _is_stopped(parent):
             held = not held
             os.killpg(worker.pid, signal.SIGSTOP if held else signal.SIGCONT)
         told = dict(map(bytes.split, (sys.stdin.buffer.read() or b"").splitlines()))
-        port, ticks = int(told.get(b"port", port)), ticks + 1
+        host, port, ticks = told.get(b"job_of", host), int(told.get(b"port", port)), ticks + 1
         if port and ticks % _TICKS_TO_LOOK == 0 and is_connected(worker, port) is False:
+            if host and _is_refused(host.decode(), port):
+                parent.kill()  # its nanny would start another, and hang in distributed < 2026.8
             return
         if b"seconds" in told:
             left = float(told[b"seconds"])
