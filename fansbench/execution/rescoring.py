@@ -50,10 +50,8 @@ class Rescorer:
 
     def _score(self, index: Index, at: dict[str, Any], names: list[str]) -> Record:
         cells = self._results.cells
-        if len(index) == cells.status.ndim:
-            tested = self._predictions.read(cells.kept.item(index))  # type: ignore[arg-type]
-        else:
-            tested = pooled([self._predictions.read(each) for each in cells.kept[index] if each])
+        folds = [self._predictions.read(each) for each in cells.kept(index) if each]
+        tested = folds[0] if len(index) == cells.status.ndim else pooled(folds)
         metrics, positive = (
             {k: self._metrics[k] for k in names},
             self._positive.get(at.get("dataset", "")),

@@ -137,7 +137,7 @@ def _classes(cells: Cells) -> dict[str, Any]:
     """Of each data set that has predictions."""
     found = {}
     for label in cells.definition.data:
-        labels = {kept.classes for kept in cells.kept[cells.index({"dataset": label})].flat if kept}
+        labels = {kept.classes for kept in cells.kept(cells.index({"dataset": label})) if kept}
         if labels:
             found[label] = np.unique(min(labels, key=lambda each: (len(each) != 2, -len(each))))
     return found

@@ -13,12 +13,16 @@ from numpy.typing import NDArray
 from ..data.schemes import LEAVE_ONE_OUT
 from ..labels import TIMES, VARIABLES
 from .definition import Definition
-from .record import Record, metric_of
+from .record import Kept, Record, metric_of
 
 PENDING, FAILED, OK, SKIPPED = range(4)
 STATES = ("pending", "failed", "ok", "skipped")
 
 Index = tuple[int | slice, ...]
+
+_ALL = slice(None)
+# An object for each cell would be most of a driver's memory. `classes` is a place in a list.
+_KEPT = np.dtype(list(zip(Kept._fields, ("i4", "i8", "i8", "u4", "i4", "i8"), strict=True)))
 
 
 @cache
@@ -42,17 +46,15 @@ class Cells:
         self.times = defaultdict[str, NDArray[np.float64]](lambda: np.full(shape, np.nan))
         self.scored = {name: np.zeros(shape, bool) for name in (*VARIABLES, *definition.metrics)}
         self.pools = np.zeros(shape, bool)  # under leave-one-out
-        self.kept, self.chosen = np.full(shape, None), np.full(shape, "", object)
+        self._kept, self.chosen = np.zeros(shape, _KEPT), np.full(shape, "", object)
+        self._classes: dict[str, tuple[int, tuple[Any, ...]]] = {}  # by their repr, as 1 == True
         self.reach = np.full(shape, None)  # the dimensions that each cell's record names
         for at, folds in definition.fold_counts():
             self.status[self.index(at)][..., folds:] = SKIPPED
 
     def index(self, at: dict[str, Any]) -> Index:
         """Raises KeyError outside the grid."""
-        return tuple(
-            positions[at[name]] if name in at else slice(None)
-            for name, positions in self._positions.items()
-        )
+        return tuple([each[at[k]] if k in at else _ALL for k, each in self._positions.items()])
 
     def part(self, asked: dict[str, Any]) -> tuple[NDArray[np.intp], ...]:
         """The index of what a session asked for, with all folds."""
@@ -80,8 +82,8 @@ class Cells:
 
     def _add_fit(self, record: Record, index: Index) -> None:
         self.status[index] = OK
-        self.kept[*index, ...].fill(record.kept)  # an assignment would spread the tuple
-        self.reach[*index, ...].fill(_shared(frozenset(record.at)))
+        self._kept[index] = self._compact(record.kept) if record.kept else 0
+        self.reach[index] = _shared(frozenset(record.at))
         if record.scheme == LEAVE_ONE_OUT:
             self.pools[index] = True
             for scored in self.scored.values():  # what was pooled from an earlier fit is void
@@ -91,8 +93,21 @@ class Cells:
         for name, seconds in zip(TIMES, record.cost or (), strict=False):
             self.times[name][index] = seconds
 
+    def _compact(self, kept: Kept) -> tuple[int, ...]:
+        session, offset, size, crc, classes, seed = kept
+        place, _ = self._classes.setdefault(repr(classes), (len(self._classes), classes))
+        return session, offset, size, crc, place, seed
+
+    def kept(self, index: Index = ()) -> list[Kept | None]:
+        """Of each cell there, in flat order."""
+        classes = [each for _, each in self._classes.values()]
+        return [
+            Kept(session, offset, size, crc, classes[place], seed) if size else None
+            for session, offset, size, crc, place, seed in self._kept[index].ravel().tolist()
+        ]
+
     def has_prediction(self) -> NDArray[np.bool_]:
-        return self.kept.astype(bool)
+        return np.asarray(self._kept["size"] > 0)
 
     def reopen(self) -> None:
         """Makes pending what has failed, or lacks a metric that only a new fit can give."""

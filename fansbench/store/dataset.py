@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,12 +28,11 @@ class Sampling:
         self._definition = definition
         of_data = {"dataset"} | {name for name, each in definition.grid.items() if each.datasets}
         self._labels = {k: labels for k, labels in definition.dimensions.items() if k in of_data}
-        self._points: dict[tuple[Any, ...], _Draws] = {}
+        self._points: dict[tuple[Any, ...], _Draws] = defaultdict(_Draws)
 
     def add(self, record: Record) -> None:
         fold = record.at[FOLD] if self._definition.folds else 0
-        point = tuple(record.at.get(name) for name in self._labels)
-        self._points.setdefault(point, _Draws()).add(record, fold)
+        self._points[tuple(map(record.at.get, self._labels))].add(record, fold)
 
     def coordinates(self) -> dict[str, Any]:
         """As coordinates, they survive `.sel`."""
@@ -56,7 +55,7 @@ class _Draws:
     """Whether the repetitions at one data point all drew the same rows, and how they were split."""
 
     def __init__(self) -> None:
-        self._repetitions: set[int] = set()  # the two lowest suffice
+        self._repetitions: set[int] = set()  # two of each suffice
         self._checksums: set[int] = set()
         self._shares: dict[int, tuple[int, float]] = {}  # by fold, in its lowest repetition
         self._scheme = HOLD_OUT
@@ -65,7 +64,8 @@ class _Draws:
 
     def add(self, record: Record, fold: int) -> None:
         repetition, self._scheme = record.at["repetition"], record.scheme
-        self._repetitions = set(sorted({*self._repetitions, repetition})[:2])
+        if len(self._repetitions) < 2:
+            self._repetitions.add(repetition)
         if len(self._checksums) < 2:
             self._checksums.add(record.checksum)
         if repetition <= self._shares.get(fold, (repetition,))[0]:

@@ -63,10 +63,12 @@ class Manifest:
         return replace(self, valid_from={p: self.valid_from[p] | later[p] for p in PARTS})
 
     def what_counts(self, record: Record, session: int) -> Record | None:
-        methods, data, metrics = (self.valid_from[part] for part in PARTS)
-        if session < max(methods.get(record.method, inf), data.get(record.dataset, inf)):
+        first, metrics = self.valid_from, self.valid_from[METRICS]
+        if session < first[METHODS].get(record.method, inf):
             return None
-        if any(session < metrics[name] for name in metrics):
+        if session < first[DATA].get(record.dataset, inf):
+            return None
+        if metrics and session < max(metrics.values()):
             kept = {
                 k: v for k, v in record.values.items() if session >= metrics.get(metric_of(k), 0)
             }

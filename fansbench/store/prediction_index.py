@@ -22,7 +22,8 @@ class PredictionIndex(NamedTuple):
 
     @classmethod
     def of_cells(cls, cells: Cells, predictions: Predictions) -> Self:
-        entries = np.where(cells.status == OK, cells.kept, np.array(None))
+        kept = np.fromiter(cells.kept(), object).reshape(cells.status.shape)
+        entries = np.where(cells.status == OK, kept, np.array(None))
         return cls(
             xr.DataArray(entries, coordinates_of(cells), list(cells.dimensions)), predictions.read
         )

@@ -4,6 +4,7 @@ import json
 import math
 import zlib
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 from ..data.schemes import HOLD_OUT
@@ -140,6 +141,7 @@ _FIELDS = {"at", *_OUTCOMES, *Origin._fields, *_OPTIONAL}
 _encode, _decode = json.JSONEncoder(separators=(",", ":")).encode, json.JSONDecoder().decode
 
 
+@cache
 def metric_of(name: str) -> str:
     """The metric behind a value. Those of a metric that returns a dict are named `metric.key`."""
     return name.partition(".")[0]

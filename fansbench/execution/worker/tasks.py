@@ -36,7 +36,8 @@ def _started(run: str, unit: Unit) -> Iterator[Workspace]:
         if not hasattr(plugin, "workspace"):
             shipment = Shipment(**plugin.contents)
             if shipment.guarded:
-                tether(*get_address_host_port(worker.scheduler.address), shipment.driver[1])
+                host, port = get_address_host_port(worker.scheduler.address)
+                tether(host, port, driver=shipment.driver[1])
             plugin.workspace = Workspace(shipment, worker.state.nthreads, partial(_fetch, run))
     plugin.workspace.fetch_table(unit)
     with (
