@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from tools import Row, classifier, data, fit_and_score, median_cpu
 
-from fansbench.classifiers.kernels import exact
+from fansbench.classifiers.kernels import pairs
 
 
 def _measure(method: str, options: Row, name: str, parameters: Row, runs: int) -> Row:
@@ -104,7 +104,7 @@ def kernel(runs: int) -> Iterator[Row]:
     peak = 2 * 1000**3 / median_cpu(lambda: square @ square, 5 * runs)[0]
     for q, n, m in ((20, 112, 375), (100, 112, 375), (1000, 150, 50)):
         arguments = rng.normal(size=(q, n)), np.zeros(q), np.ones(q), rng.normal(size=(q, m)), 1e-4
-        seconds = median_cpu(lambda a=arguments: exact.log_pair_sums(*a), 5 * runs)[0]
+        seconds = median_cpu(lambda a=arguments: pairs.log_pair_sums(*a), 5 * runs)[0]
         rate = m * n * q * (q - 1) / seconds  # counts only the pairs that are needed
         yield {
             "features": q,

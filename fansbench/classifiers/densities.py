@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .codes import Knots, find_codes
-from .kernels import binned, exact
+from .kernels import binned, exact, pairs
 from .kernels.exact import Doubles
 
 BINNED_FROM = 2500  # rows behind the two classes' densities, for algorithm="auto"
@@ -101,14 +101,14 @@ class Densities:
 
     def summed_pair_ratios(self, at: Doubles) -> tuple[Doubles, Doubles]:
         """For each eligible feature j, the sums of b_jk over k < j and over k > j."""
-        kernel = binned.log_pair_sums if self._binned else exact.log_pair_sums
+        kernel = binned.log_pair_sums if self._binned else pairs.log_pair_sums
         f, g = (kernel(*self._pair_arguments(each, at)) for each in self._samples)
         earlier, later = np.subtract(f, g, dtype=np.float64)
         return earlier, later
 
     def pair_ratios_with(self, parent: int, at: Doubles) -> Doubles:
         """b_jk for each other eligible feature j, where k is the eligible feature `parent`."""
-        kernel = binned.log_pairs_with if self._binned else exact.log_pairs_with
+        kernel = binned.log_pairs_with if self._binned else pairs.log_pairs_with
         f, g = (kernel(*self._pair_arguments(each, at), parent) for each in self._samples)
         return np.delete(np.subtract(f, g, dtype=np.float64), parent, axis=0)
 

@@ -1,5 +1,6 @@
 """Cross-validated lasso logistic regression (step 5 of docs/method.md)."""
 
+import math
 import warnings
 from typing import NamedTuple
 
@@ -50,5 +51,7 @@ def fit_lasso(
     if not converged:
         warnings.warn("The lasso stopped short of its optimum.", ConvergenceWarning, stacklevel=2)
     selected = np.flatnonzero(beta[1:])
+    if not len(selected):  # exactly, or rounding would decide between classes of one size
+        beta[0] = math.log(positives / (len(y) - positives))
     model = LinearModel(selected, mean[selected], beta[1:][selected], beta[0], penalty)
     return model._replace(sizes=np.abs(model.contributions(design)).mean(axis=1))

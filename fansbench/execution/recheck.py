@@ -10,7 +10,7 @@ import numpy as np
 
 from ..labels import FOLD, describe_point
 from ..scoring.metric import metric_note
-from ..store.definition import Definition
+from ..store.definition import RESULTS, Definition
 from ..store.incidents import cause
 from ..store.manifest import Manifest
 from ..store.merging import changed
@@ -22,7 +22,7 @@ from .scheduling.plan import Plan
 _OF_THE_METHOD = ("accuracy", "balanced_accuracy", "log_loss")
 _PREDICTIONS = "its predicted classes"
 _ROUNDING = 1e-6
-_OTHER_CPU = 0.03  # its rounding can tip near-ties, and so change a few predictions
+_OTHER_ROUNDING = 0.03  # of another CPU or kernel: it can tip near-ties, and so a few predictions
 _REPEATS = 4
 
 
@@ -30,6 +30,23 @@ class Recheck(NamedTuple):
     design: Design  # with only those metrics that the stored cells have
     stored: Definition
     cells: list[Record]
+    is_retuned: bool  # whether our kernels may have changed their last bits
+
+    def differences(self, before: Record, now: Record) -> dict[str, str]:
+        """Those that other rounding in our kernels does not explain."""
+        if not _uses_kernels(self.stored, before):
+            return _differences(before, now)
+        found = _differences(before, now, self.is_retuned)
+        rounds_otherwise = self.is_retuned or before.origin.cpu != now.origin.cpu
+        if rounds_otherwise and not now.error and before.predicted != now.predicted:
+            # A model without terms ties on every row, so the last bit may turn them all.
+            is_close = "log_loss" not in found and math.isfinite(now.values["log_loss"])
+            return {} if is_close else found
+        return found
+
+
+def _uses_kernels(stored: Definition, cell: Record) -> bool:
+    return RESULTS in stored.methods[cell.method].fingerprint
 
 
 def choose_recheck(design: Design, manifest: Manifest, records: Iterable[Record]) -> Recheck | None:
@@ -55,7 +72,9 @@ def choose_recheck(design: Design, manifest: Manifest, records: Iterable[Record]
             subjects.append(("method", record.method, first_time and record.dataset))
         for subject in subjects:
             quickest[subject] = min(
-                quickest.get(subject, record), record, key=lambda each: each.values["seconds"]
+                quickest.get(subject, record),
+                record,
+                key=lambda each: (_uses_kernels(stored, each), each.values["seconds"]),
             )
     cells = list({describe_point(each.at): each for each in quickest.values()}.values())
     kept = {
@@ -63,7 +82,8 @@ def choose_recheck(design: Design, manifest: Manifest, records: Iterable[Record]
         for name, each in design.metrics.items()
         if any(name in map(metric_of, cell.values) for cell in cells)
     }
-    return Recheck(replace(design, metrics=kept), stored, cells) if cells else None
+    is_retuned = used.get("source") != versions()["source"]
+    return Recheck(replace(design, metrics=kept), stored, cells, is_retuned) if cells else None
 
 
 def verify(recheck: Recheck, compute: Callable[[Plan], list[Record]]) -> None:
@@ -78,11 +98,22 @@ def verify(recheck: Recheck, compute: Callable[[Plan], list[Record]]) -> None:
         records = compute(Plan(design, wanted, times)) if cells else []
         return [[each for each in records if each.at == cell.at] for cell in cells]
 
-    first = zip(recheck.cells, recompute(recheck.cells, 1), strict=True)
-    doubtful = [(cell, again) for cell, (again,) in first if _differences(cell, again)]
+    doubtful, rounded = [], set()
+    for cell, (again,) in zip(recheck.cells, recompute(recheck.cells, 1), strict=True):
+        if recheck.differences(cell, again):
+            doubtful.append((cell, again))
+        elif cell.origin.cpu == again.origin.cpu and _differences(cell, again):
+            rounded.add(cell.method)
     repeated = recompute([cell for cell, _ in doubtful], _REPEATS)
     for (cell, again), repeats in zip(doubtful, repeated, strict=True):
         _judge(recheck, cell, again, repeats)
+    if rounded:
+        warnings.warn(
+            f"This fansbench rounds otherwise than one that wrote the folder, in: "
+            f"{', '.join(sorted(rounded))}. Their stored cells are as valid as new ones, and are "
+            "kept. For the same last digits as in a fresh run, use --redo.",
+            stacklevel=1,
+        )
 
 
 def _judge(recheck: Recheck, stored: Record, again: Record, repeats: list[Record]) -> None:
@@ -97,7 +128,7 @@ def _judge(recheck: Recheck, stored: Record, again: Record, repeats: list[Record
     if set(map(metric_of, unsteady)) - recheck.design.metrics.keys():
         _warn_unsteady(f"The method {stored.method}")
         return
-    for name, how in _differences(stored, again).items():
+    for name, how in recheck.differences(stored, again).items():
         if name in unsteady:
             _warn_unsteady(f"The metric {name}")
         else:
@@ -114,12 +145,12 @@ def _warn_unsteady(subject: str) -> None:
     )
 
 
-def _differences(before: Record, now: Record) -> dict[str, str]:
+def _differences(before: Record, now: Record, retuned: bool = False) -> dict[str, str]:
     """By name, with those that lie in the method first."""
     if before.error or now.error:
         return {} if before.error and now.error else {"error": "it fails"}
-    same_cpu = before.origin.cpu == now.origin.cpu
-    tolerance = _ROUNDING if same_cpu else _OTHER_CPU
+    exact = before.origin.cpu == now.origin.cpu and not retuned
+    tolerance = _ROUNDING if exact else _OTHER_ROUNDING
     further = [
         name
         for name in now.values
@@ -128,14 +159,14 @@ def _differences(before: Record, now: Record) -> dict[str, str]:
     found = {}
     for name in (*_OF_THE_METHOD, _PREDICTIONS, *further):
         if name == _PREDICTIONS:
-            if same_cpu and before.predicted not in (None, now.predicted):
+            if exact and before.predicted not in (None, now.predicted):
                 found[name] = f"{name} are others"
             continue
         old, new = (each.values.get(name, math.nan) for each in (before, now))
         if before.predicted is None and math.isinf(new):  # format 1 kept no infinity
             new = math.nan
         if not np.isclose(
-            old, new, rtol=tolerance, atol=1e-12 if same_cpu else tolerance, equal_nan=True
+            old, new, rtol=tolerance, atol=1e-12 if exact else tolerance, equal_nan=True
         ):
             found[name] = f"{name} was {old:.6g} and is now {new:.6g}"
     return found

@@ -6,7 +6,7 @@ import sys
 SCRIPT = """
 import importlib.util, sys, numpy as np
 sys.modules["fansbench"] = importlib.util.module_from_spec(importlib.util.find_spec("fansbench"))
-from fansbench.classifiers.kernels.exact import _panels as kernel
+from fansbench.classifiers.kernels.pairs import _panels as kernel
 kernel(np.ones((1, 1)), np.ones(1), np.ones(1))
 print("loaded" if kernel.stats.cache_hits else "compiled")
 """

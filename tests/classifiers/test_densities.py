@@ -58,6 +58,10 @@ def test_exact_kernels_match_the_oracle(seed, n, kinds, floor, bandwidth):
     assert max(errors(*draw(seed, n, ["normal", *kinds]), "exact", floor, bandwidth)) < 1e-3
 
 
+def test_exact_kernels_match_the_oracle_across_blocks_of_features_and_rows():
+    assert max(errors(*draw(0, 400, ["normal"] * 141, points=5), "exact")) < 1e-3
+
+
 def test_exact_kernels_keep_their_digits_on_a_large_sample():
     assert max(errors(*draw(0, 60_000, list(COLUMNS), points=12), "exact")) < 1e-3
 

@@ -83,6 +83,13 @@ def test_columns_that_vary_by_rounding_alone_leave_the_intercept():
         np.testing.assert_allclose(fit(X[:, None], y, noise=noise).probability(X[None]), 0.25, 1e-6)
 
 
+@pytest.mark.parametrize("n", [30, 60, 100, 226])
+def test_a_model_without_terms_ties_exactly_between_classes_of_one_size(n):
+    y, design = np.arange(n) % 2 == 1, np.ones((1, n))
+    model = fit_lasso(design, np.zeros(1), y, 5, np.random.default_rng(0))
+    assert (model.probability(design) == 0.5).all()
+
+
 def test_dealing_is_stratified():
     y = np.repeat([0, 1], [13, 7])
     part = deal(y, 5, np.random.default_rng(0))

@@ -167,6 +167,30 @@ def test_an_upgrade_that_changes_a_built_in_method_is_refused(run, tmp_path):
         run(study, out=tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("method", "factor", "accepted"),
+    [("FANS", 1.001, True), ("FANS", 9, False), ("logistic", 1.001, False)],
+)
+def test_retuned_kernels_get_a_notice(run, tmp_path, method, factor, accepted):
+    def as_if(record):
+        record["values"]["log_loss"] *= factor
+        if method == "FANS":  # as if tied rows had turned
+            record["values"]["accuracy"] -= 0.2
+            record["predicted"] = 0
+        return record
+
+    run(study := Study(blobs, methods=[method], repetitions=1), out=tmp_path)
+    rewrite_records(tmp_path, as_if)
+    before, manifest = fansbench.load(tmp_path), tmp_path / "run.json"
+    manifest.write_text(manifest.read_text().replace('"source": "', '"source": "0'))
+    if accepted:
+        with pytest.warns(UserWarning, match="rounds otherwise .* in: FANS"):
+            assert run(study, out=tmp_path).log_loss == before.log_loss
+    else:
+        with pytest.raises(InputError, match="computed again"):
+            run(study, out=tmp_path)
+
+
 RNG = np.random.default_rng(0)
 
 

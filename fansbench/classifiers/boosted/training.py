@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from ..kernels.exact import Doubles, Floats
-from ..kernels.rounds import Bins, Indices, Rows, Tables, aligned_zeros, boost, workspace
+from ..kernels.rounds import Bins, Indices, Rows, Tables, boost, workspace
 from ..kernels.simd import LANES
+from ..kernels.wide import aligned_zeros
 from ..lasso import deal
 from .bins import Layout, axes_of
 from .candidates import Candidates, Survey, curves_of, pairs_to_try
@@ -40,7 +41,7 @@ class Booster:
         self._doubts = (_DOUBT / (class_rows + 2 * _DOUBT)).astype(np.float32)
         held_by = np.where(class_rows > 1, deal(y, LANES, rng), LANES)
         signs = np.where(y, 1, -1).astype(np.float32)
-        self._rows = Rows(signs, weights, held_by, aligned_zeros(len(y) * LANES))
+        self._rows = Rows(signs, weights, held_by, aligned_zeros(len(y), LANES).ravel())
         # A class's only row counts too, though it is trained on, or nothing would speak for it.
         self._held = np.arange(len(y)) * LANES + held_by % LANES, weights / weights.sum()
 
@@ -56,7 +57,7 @@ class Booster:
         cells = self.axes.sizes[term_axes].prod(axis=1)
         curve_starts = np.append(0, np.cumsum(cells[: self._features])) * LANES
         starts = np.concatenate([curve_starts[:-1], np.full(len(pairs), -1), curve_starts[-1:]])
-        tables = Tables(term_axes, starts, aligned_zeros(cells.sum() * LANES))
+        tables = Tables(term_axes, starts, aligned_zeros(cells.sum(), LANES).ravel())
         work = workspace(candidates.in_round, cells.max())
 
         best, least = _copy(tables), self._loss()

@@ -3,27 +3,21 @@
 import math
 
 from .jit import inline
-from .simd import Vector, from_bits, maximum, rint, to_bits
+from .simd import Vector, exponent, mantissa, maximum, scale_by_last_bits
 
 # The product of two results stays a normal number; denormals are a hundred times slower.
 _LEAST_EXPONENT = -62.0
-_MANTISSA = 2.0**23
-_BIAS = 127.0
-
-
-@inline
-def _power_of_two(whole: Vector) -> Vector:
-    return from_bits(whole * _MANTISSA + _BIAS * _MANTISSA)
+_ROUNDER = 1.5 * 2.0**23  # adding it leaves the nearest integer in the last bits
 
 
 @inline
 def exp2(x: Vector) -> Vector:
     x = maximum(x, _LEAST_EXPONENT)
-    whole = rint(x)
-    t = x - whole
+    rounded = x + _ROUNDER
+    t = x - (rounded - _ROUNDER)
     # The minimax polynomial for 2**t on [-1/2, 1/2].
     series = 0.0555073374 + t * (0.00967151266 + t * 0.00132647269)
-    return (1.0 + t * (0.693146978 + t * (0.240222421 + t * series))) * _power_of_two(whole)
+    return scale_by_last_bits(1.0 + t * (0.693146978 + t * (0.240222421 + t * series)), rounded)
 
 
 @inline
@@ -36,5 +30,8 @@ def log1p(x: Vector) -> Vector:
 
 @inline
 def log(x: Vector) -> Vector:
-    whole = rint(to_bits(x) * (1 / _MANTISSA) - _BIAS)
-    return whole * math.log(2) + log1p(x * _power_of_two(0.0 - whole) - 1.0)
+    t = mantissa(x) - 1.0
+    # The minimax polynomial for log(1 + t) there.
+    series = 0.19888276 + t * (-0.173259991 + t * (0.163356552 + t * -0.100346176))
+    series = -0.500005844 + t * (0.333352614 + t * (-0.249614647 + t * series))
+    return exponent(x) * math.log(2) + t * (1.0 + t * series)

@@ -17,13 +17,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
 
 
+def _cpu_features() -> str:
+    with contextlib.suppress(RuntimeError):  # not every platform lists them
+        return os.environ.get("NUMBA_CPU_FEATURES", llvm.get_host_cpu_features().flatten())
+    return ""
+
+
+CPU_FEATURES = _cpu_features()
+
+
 def _cache_folder() -> str:
     # numba notices edits only in a function's own file, and two CPU types that write one
     # index at once can swap their code. A folder for each source and CPU rules out both.
-    digest = hashlib.sha256(numba.__version__.encode())
-    digest.update(llvm.get_host_cpu_name().encode())
-    with contextlib.suppress(RuntimeError):  # not every platform lists its features
-        digest.update(llvm.get_host_cpu_features().flatten().encode())
+    digest = hashlib.sha256(f"{numba.__version__}{llvm.get_host_cpu_name()}{CPU_FEATURES}".encode())
     for source in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("fansbench")

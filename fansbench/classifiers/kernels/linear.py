@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from .exact import Doubles, Floats
 from .jit import helper
-from .simd import LANES, load, splat, store, total
+from .simd import store, total
+from .wide import LANES, load, splat
 
 Indices = NDArray[np.int64]
 
@@ -56,11 +57,15 @@ def combine(columns: Floats, chosen: Indices, weights: Doubles, out: Floats) -> 
 @helper
 def solve_lower(factor: Doubles, x: Doubles) -> None:
     """x <- inverse(L) x"""
-    for i in range(len(x)):
-        row, dot = factor[i], 0.0
+    odd = len(x) % 2
+    if odd:
+        x[0] /= factor[0, 0]
+    for i in range(odd, len(x), 2):  # two rows at once, as each must wait for those before it
+        upper, lower, first, second = factor[i], factor[i + 1], x[i], x[i + 1]
         for k in range(i):
-            dot += row[k] * x[k]
-        x[i] = (x[i] - dot) / row[i]
+            first, second = first - upper[k] * x[k], second - lower[k] * x[k]
+        x[i] = first = first / upper[i]
+        x[i + 1] = (second - lower[i] * first) / lower[i + 1]
 
 
 @helper

@@ -12,17 +12,21 @@ import numpy as np
 
 from .elementary import exp2, log1p
 from .exact import Doubles, Floats
-from .jit import helper
+from .jit import helper, inline
 from .linear import Indices, combine, delete, dots, extend, solve_lower, solve_upper
-from .simd import LANES, load, maximum, minimum, splat, store, total
+from .simd import Vector, exceeds, maximum, minimum, store, total
+from .wide import LANES, load, splat
 
 MAX_STEPS = 500
 _DAMPING = 1e-6  # of the Hessian's diagonal: above float32 noise, so duplicates stay solvable
 _STALE = 0.3  # the relative change in the rows' curvatures that calls for a new factor
 _MAX_ENTRIES = 8  # columns admitted at a step; among near-copies, most would leave at once
 _NOISE = 1e-6  # relative, in the objective and the gradient
+_BLOCK = 256  # rows whose losses are summed in float32
 
-COUNTERS = np.dtype([("size", np.int64), ("loss", np.float64), ("norm", np.float64)])
+COUNTERS = np.dtype(
+    [("rows", np.int64), ("size", np.int64), ("loss", np.float64), ("norm", np.float64)]
+)
 
 
 class Fit(NamedTuple):
@@ -40,10 +44,10 @@ class Fit(NamedTuple):
     residual: Floats
     curvature: Floats
     factored_curvature: Floats
+    pull: Doubles  # the loss's negative gradient; or a bound on it, where that is under the penalty
+    pulled_residual: Floats  # the one that `pull` is for
     # Work space.
-    everything: Indices
     nonzero: Indices
-    pull: Doubles  # the loss's negative gradient
     start: Doubles
     slope: Doubles
     step: Doubles
@@ -58,8 +62,7 @@ def solve(fit: Fit, penalty: float, tolerance: float) -> bool:
         before = objective(fit, penalty)
         if stale:
             refactor(fit)
-        dots(fit.columns, fit.everything, fit.residual, fit.pull)
-        crowded = _admit(fit, penalty)
+        crowded = _admit(fit, penalty, update_pull(fit, penalty))
         for j in range(len(fit.beta)):
             fit.start[j] = fit.beta[j]
         gain = _step(fit, penalty)
@@ -93,16 +96,52 @@ def evaluate(fit: Fit) -> None:
         count += fit.beta[j] != 0
         norm += abs(fit.beta[j])
     combine(fit.columns, fit.nonzero[:count], fit.beta, fit.margin)
-    for row in range(0, len(fit.margin), LANES):
+    for first in range(0, len(fit.margin), _BLOCK):
+        loss += total(_evaluate_rows(fit, first, min(first + _BLOCK, len(fit.margin))))
+    fit.now[0].loss, fit.now[0].norm = loss, norm
+
+
+@inline
+def _evaluate_rows(fit: Fit, first: int, stop: int) -> Vector:
+    loss = splat(0)
+    for row in range(first, stop, LANES):
         margin, share = load(fit.margin, row), load(fit.share, row)
-        deficit = maximum(0.0 - margin, 0)
         odds = exp2(minimum(margin, 0.0 - margin) * (1 / math.log(2)))  # of the less likely class
         likelier = 1.0 / (1.0 + odds)
-        wrong = minimum(deficit * 1e20, 1)
-        store(fit.residual, row, share * likelier * maximum(odds, wrong))
+        store(fit.residual, row, share * likelier * maximum(odds, exceeds(0, margin)))
         store(fit.curvature, row, share * likelier * likelier * maximum(odds, 1e-9))
-        loss += total(share * (log1p(odds) + deficit))
-    fit.now[0].loss, fit.now[0].norm = loss, norm
+        loss += share * (log1p(odds) - minimum(margin, 0))
+    return loss
+
+
+@helper
+def update_pull(fit: Fit, penalty: float) -> int:
+    """Compute it for the active columns and those that may enter. `nonzero` lists so many of them.
+
+    The residual is a multiple of the last one, and a rest. A column has an sd of 1, so the rest's
+    length bounds what it adds to any pull.
+    """
+    along = norm = rest = splat(0)
+    for row in range(0, len(fit.residual), LANES):
+        old = load(fit.pulled_residual, row)
+        along, norm = along + old * load(fit.residual, row), norm + old * old
+    multiple = np.float32(total(along) / (total(norm) + 1e-30))
+    for row in range(0, len(fit.residual), LANES):
+        new = load(fit.residual, row)
+        change = new - multiple * load(fit.pulled_residual, row)
+        rest += change * change
+        store(fit.pulled_residual, row, new)
+    slack, count = math.sqrt(total(rest) * fit.now[0].rows), 1
+    for j in range(len(fit.pull)):
+        fit.pull[j] = multiple * abs(fit.pull[j]) + slack
+    fit.nonzero[0] = 0
+    for j in range(1, len(fit.pull)):
+        fit.nonzero[count] = j
+        count += (fit.pull[j] > penalty) | (fit.sign[j] != 0)
+    dots(fit.columns, fit.nonzero[:count], fit.residual, fit.slope)
+    for i in range(count):
+        fit.pull[fit.nonzero[i]] = fit.slope[i]
+    return count
 
 
 @helper
@@ -139,11 +178,11 @@ def _activate(fit: Fit, j: int, direction: float) -> None:
 
 
 @helper
-def _admit(fit: Fit, penalty: float) -> bool:
+def _admit(fit: Fit, penalty: float, candidates: int) -> bool:
     """Activate the columns that most violate optimality. Tell whether others still wait."""
     count = 0
-    for j in range(1, len(fit.beta)):
-        fit.nonzero[count] = j
+    for i in range(1, candidates):
+        fit.nonzero[count] = j = fit.nonzero[i]
         count += (abs(fit.pull[j]) > penalty * (1 + _NOISE)) & (fit.sign[j] == 0)
     waiting = fit.nonzero
     for _ in range(min(count, _MAX_ENTRIES, len(fit.active) - fit.now[0].size)):

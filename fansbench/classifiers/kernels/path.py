@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from .elementary import exp2, log1p
 from .exact import Doubles, Floats
 from .jit import helper, kernel
-from .newton import COUNTERS, Fit, evaluate, objective, refactor, solve
-from .simd import LANES, load, maximum, minimum, padded, total
+from .newton import COUNTERS, Fit, evaluate, objective, refactor, solve, update_pull
+from .simd import maximum, minimum, padded, total
+from .wide import LANES, aligned_zeros, load
 
 _SATURATED = 0.999  # the share of the deviance explained at which glmnet ends a path
 _LEAST_PROGRESS = 1e-5  # likewise, the least growth of that share
@@ -34,7 +35,8 @@ def cross_validate(
     """
     p, n = design.shape
     whole, mean, scale = _start(design, noise, y, fold, np.int64(-1))  # a literal compiles twice
-    solve(whole, 1e30, _FINAL_TOLERANCE)  # the intercept alone; leaves the gradient in `pull`
+    solve(whole, 1e30, _FINAL_TOLERANCE)  # the intercept alone
+    update_pull(whole, 0.0)
     largest = varying = 0.0
     for j in range(p):
         largest, varying = max(largest, abs(whole.pull[j + 1])), varying + (scale[j] > 0)
@@ -89,10 +91,10 @@ def _start(
     """The intercept-only fit to the rows outside one fold, its columns' means and their 1 / sd."""
     p, n = design.shape
     rows, capacity = padded(n, LANES), min(p, 2 * n + 16) + 1
-    by_row, by_column = np.zeros((6, rows), np.float32), np.zeros((8, p + 1))
-    indices = np.zeros((3, p + 1), np.int64)
+    by_row, by_column = aligned_zeros(7, rows), np.zeros((8, p + 1))
+    indices = np.zeros((2, p + 1), np.int64)
     fit = Fit(
-        columns=np.empty((p + 1, rows), np.float32),
+        columns=aligned_zeros(p + 1, rows),
         share=by_row[0],
         beta=by_column[0],
         sign=by_column[1],
@@ -103,9 +105,9 @@ def _start(
         residual=by_row[2],
         curvature=by_row[3],
         factored_curvature=by_row[4],
-        everything=indices[1],
-        nonzero=indices[2],
         pull=by_column[2],
+        pulled_residual=by_row[6],
+        nonzero=indices[1],
         start=by_column[3],
         slope=by_column[4],
         step=by_column[5],
@@ -121,10 +123,7 @@ def _start(
     mean, scale = by_column[6, :p], by_column[7, :p]
     for j in range(p):
         mean[j], scale[j] = _standardise(design[j], noise[j], y, share, pivot, fit.columns[j + 1])
-    for j in range(p + 1):
-        fit.everything[j] = j
-        for i in range(n, rows):
-            fit.columns[j, i] = 0
+    fit.now[0].rows = used
     fit.beta[0] = math.log(positive / (used - positive))
     evaluate(fit)
     refactor(fit)
@@ -135,12 +134,12 @@ def _start(
 def _standardise(
     values: Doubles, noise: float, y: Doubles, share: Doubles, pivot: int, out: Floats
 ) -> tuple[float, float]:
-    origin, shift, variance = values[pivot], 0.0, 0.0
+    # From one of the values, little cancels, and a constant column's sums are exactly 0.
+    origin, shift, square = values[pivot], 0.0, 0.0
     for i in range(len(values)):
-        shift += share[i] * (values[i] - origin)  # exactly 0 for a constant column
-    mean = origin + shift
-    for i in range(len(values)):
-        variance += share[i] * (values[i] - mean) ** 2
+        distance = values[i] - origin
+        shift, square = shift + share[i] * distance, square + share[i] * distance * distance
+    mean, variance = origin + shift, max(square - shift * shift, 0.0)
     varies = math.sqrt(variance) > max(noise, 4e-16 * abs(mean))
     scale = 1 / math.sqrt(variance) if varies else 0.0
     for i in range(len(values)):

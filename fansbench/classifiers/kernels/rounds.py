@@ -11,6 +11,7 @@ from .exact import Doubles, Floats
 from .jit import helper, inline, kernel
 from .simd import LANES, Vector, exceeds, load, maximum, minimum, splat, store, total
 from .steps import CELL, G, H, Q, blend, cut_step, line_step, smooth_step
+from .wide import aligned_zeros
 
 Bins = NDArray[np.uint16]
 Indices = NDArray[np.intp]
@@ -179,14 +180,7 @@ def boost(
 
 
 def workspace(candidates: int, cells: int) -> Floats:
-    return aligned_zeros((6 + candidates) * max(cells, _BLOCK) * CELL).reshape(6 + candidates, -1)
-
-
-def aligned_zeros(count: int) -> Floats:
-    """A vector that straddles two cache lines is slow to store."""
-    zeros = np.zeros(count + LANES, np.float32)
-    start = -zeros.ctypes.data // zeros.itemsize % LANES
-    return zeros[start : start + count]
+    return np.asarray(aligned_zeros(6 + candidates, max(cells, _BLOCK) * CELL))
 
 
 @kernel
