@@ -22,7 +22,8 @@ from .scheduling.plan import Plan
 _OF_THE_METHOD = ("accuracy", "balanced_accuracy", "log_loss")
 _PREDICTIONS = "its predicted classes"
 _ROUNDING = 1e-6
-_OTHER_ROUNDING = 0.03  # of another CPU or kernel: it can tip near-ties, and so a few predictions
+_RETUNED_ROUNDING = 1e-4  # our kernels work in float32
+_OTHER_CPU = 0.03  # its rounding can tip near-ties, and so change a few predictions
 _REPEATS = 4
 
 
@@ -34,19 +35,22 @@ class Recheck(NamedTuple):
 
     def differences(self, before: Record, now: Record) -> dict[str, str]:
         """Those that other rounding in our kernels does not explain."""
-        if not _uses_kernels(self.stored, before):
+        same_cpu = before.origin.cpu == now.origin.cpu
+        uses_kernels = RESULTS in self.stored.methods[before.method].fingerprint
+        if now.error or not uses_kernels or (same_cpu and not self.is_retuned):
             return _differences(before, now)
-        found = _differences(before, now, self.is_retuned)
-        rounds_otherwise = self.is_retuned or before.origin.cpu != now.origin.cpu
-        if rounds_otherwise and not now.error and before.predicted != now.predicted:
-            # A model without terms ties on every row, so the last bit may turn them all.
-            is_close = "log_loss" not in found and math.isfinite(now.values["log_loss"])
-            return {} if is_close else found
+        found = _differences(before, now, _RETUNED_ROUNDING)
+        # The last bit can tip a near-tie, and a model without terms may tie on every row.
+        may_be_tipped = _has_no_terms(before) or found.keys() & {*_OF_THE_METHOD, _PREDICTIONS}
+        if may_be_tipped and self.design.methods[before.method].is_paper_method:
+            losses = (each.values["log_loss"] for each in (before, now))
+            if math.isclose(*losses, rel_tol=_OTHER_CPU, abs_tol=_OTHER_CPU):
+                return {}
         return found
 
 
-def _uses_kernels(stored: Definition, cell: Record) -> bool:
-    return RESULTS in stored.methods[cell.method].fingerprint
+def _has_no_terms(cell: Record) -> bool:
+    return cell.values.get("n_selected") == 0
 
 
 def choose_recheck(design: Design, manifest: Manifest, records: Iterable[Record]) -> Recheck | None:
@@ -74,7 +78,7 @@ def choose_recheck(design: Design, manifest: Manifest, records: Iterable[Record]
             quickest[subject] = min(
                 quickest.get(subject, record),
                 record,
-                key=lambda each: (_uses_kernels(stored, each), each.values["seconds"]),
+                key=lambda each: (_has_no_terms(each), each.values["seconds"]),
             )
     cells = list({describe_point(each.at): each for each in quickest.values()}.values())
     kept = {
@@ -110,8 +114,8 @@ def verify(recheck: Recheck, compute: Callable[[Plan], list[Record]]) -> None:
     if rounded:
         warnings.warn(
             f"This fansbench rounds otherwise than one that wrote the folder, in: "
-            f"{', '.join(sorted(rounded))}. Their stored cells are as valid as new ones, and are "
-            "kept. For the same last digits as in a fresh run, use --redo.",
+            f"{', '.join(sorted(rounded))}. Their stored cells are kept. For "
+            "the same last digits as in a fresh run, use --redo.",
             stacklevel=1,
         )
 
@@ -145,12 +149,12 @@ def _warn_unsteady(subject: str) -> None:
     )
 
 
-def _differences(before: Record, now: Record, retuned: bool = False) -> dict[str, str]:
+def _differences(before: Record, now: Record, rounding: float = _ROUNDING) -> dict[str, str]:
     """By name, with those that lie in the method first."""
     if before.error or now.error:
         return {} if before.error and now.error else {"error": "it fails"}
-    exact = before.origin.cpu == now.origin.cpu and not retuned
-    tolerance = _ROUNDING if exact else _OTHER_ROUNDING
+    same_cpu = before.origin.cpu == now.origin.cpu
+    tolerance = rounding if same_cpu else _OTHER_CPU
     further = [
         name
         for name in now.values
@@ -159,14 +163,14 @@ def _differences(before: Record, now: Record, retuned: bool = False) -> dict[str
     found = {}
     for name in (*_OF_THE_METHOD, _PREDICTIONS, *further):
         if name == _PREDICTIONS:
-            if exact and before.predicted not in (None, now.predicted):
+            if same_cpu and before.predicted not in (None, now.predicted):
                 found[name] = f"{name} are others"
             continue
         old, new = (each.values.get(name, math.nan) for each in (before, now))
         if before.predicted is None and math.isinf(new):  # format 1 kept no infinity
             new = math.nan
         if not np.isclose(
-            old, new, rtol=tolerance, atol=1e-12 if exact else tolerance, equal_nan=True
+            old, new, rtol=tolerance, atol=1e-12 if same_cpu else tolerance, equal_nan=True
         ):
             found[name] = f"{name} was {old:.6g} and is now {new:.6g}"
     return found

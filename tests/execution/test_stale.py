@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 from toys import assert_same_numbers, blobs, mixed_table, recorded
 
 import fansbench
@@ -167,25 +168,36 @@ def test_an_upgrade_that_changes_a_built_in_method_is_refused(run, tmp_path):
         run(study, out=tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("method", "factor", "accepted"),
-    [("FANS", 1.001, True), ("FANS", 9, False), ("logistic", 1.001, False)],
-)
-def test_retuned_kernels_get_a_notice(run, tmp_path, method, factor, accepted):
-    def as_if(record):
-        record["values"]["log_loss"] *= factor
-        if method == "FANS":  # as if tied rows had turned
-            record["values"]["accuracy"] -= 0.2
-            record["predicted"] = 0
-        return record
-
-    run(study := Study(blobs, methods=[method], repetitions=1), out=tmp_path)
-    rewrite_records(tmp_path, as_if)
-    before, manifest = fansbench.load(tmp_path), tmp_path / "run.json"
+def pretend_an_upgrade(folder):
+    manifest = folder / "run.json"
     manifest.write_text(manifest.read_text().replace('"source": "', '"source": "0'))
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "factor", "accepted"),
+    [
+        ("FANS", "log_loss", 1.001, True),
+        ("FANS", "accuracy", 0.5, True),  # as if tied rows had turned
+        ("FANS", "log_loss", 9, False),
+        ("FANS", "f1", 1.001, False),
+        ("logistic", "log_loss", 1.00001, False),
+        (make_pipeline(fansbench.FANSClassifier()), "log_loss", 1.00001, True),
+        (make_pipeline(fansbench.FANSClassifier()), "log_loss", 1.001, False),
+    ],
+)
+def test_retuned_kernels_excuse_only_their_rounding(run, tmp_path, method, name, factor, accepted):
+    def as_if(record):
+        record["values"][name] *= factor
+        return record | {"predicted": None}  # as in format 1
+
+    study = Study(blobs, methods={"it": method}, metrics=["f1"], repetitions=1)
+    run(study, out=tmp_path, predictions=False)
+    rewrite_records(tmp_path, as_if)
+    pretend_an_upgrade(tmp_path)
+    before = fansbench.load(tmp_path)
     if accepted:
-        with pytest.warns(UserWarning, match="rounds otherwise .* in: FANS"):
-            assert run(study, out=tmp_path).log_loss == before.log_loss
+        with pytest.warns(UserWarning, match="rounds otherwise .* in: it"):
+            assert run(study, out=tmp_path)[name] == before[name]
     else:
         with pytest.raises(InputError, match="computed again"):
             run(study, out=tmp_path)
