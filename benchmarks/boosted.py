@@ -1,6 +1,6 @@
-"""BoostedFANS against its rivals, and on large tables.
+"""BoostedFANS against EBM and boosting, and on large tables.
 
-FANSBENCH_SUITE names a folder of the ARFF files that docs/boosted.md lists, and
+FANSBENCH_SUITE names a folder of the ARFF files that uci/study.toml lists, and
 FANSBENCH_USER_FILES one with letter.arff. Studies are kept in results/, so rivals run only once.
 """
 
@@ -10,12 +10,10 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import psutil
-import xarray as xr
 from scipy.special import expit
 from scipy.stats import gmean
 from sklearn.metrics import log_loss
@@ -23,72 +21,31 @@ from sklearn.model_selection import StratifiedKFold
 from tools import Row, cpu
 
 import fansbench
-from fansbench import BoostedFANSClassifier, DataFile, Method, Study
+from fansbench import BoostedFANSClassifier, DataFile, Study
 from fansbench.execution.worker.compiling import compile_kernels
 
 OURS = "BoostedFANS"
 # The constants were chosen on these.
 SIXTEEN = """colic credit.a credit.g diabetes heart.statlog ionosphere kr.vs.kp sick sonar spambase
 tic-tac-toe vehicle segment cmc car waveform5000""".split()  # noqa: SIM905
-# With text and more than two classes, CatBoost takes minutes a fit unless the text is encoded.
-ENCODED_FOR_CATBOOST = ["audiology", "car", "cmc", "hypothyroid", "lymph", "zoo"]
-SMALL_ENOUGH_FOR_EBM = ["breast.w", "diabetes", "heart.statlog"]
 
 
 def _files() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(os.environ["FANSBENCH_SUITE"]).glob("*.arff"))}
 
 
-def _scores(folder: str, names: list[str], methods: Any) -> xr.Dataset:
-    study = Study([_files()[name] for name in names], methods=methods, cv=4)
-    results = fansbench.run(study, out=f"results/{folder}")
-    scores = results[["accuracy", "log_loss", "fit_seconds"]].reset_coords(drop=True)
-    return scores.mean(["repetition", "fold"], skipna=False).drop_attrs()
-
-
-def _suite() -> xr.Dataset:
-    methods = [OURS, "boosting", "boosting-tuned", "forest", "AODE-FANS2"]
-    others = [name for name in _files() if name not in ENCODED_FOR_CATBOOST]
-    encoded = {"catboost": Method("catboost", input="encoded")}
-    parts = [
-        _scores("suite", list(_files()), methods),
-        _scores("catboost-encoded", ENCODED_FOR_CATBOOST, encoded),
-        _scores("catboost-auto", others, ["catboost"]),
-        _scores("ebm", SMALL_ENOUGH_FOR_EBM, ["ebm"]),
-    ]
-    return xr.merge(parts, join="outer", compat="no_conflicts")
-
-
-def rivals(runs: int) -> Iterator[Row]:
-    """Means over data sets, in 4 folds. p is Wilcoxon's for log loss against ours, with Holm."""
-    scores = _suite()
-    groups = {
-        "all": scores.drop_sel(classifier="ebm"),
-        "fresh": scores.drop_sel(classifier="ebm", dataset=[*SIXTEEN, "hypothyroid"]),
-        "with ebm": scores.sel(dataset=SMALL_ENOUGH_FOR_EBM),
-    }
-    for group, own in groups.items():
-        by_accuracy, tests = own.fans.ranks("accuracy"), own.fans.wins(OURS, "log_loss")
-        for method, row in own.fans.ranks("log_loss").iterrows():
-            seconds = own.fit_seconds.sel(classifier=method)
-            yield {
-                "sets": f"{group} ({own.sizes['dataset']})",
-                "method": method,
-                "log loss": row["mean"],
-                "its rank": row.mean_rank,
-                "p": tests.p_holm.get(method),
-                "accuracy %": 100 * by_accuracy["mean"][method],
-                "rank": by_accuracy.mean_rank[method],
-                "geometric mean s": gmean(seconds),
-                "total s": float(seconds.sum()),
-            }
-
-
-def by_set(runs: int) -> Iterator[Row]:
-    """Accuracy in % and log loss."""
-    for name, own in _suite().to_dataframe().groupby("dataset"):
-        cells = own.droplevel("dataset").dropna().iterrows()
-        yield {"data": name} | {k: f"{100 * v.accuracy:.1f}, {v.log_loss:.3f}" for k, v in cells}
+def ebm(runs: int) -> Iterator[Row]:
+    """Against InterpretML's EBM, in 4 folds of three sets that are small enough for it."""
+    paths = [_files()[name] for name in ("breast.w", "diabetes", "heart.statlog")]
+    results = fansbench.run(Study(paths, methods=[OURS, "ebm"], cv=4), out="results/ebm")
+    for method in (OURS, "ebm"):
+        own = results.sel(classifier=method)
+        yield {
+            "method": method,
+            "log loss": float(own.log_loss.mean()),
+            "accuracy %": 100 * float(own.accuracy.mean()),
+            "geometric mean s": gmean(own.fit_seconds.mean(["repetition", "fold"])),
+        }
 
 
 def sixteen(runs: int) -> Iterator[Row]:

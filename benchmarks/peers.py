@@ -23,7 +23,7 @@ CELLS = [("PLR", 1), *product(["FANS", "FANS2", "AODE-FANS", "AODE-FANS2"], [3, 
 
 def _in_turns(ours: Callable[[], float], r: Callable[[], tuple[float, float]], runs: int) -> Row:
     ours()  # compiles
-    turns = [(*cpu(ours), *r()) for _ in range(runs)]
+    turns = [(*median_cpu(ours, 5), *r()) for _ in range(runs)]
     seconds, accuracy, r_seconds, r_accuracy = map(median, zip(*turns, strict=True))
     return {
         "seconds": seconds,

@@ -18,7 +18,7 @@ BENCHMARKS = {
     "startup": ["commands", "compilation"],
     "soak": ["soak"],
     "suites": ["reading", "holding", "report"],
-    "boosted": ["rivals", "by_set", "sixteen", "paper", "fit_times", "growth"],
+    "boosted": ["ebm", "sixteen", "paper", "fit_times", "growth"],
     "false_positives": ["false_positives"],
 }
 
