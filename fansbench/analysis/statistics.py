@@ -55,7 +55,7 @@ def split_dimensions(dataset: xr.Dataset) -> list[str]:
 
 def check_metric(dataset: xr.Dataset, metric: str) -> None:
     if metric not in (metrics := [name for name in dataset.data_vars if name != "status"]):
-        raise unknown("metric", metric, metrics)
+        raise InputError(f"{unknown('metric', metric, metrics)} `fansbench score` adds others.")
 
 
 def by_split(dataset: xr.Dataset, metric: str) -> xr.DataArray:

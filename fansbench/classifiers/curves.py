@@ -41,6 +41,8 @@ def plot_log_ratios(
         if j in points:
             axis.set_xticks(x)
             axis.margins(x=0.3)
+        else:
+            axis.locator_params("x", nbins=4)  # long decimals would overlap
         axis.set_xlabel(literal(name))
     figure.supylabel("log density ratio", fontsize="medium")
     low, high = map(literal, model.classes)

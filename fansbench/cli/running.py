@@ -88,6 +88,8 @@ def run(study: list[str], **given: Any) -> None:
     print(f"{results.fans.table()}\n\nResults: {out / RESULTS}")
     if design.unread:
         print(f"Skipped, as unreadable: {', '.join(design.unread)}.", file=sys.stderr)
+        if _changes(given).file_options:
+            print("Options apply to all files. A .toml study gives each its own.", file=sys.stderr)
         raise Exit(1)
     raise _exit_status(results)
 

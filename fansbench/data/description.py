@@ -83,13 +83,17 @@ def doubts(table: Table) -> Iterator[str]:
                 "value share their class. A method can learn the ids, so name it in groups "
                 "(--groups)."
             )
-    if table.test_from is not None:
+    rows = pd.util.hash_pandas_object(table.frame(), index=False)
+    if table.test_from is None:
+        copies, what = rows.duplicated(), "an earlier row"
+    else:
         yield from _test_set_doubts(table)
-    duplicates = pd.util.hash_pandas_object(table.frame(), index=False).duplicated()
-    if duplicates.mean() > _MANY_DUPLICATES:
+        train, test = rows.iloc[: table.test_from], rows.iloc[table.test_from :]
+        copies, what = test.isin(train), "a training row, yet in the test set"
+    if copies.mean() > _MANY_DUPLICATES:
         yield (
-            f"{duplicates.sum():,} rows ({duplicates.mean():.0%}) are duplicates of an earlier "
-            "row. Copies on both sides of a split make every method look better."
+            f"{copies.sum():,} rows ({copies.mean():.0%}) are duplicates of {what}. "
+            "Copies on both sides of a split make every method look better."
         )
 
 

@@ -118,7 +118,8 @@ def difference(old: Entry, new: Entry) -> str:
         ignored = [SOURCE] if before[COMPILER] == now[COMPILER] else [COMPILED, COMPILER]
         for key in ignored + [SOURCE] * (not code_is_comparable(old, new)):
             before.pop(key, None), now.pop(key, None)
-    return _describe(before, now)
+    edits = [before.pop(key, None) != now.pop(key, None) for key in (COMPILED, COMPILER, SOURCE)]
+    return ", ".join(filter(None, ["its code changed" * any(edits), _describe(before, now)]))
 
 
 def _describe(before: dict[str, Any], now: dict[str, Any]) -> str:

@@ -6,6 +6,8 @@ import pytest
 from toys import mixed_table
 
 from fansbench import Data, DataFile, InputError, Study
+from fansbench.data.description import doubts
+from fansbench.data.readers.files import read_table
 
 X, Y = mixed_table()
 X = X.drop(columns="code")
@@ -113,3 +115,13 @@ def test_a_simulation_draws_its_own_test_set():
     first, second = (study.cell(repetition=each) for each in (0, 1))
     assert (study.repetitions, first.X_train.shape, first.X_test.shape) == (100, (80, 4), (200, 4))
     assert not np.isin(first.X_test, [*first.X_train.flat, *second.X_test.flat]).any()
+
+
+def test_only_copies_across_the_two_files_get_a_warning():
+    def doubted(train, test):
+        table = read_table(from_files(train, test))
+        return [each for each in doubts(table) if "duplicates" in each]
+
+    assert doubted(pd.concat([TRAIN, TRAIN]), pd.concat([TEST, TEST])) == []
+    (warning,) = doubted(TRAIN, pd.concat([TEST[:30], TRAIN[:10]]))
+    assert warning.startswith("10 rows (25%) are duplicates of a training row")

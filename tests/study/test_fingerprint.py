@@ -166,7 +166,7 @@ def test_another_python_is_compared_by_source(load):
 
     before, same, edited = (of(*load(f"def f(): return {k}")) for k in "001")
     assert differ(elsewhere(before), same) == ""
-    assert "source code was" in differ(elsewhere(before), edited)
+    assert differ(elsewhere(before), edited) == "its code changed"
 
 
 def test_another_process_agrees(load):

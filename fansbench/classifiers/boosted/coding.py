@@ -66,7 +66,7 @@ class Categories(NamedTuple):
         codes = np.array([*(known.get(name, UNSEEN) for name in names), GAP])[codes]
         unseen = np.count_nonzero(codes == UNSEEN)
         if self.values and unseen > max(_MANY, int(np.sum(codes >= 0))):
-            _warn(column, "holds mostly categories that fit did not see. Has its type changed?")
+            _warn(column, "holds mostly categories that fit did not see. An id, or a new type?")
         return codes
 
 

@@ -81,7 +81,8 @@ def with_usable_target(roles: Roles, frame: pd.DataFrame, notes: list[str], file
     if not roles.by_position or len(named) != 1 or named == [roles.target]:
         return roles
     if why_no_target(frame[roles.target]):
-        notes.append(f"The target is {named[0]!r}, as the last column holds no classes.")
+        last = roles.target
+        notes.append(f"The target is {named[0]!r}, as the last column, {last!r}, holds no classes.")
         return roles._replace(target=named[0])
     warnings.warn(
         f"{file}: The target is the last column, {roles.target!r}, and {named[0]!r} is a feature. "

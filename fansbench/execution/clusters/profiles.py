@@ -163,7 +163,8 @@ _Loader.add_constructor(
 
 def _read(path: Path) -> tuple[str, dict[str, Any]]:
     if not path.is_file():
-        raise unknown("batch system or profile file", str(path), SYSTEMS)
+        error = unknown("batch system or profile file", str(path), SYSTEMS)
+        raise InputError(f"{error} `fansbench template` prints a profile to start from.")
     try:
         document = yaml.load(path.read_bytes(), _Loader)
     except yaml.YAMLError as error:
