@@ -14,6 +14,7 @@ from ..classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLo
 from ..errors import InputError, describe_error, unknown
 from ..labels import plain_spelling
 from .bayes import BayesClassifier
+from .searches import inner_folds
 
 # By name: the class, and the package to install.
 OPTIONAL = {
@@ -35,7 +36,6 @@ SPACES: dict[str, dict[str, list[Any]]] = {
         "min_samples_leaf": [5, 20],
     },
 }
-_INNER_FOLDS = 3
 
 
 def _rival(path: str, scaled: bool, /, **parameters: Any) -> Any:
@@ -44,7 +44,7 @@ def _rival(path: str, scaled: bool, /, **parameters: Any) -> Any:
 
 
 def _tuned(name: str, /) -> Any:
-    return GridSearchCV(NAMED[name](), SPACES[name], cv=_INNER_FOLDS)
+    return GridSearchCV(NAMED[name](), SPACES[name], cv=inner_folds(3))
 
 
 def _optional(name: str, /) -> Any:

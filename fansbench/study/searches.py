@@ -6,7 +6,7 @@ from typing import Any
 
 from scipy import stats
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, StratifiedKFold
 
 from ..errors import InputError, unknown
 from .cv import make_splitter
@@ -21,6 +21,11 @@ _SET_HERE = {"estimator", "param_distributions", "random_state"}
 _OPTIONS = ["space", *sorted(inspect.signature(RandomizedSearchCV).parameters.keys() - _SET_HERE)]
 
 
+def inner_folds(count: int) -> StratifiedKFold:
+    """scikit-learn would cut the rows in order, and on a sorted file then choose badly."""
+    return StratifiedKFold(count, shuffle=True, random_state=0)
+
+
 def make_search(
     estimator: Any, table: Any, own_name: Callable[[str], str], importer: Importer
 ) -> Any:
@@ -30,8 +35,8 @@ def make_search(
             raise unknown("option of a search", key, _OPTIONS)
     options = dict(table)
     space = {own_name(name): _values(name, each) for name, each in options.pop("space").items()}
-    if "cv" in options:
-        options["cv"] = make_splitter(options["cv"], importer)
+    cv = make_splitter(options.get("cv", 5), importer)
+    options["cv"] = inner_folds(cv) if isinstance(cv, int) else cv
     check_scoring(estimator, options.get("scoring", "accuracy"))
     is_random = "n_iter" in options or not all(isinstance(each, list) for each in space.values())
     return (RandomizedSearchCV if is_random else GridSearchCV)(estimator, space, **options)

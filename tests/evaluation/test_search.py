@@ -103,7 +103,8 @@ def test_a_study_file_describes_a_search(run, tmp_path):
         return tmp_path / "s.toml"
 
     grid = load_study(write("{ space = { C = [1, 2] }, cv = 3 }")).methods["s"].estimator
-    assert (grid.param_grid, grid.cv, grid.estimator[-1].kernel) == ({"svc__C": [1, 2]}, 3, "poly")
+    assert (grid.param_grid, grid.estimator[-1].kernel) == ({"svc__C": [1, 2]}, "poly")
+    assert (grid.cv.n_splits, grid.cv.shuffle) == (3, True)
     path = write("{ space = { C = { uniform = [5, 6] }, degree = { integers = [1, 2] } }, cv = 2 }")
     chosen = run(path, out=tmp_path / "out").fans.chosen()
     assert chosen["svc__C"].between(5, 6).all()
@@ -142,6 +143,17 @@ def test_a_tuned_ensemble_has_a_valid_space_and_gets_gaps(name):
     cell = Study(mixed_table(), methods=[name]).cell(repetition=0)
     assert cell.estimator.param_grid.keys() < cell.estimator.estimator.get_params().keys()
     assert cell.X_train["a"].hasnans
+
+
+@pytest.mark.parametrize(
+    "method", ["svm-tuned", {"estimator": "svm", "search": {"space": {"C": [1, 10, 100]}}}]
+)
+def test_our_searches_are_not_misled_by_a_sorted_file(method):
+    board = np.array(list(np.ndindex(24, 24)), float)
+    study = Study((board, (board // 6).sum(axis=1) % 2), methods={"tuned": method}, cv=5)
+    cell = study.cell(repetition=0, fold=0)
+    for _, tested in cell.estimator.cv.split(cell.X_train, cell.y_train):
+        assert np.ptp(np.asarray(cell.X_train)[tested, 0]) >= 20
 
 
 def test_an_absent_package_is_named(monkeypatch):
