@@ -21,8 +21,8 @@ FORMS = {
     "raw": "the columns as they are",
     "undated": "dates as numbers, all else as it is",
     "filled": "text as it is, gaps filled",
-    "gaps": "gaps as they are, text encoded",
-    "encoded": "gaps filled, text encoded",
+    "gaps": "gaps as they are, any text encoded",
+    "encoded": "numbers, with any gaps filled and text encoded",
 }
 KEEPS_TEXT, KEEPS_GAPS = ("raw", "undated", "filled"), ("raw", "undated", "gaps")
 
