@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from scipy.stats import gmean
 
 import fansbench
 
@@ -33,3 +34,38 @@ def test_the_accuracies_of_the_paper(page, header, count):
         for label, each in zip(scores.classifier.values, scores.values, strict=True):
             assert row.pop(label.removeprefix("O")) == f"{each.mean():.1f} ({each.std(ddof=1):.1f})"
         assert not row
+
+
+@pytest.fixture(scope="module")
+def uci():
+    results = fansbench.load(ROOT / "benchmarks/uci/results.nc")
+    assert (results.status == "ok").all()
+    return results[["accuracy", "log_loss", "seconds"]].mean(["repetition", "fold"])
+
+
+def test_the_benchmarks_summary(uci):
+    sets = [row["Data set"] for row in rows_under("docs/benchmark.md", "| Data set |")]
+    fresh = uci.sel(dataset=[name[:-1] for name in sets if name.endswith("†")])
+    accuracy, loss = (uci[k].to_pandas().round(11) for k in ("accuracy", "log_loss"))
+    columns = {
+        "Accuracy %": (100 * accuracy.mean(axis=1), 1),
+        "Rank by accuracy": (accuracy.rank(ascending=False).mean(axis=1), 2),
+        "Log loss": (loss.mean(axis=1), 3),
+        "Rank by log loss": (loss.rank().mean(axis=1), 2),
+        "Fresh: accuracy %": (100 * fresh.accuracy.mean("dataset").to_series(), 1),
+        "Fresh: log loss": (fresh.log_loss.mean("dataset").to_series(), 3),
+        "Seconds": (uci.seconds.to_pandas().apply(gmean, axis=1), 2),
+    }
+    rows = {row.pop("Method"): row for row in rows_under("docs/benchmark.md", "| Method |")}
+    assert rows == {
+        method: {k: f"{v[method]:.{n}f}".replace("nan", "") for k, (v, n) in columns.items()}
+        for method in accuracy.index
+    }
+
+
+def test_the_benchmarks_accuracies(uci):
+    rows = rows_under("docs/benchmark.md", "| Data set |")
+    assert [row.pop("Data set").rstrip("†") for row in rows] == list(uci.dataset.values)
+    for row, (_, scores) in zip(rows, uci.accuracy.to_pandas().items(), strict=True):
+        shown, best = (100 * scores).map("{:.1f}".format), f"{100 * scores.max():.1f}"
+        assert row == shown.replace(best, f"**{best}**").to_dict()
