@@ -140,7 +140,12 @@ def _distinct_rows(
 
 
 def cautions(dataset: xr.Dataset, table: pd.DataFrame) -> Iterator[str]:
-    """For the designs whose tests were measured to be wrong in over 8% of cases."""
+    """For the designs that have no test, or one measured to be wrong in over 8% of cases."""
+    if (table["test"].eq(NONE) & table["difference"].notna()).any():
+        yield (
+            "No test applies to leave-one-out, time-ordered or unknown folds, "
+            "or to a metric of the model on one test set"
+        )
     retests = table["n"] * float(dataset["test_share"].max()) > 1.01
     if (table["test"].isin(_CORRECTED.values()) & retests).any():
         yield "Over repeated splits, p is too small for unstable methods, above all with groups"

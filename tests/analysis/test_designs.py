@@ -63,6 +63,7 @@ def test_where_no_test_applies_none_is_made(run, cv):
     row = ds.fans.compare(*METHODS).iloc[0]
     assert (row.test, row.difference) == ("none applies", pytest.approx(differences(ds).mean()))
     assert row[["low", "high", "p", "p_holm"]].isna().all()
+    assert "No test applies to leave-one-out" in ds.fans.table(compare=tuple(METHODS))
 
 
 def test_identical_scores_give_no_interval(run):
