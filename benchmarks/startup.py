@@ -67,8 +67,10 @@ def commands(runs: int) -> Iterator[Row]:
             ours = [_OURS, "run", "digits.csv", f"--methods=mine:{method}", option]
             both = {"ours": ours, "script": [sys.executable, "-c", script]}
             yield _in_turns(case, both, folder, runs)
-        results = str(Path(__file__).parents[1] / "paper-results/multiclass.nc")
-        for words in (["--help"], ["show", results]):
+        writer = _INSTALLS.get("earlier", _OURS)  # whose format both read
+        small = [writer, "run", "binary", "--repetitions=2", "--out=shown"]
+        subprocess.run(small, check=True, cwd=folder, capture_output=True)
+        for words in (["--help"], ["show", "shown/results.nc"]):
             installs = {name: [command, *words] for name, command in _INSTALLS.items()}
             yield _in_turns(words[0], installs, folder, runs)
 
