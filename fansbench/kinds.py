@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from pandas.api import types
@@ -9,6 +10,27 @@ from pandas.api import types
 MISSING = "(missing)"  # the name of a gap among categories
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 _DAY = pd.Timedelta(days=1)
+
+
+def as_pandas(X: Any) -> Any:
+    """Convert another library's data frame, such as one of polars, to pandas.
+
+    Anything else is returned as it is.
+    """
+    if isinstance(X, pd.DataFrame) or not nw.dependencies.is_into_dataframe(X):
+        return X
+    frame = nw.from_native(X, eager_only=True)
+    return pd.DataFrame({column.name: _pandas_column(column) for column in frame.iter_columns()})
+
+
+def _pandas_column(column: "nw.Series[Any]") -> pd.Series:
+    # Through NumPy, since the frames' own conversion needs pyarrow.
+    values = pd.Series(column.to_numpy())
+    if isinstance(column.dtype, nw.Enum):
+        return values.astype(pd.CategoricalDtype(column.dtype.categories))
+    if isinstance(column.dtype, nw.Categorical):
+        return values.astype("category")
+    return values
 
 
 def settled(column: pd.Series) -> pd.Series:
