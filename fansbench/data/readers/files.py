@@ -33,6 +33,8 @@ class DataFile:
         The classes' column, by name in any letter case or by position from 1. By default the last.
     drop : str, int or list of these, optional
         Columns to leave out.
+    keep : str, int or list of these, optional
+        Columns that are features, though they look like ids.
     text : str, int or list of these, optional
         Columns whose cells are categories exactly as written.
     groups : str or int, optional
@@ -49,6 +51,8 @@ class DataFile:
         Override what is detected.
     header : int or bool, optional
         The header's row number, True for the table's first row, or False or 0 for none.
+    day_first : bool, optional
+        Whether 01/02/2024 is the first of February, where the dates themselves do not tell.
 
     Examples
     --------
@@ -74,6 +78,8 @@ class DataFile:
     test: str | os.PathLike[str] | None = None
     min_class_rows: int | None = None
     max_rows: int | None = None
+    keep: Column | Sequence[Column] = ()
+    day_first: bool | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
