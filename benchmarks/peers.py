@@ -12,9 +12,10 @@ from sklearn.model_selection import PredefinedSplit
 from tools import Data, Row, baseline, classifier, cpu, data, fit_and_score, median_cpu, rscript
 
 from fansbench.classifiers.base import checked_parameters
+from fansbench.classifiers.dealing import deal
 from fansbench.classifiers.ensemble import PairProblem, Split
 from fansbench.classifiers.joint import predict_pair
-from fansbench.classifiers.lasso import deal, fit_lasso
+from fansbench.classifiers.lasso import fit_lasso
 from fansbench.classifiers.terms import stack
 from fansbench.classifiers.voting import class_pairs, class_probabilities
 
@@ -88,9 +89,7 @@ def lasso(runs: int) -> Iterator[Row]:
 
 def _lassos(design: np.ndarray, y: np.ndarray, runs: int) -> Row:
     noise, fold = np.zeros(len(design)), deal(y, 5, np.random.default_rng(0))
-    seconds, model = median_cpu(
-        lambda: fit_lasso(design, noise, y, 5, np.random.default_rng(0)), 5 * runs
-    )
+    seconds, model = median_cpu(lambda: fit_lasso(design, noise, y, fold), 5 * runs)
     lines = rscript("cv_glmnet.R", [np.c_[design.T, y, fold]], runs).splitlines()
     (r_seconds, r_penalty), *path = np.loadtxt(lines)
     penalties, objectives = np.transpose(path)

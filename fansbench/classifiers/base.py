@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from .ensemble import Member, PairProblem, Preparation, Split, average, chunks, 
 from .explanation import FEW_VALUES, Pair, as_explanation, as_shares, feature_names, find_pair
 from .kernels.exact import Doubles
 from .terms import KINDS, PAIR, Recipe, Terms
-from .validation import encode_classes, seed_from
+from .validation import encode_classes, encode_groups, seed_from
 from .voting import class_pairs, class_probabilities
 
 
@@ -47,6 +47,8 @@ class PairModel(NamedTuple):
 
 
 class PairwiseLasso(ClassifierMixin, BaseEstimator):
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     n_jobs: int | None
     random_state: Any
 
@@ -60,7 +62,7 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
             Parallel(self.n_jobs, prefer="threads")(delayed(function)(*each) for each in arguments)
         )
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit a model to each pair of classes.
 
         Parameters
@@ -69,6 +71,8 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
             Finite numbers.
         y : array-like of shape (n_samples,)
             Class labels. A class of one row is told from the others by its share alone.
+        groups : array-like of shape (n_samples,), optional
+            Labels, such as patients, whose rows stay together in the halves and the folds.
 
         Returns
         -------
@@ -77,11 +81,12 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         recipe, splits, seed = checked_parameters(self)
         rows, y = validate_data(self, X, y, dtype=np.float64)
         classes, codes = encode_classes(y)
+        group_codes = encode_groups(groups, len(rows))
         labels, pairs = classes.tolist(), []
 
         def tasks() -> Iterable[tuple[PairProblem, int]]:
             for a, b in class_pairs(len(classes)):  # lazily: each problem copies its rows
-                problem = pair_to_fit(rows, codes, (a, b))
+                problem = pair_to_fit(rows, codes, (a, b), group_codes)
                 pairs.append(((labels[a], labels[b]), problem.preparation))
                 yield from ((problem, index) for index in range(splits))
 

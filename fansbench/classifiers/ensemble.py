@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .dealing import Groups, deal_groups, most_folds
 from .densities import Densities, DensityOptions, Scaling
 from .kernels.exact import Doubles
-from .lasso import LinearModel, deal, fit_lasso
+from .lasso import LinearModel, fit_lasso
 from .terms import ORIGINAL, Recipe, Rows, Terms, stack
 from .voting import class_pairs
 
@@ -68,17 +69,26 @@ def average(probabilities: list[Doubles]) -> Doubles:
 class PairProblem:
     """The training rows of two classes; the second is class 1."""
 
-    def __init__(self, X: Doubles, codes: NDArray[np.intp], pair: tuple[int, int]) -> None:
+    def __init__(
+        self,
+        X: Doubles,
+        codes: NDArray[np.intp],
+        pair: tuple[int, int],
+        groups: Groups | None = None,
+    ) -> None:
         chosen = (codes == pair[0]) | (codes == pair[1])
         self.pair, self.y, X = pair, codes[chosen] == pair[1], X[chosen]
+        self.groups = np.arange(len(X)) if groups is None else groups[chosen]
         self.preparation = Preparation(X, self.y)
         self.rows = self.preparation(X)
 
 
-def pair_to_fit(X: Doubles, codes: NDArray[np.intp], pair: tuple[int, int]) -> PairProblem:
+def pair_to_fit(
+    X: Doubles, codes: NDArray[np.intp], pair: tuple[int, int], groups: Groups
+) -> PairProblem:
     """A class of one row cannot be halved. Its pairs get no features, so their shares decide."""
     has_single = np.bincount(codes)[list(pair)].min() < 2
-    return PairProblem(np.zeros((len(X), 1)) if has_single else X, codes, pair)
+    return PairProblem(np.zeros((len(X), 1)) if has_single else X, codes, pair, groups)
 
 
 def meets_codes(X: Doubles, codes: NDArray[np.intp]) -> bool:
@@ -97,24 +107,27 @@ class Split:
         self, problem: PairProblem, options: DensityOptions | None, seed: int, index: int
     ) -> None:
         rows, self._y, self.densities = problem.rows, problem.y, None
+        self._groups = problem.groups
         self._fold_seed = [*problem.pair, _FOLDS, index, seed]
         if options:
             rng = np.random.default_rng([*problem.pair, _HALVES, index // 2, seed])
-            first = deal(self._y, 2, rng) == index % 2
+            first = deal_groups(self._y, self._groups, 2, rng) == index % 2
             second = ~first
             if not 1 < self._y.sum() < len(self._y) - 1:  # a class of one row serves in both halves
                 first = second = np.ones_like(first)
             self.densities = Densities(rows.scaled[:, first], self._y[first], options)
             rows, self._y = rows.take(second), self._y[second]
+            self._groups = self._groups[second]
         self.terms = Terms(self.densities, rows)
 
     def fit(self, recipe: Recipe) -> Member:
+        folds = min(recipe.cv, most_folds(self._y, self._groups))
+        fold = deal_groups(self._y, self._groups, folds, np.random.default_rng(self._fold_seed))
         models, selected = [], []
         for blocks in self.terms.designs(recipe):
             kinds = np.concatenate([np.full(len(each.features), each.kind) for each in blocks])
             features = np.concatenate([each.features for each in blocks])
             noise = np.where(kinds == ORIGINAL, 0.0, _RATIO_NOISE)
-            rng = np.random.default_rng(self._fold_seed)
-            models.append(model := fit_lasso(stack(blocks), noise, self._y, recipe.cv, rng))
+            models.append(model := fit_lasso(stack(blocks), noise, self._y, fold))
             selected.append([kinds[model.selected], features[model.selected]])
         return Member(self.densities, models, np.concatenate(selected, axis=1).T)

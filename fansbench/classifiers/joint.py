@@ -11,13 +11,14 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..warning_net import caught_warnings
 from .base import Parameters
 from .ensemble import PairProblem, Split, average, chunks, pair_to_fit
 from .kernels.exact import Doubles
 from .terms import Recipe, Rows, Terms
+from .validation import encode_groups
 
 
 class PairResult(NamedTuple):
@@ -34,9 +35,10 @@ def predict_pair(
     X_new: Doubles,
     pair: tuple[int, int],
     classifiers: Sequence[Parameters],
+    groups: ArrayLike | None = None,
 ) -> list[PairResult]:
     start = time.thread_time()
-    problem = pair_to_fit(X, codes, pair)
+    problem = pair_to_fit(X, codes, pair, encode_groups(groups, len(X)))
     prepared = time.thread_time()
     new = [problem.preparation(X_new[chunk]) for chunk in chunks(X_new)]
     preparing_new = time.thread_time() - prepared

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
+from .dealing import Parts
 from .kernels.exact import Doubles
 from .kernels.path import cross_validate
 
@@ -32,21 +33,15 @@ class LinearModel(NamedTuple):
         return np.asarray(expit(score))
 
 
-def deal(y: NDArray[np.generic], parts: int, rng: np.random.Generator) -> NDArray[np.int64]:
-    """Give each row one of `parts` numbers at random, evenly within each class."""
-    part = np.empty(len(y), np.int64)
-    part[np.lexsort((rng.random(len(y)), y))] = np.arange(len(y)) % parts
-    return part
+def fit_lasso(design: Doubles, noise: Doubles, y: NDArray[np.bool_], fold: Parts) -> LinearModel:
+    """Fit at the penalty that the folds choose. `fold` numbers each row's, from 0.
 
-
-def fit_lasso(
-    design: Doubles, noise: Doubles, y: NDArray[np.bool_], cv: int, rng: np.random.Generator
-) -> LinearModel:
-    """`design` has a term in each row. One whose sd is within its `noise` counts as constant."""
+    `design` has a term in each row. One whose sd is within its `noise` counts as constant.
+    """
     positives = int(y.sum())
-    folds = min(cv, positives, len(y) - positives)
+    folds = int(fold.max()) + 1
     mean, beta, penalty, converged = cross_validate(
-        design, noise, 2.0 * y - 1, deal(y, folds, rng), folds if folds > 1 else 0
+        design, noise, 2.0 * y - 1, fold, folds if folds > 1 else 0
     )
     if not converged:
         warnings.warn("The lasso stopped short of its optimum.", ConvergenceWarning, stacklevel=2)

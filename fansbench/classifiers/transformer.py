@@ -1,6 +1,6 @@
 """The log density ratios as a scikit-learn transformer, for use with any classifier."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,13 +10,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..errors import whole_number
 from ..labels import list_some
+from .dealing import Groups, deal_groups
 from .densities import Densities
 from .ensemble import PairProblem, Preparation, chunks
 from .explanation import feature_names
 from .kernels.exact import Doubles
-from .lasso import deal
 from .terms import KINDS, Recipe, Terms
-from .validation import density_options, encode_classes, one_of, seed_from
+from .validation import density_options, encode_classes, encode_groups, one_of, seed_from
 from .voting import class_pairs
 
 _Fitted = list[tuple[Preparation, Densities]]
@@ -65,6 +65,8 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
     'ratio(sepal length (cm), 1/0)'
     """
 
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     def __init__(
         self,
         pairing: str | None = None,
@@ -87,7 +89,7 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
         tags.target_tags.required = True
         return tags
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Estimate the densities from all rows.
 
         Parameters
@@ -96,18 +98,23 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
             Finite numbers.
         y : array-like of shape (n_samples,)
             Class labels, with at least two rows of each.
+        groups : array-like of shape (n_samples,), optional
+            Only checked, since `fit` makes no folds. See `fit_transform`.
 
         Returns
         -------
         self
         """
-        self._fit(X, y)
+        self._fit(X, y, groups)
         return self
 
-    def _fit(self, X: ArrayLike, y: ArrayLike) -> tuple[Doubles, NDArray[np.intp]]:
+    def _fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None
+    ) -> tuple[Doubles, NDArray[np.intp], Groups]:
         pairing = one_of("pairing", self.pairing, (None, "average", "triangle"))
         recipe = Recipe(density_options(self), pairing, False, whole_number("cv", self.cv, 2))
         rows, y = validate_data(self, X, y, dtype=np.float64)
+        group_codes = encode_groups(groups, len(rows))
         self.classes_, codes = encode_classes(y)
         if single := list_some(self.classes_[np.bincount(codes) < 2].tolist()):
             raise ValueError(
@@ -115,7 +122,7 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
             )
         self._recipe, self._kinds = recipe, KINDS[: 2 if pairing else 1]
         self._pairs = self._estimate(rows, codes)
-        return rows, codes
+        return rows, codes, group_codes
 
     def _estimate(self, X: Doubles, codes: NDArray[np.intp]) -> _Fitted:
         problems = (PairProblem(X, codes, pair) for pair in class_pairs(len(self.classes_)))
@@ -148,7 +155,7 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
         check_is_fitted(self, "classes_")
         return self._apply(self._pairs, validate_data(self, X, reset=False, dtype=np.float64))
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike) -> Doubles:
+    def fit_transform(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Doubles:
         """Fit, and give each row its log ratios under the densities of the other folds.
 
         Parameters
@@ -157,13 +164,16 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
             Finite numbers.
         y : array-like of shape (n_samples,)
             Class labels, with at least two rows of each.
+        groups : array-like of shape (n_samples,), optional
+            Labels, such as patients, whose rows stay together in the folds.
 
         Returns
         -------
         ndarray of shape (n_samples, n_terms)
         """
-        rows, codes = self._fit(X, y)
-        fold = deal(codes, self._recipe.cv, np.random.default_rng(seed_from(self.random_state)))
+        rows, codes, group_codes = self._fit(X, y, groups)
+        rng = np.random.default_rng(seed_from(self.random_state))
+        fold = deal_groups(codes, group_codes, self._recipe.cv, rng)
         result = np.empty((len(rows), len(self._pairs) * len(self._kinds) * rows.shape[1]))
         for k in np.unique(fold):
             pairs = self._estimate(rows[fold != k], codes[fold != k])

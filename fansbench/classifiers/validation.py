@@ -4,11 +4,13 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..errors import whole_number
+from ..errors import InputError, whole_number
+from .dealing import Groups
 from .densities import DensityOptions
 
 
@@ -48,3 +50,20 @@ def encode_classes(y: ArrayLike) -> tuple[NDArray[Any], NDArray[np.intp]]:
     if len(classes) < 2:
         raise ValueError(f"Training needs two classes or more, but has one class: {classes[0]}.")
     return classes, codes
+
+
+def encode_groups(groups: ArrayLike | None, rows: int) -> Groups:
+    """Number the groups in order of appearance. Without any, each row is a group of its own."""
+    if groups is None:
+        return np.arange(rows)
+    labels = np.asarray(groups, dtype=object)  # or NaN among strings would become "nan"
+    if labels.shape not in ((rows,), (rows, 1)):
+        raise InputError(
+            f"groups must have one label for each of the {rows} rows, "
+            f"but has the shape {labels.shape}."
+        )
+    # Not by sorting, so that results do not depend on how the groups are named.
+    codes, _ = pd.factorize(labels.ravel())
+    if missing := np.count_nonzero(codes < 0):
+        raise InputError(f"groups has missing values, in {missing} of the {rows} rows.")
+    return np.asarray(codes, np.intp)

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from fansbench.classifiers.lasso import deal, fit_lasso
+from fansbench.classifiers.dealing import deal, most_folds
+from fansbench.classifiers.lasso import fit_lasso
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -22,7 +23,9 @@ def problem(seed, n, p, rho, signal, copies=False):
 
 def fit(X, y, cv=5, noise=0.0):
     design = np.ascontiguousarray(X.T)
-    return fit_lasso(design, np.full(len(design), noise), y, cv, np.random.default_rng(0))
+    folds = min(cv, most_folds(y, np.arange(len(y))))
+    fold = deal(y, folds, np.random.default_rng(0))
+    return fit_lasso(design, np.full(len(design), noise), y, fold)
 
 
 @settings(max_examples=80, derandomize=True, deadline=None, database=None)
@@ -86,7 +89,7 @@ def test_columns_that_vary_by_rounding_alone_leave_the_intercept():
 @pytest.mark.parametrize("n", [30, 60, 100, 226])
 def test_a_model_without_terms_ties_exactly_between_classes_of_one_size(n):
     y, design = np.arange(n) % 2 == 1, np.ones((1, n))
-    model = fit_lasso(design, np.zeros(1), y, 5, np.random.default_rng(0))
+    model = fit_lasso(design, np.zeros(1), y, deal(y, 5, np.random.default_rng(0)))
     assert (model.probability(design) == 0.5).all()
 
 

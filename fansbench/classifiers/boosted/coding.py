@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite, check_array
 
-from ...kinds import as_days, category_names, is_date, settled
+from ...kinds import as_days, as_pandas, category_names, is_date, settled
 from ..codes import find_codes
 from ..kernels.exact import Doubles
 from ..kernels.rounds import Bins
@@ -95,7 +95,8 @@ class Coding:
 
 
 def as_table(X: Any) -> Any:
-    """A DataFrame as it is, and all else as a two-dimensional array."""
+    """Give a data frame of any library as one of pandas, and all else as a 2-D array."""
+    X = as_pandas(X)
     X = pd.DataFrame(X) if np.ma.is_masked(X) else X  # or its hidden values would count
     if isinstance(X, pd.DataFrame):
         check_array(np.broadcast_to(0.0, X.shape), ensure_all_finite=False)  # for its size

@@ -1,7 +1,7 @@
 """BoostedFANS as a scikit-learn classifier."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -67,6 +67,8 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
     ['rain', 'dry']
     """
 
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     def __init__(
         self,
         max_pairs: int | None = None,
@@ -85,24 +87,33 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Fit a model to each pair of classes.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            Finite numbers, dates, text or pandas' categories, with or without gaps.
+            Finite numbers, dates, text or categories, with or without missing values. A data
+            frame may be of pandas or polars.
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), optional
             Only their ratios matter. A row of weight 0 is left out.
+        groups : array-like of shape (n_samples,), optional
+            Labels, such as patients, whose rows a member holds out together.
 
         Returns
         -------
         self
         """
         self.__dict__.pop("classes_", None)  # or a failed fit would leave a model of other columns
-        problem = BoostingProblem(self, X, y, sample_weight)
+        problem = BoostingProblem(self, X, y, sample_weight, groups)
         fits = (delayed(problem.fit)(pair) for pair in class_pairs(len(problem.classes)))
         # Threads suffice, as the kernels release the GIL.
         self._models: list[PairModel] = Parallel(self.n_jobs, prefer="threads")(fits)

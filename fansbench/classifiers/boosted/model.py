@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..dealing import Groups
 from ..kernels.exact import Doubles, Floats
 from ..kernels.rounds import Axes, Bins, Indices, Tables
 from ..kernels.simd import LANES
@@ -61,6 +62,7 @@ def fit_pair(
     codes: Bins,
     y: NDArray[np.bool_],
     weights: Doubles,
+    groups: Groups,
     max_pairs: int | None,
     rng: np.random.Generator,
 ) -> PairModel:
@@ -74,7 +76,7 @@ def fit_pair(
     layout = Layout(counts[features], coding.lines[features])
     shares = shares[features] / shares[0].sum()
     codes = codes if len(features) == len(codes) else codes[features]
-    booster = Booster(layout, codes, y, narrow, intercept, rng)
+    booster = Booster(layout, codes, y, narrow, groups, intercept, rng)
 
     def fit(pairs: Indices) -> PairModel:
         tables = booster.run(pairs)

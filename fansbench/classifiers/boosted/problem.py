@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from ...errors import whole_number
 from ..kernels.exact import Doubles
-from ..validation import encode_classes, seed_from
+from ..validation import encode_classes, encode_groups, seed_from
 from .coding import Coding, as_table
 from .model import PairModel, as_row_counts, fit_pair
 
@@ -20,7 +20,9 @@ _FEW_ROWS = 20
 
 
 class BoostingProblem:
-    def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> None:
+    def __init__(
+        self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+    ) -> None:
         self._max_pairs = checked_max_pairs(estimator)
         self._seed = seed_from(estimator.random_state)
         X = as_table(X)
@@ -28,6 +30,7 @@ class BoostingProblem:
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(X, y)
         self.classes, self._y = encode_classes(y)
+        self._groups = encode_groups(groups, len(y))
         self._weights = _weights(sample_weight, estimator.class_weight, self.classes, self._y)
         self._rows = np.flatnonzero(self._weights)
         if len(np.unique(self._y[self._rows])) == 1:
@@ -39,7 +42,9 @@ class BoostingProblem:
         rng = np.random.default_rng([*pair, self._seed])
         rows = rng.permutation(self._rows[np.isin(self._y[self._rows], pair)])
         codes, y = self._codes.take(rows, axis=1), self._y[rows] == pair[1]
-        return fit_pair(self.coding, codes, y, self._weights[rows], self._max_pairs, rng)
+        weights = self._weights[rows]
+        groups = self._groups[rows]
+        return fit_pair(self.coding, codes, y, weights, groups, self._max_pairs, rng)
 
 
 def checked_max_pairs(estimator: Any) -> int | None:

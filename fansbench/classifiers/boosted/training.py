@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from ..dealing import Groups, deal_groups
 from ..kernels.exact import Doubles, Floats
 from ..kernels.rounds import Bins, Indices, Rows, Tables, boost, workspace
 from ..kernels.simd import LANES
 from ..kernels.wide import aligned_zeros
-from ..lasso import deal
 from .bins import Layout, axes_of
 from .candidates import Candidates, Survey, curves_of, pairs_to_try
 
@@ -31,6 +31,7 @@ class Booster:
         codes: Bins,
         y: NDArray[np.bool_],
         weights: Floats,
+        groups: Groups,
         intercept: float,
         rng: np.random.Generator,
     ) -> None:
@@ -39,7 +40,7 @@ class Booster:
         self._intercept, self._rng = intercept, rng
         class_rows = np.bincount(y)[y.view(np.uint8)]
         self._doubts = (_DOUBT / (class_rows + 2 * _DOUBT)).astype(np.float32)
-        held_by = np.where(class_rows > 1, deal(y, LANES, rng), LANES)
+        held_by = np.where(class_rows > 1, deal_groups(y, groups, LANES, rng), LANES)
         signs = np.where(y, 1, -1).astype(np.float32)
         self._rows = Rows(signs, weights, held_by, aligned_zeros(len(y), LANES).ravel())
         # A class's only row counts too, though it is trained on, or nothing would speak for it.
