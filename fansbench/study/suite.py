@@ -3,46 +3,92 @@
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..data.readers.files import DataFile, read_table
+from ..data.readers.files import DataFile, as_table, read_raw
+from ..data.readers.ids import UndecidedId
+from ..data.readers.roles import as_list, matches, names_of
 from ..data.shelf import Shelf
 from ..data.suites import labels_of, members
 from ..data.table import Table
-from ..errors import InputError
+from ..errors import InputError, unknown
+
+_OPTIONS_OF_SOME_FILES = ("groups", "drop", "keep")
 
 
 class Member(NamedTuple):
-    file: DataFile
-    load: Callable[[], Table] | None
+    file: DataFile  # with the options that apply to it
+    columns: list[str]
+    load: Callable[[], Table] | None = None
     name: str | None = None
     error: str = ""
 
 
 def read_suite(given: Iterable[DataFile], shelf: Shelf, folds: int) -> dict[str, Member]:
-    """By label. Each of `given` may stand for many files, and each needs rows for `folds`."""
-    files: dict[str, DataFile] = {}
-    for each in given:
-        paths = members(str(each.path))
-        if paths and each.test:
-            raise InputError(f"{each.path} is a suite, and a test file belongs to one data file.")
-        for path in paths or [str(each.path)]:
-            if files.setdefault(path, file := replace(each, path=path)) != file:
-                raise InputError(f"{path} is listed twice. Give each a label, in a dict.")
+    """Read the files, by label. Each of `given` may stand for many, and each needs `folds` rows."""
+    files = _expand(given)
     read = [_read(file, shelf, folds) for file in files.values()]
-    if not any(each.load for each in read):
-        raise InputError("\n  ".join(["No data set could be read:", *(e.error for e in read[:10])]))
-    for error in filter(None, (each.error for each in read)):
+    errors = [member.error for member in read if member.error]
+    if len(errors) == len(read):
+        raise InputError("\n  ".join(["No data set could be read:", *errors[:10]]))
+    for error in errors:
         warnings.warn(f"Skipped {error}", stacklevel=1)
-    return dict(zip(labels_of(list(files), [each.name for each in read]), read, strict=True))
+    _check_columns_exist(files.values(), read)
+    return dict(zip(labels_of(list(files), [member.name for member in read]), read, strict=True))
+
+
+def _expand(given: Iterable[DataFile]) -> dict[str, DataFile]:
+    files: dict[str, DataFile] = {}
+    for entry in given:
+        paths = members(str(entry.path))
+        if paths and entry.test:
+            raise InputError(f"{entry.path} is a suite, and a test file belongs to one data file.")
+        for path in paths or [str(entry.path)]:
+            file = replace(entry, path=path)
+            if files.setdefault(path, file) != file:
+                raise InputError(f"{path} is listed twice. Give each a label, in a dict.")
+    return files
 
 
 def _read(file: DataFile, shelf: Shelf, folds: int) -> Member:
+    columns = []
     try:
-        table = read_table(file)
+        raw = read_raw(file, file.path)
+        columns = names_of(raw)
+        own = file if file.test else _for_columns(file, columns)
+        if own.groups != file.groups:
+            raw.notes.append(f"It has no column {file.groups!r}, so its rows are not grouped.")
+        table = as_table(own, raw)
         if (units := table.count_units()) < folds:
             what = "rows" if table.groups is None else "groups"
             raise InputError(f"{file.path}: Its {units} {what} are too few for {folds} folds.")
+    except UndecidedId:  # the file is sound, and an option would bring it in
+        raise
     except InputError as error:
-        return Member(file, None, error=str(error))
-    return Member(file, shelf.put(table), table.name)
+        return Member(file, columns, error=str(error))
+    return Member(own, columns, shelf.put(table), table.name)
+
+
+def _for_columns(file: DataFile, columns: list[str]) -> DataFile:
+    """Take out of the options the columns that this file lacks."""
+    changes: dict[str, Any] = {}
+    for option in _OPTIONS_OF_SOME_FILES:
+        wanted = as_list(getattr(file, option))
+        present = tuple(column for column in wanted if matches(column, columns))
+        if len(present) < len(wanted):
+            changes[option] = None if option == "groups" else present
+    return replace(file, **changes)
+
+
+def _check_columns_exist(files: Iterable[DataFile], read: list[Member]) -> None:
+    """Refuse a column that no file has, since a misspelt one would silently do nothing."""
+    wanted = {
+        column
+        for file in files
+        for option in _OPTIONS_OF_SOME_FILES
+        for column in as_list(getattr(file, option))
+        if not file.test
+    }
+    for column in wanted:
+        if not any(matches(column, member.columns) for member in read):
+            raise unknown("column", column, (name for member in read for name in member.columns))

@@ -123,6 +123,7 @@ def with_cell(row, column, text):
         (with_cell(4, 3, "Yes"), {}, "'Yes' in row 6 of column 'kind' differs from 'yes'"),
         (f"{HEADER}\ncm,kg,m,\n{BODY}", {}, "'cm' in row 2"),
         (f"oops,1,2,no\n{BODY}", {}, "Row 1 could be the header"),
+        (f"{CSV}1,2,3,no{',' * 16_000}x\n", {}, "Row 32 has 16004 cells"),
         (f"{CSV}1,2\n", {}, "Row 32 has 2 cells"),
         (CSV.replace(",yes", ',"yes', 1), {}, "quotation mark in row 2"),
         ("a;b\n" + "1,234;x\n2,345;y\n" * 3, {}, "--decimal"),
@@ -144,11 +145,42 @@ def test_what_is_ambiguous_or_wrong_is_named(tmp_path, content, options, message
         read(tmp_path, content, **options)
 
 
-def test_dates_are_text_however_spelt(tmp_path):
-    days = pd.date_range("2024-01-01", periods=30)
-    for spelling in ("%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%d %b %Y"):
-        table = read(tmp_path, FRAME.assign(d=days.strftime(spelling)).to_csv(index=False))
-        assert (list(table.categories), table.values[:, 2].tolist()) == ([2], list(range(30)))
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("labels", ["αβ", "да", "éè", "男女", "✓✗", "ab"])
+def test_valid_utf8_is_utf8(tmp_path, labels):
+    rows = "".join(f"{i % 7},{labels[i % 2]}\n" for i in range(60))
+    assert set(read(tmp_path, f"BMI,kind\n{rows}").y) == set(labels)
+
+
+def test_one_letter_at_the_end_of_a_long_file_decides_the_encoding(tmp_path):
+    text = "x,kind\n" + "1.5,a\n2.5,b\n" * 30_000 + "1,é\n"
+    assert read(tmp_path, text).y[-1] == "é"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"), [("cp1251", ["возврат", "отказ"]), ("cp1252", ["bestätigt", "größer"])]
+)
+def test_a_guessed_code_page_is_named(tmp_path, encoding, labels):
+    content = "".join(f"{i % 7};{labels[i % 2]}\n" for i in range(60)).encode(encoding)
+    with pytest.warns(UserWarning, match=f"Decoded as {encoding}"):
+        assert set(read(tmp_path, content).y) == set(labels)
+    assert "Decoded" not in "".join(read(tmp_path, content, encoding=encoding).notes)
+
+
+@pytest.mark.parametrize("sep", [",", ";", "\t"])
+@pytest.mark.parametrize("rows", [30, 4000])
+def test_quoted_cells_hold_lines_and_separators(tmp_path, sep, rows):
+    notes = [f'one, "two";\n{i},2,3,4\n\nit\'s\t5; six, seven' for i in range(rows)]
+    frame = pd.DataFrame(
+        {"n": np.arange(rows) % 7, "note": notes, "kind": ["a", "b"] * (rows // 2)}
+    )
+    table = read(tmp_path, frame.to_csv(index=False, sep=sep))
+    assert table.frame()["note"].tolist() == notes
+
+
+def test_two_stray_quotation_marks_do_not_swallow_the_rows_between(tmp_path):
+    with pytest.raises(InputError, match="quotation mark in row 2"):
+        read(tmp_path, CSV.replace(",yes", ',"yes', 2))
 
 
 def test_options_settle_ambiguity(tmp_path):
@@ -159,7 +191,8 @@ def test_options_settle_ambiguity(tmp_path):
 
 
 def test_what_was_read_is_said(tmp_path):
-    frame = FRAME.assign(d=["?", "u", "v"] * 10).reset_index(names="no.")
+    frame = FRAME.assign(d=["?", "u", "v"] * 10)
+    frame.insert(0, "ticket", np.arange(30) * 7)
     frame.loc[3, "kind"] = None
     table = read(tmp_path, frame.to_csv(index=False))
     assert list(describe(table)) == [
@@ -171,7 +204,7 @@ def test_what_was_read_is_said(tmp_path):
     ]
     small, identifier = doubts(table)
     assert "no (14)" in small
-    assert "'no.' looks like an id" in identifier
+    assert "'ticket' looks like an id" in identifier
     assert "30 rows (50%) are duplicates" in next(doubts(read(tmp_path, CSV + BODY)))
 
 

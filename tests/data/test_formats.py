@@ -10,6 +10,9 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import scipy.io
+import scipy.sparse
+import xlwt
 
 from fansbench import DataFile, InputError
 from fansbench.data.readers.files import read_table
@@ -97,9 +100,9 @@ def test_libsvm_with_queries_and_comments(read):
 
 
 def test_doubled_tabs_align_columns_unless_they_are_gaps(read):
-    aligned = "".join(f"{i}{chr(9) * (1 + (i < 9))}{i}.5\t{k}\n" for i, k in enumerate(KINDS))
+    aligned = "".join(f"{2 * i}{chr(9) * (1 + (i < 9))}{i}.5\t{k}\n" for i, k in enumerate(KINDS))
     for text in (aligned, f"x\tz\t\tkind\n{aligned}"):
-        assert read(text).values.tolist() == [[i, i + 0.5] for i in range(24)]
+        assert read(text).values.tolist() == [[2 * i, i + 0.5] for i in range(24)]
     gappy = read("x\tz\tkind\n1\t\ta\n\t2\tb\n" + lines("{i}\t{i}\t{kind}"))
     np.testing.assert_equal(gappy.values[:2], [[1, np.nan], [np.nan, 2]])
 
@@ -132,10 +135,10 @@ def test_parquet_keeps_its_types(tmp_path):
 
 
 def test_a_parquet_folder_is_one_table(tmp_path):
-    frame = pd.DataFrame({"x": np.arange(24.0), "kind": KINDS})
+    frame = pd.DataFrame({"x": np.arange(24.0) / 2, "kind": KINDS})
     frame.to_parquet(tmp_path / "parts", partition_cols="kind", index=False)
     X, y = DataFile(tmp_path / "parts").read()
-    assert dict(zip(X["x"], y, strict=True)) == dict(enumerate(KINDS))
+    assert dict(zip(X["x"] * 2, y, strict=True)) == dict(enumerate(KINDS))
     frame.assign(year=[1, 1, 2] * 8).to_parquet(tmp_path / "years", partition_cols="year")
     with pytest.raises(InputError, match="no clear target"):
         DataFile(tmp_path / "years").read()
@@ -162,6 +165,101 @@ def test_a_workbooks_errors_are_named(tmp_path, cell, named):
     with pytest.raises(InputError, match=f"B5 holds {named}"):
         DataFile(path := workbook(tmp_path, B5=cell)).read()
     assert DataFile(path, drop="z").read()[0].shape == (24, 1)
+
+
+def save(frame, path):
+    """Write a table in the format of its extension."""
+    if path.suffix != ".xls":
+        writer = {".csv": "to_csv", ".parquet": "to_parquet", ".dta": "to_stata"}
+        index = "write_index" if path.suffix == ".dta" else "index"
+        return getattr(frame, writer.get(path.suffix, "to_excel"))(str(path), **{index: False})
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    as_date = xlwt.easyxf(num_format_str="yyyy-mm-dd hh:mm")
+    for i, row in enumerate([list(frame), *frame.astype(object).to_numpy()]):
+        for j, cell in enumerate(row):
+            if pd.notna(cell):
+                sheet.write(i, j, cell, *[as_date] * isinstance(cell, pd.Timestamp))
+    return book.save(path)
+
+
+@pytest.mark.parametrize("extension", ["csv", "xlsx", "xls", "ods", "dta", "parquet"])
+def test_a_table_gives_the_same_numbers_in_every_format(tmp_path, extension):
+    minutes = np.arange(24) * 30_011
+    frame = pd.DataFrame(
+        {
+            "PatientID": np.arange(24) * 13 + 500,
+            "x": [0.1, np.nan, 2.5] * 8,
+            "colour": ["red", "blue", None, "red"] * 6,
+            "seen": pd.Timestamp("1970-01-01") + pd.to_timedelta(minutes, unit="min"),
+            "kind": KINDS,
+        }
+    )
+    save(frame, tmp_path / f"t.{extension}")
+    with pytest.warns(UserWarning, match="as ids: PatientID"):
+        table = read_table(DataFile(tmp_path / f"t.{extension}"))
+    expected = [frame["x"], [0, 1, np.nan, 0] * 6, minutes / 1440]
+    np.testing.assert_equal(table.values, np.column_stack(expected))
+    assert (table.dates, table.categories, table.y.tolist()) == ((2,), {1: ["red", "blue"]}, KINDS)
+
+
+@pytest.mark.parametrize("extension", ["xlsx", "parquet"])
+def test_a_duration_is_its_days_and_no_date(tmp_path, extension):
+    stay = datetime.timedelta(hours=36)
+    if extension == "parquet":
+        pd.DataFrame({"x": 1, "z": stay, "kind": KINDS}).to_parquet(path := tmp_path / "t.parquet")
+    else:
+        path = workbook(tmp_path, **{f"B{row}": stay for row in range(2, 26)})
+    table = read_table(DataFile(path))
+    assert (set(table.values[:, 1]), table.dates) == ({1.5}, ())
+
+
+@pytest.mark.parametrize("cell", ["XFD1", "XFD9", "F40"])
+def test_a_stray_cell_beside_a_workbooks_table_is_skipped(tmp_path, cell):
+    table = read_table(DataFile(workbook(tmp_path, **{cell: "checked"})))
+    assert (table.names, table.y.tolist()) == (["x", "z"], KINDS)
+    assert table.notes == [f"Skipped cells beside the table: {cell}."]
+
+
+def test_arrays_named_x_and_y(tmp_path):
+    X = np.arange(48.0).reshape(2, 24).T  # the first column is a feature, though it counts
+    labels = np.array(["yes", "no"] * 12)
+    np.savez_compressed(tmp_path / "a.npz", X=X, y=labels, other=[1])
+    scipy.io.savemat(tmp_path / "characters.mat", {"X": X, "y": labels})
+    cells = labels.astype(object).reshape(-1, 1)
+    scipy.io.savemat(tmp_path / "sparse.mat", {"X": scipy.sparse.csc_matrix(X), "Y": cells})
+    for path in tmp_path.iterdir():
+        table = read_table(DataFile(path))
+        assert (table.values.tolist(), table.y.tolist()) == (X.tolist(), labels.tolist())
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"data": np.ones((4, 2))}, "arrays named X and y, and has: data"),
+        ({"X": np.ones((2, 4)), "y": [0, 1, 0, 1]}, r"shapes are \(2, 4\) and \(4,\)"),
+        ({"X": np.ones((4, 2)), "y": np.array([0, 1, 0, 1], object)}, "allow_pickle=False"),
+    ],
+)
+def test_other_arrays_are_refused(tmp_path, arrays, message):
+    np.savez(tmp_path / "a.npz", **arrays)
+    with pytest.raises(InputError, match=message):
+        DataFile(tmp_path / "a.npz").read()
+
+
+@pytest.mark.parametrize("header", ["", "wave,t0,t1,t2\n"])
+def test_a_numbered_class_before_measurements_is_the_target(read, header):
+    body = "".join(f"{1 + i % 2:.4e},{i}.5,{i * 31},0.{i}1\n" for i in range(24))
+    table = read(header + body)
+    assert (table.y.tolist(), table.values[1].tolist()) == ([1, 2] * 12, [1.5, 31, 0.11])
+    assert table.notes[-1].startswith("The target is")
+
+
+@pytest.mark.parametrize("row", ["{sex},{i}.5,{sex},0.{i}1", "3{sex},{i}.5,1.5,0.{i}1"])
+def test_a_first_column_that_may_be_a_feature_is_not_the_target(read, row):
+    body = "".join(row.format(i=i, sex=i % 2) + "\n" for i in range(24))
+    with pytest.raises(InputError, match="'price' is continuous"):
+        read(f"a,b,c,price\n{body}")
 
 
 def test_repeating_codes_are_categories_but_a_stray_word_is_not(read):
@@ -239,13 +337,13 @@ def test_numbers_are_read_to_the_last_bit(read):
 
 def test_rare_classes_are_dropped_and_large_data_sampled_on_request(read):
     kinds = ["rare"] * 2 + ["a"] * 150 + ["b"] * 50
-    text = "x,kind\n" + "".join(f"{i},{kind}\n" for i, kind in enumerate(kinds))
+    text = "x,kind\n" + "".join(f"{i / 2},{kind}\n" for i, kind in enumerate(kinds))
     assert read(text, min_class_rows=3).row_ids.tolist() == list(range(2, 202))
     small, large = (read(text, max_rows=most) for most in (22, 102))
     assert pd.Series(small.y).value_counts().to_dict() == {"a": 15, "b": 5, "rare": 2}
-    assert small.values[:, 0].tolist() == small.row_ids.tolist()
+    assert (small.values[:, 0] * 2).tolist() == small.row_ids.tolist()
     assert set(small.row_ids) < set(large.row_ids)
-    many = "x,kind\n" + "".join(f"{i},{i % 20}\n" for i in range(400))
+    many = "x,kind\n" + "".join(f"{i / 2},{i % 20}\n" for i in range(400))
     assert len(read(many, max_rows=40).y) == 40
     assert read(text, max_rows=202).digest() == read(text).digest()
 

@@ -1,23 +1,15 @@
 import copy
-import gzip
-import io
-import json
 import pickle
 import re
-import urllib.error
-from importlib import resources
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import _openml, load_iris
 from toys import blobs
 
 import fansbench
 from fansbench import DataFile, InputError, Study
 from fansbench.data import shelf
-from fansbench.data.readers import openml
 from fansbench.execution.preflight import pack_design
 from fansbench.execution.scheduling import supply
 from fansbench.execution.worker import tables
@@ -127,55 +119,20 @@ def test_a_file_too_small_for_the_folds_is_skipped(folder):
         assert "tiny" not in labels(folder, cv=5)
 
 
-@pytest.fixture
-def service(tmp_path, monkeypatch):
-    """OpenML, as the replies that scikit-learn ships. It gives the addresses that were asked."""
-    recorded, asked = Path(str(resources.files("sklearn.datasets") / "tests/data/openml")), []
-    if not recorded.exists():
-        pytest.skip("This scikit-learn has no recorded replies")
-
-    class Reply(io.BytesIO):
-        def info(self):
-            return {}
-
-    def answer(request):
-        asked.append(request.full_url)
-        kind, number = re.search(r"(\w+)/(\d+)(/[^/]*)?$", request.full_url).group(1, 2)
-        name = {"data": "jd", "features": "jdf", "qualities": "jdq", "download": "dl"}[kind]
-        for path in recorded.glob(f"*/*-v1-{name}-{number}.*.gz"):
-            return Reply(gzip.decompress(path.read_bytes()))
-        raise urllib.error.URLError("no route")
-
-    monkeypatch.setattr(_openml, "urlopen", answer)
-    monkeypatch.setattr(_openml.time, "sleep", lambda seconds: None)
-    monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path / "cache"))
-    return asked
-
-
-def test_openml_is_fetched_once_by_the_driver(service, cli, run):
-    assert cli("fetch", "openml:61").stdout == "openml:61: 150 rows\n"
-    requests = len(service)
-    ds = run(Study("openml:61", methods=["knn"], cv=3))
-    assert (len(service), ds.accuracy.mean() > 0.9) == (requests, True)
-    assert json.loads(ds.study)["data"][""]["written"] == {"path": "openml:61"}
-    X, y = DataFile("openml:61").read()
-    assert (X.to_numpy() == load_iris().data).mean() > 0.99  # two of UCI's rows are not Fisher's
-    assert y[0] == "Iris-setosa"
-
-
-def test_openml_keeps_types_and_leaves_out_what_it_marks(service):
-    X, _ = DataFile("openml:62").read()
-    assert ("animal" in X, X["hair"].dtype, X["legs"].dtype) == (False, "category", float)
-    X, y = DataFile("openml:40945").read()
-    assert (set(y), X["age"].isna().sum(), X["sex"][0]) == ({"0", "1"}, 263, "female")
-    assert DataFile("openml:292").read()[0].shape[1] == 14  # sparse
-    with pytest.raises(InputError, match="no clear target"):
-        DataFile("openml:40589").read()
-
-
-@pytest.mark.filterwarnings("ignore:Skipped")
-def test_a_failed_download_is_skipped(service, cli):
-    assert len(set(openml.CC18)) == 72
-    with pytest.warns(UserWarning, match="Skipped openml:6: Could not fetch it"):
-        done = cli("fetch", "openml:cc18")
-    assert (done.exit_code, done.stdout.partition(":")[0]) == (1, "kr-vs-kp")
+def test_options_apply_to_the_files_that_have_the_column(folder):
+    visits = pd.read_csv(folder / "b.csv").assign(
+        patient_id=np.arange(60) // 3, site_id=[1, 2] * 30
+    )
+    visits[["patient_id", "site_id", "x0", "kind"]].to_csv(folder / "visits.csv", index=False)
+    with pytest.raises(InputError, match=r"visits\.csv: 'patient_id', 'site_id': an id that"):
+        labels(folder)
+    data = DataFile(folder, groups="patient_id", keep="site_id", drop="x1")
+    sources = design_of(Study(data, methods=["knn"], cv=3)).sources
+    assert (sources["visits"].table.names, sources["visits"].table.count_units()) == (
+        ["site_id", "x0"],
+        20,
+    )
+    assert (sources["b"].table.groups, "x1" in sources["b"].table.names) == (None, False)
+    assert "not grouped" in sources["b"].table.notes[0]
+    with pytest.raises(InputError, match=r"Unknown column 'x00'\. Did you mean 'x0'"):
+        labels(DataFile(folder, drop=["patient_id", "site_id", "x00"]))

@@ -1,6 +1,7 @@
 """Weka's ARFF, and KEEL's dialect of it."""
 
 import re
+import sys
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -10,8 +11,8 @@ import pandas as pd
 
 from ...errors import InputError
 from ...kinds import as_days
-from .raw import NO_DEFAULT, Raw, check_dense_size
-from .typed import date_notes
+from .limits import check_sparse_cells
+from .raw import NO_DEFAULT, Raw
 
 # As in Weka, commas are white space and a % begins a comment. Where values may be such as 10%-20%,
 # a % within a word does so only before a space and more words.
@@ -58,14 +59,15 @@ def read(text: str) -> Raw:
             columns[j] = _column(pd.Series(cells[:, j], index, object), attribute)
         except InputError as error:
             columns[j], faults[j] = pd.Series(np.nan, index), str(error)
-    notes = date_notes([each.name for each in attributes if each.kind == "date"])
-    notes += ["The weights of its rows are ignored."] * weighted
+    notes = ["The weights of its rows are ignored."] if weighted else []
+    dates = [j for j, attribute in enumerate(attributes) if attribute.kind == "date"]
     features, targets = (_positions(each, names) for each in (inputs, outputs))
     target = None if not targets else targets[0] if len(targets) == 1 else NO_DEFAULT
     unused = [j for j in range(len(names)) if j in targets or (features and j not in features)]
     if target is None and len(unused) == 1:
         target = unused[0]
-    return Raw(pd.DataFrame(columns).set_axis(names, axis=1), notes, target, unused, faults)
+    frame = pd.DataFrame(columns).set_axis(names, axis=1)
+    return Raw(frame, notes, target, unused, dates, faults, declares_features=True)
 
 
 def _tokens(line: str, token: re.Pattern[str] = _TOKEN_WITH_PERCENT) -> list[str]:
@@ -132,13 +134,14 @@ def _rows(lines: Lines, attributes: list[_Attribute]) -> tuple[dict[int, list[st
     zeros = [{"number": "0", "nominal": [*a.details, "?"][0]}.get(a.kind, "?") for a in attributes]
     has_percent = (a.kind == "string" or "%" in "".join(a.details) for a in attributes)
     token = _TOKEN_WITH_PERCENT if any(has_percent) else _TOKEN
-    for number, line in lines:
+    body = list(lines)
+    check_sparse_cells(sum(line.lstrip().startswith("{") for _, line in body), width)
+    for number, line in body:
         if not (cells := _tokens(line, token)):
             continue
         if len(cells) > 3 and cells[-3] == "{" and cells[-1] == "}":
             cells, weighted = cells[:-3], True
         if cells[0] == "{":
-            check_dense_size(len(rows), width)
             cells = _filled_in(cells, zeros, number)
         elif (
             len(cells) < width and len(gappy := _tokens(_EMPTY_CELL.sub("?", line), token)) == width
@@ -149,7 +152,7 @@ def _rows(lines: Lines, attributes: list[_Attribute]) -> tuple[dict[int, list[st
                 f"Row {number} has {len(cells)} values, for {width} attributes. A value with "
                 "spaces or commas needs quotes."
             )
-        rows[number] = cells
+        rows[number] = list(map(sys.intern, cells))  # or images would take 50 bytes a pixel
     if not rows:
         raise InputError("There are no rows of data.")
     return rows, weighted

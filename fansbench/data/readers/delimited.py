@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,21 +13,23 @@ import pandas as pd
 from pandas.api import types
 
 from ...errors import InputError
-from .columns import has_decimal_commas, is_number
 from .dialect import Dialect, find_dialect, is_aligned_by_tabs
 from .layout import Layout, Lines, as_table, find_layout
+from .limits import check_cells
+from .numerals import is_number, reads_with_point, shown_mark, tidy
 from .raw import Options, Raw
 
 _SAMPLE_BYTES, _SAMPLE_LINES = 60_000, 8  # at each end, at least
 _BYTES_OF_A_SHORT_COLUMN = 5_000
-_GAPS = ["", "?", "NA", "NaN", "nan", "N/A"]  # the rarer spellings take the slow way
+_MOST_SPARE_CELLS = 1_000  # in a row, past those of the table
+_MISSING = ["", "?", "NA", "NaN", "nan", "N/A"]  # the rarer spellings take the slow way
 # Older parsers round the last bit wrongly unless asked, and newer ones warn if they are.
 _EXACT: Any = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
 
 
 def read(content: bytes, options: Options) -> Raw:
     ends = _ends(content, options.header or 0)
-    dialect = find_dialect([line for lines in ends.values() for line in lines], options.sep)
+    dialect = find_dialect(ends.values(), options.sep)
     sample = {
         first + offset: [cell.strip() for cell in cells]
         for first, lines in ends.items()
@@ -44,7 +46,8 @@ def read(content: bytes, options: Options) -> Raw:
     layout = find_layout(sample, options.header)
     decimal = options.decimal or _decimal_mark(sample, layout)
     body = _Body(content, dialect, layout.first_row, layout.width, decimal)
-    parsed = body.parse(layout.widest)
+    check_cells(content.count(b"\n"), layout.usual)
+    parsed = body.parse(_checked_width(pd.Series(sample).map(len), layout.usual))
     if doubtful := body.doubtful(parsed):
         parsed = body.parse(parsed.shape[1], doubtful)
     ends_early = parsed[min(layout.width, parsed.shape[1]) - 1].isna().any()
@@ -55,7 +58,8 @@ def read(content: bytes, options: Options) -> Raw:
         wanted = [used[j] for j in positions]
         return body.parse(width, set(wanted)).loc[index, wanted]
 
-    return Raw(frame, notes, as_written=as_written, decimal="," if decimal == "," else None)
+    raw = Raw(frame, notes, has_header=layout.header is not None, as_written=as_written)
+    return raw._replace(decimal=",") if decimal == "," else raw
 
 
 def _ends(content: bytes, header: int) -> dict[int, list[str]]:
@@ -85,14 +89,24 @@ def _line_start(content: bytes, number: int) -> int:
     return position
 
 
+def _checked_width(lengths: pd.Series, usual: int) -> int:
+    """Give the longest row's cells. pandas fills every row up to it, so it must not be vast."""
+    if lengths.max() > usual + _MOST_SPARE_CELLS:
+        raise InputError(
+            f"Row {lengths.idxmax()} has {lengths.max()} cells, where most rows have {usual}. "
+            "Correct it, or see --sep and --header."
+        )
+    return int(lengths.max())
+
+
 def _decimal_mark(sample: Lines, layout: Layout) -> str:
     """A comma only if each column with one shows it, since any may be dropped or taken as text."""
-    with_commas = defaultdict(list)
+    with_commas = defaultdict(set)
     for cells in (cells for number, cells in sample.items() if number >= layout.first_row):
         for j, cell in enumerate(cells):
             if "," in cell and is_number(cell):
-                with_commas[j].append(cell)
-    return "," if with_commas and all(map(has_decimal_commas, with_commas.values())) else "."
+                with_commas[j].add(shown_mark(tidy(cell)))
+    return "," if with_commas and all("," in marks for marks in with_commas.values()) else "."
 
 
 class _Body:
@@ -114,7 +128,7 @@ class _Body:
         try:
             frame = self._parse(width, text)
         except pd.errors.ParserError:  # a longer row, or an open quote
-            frame = self._parse(self.count_cells().max(), text)
+            frame = self._parse(_checked_width(self.count_cells(), width), text)
         numbers = range(self._first_row, self._first_row + len(frame))
         if self._has_quotes and len(frame) < self._content.count(b"\n", self._start, -1) + 1:
             numbers = self.count_cells().index
@@ -124,18 +138,26 @@ class _Body:
     def doubtful(self, frame: pd.DataFrame) -> set[int]:
         """The columns that pandas may have taken wrongly, for `convert` to judge as text."""
         unparsed = [j for j, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]
-        other = "," if self.decimal == "." else "."
-        can_occur = self._has_quotes or other != self._dialect.separator
-        for j in unparsed if can_occur else ():
-            cells = (each for each in frame[j].unique().tolist() if isinstance(each, str))
-            if any(other in cell and is_number(cell.strip()) for cell in cells):
+        for j in unparsed:
+            cells = (cell for cell in frame[j].unique().tolist() if isinstance(cell, str))
+            if any(self._needs_other_columns(cell.strip()) for cell in cells):
                 return set(frame)  # beside 0,5 the cell 1.234 is a thousand and more
         return {j for j in unparsed if types.infer_dtype(frame[j]) != "string"}
+
+    def _needs_other_columns(self, cell: str) -> bool:
+        """Tell whether a cell is a number that the decimal mark of the whole file must settle."""
+        if "," in cell:
+            return is_number(cell)
+        return (
+            "." in cell and is_number(cell) and not (self.decimal == "." and reads_with_point(cell))
+        )
 
     def _parse(self, width: int, text: Collection[int]) -> pd.DataFrame:
         separator, quote = self._dialect
         text = {*text, *range(self._width, width)}  # in a row that is too long, NA is a cell
-        gaps: Any = {j: [""] if j in text else _GAPS for j in range(width)} if text else _GAPS
+        missing: Any = (
+            {j: [""] if j in text else _MISSING for j in range(width)} if text else _MISSING
+        )
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
                 self._stream(),
@@ -145,7 +167,7 @@ class _Body:
                 header=None,
                 names=range(width),
                 dtype=dict.fromkeys(text, object) or None,
-                na_values=gaps,
+                na_values=missing,
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
@@ -154,18 +176,23 @@ class _Body:
             )
 
     def count_cells(self) -> pd.Series:
-        """By row number. pandas fills a short row with gaps, and so cannot tell."""
-        counts, number = {}, self._first_row - 1
-        try:
-            for offset, cells in self._dialect.rows(io.TextIOWrapper(self._stream(), "utf-8")):
-                if "\n" in "".join(cells) and any(map(self._swallows_rows, cells)):
-                    number = self._first_row + offset - 1
-                    raise csv.Error
-                counts[number := self._first_row + offset] = len(cells)
-        except csv.Error:  # also its own, at a cell of endless length
-            message = f"A quotation mark in row {number + 1} is not closed in that row."
-            raise InputError(message) from None
-        return pd.Series(counts, dtype=np.intp)
+        """Count each row's cells. pandas fills a short row with missing values, so cannot tell."""
+        counts = {}
+        lines: list[str] = []  # of the row that is being read
 
-    def _swallows_rows(self, cell: str) -> bool:
-        return "\n" in cell and cell.count(self._dialect.separator) > 2
+        def recorded() -> Iterator[str]:
+            for line in io.TextIOWrapper(self._stream(), "utf-8"):
+                lines.append(line)
+                yield line
+
+        number = self._first_row
+        try:
+            for _, cells in self._dialect.rows(recorded()):
+                if len(lines) > 1:
+                    self._dialect.check_quotes(lines)
+                counts[number] = len(cells)
+                number += len(lines)
+                lines.clear()
+        except csv.Error:  # also at a cell of endless length
+            raise InputError(f"A quotation mark in row {number} is not closed.") from None
+        return pd.Series(counts, dtype=np.intp)

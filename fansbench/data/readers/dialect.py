@@ -3,12 +3,12 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
 from ...errors import InputError
-from .columns import is_number
+from .numerals import is_number
 
 _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "\\s+": " "}
 _NUMBER = re.compile(r"[+-]?(\d{1,3}([ .,']\d{3})+|\d*)([.,]\d+)?([eE][+-]?\d+)?")
@@ -21,37 +21,53 @@ class Dialect(NamedTuple):
     separator: str  # a space stands for any run of spaces and tabs
     quote: str
 
-    def rows(self, lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, lines: Iterable[str], strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         """Each after the number of its first line, from 0. A quoted cell may span several."""
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
         reader = csv.reader(
-            lines, delimiter=self.separator, quotechar=self.quote, skipinitialspace=True
+            lines,
+            delimiter=self.separator,
+            quotechar=self.quote,
+            skipinitialspace=True,
+            strict=strict,
         )
         start = 0
         for cells in reader:
             yield start, cells
             start = reader.line_num
 
+    def check_quotes(self, lines: list[str]) -> None:
+        """Raise `csv.Error` unless each quoted cell of a row ends where its quotation does.
 
-def find_dialect(lines: list[str], sep: str | None) -> Dialect:
+        A stray mark runs on to the next one, which is mostly at the start of a cell or within it.
+        """
+        spaces = rf"(?<={self.quote}) +(?={re.escape(self.separator)}|$)"
+        list(self.rows((re.sub(spaces, "", line) for line in lines), strict=True))
+
+
+def find_dialect(runs: Iterable[list[str]], sep: str | None) -> Dialect:
+    """Choose the dialect that best fits some runs of lines, each of which starts a row."""
     separators = [_NAMES.get(sep.lower(), sep)] if sep else [",", ";", "\t", "|", " "]
     if len(separators[0]) != 1:
         raise InputError(f"--sep takes one character, 'tab' or 'whitespace', not {sep!r}.")
-    lines = [line for line in lines if line.strip()]
-    lines = lines[: _LINES // 3] + lines[_LINES // 3 :][-_LINES:]
-    lines = [line if {'"', "'"} & set(line[:_CUT]) else line[:_CUT] for line in lines]
-    quotes = "\"'" if any("'" in line for line in lines) else '"'
-    candidates = (Dialect(*each) for each in product(separators, quotes))
-    return max(candidates, key=lambda each: _fit(each, lines))
+    runs = [[_shortened(line) for line in lines if line.strip()] for lines in runs]
+    quotes = "\"'" if any("'" in line for lines in runs for line in lines) else '"'
+    candidates = (Dialect(separator, quote) for separator, quote in product(separators, quotes))
+    return max(candidates, key=lambda dialect: _fit(dialect, list(filter(None, runs))))
 
 
-def _fit(dialect: Dialect, lines: list[str]) -> float:
-    """High where the rows are equally long, and no cell looks like several."""
+def _shortened(line: str) -> str:
+    return line if '"' in line or "'" in line else line[:_CUT]
+
+
+def _fit(dialect: Dialect, runs: list[list[str]]) -> float:
+    """Score a dialect: high where the rows are equally long, and no cell looks like several."""
     try:
-        rows = [cells for _, cells in dialect.rows(iter(lines))]
+        rows = [cells for lines in runs for _, cells in dialect.rows(iter(lines))]
     except csv.Error:  # a cell of endless length
         return 0
+    rows = rows[: _LINES // 3] + rows[_LINES // 3 :][-_LINES:]
     if dialect.separator == "\t" and is_aligned_by_tabs(rows):
         rows = [list(filter(None, cells)) for cells in rows]
     widths = Counter(min(len(cells), _CELLS) for cells in rows if len(cells) > 1)
@@ -61,12 +77,13 @@ def _fit(dialect: Dialect, lines: list[str]) -> float:
     judged = [cell.strip() for row in rows if len(row) >= width for cell in row[:_CELLS]]
     doubt = sum(_doubt(cell, dialect.separator) for cell in judged) / len(judged)
     # Or a title could tip a file of tabs, whose cells may have spaces.
-    handicap = 0.1 * (dialect.separator == " " and "\t" in lines[-1])
+    handicap = 0.1 * (dialect.separator == " " and "\t" in runs[-1][-1])
     return count / len(rows) * (1 - 0.99 * doubt) * (1 - handicap)
 
 
 def _doubt(cell: str, separator: str) -> float:
-    if _NUMBER.fullmatch(cell):
+    is_quoted = "\n" in cell or (separator in cell and separator != " ")
+    if is_quoted or _NUMBER.fullmatch(cell):
         return 0
     if _UNSPLIT.search(cell) or _SPACED_NUMBERS.match(cell):
         return 1

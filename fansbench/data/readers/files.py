@@ -2,22 +2,25 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ...errors import InputError, unknown, whole_number
-from ..classes import check_target, unlabelled_notes
+from ..classes import MAX_CLASSES, check_target, unlabelled_notes
 from ..sides import Side, check_same_columns, checked_groups, joined, with_sides
 from ..subsets import sampled, without_rare_classes
 from ..table import Table, make_table
 from . import formats, openml
 from .columns import DECIMAL, as_groups, check_same_spelling, convert
+from .dates import Dates, find_dates, read_like
+from .numerals import split_unit, tidy
 from .raw import Options, Raw
-from .roles import Column, Roles, Wanted, find_roles, key_of, names_of, with_usable_target
+from .roles import Column, Roles, Wanted, find_roles, key_of, names_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class DataFile:
     Parameters
     ----------
     path : str or path
-        CSV, TSV, whitespace-separated text, ARFF, KEEL, libsvm, xlsx or Parquet, compressed or
+        A text table, ARFF, KEEL, libsvm, a workbook, Parquet, Stata, .mat or .npz, compressed or
         not; or ``"openml:ID"``. In a `Study` it may be a suite, whose files all get the options.
     target : str or int, optional
         The classes' column, by name in any letter case or by position from 1. By default the last.
@@ -88,6 +91,12 @@ class DataFile:
             raise unknown("file format", self.file_format, formats.FORMATS)
         if not isinstance(self.header, int | None) or (self.header or 0) < 0:
             raise InputError(f"header must be a row number, true or false, not {self.header!r}.")
+        if not isinstance(self.day_first, bool | None):
+            raise InputError(f"day_first must be true or false, not {self.day_first!r}.")
+        for name in ("drop", "keep", "text"):
+            columns = getattr(self, name)
+            if not isinstance(columns, Column | Iterable):
+                raise InputError(f"{name} must be a column or a list of them, not {columns!r}.")
         for name, least in (("min_class_rows", 1), ("max_rows", 2)):
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name), least)
@@ -98,7 +107,8 @@ class DataFile:
         Returns
         -------
         X : DataFrame
-            The features, as float64 or ``category``, with NaN for missing cells.
+            The features, as float64 or ``category``, with NaN for missing cells. A date is its
+            days since 1970.
         y : Series
             The classes.
 
@@ -126,35 +136,123 @@ def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
         yield
     except InputError as error:
         raise type(error)(f"{path}: {error}") from error
+    except MemoryError as error:
+        raise InputError(f"{path}: There is not enough memory to read it.") from error
 
 
 def read_table(file: DataFile) -> Table:
-    raw, other = _read(file, file.path), None if file.test is None else _read(file, file.test)
+    return as_table(file, read_raw(file, file.path))
+
+
+def read_raw(file: DataFile, path: str | os.PathLike[str]) -> Raw:
+    """Read the columns of a file or of its test file, before any has a role."""
+    header = -1 if file.header is True else file.header
+    options = Options(file.sep, file.decimal, header, file.encoding, file.file_format, file.sheet)
+    with _naming(path):
+        if openml.is_address(path):
+            raw = openml.read(str(path))
+        else:
+            raw = formats.read(Path(path).expanduser(), options)
+    if raw.guessed_encoding:
+        note = f"Decoded as {raw.guessed_encoding}; if names look wrong, give --encoding."
+        raw.notes.append(note)
+        warnings.warn(f"{path}: {note}", stacklevel=1)
+    return raw
+
+
+class _Training(NamedTuple):
+    """The training file as it was read. Its test file is read in the same way."""
+
+    raw: Raw
+    roles: Roles
+    side: Side
+    dates: dict[str, Dates]  # those that were text
+    rare_classes: set[Any]
+
+
+def as_table(file: DataFile, raw: Raw) -> Table:
+    """Make the table of a file's columns, with the rows of its test file."""
+    tested = None if file.test is None else read_raw(file, file.test)
     with _naming(file.path):
-        known = set(map(key_of, names_of(raw))) if other else set()
-        further = [name for name in (names_of(other) if other else ()) if key_of(name) not in known]
-        roles = find_roles(Wanted(file.target, file.groups, file.drop, file.text), raw, further)
-        frame = _typed(raw, names_of(raw), roles, file.decimal)
-        roles = with_usable_target(roles, frame, raw.notes, str(file.path))
-        train, rare = _training_side(file, _side(frame, roles), roles, raw.notes)
-        table = make_table(train.X, train.y, raw.notes)._replace(name=raw.name)
-        if other is None:
-            return with_sides(table, _with_groups([train])[0], None)
-    has_commas = "," in (raw.decimal, frame.attrs[DECIMAL])
-    if has_commas and not file.decimal:  # so that 1.300 is the same in both
-        other = _read(file := replace(file, decimal=","), str(file.test))
-    with _naming(str(file.test)):
-        train, test = _with_groups(_test_side(raw, other, train, roles, file.decimal))
-        notes = raw.notes + [f"In the test set: {each}" for each in unlabelled_notes(test.y)]
-        test = test._replace(y=test.y.mask(test.y.isin(rare)))
-        X, y, _ = joined(train, test)
-        return with_sides(make_table(X.set_axis(y.index), y.astype("category"), notes), train, test)
+        roles = _roles(file, raw, tested)
+        frame = _wanted_columns(raw, names_of(raw), roles)
+        features = [name for name in frame if name not in (roles.target, roles.groups, *roles.text)]
+        dates = find_dates((frame[name] for name in features), file.day_first)
+        words = [roles.target] if _has_units(frame[roles.target]) else []
+        frame = _typed(frame, roles, dates, file.decimal, words)
+        side, rare_classes = _training_side(file, _side(frame, roles), roles, raw.notes)
+        table = make_table(side.X, side.y, raw.notes)._replace(name=raw.name)
+        if tested is None:
+            table = with_sides(table, _with_groups([side])[0], None)
+    if tested is not None:
+        if "," in (raw.decimal, frame.attrs[DECIMAL]) and not file.decimal:
+            file = replace(file, decimal=",")  # so that 1.300 is the same in both
+            tested = read_raw(file, str(file.test))
+        with _naming(str(file.test)):
+            table = _with_test_set(file, _Training(raw, roles, side, dates, rare_classes), tested)
+    names = names_of(raw)
+    dated = {*dates, *(names[j] for j in raw.dates)} - set(roles.text)
+    return table._replace(dates=tuple(j for j, name in enumerate(table.names) if name in dated))
+
+
+def _roles(file: DataFile, raw: Raw, tested: Raw | None) -> Roles:
+    further = []
+    if tested is not None:
+        known = set(map(key_of, names_of(raw)))
+        further = [name for name in names_of(tested) if key_of(name) not in known]
+    wanted = Wanted(file.target, file.groups, file.drop, file.keep, file.text)
+    roles = find_roles(wanted, raw, further)
+    for warning in roles.warnings:
+        warnings.warn(f"{file.path}: {warning}", stacklevel=1)
+    return roles
+
+
+def _wanted_columns(
+    raw: Raw, names: list[str], roles: Roles, words: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Leave out the dropped columns, and give as written those that are to be categories."""
+    for j, fault in raw.faults.items():
+        if names[j] not in roles.dropped:
+            raise InputError(f"{fault} To leave the column out, name it in --drop.")
+    frame = raw.frame.set_axis(names, axis=1)
+    as_text = set(names).intersection([*roles.text, *words, roles.groups]) - set(roles.dropped)
+    changed = [name for name in as_text if frame[name].dtype.kind != "O" or frame[name].hasnans]
+    if changed and raw.as_written:
+        positions = [names.index(name) for name in changed]
+        frame.isetitem(positions, raw.as_written(positions))
+    if roles.dropped:
+        frame = frame.drop(columns=roles.dropped, errors="ignore")
+    return frame
+
+
+def _has_units(target: pd.Series) -> bool:
+    """Tell whether classes are such as 5% and 10%, which would be no classes as numbers."""
+    return any(split_unit(tidy(str(label).strip()))[1] for label in target.unique()[:MAX_CLASSES])
+
+
+def _typed(
+    frame: pd.DataFrame,
+    roles: Roles,
+    dates: Mapping[str, Dates],
+    decimal: str | None,
+    words: Sequence[str],
+) -> pd.DataFrame:
+    """Make each column numbers or categories."""
+    for name, found in dates.items():
+        frame[name] = found.days
+    return convert(frame, decimal, {*roles.text, roles.groups or ""}, words)
+
+
+def _side(frame: pd.DataFrame, roles: Roles) -> Side:
+    groups = None if roles.groups is None else frame.pop(roles.groups)
+    y = frame.pop(roles.target)
+    return Side(frame, y if y.dtype == "category" else y.astype(float), groups)
 
 
 def _training_side(
     file: DataFile, whole: Side, roles: Roles, notes: list[str]
 ) -> tuple[Side, set[Any]]:
-    """With only the wanted rows labelled, and the classes that were dropped."""
+    """Leave only the wanted rows labelled, and give the classes that were dropped."""
     notes += unlabelled_notes(whole.y)
     if roles.by_position and whole.y.dtype != "category":
         check_target(whole.y)  # a wrong column could pass once its rare values are dropped
@@ -165,7 +263,7 @@ def _training_side(
 
 
 def _with_groups(sides: Sequence[Side]) -> list[Side]:
-    """They come as text, and get one type on all sides."""
+    """Give the groups, which come as text, one type on all sides."""
     if sides[0].groups is None:
         return list(sides)
     by_side = {i: pd.Series(side.groups, dtype=object) for i, side in enumerate(sides)}
@@ -173,63 +271,50 @@ def _with_groups(sides: Sequence[Side]) -> list[Side]:
     return [side._replace(groups=checked_groups(groups[i])) for i, side in enumerate(sides)]
 
 
-def _read(file: DataFile, path: str | os.PathLike[str]) -> Raw:
-    header = -1 if file.header is True else file.header
-    options = Options(file.sep, file.decimal, header, file.encoding, file.file_format, file.sheet)
-    with _naming(path):
-        if openml.is_address(path):
-            return openml.read(str(path))
-        return formats.read(Path(path).expanduser(), options)
-
-
-def _typed(
-    raw: Raw, names: list[str], roles: Roles, decimal: str | None, words: Sequence[str] = ()
-) -> pd.DataFrame:
-    """Without the dropped columns, and with each of the others as numbers or categories."""
-    for j, fault in raw.faults.items():
-        if names[j] not in roles.dropped:
-            raise InputError(f"{fault} To leave the column out, name it in --drop.")
-    frame, text = raw.frame.set_axis(names, axis=1), {*roles.text, roles.groups or ""}
-    as_text = (text | set(words)) - set(roles.dropped)
-    changed = (k for k in as_text & set(names) if frame[k].dtype.kind != "O" or frame[k].hasnans)
-    parsed = [names.index(name) for name in changed]
-    if parsed and raw.as_written:
-        frame.isetitem(parsed, raw.as_written(parsed))
-    if roles.dropped:
-        frame = frame.drop(columns=roles.dropped, errors="ignore")
-    return convert(frame, decimal, text, words)
-
-
-def _side(frame: pd.DataFrame, roles: Roles) -> Side:
-    groups = None if roles.groups is None else frame.pop(roles.groups)
-    y = frame.pop(roles.target)
-    return Side(frame, y if y.dtype == "category" else y.astype(float), groups)
-
-
-def _test_side(
-    raw: Raw, other: Raw, train: Side, roles: Roles, decimal: str | None
-) -> tuple[Side, Side]:
-    """Both sides with the same columns. Those that are categories in training are so in both."""
-    own, names = names_of(raw), names_of(other)
-    spelling = {key_of(name): name for name in set(own) - set(names)}
-    names = [spelling.pop(key_of(name), name) for name in names]
-    sparse = None not in (raw.first_index, other.first_index)
-    if not sparse:
-        check_same_columns(*([k for k in each if k not in roles.dropped] for each in (own, names)))
-    elif raw.first_index != other.first_index:
-        raise InputError("Only one of the two libsvm files has a feature 0.")
-    known = {**train.X, roles.target: train.y}
-    worded = (
-        k for k, v in known.items() if v.dtype == "category" and v.cat.categories.dtype.kind == "O"
-    )
-    words = [name for name in worded if name in names]
-    frame = _typed(other, names, roles, decimal, words)
-    for name in set(words) - set(roles.text):
-        check_same_spelling(known[name], frame[name])
-    test = _side(frame, roles)
+def _with_test_set(file: DataFile, training: _Training, tested: Raw) -> Table:
+    train = training.side
+    test = _test_side(file, training, tested)
     # A libsvm file ends at its last feature that is not all zeros.
     columns = max(train.X.columns, test.X.columns, key=len)
-    train, test = (
-        s._replace(X=s.X.reindex(columns=columns, fill_value=0.0)) for s in (train, test)
-    )
-    return train, test
+    sides = [s._replace(X=s.X.reindex(columns=columns, fill_value=0.0)) for s in (train, test)]
+    train, test = _with_groups(sides)
+    notes = training.raw.notes + [f"In the test set: {note}" for note in unlabelled_notes(test.y)]
+    test = test._replace(y=test.y.mask(test.y.isin(training.rare_classes)))
+    X, y, _ = joined(train, test)
+    return with_sides(make_table(X.set_axis(y.index), y.astype("category"), notes), train, test)
+
+
+def _test_side(file: DataFile, training: _Training, tested: Raw) -> Side:
+    """Read the test file's columns as the categories and dates that they are in training."""
+    roles = training.roles
+    names = _names_as_in_training(training, tested)
+    known = {**training.side.X, roles.target: training.side.y}
+    words = [name for name, column in known.items() if name in names and _holds_words(column)]
+    frame = _wanted_columns(tested, names, roles, words)
+    declared = {names[j] for j in tested.dates}
+    trained = {name: dates for name, dates in training.dates.items() if name not in declared}
+    frame = _typed(frame, roles, read_like(frame, trained), file.decimal, words)
+    for name in set(words) - set(roles.text):
+        check_same_spelling(known[name], frame[name])
+    return _side(frame, roles)
+
+
+def _holds_words(column: pd.Series) -> bool:
+    return bool(column.dtype == "category" and column.cat.categories.dtype.kind == "O")
+
+
+def _names_as_in_training(training: _Training, tested: Raw) -> list[str]:
+    """Spell the test file's columns as the training file does, and check that they are the same."""
+    trained = names_of(training.raw)
+    names = names_of(tested)
+    spelling = {key_of(name): name for name in set(trained) - set(names)}
+    names = [spelling.pop(key_of(name), name) for name in names]
+    if None in (training.raw.first_index, tested.first_index):
+        dropped = training.roles.dropped
+        check_same_columns(
+            [name for name in trained if name not in dropped],
+            [name for name in names if name not in dropped],
+        )
+    elif training.raw.first_index != tested.first_index:
+        raise InputError("Only one of the two libsvm files has a feature 0.")
+    return names

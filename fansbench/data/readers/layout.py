@@ -1,6 +1,5 @@
 """Finds the table among rows of cells: the title above it, its header and its width."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError
-from .columns import is_missing, is_number
+from .cells import is_missing
+from .numerals import has_fractions, is_number, split_unit
 
 Lines = dict[int, list[str]]  # the cells of each row, by its number in the file
 
@@ -23,7 +23,6 @@ class Layout(NamedTuple):
     first_row: int
     titles: int  # rows above the table
     usual: int  # cells in most rows
-    widest: int
     used: list[int]  # the columns that are not empty
 
     @property
@@ -33,7 +32,6 @@ class Layout(NamedTuple):
 
 def find_layout(lines: Lines, header: int | None) -> Layout:
     """`lines` is the file's first and last rows."""
-    widest = max(map(len, lines.values()), default=0)
     lines = {number: cells for number, cells in lines.items() if any(cells)}
     if len(lines) < 2:
         raise InputError("There are no rows of data.")
@@ -44,7 +42,7 @@ def find_layout(lines: Lines, header: int | None) -> Layout:
         raise InputError("There is only one column. Give the separator with --sep.")
     rows = min(_SAMPLE, max(3, _SAMPLE_CELLS // usual))
     sample = list(zip(*full[len(full) // 2 :][-rows:], strict=True))
-    numeric = [j for j in used if _holds_numbers(sample[j])]
+    numeric = [j for j in used if _are_numbers(sample[j])]
 
     if header is not None and header > 0:
         if header not in lines:
@@ -62,7 +60,7 @@ def find_layout(lines: Lines, header: int | None) -> Layout:
         sum(number < (header or body[0]) for number in lines),
         lines.get(header or 0, []),
     )
-    return Layout(header or None, names, body[0], titles, usual, widest, used)
+    return Layout(header or None, names, body[0], titles, usual, used)
 
 
 def as_table(
@@ -123,23 +121,20 @@ def _check_one_header(frame: pd.DataFrame) -> None:
             raise InputError(f"Row {again[0]} repeats the header. Remove it.")
 
 
-def _as_text(column: pd.Series) -> list[str]:
-    return [str(each).strip() for each in column.dropna()]
-
-
-def has_fractions(column: pd.Series) -> bool:
+def holds_numbers(column: pd.Series) -> bool:
+    """Tell whether a column is numbers, or text that mostly spells them."""
     if column.dtype.kind in "iuf":
-        return bool((column % 1 > 0).any())
-    return any(re.search(r"[.,]\d*[1-9]", cell) and is_number(cell) for cell in _as_text(column))
+        return True
+    return _are_numbers([str(cell).strip() for cell in column.dropna().iloc[:_SAMPLE]])
 
 
 def has_class_first(first: pd.Series, last: pd.Series) -> bool:
     """UCI's way: repeating words stand where row names would, and the last column is no class."""
     repeats_words = first.dtype.kind == "O" and not first.is_unique
-    return repeats_words and not _holds_numbers(_as_text(first)) and has_fractions(last)
+    return repeats_words and not holds_numbers(first) and has_fractions(last)
 
 
-def _holds_numbers(cells: Sequence[str]) -> bool:
+def _are_numbers(cells: Sequence[str]) -> bool:
     numbers = sum(map(is_number, cells))
     return numbers == len(cells) > 0 or numbers * 2 > len(cells) - sum(map(is_missing, cells))
 
@@ -156,6 +151,15 @@ def _is_title(cells: list[str], used: list[int], numeric: list[int]) -> bool:
     return len(filled) <= max(1, len(used) // 2) and len(filled) < len(used) - (not cells[0])
 
 
+def _is_name(cell: str, numbers: list[str]) -> bool:
+    """Tell whether a cell cannot be one of the numbers below it. A quantile's name is "25%"."""
+    if is_missing(cell) or cell in numbers:
+        return False
+    if not is_number(cell):
+        return True
+    return bool(split_unit(cell)[1]) and not any(split_unit(number)[1] for number in numbers)
+
+
 def _starts_with_header(lines: Lines, body: list[int], numeric: list[int], width: int) -> bool:
     first, rest = lines[body[0]], [lines[n] for n in body[1:] if len(lines[n]) >= width]
     if len(first) < width:
@@ -163,10 +167,7 @@ def _starts_with_header(lines: Lines, body: list[int], numeric: list[int], width
     # A word that comes again is a code, such as 5more, unless files were joined whole.
     others = [cells for cells in rest if cells != first]
     others = others if len(others) > 0.9 * len(rest) else rest
-    words = sum(
-        not (is_number(first[j]) or is_missing(first[j]) or first[j] in (row[j] for row in others))
-        for j in numeric
-    )
+    words = sum(_is_name(first[j], [cells[j] for cells in others]) for j in numeric)
     if numeric and words * 2 >= len(numeric) and words >= min(2, len(numeric)):
         return True
     counted = [first[j] for j in numeric if first[j]]

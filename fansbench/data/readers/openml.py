@@ -1,16 +1,31 @@
-"""Data sets from OpenML, through scikit-learn and its cache."""
+"""Data sets from OpenML.
 
-import contextlib
+scikit-learn's `fetch_openml` can silently change labels and drop rows, so the ARFF file is read
+here. The cache has scikit-learn's place and layout, and serves both.
+"""
+
+import gzip
+import hashlib
+import json
 import re
-import warnings
+import shutil
+import tempfile
+import zlib
+from http.client import HTTPException
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlparse
+from urllib.request import urlopen
 
-import pandas as pd
-from sklearn.datasets import fetch_openml, get_data_home
+from sklearn.datasets import get_data_home
 
 from ...errors import DownloadError, InputError, describe_error
-from .raw import NO_DEFAULT, Raw, check_dense_size
-from .typed import believed
+from . import formats
+from .raw import NO_DEFAULT, Options, Raw
+from .unpacking import unpack
+
+API = "https://www.openml.org/api/v1/json"
+_TIMEOUT_SECONDS = 60
 
 # OpenML-CC18 (Bischl et al., NeurIPS 2021). LCDB 1.1's list, which others confirm.
 CC18 = (
@@ -27,7 +42,7 @@ def is_address(path: object) -> bool:
 
 
 def members(address: str) -> list[str] | None:
-    """The addresses in a suite, or None for that of one data set."""
+    """Give the addresses in a suite, or None for that of one data set."""
     if not re.fullmatch(r"\d+|cc-?18", name := address.partition(":")[2].strip().lower()):
         raise InputError(f"OpenML data is named as openml:31 or openml:cc18, not {address!r}.")
     return None if name.isdigit() else [f"openml:{each}" for each in CC18]
@@ -36,38 +51,67 @@ def members(address: str) -> list[str] | None:
 def read(address: str) -> Raw:
     if members(address):
         raise InputError("This is a suite, and no single data set.")
-    # scikit-learn 1.9 fails on categories that pandas 3.1 takes for numbers or truth values. So
-    # it is asked for the types alone, and then for the cells as text.
-    empty = _fetch(address, nrows=0)
-    if empty.frame is None:  # it is sparse, and whole
-        check_dense_size(*empty.data.shape)
-        frame = pd.DataFrame(empty.data.toarray(), columns=empty.feature_names)
-        frame[empty.target_names] = pd.DataFrame(empty.target, dtype=object)
-    else:
-        cells = _fetch(address, dtype=object).frame
-        frame = pd.DataFrame({k: _typed(cells.pop(k), v) for k, v in empty.frame.dtypes.items()})
-    targets = [frame.columns.get_loc(name) for name in empty.target_names]
-    raw = believed(frame)._replace(name=empty.details["name"], unused=targets)
-    return raw._replace(target=targets[0] if len(targets) == 1 else NO_DEFAULT)
-
-
-def _fetch(address: str, **options: Any) -> Any:
     number = int(address.partition(":")[2])
+    description = _ask(f"{API}/data/{number}", "data_set_description")
+    features = _ask(f"{API}/data/features/{number}", "data_features")["feature"]
+    raw = formats.read(
+        _fetch(description["url"], description["md5_checksum"]), Options(file_format="arff")
+    )
+    if len(features) != raw.frame.shape[1]:
+        raise InputError("OpenML's list of its features does not fit its file.")
+
+    def flagged(flag: str) -> list[int]:
+        return [int(feature["index"]) for feature in features if feature.get(flag) == "true"]
+
+    targets = flagged("is_target")
+    return raw._replace(
+        name=description["name"],
+        target=targets[0] if len(targets) == 1 else NO_DEFAULT,
+        unused=sorted({*targets, *flagged("is_ignore"), *flagged("is_row_identifier")}),
+    )
+
+
+def _ask(url: str, key: str) -> Any:
+    """Give a part of the service's reply. One that lacks it does not stay in the cache."""
+    path = _fetch(url)
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "A network error|Invalid cache")
-            return fetch_openml(data_id=number, n_retries=1, read_csv_kwargs=options)
-    except OSError as error:
+        return json.loads(unpack(path))[key]
+    except (ValueError, LookupError, TypeError) as error:
+        path.unlink()
+        raise DownloadError(f"The reply of {url} is not OpenML's. Try again.") from error
+
+
+def _fetch(url: str, md5: str | None = None) -> Path:
+    """Give a reply's file in the cache, which is downloaded if it is absent or damaged."""
+    parts = urlparse(url)
+    if parts.scheme not in ("http", "https") or ".." in parts.path.split("/"):
+        raise InputError(f"OpenML gives its file as {url!r}, which is no plain web address.")
+    try:
+        path = Path(get_data_home(), "openml", "openml.org", f"{parts.path.lstrip('/')}.gz")
+        if _is_intact(path, md5):
+            return path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            download = Path(folder, path.name)
+            with (
+                urlopen(url, timeout=_TIMEOUT_SECONDS) as reply,
+                gzip.open(download, "wb", 6) as out,
+            ):
+                shutil.copyfileobj(reply, out)
+            if not _is_intact(download, md5):
+                raise DownloadError(f"The download of {url} has the wrong MD5 checksum.")
+            return download.replace(path)
+    except (OSError, HTTPException) as error:
         raise DownloadError(
             f"Could not fetch it ({describe_error(error)}). Without internet, run `fansbench "
-            f"fetch` elsewhere, and copy the cache to {get_data_home()}."
+            "fetch` elsewhere, and copy its cache to ~/scikit_learn_data, or name that in "
+            "SCIKIT_LEARN_DATA."
         ) from error
-    except Exception as error:  # from the service or the parser
-        raise InputError(f"scikit-learn cannot load it. {describe_error(error)}") from error
 
 
-def _typed(cells: pd.Series, dtype: Any) -> pd.Series:
-    if dtype != "category":
-        with contextlib.suppress(ValueError):
-            return cells.astype(float)
-    return cells.str.strip().str.replace(r"^'(.*)'$", r"\1", regex=True).astype("category")
+def _is_intact(path: Path, md5: str | None) -> bool:
+    try:
+        content = unpack(path)
+    except (OSError, EOFError, zlib.error):
+        return False
+    return md5 in (None, hashlib.md5(content, usedforsecurity=False).hexdigest())

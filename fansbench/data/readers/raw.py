@@ -5,19 +5,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ...errors import InputError
-
-MAX_VALUES = 250_000_000
 NO_DEFAULT = -1  # for a target, where a file names none or several
 
 
 class Options(NamedTuple):
-    sep: str | None
-    decimal: str | None
-    header: int | None  # a row number, 0 for none, or -1 for the table's first row
-    encoding: str | None
-    file_format: str | None
-    sheet: str | None
+    sep: str | None = None
+    decimal: str | None = None
+    header: int | None = None  # a row number, 0 for none, or -1 for the table's first row
+    encoding: str | None = None
+    file_format: str | None = None
+    sheet: str | None = None
 
 
 class Raw(NamedTuple):
@@ -31,16 +28,12 @@ class Raw(NamedTuple):
     notes: list[str]
     target: int | None = None  # where the file says which
     unused: Sequence[int] = ()  # no features, by the file's own account
+    dates: Sequence[int] = ()  # that the file declares; they are days since 1970 already
     faults: Mapping[int, str] = {}  # why a column must be dropped
+    declares_features: bool = False  # so none of them is taken for an id
+    has_header: bool = True
     as_written: Callable[[list[int]], pd.DataFrame] | None = None  # the text behind numbers
     decimal: str | None = None  # the mark, where numbers were found to have commas
+    guessed_encoding: str | None = None
     first_index: int | None = None  # of a libsvm file's features
     name: str | None = None  # where it has no file name
-
-
-def check_dense_size(rows: int, columns: int) -> None:
-    if rows * columns > MAX_VALUES:
-        raise InputError(
-            f"{rows:,} rows of {columns:,} features pass the limit of {MAX_VALUES:,} values, as "
-            "the data is held dense."
-        )

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,11 +9,15 @@ from typing import NamedTuple
 import pandas as pd
 
 from ...errors import InputError, unknown
+from ...labels import list_some
 from ..classes import TARGET_NAMES, why_no_target
-from .layout import has_class_first, has_fractions
+from . import ids
+from .layout import has_class_first, holds_numbers
+from .numerals import has_fractions
 from .raw import NO_DEFAULT, Raw
 
 Column = str | int
+Columns = Column | Sequence[Column]
 
 
 class Wanted(NamedTuple):
@@ -22,8 +25,9 @@ class Wanted(NamedTuple):
 
     target: Column | None
     groups: Column | None
-    drop: Column | Sequence[Column]
-    text: Column | Sequence[Column]
+    drop: Columns
+    keep: Columns
+    text: Columns
 
 
 class Roles(NamedTuple):
@@ -33,83 +37,180 @@ class Roles(NamedTuple):
     groups: str | None
     dropped: list[str]
     text: list[str]
-    by_position: bool  # the target is merely the last column
+    by_position: bool  # neither the user nor the file named the target
+    warnings: list[str]
 
 
 def names_of(raw: Raw) -> list[str]:
-    """All different, and none empty."""
+    """Give the columns names that all differ, with none empty."""
     names = [unicodedata.normalize("NFC", k) or f"column {j}" for j, k in enumerate(raw.frame, 1)]
     counts = Counter(names)
     return [f"{name} ({j})" if counts[name] > 1 else name for j, name in enumerate(names, 1)]
 
 
 def find_roles(wanted: Wanted, raw: Raw, further: Sequence[str] = ()) -> Roles:
-    """Adds to the notes. `further` are the columns that only the test set has."""
+    """Give each column its role, and add to the notes. Only the test set has `further`."""
     names = names_of(raw)
-    dropped, text = (
-        [_find(each, [*names, *further]) for each in ([k] if isinstance(k, Column) else k)]
-        for k in (wanted.drop, wanted.text)
-    )
-    target, groups = (None if each is None else _find(each, names) for each in wanted[:2])
-    if target is not None and target in (*dropped, groups):
-        other = "the groups" if target == groups else "dropped"
-        raise InputError(f"{target!r} is both the target and {other}.")
+    dropped = [_find(column, [*names, *further]) for column in as_list(wanted.drop)]
+    text = [_find(column, [*names, *further]) for column in as_list(wanted.text)]
+    kept = [_find(column, names) for column in as_list(wanted.keep)]
+    groups = None if wanted.groups is None else _find(wanted.groups, names)
+    target = None if wanted.target is None else _find(wanted.target, names)
+    _check_one_role(target, groups, dropped, kept)
     if target is None and raw.target == NO_DEFAULT:
         raise InputError("It has no clear target. Choose one with --target.")
     if target is None and raw.target is not None and names[raw.target] not in (*dropped, groups):
         target = names[raw.target]
-    dropped += [names[j] for j in raw.unused if names[j] not in (target, *dropped, *text)]
+    dropped += [names[j] for j in raw.unused if names[j] not in (target, *dropped, *text, *kept)]
     dropped = [name for name in dropped if name != groups]
-    unnamed_first = raw.frame.columns[0] in ("", "Unnamed: 0")
-    if unnamed_first and names[0] not in (target, groups, *dropped, *text):
-        first, last = (raw.frame.iloc[:, j] for j in (0, -1))
-        if target is None and has_class_first(first, last):
-            target = names[0]
-        elif not has_fractions(first):
-            dropped.append(names[0])
-            raw.notes.append("The unnamed first column is an index.")
     if dropped:
         raw.notes.append(f"Dropped: {', '.join(dropped)}.")
-    if len(left := [name for name in names if name not in (*dropped, groups)]) < 2:
-        raise InputError("No feature is left beside the target.")
-    return Roles(left[-1] if target is None else target, groups, dropped, text, target is None)
+
+    frame = raw.frame.set_axis(names, axis=1)
+    decided = {target, groups, *dropped, *kept, *(names[j] for j in [*raw.dates, *raw.faults])}
+    undecided = [name for name in names if name not in decided and not raw.declares_features]
+    row_ids = _row_ids(raw, frame, [name for name in undecided if name not in text], target)
+    warnings = []
+    if row_ids:
+        warnings.append(
+            f"Left out, as ids: {list_some(row_ids)}. --keep (keep=) makes one a feature."
+        )
+    left = [name for name in names if name not in (*dropped, *row_ids, groups)]
+    if len(left) < 2:
+        raise InputError(" ".join(["No feature is left beside the target.", *warnings]))
+    raw.notes.extend(warnings)
+
+    by_position = target is None
+    if target is None:
+        candidates = [name for name in left if name not in kept] or left
+        target = _default_target(raw, frame, candidates, text)
+        warnings += _doubts_of_target(target, candidates)
+    # A last column such as patient_id is no likelier the classes than the groups.
+    features = [name for name in undecided if name != target or ids.names_people(frame[name])]
+    repeating = [
+        name for name in features if name not in row_ids and ids.is_repeating_id(frame[name])
+    ]
+    if repeating:
+        raise ids.UndecidedId.of(repeating)
+    return Roles(target, groups, dropped + row_ids, text, by_position, warnings)
 
 
-def with_usable_target(roles: Roles, frame: pd.DataFrame, notes: list[str], file: str) -> Roles:
-    """The one column named class, label or target stands in for a last one that cannot be it."""
-    named = [k for k in frame if k.strip().casefold() in TARGET_NAMES and k != roles.groups]
-    if not roles.by_position or len(named) != 1 or named == [roles.target]:
-        return roles
-    if why_no_target(frame[roles.target]):
-        last = roles.target
-        notes.append(f"The target is {named[0]!r}, as the last column, {last!r}, holds no classes.")
-        return roles._replace(target=named[0])
-    warnings.warn(
-        f"{file}: The target is the last column, {roles.target!r}, and {named[0]!r} is a feature. "
-        "If that is wrong, give --target.",
-        stacklevel=1,
-    )
-    return roles
+def _check_one_role(
+    target: str | None, groups: str | None, dropped: list[str], kept: list[str]
+) -> None:
+    if target is not None and target in (*dropped, groups):
+        other = "the groups" if target == groups else "dropped"
+        raise InputError(f"{target!r} is both the target and {other}.")
+    for name in set(kept) & {*dropped, groups}:
+        other = "the groups" if name == groups else "dropped"
+        raise InputError(f"{name!r} is both kept as a feature and {other}.")
+
+
+def _row_ids(raw: Raw, frame: pd.DataFrame, names: list[str], target: str | None) -> list[str]:
+    """Find those of `names` that only tell the rows apart."""
+    first = frame.columns[0]
+    found = [name for name in names if ids.is_row_id(frame[name], is_first=name == first)]
+    # pandas and R write their index without a name. It repeats where tables were joined.
+    if raw.frame.columns[0] in ("", "Unnamed: 0") and first in set(names) - set(found):
+        is_class = target is None and has_class_first(frame[first], frame.iloc[:, -1])
+        if not is_class and not has_fractions(frame[first]):
+            found.insert(0, first)
+    return found
+
+
+def _default_target(raw: Raw, frame: pd.DataFrame, names: list[str], text: list[str]) -> str:
+    """Take the last of `names`, unless it holds no classes and one other clearly does."""
+    first = names[0]
+    last = names[-1]
+    if last in text or _may_be_classes(frame[last]):
+        return last
+    named = _named_as_target(names)
+    if len(named) == 1:
+        target = named[0]
+    elif not named and _starts_with_class(raw, frame[names]):
+        target = first
+    else:
+        return last
+    if target != last:
+        raw.notes.append(
+            f"The target is {target!r}, as the last column, {last!r}, holds no classes."
+        )
+    return target
+
+
+def _doubts_of_target(target: str, names: list[str]) -> list[str]:
+    named = _named_as_target(names)
+    if len(named) != 1 or named == [target]:
+        return []
+    return [
+        f"The target is the last column, {target!r}, and {named[0]!r} is a feature. "
+        "If that is wrong, give --target."
+    ]
+
+
+def _named_as_target(names: list[str]) -> list[str]:
+    return [name for name in names if name.strip().casefold() in TARGET_NAMES]
+
+
+def _may_be_classes(column: pd.Series) -> bool:
+    if column.dtype == "category" or not holds_numbers(column):
+        return not why_no_target(column)
+    numbers = pd.to_numeric(column, errors="coerce")
+    if numbers.nunique() < 2:  # they have a unit or decimal commas
+        return not has_fractions(column) and not why_no_target(column)
+    return not why_no_target(numbers)
+
+
+def _starts_with_class(raw: Raw, frame: pd.DataFrame) -> bool:
+    """Tell whether classes come before measurements, as in the UCR archive and some of UCI's."""
+    first = frame.iloc[:, 0]
+    last = frame.iloc[:, -1]
+    if raw.frame.columns[0] in ("", "Unnamed: 0") and has_class_first(first, last):
+        return True
+    if not _may_be_classes(first) or last.nunique() < 2:
+        return False
+    # Under a name of its own, a column of words or of ages is likelier a feature.
+    is_numbered = pd.to_numeric(first.astype(object), errors="coerce").min() in (-1, 0, 1)
+    if raw.has_header and not is_numbered:
+        return False
+    others = (column for _, column in frame.iloc[:, 1:].items())
+    return all(holds_numbers(column) and not _may_be_classes(column) for column in others)
+
+
+def as_list(columns: Columns | None) -> list[Column]:
+    if columns is None:
+        return []
+    return [columns] if isinstance(columns, Column) else list(columns)
 
 
 def key_of(name: str) -> str:
     return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
-def _find(wanted: Column, names: list[str]) -> str:
-    """A column by name, or by position as 3, "3" or "#3"."""
+def matches(wanted: Column, names: list[str]) -> list[str]:
+    """Find the columns that a name fits, or a position such as 3, "3" or "#3"."""
     text = str(wanted).strip()
-    named = [name for name in names if name == text] or [
-        name for name in names if key_of(name) == key_of(text)
-    ]
-    position = int(text.lstrip("#")) if re.fullmatch(r"#?-?\d+", text) else None
-    placed = names[position - 1 : position] if position and position > 0 else []
-    found = list(dict.fromkeys(placed if isinstance(wanted, int) else named + placed))
+    position = _position(text) or 0
+    placed = names[position - 1 : position] if position > 0 else []
+    if isinstance(wanted, int):
+        return placed
+    named = [name for name in names if name == text]
+    named = named or [name for name in names if key_of(name) == key_of(text)]
+    return list(dict.fromkeys(named + placed))
+
+
+def _position(text: str) -> int | None:
+    return int(text.lstrip("#")) if re.fullmatch(r"#?-?\d+", text) else None
+
+
+def _find(wanted: Column, names: list[str]) -> str:
+    text = str(wanted).strip()
+    found = matches(wanted, names)
     if len(found) > 1:
         choices = " or ".join(f"'#{names.index(name) + 1}'" for name in found)
         raise InputError(f"{text!r} fits more than one column. Give its position, as {choices}.")
-    if not found and position is not None:
+    if found:
+        return found[0]
+    if (position := _position(text)) is not None:
         raise InputError(f"There is no column {position}: positions run from 1 to {len(names)}.")
-    if not found:
-        raise unknown("column", text, names)
-    return found[0]
+    raise unknown("column", text, names)

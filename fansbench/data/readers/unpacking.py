@@ -1,0 +1,62 @@
+"""From a file on disk to its bytes, and from those to UTF-8."""
+
+import codecs
+import io
+import zipfile
+from pathlib import Path
+
+import chardet
+from pandas.io.common import get_handle, infer_compression
+
+from ...errors import InputError
+from .limits import check_bytes
+
+_CHUNK_BYTES = 2**20
+# A few letters among many digits are too little to choose among all code pages.
+_CODE_PAGES = ["cp1252", "cp1251", "gb18030"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", *_CODE_PAGES]
+
+
+def is_compressed(path: Path) -> bool:
+    return infer_compression(path, "infer") is not None
+
+
+def unpack(path: Path) -> bytes:
+    """Read a file, which may be compressed."""
+    size = path.stat().st_size
+    check_bytes(size, size)
+    if is_compressed(path):  # its true size is known only by unpacking it, here into nothing
+        with get_handle(path, "rb", compression="infer", is_text=False) as opened:
+            unpacked = 0
+            while chunk := opened.handle.read(_CHUNK_BYTES):
+                unpacked += len(chunk)
+                check_bytes(unpacked, size)
+    with get_handle(path, "rb", compression="infer", is_text=False) as opened:
+        return bytes(opened.handle.read())
+
+
+def check_archive(content: bytes) -> None:
+    """Refuse a format that is a zip file within, if its members are too large."""
+    members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+    check_bytes(sum(member.file_size for member in members), len(content))
+
+
+def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str | None]:
+    """Give text as UTF-8 with plain line ends, and its code page if that was guessed.
+
+    It stays bytes, of which pandas needs no second copy.
+    """
+    found = encoding or _detect(content)
+    if found and (encoding or found not in ("ascii", "utf-8")):
+        content = content.decode(found).encode()
+    if not found or b"\0" in content:
+        raise InputError("The file is not text. Give its --file-format or its --encoding.")
+    content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    is_guess = not encoding and found in _CODE_PAGES and not content.isascii()
+    return content, found if is_guess else None
+
+
+def _detect(content: bytes) -> str | None:
+    return chardet.detect(
+        content, max_bytes=len(content), include_encodings=_ENCODINGS, compat_names=False
+    )["encoding"]
