@@ -20,7 +20,8 @@ NO_CHANCE = "probability 0"
 FANS_FAMILY = ("FANS", "FANS2", "AODE-FANS", "AODE-FANS2")
 PAPER_METHODS = ("PLR", *FANS_FAMILY)
 VARIABLES = ("accuracy", "balanced_accuracy", "log_loss", "seconds", "n_selected")
-TIMES = ("fit_seconds", "predict_seconds")  # left out where a study has these names for its own
+# Left out where a study has these names for its own.
+TIMES = ("fit_seconds", "predict_seconds", "wall_seconds")
 FOLD, SCHEME, CHOSEN = "fold", "split_scheme", "chosen_parameters"  # only some studies have these
 # Not for grid names or metrics: they are xarray's keywords for `.sel`, or already in the Dataset.
 RESERVED = (

@@ -15,7 +15,6 @@ from fansbench.cli.main import app
 from fansbench.execution.clusters.local import local
 from fansbench.execution.scheduling.plan import Unit
 from fansbench.execution.worker.computer import CellComputer
-from fansbench.study.input_choices import with_inputs
 from fansbench.study.study import design_of
 
 
@@ -59,7 +58,7 @@ def compute():
     """The values of one cell as a worker computes them, but here, where errors come through."""
 
     def compute(study, **at):
-        design = with_inputs(design_of(study))[0]
+        design = design_of(study)
         setting, repetition, fold = design.locate({"repetition": 0, **at})
         unit = Unit((design.settings.index(setting),), repetition, fold)
         return CellComputer(design).records(unit)[0].values

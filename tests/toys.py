@@ -88,7 +88,7 @@ def held_open(folder):
 
 
 def assert_same_numbers(a, b):
-    times = ["seconds", "fit_seconds", "predict_seconds"]
+    times = ["seconds", "fit_seconds", "predict_seconds", "wall_seconds"]
     xr.testing.assert_equal(a.drop_vars(times), b.drop_vars(times))
 
 

@@ -7,6 +7,7 @@ from matplotlib.ticker import LogFormatter, StrMethodFormatter
 
 from ..errors import InputError
 from ..figures import blank, literal, look, panels
+from ..labels import list_some
 from . import ranks
 from .plots import legend, methods_of
 from .scores import Scores, direction, scores_of
@@ -14,6 +15,7 @@ from .statistics import summary, varying
 from .table import scale_of
 
 _ROW, _BAR = 0.24, 0.1  # heights, in inches
+_WALL = "wall_seconds"
 _SHORTEST = 1e-4  # seconds, for a logarithmic axis
 
 
@@ -51,6 +53,10 @@ def against_time(
     higher, (factor, name) = direction(dataset, metric, higher_is_better), scale_of(metric)
     if "seconds" not in dataset:
         raise InputError("These results have no variable 'seconds'.")
+    waiting = _mostly_waiting(dataset)
+    if waiting:
+        is_waiting = dataset["classifier"].isin(waiting)
+        dataset = dataset.assign(seconds=dataset["seconds"].where(~is_waiting, dataset[_WALL]))
     if several := dataset.sizes.get("dataset", 1) > 1:
         scores = scores_of(dataset, metric, higher)
         shown = dataset.sel(dataset=list(scores.values.index), classifier=list(scores.values))
@@ -80,11 +86,25 @@ def against_time(
         if several
         else ""
     )
-    axis.set(xscale="log", xlabel=f"CPU seconds to fit and predict{averaged}", ylabel=literal(name))
+    by_wall = f"\n(wall seconds for {list_some(waiting)}, which mostly waited)" if waiting else ""
+    xlabel = literal(f"CPU seconds to fit and predict{by_wall}{averaged}")
+    axis.set(xscale="log", xlabel=xlabel, ylabel=literal(name))
     axis.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axis.xaxis.set_minor_formatter(_Plain(minor_thresholds=(1, 0.4)))
     legend(figure, handles, list(means.index))
     return figure, remarks
+
+
+def _mostly_waiting(dataset: xr.Dataset) -> list[str]:
+    """List the methods that spent most of their time off the CPU, as one on a GPU does."""
+    if _WALL not in dataset or "classifier" not in dataset.dims:
+        return []
+    others = [name for name in dataset[_WALL].dims if name != "classifier"]
+    cpu = dataset["seconds"]
+    wall = dataset[_WALL]
+    is_timed = (wall.notnull() == cpu.notnull()).all(others)  # older cells have no wall time
+    is_waiting = is_timed & (wall.sum(others) > 2 * cpu.sum(others))
+    return list(dataset["classifier"].values[is_waiting].tolist())
 
 
 class _Plain(LogFormatter):

@@ -16,10 +16,14 @@ _POINTS, _ROWS, _FEATURES = 800, 5000, 1000
 
 def sketch(table: Table) -> dict[str, Any]:
     """Two principal components of the standardised features, and a histogram of correlations."""
-    X, y = encode(table, np.arange(len(table.y)))[0], table.y
+    y = table.y
+    X = table.given if table.origin == "sparse" else encode(table, np.arange(len(y)))[0]
     rng = np.random.default_rng(0)
-    rows, features = rng.permutation(len(X))[:_ROWS], rng.permutation(X.shape[1])[:_FEATURES]
+    rows, features = rng.permutation(len(y))[:_ROWS], rng.permutation(X.shape[1])[:_FEATURES]
     X = X[np.ix_(rows, np.sort(features))]
+    if table.origin == "sparse":
+        X = X.astype(float).toarray()
+    X = X[:, np.isfinite(X).all(axis=0)]
     X = X[:, np.ptp(X, axis=0) > 0]
     X = (X - X.min(axis=0)) / np.ptp(X, axis=0)
     X = (X - X.mean(axis=0)) / X.std(axis=0)

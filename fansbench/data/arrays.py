@@ -1,45 +1,127 @@
-"""Tables from the arrays and DataFrames of a Python program. Messages count their rows from 1."""
+"""Makes tables from the `X` and `y` of a Python program. Messages count their rows from 1."""
 
+from collections.abc import Sized
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from scipy import sparse
 
 from ..errors import InputError
-from ..kinds import as_days, is_date, settled
-from .classes import checked_array, unlabelled_notes
+from ..kinds import as_days, as_pandas, is_date, settled
+from .classes import checked_array, checked_classes, unlabelled_notes
+from .containers import count_rows, digest_rows, is_frame, take_rows
 from .readers.columns import convert
 from .table import Table, make_table
 
 
 def checked_shapes(X: Any, y: Any) -> tuple[Any, Any]:
-    X = X.toarray() if hasattr(X, "toarray") else X
+    """Check that there is a class for each row, and give X in a form whose rows can be taken."""
+    X = _indexable(X)
+    if nw.dependencies.is_into_series(y) and not isinstance(y, pd.Series):
+        labels = nw.from_native(y, series_only=True)
+        y = pd.Series(labels.to_list(), name=labels.name)
     if np.ndim(y) == 2 and np.shape(y)[1] == 1:
         y = np.ravel(y)
-    if np.ndim(X) != 2 or np.ndim(y) != 1 or len(X) != len(y) or 0 in np.shape(X):
+    shape = _shape_of(X)
+    if not shape or 0 in shape or np.ndim(y) != 1 or shape[0] != len(y):
         raise InputError(
-            f"X must be rows by features, and y a class for each row, but their shapes are "
-            f"{np.shape(X)} and {np.shape(y)}."
+            f"X must have a row for each class in y, but their shapes are {shape} and "
+            f"{np.shape(y)}."
         )
     return X, y
 
 
+def _shape_of(X: Any) -> tuple[int, ...]:
+    if hasattr(X, "shape"):
+        return tuple(X.shape)
+    return (len(X),) if isinstance(X, list) else ()
+
+
+def _indexable(X: Any) -> Any:
+    if sparse.issparse(X):
+        return X.tocsr()
+    if is_frame(X) or nw.dependencies.is_into_series(X):
+        return X
+    if hasattr(X, "__array__"):
+        return np.asarray(X)
+    if not isinstance(X, list | tuple | range):
+        return X
+    if _is_list_of_rows(X):
+        array = np.asarray(X)
+        return array if array.dtype.kind in "fiub" else np.array(X, object)
+    return list(X)
+
+
+def _is_list_of_rows(X: Any) -> bool:
+    """Say whether the items are sequences of plain values, all of one length."""
+    if not all(isinstance(row, list | tuple | np.ndarray | pd.Series) for row in X):
+        return False
+    if len({len(row) for row in X}) != 1:
+        return False
+    return all(isinstance(value, str) or not isinstance(value, Sized) for value in X[0])
+
+
 def from_arrays(X: Any, y: Any) -> Table:
     X, y = checked_shapes(X, y)
-    if isinstance(X, pd.DataFrame):
-        return _from_frame(X, y)
-    numeric = isinstance(X, np.ndarray) and X.dtype.kind in "fiub"
-    if numeric and isinstance(y, np.ndarray) and y.dtype.kind in "iubU" and not np.isinf(X).any():
+    if is_frame(X):
+        table = _from_frame(X, y)
+    elif isinstance(X, np.ndarray) and X.ndim == 2:
+        table = _from_array(X, y)
+    else:
+        table = _without_columns(X, y)
+    if isinstance(y, pd.Series):
+        table = table._replace(y_index=y.index[y.notna()])
+    return table
+
+
+def _from_array(X: Any, y: Any) -> Table:
+    is_numeric = X.dtype.kind in "fiub"
+    if is_numeric and isinstance(y, np.ndarray) and y.dtype.kind in "iubU":
         # Spares each repetition of a simulation the milliseconds that pandas takes.
         names = [f"x{j}" for j in range(X.shape[1])]
-        classes = checked_array(y)
-        table, labelled = Table(np.array(X, float, order="C"), names, {}, classes, "y", []), X
-    else:  # an array of text or objects has no types by column, so they are found as in a file
-        table = parse_as_file(pd.DataFrame(X).add_prefix("x"), y)
-        labelled = X[pd.notna(np.asarray(y, object))] if numeric else X
-    given = np.array(labelled) if numeric and X.dtype != float else None
+        table = Table(np.array(X, float, order="C"), names, {}, checked_array(y), "y", [])
+    else:
+        frame = pd.DataFrame(X).add_prefix("x")
+        table = _from_frame(frame if is_numeric else frame.apply(_as_numbers_if_all_are), y)
+    spells_numbers = X.dtype.kind in "SU" and not table.categories
+    given = None if X.dtype == float or spells_numbers else _labelled_rows(X, y)
     return table._replace(origin="array", given=given)
+
+
+def _as_numbers_if_all_are(column: pd.Series) -> pd.Series:
+    """An array has one type for all columns, so it holds numbers beside text as text."""
+    if is_date(settled(column)):
+        return column
+    try:
+        return column.replace("", None).astype(float)
+    except (TypeError, ValueError):
+        return column
+
+
+def _without_columns(X: Any, y: Any) -> Table:
+    """Make the table of a sparse matrix, or of documents, images or other objects."""
+    target = _target(y)
+    given = _labelled_rows(X, y)
+    return Table(
+        values=np.empty((count_rows(given), 0)),
+        names=[],
+        categories={},
+        y=checked_classes(target.dropna()),
+        target=str(target.name),
+        notes=unlabelled_notes(target),
+        origin="sparse" if sparse.issparse(X) else "objects",
+        given=given,
+        row_digests=digest_rows(given),
+        row_ids=np.flatnonzero(target.notna()) if target.hasnans else None,
+        unlabelled=int(target.isna().sum()),
+    )
+
+
+def _labelled_rows(X: Any, y: Any) -> Any:
+    return take_rows(X, np.flatnonzero(_target(y).notna()))
 
 
 def parse_as_file(X: pd.DataFrame, y: Any) -> Table:
@@ -65,19 +147,34 @@ def _target(y: Any) -> pd.Series:
     return target.rename(target.name or "y")
 
 
-def _from_frame(X: pd.DataFrame, y: Any) -> Table:
-    numbered, target = _numbered(X), _target(y)
-    if plain := (numbered.dtypes == np.float64).all():
-        table = make_table(numbered, target, unlabelled_notes(target))
-    else:
-        typed = {name: settled(column) for name, column in numbered.items()}
-        columns = {name: _as_number_or_text(column) for name, column in typed.items()}
-        dates = tuple(j for j, column in enumerate(typed.values()) if is_date(column))
-        table = make_table(pd.DataFrame(columns), target, unlabelled_notes(target))
-        table = table._replace(dates=dates)
-    if not plain or list(X.columns) != table.names:
-        table = table._replace(given=X[target.notna().to_numpy()].reset_index(drop=True).copy())
-    return table._replace(origin="frame")
+def _from_frame(X: Any, y: Any) -> Table:
+    frame = _numbered(as_pandas(X))
+    target = _target(y)
+    dates: tuple[int, ...] = ()
+    if not (frame.dtypes == np.float64).all():
+        columns = {name: settled(column) for name, column in frame.items()}
+        dates = tuple(j for j, column in enumerate(columns.values()) if is_date(column))
+        frame = pd.DataFrame({name: _as_number_or_text(each) for name, each in columns.items()})
+    table = make_table(frame, target, unlabelled_notes(target), allow_infinity=True)
+    given = None if _is_plain(X) else _labelled_rows(_with_usable_names(X), y)
+    return table._replace(origin="frame", given=given, dates=dates)
+
+
+def _is_plain(X: Any) -> bool:
+    """Say whether a table's own values and names make the same frame, so that it needs no copy."""
+    return (
+        isinstance(X, pd.DataFrame)
+        and (X.dtypes == np.float64).all()
+        and all(isinstance(name, str) for name in X.columns)
+        and X.index.identical(pd.RangeIndex(len(X)))
+    )
+
+
+def _with_usable_names(X: Any) -> Any:
+    """scikit-learn refuses a frame whose names are partly text and partly numbers."""
+    if isinstance(X, pd.DataFrame) and len({isinstance(name, str) for name in X.columns}) > 1:
+        return X.rename(columns=str)
+    return X
 
 
 def _as_number_or_text(column: pd.Series) -> pd.Series:

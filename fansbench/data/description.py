@@ -23,7 +23,7 @@ def facts(table: Table) -> dict[str, Any]:
     counts, gaps = np.unique(table.y, return_counts=True)[1], np.isnan(table.values).sum(axis=0)
     return {
         "rows": len(table.y),
-        "features": len(table.names),
+        "features": table.feature_count,
         "categorical": len(table.categories),
         "classes": len(counts),
         "smallest class": int(counts.min()),
@@ -42,7 +42,10 @@ def describe_briefly(table: Table) -> str:
 
 def describe(table: Table) -> Iterator[str]:
     names = table.names
-    yield f"{len(table.y):,} rows, {len(names):,} features, target {table.target!r}."
+    features = f"{table.feature_count:,} features"
+    if table.origin == "objects":
+        features = f"each a {type(next(iter(table.given))).__name__}"
+    yield f"{len(table.y):,} rows, {features}, target {table.target!r}."
     yield f"Classes: {list_counts(*np.unique(table.y, return_counts=True))}."
     if table.test_from is not None:
         yield f"The last {len(table.y) - table.test_from:,} rows are the fixed test set."
@@ -83,7 +86,10 @@ def doubts(table: Table) -> Iterator[str]:
                 "value share their class. A method can learn the ids, so name it in groups "
                 "(--groups)."
             )
-    rows = pd.util.hash_pandas_object(table.frame(), index=False)
+    if (infinite := np.isinf(table.values).any(axis=0)).any():
+        columns = list_some([table.names[j] for j in np.flatnonzero(infinite)])
+        yield f"Most methods fail on infinite values, and these columns have some: {columns}."
+    rows = _row_hashes(table)
     if table.test_from is None:
         copies, what = rows.duplicated(), "an earlier row"
     else:
@@ -95,6 +101,12 @@ def doubts(table: Table) -> Iterator[str]:
             f"{copies.sum():,} rows ({copies.mean():.0%}) are duplicates of {what}. "
             "Copies on both sides of a split make every method look better."
         )
+
+
+def _row_hashes(table: Table) -> pd.Series:
+    if table.row_digests is not None:
+        return pd.Series(table.row_digests)
+    return pd.util.hash_pandas_object(table.frame(), index=False)
 
 
 def _test_set_doubts(table: Table) -> Iterator[str]:

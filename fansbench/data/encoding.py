@@ -6,96 +6,147 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..kinds import MISSING, settled
-from .arrays import parse_as_file
+from ..errors import InputError
+from ..kinds import MISSING, as_pandas, settled
+from .containers import is_frame, take_columns, take_rows
 from .splits import Rows, Split
 from .table import Table
 
-# Raise this with any change to what a form gives, and keep the earlier way for the folders that
-# began with it. In revision 1, a DataFrame is parsed as if it were a file.
-ENCODING_REVISION = 2
+# Raise this with any change to what a method gets. A run then checks more of a folder's cells.
+INPUT_REVISION = 3
 MAX_CATEGORIES = 50
+MAX_DENSE_VALUES = 250_000_000  # of a sparse matrix, for a method that cannot take it
 
 # From the least changed to the most.
 FORMS = {
-    "raw": "the columns as they are",
+    "raw": "the data as it is",
     "undated": "dates as numbers, all else as it is",
-    "filled": "text as it is, gaps filled",
-    "gaps": "gaps as they are, any text encoded",
-    "encoded": "numbers, with any gaps filled and text encoded",
+    "filled": "text as it is, missing values filled",
+    "gaps": "missing values as they are, any text encoded",
+    "encoded": "numbers, with any missing values filled and text encoded",
 }
-KEEPS_TEXT, KEEPS_GAPS = ("raw", "undated", "filled"), ("raw", "undated", "gaps")
+KEEPS_TEXT = ("raw", "undated", "filled")
+KEEPS_MISSING = ("raw", "undated", "gaps")
+KEEPS_DATES = ("raw", "filled")
 
 
 class Input(NamedTuple):
-    """How one method gets one data set."""
+    """How a method gets a table."""
 
     form: str
-    frame: bool  # a DataFrame, and else an array
-    strings: bool = False  # text as strings, and else as pandas' categories
-    revision: int = ENCODING_REVISION
-
-
-class Features(NamedTuple):
-    """All rows of a table in some form. An array with `names` is handed over as a DataFrame."""
-
-    values: Any
-    names: list[str] | None = None
-
-    def take(self, rows: Rows) -> Any:
-        """A copy, since a method may write to its input."""
-        if isinstance(self.values, pd.DataFrame):
-            return self.values.take(rows).reset_index(drop=True).copy()
-        taken = np.ascontiguousarray(self.values[rows])
-        return taken if self.names is None else pd.DataFrame(taken, columns=self.names)
+    frame: bool  # a DataFrame, where the table could be an array too
+    strings: bool = False  # a file's text and dates as strings and datetimes, not as numbered
+    revision: int = INPUT_REVISION
 
 
 class Sample(NamedTuple):
     X_train: Any
-    y_train: NDArray[Any]
+    y_train: Any
     X_test: Any
-    y_test: NDArray[Any]
+    y_test: Any
     test_rows: Rows
+    groups: NDArray[Any] | None = None  # of the training rows, if the method takes them
 
 
-def sample(features: Features, y: NDArray[Any], split: Split) -> Sample:
-    train, test = split
-    return Sample(features.take(train), y[train], features.take(test), y[test], test)
+def sample(features: Any, table: Table, split: Split, pairwise: bool) -> Sample:
+    """Cut the training and test rows. A `pairwise` method gets the training rows' columns alone."""
+    X_train = take_rows(features, split.train)
+    X_test = take_rows(features, split.test)
+    if pairwise:
+        _check_is_square(features, table)
+        X_train = take_columns(X_train, table.ids_of(split.train))
+        X_test = take_columns(X_test, table.ids_of(split.train))
+    return Sample(X_train, table.y[split.train], X_test, table.y[split.test], split.test)
 
 
-def features_of(table: Table, train: Rows, input: Input) -> Features:
-    table = as_read_by(table, input.revision)
-    if input.form not in KEEPS_TEXT or not (table.categories or table.given is not None):
-        values, names = encode(table, train, fill=input.form not in KEEPS_GAPS)
-        return Features(values, names if input.frame else None)
-    if isinstance(table.given, np.ndarray):
-        filled = encode(table, train)[0].astype(table.given.dtype)
-        values = filled if input.form == "filled" else table.given
-        return Features(values, table.names if input.frame else None)
-    frame = _typed(table, input.strings)
-    for j in table.dates if input.form == "undated" else ():
-        frame.isetitem(j, table.values[:, j])
-    gappy = np.flatnonzero(np.isnan(table.values).any(axis=0)).tolist()
-    for j in gappy if input.form == "filled" else ():
-        frame.isetitem(j, _filled(frame.iloc[:, j], j in table.categories, train))
-    return Features(frame if input.frame else frame.to_numpy())
+def without_index(rows: Sample) -> Sample:
+    """Number the rows of frames that we made from 0, as those of an array are."""
+    for X in (rows.X_train, rows.X_test):
+        if isinstance(X, pd.DataFrame):
+            X.index = pd.RangeIndex(len(X))
+    return rows
 
 
-def as_read_by(table: Table, revision: int) -> Table:
-    if revision == 1 and isinstance(table.given, pd.DataFrame):
-        return parse_as_file(table.given, table.y)
-    return table
+def with_indexed_classes(rows: Sample, table: Table, split: Split) -> Sample:
+    """Give the classes as the Series that they were, so that pandas aligns them with X."""
+    y = pd.Series(table.y, table.y_index, name=table.target)
+    return rows._replace(y_train=y.iloc[split.train], y_test=y.iloc[split.test])
 
 
-def _typed(table: Table, strings: bool) -> pd.DataFrame:
-    frame = table.frame() if table.given is None else table.given.copy(deep=False)
+def _check_is_square(features: Any, table: Table) -> None:
+    rows = (table.test_from or len(table.y)) + table.unlabelled
+    if np.shape(features)[1:] != (rows,):
+        raise InputError(
+            f"The method takes a precomputed kernel or distances, so X needs {rows:,} columns, one "
+            f"for each row. Its shape is {np.shape(features)}."
+        )
+
+
+def features_of(table: Table, train: Rows, input: Input) -> Any:
+    """Give all rows of a table in the form that `input` names."""
+    if table.origin == "objects" or (table.origin == "sparse" and input.form == "raw"):
+        return table.given
+    if table.origin == "sparse":
+        table = _dense(table)
+    is_plain = table.given is None and not (table.categories or input.strings)
+    if input.form not in KEEPS_TEXT or is_plain:
+        values, names = encode(table, train, fill=input.form not in KEEPS_MISSING)
+        values = np.ascontiguousarray(values)
+        return pd.DataFrame(values, columns=names, copy=False) if input.frame else values
+    if input.form == "raw" and table.given is not None and is_frame(table.given) == input.frame:
+        return table.given
+    frame = _changed(typed_frame(table, input.strings), table, train, input.form)
+    return frame if input.frame else frame.to_numpy()
+
+
+def check_can_be_dense(table: Table) -> None:
+    rows, columns = table.given.shape
+    if rows * columns > MAX_DENSE_VALUES:
+        raise InputError(
+            f"X would have {rows * columns:,} values as a dense array, and the limit is "
+            f'{MAX_DENSE_VALUES:,}. If the method takes sparse input, give it input="raw".'
+        )
+
+
+def _dense(table: Table) -> Table:
+    check_can_be_dense(table)
+    values = table.given.astype(float).toarray()
+    names = [f"x{j}" for j in range(values.shape[1])]
+    return table._replace(values=values, names=names, origin="array", given=None)
+
+
+def typed_frame(table: Table, strings: bool) -> pd.DataFrame:
+    """Give a table as a pandas frame that has a type for each column."""
+    if table.origin == "frame" and table.given is not None:
+        return pd.DataFrame(as_pandas(table.given)).copy(deep=False)
+    frame = table.frame()
+    if strings or table.origin == "array":
+        for j in table.categories:
+            frame.isetitem(j, frame.iloc[:, j].astype(object).infer_objects())
+        for j in table.dates:
+            frame.isetitem(j, _as_datetimes(table.values[:, j]))
+    return frame
+
+
+def _as_datetimes(days: NDArray[np.float64]) -> NDArray[np.datetime64]:
+    milliseconds = np.round(days * 86_400_000)
+    return np.asarray(milliseconds.astype("datetime64[ms]"))
+
+
+def _changed(frame: pd.DataFrame, table: Table, train: Rows, form: str) -> pd.DataFrame:
+    """Make the changes of a form that keeps text."""
+    if form == "raw":
+        return frame
+    has_missing = table.columns_with_missing()
     for j in range(frame.shape[1]):
         column = settled(frame.iloc[:, j])
-        if j in table.categories and not strings:
-            column = column.astype("category")
-        elif j in table.categories and table.given is None:
-            column = column.astype(object).infer_objects()
-        frame.isetitem(j, column)
+        if isinstance(column.dtype, pd.StringDtype):
+            column = column.astype(object).where(column.notna(), np.nan)  # encoders refuse pd.NA
+        if j in table.dates and form not in KEEPS_DATES:
+            column = pd.Series(table.values[:, j], frame.index)
+        if has_missing[j] and form not in KEEPS_MISSING:
+            column = _filled(column, j in table.categories, train)
+        frame.isetitem(j, column.array)
     return frame
 
 
@@ -109,8 +160,12 @@ def _filled(column: pd.Series, is_text: bool, train: Rows) -> pd.Series:
     return column.fillna(known.median() if len(known) else 0.0)
 
 
+def indicator_name(column: str, category: str) -> str:
+    return f"{column}={category}"
+
+
 def encode(table: Table, train: Rows, fill: bool = True) -> tuple[NDArray[np.float64], list[str]]:
-    """Medians for missing numbers, and an indicator for each common category, missing included."""
+    """Fill missing numbers with medians, and give each common category an indicator."""
     if not table.categories and not (fill and np.isnan(table.values).any()):
         return table.values, table.names
     columns, names = [], []
@@ -119,11 +174,12 @@ def encode(table: Table, train: Rows, fill: bool = True) -> tuple[NDArray[np.flo
             codes = np.nan_to_num(column, nan=-1).astype(int)
             seen, counts = np.unique(codes[train], return_counts=True)
             for code in seen[np.argsort(-counts, kind="stable")][:MAX_CATEGORIES]:
+                category = table.categories[j][code] if code >= 0 else MISSING
                 columns.append(codes == code)
-                names.append(f"{name}={table.categories[j][code] if code >= 0 else MISSING}")
+                names.append(indicator_name(name, category))
         else:
             known = column[train][~np.isnan(column[train])]
             median = np.median(known) if len(known) else 0.0
-            columns.append(np.nan_to_num(column, nan=median) if fill else column)
+            columns.append(np.where(np.isnan(column), median, column) if fill else column)
             names.append(name)
     return np.array(columns, float).T, names

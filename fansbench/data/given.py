@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, unknown
+from ..kinds import as_pandas
 from .arrays import checked_shapes, from_arrays
+from .containers import is_frame, without_column
 from .sides import Side, checked_groups, joined, with_sides
 from .table import Table
 
@@ -18,8 +20,8 @@ class Data:
 
     Parameters
     ----------
-    X : array-like or DataFrame of shape (n_samples, n_features)
-        The features.
+    X : array-like, data frame, sparse matrix or list
+        The features, in any form that scikit-learn's ``cross_validate`` takes.
     y : array-like of shape (n_samples,)
         The classes.
     groups : array-like of shape (n_samples,) or str, optional
@@ -60,35 +62,36 @@ def from_data(data: Data) -> Table:
         X, y, groups = (*given, None)[:3]
         column = _group_column(data.X, data.groups)
         try:
-            test = _side(X, y, column if column in getattr(X, "columns", ()) else groups)
+            test = _side(X, y, column if column in _columns_of(X) else groups)
         except InputError as error:
             raise InputError(f"In the test set: {error}") from error
     whole = train if test is None else joined(train, test)
     return with_sides(from_arrays(whole.X, whole.y), train, test)._replace(truth=data.truth)
 
 
+def _columns_of(X: Any) -> list[Any]:
+    return list(as_pandas(X[:0]).columns) if is_frame(X) else []
+
+
 def _group_column(X: Any, groups: Any) -> Any:
-    """The column of X that `groups` names, or that it is a copy of."""
-    columns = list(getattr(X, "columns", ()))
+    """Find the column of X that `groups` names, or that it is a copy of."""
+    columns = _columns_of(X)
     if isinstance(groups, str):
         if groups not in columns:
             raise unknown("column of groups", groups, columns)
         return groups
+    if groups is None:
+        return None
     given = np.asarray(groups, object).tolist()
-    return next(
-        (
-            name
-            for name in columns
-            if groups is not None and np.asarray(X[name], object).tolist() == given
-        ),
-        None,
-    )
+    copies = (name for name in columns if np.asarray(X[name], object).tolist() == given)
+    return next(copies, None)
 
 
 def _side(X: Any, y: Any, groups: Any) -> Side:
     X, y = checked_shapes(X, y)
     if (column := _group_column(X, groups)) is not None:
-        X, groups = X.drop(columns=column), X[column]
+        groups = as_pandas(X)[column]
+        X = without_column(X, column)
     if groups is None:
         return Side(X, y, None)
     if np.shape(groups) != (len(y),):
@@ -96,4 +99,4 @@ def _side(X: Any, y: Any, groups: Any) -> Side:
             f"groups must have one entry for each of the {len(y):,} rows, but its shape is "
             f"{np.shape(groups)}."
         )
-    return Side(X, y, checked_groups(pd.Series(list(groups), range(1, len(y) + 1))))
+    return Side(X, y, checked_groups(pd.Series(np.asarray(groups, object), range(1, len(y) + 1))))

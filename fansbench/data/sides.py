@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..errors import InputError
-from ..kinds import is_date, settled
+from ..errors import InputError, describe_error
+from ..kinds import as_pandas, is_date, settled
 from ..labels import list_some
+from .containers import concatenated, is_frame
 from .splits import shared_groups
 from .table import Table
 
@@ -65,18 +66,27 @@ def joined(train: Side, test: Side) -> Side:
 
 
 def _joined_features(train: Any, test: Any) -> Any:
-    if isinstance(train, pd.DataFrame) and isinstance(test, pd.DataFrame):
-        check_same_columns(list(train), list(test))
-    elif np.shape(train)[1] != np.shape(test)[1]:
+    if is_frame(train) and is_frame(test):
+        check_same_columns(list(as_pandas(train[:0])), list(as_pandas(test[:0])))
+    elif _width(train) != _width(test):
         raise InputError(
-            f"The test set has {np.shape(test)[1]:,} columns, and the training data "
-            f"{np.shape(train)[1]:,}."
+            f"The test set has {_width(test):,} columns, and the training data {_width(train):,}."
         )
-    elif isinstance(train, pd.DataFrame):
-        test = pd.DataFrame(test, columns=train.columns)
-    else:
-        return np.concatenate([train, test])
-    return pd.concat([_joined_column(train[name], test[name]) for name in train], axis=1)
+    if isinstance(train, pd.DataFrame):
+        test = pd.DataFrame(as_pandas(test), columns=train.columns)
+        columns = [_joined_column(train[name], test[name]) for name in train]
+        return pd.concat(columns, axis=1).set_axis(train.index.append(test.index))
+    try:
+        return concatenated(train, test)
+    except Exception as error:  # each library has its own kinds
+        raise InputError(
+            f"The test set is not of the same type as the training data. {describe_error(error)}"
+        ) from error
+
+
+def _width(X: Any) -> int:
+    shape: tuple[int, ...] = getattr(X, "shape", ())
+    return int(shape[1]) if len(shape) > 1 else 0
 
 
 def _joined_column(train: pd.Series, test: pd.Series) -> pd.Series:

@@ -28,10 +28,11 @@ def from_splitter(given: Any, table: Table, seed: int) -> Splits:
         splitter.random_state = seed if reshuffles else 0
     splitter = _for_labelled_rows(splitter, table)
     X = table.values if table.origin == "array" else table.frame()
-    X, groups = X if table.given is None else table.given, copy.copy(table.groups)
+    X = copy.deepcopy(X if table.given is None else table.given)
+    groups = copy.copy(table.groups)
     try:
         with seeded_globally(seed), caught_warnings():
-            pairs = list(_checked(splitter.split(X.copy(), table.y.copy(), groups), table, name))
+            pairs = list(_checked(splitter.split(X, table.y.copy(), groups), table, name))
     except InputError:
         raise
     except Exception as error:  # from the splitter

@@ -1,160 +1,229 @@
-"""Whether an estimator can take gaps or text: what it claims, and what a trial shows."""
+"""Tells from scikit-learn's tags whether a method can take some columns. Nothing is fitted.
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+The columns are followed through the method, step by step, as its data would be.
+"""
+
+import contextlib
+from collections.abc import Iterator, Mapping
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from sklearn.base import clone
-from sklearn.compose import ColumnTransformer
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.feature_selection import SelectorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    OrdinalEncoder,
+    PolynomialFeatures,
+    TargetEncoder,
+)
 from sklearn.utils import get_tags
 
-from ..kinds import is_date, settled
+from ..data.containers import take_columns
+from ..warning_net import caught_warnings
 from .boosters import library_of, unfitted_copy
-from .structure import column_choices, components, is_transparent, members, package_of, steps_of
+from .columns import DATES, MISSING, MIXED, SPARSE, TEXT, Column, contents_of, pooled
+from .structure import is_estimator, is_foreign, is_search, members, package_of
 
-GAPS, TEXT, DATES = "gaps", "text", "dates"
-_KNOWN = ("sklearn", "fansbench", "xgboost", "lightgbm", "catboost")
-
-
-def is_foreign(estimator: Any) -> bool:
-    """Whether it is code of which we know nothing, such as a user's own."""
-    return package_of(estimator) not in _KNOWN
-
-
-def has_own_code(estimator: Any) -> bool:
-    """Whether a component is foreign, or calls a function that it was given."""
-    functions = [getattr(each, "func", None) for each in components(estimator)]
-    functions += [each for each in column_choices(estimator) if package_of(each) != "sklearn"]
-    return any(map(is_foreign, components(estimator))) or any(map(callable, functions))
-
-
-def claims(estimator: Any) -> set[str]:
-    """What some component says that it takes. The whole may still not."""
-    found = set().union(*map(_own_claims, components(estimator, is_transparent)))
-    if any(isinstance(each, ColumnTransformer) for each in components(estimator)):
-        return {GAPS, TEXT, DATES}
-    return found
+_ANYTHING = frozenset([MISSING, TEXT, DATES, SPARSE, MIXED])
+# Classifiers that hand their input on to others, and what they let through. Their tags may not say.
+_LET_THROUGH = {
+    "BaggingClassifier": _ANYTHING,
+    "CalibratedClassifierCV": _ANYTHING,
+    "FixedThresholdClassifier": _ANYTHING,
+    "OneVsRestClassifier": _ANYTHING,
+    "StackingClassifier": _ANYTHING,
+    "TunedThresholdClassifierCV": _ANYTHING,
+    "VotingClassifier": _ANYTHING,
+    "OneVsOneClassifier": frozenset([MISSING, SPARSE]),
+    "SelfTrainingClassifier": frozenset([MISSING, SPARSE]),
+    "AdaBoostClassifier": frozenset([SPARSE]),
+}
 
 
-def _is_booster(estimator: Any) -> bool:
-    return bool(library_of(estimator)) or isinstance(estimator, HistGradientBoostingClassifier)
+class _Refusal(Exception):
+    """A step cannot take what reaches it."""
 
 
-def _own_claims(estimator: Any) -> set[str]:
-    if _is_booster(estimator) or package_of(estimator) == "interpret":
-        return {GAPS, TEXT}
-    if (
-        is_transparent(estimator)
-        and hasattr(estimator, "predict")
-        and any(True for _ in members(estimator))
-    ):
-        return set()  # its members speak for it
+def refusal(estimator: Any, columns: list[Column]) -> str:
+    """Say why the estimator cannot take the columns. The text is empty if it can."""
     try:
-        tags = get_tags(estimator).input_tags
-        gaps, text = tags.allow_nan, tags.categorical or tags.string
+        _follow(estimator, columns)
+    except _Refusal as refused:
+        return str(refused)
+    return ""
+
+
+def is_unknown_step(step: Any) -> bool:
+    """Say whether no tag tells what a step takes and gives. It is then trusted with anything."""
+    if isinstance(step, FunctionTransformer):
+        return not (step.validate or step.func is None or isinstance(step.func, np.ufunc))
+    if isinstance(step, FrozenEstimator):
+        return True  # it was fitted to the user's own columns, so no other form would be right
+    is_container = isinstance(step, Pipeline | ColumnTransformer | FeatureUnion)
+    is_step = hasattr(step, "transform") or hasattr(step, "fit_resample")
+    return is_step and is_foreign(step) and not (is_container or hasattr(step, "predict"))
+
+
+def _follow(step: Any, columns: list[Column]) -> list[Column]:
+    """Give the columns that a step hands on, as far as they are known."""
+    if step is None or isinstance(step, str):
+        return [] if step == "drop" else columns
+    if not columns or is_unknown_step(step):
+        return []
+    if isinstance(step, Pipeline):
+        for _, inner in step.steps:
+            columns = _follow(inner, columns)
+        return columns
+    if isinstance(step, ColumnTransformer):
+        return _follow_by_column(step, columns)
+    if isinstance(step, FeatureUnion):
+        branches = [_follow(inner, columns) for _, inner in step.transformer_list]
+        return pooled([column for branch in branches for column in branch])
+    takes, receivers = _handed_on(step) or (_takes(step), [])
+    if refused := contents_of(columns) - takes:
+        raise _Refusal(f"{type(step).__name__} takes no {' or '.join(sorted(refused))}.")
+    if isinstance(step, HistGradientBoostingClassifier):
+        _check_categories(step, columns)
+    for receiver in receivers:
+        _follow(receiver, columns)
+    return _output(step, columns)
+
+
+def _handed_on(estimator: Any) -> tuple[frozenset[str], list[Any]] | None:
+    """Give what an estimator lets through, and to which others, if it hands its input on."""
+    if not is_estimator(estimator):
+        return None
+    names = [kind.__name__ for kind in type(estimator).__mro__]
+    name = next((name for name in names if name in _LET_THROUGH), None)
+    if name is None:
+        return (_ANYTHING, list(_candidates(estimator))) if is_search(estimator) else None
+    receivers = list(members(estimator))
+    if name == "StackingClassifier":
+        receivers = [member for _, member in estimator.estimators]
+        if estimator.passthrough:
+            receivers.append(estimator.final_estimator or LogisticRegression())
+    return (_LET_THROUGH[name], receivers) if receivers else None
+
+
+def _candidates(search: Any) -> Iterator[Any]:
+    """Yield a search's first candidate, and each single change that is more than another number."""
+    grids = getattr(search, "param_grid", getattr(search, "param_distributions", {}))
+    for grid in [grids] if isinstance(grids, Mapping) else grids:
+        listed = {
+            name: [value for value in values if not _is_number(value)]
+            for name, values in grid.items()
+            if isinstance(values, list | tuple)
+        }
+        first = {name: values[0] for name, values in listed.items() if values}
+        changes = [{name: value} for name, values in listed.items() for value in values[1:]]
+        for change in [{}, *changes]:
+            with contextlib.suppress(ValueError):  # a misspelt name, which the fit will report
+                parameters = {name: _copy(value) for name, value in (first | change).items()}
+                yield unfitted_copy(search.estimator).set_params(**parameters)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _copy(value: Any) -> Any:
+    return unfitted_copy(value) if is_estimator(value) else value
+
+
+def _takes(step: Any) -> frozenset[str]:
+    """Give what a single estimator takes besides numbers."""
+    if library_of(step):
+        return _ANYTHING - {DATES}  # through its adapter
+    if isinstance(step, HistGradientBoostingClassifier):
+        return _ANYTHING - {DATES, SPARSE}
+    if isinstance(step, FunctionTransformer) and not step.validate:
+        return _ANYTHING if step.func is None else frozenset([MISSING, SPARSE])
+    try:
+        tags = get_tags(step)
     except (AttributeError, TypeError):  # it does not derive from BaseEstimator
-        gaps = text = False
-    if hasattr(estimator, "predict"):
-        # scikit-learn's CategoricalNB wants its categories as numbers.
-        text = text and package_of(estimator) != "sklearn"
-        return {kind for kind, can in ((GAPS, gaps), (TEXT, text)) if can}
-    if text or is_foreign(estimator) or isinstance(estimator, FunctionTransformer):
-        return {GAPS, TEXT, DATES}
-    if type(estimator).__module__.startswith("sklearn.impute"):
-        counts = getattr(estimator, "strategy", "") in ("most_frequent", "constant")
-        return {GAPS, TEXT} if counts else {GAPS}
-    return set()
+        return frozenset()
+    if tags.no_validation:
+        return _ANYTHING
+    is_classifier = hasattr(step, "predict")
+    takes_text = tags.input_tags.string or tags.input_tags.categorical
+    if is_classifier and package_of(step) == "sklearn":
+        takes_text = False  # CategoricalNB wants its categories as numbers
+    if isinstance(step, SimpleImputer):
+        takes_text = step.strategy in ("most_frequent", "constant")
+    found = {
+        MISSING: tags.input_tags.allow_nan,
+        SPARSE: tags.input_tags.sparse,
+        TEXT: takes_text,
+        DATES: takes_text and not is_classifier,
+        MIXED: takes_text and package_of(step) != "sklearn",
+    }
+    return frozenset(kind for kind, is_taken in found.items() if is_taken)
 
 
-class Trial(NamedTuple):
-    columns: int  # that reach the last step
-    answers: Any = None  # its predictions, if it had to be fitted
+def _output(step: Any, columns: list[Column]) -> list[Column]:
+    if isinstance(step, MissingIndicator | TargetEncoder):
+        return []
+    if type(step).__module__.startswith("sklearn.impute"):
+        return [column._replace(holds=column.holds - {MISSING}) for column in columns]
+    if isinstance(step, OrdinalEncoder):
+        kept = {MISSING} if pd.isna(step.encoded_missing_value) else set()
+        return [Column(column.holds & kept, column.name) for column in columns]
+    is_sampler = hasattr(step, "fit_resample")
+    if is_sampler or isinstance(step, OneToOneFeatureMixin | FunctionTransformer):
+        return columns
+    if isinstance(step, SelectorMixin | PolynomialFeatures):
+        return pooled(columns)
+    return []
 
 
-def try_out(estimator: Any, X: Any, y: Any) -> Trial:
-    """Raises if it cannot take these rows. It fits only those components that it must."""
-    if type(estimator) is Pipeline:
-        *transformers, final = steps_of(estimator)
-        for step in transformers:
-            X = (
-                step.fit_transform(X, y)
-                if hasattr(step, "fit_transform")
-                else step.fit(X, y).transform(X)
-            )
-        return try_out(final, X, y)
-    if grids := package_of(estimator) == "sklearn" and _search_grids(estimator):
-        variants = (clone(each, safe=False) for grid in grids for each in unlike_variants(grid))
-        candidates = (unfitted_copy(estimator.estimator).set_params(**each) for each in variants)
-        return max((try_out(each, X.copy(), y) for each in candidates), key=lambda t: t.columns)
-    if refused := _contents(X) - claims(estimator):
-        raise ValueError(f"{type(estimator).__name__} takes no {' or '.join(sorted(refused))}.")
-    if (
-        not is_foreign(estimator)
-        and len({isinstance(k, str) for k in getattr(X, "columns", ())}) > 1
-    ):
-        raise ValueError(f"{type(estimator).__name__} takes no mix of text and numbers as names.")
-    columns = math.prod(np.shape(X)[1:])
-    if is_foreign(estimator) or any(True for _ in members(estimator)):
-        if isinstance(X, pd.DataFrame) or _contents(X):
-            estimator.fit(X, y)
-            return Trial(columns, np.asarray(estimator.predict(X)).tolist())
-    elif TEXT in _contents(X) and _is_booster(estimator):
-        _check_categories(estimator, X)
-    return Trial(columns)
+def _follow_by_column(transformer: ColumnTransformer, columns: list[Column]) -> list[Column]:
+    if any(column.name is None for column in columns):
+        # We cannot tell which columns a branch gets. Only a sparse matrix is sparse in all.
+        if SPARSE in contents_of(columns):
+            for _, branch, _ in transformer.transformers:
+                _follow(branch, [Column(frozenset([SPARSE]))])
+        return []
+    output = []
+    unpicked = set(range(len(columns)))
+    for _, branch, choice in transformer.transformers:
+        if callable(choice) and not isinstance(choice, make_column_selector):
+            return []  # the user's own function, which may look at the values
+        positions = _positions(choice, columns)
+        unpicked -= set(positions)
+        output += _follow(branch, [columns[j] for j in positions])
+    output += _follow(transformer.remainder, [columns[j] for j in sorted(unpicked)])
+    return pooled(output)
 
 
-def _search_grids(search: Any) -> list[Mapping[str, Any]]:
-    grids = getattr(search, "param_grid", getattr(search, "param_distributions", []))
-    return [
-        {name: list(values) for name, values in grid.items() if not hasattr(values, "rvs")}
-        for grid in ([grids] if isinstance(grids, Mapping) else grids)
-    ]
+def _positions(choice: Any, columns: list[Column]) -> list[int]:
+    """Find the columns that names, positions, a mask or a selector pick."""
+    if isinstance(choice, make_column_selector):
+        header = pd.DataFrame({column.name: pd.Series(dtype=column.dtype) for column in columns})
+        with caught_warnings():
+            picked = choice(header)
+        return [j for j, column in enumerate(columns) if column.name in picked]
+    numbers = pd.DataFrame([range(len(columns))], columns=[column.name for column in columns])
+    try:
+        return list(np.ravel(take_columns(numbers, choice)).tolist())
+    except (LookupError, ValueError) as error:
+        raise _Refusal(f"The data lacks a column of {choice!r}.") from error
 
 
-def unlike_variants(grid: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
-    """The first point, and each single change to it that is more than another number."""
-    yield (first := {name: values[0] for name, values in grid.items()})
-    for name, values in grid.items():
-        for value in values[1:]:
-            if isinstance(value, bool) or not isinstance(value, Real):
-                yield first | {name: value}
-
-
-def _contents(X: Any) -> set[str]:
-    """What it holds besides numbers."""
-    X = X.data if sparse.issparse(X) else X
-    if isinstance(X, np.ndarray) and X.dtype.kind in "fiub":
-        return {GAPS} if np.isnan(X).any() else set()
-    found = set()
-    for _, column in pd.DataFrame(X).items():
-        column = settled(column)
-        if not pd.api.types.is_numeric_dtype(column):
-            found.add(DATES if is_date(column) else TEXT)
-        if column.hasnans:
-            found.add(GAPS)
-    return found
-
-
-def _check_categories(booster: Any, X: Any) -> None:
-    """Boosters take text only as a DataFrame's categories, and scikit-learn's only so many."""
-    frame = pd.DataFrame(X)
-    text = frame.select_dtypes(exclude=["number", "bool"])
-    if not isinstance(booster, HistGradientBoostingClassifier):
-        declared = "cat_features" in booster.get_params() or booster.get_params().get(
-            "enable_categorical"
-        )
-        if not (declared or library_of(booster) == "lightgbm") or (text.dtypes != "category").any():
-            raise ValueError(f"{type(booster).__name__} is not given its text as categories.")
-        return
-    for name, column in text.items():
-        if len(column.astype("category").cat.categories) > booster.max_bins:
-            raise ValueError(f"{name!r} has over {booster.max_bins} categories.")
-    if not (isinstance(booster.categorical_features, str) and (text.dtypes == "category").all()):
-        clone(booster).set_params(max_iter=1, early_stopping=False).fit(X, np.arange(len(X)) % 2)
+def _check_categories(boosting: HistGradientBoostingClassifier, columns: list[Column]) -> None:
+    """scikit-learn's boosting takes text only as categories, and only so many."""
+    declared = boosting.categorical_features
+    text = [j for j, column in enumerate(columns) if TEXT in column.holds]
+    if text and not isinstance(declared, str):
+        is_named = all(column.name is not None for column in columns)
+        if declared is None or (is_named and not set(text) <= set(_positions(declared, columns))):
+            raise _Refusal("Its categorical_features leaves out some of the text.")
+    if any(columns[j].categories > boosting.max_bins for j in text):
+        raise _Refusal(f"{type(boosting).__name__} takes at most {boosting.max_bins} categories.")

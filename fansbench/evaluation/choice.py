@@ -11,7 +11,6 @@ from .fans import BoostedPairs, SharedFans
 from .one_vs_one import OneVsOne
 from .plain import PlainFit
 from .protocol import Evaluation
-from .rare import OneClass
 from .search import Search
 
 _PLAIN = PlainFit()
@@ -23,7 +22,5 @@ _BY_TYPE: dict[type, Evaluation] = {
 }
 
 
-def evaluation_for(estimator: Any, classes: int = 2) -> Evaluation:
-    if classes == 1:
-        return OneClass()
+def evaluation_for(estimator: Any) -> Evaluation:
     return _BY_TYPE.get(type(estimator), _PLAIN)  # by exact type, as a subclass may do anything

@@ -14,7 +14,8 @@ from ..data.splits import shared_groups
 from ..errors import InputError
 from ..randomness import seeded_globally
 from ..warning_net import caught_warnings
-from .structure import components, members, package_of
+from .groups import parts_that_ask_for_groups, takes_groups
+from .structure import components, is_search, members, package_of, parameters_of
 
 _HAND_ON_ALL_ROWS = (
     *("VotingClassifier", "OneVsRestClassifier"),
@@ -22,14 +23,10 @@ _HAND_ON_ALL_ROWS = (
 )
 
 
-def _is_search(estimator: Any) -> bool:
-    return hasattr(estimator, "refit") and hasattr(estimator, "estimator")
-
-
 def _takes_folds(estimator: Any) -> bool:
-    cv = estimator.get_params(deep=False).get("cv", "absent")
+    cv = parameters_of(estimator).get("cv", "absent")
     known = package_of(estimator) == "sklearn" and type(estimator).__name__ != "TargetEncoder"
-    return (known or _is_search(estimator)) and not isinstance(cv, str)
+    return (known or is_search(estimator)) and not isinstance(cv, str)
 
 
 def _with_all_rows(estimator: Any) -> Iterator[Any]:
@@ -46,11 +43,13 @@ def unreachable(label: str, estimator: Any) -> list[str]:
     found = [
         each for each in components(estimator) if _takes_folds(each) and id(each) not in reached
     ]
-    if searches := list(filter(_is_search, found)):
+    if searches := list(filter(is_search, found)):
         raise InputError(
             f"The {type(searches[0]).__name__} within {label!r} gets only some of the training "
             "rows, so its folds cannot keep groups apart. Make the search the outermost estimator."
         )
+    if not takes_groups(estimator):
+        found += parts_that_ask_for_groups(estimator)
     return [type(each).__name__ for each in found]
 
 

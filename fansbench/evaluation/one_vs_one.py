@@ -8,19 +8,24 @@ from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
 from sklearn.utils import check_array, get_tags
 
 from ..classifiers.voting import class_pairs
+from ..data.containers import take_rows
 from ..randomness import global_state, seed_global_generators
 from ..scoring.prediction import checked_prediction
 from .boosters import unfitted_copy
+from .groups import fit
 from .plain import PlainFit, response
 from .protocol import Evaluated, Problem
-from .rare import has_rare_classes
+from .timing import Seconds
 
 
 class _PairAnswers(ClassifierMixin, BaseEstimator):
     """Stands in for a pair's fitted model, which may be large, or impossible to pickle."""
 
-    def __init__(self, labels: Any, confidence: Any, seconds: tuple[float, float]) -> None:
-        self.labels, self.confidence, self.seconds = labels, confidence, seconds
+    def __init__(self, labels: Any, confidence: Any, fitting: Seconds, predicting: Seconds) -> None:
+        self.labels = labels
+        self.confidence = confidence
+        self.fitting = fitting
+        self.predicting = predicting
 
     def predict(self, X: Any) -> Any:
         return self.labels
@@ -46,22 +51,19 @@ class OneVsOne:
             or not is_classifier(whole.estimator)
         ):
             return None
-        rows = np.isin(y_train, classes[list(class_pairs(len(classes))[part])])
+        rows = np.flatnonzero(np.isin(y_train, classes[list(class_pairs(len(classes))[part])]))
+        groups = None if problem.sample.groups is None else problem.sample.groups[rows]
         seed_global_generators(problem.random_state)
         untouched, start = global_state(), problem.clock()
-        try:
-            (model,) = unfitted_copy(whole).fit(X_train[rows], y_train[rows]).estimators_
-        except Exception:
-            if has_rare_classes(problem):
-                return None
-            raise
+        pair = fit(unfitted_copy(whole), take_rows(X_train, rows), take_rows(y_train, rows), groups)
+        (model,) = pair.estimators_
         fitted = problem.clock()
-        X_test = check_array(X_test, ensure_all_finite=False)
+        X_test = check_array(X_test, accept_sparse=True, ensure_all_finite=False)
         labels = model.predict(X_test.copy())
         confidence = response(model, "decision_function", X_test)
         if confidence is None:
             confidence = model.predict_proba(X_test.copy())[:, 1]
-        answers = _PairAnswers(labels, confidence, (fitted - start, problem.clock() - fitted))
+        answers = _PairAnswers(labels, confidence, fitted - start, problem.clock() - fitted)
         # In a serial fit, each pair would go on from the global state that the last one left.
         return answers if global_state() == untouched else None
 
@@ -73,4 +75,6 @@ class OneVsOne:
         whole.estimators_, whole.classes_, whole.pairwise_indices_ = parts, classes, None
         labels, decisions = whole.predict(unread), whole.decision_function(unread)
         prediction = checked_prediction(rows, classes, classes, labels, None, decisions)
-        return [Evaluated(prediction, *np.sum([each.seconds for each in parts], axis=0).tolist())]
+        fitting = sum((pair.fitting for pair in parts), Seconds())
+        predicting = sum((pair.predicting for pair in parts), Seconds())
+        return [Evaluated(prediction, fitting, predicting)]

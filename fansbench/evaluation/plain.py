@@ -1,6 +1,7 @@
 """Any classifier: one fit, as one part."""
 
 import contextlib
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from ..randomness import seed_global_generators
 from ..scoring.prediction import checked_prediction
 from ..warning_net import caught_warnings
+from .groups import fit
 from .protocol import Evaluated, Problem
-from .rare import fit_coping
 from .structure import final_step
+from .timing import Seconds
 
 
 class PlainFit:
@@ -20,29 +22,35 @@ class PlainFit:
         return 1
 
     def run(self, problem: Problem, part: int) -> Evaluated:
+        sample = problem.sample
         seed_global_generators(problem.random_state)
         start = problem.clock()
-        model = fit_coping(problem.estimators[0], problem)
+        model = fit(problem.estimators[0], sample.X_train, sample.y_train, sample.groups)
         return predict(model, problem, problem.clock() - start)
 
     def combine(self, problem: Problem, parts: list[Evaluated]) -> list[Evaluated]:
         return parts
 
 
-def predict(model: Any, problem: Problem, fit_seconds: float) -> Evaluated:
-    X, start = problem.sample.X_test, problem.clock()
-    labels = model.predict(X.copy())
-    seconds = problem.clock() - start
-    probabilities, decisions = response(model, "predict_proba", X), None
+def predict(model: Any, problem: Problem, fitting: Seconds) -> Evaluated:
+    X = problem.sample.X_test
+    rows = problem.sample.test_rows
+    own_copy = deepcopy(X)
+    start = problem.clock()
+    labels = model.predict(own_copy)
+    predicting = problem.clock() - start
+    probabilities = response(model, "predict_proba", X)
+    decisions = None
     if problem.needs_decisions(probabilities is not None):
         decisions = _decisions(model, X)
     elif problem.keeps and hasattr(model, "decision_function"):
         with contextlib.suppress(Exception), caught_warnings():  # no metric asks, so no failure
-            decisions = np.asarray(_decisions(model, X), float).reshape(len(X), -1)
-    known = problem.classes
-    classes, rows = getattr(model, "classes_", known), problem.sample.test_rows
+            decisions = np.asarray(_decisions(model, X), float).reshape(len(rows), -1)
+    classes = getattr(model, "classes_", problem.classes)
+    # A frozen model may know a class that these training rows lack.
+    known = problem.all_classes
     prediction = checked_prediction(rows, known, classes, labels, probabilities, decisions)
-    return Evaluated(prediction, fit_seconds, seconds, model)
+    return Evaluated(prediction, fitting, predicting, model)
 
 
 def _decisions(model: Any, X: Any) -> Any:
@@ -55,5 +63,5 @@ def _decisions(model: Any, X: Any) -> Any:
 def response(estimator: Any, method: str, X: Any) -> Any:
     if hasattr(estimator, method):
         with contextlib.suppress(NotImplementedError):
-            return getattr(estimator, method)(X.copy())
+            return getattr(estimator, method)(deepcopy(X))
     return None

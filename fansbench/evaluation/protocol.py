@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..data.encoding import Sample
 from ..scoring.prediction import Prediction
+from .timing import Clock, Seconds
 
 
 class Problem(NamedTuple):
@@ -16,17 +17,17 @@ class Problem(NamedTuple):
     estimators: list[Any]
     sample: Sample
     classes: NDArray[Any]  # of the training rows
-    counts: NDArray[np.intp]  # the rows of each
+    all_classes: NDArray[Any]  # of the table
     random_state: int
     needs_decisions: Callable[[bool], bool]  # given whether there are probabilities
-    clock: Callable[[], float]
+    clock: Clock
     keeps: bool = False  # the prediction, which a later metric may want the decisions of
 
 
 class Evaluated(NamedTuple):
     prediction: Prediction
-    fit_seconds: float
-    predict_seconds: float
+    fitting: Seconds
+    predicting: Seconds
     model: Any = None  # the fitted estimator, unless the parts never made one
     n_selected: float = np.nan
     warnings: frozenset[str] = frozenset()  # those that are this estimator's alone

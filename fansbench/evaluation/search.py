@@ -11,14 +11,15 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import ParameterGrid, ParameterSampler, check_cv, cross_validate
 
 from ..randomness import global_state, seed_global_generators
+from .groups import fit, routing
 from .plain import PlainFit, predict
 from .protocol import Evaluated, Problem
-from .rare import fit_coping, has_rare_classes
+from .timing import Seconds
 
 
 class _Trial(NamedTuple):
     scores: dict[str, float]  # by the search's metrics; empty if the fit failed
-    seconds: float
+    seconds: Seconds
 
 
 class Search:
@@ -43,11 +44,11 @@ class Search:
         model = _configured(search, candidates[part // len(splits)])
         untouched, start = global_state(), problem.clock()
         options = {"scoring": search.scoring, "error_score": search.error_score}
+        split = splits[part % len(splits)]
         try:
-            found = cross_validate(model, X, y, cv=[splits[part % len(splits)]], **options)
+            with routing(problem.sample.groups) as params:
+                found = cross_validate(model, X, y, cv=[split], params=params, **options)
         except ValueError as error:  # its one fit has failed
-            if search.error_score == "raise" and has_rare_classes(problem):
-                return None
             if search.error_score == "raise":
                 raise
             cause = str(error).strip().splitlines()[-1]
@@ -68,16 +69,16 @@ class Search:
         for name in names:
             scores = [each.scores.get(name, search.error_score) for each in parts]
             results |= _summarised(name, np.array(scores, float).reshape(-1, len(splits)))
-        if has_rare_classes(problem) and np.isnan(results[f"mean_test_{deciding}"]).all():
-            return [PlainFit().run(problem, 0)]  # which leaves those classes out
         search.best_index_ = best = np.argmin(results[f"rank_test_{deciding}"])
         search.best_params_, search.n_splits_ = candidates[best], len(splits)
         search.best_score_, search.multimetric_ = results[f"mean_test_{deciding}"][best], several
         search.scorer_ = check_scoring(search.estimator, search.scoring)
+        X, y, *_, groups = problem.sample
         start = problem.clock()
-        search.best_estimator_ = fit_coping(_configured(search, candidates[best]), problem)
-        search.refit_time_ = problem.clock() - start
-        return [predict(search, problem, search.refit_time_ + sum(each.seconds for each in parts))]
+        search.best_estimator_ = fit(_configured(search, candidates[best]), X, y, groups)
+        refitting = problem.clock() - start
+        search.refit_time_ = refitting.wall
+        return [predict(search, problem, sum((trial.seconds for trial in parts), refitting))]
 
 
 def _can_spread(search: Any) -> bool:

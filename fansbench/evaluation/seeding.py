@@ -7,32 +7,47 @@ from typing import Any
 import numpy as np
 
 from .boosters import SEED_SYNONYMS, library_of
-
-# In revision 1, every `random_state` of a method gets the same number.
-SEEDING_REVISION = 2
+from .structure import components, parameters_of
 
 
-def seed_parameters(estimator: Any, swept: Collection[str], revision: int) -> list[str]:
-    """The names, as `set_params` takes them, that are set anew for each cell."""
-    parameters, names = estimator.get_params(), []
+def seed_parameters(estimator: Any, swept: Collection[str]) -> list[str]:
+    """List the names, as `set_params` takes them, that are set anew for each cell."""
+    parameters = estimator.get_params()
+    names = []
     for name in parameters:
         path, _, own = name.rpartition("__")
-        synonym = (
-            revision > 1 and own in SEED_SYNONYMS and library_of(parameters.get(path, estimator))
-        )
-        if name not in swept and (own == "random_state" or synonym):
+        is_synonym = own in SEED_SYNONYMS and library_of(parameters.get(path, estimator))
+        if name not in swept and (own == "random_state" or is_synonym):
             names.append(name)
     return names
 
 
-def seeds(names: list[str], random_state: int, revision: int) -> dict[str, int]:
+def seeds(names: list[str], random_state: int) -> dict[str, int]:
     owners = {name: name.rpartition("__")[0] for name in names}
-    if revision == 1 or len(set(owners.values())) < 2:
+    if len(set(owners.values())) < 2:
         return dict.fromkeys(names, random_state)
-    return {
-        name: draw_seed(np.random.SeedSequence([random_state, zlib.crc32(owner.encode())]))
-        for name, owner in owners.items()
-    }
+    return {name: _seed_for(owner, random_state) for name, owner in owners.items()}
+
+
+def unseeded_splitters(estimator: Any) -> list[Any]:
+    """List the splitters within a method that shuffle without a `random_state`."""
+    values = [value for part in components(estimator) for value in parameters_of(part).values()]
+    return [
+        value
+        for value in values
+        if hasattr(value, "get_n_splits")
+        and getattr(value, "shuffle", True)
+        and getattr(value, "random_state", 0) is None
+    ]
+
+
+def seed_splitters(estimator: Any, random_state: int) -> None:
+    for number, splitter in enumerate(unseeded_splitters(estimator)):
+        splitter.random_state = _seed_for(f"splitter {number}", random_state)
+
+
+def _seed_for(path: str, random_state: int) -> int:
+    return draw_seed(np.random.SeedSequence([random_state, zlib.crc32(path.encode())]))
 
 
 def draw_seed(stream: np.random.SeedSequence) -> int:

@@ -1,56 +1,70 @@
 """Looks inside estimators that hold others."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+
+_KNOWN_PACKAGES = ("sklearn", "imblearn", "fansbench", "xgboost", "lightgbm", "catboost")
 
 
 def package_of(value: Any) -> str:
     return str(type(value).__module__).partition(".")[0]
 
 
-def is_transparent(estimator: Any) -> bool:
-    """Whether it is known to hand its input on to what it holds. A user's class may not."""
-    return package_of(estimator) == "sklearn" or isinstance(estimator, Pipeline)
+def is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def is_search(estimator: Any) -> bool:
+    """Say whether it is a parameter search, of scikit-learn or of a library in its style."""
+    parameters = parameters_of(estimator)
+    return "refit" in parameters and "estimator" in parameters
+
+
+def is_foreign(estimator: Any) -> bool:
+    """Say whether it is code of which we know nothing, such as a user's own."""
+    return package_of(estimator) not in _KNOWN_PACKAGES
+
+
+def has_own_code(estimator: Any) -> bool:
+    """Say whether a component is foreign, or calls a function that it was given."""
+    parts = list(components(estimator))
+    functions = [parameters_of(part).get("func") for part in parts]
+    functions += [choice for choice in column_choices(estimator) if is_foreign(choice)]
+    return any(map(is_foreign, parts)) or any(map(callable, functions))
+
+
+def parameters_of(estimator: Any) -> dict[str, Any]:
+    """Give its own parameters. A frozen model has none that we may look into or set."""
+    if isinstance(estimator, FrozenEstimator):
+        return {}
+    return dict(estimator.get_params(deep=False))
 
 
 def members(estimator: Any) -> Iterator[Any]:
-    """The estimators among its parameters, and among a search's candidates."""
-    waiting = list(estimator.get_params(deep=False).values())
+    """Yield the estimators among its parameters, and among a search's candidates."""
+    waiting = list(parameters_of(estimator).values())
     while waiting:
         value = waiting.pop(0)
-        if isinstance(value, list | tuple | dict):
-            waiting += value.values() if isinstance(value, dict) else value
-        elif hasattr(value, "get_params") and not isinstance(value, type):
+        if isinstance(value, dict):
+            waiting += value.values()
+        elif isinstance(value, list | tuple):
+            waiting += value
+        elif is_estimator(value):
             yield value
 
 
-def components(estimator: Any, opens: Callable[[Any], bool] = lambda _: True) -> Iterator[Any]:
-    """The estimator and all within it, as deep as `opens` allows."""
+def components(estimator: Any) -> Iterator[Any]:
+    """Yield the estimator and all those within it."""
     yield estimator
-    for member in members(estimator) if opens(estimator) else ():
-        yield from components(member, opens)
-
-
-def steps_of(pipeline: Pipeline) -> list[Any]:
-    return [step for _, step in pipeline.steps if step is not None and not isinstance(step, str)]
-
-
-def receivers(estimator: Any) -> Iterator[Any]:
-    """The components that get the method's input with no transformer before them."""
-    yield estimator
-    if isinstance(estimator, Pipeline):
-        inner = steps_of(estimator)[:1]
-    else:
-        last = getattr(estimator, "final_estimator", None)  # of a stack: it gets predictions
-        inner = [each for each in members(estimator) if each is not last]
-    for member in inner if is_transparent(estimator) else ():
-        yield from receivers(member)
+    for member in members(estimator):
+        yield from components(member)
 
 
 def final_step(fitted: Any) -> Any:
-    """The estimator whose decisions a fitted Pipeline, search or stack hands on."""
+    """Find the estimator whose decisions a fitted Pipeline, search or stack hands on."""
     if isinstance(fitted, Pipeline):
         return final_step(fitted[-1])
     for name in ("best_estimator_", "final_estimator_", "estimator_"):
@@ -60,7 +74,7 @@ def final_step(fitted: Any) -> Any:
 
 
 def chosen_parameters(fitted: Any) -> dict[str, Any]:
-    """What a fitted search chose, also as a step of a Pipeline."""
+    """Give what a fitted search chose, also as a step of a Pipeline."""
     if isinstance(fitted, Pipeline):
         inner = ((name, chosen_parameters(step)) for name, step in fitted.steps)
         return {f"{name}__{key}": value for name, each in inner for key, value in each.items()}
@@ -69,6 +83,6 @@ def chosen_parameters(fitted: Any) -> dict[str, Any]:
 
 
 def column_choices(estimator: Any) -> list[Any]:
-    """The names, positions or selectors by which its ColumnTransformers pick columns."""
-    pickers = (getattr(each, "transformers", ()) for each in components(estimator))
+    """List the names, positions or selectors by which its ColumnTransformers pick columns."""
+    pickers = (parameters_of(part).get("transformers", ()) for part in components(estimator))
     return [entry[2] for entries in pickers for entry in entries]

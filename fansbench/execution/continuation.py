@@ -4,7 +4,6 @@ import contextlib
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,17 +13,16 @@ from ..errors import InputError, unknown
 from ..labels import FOLD, find_method
 from ..store.cells import PENDING
 from ..store.definition import DATA, METHODS, METRICS, PARTS, Definition
-from ..store.folder import RunFolder, existing_folder
+from ..store.folder import RunFolder
 from ..store.holdings import Holdings
 from ..store.manifest import ByPart, Manifest, Start
 from ..store.merging import check_same_layout, check_unchanged, code_is_comparable, merge
 from ..store.results import Results
 from ..store.stopping import needless
 from ..study.design import Design
-from ..study.identity import version1
+from ..study.identity import outdated, version1
 from ..study.identity.describing import define
-from ..study.identity.restoring import as_begun, widened
-from ..study.input_choices import Choices, with_inputs
+from ..study.identity.restoring import widened
 from .provenance import start_now
 from .recheck import Recheck, choose_recheck
 
@@ -73,11 +71,6 @@ def find_redone(design: Design, names: Sequence[str]) -> ByPart:
     return redone
 
 
-def choose_inputs(design: Design, out: Path | None) -> tuple[Design, Choices]:
-    folder = existing_folder(out)
-    return with_inputs(version1.before_trials(design, folder.manifest.study) if folder else design)
-
-
 def continue_folder(
     design: Design, folder: RunFolder | None, redone: ByPart, is_pilot: bool = False
 ) -> Continuation:
@@ -112,7 +105,6 @@ def _add_to(
     design: Design, folder: RunFolder, old: Manifest, held: Holdings, start: Start
 ) -> Continuation:
     stored = old.study
-    design = as_begun(design, stored, held)
     check_same_layout(stored, asked := define(design))
     # Cells outside the grid that is asked for will lie beside the new ones, so they count too.
     whole = widened(design, stored, held)
@@ -121,6 +113,7 @@ def _add_to(
     check_unchanged(stored, version1.in_stored_terms(whole, described, stored), held)
     version1.check_metrics(whole, stored, held)
     version1.check_codes(whole, stored, folder.records(old))
+    outdated.check_methods(whole, stored, held, folder.records(old))
     _warn_of_unreadable_code(stored, asked, held)
 
     # What has no finished cell may have changed, so its failures no longer count.

@@ -9,7 +9,7 @@ from ..store.folder import existing_folder
 from ..study.design import Design
 from ..study.input_choices import describe_inputs
 from .clusters.launch import Launch
-from .continuation import choose_inputs, continue_folder, find_redone
+from .continuation import continue_folder, find_redone
 from .preflight import describe_metrics, inspect_data
 from .progress import say
 from .scheduling.plan import Plan
@@ -24,7 +24,6 @@ def describe_study(design: Design, out: Path, redo: Sequence[str], launch: Launc
 def _describe(design: Design, out: Path, redo: Sequence[str]) -> Iterator[str]:
     redone = find_redone(design, redo)
     inspect_data(design, say)
-    design, choices = choose_inputs(design, out)
     going = continue_folder(design, existing_folder(out), redone)  # raises what the run would
     plan, sizes = (
         Plan(going.design, going.missing()),
@@ -42,7 +41,7 @@ def _describe(design: Design, out: Path, redo: Sequence[str]) -> Iterator[str]:
         data = [f"the data ({each or design.sources[each].name})" for each in dimension.datasets]
         takers = ", ".join(data or dimension.methods) or "nothing"
         yield f"{name} = {dimension.labels} goes to {takers}"
-    yield from describe_inputs(going.design, choices)
+    yield from describe_inputs(going.design)
     yield from describe_metrics(going.design)
 
 

@@ -48,7 +48,7 @@ def estimate(
     if untimed := dict.fromkeys(each.label for each in design.settings if each not in timed):
         yield f"Left out, since none of their cells was timed: {', '.join(untimed)}."
     # A median, as each worker's first cell pays for its imports.
-    seconds = {k: median(r.cost.wall_seconds for r in v if r.cost) for k, v in timed.items()}
+    seconds = {k: median(r.cost.worker_seconds for r in v if r.cost) for k, v in timed.items()}
     cells = {each: design.repetitions * design.count_folds(each.data) for each in timed}
     total = sum(cells[each] * seconds[each] for each in timed)
     left = sum(to_do[each] * seconds[each] for each in timed)

@@ -11,7 +11,7 @@ from ..analysis.sketch import sketch
 from ..data.description import describe, describe_briefly, doubts, facts
 from ..errors import InputError, describe_error
 from ..labels import find_class
-from ..scoring.metric import LABELS, MODEL
+from ..scoring.metric import LABELS
 from ..study.design import Design
 from ..study.imports import pack
 from ..study.making import check_size
@@ -100,11 +100,9 @@ def describe_metrics(design: Design) -> Iterator[str]:
             continue
         about: dict[Any, list[str]] = {}
         for name, metric in metrics.items():
-            if metric.one_sided or (
-                metric.is_users and metric.responses not in ((LABELS,), (MODEL,))
-            ):
+            if metric.one_sided:
                 positive = metric.positive_class(classes, design.positive.get(label))
-                about.setdefault(find_class(classes, positive), []).append(name)
+                about.setdefault(positive, []).append(name)
         for positive, names in about.items():
             data = label or source.name
             yield f"The positive class of {data} is {positive!r} for: {', '.join(names)}"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..labels import FOLD, describe_point
 from ..scoring.metric import metric_note
 from ..store.definition import RESULTS, Definition
@@ -71,9 +72,11 @@ def choose_recheck(design: Design, manifest: Manifest, records: Iterable[Record]
             if metric_of(name) in metrics and math.isfinite(value)
         ]
         if record.method in methods:
-            # Corrections since format 1 depend on the data, so its cells are checked on each set.
-            first_time = record.dataset not in stored.methods[record.method].inputs
-            subjects.append(("method", record.method, first_time and record.dataset))
+            subjects.append(("method", record.method))
+        if stored.methods[record.method].predates_inputs(record.dataset):
+            # What it gets now may differ by data set, and by each step that the grid swaps.
+            words = frozenset(item for item in record.at.items() if isinstance(item[1], str))
+            subjects.append(("input", words))
         for subject in subjects:
             quickest[subject] = min(
                 quickest.get(subject, record),
@@ -109,8 +112,14 @@ def verify(recheck: Recheck, compute: Callable[[Plan], list[Record]]) -> None:
         elif cell.origin.cpu == again.origin.cpu and _differences(cell, again):
             rounded.add(cell.method)
     repeated = recompute([cell for cell, _ in doubtful], _REPEATS)
+    refusals: dict[str, str] = {}  # by method, so that one run names all that must be redone
     for (cell, again), repeats in zip(doubtful, repeated, strict=True):
-        _judge(recheck, cell, again, repeats)
+        try:
+            _judge(recheck, cell, again, repeats)
+        except InputError as error:
+            refusals.setdefault(cell.method, str(error))
+    if refusals:
+        raise InputError("\nAlso, ".join(refusals.values()))
     if rounded:
         warnings.warn(
             f"This fansbench rounds otherwise than one that wrote the folder, in: "

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import sklearn
 import xarray as xr
 from numpy.typing import NDArray
 
@@ -23,7 +24,7 @@ from ..study.imports import Importer, package_folders
 from ..study.input_choices import describe_inputs
 from .clusters.cluster import Cluster
 from .clusters.launch import Launch
-from .continuation import Continuation, choose_inputs, continue_folder, find_redone, refusing
+from .continuation import Continuation, continue_folder, find_redone, refusing
 from .keeping import Keeper
 from .preflight import describe_metrics, inspect_data, pack_design
 from .progress import Meter, say
@@ -78,11 +79,10 @@ class Session:
             checking = stack.enter_context(contextlib.ExitStack())
             checking.enter_context(supervising(design.folder, self._launch.time_limit, self.say))
             sketches = inspect_data(design, self.say)
-            design, choices = choose_inputs(design, out)
             if out:
                 stack.enter_context(owning(out))
             going = continue_folder(design, folder := existing_folder(out), redone, bool(pilot))
-            self.say(*describe_inputs(going.design, choices), *describe_metrics(going.design))
+            self.say(*describe_inputs(going.design), *describe_metrics(going.design))
             results, keeper = going.results, Keeper(design.predictions, out)
             rescorer = Rescorer(
                 results,
@@ -133,7 +133,9 @@ class Session:
         folders = [str(plan.design.folder), *package_folders()]
         driver, limit = (origin().host, os.getpid()), self._launch.time_limit
         design, guarded = pack_design(plan.design), self._launch.client is None
-        shipment = Shipment(design, folders, kernels, guarded, limit, versions(), driver)
+        shipment = Shipment(
+            design, folders, kernels, guarded, limit, versions(), driver, sklearn.get_config()
+        )
 
         def count(records: list[Record]) -> None:
             meter.done += len(records)

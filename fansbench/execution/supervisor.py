@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import sklearn
 from distributed.utils import get_mp_context
 
 from ..errors import InputError
@@ -89,8 +90,9 @@ class _Supervisor:
     def _start(self) -> None:
         context = get_mp_context()  # the one that starts workers
         self._pipe, theirs = context.Pipe()
+        settings = dict(os.environ), sklearn.get_config()
         with main_not_rerun(), children_ignore_ctrl_c(), theirs:
-            process = context.Process(target=_serve, args=(theirs, self._folder, dict(os.environ)))
+            process = context.Process(target=_serve, args=(theirs, self._folder, *settings))
             process.start()
             self._process = process
 
@@ -113,8 +115,11 @@ def _describe(code: int | None) -> str:
     return f"exited with status {code}"
 
 
-def _serve(pipe: Connection, folder: Path, environment: dict[str, str]) -> None:
+def _serve(
+    pipe: Connection, folder: Path, environment: dict[str, str], sklearn_config: dict[str, Any]
+) -> None:
     os.environ.update(environment)
+    sklearn.set_config(**sklearn_config)
     guard()
     subjects: dict[int, Any] = {}
     error: Exception | None

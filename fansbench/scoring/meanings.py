@@ -92,8 +92,9 @@ def _from_function(given: Callable[..., Any]) -> Metric:
         ) from error
     function, keywords = _unwrapped(given)
     if not is_from_sklearn(function):
-        soft = re.search(r"score|prob|^p$", "".join(second))
-        return Metric(given, (PROBABILITIES if soft else LABELS,))
+        if re.search(r"score|prob|^p$", "".join(second)):
+            return _with_sides(function, (PROBABILITIES,), keywords)
+        return Metric(given, (LABELS,))
     responses: tuple[str, ...] = (LABELS,)
     # By the function's own name too, since versions before 1.8 call log_loss's argument y_pred.
     if re.search("log_loss|brier", function.__name__) or "prob" in second[0]:
@@ -120,7 +121,7 @@ def _with_sides(function: Any, responses: tuple[str, ...], keywords: dict[str, A
             responses,
             keywords,
             takes_pos_label=takes_pos_label,
-            one_sided=takes_pos_label,
+            one_sided=takes_pos_label or responses != (LABELS,),
         )
     averaged = responses == (LABELS,) and (defaults | keywords).get("average", "binary") != "binary"
     lopsided = "likelihood_ratio" in function.__name__ or keywords.get("max_fpr") is not None

@@ -14,10 +14,6 @@ from ..labels import direction_of, find_class, is_storable_name
 from ..randomness import seed_global_generators
 from .prediction import Prediction, Tested
 
-# Raise this with any change to what a metric is given, and keep the earlier way for the folders
-# that began with it, unless it was wrong. In revision 1, scikit-learn's default pos_label counts.
-SCORING_REVISION = 2
-
 LABELS, PROBABILITIES, DECISIONS = "labels", "probabilities", "decisions"
 MODEL = "the fitted model"
 
@@ -36,7 +32,6 @@ class Metric:
     positive: Any = None  # in place of the study's, as `score` may have been given another
     given: Any = None  # the name, function or scorer that the study named
     written: str | None = None  # as a study file would give it, if one can
-    revision: int = SCORING_REVISION
 
     @property
     def is_users(self) -> bool:
@@ -66,8 +61,6 @@ class Metric:
         wanted = wanted if self.positive is None else self.positive
         if self.keywords.get("pos_label") is not None:
             wanted = self.keywords["pos_label"]
-        elif wanted is None and self.revision == 1 and self.takes_pos_label:
-            wanted = 1 if self.responses == (LABELS,) and 1 in classes.tolist() else None
         return find_class(classes, wanted)
 
     def needs_decisions(self, has_probabilities: bool) -> bool:
@@ -88,7 +81,7 @@ class Metric:
             answer = answer[:, 1 if positive is None else classes.tolist().index(positive)]
         if positive is not None and self.takes_pos_label:
             keywords["pos_label"] = positive
-        elif positive is not None:
+        elif positive is not None and not self.is_users:
             y, classes = (y == positive) * 1, np.arange(2)
             answer = (answer == positive) * 1 if given[0] == LABELS else answer
         if self.takes_labels:
@@ -134,7 +127,7 @@ def score_model(
         further = (
             {"truth": copy.deepcopy(truth)} if metric.takes_truth and truth is not None else {}
         )
-        value = metric.function(model, X.copy(), y.copy(), **further)
+        value = metric.function(model, copy.deepcopy(X), y.copy(), **further)
         if not isinstance(value, Mapping):
             return {name: float(value)}
         if unusable := [k for k in map(str, value) if not is_storable_name(k) or k[0] == " "]:

@@ -1,6 +1,7 @@
 """The state and the values of every cell of a definition, as arrays."""
 
 import json
+import math
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -90,8 +91,9 @@ class Cells:
                 scored[index] = False
         if record.chosen:
             self.chosen[index] = sys.intern(json.dumps(record.chosen))
-        for name, seconds in zip(TIMES, record.cost or (), strict=False):
-            self.times[name][index] = seconds
+        for name in TIMES if record.cost else ():
+            if not math.isnan(seconds := getattr(record.cost, name)):
+                self.times[name][index] = seconds
 
     def _compact(self, kept: Kept) -> tuple[int, ...]:
         session, offset, size, crc, classes, seed = kept

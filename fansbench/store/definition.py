@@ -8,7 +8,7 @@ from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
-from ..data.encoding import Input
+from ..data.encoding import INPUT_REVISION, Input
 from ..labels import Label, dimensions
 
 METHODS, DATA, METRICS = PARTS = ("methods", "data", "metrics")
@@ -56,7 +56,11 @@ class DataEntry(Entry):
 class MethodEntry(Entry):
     input: str = "auto"  # as the study asked
     inputs: dict[str, Input] = field(default_factory=dict)  # by data set
-    seeding: int = 1
+    seeding: int = 1  # only format 2 wrote this
+
+    def predates_inputs(self, dataset: str) -> bool:
+        """Say whether its cells on a data set got their input by an earlier release's rules."""
+        return dataset not in self.inputs or self.inputs[dataset].revision < INPUT_REVISION
 
     def to_json(self) -> dict[str, Any]:
         inputs = {label: each._asdict() for label, each in self.inputs.items()}
@@ -70,7 +74,7 @@ class MethodEntry(Entry):
 
 @dataclass(frozen=True, kw_only=True)
 class MetricEntry(Entry):
-    scoring: int = 1
+    scoring: int = 1  # only format 2 wrote this
     of_model: bool = False
     higher_is_better: bool | None = None  # where it is known
     positive: dict[str, Label | None] = field(default_factory=dict)  # by data set

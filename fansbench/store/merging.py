@@ -151,7 +151,8 @@ def data_difference(old: DataEntry, new: DataEntry) -> str:
 
 
 def _method_difference(old: MethodEntry, new: MethodEntry, datasets: set[str]) -> str:
-    for label in datasets & new.inputs.keys():
+    # Under one request, only a release or a library changes the form. The recheck sees to that.
+    for label in datasets & new.inputs.keys() if old.input != new.input else ():
         before, now = (
             old.inputs[label].form if label in old.inputs else "encoded",
             new.inputs[label].form,

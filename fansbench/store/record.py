@@ -19,8 +19,9 @@ class Origin(NamedTuple):
 class Cost(NamedTuple):
     fit_seconds: float
     predict_seconds: float
-    wall_seconds: float = 0.0  # its share of all that a worker spent on its unit
+    worker_seconds: float = 0.0  # its share of all that a worker spent on its unit
     megabytes: int = 0  # the worker's peak so far
+    wall_seconds: float = math.nan  # of fitting and predicting; format 2 has none
 
 
 class Kept(NamedTuple):

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.encoding import Input
 from ..data.resampling import Resampling
 from ..data.table import Table
 from ..errors import InputError, unknown
@@ -44,7 +43,6 @@ class Design:
     predictions: bool | None = None  # whether to keep them; None while they are small
     unread: dict[str, str] = field(default_factory=dict)  # why each skipped file of a suite was
     _fold_counts: dict[tuple[str, str], int] = field(default_factory=dict)
-    inputs: dict[tuple[str, str], Input] = field(default_factory=dict)  # by method and data set
 
     @property
     def dimensions(self) -> dict[str, list[Any]]:
@@ -105,6 +103,16 @@ class Design:
             for label, at, parameters in variants
         ]
 
+    @cached_property
+    def first_settings(self) -> dict[str, list[Setting]]:
+        """By data set, the settings at its first point."""
+        found: dict[str, list[Setting]] = {dataset: [] for dataset in self.sources}
+        for setting in self.settings:
+            earlier = found[setting.data.dataset]
+            if not earlier or earlier[0].data is setting.data:
+                earlier.append(setting)
+        return found
+
     def with_tables_from(self, load: Callable[[str], Table]) -> "Design":
         """A copy that holds no fixed table, and asks for each by its data set's label."""
         fixed = {
@@ -115,9 +123,6 @@ class Design:
             if isinstance(each, FixedSource)
         }
         return replace(self, sources=self.sources | fixed)
-
-    def input_of(self, setting: Setting) -> Input:
-        return self.inputs[setting.label, setting.data.dataset]
 
     def locate(self, coordinates: Mapping[str, Any]) -> tuple[Setting, int, int]:
         """A cell's setting, repetition and fold, from coordinates that may be typed as text."""

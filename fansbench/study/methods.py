@@ -19,10 +19,8 @@ from ..classifiers.estimators import (
     FANSClassifier,
 )
 from ..errors import InputError, describe_error, unknown
-from ..evaluation.abilities import has_own_code
 from ..evaluation.boosters import library_of, set_worker_defaults, unfitted_copy
-from ..evaluation.seeding import SEEDING_REVISION
-from ..evaluation.structure import components
+from ..evaluation.structure import components, has_own_code
 from .imports import Importer, is_import_path
 from .named import NAMED, OPTIONAL, known_name
 from .searches import make_search
@@ -40,7 +38,7 @@ class Method:
     estimator : classifier or str
         A scikit-learn classifier, or the name of a built-in one.
     input : {"auto", "raw", "encoded"}, default="auto"
-        "raw" is the table as it is, with its gaps, and with text as pandas' ``category``.
+        "raw" is the data as it is, with its missing values and text.
         "encoded" is all numbers, filled and encoded from the training rows. "auto", which a bare
         classifier gets too, is the least changed form that it can take.
 
@@ -73,10 +71,6 @@ class Learner:
     estimator: Any
     written: Any = None  # as a study file would give it, or None for an object
     input: str = "auto"
-    seeding: int = SEEDING_REVISION
-    untried: dict[str, Any] | None = (
-        None  # for a folder of format 1, its fingerprint before any fit
-    )
 
     @property
     def is_paper_method(self) -> bool:
@@ -110,7 +104,8 @@ class Learner:
 
     def configured(self, parameters: dict[str, Any]) -> Any:
         # Copying the values too keeps nested parameters from changing an object in the grid.
-        estimator = unfitted_copy(self.estimator).set_params(**clone(parameters, safe=False))
+        estimator = unfitted_copy(self.estimator)
+        estimator.set_params(**clone(parameters, safe=False))
         set_worker_defaults(estimator)
         for each in components(estimator):
             # joblib cannot hash code that travels by value, and would not see it change.

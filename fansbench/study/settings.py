@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.encoding import Features, Input, Sample, features_of, sample
+from ..data.encoding import Input, Sample, features_of, sample, with_indexed_classes, without_index
 from ..data.resampling import Resampling
 from ..data.splits import Rows, Split, Splits
 from ..data.table import Table
 from ..errors import InputError, describe_error
-from ..evaluation.boosters import Adapter, unfitted_copy
+from ..evaluation.columns import is_all_numbers
 from ..evaluation.inner_folds import keep_groups_apart
-from ..evaluation.inputs import check_positions
-from ..evaluation.seeding import seed_parameters, seeds
-from ..evaluation.structure import column_choices
+from ..evaluation.inputs import InputRule
+from ..evaluation.preparation import Preparation
 from ..labels import Label, describe_point
 from ..supervision import Stopped
 from .bayes import BayesClassifier
@@ -33,7 +32,7 @@ class Draw:
     splits: Splits  # of the whole repetition
     random_state: int  # the same in each fold, as in scikit-learn's cross_validate
     fold: int = 0
-    _features: dict[Input, Features] = field(default_factory=dict, init=False)
+    _features: dict[Input, Any] = field(default_factory=dict, init=False)
 
     @cached_property
     def split(self) -> Split:
@@ -46,13 +45,17 @@ class Draw:
         return labels, np.bincount(codes[self.split.train], minlength=len(labels))
 
     @cached_property
+    def is_all_numbers(self) -> bool:
+        return is_all_numbers(self.table)
+
+    @cached_property
     def group_numbers(self) -> Rows:
         return np.unique(np.asarray(self.table.groups), return_inverse=True)[1]
 
-    def sample(self, input: Input) -> Sample:
+    def sample(self, input: Input, pairwise: bool) -> Sample:
         if input not in self._features:
             self._features[input] = features_of(self.table, self.split.train, input)
-        return sample(self._features[input], self.table.y, self.split)
+        return sample(self._features[input], self.table, self.split, pairwise)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,26 +116,29 @@ class Setting:
         return estimator
 
     @cached_property
-    def _seeded(self) -> list[str]:
-        return seed_parameters(self.template, self.parameters, self.learner.seeding)
+    def input_rule(self) -> InputRule:
+        return InputRule(self.template, self.learner.input)
 
     @cached_property
-    def _column_choices(self) -> list[Any]:
-        return column_choices(self.template)
+    def _preparation(self) -> Preparation:
+        return Preparation(self.template, swept=self.parameters)
 
-    @cached_property
-    def adapter(self) -> Adapter:
-        return Adapter(self.template)
+    def estimator(self, draw: Draw) -> Any:
+        """Make the seeded, unfitted estimator for a draw."""
+        rarest = draw.classes[1][draw.classes[1] > 0].min()
+        return self._preparation.estimator(draw.random_state, draw.is_all_numbers, int(rarest))
 
-    def estimator(self, random_state: int) -> Any:
-        chosen = seeds(self._seeded, random_state, self.learner.seeding)
-        return unfitted_copy(self.template).set_params(**chosen)
-
-    def prepare(self, draw: Draw, input: Input) -> tuple[Any, Sample]:
-        """An unfitted estimator and its rows, both new."""
-        check_positions(self._column_choices, draw.table, input)
-        estimator = self.estimator(draw.random_state)
-        rows = self.adapter(estimator, draw.sample(input))
+    def prepare(self, draw: Draw) -> tuple[Any, Sample]:
+        """Make an unfitted estimator and its rows, both new."""
+        estimator = self.estimator(draw)
+        input = self.input_rule.choose(draw.table).input
+        rows = draw.sample(input, self.input_rule.is_pairwise)
+        if draw.table.origin != "frame" or input.form != "raw":
+            rows = without_index(rows)
+        elif self._preparation.has_own_code and draw.table.y_index is not None:
+            rows = with_indexed_classes(rows, draw.table, draw.split)
         if (groups := draw.table.groups_of(draw.split.train)) is not None:
             keep_groups_apart(estimator, rows, groups, draw.random_state)
+            if self._preparation.takes_groups:
+                rows = rows._replace(groups=groups)
         return estimator, rows

@@ -8,16 +8,21 @@ from typing import Any, NamedTuple
 from ..labels import PAPER_METHODS, list_some
 from .design import Design
 from .imports import Importer
-from .input_choices import Choices, choose_inputs
 from .making import make_design
 
 
-class Cell(NamedTuple):
+class _Cell(NamedTuple):
     X_train: Any
     y_train: Any
     X_test: Any
     y_test: Any
     estimator: Any
+
+
+class Cell(_Cell):
+    """One cell's rows and estimator. `groups` is no item of the tuple, as few cells have any."""
+
+    groups: Any = None
 
 
 class Study:
@@ -106,7 +111,6 @@ class Study:
         self._design = design = make_design(Importer(Path.cwd()), (), *arguments)
         self.repetitions, self.train_fraction = design.repetitions, design.train_fraction
         self.seed, self.stratify = design.seed, design.stratify
-        self._choices: Choices = {}
 
     def __repr__(self) -> str:
         design = design_of(self)
@@ -125,7 +129,8 @@ class Study:
         -------
         Cell
             A named tuple of ``X_train, y_train, X_test, y_test, estimator``, as a run gives them
-            to the method. For XGBoost, the classes are numbered from 0.
+            to the method. If the method gets the training rows' groups too, they are in the
+            attribute ``groups``.
 
         Examples
         --------
@@ -138,10 +143,10 @@ class Study:
         design = design_of(self)
         setting, repetition, fold = design.locate(coordinates)
         draw = setting.data.draw(design.seed, repetition, fold)
-        if (key := (setting.label, setting.data.dataset)) not in self._choices:
-            self._choices |= choose_inputs(design, [setting.label], setting.data.dataset)
-        estimator, sample = setting.prepare(draw, self._choices[key].input)
-        return Cell(*sample[:4], estimator)
+        estimator, sample = setting.prepare(draw)
+        cell = Cell(*sample[:4], estimator)
+        cell.groups = sample.groups
+        return cell
 
 
 def design_of(study: Study) -> Design:

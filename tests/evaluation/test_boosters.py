@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV
+from sklearn.metrics import log_loss, make_scorer, recall_score
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from toys import blobs, by_hand, mixed_table
 
@@ -95,7 +96,8 @@ def test_catboost_may_name_its_categories_itself(compute, tmp_path):
     X, y = mixed_table()
     X.assign(y=y).drop(columns="code").to_csv(path := tmp_path / "t.csv", index=False)
     study = Study(path, methods=[booster("catboost", cat_features=["n"], class_weights=[1, 2])])
-    assert study.cell(repetition=0).estimator.get_params()["cat_features"] == (2, 3)
+    cell = study.cell(repetition=0)
+    assert cell.estimator.fit(cell.X_train, cell.y_train).get_cat_feature_indices() == [2, 3]
     assert compute(study)["accuracy"] > 0.6
 
 
@@ -110,3 +112,74 @@ def test_boosting_takes_a_column_without_a_value(compute, form):
     tables = (X, np.c_[X, np.full(80, np.nan)])
     without, with_it = (compute(Study((form(each), y), methods=["boosting"])) for each in tables)
     assert with_it["log_loss"] == without["log_loss"]
+
+
+@pytest.mark.parametrize(("case", "other"), [(1, 2), ("case", "control")])
+def test_what_holds_xgboost_sees_the_users_labels(compute, case, other):
+    X, y = blobs(np.random.default_rng(0), shift=0.3, n=120)
+    data = X, np.where(y, case, other)
+    recall = make_scorer(recall_score, pos_label=case)
+    weights = {"scale_pos_weight": [50, 0.02]}
+    methods = {
+        "search": GridSearchCV(booster("xgboost"), weights, scoring=recall, cv=2),
+        "threshold": FixedThresholdClassifier(booster("xgboost"), threshold=0.01, pos_label=case),
+    }
+    study = Study(data, methods=methods, metrics=["recall"], positive=case)
+    assert [compute(study, classifier=label)["recall"] for label in methods] == [1, 1]
+
+
+def test_a_sampler_before_xgboost_sees_the_users_labels(compute):
+    pytest.importorskip("imblearn")
+    from imblearn.over_sampling import RandomOverSampler
+    from imblearn.pipeline import make_pipeline
+
+    method = make_pipeline(RandomOverSampler(sampling_strategy={"yes": 99}), booster("xgboost"))
+    assert compute(Study(mixed_table(), methods=[method]))["accuracy"] > 0.6
+
+
+def test_an_inner_fold_may_lack_a_class(library):
+    X, y = blobs(np.random.default_rng(0), shift=3, classes=3, n=90)
+    y = np.where(np.arange(90) == 0, 0, y + 1)
+    search = GridSearchCV(booster(library), {"learning_rate": [0.5]}, cv=KFold(2))
+    cell = Study((X, y), methods=[search]).cell(repetition=0)
+    assert cell.estimator.fit(cell.X_train, cell.y_train).best_score_ > 0.6
+
+
+def test_it_takes_text_after_another_step_and_new_categories(compute, library):
+    X, y = mixed_table()
+    X["rare"] = [f"value {row}" for row in range(len(X))]
+    columns = make_column_transformer(("passthrough", ["a", "colour", "rare"]))
+    assert (
+        compute(Study((X, y), methods=[make_pipeline(columns, booster(library))]))["accuracy"] > 0.6
+    )
+
+
+def test_a_search_may_swap_boosters_and_try_catboosts_class_weights(compute):
+    weights = {"class_weights": [[1, 1], [1, 3]]}
+    swapped = {"xgbclassifier": [booster("xgboost"), booster("catboost", class_weights=[1, 2])]}
+    for search in (
+        GridSearchCV(booster("catboost"), weights, cv=2, error_score="raise"),
+        GridSearchCV(make_pipeline(booster("xgboost")), swapped, cv=2, error_score="raise"),
+    ):
+        assert compute(Study(mixed_table(), methods=[search]))["accuracy"] > 0.6
+
+
+@pytest.mark.parametrize(
+    ("library", "objective"),
+    [
+        ("lightgbm", {"objective": "multiclassova"}),
+        ("catboost", {"objective": "MultiClassOneVsAll"}),
+    ],
+)
+def test_one_against_all_scores_become_probabilities(compute, library, objective):
+    study = Study(mixed_table(classes=3), methods=[booster(library, **objective)])
+    assert compute(study)["log_loss"] < np.log(3)
+
+
+@pytest.mark.parametrize(
+    ("library", "name"),
+    [("lightgbm", "num_threads"), ("lightgbm", "nthread"), ("xgboost", "nthread")],
+)
+def test_every_name_for_threads_is_set_to_one(library, name):
+    cell = Study(blobs, methods=[booster(library, **{name: 8})]).cell(repetition=0)
+    assert cell.estimator.get_params()[name] == 1

@@ -16,7 +16,6 @@ from fansbench.evaluation.choice import evaluation_for
 from fansbench.execution.worker.compiling import kernels_of
 from fansbench.store.definition import BOOSTED, RESULTS
 from fansbench.study.identity.describing import define
-from fansbench.study.input_choices import with_inputs
 from fansbench.study.study import design_of
 
 
@@ -57,7 +56,7 @@ def test_boosted_fans_gets_the_raw_table_and_a_part_for_each_pair(run):
     study = Study((X, y), methods=["boostedfans"], grid=grid, repetitions=1, metrics=metrics)
     X_train, y_train, X_test, y_test, model = study.cell(BoostedFANS__max_pairs=1)
     assert X_train.x.hasnans
-    assert X_train.text.dtype == "category"
+    assert X_train.text.dtype == X.text.dtype
     assert evaluation_for(model).count_parts(model, 4) == 6
     expected = log_loss(y_test, model.fit(X_train, y_train).predict_proba(X_test))
     assert run(study).log_loss.values.ravel()[1] == pytest.approx(expected, rel=1e-12)
@@ -65,7 +64,7 @@ def test_boosted_fans_gets_the_raw_table_and_a_part_for_each_pair(run):
 
 @pytest.mark.parametrize(("method", "kernels"), [("BoostedFANS", {BOOSTED}), ("FANS", {RESULTS})])
 def test_only_the_kernels_in_use_are_compiled(method, kernels):
-    methods = define(with_inputs(design_of(Study(blobs, methods=[method, "knn"])))[0]).methods
+    methods = define(design_of(Study(blobs, methods=[method, "knn"]))).methods
     assert kernels_of(each.fingerprint for each in methods.values()) == kernels
 
 

@@ -12,7 +12,6 @@ from toys import Centroids, blobs
 from fansbench import Study
 from fansbench.execution.scheduling.plan import Unit
 from fansbench.execution.worker.computer import CellComputer
-from fansbench.study.input_choices import with_inputs
 from fansbench.study.study import design_of
 
 SCRIBBLING = make_pipeline(StandardScaler(copy=False), LogisticRegression())
@@ -33,7 +32,7 @@ def test_results_do_not_depend_on_the_grain(name):
     metrics = {"again": lambda model, X, y: model.score(X, y)}
     grid = {"classes": [4], "shift": [3.0]}
     study = Study(blobs, methods={name: METHODS[name]}, grid=grid, metrics=metrics)
-    cells, unit = CellComputer(with_inputs(design_of(study))[0]), Unit((0,), 0, keep="all")
+    cells, unit = CellComputer(design_of(study)), Unit((0,), 0, keep="all")
 
     def outcome(tasks):
         cuts = [cells.run_parts(unit, slice(i, None, tasks)) for i in range(tasks)]

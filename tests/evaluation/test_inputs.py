@@ -3,85 +3,41 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.compose import make_column_selector as select
 from sklearn.compose import make_column_transformer as by_column
 from sklearn.ensemble import (
+    AdaBoostClassifier,
     BaggingClassifier,
     HistGradientBoostingClassifier,
     RandomForestClassifier,
+    StackingClassifier,
     VotingClassifier,
 )
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import accuracy_score
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsOneClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 from toys import Centroids, by_hand, mixed_table
 
 from fansbench import InputError, Method, Study
-from fansbench.study.input_choices import with_inputs
+from fansbench.study.input_choices import first_choices
 from fansbench.study.loading import load_study
 from fansbench.study.study import design_of
 
 BOOSTING = HistGradientBoostingClassifier(max_iter=5, min_samples_leaf=5)
 FOREST, LINEAR = RandomForestClassifier(5), LogisticRegression()
 ONE_HOT = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+UNKNOWN = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
 IMPUTERS = [SimpleImputer(), SimpleImputer(strategy="constant", add_indicator=True), KNNImputer()]
-ENCODERS = [
-    ONE_HOT,
-    OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2),
-]
-PICKERS = [
-    (["a", "n"], ["colour", "code"]),
-    ([0, 2], [3, 4]),
-    (select(dtype_include="number"), select(dtype_exclude="number")),
-    (select(dtype_include=float), select(dtype_include="category")),
-]
 
 
 def form_for(method, data, **options):
     study = Study(data, methods={"m": method}, **options)
-    return with_inputs(design_of(study))[0].inputs["m", ""].form
-
-
-@st.composite
-def pipelines(draw):
-    imputer, encoder, (numbers, text) = (
-        draw(st.sampled_from(each)) for each in (IMPUTERS, ENCODERS, PICKERS)
-    )
-    columns = by_column((make_pipeline(imputer, StandardScaler()), numbers), (encoder, text))
-    pipeline = Pipeline([("columns", columns), ("model", draw(st.sampled_from([LINEAR, FOREST])))])
-    search = GridSearchCV(pipeline, {"model": [GaussianNB(), LINEAR]}, cv=2)
-    return draw(st.sampled_from([pipeline, pipeline, search, BOOSTING]))
-
-
-@settings(max_examples=12, derandomize=True, deadline=None, database=None)
-@given(
-    method=pipelines(),
-    seed=st.integers(0, 99),
-    gaps=st.sampled_from([0, 0.2]),
-    classes=st.sampled_from([2, 3]),
-    drawn=st.booleans(),
-)
-@pytest.mark.filterwarnings("ignore")
-def test_a_capable_method_scores_as_by_hand(compute, method, seed, gaps, classes, drawn):
-    X, y = mixed_table(seed, gaps, classes)
-    study = Study((lambda rng: (X, y)) if drawn else (X, y), methods=[method], seed=seed)
-    typed = X.astype({"colour": "category", "code": "category"})
-    model, X_test, y_test = by_hand(study, study.cell(repetition=0).estimator, typed, y)
-    values = compute(study)
-    assert values["accuracy"] == accuracy_score(y_test, model.predict(X_test))
-    chances = model.predict_proba(X_test)[
-        np.arange(len(y_test)), np.searchsorted(model.classes_, y_test)
-    ]
-    assert values["log_loss"] == pytest.approx(
-        -np.log(np.maximum(chances, 1e-15)).mean(), rel=1e-12
-    )
+    return first_choices(design_of(study), "")["m"][0].input.form
 
 
 @pytest.mark.parametrize(
@@ -101,13 +57,6 @@ class OwnForest(RandomForestClassifier):
         return super().fit(X, y)
 
 
-class Fussy(RandomForestClassifier):
-    """Inherits a claim that it does not keep."""
-
-    def fit(self, X, y):
-        return super().fit(StandardScaler().fit_transform(np.asarray_chkfinite(X)), y)
-
-
 @pytest.mark.parametrize(
     ("method", "form"),
     [
@@ -117,8 +66,14 @@ class Fussy(RandomForestClassifier):
         ("FANS", "encoded"),
         (GaussianNB(), "encoded"),
         (OwnForest(3), "gaps"),
-        (Fussy(3), "encoded"),
-        (BaggingClassifier(BOOSTING, 2), "gaps"),
+        (BaggingClassifier(BOOSTING, 2), "raw"),
+        (OneVsOneClassifier(BOOSTING), "gaps"),
+        (AdaBoostClassifier(FOREST, n_estimators=2), "encoded"),
+        (StackingClassifier([("a", BOOSTING)], cv=2), "raw"),
+        (StackingClassifier([("a", BOOSTING)], cv=2, passthrough=True), "encoded"),
+        (make_pipeline(by_column((ONE_HOT, ["colour=red"])), LINEAR), "gaps"),
+        (make_pipeline(OrdinalEncoder(**UNKNOWN), LINEAR), "filled"),
+        (make_pipeline(FunctionTransformer(lambda X: X.assign(c=X.a * X.b)), LINEAR), "raw"),
         (clone(BOOSTING).set_params(max_bins=2), "gaps"),
         (clone(BOOSTING).set_params(categorical_features=None), "gaps"),
         (make_pipeline(SimpleImputer(), LINEAR), "gaps"),
@@ -141,21 +96,57 @@ def test_each_method_gets_the_least_changed_form_that_it_can_take(compute, metho
     assert compute(Study(mixed_table(), methods=[method]))["accuracy"] > 0.4
 
 
-def test_the_form_suits_every_point_of_the_grid():
-    method, grid = Pipeline([("model", FOREST)]), {"m__model": [FOREST, LINEAR]}
-    assert form_for(method, mixed_table(), grid=grid) == "encoded"
+def test_each_cell_gets_the_form_that_its_own_method_and_table_need():
+    method = Pipeline([("model", FOREST)])
+    study = Study(mixed_table(), methods={"m": method}, grid={"m__model": [FOREST, LINEAR]})
+    forest, linear = (
+        study.cell(m__model=label, repetition=0).X_train
+        for label in design_of(study).grid["m__model"].labels
+    )
+    assert forest.a.hasnans
+    assert not linear.a.hasnans
 
-    def text_comes_late(rng, level):
-        X, y = mixed_table(gaps=0)
-        return X if level == 11 else X[["a"]], y
-
-    assert form_for(FOREST, text_comes_late, grid={"level": range(12)}) == "gaps"
-
-
-def test_gaps_that_only_a_later_repetition_has_are_allowed_for():
     method = make_pipeline(by_column((ONE_HOT, ["colour"]), ("passthrough", ["a"])), LINEAR)
-    assert form_for(method, mixed_table(gaps=0)) == "raw"
-    assert form_for(method, lambda rng: mixed_table(gaps=0)) == "filled"
+    study = Study(
+        lambda rng, gaps: mixed_table(gaps=gaps), methods=[method], grid={"gaps": [0, 0.2]}
+    )
+    for share in (0, 0.2):
+        assert not study.cell(gaps=share, repetition=0).X_train.isna().any(axis=None)
+
+
+def test_choosing_an_input_fits_nothing():
+    class Untouchable(RandomForestClassifier):
+        def fit(self, X, y):
+            raise AssertionError
+
+    assert form_for(Untouchable(), mixed_table()) == "gaps"
+    assert form_for(make_pipeline(FunctionTransformer(pytest.fail), LINEAR), mixed_table()) == "raw"
+
+
+@pytest.mark.parametrize("column", [pd.array(["a", None, "b"] * 40, "string"), ["a", 1, "b"] * 40])
+def test_an_encoder_gets_mixed_types_as_plain_text(compute, column):
+    data = pd.DataFrame({"c": column}), np.arange(120) % 3
+    assert compute(Study(data, methods=[make_pipeline(ONE_HOT, LINEAR)]))["accuracy"] == 1
+
+
+@pytest.mark.parametrize("last", [LINEAR, FOREST])
+def test_what_an_own_step_leaves_is_filled_and_encoded_after_it(last):
+    own = make_pipeline(FunctionTransformer(lambda X: X.drop(columns="b")), last)
+    X, y = mixed_table()
+    answers = []
+    for data, method in (((X, y), own), ((X.drop(columns="b"), y), last)):
+        cell = Study(data, methods=[method]).cell(repetition=0)
+        answers.append(cell.estimator.fit(cell.X_train, cell.y_train).predict_proba(cell.X_test))
+    np.testing.assert_allclose(*answers, atol=1e-9)
+
+
+def test_an_own_step_that_needs_numbers_fails_with_the_way_out(compute):
+    method = make_pipeline(FunctionTransformer(lambda X: X / 2), LINEAR)
+    with pytest.raises(TypeError, match='give input="encoded"'):
+        compute(Study(mixed_table(), methods=[method]))
+    assert (
+        compute(Study(mixed_table(), methods=[Method(method, input="encoded")]))["accuracy"] > 0.7
+    )
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -173,17 +164,15 @@ def test_a_booster_gets_dates_as_numbers_beside_its_text():
     cell = Study(
         (X.assign(day=pd.date_range("2020", periods=len(y))), y), methods=["boosting"]
     ).cell(repetition=0)
-    assert (cell.X_train.day.dtype, cell.X_train.colour.dtype) == (float, "category")
+    assert (cell.X_train.day.dtype, cell.X_train.colour.dtype) == (float, X.colour.dtype)
 
 
-def test_a_data_functions_frame_stays_one_unless_the_method_needs_arrays(compute):
+def test_a_data_functions_frame_stays_one():
     def draw(rng):
         X, y = mixed_table(gaps=0)
         return X[["a", "b"]], y
 
-    study = Study(draw, methods={"linear": LINEAR, "own": Centroids()})
-    assert list(study.cell(classifier="linear", repetition=0).X_train) == ["a", "b"]
-    assert compute(study, classifier="own")["accuracy"] > 0.6
+    assert list(Study(draw, methods=[Centroids()]).cell(repetition=0).X_train) == ["a", "b"]
 
 
 def test_a_mistake_in_a_pipeline_shows_as_it_would_by_hand(compute):
@@ -255,12 +244,6 @@ def test_own_code_that_expects_strings_scores_as_by_hand(step, input):
     cell = study.cell(repetition=0)
     found = cell.estimator.fit(cell.X_train, cell.y_train).predict_proba(cell.X_test)
     np.testing.assert_allclose(found, model.predict_proba(X_test))
-
-
-def test_own_code_that_is_indifferent_gets_categories():
-    step = FunctionTransformer(lambda X: X[["colour"]])
-    cell = Study(mixed_table(), methods=[make_pipeline(step, ONE_HOT, LINEAR)]).cell(repetition=0)
-    assert cell.X_train["colour"].dtype == "category"
 
 
 def test_columns_may_be_named_by_text_and_numbers_together(compute):

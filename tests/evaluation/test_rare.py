@@ -3,13 +3,10 @@ from inspect import signature
 import numpy as np
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import make_circles
-from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 from sklearn.model_selection import GridSearchCV, LeaveOneOut
 from sklearn.multiclass import OneVsOneClassifier
-from sklearn.neighbors import KNeighborsClassifier
 from toys import blobs
 
 import fansbench
@@ -24,7 +21,6 @@ Y[:3] = "a", "c", "c"
 
 def test_every_method_and_metric_copes(run, tmp_path):
     methods = {name: name for name in ("PLR", "AODE-FANS2", "logistic", "svm", "knn")}
-    methods["calibrated"] = CalibratedClassifierCV(LogisticRegression(), cv=3)
     metrics = ["roc_auc", "neg_log_loss", "f1_macro"]
     if "labels" in signature(brier_score_loss).parameters:  # older ones take two classes alone
         metrics.append("neg_brier_score")
@@ -32,8 +28,7 @@ def test_every_method_and_metric_copes(run, tmp_path):
     with pytest.warns(UserWarning, match="warned") as caught:
         ds = run(study, out=tmp_path)
     said = " ".join(str(each.message) for each in caught)
-    assert "6 cell(s) warned: The test rows have a class that the training rows lack" in said
-    assert "CalibratedClassifierCV failed on the classes of under 3 training rows" in said
+    assert "5 cell(s) warned: The test rows have a class that the training rows lack" in said
     assert (ds.status == "ok").all()
     assert ds[metrics].drop_sel(classifier="svm").to_array().notnull().all()
 
@@ -50,13 +45,32 @@ def test_every_method_and_metric_copes(run, tmp_path):
     assert found.neg_log_loss.item() == pytest.approx(-expected)
 
 
-def test_a_search_still_tunes_and_pairs_still_vote(compute):
-    X, y = make_circles(150, noise=0.1, factor=0.5, random_state=0)
+class Broken(LogisticRegression):
+    def fit(self, X, y):
+        raise NameError("a slip of the pen")
+
+
+@pytest.mark.parametrize("rare_rows", [1, 2, 3])
+@pytest.mark.parametrize(
+    "method", [Broken(), OneVsOneClassifier(Broken()), GridSearchCV(Broken(), {"C": [1, 2]}, cv=2)]
+)
+def test_a_fit_that_raises_fails_whatever_the_classes(compute, method, rare_rows):
+    study = Study((X, np.arange(40) < rare_rows), methods=[method], cv=2)
+    for fold in range(2):
+        with pytest.raises((NameError, ValueError), match=r"a slip of the pen|only one class"):
+            compute(study, fold=fold)
+
+
+def test_a_method_that_refuses_a_rare_class_is_not_fitted_without_it(compute):
+    with pytest.raises(ValueError, match="less than 3 examples"):
+        compute(Study((X, Y), methods=[CalibratedClassifierCV(LogisticRegression(), cv=3)]))
+
+
+def test_boosting_takes_a_class_of_one_row_among_many(compute):
+    many, y = blobs(np.random.default_rng(0), n=14_000)  # where it would stop early
     y[0] = 2
-    search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [70, 5]}, scoring="roc_auc", cv=3)
-    for method in (search, OneVsOneClassifier(QuadraticDiscriminantAnalysis())):
-        assert compute(Study((X, y), methods=[method]))["accuracy"] > 0.9
-    assert compute(Study((X, y == 2), methods=[QuadraticDiscriminantAnalysis()]))["accuracy"] == 1
+    methods = {"boosting": {"estimator": "boosting", "max_iter": 2}}
+    assert compute(Study((many, y), methods=methods))["accuracy"] > 0.7
 
 
 def test_a_metric_that_needs_every_class_spoils_no_other(compute):
@@ -70,11 +84,11 @@ def test_a_class_of_one_row_is_told_by_its_share(kind):
     np.testing.assert_allclose(model.predict_proba(X)[:, 1], 1 / 40, rtol=1e-5)
 
 
-def test_training_rows_of_one_class_predict_it(run):
-    y = np.arange(12) == 0
-    ds = run(Study((X[:12], y), methods=["logistic"], cv=LeaveOneOut()))
-    assert ds.accuracy.values.ravel().tolist() == [0, *[1] * 11]
-    assert (ds.balanced_accuracy == 0.5).all()
+def test_training_rows_of_one_class_go_to_the_method(compute):
+    study = Study((X[:12], np.arange(12) == 0), methods=["knn", "logistic"], cv=LeaveOneOut())
+    assert compute(study, classifier="knn", fold=0)["accuracy"] == 0
+    with pytest.raises(ValueError, match="at least 2 classes"):
+        compute(study, classifier="logistic", fold=0)
 
 
 @pytest.mark.parametrize("stratify", [True, False])

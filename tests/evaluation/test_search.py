@@ -175,3 +175,14 @@ def test_a_stack_with_its_default_final_estimator_runs(compute):
     study = Study((X, Y), methods=[stack], repetitions=1)
     X_train, y_train, X_test, y_test, model = study.cell()
     assert compute(study)["accuracy"] == model.fit(X_train, y_train).score(X_test, y_test)
+
+
+@pytest.mark.parametrize(
+    "cv", [ms.KFold(2, shuffle=True), ms.RepeatedKFold(n_splits=2, n_repeats=1)]
+)
+def test_an_inner_splitter_without_a_seed_gets_one_for_each_repetition(cv):
+    method = make_pipeline(StandardScaler(), ms.GridSearchCV(LINEAR, C, cv=cv))
+    study = Study((X, Y), methods=[method])
+    seeds = [study.cell(repetition=r).estimator[-1].cv.random_state for r in (0, 0, 1)]
+    assert seeds[0] == seeds[1] != seeds[2]
+    assert cv.random_state is None

@@ -12,13 +12,12 @@ from toys import Centroids, blobs
 from fansbench import Study
 from fansbench.execution.scheduling.plan import Plan
 from fansbench.execution.scheduling.queue import UnitQueue
-from fansbench.study.input_choices import with_inputs
 from fansbench.study.study import design_of
 
 
 def plan_of(repetitions, methods=None, wanted=None, **grid):
     study = Study(blobs, methods=methods or [Centroids()], grid=grid, repetitions=repetitions)
-    design = with_inputs(design_of(study))[0]
+    design = design_of(study)
     whole = np.ones((len(design.settings), repetitions, 1), bool)
     return Plan(design, whole if wanted is None else wanted)
 

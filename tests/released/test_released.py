@@ -143,25 +143,3 @@ def test_a_folder_of_another_python_resumes_with_a_warning(run, released):
     edit("study-file/run.json", "(Python 3.11)", "(Python 3.2)")
     with pytest.warns(UserWarning, match="another Python version"):
         assert (run("study.toml", out="study-file").status == "ok").all()
-
-
-def test_trying_a_methods_input_does_not_change_its_old_fingerprint(released):
-    from sklearn.naive_bayes import GaussianNB
-
-    from fansbench.execution.continuation import choose_inputs
-    from fansbench.study.identity.version1_fingerprint import fingerprint
-    from fansbench.study.study import design_of
-
-    memo = {}
-
-    class Remembering(GaussianNB):
-        def fit(self, X, y):
-            memo[X.shape[1]] = True
-            return super().fit(X, y)
-
-    before, design = (
-        fingerprint(Remembering()),
-        design_of(study("objects", methods={"medians": Remembering()}, grid={})),
-    )
-    assert choose_inputs(design, Path("objects"))[0].methods["medians"].untried == before
-    assert fingerprint(Remembering()) != before

@@ -103,7 +103,7 @@ def _groups(design: Design, needed: list[int], divisible: bool) -> list[Group]:
     for index in needed:
         setting = design.settings[index]
         evaluation = evaluation_for(setting.learner.estimator)
-        shared = evaluation, design.input_of(setting)
+        shared = evaluation, setting.learner.input
         by_point[setting.data][shared if evaluation.shares_work else index].append(index)
     return [
         Group(settings, point, count_parts(design.settings[settings[0]]))

@@ -1,8 +1,9 @@
 """Takes a unit from its draw to its records. It knows nothing of Dask, so `replay` runs it too."""
 
+import contextlib
 import time
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,8 +12,10 @@ import numpy as np
 
 from ...data.schemes import IF_RESHUFFLED, LEAVE_ONE_OUT, TEST_SET
 from ...evaluation.choice import evaluation_for
+from ...evaluation.groups import fit
 from ...evaluation.protocol import Evaluated, Evaluation, Problem
-from ...evaluation.structure import chosen_parameters
+from ...evaluation.structure import chosen_parameters, has_own_code
+from ...evaluation.timing import Clock, ProcessClock
 from ...labels import NO_CHANCE, VARIABLES, to_label
 from ...randomness import seed_global_generators
 from ...scoring.built_in import BY_ROW
@@ -49,10 +52,12 @@ class CellComputer:
     def __init__(
         self,
         design: Design,
-        clock: Callable[[], float] = time.process_time,
+        clock: Clock | None = None,
         between_steps: Callable[[], None] = lambda: None,
     ) -> None:
-        self._design, self._clock, self._between_steps = design, clock, between_steps
+        self._design = design
+        self._clock = clock or ProcessClock()
+        self._between_steps = between_steps
         self._of_model = {name: each for name, each in design.metrics.items() if each.of_model}
         self._of_prediction = STANDARD | {k: v for k, v in design.metrics.items() if not v.of_model}
         self._repetition, self._draw = lru_cache(2)(self._first_fold), lru_cache(2)(self._fold)
@@ -75,23 +80,22 @@ class CellComputer:
         settings = [self._design.settings[index] for index in unit.settings]
         first, *others = settings
         draw, warned = self._draw(first.data, unit.repetition, unit.fold)
-        estimator, sample = first.prepare(draw, self._design.input_of(first))
-        estimators = [estimator, *(each.estimator(draw.random_state) for each in others)]
-        labels, counts = (each[draw.classes[1] > 0] for each in draw.classes)
-        classes = np.arange(len(labels)) if first.adapter.numbers_classes else labels
+        estimator, sample = first.prepare(draw)
+        estimators = [estimator, *(setting.estimator(draw) for setting in others)]
+        all_classes, counts = draw.classes
         needed = {LEAVE_ONE_OUT: True, TEST_SET: unit.keep != "none"}
         keeps = needed.get(draw.splits.scheme, unit.keep == "all")
         problem = Problem(
             estimators,
             sample,
-            classes,
-            counts,
+            all_classes[counts > 0],
+            all_classes,
             draw.random_state,
             self._needs_decisions,
             self._clock,
             keeps,
         )
-        return _Work(settings, draw, evaluation_for(estimator, len(classes)), problem, warned)
+        return _Work(settings, draw, evaluation_for(estimator), problem, warned)
 
     def run_parts(self, unit: Unit, which: slice) -> dict[int, Part]:
         start = time.perf_counter()
@@ -103,7 +107,7 @@ class CellComputer:
         problem, parts = work.problem, {}
         count = work.evaluation.count_parts(problem.estimators[0], len(problem.classes))
         for index in range(count)[which]:
-            with caught_warnings() as caught:
+            with caught_warnings() as caught, _naming_the_way_out(work):
                 parts[index] = Part(work.evaluation.run(problem, index), caught)
             if count > 1:
                 self._between_steps()
@@ -113,7 +117,7 @@ class CellComputer:
         """One for each setting. Without `parts` from elsewhere, it runs them all."""
         start, work = time.perf_counter(), self._prepare(unit)
         ordered = [part for _, part in sorted((parts or self._run(work, slice(None))).items())]
-        with caught_warnings() as caught:
+        with caught_warnings() as caught, _naming_the_way_out(work):
             results = work.evaluation.combine(work.problem, [each.result for each in ordered])
         warned = caught.union(work.warnings, *(each.warnings for each in ordered))
         draw, records = work.draw, []
@@ -138,7 +142,13 @@ class CellComputer:
                 warnings=tuple(sorted(caught | warned | result.warnings)),
                 scheme=draw.splits.scheme,
                 test_rows=test_rows,
-                cost=Cost(result.fit_seconds, result.predict_seconds, spent, peak_megabytes()),
+                cost=Cost(
+                    result.fitting.cpu,
+                    result.predicting.cpu,
+                    spent,
+                    peak_megabytes(),
+                    (result.fitting + result.predicting).wall,
+                ),
                 chosen={k: _plain(v) for k, v in chosen_parameters(result.model).items()},
                 kept=kept,
                 prediction=content,
@@ -156,18 +166,16 @@ class CellComputer:
             positive = self._design.positive.get(setting.data.dataset)
             values |= score_prediction(self._of_prediction, tested, positive)
         values = {name: values[name] for name in VARIABLES if name in values} | values
-        if self._of_model and len(result.prediction.classes) == 1:
-            values |= dict.fromkeys(self._of_model, np.nan)
-        elif self._of_model:
+        if self._of_model:
             values |= self._score_model(setting, draw, result.model)
-        seconds = result.fit_seconds + result.predict_seconds
+        seconds = (result.fitting + result.predicting).cpu
         return values | {"seconds": seconds, "n_selected": result.n_selected}
 
     def _score_model(self, setting: Setting, draw: Draw, model: Any) -> dict[str, float]:
-        estimator, sample = setting.prepare(draw, self._design.input_of(setting))
+        estimator, sample = setting.prepare(draw)
         if model is None:  # its parts made no whole model
             seed_global_generators(draw.random_state)
-            (model := estimator).fit(sample.X_train, sample.y_train)
+            model = fit(estimator, sample.X_train, sample.y_train, sample.groups)
         values: dict[str, float] = {}
         for name, metric in self._of_model.items():
             seed_global_generators(draw.random_state)
@@ -177,10 +185,24 @@ class CellComputer:
         return values
 
 
+@contextlib.contextmanager
+def _naming_the_way_out(work: _Work) -> Iterator[None]:
+    """Note on an error that the user's own code got more than plain numbers."""
+    try:
+        yield
+    except Exception as error:
+        setting, draw = work.settings[0], work.draw
+        if has_own_code(setting.template) and not draw.is_all_numbers:
+            form = setting.input_rule.choose(draw.table).input.form
+            if form != "encoded":
+                error.add_note(f'(Its input was {form}. For plain numbers, give input="encoded".)')
+        raise
+
+
 def _tested(draw: Draw, result: Evaluated) -> Tested:
     """In the user's terms again: the rows as they were read, and the classes by their labels."""
-    table, rows, (labels, counts) = draw.table, result.prediction.rows, draw.classes
-    prediction = result.prediction.among(labels, np.flatnonzero(counts))
+    table, rows, labels = draw.table, result.prediction.rows, draw.classes[0]
+    prediction = result.prediction.among(labels, np.searchsorted(labels, result.prediction.classes))
     prediction = prediction._replace(rows=table.ids_of(rows))
     groups = None if table.groups_of(rows) is None else draw.group_numbers[rows]
     return Tested(prediction, table.y[rows], groups, draw.random_state)

@@ -11,9 +11,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import sklearn
 from threadpoolctl import ThreadpoolController
 
 from ...errors import RunError
+from ...evaluation.timing import ProcessClock, thread_clock
 from ...study.design import Design
 from ...study.imports import Importer
 from ...study.sources import FixedSource
@@ -36,6 +38,7 @@ class Shipment(NamedTuple):
     time_limit: float | None
     versions: dict[str, str]
     driver: tuple[str, int]  # its host and process
+    sklearn_config: dict[str, Any]  # which belongs to the thread that set it
 
 
 class Outcome(NamedTuple):
@@ -66,10 +69,11 @@ class Workspace:
         sys.path += [folder for folder in shipment.folders if folder not in sys.path]
         if (origin().host, os.getpid()) != tuple(shipment.driver):
             Importer(Path(shipment.folders[0])).forget_namesakes()
-        clock = time.process_time if threads == 1 else time.thread_time
+        clock = ProcessClock() if threads == 1 else thread_clock
         self._design: Design = pickle.loads(shipment.design).with_tables_from(Tables(fetch).get)
         self.cells = CellComputer(self._design, clock, self._restart_timer)
         self._time_limit = shipment.time_limit
+        self._sklearn_config = shipment.sklearn_config
         # An inherited OMP_NUM_THREADS overrides Dask's own limit.
         self.thread_pools = ThreadpoolController()
         compile_kernels(shipment.kernels)
@@ -82,7 +86,7 @@ class Workspace:
     def attempt(self, work: Callable[[], Any]) -> Outcome:
         start, result, error = time.perf_counter(), None, None
         self._restart_timer()
-        with caught_warnings():
+        with caught_warnings(), sklearn.config_context(**self._sklearn_config):
             try:
                 result = work()
             except BaseException:  # a method may call sys.exit

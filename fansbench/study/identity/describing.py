@@ -8,6 +8,7 @@ import numpy as np
 
 from ...data.simulations import SIMULATIONS_REVISION
 from ...data.table import Table
+from ...evaluation.inputs import Choice
 from ...labels import to_label
 from ...scoring.metric import Metric
 from ...store.definition import (
@@ -22,20 +23,21 @@ from ...store.definition import (
 )
 from ..design import Design
 from ..imports import is_import_path
+from ..input_choices import first_choices
 from ..seeds import digest
 from ..sources import FixedSource, FunctionSource
 from .fingerprint import FINGERPRINT_REVISION, fingerprint
 
 
 def define(design: Design) -> Definition:
-    """`design` must have its inputs."""
+    choices = {dataset: first_choices(design, dataset) for dataset in design.sources}
     return Definition(
         design.seed,
         design.repetitions,
         None if "train_fraction" in design.grid else design.train_fraction,
         {name: _dimension(design, name) for name in design.grid},
         {label: _data(design, label) for label in design.sources},
-        {label: _method(design, label) for label in design.methods},
+        {label: _method(design, label, choices) for label in design.methods},
         _metrics(design),
     )
 
@@ -120,7 +122,7 @@ def draw_digest(table: Table | None) -> str:
         return table._replace(values=table.values.astype(np.float32)).digest()[:16]
 
 
-def _method(design: Design, label: str) -> MethodEntry:
+def _method(design: Design, label: str, choices: dict[str, dict[str, list[Choice]]]) -> MethodEntry:
     learner = design.methods[label]
     seeded = [learner.estimator, *learner.estimator.get_params().values()]
     return MethodEntry(
@@ -128,8 +130,7 @@ def _method(design: Design, label: str) -> MethodEntry:
             design.folder, fingerprint(learner.estimator, design.folder, seeded), learner.written
         ),
         input=learner.input,
-        inputs={dataset: design.inputs[label, dataset] for dataset in design.sources},
-        seeding=learner.seeding,
+        inputs={dataset: by_method[label][0].input for dataset, by_method in choices.items()},
     )
 
 
@@ -149,7 +150,6 @@ def define_metric(
     """The last two are by data set."""
     return MetricEntry(
         **_common(folder, fingerprint(metric.given, folder), metric.written),
-        scoring=metric.revision,
         of_model=metric.of_model,
         higher_is_better=metric.higher_is_better,
         positive={

@@ -4,37 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...data.encoding import Input
 from ...errors import InputError
-from ...store.definition import Definition, Entry, MethodEntry
+from ...store.definition import Definition, Entry
 from ...store.holdings import Holdings
 from ..design import Design
 from ..imports import Importer
 from ..making import make_design
 from ..methods import Method
-from .version1 import first_input
-
-
-def as_begun(design: Design, stored: Definition, held: Holdings) -> Design:
-    """With the input, seeding and scoring of the finished cells, so that new ones are like them."""
-    methods, metrics, inputs = dict(design.methods), dict(design.metrics), dict(design.inputs)
-    for label in methods.keys() & held.methods.keys():
-        entry = stored.methods[label]
-        methods[label] = replace(methods[label], seeding=entry.seeding)
-        begun = set(held.methods[label])
-        if entry.fingerprint_revision == 1:  # an interrupted run must end as it would have
-            begun |= {each for each in held.data if stored.data[each].fingerprint_revision == 1}
-        for dataset in design.sources.keys() & begun:
-            began = _stored_input(design, entry, label, dataset)
-            if entry.input == methods[label].input or began.form == inputs[label, dataset].form:
-                inputs[label, dataset] = began
-    for name in metrics.keys() & held.metrics.keys():
-        metrics[name] = replace(metrics[name], revision=stored.metrics[name].scoring)
-    return replace(design, methods=methods, metrics=metrics, inputs=inputs)
-
-
-def _stored_input(design: Design, entry: MethodEntry, label: str, dataset: str) -> Input:
-    return entry.inputs.get(dataset) or first_input(design, label, dataset)
 
 
 def widened(design: Design, stored: Definition, held: Holdings) -> Design:
@@ -93,14 +69,8 @@ def rebuild(stored: Definition, label: str, dataset: str) -> Design:
         positive=data.positive,
         cv=data.cv_written,
     )
-    return replace(
-        design,
-        methods={label: replace(design.methods[label], seeding=method.seeding)},
-        metrics={
-            name: replace(
-                each, revision=metrics[name].scoring, positive=metrics[name].positive.get(dataset)
-            )
-            for name, each in design.metrics.items()
-        },
-        inputs={(label, dataset): _stored_input(design, method, label, dataset)},
-    )
+    sided = {
+        name: replace(metric, positive=metrics[name].positive.get(dataset))
+        for name, metric in design.metrics.items()
+    }
+    return replace(design, metrics=sided)

@@ -4,17 +4,19 @@ import contextlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from ...classifiers.ensemble import meets_codes
 from ...classifiers.estimators import LassoLogisticClassifier
-from ...data.encoding import Input, as_read_by, encode
+from ...data.arrays import parse_as_file
+from ...data.encoding import encode
 from ...data.table import Table
 from ...errors import InputError
-from ...evaluation.structure import column_choices
-from ...scoring.metric import LABELS
+from ...scoring.metric import LABELS, Metric
 from ...store.definition import RESULTS, DataEntry, Definition, DimensionEntry, Entry, Fingerprint
 from ...store.holdings import Holdings
 from ...store.merging import changed
@@ -26,25 +28,6 @@ from .fingerprint import PYTHON
 from .version1_fingerprint import fingerprint
 
 E = TypeVar("E", bound=Entry)
-
-
-def first_input(design: Design, label: str, dataset: str) -> Input:
-    """What every method got."""
-    source = design.sources[dataset]
-    frame = isinstance(source, FixedSource) and source.table.origin == "frame"
-    return Input(
-        "encoded", frame or bool(column_choices(design.methods[label].estimator)), revision=1
-    )
-
-
-def before_trials(design: Design, stored: Definition) -> Design:
-    """Notes the methods' fingerprints, which count a memo that trying their input would fill."""
-    noted = {
-        label: replace(each, untried=fingerprint(each.estimator))
-        for label, each in design.methods.items()
-        if label in _unconverted(stored.methods)
-    }
-    return replace(design, methods=design.methods | noted)
 
 
 def in_stored_terms(design: Design, new: Definition, stored: Definition) -> Definition:
@@ -68,7 +51,7 @@ def in_stored_terms(design: Design, new: Definition, stored: Definition) -> Defi
         )
 
     def method(label: str) -> Fingerprint:
-        return design.methods[label].untried or fingerprint(design.methods[label].estimator)
+        return fingerprint(design.methods[label].estimator)
 
     data = _unconverted(stored.data) & new.data.keys()
     return replace(
@@ -108,30 +91,42 @@ def _data(design: Design, label: str, new: DataEntry, old: DataEntry) -> DataEnt
 
 def _as_parsed(table: Table | None) -> Table | None:
     with contextlib.suppress(InputError):
-        return table and as_read_by(table, revision=1)
+        return table and _as_format_1_read(table)
     return None
 
 
+def _as_format_1_read(table: Table) -> Table:
+    """Format 1 parsed a DataFrame as if it were a file, and kept the digest of that."""
+    return parse_as_file(table.given, table.y) if isinstance(table.given, pd.DataFrame) else table
+
+
 def check_metrics(design: Design, stored: Definition, held: Holdings) -> None:
-    """scikit-learn's functions got the second class's probability, but their own pos_label."""
+    """Refuse a metric that was about another class, where the folder does not name its class."""
     for name, metric in design.metrics.items():
-        for dataset in held.metrics.get(name, set()) & design.sources.keys():
-            unchecked = metric.revision == 1 and dataset not in stored.metrics[name].positive
-            if (
-                not (unchecked and metric.one_sided)
-                or (classes := design.two_classes(dataset)) is None
-            ):
+        datasets = held.metrics.get(name, set()) & design.sources.keys() if metric.one_sided else ()
+        for dataset in datasets:
+            classes = design.two_classes(dataset)
+            if classes is None or dataset in stored.metrics[name].positive:
                 continue
-            second, scored = classes.tolist()[1], metric.positive_class(classes, None)
-            if metric.responses != (LABELS,):
-                default = 1 if metric.function.__name__ == "average_precision_score" else second
-                if (meant := metric.keywords.get("pos_label", default)) not in (second, None):
-                    how = f"it wrongly scored class {meant!r} by the probability of {second!r}"
-                    raise changed(stored, "metric", name, how)
-            if scored != (now := metric.positive_class(classes, design.positive.get(dataset))):
-                raise changed(
-                    stored, "metric", name, f"its positive class was {scored!r} and is now {now!r}"
-                )
+            if how := _other_class(metric, classes, design.positive.get(dataset)):
+                raise changed(stored, "metric", name, how)
+
+
+def _other_class(metric: Metric, classes: NDArray[Any], positive: Any) -> str:
+    """Functions got the second class's probability, and scikit-learn's kept their own pos_label."""
+    scored = second = classes.tolist()[1]
+    own_label = metric.keywords.get("pos_label")
+    if metric.responses != (LABELS,):
+        is_precision = getattr(metric.function, "__name__", "") == "average_precision_score"
+        meant = metric.keywords.get("pos_label", 1 if is_precision else second)
+        if meant not in (second, None):
+            return f"it wrongly scored class {meant!r} by the probability of {second!r}"
+    elif own_label is not None:
+        return ""
+    elif metric.takes_pos_label and 1 in classes.tolist():
+        scored = 1
+    now = metric.positive_class(classes, positive)
+    return "" if scored == now else f"its positive class was {scored!r} and is now {now!r}"
 
 
 def check_codes(design: Design, stored: Definition, records: Iterable[Record]) -> None:
@@ -156,7 +151,7 @@ def check_codes(design: Design, stored: Definition, records: Iterable[Record]) -
         if (key := (setting.data, record.at["repetition"])) not in checked:
             checked.add(key)
             draw = setting.data.checked_draw(design.seed, record.at["repetition"])
-            table, train = as_read_by(draw.table, revision=1), draw.split.train
+            table, train = _as_format_1_read(draw.table), draw.split.train
             if meets_codes(
                 encode(table, train)[0][train], np.unique(table.y[train], return_inverse=True)[1]
             ):
