@@ -131,6 +131,8 @@ def verify(recheck: Recheck, compute: Callable[[Plan], list[Record]]) -> None:
 
 def _judge(recheck: Recheck, stored: Record, again: Record, repeats: list[Record]) -> None:
     place = describe_point(stored.at)
+    if recheck.stored.methods[stored.method].predates_inputs(stored.dataset):
+        place += " (first computed by an earlier fansbench; see its changelog)"
     if again.error and all(each.error for each in repeats):
         how = f"the cell at {place} now fails. {cause(again.error).rstrip('.')}"
         failing = [name for name in recheck.design.metrics if metric_note(name) in again.error]

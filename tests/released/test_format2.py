@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import runpy
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -35,3 +37,42 @@ def test_a_pickled_boosted_model_predicts_and_explains_as_before():
     rows = pd.read_csv(HERE.parent / "table.csv").drop(columns="kind").head(8)
     np.testing.assert_allclose(model.predict_proba(rows), probabilities, atol=1e-6)
     np.testing.assert_allclose(model.explain(rows, pair=(0, 1)), explanation, atol=1e-6)
+
+
+@pytest.fixture
+def copy(tmp_path, monkeypatch):
+    shutil.copy(HERE.parent / "table.csv", tmp_path)
+    monkeypatch.chdir(shutil.copytree(HERE, tmp_path / "format2"))
+
+
+def study(name, **changes):
+    arguments = runpy.run_path("make.py")["arguments"](name)
+    return fansbench.Study(**arguments, cv=3, **changes)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_only_the_method_that_split_groups_is_redone(run, copy):
+    before = fansbench.load("folds").drop_sel(classifier="FANS")
+    with pytest.raises(fansbench.InputError, match=r"FANS \(it split groups.*--redo FANS, or"):
+        run("study.toml", out="folds")
+    after = run("study.toml", out="folds", redo="FANS")
+    np.testing.assert_array_equal(after.seconds.drop_sel(classifier="FANS"), before.seconds)
+    assert after.wall_seconds.notnull().all(["dataset", "repetition", "fold"]).sum() == 1
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_cells_that_were_fitted_without_a_class_are_redone(run, copy):
+    with pytest.raises(fansbench.InputError, match=r"not fitted to all.*--redo calibrated, or"):
+        run(study("refitted"), out="refitted")
+    status = run(study("refitted"), out="refitted", redo="calibrated").status
+    assert (status.sel(classifier="calibrated") == "failed").all()
+    assert (status.sel(classifier="knn") == "ok").all()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_metric_that_got_the_other_class_is_redone(run, copy):
+    before = fansbench.load("own-metric")
+    with pytest.raises(fansbench.InputError, match=r"was 1 and is now 0.*--redo mean_risk"):
+        run(study("own-metric"), out="own-metric")
+    after = run(study("own-metric"), out="own-metric", redo="mean_risk")
+    np.testing.assert_allclose(after.mean_risk, 1 - before.mean_risk)

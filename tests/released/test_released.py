@@ -35,10 +35,11 @@ def edit(path, old, new):
     Path(path).write_text(Path(path).read_text().replace(old, new))
 
 
-def assert_extends(ds, expected):
+def assert_extends(ds, expected, **where):
     for name, values in json.loads((HERE / expected).read_text()).items():
+        released = ds[name].copy(data=np.array(values, float))
         # Not to the bit, since this may be another CPU type.
-        np.testing.assert_allclose(ds[name], values, rtol=1e-4, err_msg=name)
+        xr.testing.assert_allclose(ds[name].sel(where), released.sel(where), rtol=1e-4)
 
 
 @pytest.mark.parametrize("name", FOLDERS)
@@ -64,17 +65,29 @@ def test_a_built_in_study_resumes_and_its_seeds_mean_the_same(run, released):
     xr.testing.assert_allclose(run("built-in/study.toml").log_loss, before.log_loss, rtol=0.01)
 
 
+# Format 1 parsed DataFrames as if they were files, and filled and encoded for every method.
+OUTDATED = ["drawn", "boosting"]
+
+
 @pytest.mark.parametrize("name", ["study-file", "half-finished"])
-def test_a_study_file_resumes_and_extends(run, released, name):
-    before = fansbench.load(name)
-    after = run("study.toml", out=name)
-    np.testing.assert_array_equal(after.seconds.where(before.status == "ok"), before.seconds)
+def test_a_study_file_extends_once_its_outdated_cells_are_redone(run, released, name):
+    before = fansbench.load(name).sel(dataset="table").drop_sel(classifier="boosting")
+    with pytest.raises(fansbench.InputError, match="--redo drawn"):
+        run("study.toml", out=name)
+    with pytest.raises(fansbench.InputError, match=r"earlier fansbench.*--redo boosting"):
+        run("study.toml", out=name, redo="drawn")
     edit("study.toml", "repetitions = 2", "repetitions = 3")
-    assert_extends(run("study.toml", out=name), "study-file.json")
+    after = run("study.toml", out=name, redo=OUTDATED)
+    kept = after.seconds.sel(dataset="table", classifier=before.classifier, repetition=[0, 1])
+    np.testing.assert_array_equal(kept.where(before.status == "ok"), before.seconds)
+    assert_extends(after, "study-file.json", dataset="table", classifier=before.classifier)
 
 
 def test_a_study_of_python_objects_extends(run, released):
-    assert_extends(run(study("objects"), out="objects"), "objects.json")
+    with pytest.raises(fansbench.InputError, match="Cannot add to objects"):
+        run(study("objects"), out="objects")
+    after = run(study("objects"), out="objects", redo=["frame", "drawn", "vote", "f1_score"])
+    assert_extends(after, "objects.json", dataset="file", classifier=["medians", "PLR"])
 
 
 @pytest.mark.parametrize(
@@ -84,8 +97,8 @@ def test_an_edit_is_refused(run, released, file, old, new):
     if file == "theirs.py" and sys.version_info[:2] != (3, 11):
         pytest.skip("format 1 kept only the bytecode of 3.11, so another Python gets a warning")
     edit(file, old, new)
-    with pytest.raises(fansbench.InputError, match="Cannot add to"):
-        run("study.toml", out="study-file")
+    with pytest.raises(fansbench.InputError, match=r"Cannot add to.*--redo (medians|table)"):
+        run("study.toml", out="study-file", redo=OUTDATED)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -106,16 +119,6 @@ def test_splits_and_seeds_are_the_same():
         cell = Study((X, y), methods=["forest"], **options).cell(repetition=repetition)
         rows = [each.ravel().tolist() for each in (cell.X_train, cell.X_test)]
         assert [*rows, cell.estimator.random_state] == expected
-
-
-def test_a_redone_method_gets_todays_input_and_seeds(run, released):
-    before = fansbench.load("study-file").log_loss
-    after = run("study.toml", out="study-file", redo="boosting").log_loss
-    xr.testing.assert_equal(
-        after.drop_sel(classifier="boosting"), before.drop_sel(classifier="boosting")
-    )
-    xr.testing.assert_equal(after.loc["boosting"], run("study.toml").log_loss.loc["boosting"])
-    assert (after.loc["boosting"] != before.loc["boosting"]).any()
 
 
 def test_a_metric_that_was_wrong_must_be_redone(run, released):
@@ -142,4 +145,4 @@ def test_only_fans_on_data_with_codes_must_be_redone(run, released):
 def test_a_folder_of_another_python_resumes_with_a_warning(run, released):
     edit("study-file/run.json", "(Python 3.11)", "(Python 3.2)")
     with pytest.warns(UserWarning, match="another Python version"):
-        assert (run("study.toml", out="study-file").status == "ok").all()
+        assert (run("study.toml", out="study-file", redo=OUTDATED).status == "ok").all()

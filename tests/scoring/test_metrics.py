@@ -74,7 +74,7 @@ def test_two_class_metrics_are_about_the_positive_class(compute, y, first):
         "ratio": -(~guess[true]).mean() / (~guess[~true]).mean(),
         "loss": sk.log_loss(true, chance),
         "hinge": sk.hinge_loss(y_test, model.decision_function(X_test)),
-        "own": model.predict_proba(X_test)[:, 1].mean(),  # the second class, whatever is positive
+        "own": chance.mean(),
     }
     values = compute(study)
     assert {name: values[name] for name in expected} == pytest.approx(expected)

@@ -59,7 +59,10 @@ def test_selection_counts_the_features_of_the_built_in_methods(compute):
         assert values["selection.false_positives"] == len(used - right)
 
 
-@pytest.mark.parametrize("truth", [["a", "b"], [0, 1], [True, True, False, False], {"a", "b"}])
+@pytest.mark.parametrize(
+    "truth",
+    [["a", "b"], [0, 1], [True, True, False, False], [1, 1, 0, 0], [1.0, 1.0, 0, 0], {"a", "b"}],
+)
 def test_selection_follows_a_pipeline_or_gives_nan(compute, truth):
     rng, y = np.random.default_rng(0), np.arange(80) % 2
     X = pd.DataFrame(rng.normal(np.outer(y, [3, 0, 0, 3])), columns=list("abcd"))

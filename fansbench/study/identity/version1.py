@@ -1,29 +1,23 @@
 """Lets a folder of format 1 be compared with a study, and refuses the cells that were wrong."""
 
-import contextlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ...classifiers.ensemble import meets_codes
 from ...classifiers.estimators import LassoLogisticClassifier
-from ...data.arrays import parse_as_file
 from ...data.encoding import encode
-from ...data.table import Table
-from ...errors import InputError
 from ...scoring.metric import LABELS, Metric
 from ...store.definition import RESULTS, DataEntry, Definition, DimensionEntry, Entry, Fingerprint
 from ...store.holdings import Holdings
 from ...store.merging import changed
 from ...store.record import Record
 from ..design import Design
-from ..sources import FixedSource, FunctionSource
-from .describing import draw_digest
+from ..sources import FunctionSource
 from .fingerprint import PYTHON
 from .version1_fingerprint import fingerprint
 
@@ -80,24 +74,10 @@ def _comparable(described: Fingerprint, old: Entry) -> Fingerprint:
 
 def _data(design: Design, label: str, new: DataEntry, old: DataEntry) -> DataEntry:
     source = design.sources[label]
-    if isinstance(source, FixedSource) and (table := _as_parsed(source.table)):
-        return replace(new, fingerprint=new.fingerprint | {"sha256": table.digest()})
     if isinstance(source, FunctionSource) and not source.built_in:
         described = _comparable(fingerprint({"function": source.function}, containers=False), old)
-        draws = {point.key: draw_digest(_as_parsed(table)) for point, table in design.tables(label)}
-        return replace(new, fingerprint=described, draws=draws)
+        return replace(new, fingerprint=described)
     return new
-
-
-def _as_parsed(table: Table | None) -> Table | None:
-    with contextlib.suppress(InputError):
-        return table and _as_format_1_read(table)
-    return None
-
-
-def _as_format_1_read(table: Table) -> Table:
-    """Format 1 parsed a DataFrame as if it were a file, and kept the digest of that."""
-    return parse_as_file(table.given, table.y) if isinstance(table.given, pd.DataFrame) else table
 
 
 def check_metrics(design: Design, stored: Definition, held: Holdings) -> None:
@@ -151,7 +131,7 @@ def check_codes(design: Design, stored: Definition, records: Iterable[Record]) -
         if (key := (setting.data, record.at["repetition"])) not in checked:
             checked.add(key)
             draw = setting.data.checked_draw(design.seed, record.at["repetition"])
-            table, train = _as_format_1_read(draw.table), draw.split.train
+            table, train = draw.table, draw.split.train
             if meets_codes(
                 encode(table, train)[0][train], np.unique(table.y[train], return_inverse=True)[1]
             ):
