@@ -13,6 +13,7 @@ from ..warning_net import caught_warnings
 from . import schemes
 from .splits import Rows, Splits, other_rows, shared_groups
 from .table import Table
+from .time_order import check_time_order
 
 
 def from_splitter(given: Any, table: Table, seed: int) -> Splits:
@@ -41,6 +42,8 @@ def from_splitter(given: Any, table: Table, seed: int) -> Splits:
         raise InputError(f"{name} cannot split the data. {cause}.{hint}") from error
     if not pairs:
         raise InputError(f"{name} gives no split.")
+    if _looks_forward(pairs, rows):
+        check_time_order(table, name)
     return Splits(_scheme(splitter, pairs, rows, reshuffles), rows, pairs)
 
 
@@ -76,6 +79,14 @@ def _checked(pairs: Iterable[Any], table: Table, name: str) -> Iterable[tuple[Ro
                 "number, or a splitter that heeds groups, such as GroupKFold."
             )
         yield None if np.array_equal(train, other_rows(test, rows)) else train, test
+
+
+def _looks_forward(pairs: list[tuple[Rows | None, Rows]], rows: int) -> bool:
+    """Say whether each of several splits tests only rows that follow its training rows."""
+    return len(pairs) > 1 and all(
+        (other_rows(test, rows) if train is None else train).max() < test.min()
+        for train, test in pairs
+    )
 
 
 def _scheme(splitter: Any, pairs: list[tuple[Rows | None, Rows]], rows: int, fresh: bool) -> str:

@@ -31,6 +31,7 @@ class Table(NamedTuple):
     origin: Literal["file", "frame", "array", "sparse", "objects"] = "file"
     given: Any = None  # the user's own X, unless `values` and `names` say all of it
     dates: tuple[int, ...] = ()
+    dropped_dates: dict[str, bool] | None = None  # whether the rows are sorted by each
     row_ids: NDArray[np.intp] | None = None  # positions as read, where rows were dropped or joined
     unlabelled: int = 0  # rows that were dropped
     groups: NDArray[Any] | None = None  # it ends early if a test set has none

@@ -15,6 +15,7 @@ from ..classes import MAX_CLASSES, check_target, unlabelled_notes
 from ..sides import Side, check_same_columns, checked_groups, joined, with_sides
 from ..subsets import sampled, without_rare_classes
 from ..table import Table, make_table
+from ..time_order import ascends
 from . import formats, openml
 from .columns import DECIMAL, as_groups, check_same_spelling, convert
 from .dates import Dates, find_dates, read_like
@@ -192,7 +193,29 @@ def as_table(file: DataFile, raw: Raw) -> Table:
             table = _with_test_set(file, _Training(raw, roles, side, dates, rare_classes), tested)
     names = names_of(raw)
     dated = {*dates, *(names[j] for j in raw.dates)} - set(roles.text)
-    return table._replace(dates=tuple(j for j, name in enumerate(table.names) if name in dated))
+    return table._replace(
+        dates=tuple(j for j, name in enumerate(table.names) if name in dated),
+        dropped_dates=_order_of_dropped_dates(raw, roles, file.day_first),
+    )
+
+
+def _order_of_dropped_dates(raw: Raw, roles: Roles, day_first: bool | None) -> dict[str, bool]:
+    """Say whether the rows are sorted by each column of dates that is no feature.
+
+    Such a column is never refused, so one that can be read in two ways needs to ascend in one.
+    """
+    in_order: dict[str, bool] = {}
+    for j, name in enumerate(names_of(raw)):
+        if name not in (*roles.dropped, *roles.text, roles.groups):
+            continue
+        column = raw.frame.iloc[:, j]
+        readings = [column.to_numpy(float)] if j in raw.dates else []
+        for order in (True, False) if day_first is None else (day_first,):
+            with contextlib.suppress(InputError):
+                readings += [dates.days for dates in find_dates([column], order).values()]
+        if readings:
+            in_order[name] = any(map(ascends, readings))
+    return in_order
 
 
 def _roles(file: DataFile, raw: Raw, tested: Raw | None) -> Roles:

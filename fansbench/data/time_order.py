@@ -1,0 +1,48 @@
+"""Refuses to train on earlier rows and test on later ones, where the rows are not in time order."""
+
+import contextlib
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..kinds import as_days, as_pandas, is_date, settled
+from ..labels import list_some
+from .table import Table
+
+
+def ascends(days: NDArray[np.float64]) -> bool:
+    """Say whether dates never go back, and do go forward. Missing ones are passed over."""
+    steps = np.diff(days[~np.isnan(days)])
+    return bool((steps >= 0).all() and steps.any())
+
+
+def check_time_order(table: Table, splitter: str) -> None:
+    """A table without dates passes, since only the user knows its order."""
+    in_order = dict(table.dropped_dates or {})
+    in_order |= {name: ascends(days) for name, days in _dates(table)}
+    if in_order and not any(in_order.values()):
+        raise InputError(
+            f"{splitter} takes the rows to be in time order, but they are sorted by none of their "
+            f"dates: {list_some(list(in_order))}. Sort them from the earliest to the latest."
+        )
+
+
+def _dates(table: Table) -> Iterator[tuple[str, NDArray[np.float64]]]:
+    frame = as_pandas(table.given) if table.origin == "frame" else None
+    for j in table.dates:
+        is_duration = frame is not None and settled(frame.iloc[:, j]).dtype.kind == "m"
+        if not is_duration:
+            yield table.names[j], table.values[:, j]
+    if not isinstance(frame, pd.DataFrame):
+        return
+    if is_date(index := frame.index.to_series()):
+        yield "the index", as_days(index).to_numpy()
+    for j, categories in table.categories.items():
+        # As pandas.read_csv leaves them.
+        if all(text[4:5] == "-" for text in categories):
+            with contextlib.suppress(ValueError):
+                dates = pd.to_datetime(frame.iloc[:, j].astype(object), format="ISO8601", utc=True)
+                yield table.names[j], as_days(dates).to_numpy()
