@@ -274,7 +274,7 @@ def test_repeating_codes_are_categories_but_a_stray_word_is_not(read):
 
 def test_a_column_named_class_stands_in_for_a_last_one_that_cannot_be(read):
     table = read("Class,x\n" + lines("{kind},{i}.5"))
-    assert table.target == "Class"
+    assert table.target == read("Class,x\n" + lines("{kind},{i}.5"), text="x").target == "Class"
     assert table.notes == ["The target is 'Class', as the last column, 'x', holds no classes."]
     with pytest.raises(InputError, match="'x' is continuous"):
         read("class,label,x\n" + lines("{kind},{kind},{i}.5"))

@@ -5,8 +5,8 @@ So each cell is written again as ISO 8601, in the one order that fits its whole 
 """
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -104,13 +104,16 @@ class _Column:
         return Dates(self.cells.as_numbers(days.to_dict()), day_first)
 
 
-def find_dates(columns: Iterable[pd.Series], day_first: bool | None) -> dict[str, Dates]:
-    """Read those columns that are mostly dates, by name.
+def find_dates(
+    frame: pd.DataFrame, names: Collection[str], day_first: bool | None
+) -> dict[str, Dates]:
+    """Read those of the named columns that are mostly dates, by name.
 
     The order of day and month is the one given, or else the one that the column shows, or else the
     one that the file's other columns agree on.
     """
-    candidates = (_Column(Cells(column)) for column in columns if _may_hold_dates(column))
+    texts = [name for name, dtype in frame.dtypes.items() if name in names and _is_text(dtype)]
+    candidates = (_Column(Cells(frame[name])) for name in texts if _may_hold_dates(frame[name]))
     dated = [column for column in candidates if column.holds_dates()]
     shown = {column.shown_order() for column in dated} - {None}
     agreed = shown.pop() if len(shown) == 1 else None
@@ -131,10 +134,12 @@ def read_like(frame: pd.DataFrame, trained: Mapping[str, Dates]) -> dict[str, Da
     return found
 
 
+def _is_text(dtype: Any) -> bool:
+    return dtype.kind == "O" and not isinstance(dtype, pd.CategoricalDtype)
+
+
 def _may_hold_dates(column: pd.Series) -> bool:
     """Spare most columns of text a look at every cell."""
-    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
-        return False
     some = Cells(pd.Series(column.unique()[:_SAMPLE]))
     return any(map(_fields, some.texts))
 

@@ -140,17 +140,15 @@ class _Body:
         unparsed = [j for j, dtype in frame.dtypes.items() if dtype.kind not in "iuf"]
         for j in unparsed:
             cells = (cell for cell in frame[j].unique().tolist() if isinstance(cell, str))
-            if any(self._needs_other_columns(cell.strip()) for cell in cells):
+            if any(self._needs_other_columns(tidy(cell).strip()) for cell in cells):
                 return set(frame)  # beside 0,5 the cell 1.234 is a thousand and more
         return {j for j in unparsed if types.infer_dtype(frame[j]) != "string"}
 
     def _needs_other_columns(self, cell: str) -> bool:
         """Tell whether a cell is a number that the decimal mark of the whole file must settle."""
-        if "," in cell:
-            return is_number(cell)
-        return (
-            "." in cell and is_number(cell) and not (self.decimal == "." and reads_with_point(cell))
-        )
+        if ("," not in cell and "." not in cell) or not is_number(cell):
+            return False
+        return self.decimal == "," or shown_mark(cell) == "," or not reads_with_point(cell)
 
     def _parse(self, width: int, text: Collection[int]) -> pd.DataFrame:
         separator, quote = self._dialect

@@ -177,8 +177,8 @@ def as_table(file: DataFile, raw: Raw) -> Table:
     with _naming(file.path):
         roles = _roles(file, raw, tested)
         frame = _wanted_columns(raw, names_of(raw), roles)
-        features = [name for name in frame if name not in (roles.target, roles.groups, *roles.text)]
-        dates = find_dates((frame[name] for name in features), file.day_first)
+        features = set(frame) - {roles.target, roles.groups, *roles.text}
+        dates = find_dates(frame, features, file.day_first)
         words = [roles.target] if _has_units(frame[roles.target]) else []
         frame = _typed(frame, roles, dates, file.decimal, words)
         side, rare_classes = _training_side(file, _side(frame, roles), roles, raw.notes)

@@ -56,34 +56,34 @@ class UndecidedId(InputError):
 
 def is_row_id(column: pd.Series, is_first: bool) -> bool:
     """Tell whether a column numbers the rows, or has distinct values and an id's name."""
-    words = _words(column)
+    words = _words(str(column.name))
     if _ID.fullmatch(words) or _ID_IF_DISTINCT.fullmatch(words):
         distinct, rows = _count(column)
         return distinct == rows > 1 and not has_fractions(column)
     return "year" not in words.split() and _numbers_the_rows(column, is_first)
 
 
-def is_repeating_id(column: pd.Series) -> bool:
+def is_repeating_id(frame: pd.DataFrame, name: str) -> bool:
     """Tell whether a column has an id's name, and rows that share a value."""
-    words = _words(column)
+    words = _words(name)
     if _ID.fullmatch(words):
         fewest = 2
     elif _PERSON.fullmatch(words):
         fewest = 3  # "student" may be yes or no
     else:
         return False
-    distinct, rows = _count(column)
-    return fewest <= distinct < rows and not has_fractions(column)
+    distinct, rows = _count(frame[name])
+    return fewest <= distinct < rows and not has_fractions(frame[name])
 
 
-def names_people(column: pd.Series) -> bool:
+def names_people(name: str) -> bool:
     """Tell whether an id is of patients or the like. Others, such as species_id, may be classes."""
-    return bool(_PERSON.fullmatch(_words(column)))
+    return bool(_PERSON.fullmatch(_words(name)))
 
 
-def _words(column: pd.Series) -> str:
+def _words(name: str) -> str:
     """Spell "PatientID", "patient_id" and "Patient-Id" as "patient id"."""
-    name = unicodedata.normalize("NFKC", str(column.name)).translate(_NUMBER_SIGNS)
+    name = unicodedata.normalize("NFKC", name).translate(_NUMBER_SIGNS)
     parted = re.sub(r"(?<=[^\WA-Z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
     return " ".join(re.findall(r"[^\W_]+", parted.casefold()))
 
@@ -99,16 +99,15 @@ def _count(column: pd.Series) -> tuple[int, int]:
 
 def _numbers_the_rows(column: pd.Series, is_first: bool) -> bool:
     """Find 0, 1, 2, ... or S1, S2, S3, ... in any order, or a first column that counts upwards."""
-    if len(column) < _FEWEST_NUMBERED_ROWS or not column.iloc[:100].is_unique:
+    if len(column) < _FEWEST_NUMBERED_ROWS:
         return False
     if column.dtype.kind not in "iuf":
-        cells = [str(cell).strip() for cell in column]
-        prefix = cells[0].rstrip("0123456789")
+        prefix = str(column.iloc[0]).strip().rstrip("0123456789")
         if not re.fullmatch(r"([^\W\d]\D*|#)?", prefix):  # or it is of dates or amounts
             return False
-        if not all(cell.removeprefix(prefix).isdecimal() for cell in cells):
+        if not all(str(cell).strip().removeprefix(prefix).isdecimal() for cell in column):
             return False
-        column = pd.Series([float(cell.removeprefix(prefix)) for cell in cells])
+        column = pd.Series([float(str(cell).strip().removeprefix(prefix)) for cell in column])
     numbers = column.to_numpy(float, na_value=np.nan)
     first = numbers.min()
     if numbers.max() - first != len(numbers) - 1:

@@ -86,9 +86,9 @@ def find_roles(wanted: Wanted, raw: Raw, further: Sequence[str] = ()) -> Roles:
         target = _default_target(raw, frame, candidates, text)
         warnings += _doubts_of_target(target, candidates)
     # A last column such as patient_id is no likelier the classes than the groups.
-    features = [name for name in undecided if name != target or ids.names_people(frame[name])]
+    features = [name for name in undecided if name != target or ids.names_people(name)]
     repeating = [
-        name for name in features if name not in row_ids and ids.is_repeating_id(frame[name])
+        name for name in features if name not in row_ids and ids.is_repeating_id(frame, name)
     ]
     if repeating:
         raise ids.UndecidedId.of(repeating)
@@ -122,7 +122,8 @@ def _default_target(raw: Raw, frame: pd.DataFrame, names: list[str], text: list[
     """Take the last of `names`, unless it holds no classes and one other clearly does."""
     first = names[0]
     last = names[-1]
-    if last in text or _may_be_classes(frame[last]):
+    column = frame[last].astype("category") if last in text else frame[last]
+    if _may_be_classes(column):
         return last
     named = _named_as_target(names)
     if len(named) == 1:

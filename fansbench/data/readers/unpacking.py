@@ -25,14 +25,23 @@ def unpack(path: Path) -> bytes:
     """Read a file, which may be compressed."""
     size = path.stat().st_size
     check_bytes(size, size)
-    if is_compressed(path):  # its true size is known only by unpacking it, here into nothing
-        with get_handle(path, "rb", compression="infer", is_text=False) as opened:
-            unpacked = 0
-            while chunk := opened.handle.read(_CHUNK_BYTES):
-                unpacked += len(chunk)
-                check_bytes(unpacked, size)
+    if is_compressed(path):
+        _check_unpacked_size(path)
     with get_handle(path, "rb", compression="infer", is_text=False) as opened:
         return bytes(opened.handle.read())
+
+
+def _check_unpacked_size(path: Path) -> None:
+    """Unpack a file into nothing, which is the only way to learn its true size."""
+    method = infer_compression(path, "infer")
+    with (
+        path.open("rb") as packed,
+        get_handle(packed, "rb", compression=method, is_text=False) as opened,
+    ):
+        unpacked = 0
+        while chunk := opened.handle.read(_CHUNK_BYTES):
+            unpacked += len(chunk)
+            check_bytes(unpacked, packed.tell())
 
 
 def check_archive(content: bytes) -> None:
