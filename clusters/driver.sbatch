@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the fansbench driver itself as a Slurm job, which requeues itself before its walltime:
 #   sbatch driver.sbatch run binary --cluster slurm.yaml --jobs 20
-# Activate the environment first. Leave out --redo, which each new start would repeat.
+# Activate the environment first.
 #SBATCH --job-name=fansbench-driver
 #SBATCH --time=12:00:00
 #SBATCH --cpus-per-task=2

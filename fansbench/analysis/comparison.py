@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..labels import SCHEME, find_method
 from ..store.dataset import NEEDS
 from .kept import Given, PredictionsOf
-from .statistics import Doubles, as_rows, by_split, of_each_row, places
+from .statistics import Doubles, as_rows, by_split, check_same_rows, of_each_row, places
 
 NONE = "none applies"
 _CORRECTED = {
@@ -47,9 +47,15 @@ def compare(
         raise InputError(f"The coordinate {min(lost)!r} decides the test, and it was dropped.")
     values, kept = by_split(dataset, metric), PredictionsOf(dataset, predictions)
     pair = [find_method(name, values["classifier"].values) for name in (a, b)]
+    for label in pair:
+        if np.sum(values["classifier"].values == label) > 1:
+            raise InputError(f"The classifier {label!r} is there twice.")
+    check_same_rows(values.isel(classifier=values["classifier"].isin(pair).values))
     first, second = (values.sel(classifier=label, drop=True) for label in pair)
+    # After xr.concat, the design may differ between the methods of one run and of another.
+    own = dataset.sel(classifier=pair[0]) if "classifier" in dataset.dims else dataset
     designs = zip(
-        *(of_each_row(dataset, first, k) for k in ("fixed_data", "test_share", SCHEME)), strict=True
+        *(of_each_row(own, first, k) for k in ("fixed_data", "test_share", SCHEME)), strict=True
     )
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # no or infinite values
         index, rows = as_rows(dataset, first - second)

@@ -1,7 +1,6 @@
 """The standard error of a difference on one test set, over its rows or its groups."""
 
 import math
-import pkgutil
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..randomness import seeded_globally
 from ..scoring.built_in import BY_ROW
-from ..scoring.meanings import STANDARD, interpret
+from ..scoring.meanings import STANDARD, interpret, sklearn_metric
 from ..scoring.metric import score_prediction
 from ..scoring.prediction import Tested
 from ..warning_net import caught_warnings
@@ -51,12 +50,14 @@ def find_metric(dataset: xr.Dataset, name: str, place: dict[str, Any]) -> Measur
 
 
 def _as_written(name: str, written: str | None) -> Any:
-    if written is None or (":" in written and not written.startswith("sklearn.")):
+    """Find one of scikit-learn's metrics. Other code runs only when the user names it."""
+    known = sklearn_metric(written) if written and ":" in written else written
+    if known is None:
         raise InputError(
             f"The bootstrap needs the function behind {name}, which a run folder does not keep. "
-            f"Give it as metric={{{name!r}: function}}."
+            f"Give it as metric={{{name!r}: function}}, or as --metric {written or 'module:name'}."
         )
-    return interpret(pkgutil.resolve_name(written) if ":" in written else written)[1]
+    return interpret(known)[1]
 
 
 def row_error(

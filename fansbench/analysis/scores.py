@@ -9,7 +9,7 @@ import xarray as xr
 
 from ..errors import InputError
 from ..labels import FOLD, direction_of, list_some
-from .statistics import Doubles, check_metric, study_of
+from .statistics import Doubles, check_metric, check_same_rows, study_of
 from .table import in_percent
 
 _LEFT_OUT = "Left out for every method, since those in brackets have no result there"
@@ -68,6 +68,7 @@ def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -
         remarks.append(f"Not ranked, for lack of any {metric}: {list_some(without)}.")
     values = values[has_any].astype(float)
     _check_one_unit(values, metric)
+    check_same_rows(values)
     gaps = values.isnull() & values.notnull().any("classifier")
     if "status" in dataset and set(dataset["status"].dims) == set(dataset[metric].dims):
         # As in a summary, an unfinished fold takes its whole repetition.
@@ -81,7 +82,7 @@ def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -
             remarks.append(f"{what}: {'; '.join(places)}.")
     if means.shape[1] < 2 or not ranked.any():
         raise InputError(" ".join(["Ranks need two methods with results on a data set.", *remarks]))
-    means = _without_relabelled(dataset, means[ranked], remarks)
+    means = _without_copies(dataset, means[ranked], remarks)
     return Scores(means, higher, remarks, precision)
 
 
@@ -117,20 +118,14 @@ def _by_split(dataset: xr.Dataset, name: str) -> xr.DataArray:
     return values.expand_dims([each for each in order if each not in values.dims]).transpose(*order)
 
 
-def _without_relabelled(
-    dataset: xr.Dataset, means: pd.DataFrame, remarks: list[str]
-) -> pd.DataFrame:
-    """A file's label changes when a namesake joins its suite, and a run folder then keeps both."""
-    alike = defaultdict[str, dict[str, list[str]]](lambda: defaultdict(list))  # by values and file
+def _without_copies(dataset: xr.Dataset, means: pd.DataFrame, remarks: list[str]) -> pd.DataFrame:
+    """Keep one row for each table, however many labels it has."""
+    labels_by_table = defaultdict(list)
     for label, entry in study_of(dataset).get("data", {}).items():
         if label in means.index and (digest := entry["fingerprint"].get("sha256")):
-            is_file = isinstance(entry["written"], dict)
-            alike[digest][entry["written"]["path"] if is_file else label].append(label)
-    for by_file in alike.values():
-        for *earlier, latest in (each for each in by_file.values() if len(each) > 1):
-            remarks.append(f"{list_some(earlier)} and {latest} are one file, which counts once.")
+            labels_by_table[digest].append(label)
+    for *earlier, latest in labels_by_table.values():
+        if earlier:
+            remarks.append(f"{list_some(earlier)} and {latest} are one table, which counts once.")
             means = means.drop(earlier)
-        if len(by_file) > 1:
-            twins = list_some([each[-1] for each in by_file.values()])
-            remarks.append(f"These are the same data, and each counts as a data set: {twins}.")
     return means

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..data.schemes import HOLD_OUT, LEAVE_ONE_OUT
 from ..errors import InputError, unknown
-from ..labels import FOLD, SCHEME
+from ..labels import FOLD, SCHEME, SPLIT_ID, list_some
 from ..store.dataset import OF_CROSS_VALIDATION
 
 Doubles = NDArray[np.float64]
@@ -56,6 +56,22 @@ def split_dimensions(dataset: xr.Dataset) -> list[str]:
 def check_metric(dataset: xr.Dataset, metric: str) -> None:
     if metric not in (metrics := [name for name in dataset.data_vars if name != "status"]):
         raise InputError(f"{unknown('metric', metric, metrics)} `fansbench score` adds others.")
+
+
+def check_same_rows(values: xr.DataArray) -> None:
+    """Refuse to pair the methods' values where they are known to come from different rows."""
+    # A fold that was selected before xr.concat becomes a coordinate along the methods.
+    for name in (SPLIT_ID, FOLD):
+        if name not in values.coords or "classifier" not in values[name].dims:
+            continue
+        ids = values[name].where(values.notnull())
+        differs = ids > ids.min("classifier")
+        if differs.any():
+            methods = list_some(values["classifier"].values.tolist())
+            raise InputError(
+                f"The results of {methods} were not all made on the same rows, so they cannot be "
+                "paired. Run them with the same data, seed and resampling, as in one study."
+            )
 
 
 def by_split(dataset: xr.Dataset, metric: str) -> xr.DataArray:

@@ -88,7 +88,7 @@ _EVALUATION = _under(
 _RESUMING = _under(
     "Study",
     _values("--redo", "LABEL", "Discard and recompute a method, data set or metric."),
-    _flag("--dry-run", "Say what would run, and run nothing."),
+    _flag("--dry-run", "Say what would run or be discarded, and do none of it."),
 )
 _WHERE = _under(
     "Where",
@@ -106,11 +106,13 @@ _DATA_FILE = _under(
     _value("--groups", "COLUMN", "Patients or the like, never split."),
     _value("--test", "FILE", "A second file to test on."),
     _values("--drop", "COLUMN", "Leave a column out."),
+    _values("--keep", "COLUMN", "Take a column as a feature, though it looks like an id."),
     _values("--text", "COLUMN", "Take a column as categories, as written."),
     _value("--min-class-rows", "N", "Drop the classes with fewer rows.", int),
     _value("--max-rows", "N", "Take a stratified sample of larger data.", int),
     _value("--sep", "TEXT", "One character, 'tab' or 'whitespace'."),
     _value("--decimal", "MARK", "The decimal mark: '.' or ','."),
+    _flag("--day-first/--month-first", "How to read a date such as 03/04/2020."),
     _value("--header", "ROW", "The header's row; 0 for none."),
     _value("--encoding", "NAME", "Such as cp1251 or shift_jis."),
     _value("--file-format", "NAME", "csv, tsv, whitespace, arff, libsvm, xlsx or parquet."),
@@ -157,7 +159,8 @@ COMMANDS = [
     ),
     _Command(
         "reading.compare",
-        "Print the paired differences of methods A minus B, with tests.",
+        "Print the paired differences of methods A minus B, with tests.\n\n"
+        "To bootstrap a metric of your own on one test set, give --metric module:function.",
         *(_FOLDER, click.Argument(["a"]), click.Argument(["b"])),
         *(_SELECTION, _METRIC, _FORMAT, _JOURNAL, _DIGITS),
     ),
@@ -176,7 +179,9 @@ COMMANDS = [
     _Command("reading.status", "Say how far a run has come, and why cells failed.", _FOLDER),
     _Command(
         "running.replay",
-        "Rerun one cell in this process, where a debugger works.\n\nNothing is stored.",
+        "Rerun one cell in this process, where a debugger works.\n\n"
+        "This runs the code that the folder names: estimators, and functions from the study's own "
+        "files. Replay only a folder that you trust. Nothing is stored.",
         *(_FOLDER, _SELECTION),
     ),
     _Command("catalogue.list_", "List the built-in studies, methods, metrics and templates."),

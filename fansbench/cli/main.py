@@ -37,8 +37,9 @@ def _stop(message: str, status: int) -> NoReturn:
 
 
 def _guarded(command: Any, **options: Any) -> None:
-    again = "The same command, without --redo," if options.get("redo") else "The same command"
-    interrupted = f"Interrupted. {again} resumes." if "workers" in options else "Interrupted."
+    interrupted = "Interrupted."
+    if "workers" in options:
+        interrupted += " The same command resumes."
     is_local = "workers" in options and not any(map(options.get, _NO_LOCAL_WORKERS))
     try:
         if is_local and click.get_current_context().obj is _OWN_PROCESS:

@@ -26,6 +26,6 @@ def items(text: str) -> list[str]:
 
 
 def value(text: str) -> Any:
-    with contextlib.suppress(ValueError, SyntaxError):
+    with contextlib.suppress(ValueError, SyntaxError, RecursionError, MemoryError):
         return ast.literal_eval(text)
     return {"true": True, "false": False}.get(text.lower(), text)

@@ -1,6 +1,5 @@
 """The commands that read a run folder."""
 
-import json
 import warnings
 from functools import partial
 from pathlib import Path
@@ -9,11 +8,11 @@ import xarray as xr
 
 from ..analysis.functions import with_metrics
 from ..analysis.rendering import render
+from ..analysis.statistics import study_of
 from ..analysis.status import describe
 from ..analysis.tables import Style, chosen_table
-from ..data.schemes import TEST_SET
 from ..errors import unknown
-from ..labels import SCHEME, find_value
+from ..labels import find_value
 from ..store.folder import RunFolder, load
 from . import options as o
 
@@ -83,19 +82,24 @@ def compare(
     digits: int | None,
 ) -> None:
     dataset = _selected(load(folder), sel)
-    entry = json.loads(dataset.attrs["study"])["metrics"].get(metric, {})
-    if entry.get("folder") and SCHEME in dataset.coords and (dataset[SCHEME] == TEST_SET).any():
-        from ..study.imports import Importer
-        from ..study.metrics import make_metrics
-
-        # The bootstrap calls the user's function again.
-        made = make_metrics({metric: entry["written"]}, Importer(Path(entry["folder"])))
-        dataset = with_metrics(dataset, made)
+    if ":" in metric:
+        dataset, metric = _with_function(dataset, metric)
     print(
         dataset.fans.table(
             format.lower(), metric=metric, compare=(a, b), journal=journal, digits=digits
         )
     )
+
+
+def _with_function(dataset: xr.Dataset, path: str) -> tuple[xr.Dataset, str]:
+    """Import a metric for the bootstrap. Give the results with it, and its name in them."""
+    from ..study.imports import Importer
+    from ..study.metrics import make_metrics
+
+    stored = study_of(dataset).get("metrics", {})
+    names = [name for name, entry in stored.items() if entry["written"] == path]
+    name = names[0] if names else path.rpartition(":")[2]
+    return with_metrics(dataset, make_metrics({name: path}, Importer(Path.cwd()))), name
 
 
 def status(folder: Path) -> None:

@@ -12,6 +12,7 @@ from ..analysis.status import is_finished
 from ..errors import InputError
 from ..execution import estimate as estimation
 from ..execution.clusters.launch import Launch
+from ..execution.default_folder import RESULTS_FOLDER, default_folder
 from ..execution.dry_run import describe_jobs, describe_study
 from ..execution.replay import prepare
 from ..execution.score import score as add_scores
@@ -74,9 +75,9 @@ def _exit_status(*results: xr.Dataset) -> Exit:
 
 
 def _load(study: list[str], given: dict[str, Any]) -> tuple[Design, Path, Launch]:
-    out = (given["out"] or Path("results", name_of(study))).expanduser()
-    launch = _launch(given, out)
-    return load_study(study, _changes(given)), out, launch
+    design = load_study(study, _changes(given))
+    out = (given["out"] or default_folder(name_of(study), design)).expanduser()
+    return design, out, _launch(given, out)
 
 
 def run(study: list[str], **given: Any) -> None:
@@ -122,7 +123,7 @@ def reproduce(paper: str, **given: Any) -> None:
     from ..paper.reproduce import load_studies, reproduce  # which loads matplotlib
 
     paper, redo = paper.lower(), given["redo"]
-    out = (given["out"] or Path("results", paper)).expanduser()
+    out = (given["out"] or RESULTS_FOLDER / paper).expanduser()
     launch, changes = _launch(given, out), _changes(given)
     if given["dry_run"]:
         studies = load_studies(paper, changes)[0]

@@ -64,7 +64,9 @@ def labels_of(paths: Sequence[str], names: Sequence[str | None]) -> list[str]:
 
     choices = list(map(spellings, paths, names))
     counts = [Counter(each) for each in zip(*choices, strict=True)]
-    return [
+    labels = [
         next((label for label, n in zip(each, counts, strict=True) if n[label] == 1), each[-1])
         for each in choices
     ]
+    # The stem of a.csv.txt is the whole name of a.csv.
+    return labels if len(set(labels)) == len(labels) else [spelt[-1] for spelt in choices]

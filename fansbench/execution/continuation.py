@@ -1,40 +1,59 @@
 """Fits a study to the folder that it is to add to, or refuses it. It writes nothing."""
 
 import contextlib
+import os
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError, unknown
-from ..labels import FOLD, find_method
+from ..errors import InputError
+from ..labels import FOLD
 from ..store.cells import PENDING
 from ..store.definition import DATA, METHODS, METRICS, PARTS, Definition
-from ..store.folder import RunFolder
+from ..store.folder import RunFolder, existing_folder
 from ..store.holdings import Holdings
 from ..store.manifest import ByPart, Manifest, Start
 from ..store.merging import check_same_layout, check_unchanged, code_is_comparable, merge
+from ..store.redo_marker import unfinished_redo
+from ..store.renaming import find_renamed, rename_data
 from ..store.results import Results
 from ..store.stopping import needless
 from ..study.design import Design
 from ..study.identity import outdated, version1
 from ..study.identity.describing import define
 from ..study.identity.restoring import widened
+from ..study.sources import FixedSource
 from .provenance import start_now
 from .recheck import Recheck, choose_recheck
+from .redo import count_discarded, not_yet_discarded
 
-_KINDS = {"method": METHODS, "data": DATA, "metric": METRICS}
 
-
-class Continuation(NamedTuple):
+@dataclass(frozen=True)
+class Continuation:
     design: Design
     manifest: Manifest  # of the whole folder, with the session that is about to start
     results: Results  # the cells that the study asks for and the folder holds
     sketches: Sequence[dict[str, Any]] = ()  # of the data whose cells stay
     recheck: Recheck | None = None
+    discarded: int = 0  # finished cells that lose values
+    redoing: ByPart = field(default_factory=dict)  # by this session, or an interrupted one
+    renamed: Mapping[str, str] = field(default_factory=dict)  # data sets, from old label to new
+
+    def describe_renamed(self) -> list[str]:
+        return [
+            f"{new} is the data set that was called {old}, and keeps its results."
+            for old, new in self.renamed.items()
+        ]
+
+    def read_again(self, folder: RunFolder) -> "Continuation":
+        """Take the cells from the folder anew, as after their predictions have moved."""
+        asked = self.results.cells.definition
+        return replace(self, results=_stored_cells(folder, self.manifest, asked))
 
     def missing(self) -> NDArray[np.bool_]:
         """By setting, repetition and fold."""
@@ -43,54 +62,76 @@ class Continuation(NamedTuple):
         return np.array([cells.by_split(pending, each.place) for each in self.design.settings])
 
 
-def find_redone(design: Design, names: Sequence[str]) -> ByPart:
-    """Each name is a method's, else a data set's, else a metric's, unless a prefix says which."""
-    known = {
-        METHODS: {label: label for label in design.methods},
-        DATA: {
-            name: label
-            for label, each in design.sources.items()
-            for name in [label or "data", label or each.name]
-        },
-        METRICS: {name: name for name in design.metrics},
-    }
-    redone: dict[str, set[str]] = {part: set() for part in PARTS}
-    for name in names:
-        kind, _, rest = name.partition(":")
-        tries = [(part, name) for part in PARTS] + [
-            (_KINDS[each], rest) for each in _KINDS if each == kind
-        ]
-        for part, wanted in tries:
-            with contextlib.suppress(InputError):
-                redone[part].add(known[part][find_method(wanted, known[part])])
-                break
-        else:
-            raise unknown(
-                "method, data set or metric", name, [each for part in PARTS for each in known[part]]
-            )
-    return redone
-
-
 def continue_folder(
-    design: Design, folder: RunFolder | None, redone: ByPart, is_pilot: bool = False
+    design: Design,
+    out: Path | None,
+    redone: ByPart,
+    is_pilot: bool = False,
+    verify: Callable[[Continuation], None] = lambda going: None,
 ) -> Continuation:
+    """Plan the next session. `verify` raises InputError if the stored cells are outdated."""
+    start = _start(design, out, is_pilot)
+    folder = existing_folder(out)
+    if folder is None:
+        return _begin(design, [], start)
+
+    def discarding(labels: ByPart) -> Continuation:
+        with refusing(folder):
+            going = _continue(design, folder, labels, start)
+            verify(going)
+        begun = unfinished_redo(folder.path)
+        return replace(going, redoing={part: {*redone[part], *begun[part]} for part in PARTS})
+
+    # An interrupted redo keeps the cells that it has made, unless they are outdated in their turn.
+    remaining = not_yet_discarded(folder, redone)
+    if remaining != redone:
+        with contextlib.suppress(InputError):
+            return discarding(remaining)
+    return discarding(redone)
+
+
+def _start(design: Design, out: Path | None, is_pilot: bool) -> Start:
     start = start_now()._replace(unread=design.unread or None)
+    if design.file and out:
+        with contextlib.suppress(ValueError):  # on Windows, no path leads to another drive
+            start = start._replace(study_file=os.path.relpath(design.file, out.resolve()))
     if design.until_se or not is_pilot:
         labels = {k: v for k, v in design.dimensions.items() if not (design.folds and k == FOLD)}
         asked = labels | {"repetition": design.repetitions}
         start = start._replace(until_se=design.until_se, asked=asked)
-    if (
-        folder
-        and (held := Holdings(folder.records(old := folder.manifest.discarding(redone)))).methods
-    ):
-        with refusing(folder):
-            return _add_to(design, folder, old, held, start)
-    # Nothing is left of earlier sessions, whose grid may have been another.
-    earlier = [Start(*each[:2]) for each in folder.manifest.sessions] if folder else []
+    return start
+
+
+def _begin(design: Design, sessions: list[Start], start: Start) -> Continuation:
+    """Start with no cell of the earlier `sessions`, whose grid may have been another."""
+    earlier = [Start(session.started, session.versions) for session in sessions]
     definition = define(design)
     valid_from = {part: dict.fromkeys(getattr(definition, part), len(earlier)) for part in PARTS}
     manifest = Manifest(definition, valid_from, [*earlier, start])
     return Continuation(design, manifest, Results(manifest))
+
+
+def _continue(design: Design, folder: RunFolder, redone: ByPart, start: Start) -> Continuation:
+    old = folder.manifest
+    renamed = find_renamed(old.study, table_digests(design))
+    if renamed:
+        old = rename_data(old, renamed, Holdings(folder.records()).data)
+    discarded = count_discarded(design, folder, old, redone)
+    old = old.discarding(redone)
+    held = Holdings(folder.records(old))
+    if held.methods:
+        going = _add_to(design, folder, old, held, start)
+    else:
+        going = _begin(design, old.sessions, start)
+    return replace(going, discarded=discarded, renamed=renamed)
+
+
+def table_digests(design: Design) -> dict[str, str]:
+    return {
+        label: source.table.digest()
+        for label, source in design.sources.items()
+        if isinstance(source, FixedSource)
+    }
 
 
 @contextlib.contextmanager
@@ -120,12 +161,28 @@ def _add_to(
     begun = {METHODS: held.methods, DATA: held.data, METRICS: held.metrics}
     fresh = {part: [k for k in getattr(asked, part) if k not in begun[part]] for part in PARTS}
     merged = merge(stored, replace(described, grid=asked.grid), held)
-    manifest = Manifest(merged, old.discarding(fresh).valid_from, [*old.sessions, start])
-    results = Results(replace(manifest, study=asked), folder.records(manifest))
-    results.cells.reopen()
-    sketches = [each for each in folder.sketches() if each["at"].get("dataset", "") in held.data]
+    manifest = old.discarding(fresh).continued(merged, start)
+    results = _stored_cells(folder, manifest, asked)
+    sketches = _kept_sketches(folder, old, held)
     recheck = choose_recheck(whole, old, folder.records(old))
     return Continuation(design, manifest, results, sketches, recheck)
+
+
+def _stored_cells(folder: RunFolder, manifest: Manifest, asked: Definition) -> Results:
+    results = Results(replace(manifest, study=asked), folder.records(manifest))
+    results.cells.reopen()
+    return results
+
+
+def _kept_sketches(folder: RunFolder, manifest: Manifest, held: Holdings) -> list[dict[str, Any]]:
+    """Give those of the data sets whose cells stay, under today's labels."""
+    last_session = len(folder.manifest.sessions) - 1
+    sketches = {}
+    for sketch in folder.sketches():
+        at = manifest.renamed(sketch["at"], last_session)
+        if at is not None and at.get("dataset", "") in held.data:
+            sketches[str(at)] = sketch | {"at": at}
+    return list(sketches.values())
 
 
 def _warn_of_unreadable_code(stored: Definition, asked: Definition, held: Holdings) -> None:

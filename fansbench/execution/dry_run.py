@@ -5,13 +5,13 @@ import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..store.folder import existing_folder
 from ..study.design import Design
 from ..study.input_choices import describe_inputs
 from .clusters.launch import Launch
-from .continuation import continue_folder, find_redone
+from .continuation import continue_folder
 from .preflight import describe_metrics, inspect_data
 from .progress import say
+from .redo import find_redone
 from .scheduling.plan import Plan
 from .supervisor import supervising
 
@@ -24,13 +24,16 @@ def describe_study(design: Design, out: Path, redo: Sequence[str], launch: Launc
 def _describe(design: Design, out: Path, redo: Sequence[str]) -> Iterator[str]:
     redone = find_redone(design, redo)
     inspect_data(design, say)
-    going = continue_folder(design, existing_folder(out), redone)  # raises what the run would
+    going = continue_folder(design, out, redone)  # raises what the run would
     plan, sizes = (
         Plan(going.design, going.missing()),
         {name: len(labels) for name, labels in design.dimensions.items()},
     )
     shape = " x ".join(f"{size} {name}" for name, size in sizes.items())
     yield f"{math.prod(sizes.values()):,} cells: {shape}"
+    yield from going.describe_renamed()
+    if redo:
+        yield f"To discard: the results of {going.discarded:,} finished cell(s)"
     units = plan.units_left @ [each.parts for each in plan.groups]
     yield f"To compute: {plan.cells:,} distinct cells, in {units:,} units"
     if design.until_se:

@@ -50,7 +50,8 @@ def run(
     cluster_options : dict, optional
         Override the profile's keys.
     redo : str or list of str, optional
-        Methods, data sets or metrics whose stored results are discarded. A lone data set is "data".
+        Methods, data sets or metrics whose stored results are discarded and computed again. The
+        study must ask for all that they hold. A lone data set is "data".
     time_limit : float or str, optional
         In seconds or as "10m", for one cell, or for each of its class pairs or trials. Only on
         clusters that this starts.

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -47,7 +47,8 @@ def score(
     positive : class label or dict, optional
         As for `Study`; by default the study's own.
     redo : bool, default=False
-        Replace a different metric of the same name, which is otherwise refused.
+        Replace a different metric of the same name, which is otherwise refused. Every cell that
+        has the old one must have kept its predictions.
 
     Returns
     -------
@@ -87,8 +88,10 @@ def score(
         ) in made:  # all anew, since a function may depend on more than its fingerprint shows
             results.cells.scored[name] &= ~results.cells.has_prediction()
         added = list(Rescorer(results, Predictions(path), made, wanted, importer).complete())
+        if redo:
+            _check_nothing_is_lost(opened.results().cells, results.cells, made)
         if stores:  # only now, so that a metric that fails leaves no trace
-            with recording(path, manifest, opened.sketches(), redo) as store:
+            with recording(path, manifest, opened.sketches(), redoing={}) as store:
                 store(added)
     for name in made:
         if unscored := int(np.sum((results.cells.status == OK) & ~results.cells.scored[name])):
@@ -130,7 +133,19 @@ def _manifest_with(
             entries[name] = replace(entry, positive=stored.positive | entry.positive)
     fresh = old.discarding({METRICS: [k for k in metrics if redo or k not in held.metrics]})
     study = replace(old.study, metrics=old.study.metrics | entries)
-    return Manifest(study, fresh.valid_from, [*old.sessions, start_now()])
+    return fresh.continued(study, start_now())
+
+
+def _check_nothing_is_lost(before: Cells, after: Cells, metrics: Iterable[str]) -> None:
+    """Refuse to replace a metric where the predictions to score it again are missing."""
+    for name in before.scored.keys() & metrics:
+        lost = (before.status == OK) & before.scored[name] & ~after.scored[name]
+        if count := len({frozenset(at.items()) for _, at in before.places(lost)}):
+            raise InputError(
+                f"--redo would discard {name} in {count:,} finished cell(s) that keep no "
+                f"predictions to score again. Run the study with --redo metric:{name} instead, "
+                "or give the metric another name."
+            )
 
 
 def _classes(cells: Cells) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,22 +14,25 @@ from numpy.typing import NDArray
 
 from ..analysis.functions import with_metrics
 from ..store.definition import Definition
-from ..store.folder import existing_folder, with_source
+from ..store.folder import RunFolder, with_source
 from ..store.prediction_index import PredictionIndex
+from ..store.predictions import Predictions
 from ..store.record import Record
 from ..store.recorder import Store, owning, recording
+from ..store.redo_marker import finish_redo
 from ..store.stopping import LEAST_REPETITIONS, count_short, needless
 from ..study.design import Design
 from ..study.imports import Importer, package_folders
 from ..study.input_choices import describe_inputs
 from .clusters.cluster import Cluster
 from .clusters.launch import Launch
-from .continuation import Continuation, continue_folder, find_redone, refusing
+from .continuation import Continuation, continue_folder
 from .keeping import Keeper
 from .preflight import describe_metrics, inspect_data, pack_design
 from .progress import Meter, say
 from .provenance import LIBRARIES, origin, versions
 from .recheck import verify
+from .redo import find_redone, labels_of
 from .rescoring import Rescorer
 from .scheduling.dispatch import Dispatcher
 from .scheduling.plan import Plan
@@ -72,8 +75,12 @@ class Session:
         out: Path | None,
         redo: Sequence[str],
         pilot: Callable[[NDArray[np.bool_]], NDArray[np.bool_]] | None = None,
+        ends_redo: bool = True,
     ) -> xr.Dataset:
-        """`pilot` picks some of the missing cells, by setting, repetition and fold."""
+        """Compute the missing cells, or those that `pilot` picks by setting, repetition and fold.
+
+        Without `ends_redo`, a redo counts as interrupted until the caller says that it has ended.
+        """
         redone = find_redone(design, redo)
         with contextlib.ExitStack() as stack:
             checking = stack.enter_context(contextlib.ExitStack())
@@ -81,27 +88,25 @@ class Session:
             sketches = inspect_data(design, self.say)
             if out:
                 stack.enter_context(owning(out))
-            going = continue_folder(design, folder := existing_folder(out), redone, bool(pilot))
+            check = partial(self._verify, Predictions(out))
+            going = continue_folder(design, out, redone, bool(pilot), check)
+            self.say(*going.describe_renamed())
             self.say(*describe_inputs(going.design), *describe_metrics(going.design))
-            results, keeper = going.results, Keeper(design.predictions, out)
-            rescorer = Rescorer(
-                results,
-                keeper.predictions,
-                going.design.metrics,
-                design.positive,
-                Importer(design.folder),
-            )
-            with refusing(folder) if folder else contextlib.nullcontext():
-                rescorer.verify()
-                if going.recheck:
-                    verify(going.recheck, lambda plan: self._recompute(plan, going.manifest.study))
-            store: Store = keeper.store_in_memory
+            if going.discarded:
+                self.say(f"Discarding results of {going.discarded:,} cell(s), to redo them.")
+            store: Store | None = None
             if out:
                 drawn = [each["at"] for each in sketches]
                 kept = [each for each in going.sketches if each["at"] not in drawn]
                 store = stack.enter_context(
-                    recording(out, going.manifest, kept + sketches, bool(redo))
+                    recording(out, going.manifest, kept + sketches, going.redoing)
                 )
+                if any(going.redoing.values()):
+                    going = going.read_again(RunFolder(out))
+            results = going.results
+            keeper = Keeper(design.predictions, out)  # only now, as a redo frees room
+            store = store or keeper.store_in_memory
+            rescorer = _rescorer(going, keeper.predictions)
             if scored := sum(len(store([each])) for each in rescorer.complete(can_refit=True)):
                 self.say(f"Scored {scored:,} cell(s) from their kept predictions.")
             plan = Plan(going.design, pilot(going.missing()) if pilot else going.missing())
@@ -115,12 +120,19 @@ class Session:
                 results.skip(needless(results.cells, design.until_se))
             for record in rescorer.complete():  # pools the folds of leave-one-out
                 store([record])
+            if out and ends_redo and not pilot:
+                finish_redo(out, labels_of(design))
         for line in (*_warnings(going, out, unfinished=bool(pilot)), *keeper.notices()):
             warnings.warn(line, stacklevel=3)
         dataset = results.dataset(sketches)
         if out or keeper.predictions.memory:
             with_source(dataset, out or PredictionIndex.of_cells(results.cells, keeper.predictions))
         return with_metrics(dataset, going.design.metrics)
+
+    def _verify(self, predictions: Predictions, going: Continuation) -> None:
+        _rescorer(going, predictions).verify()
+        if going.recheck:
+            verify(going.recheck, lambda plan: self._recompute(plan, going.manifest.study))
 
     def _recompute(self, plan: Plan, definition: Definition) -> list[Record]:
         records: list[Record] = []
@@ -152,12 +164,24 @@ class Session:
 
             dispatcher = Dispatcher(cluster, plan, shipment, count, tick)
             try:
-                dispatcher.run()
+                # Workers that are threads of this process import through its sys.modules.
+                with _importer(plan.design).current_modules():
+                    dispatcher.run()
             except BaseException:
                 if self._launch.client:  # a cluster of ours is about to close anyway
                     dispatcher.forget()
                 raise
             dispatcher.forget()
+
+
+def _importer(design: Design) -> Importer:
+    return Importer(design.folder, rereads=design.file is not None)
+
+
+def _rescorer(going: Continuation, predictions: Predictions) -> Rescorer:
+    design = going.design
+    importer = _importer(design)
+    return Rescorer(going.results, predictions, design.metrics, design.positive, importer)
 
 
 def _warnings(going: Continuation, out: Path | None, unfinished: bool) -> Iterator[str]:

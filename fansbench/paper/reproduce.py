@@ -14,9 +14,12 @@ from ..analysis.table import Table
 from ..data.simulations import SIMULATIONS
 from ..errors import DownloadError, unknown
 from ..execution.clusters.launch import Launch
+from ..execution.dry_run import describe_study
 from ..execution.progress import say
+from ..execution.redo import labels_of
 from ..execution.session import open_session
 from ..store.folder import RunFolder
+from ..store.redo_marker import finish_redo
 from ..study.design import Design
 from ..study.loading import Changes, load_study
 from . import claims, published
@@ -66,11 +69,17 @@ def reproduce(
     paper: str, changes: Changes, out: Path, launch: Launch, redo: Sequence[str]
 ) -> Reproduction:
     studies, missing = load_studies(paper, changes)
+    if redo:  # so that a refusal comes before any folder has changed
+        for name, study in studies.items():
+            describe_study(study, out / name, redo, launch)
     results = {}
     with open_session(launch, progress=True) as session:
         for name, study in studies.items():
             say(f"Study {name}")
-            results[name] = session.run(study, out / name, redo)
+            results[name] = session.run(study, out / name, redo, ends_redo=False)
+    # Only now, or the same command after an interruption would redo the finished studies again.
+    for name, study in studies.items():
+        finish_redo(out / name, labels_of(study))
 
     front: list[Block] = [Text(f"Missing: {name}. {why}") for name, why in missing.items()]
     if paper == "yanliu":

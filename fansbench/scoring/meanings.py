@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import sklearn.metrics
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from ..errors import InputError, unknown
@@ -39,6 +40,14 @@ def interpret(given: Any) -> tuple[str | None, Metric]:
     function_name = getattr(_unwrapped(metric.function)[0], "__name__", None)
     prefix = "neg_" if metric.sign < 0 else ""
     return function_name and prefix + function_name, replace(metric, given=given)
+
+
+def sklearn_metric(path: str) -> Any:
+    """Give the public function that "sklearn.metrics:name" means, or None. Nothing is imported."""
+    module, _, name = path.partition(":")
+    if module == "sklearn.metrics" and name in sklearn.metrics.__all__:
+        return getattr(sklearn.metrics, name)
+    return None
 
 
 def _unwrapped(function: Any) -> tuple[Any, dict[str, Any]]:

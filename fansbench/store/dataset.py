@@ -16,6 +16,7 @@ from .cells import OK, STATES, Cells
 from .definition import Definition
 from .manifest import Manifest
 from .record import Record, metric_of
+from .split_ids import with_split_ids
 
 OF_CROSS_VALIDATION = "fold of cross-validation"
 NEEDS = "tests_need"  # an attribute, so that a dropped coordinate is not taken for a hold-out
@@ -101,7 +102,7 @@ def to_dataset(
     coordinates = coordinates_of(cells) | (sampled := sampling.coordinates())
     if cells.chosen.any() and CHOSEN not in (*names, *variables):
         coordinates[CHOSEN] = names, np.where(ok, cells.chosen, "")
-    return xr.Dataset(
+    dataset = xr.Dataset(
         {**variables, "status": (names, np.array(STATES, object)[cells.status])},
         coordinates,
         {
@@ -112,6 +113,7 @@ def to_dataset(
             **({NEEDS: SCHEME} if SCHEME in sampled else {}),
         },
     )
+    return with_split_ids(dataset, cells.definition)
 
 
 def _variables(cells: Cells) -> Iterator[tuple[str, NDArray[np.float64]]]:

@@ -3,15 +3,18 @@
 A field's default is what format 1, which lacks it, meant. So it is left out when it has that value.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 from ..data.encoding import INPUT_REVISION, Input
+from ..errors import InputError, whole_number
 from ..labels import Label, dimensions
 
 METHODS, DATA, METRICS = PARTS = ("methods", "data", "metrics")
+MAX_FOLDER_CELLS = 5_000_000  # a folder may hold the grids of several studies
 
 Fingerprint = dict[str, Any]
 # Keys of a fingerprint that are not simply compared. The spaces keep parameters from clashing.
@@ -50,6 +53,11 @@ class DataEntry(Entry):
     cv_written: Any = None
     folds: list[dict[str, Any]] = field(default_factory=list)  # with cv, `at` each point a `count`
     splits: dict[str, str] = field(default_factory=dict)  # with cv, digests as for `draws`
+
+    @property
+    def digest(self) -> str | None:
+        """That of a fixed table's content."""
+        return self.fingerprint.get("sha256")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +104,17 @@ class Definition:
     data: dict[str, DataEntry]
     methods: dict[str, MethodEntry]
     metrics: dict[str, MetricEntry]
+
+    def __post_init__(self) -> None:
+        sizes = [len(self.methods), len(self.data)]
+        sizes += [len(dimension.labels) for dimension in self.grid.values()]
+        sizes.append(whole_number("repetitions", self.repetitions, 1))
+        sizes.append(whole_number("folds", self.folds, 0))
+        cells = math.prod(max(size, 1) for size in sizes)
+        if cells > MAX_FOLDER_CELLS:
+            raise InputError(
+                f"The grid has {cells:,} cells, and a run folder's limit is {MAX_FOLDER_CELLS:,}."
+            )
 
     @property
     def dimensions(self) -> dict[str, list[Any]]:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..documents import parse_json, read_json
 from ..errors import InputError, describe_error
 from .cells import OK, PENDING
+from .definition import Definition
 from .manifest import FORMAT_VERSION, Manifest
 from .predictions import PREDICTIONS, predictions_file
-from .record import Record
+from .record import Kept, Record
 from .results import Results
+from .split_ids import with_split_ids
 from .stopping import needless_in_folder
 
 MANIFEST, SKETCHES, RESULTS, JOURNALS = "run.json", "sketches.json", "results.nc", "cells"
@@ -32,40 +36,46 @@ def _check_version(path: Path, version: Any) -> None:
         )
 
 
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Cannot read {path}. {error}") from error
+    except (OSError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"Cannot read {path}. {describe_error(error)}") from error
+
+
 class RunFolder:
     """The folder as it was when opened; a driver may still be adding to it."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path, self._damaged = Path(path).expanduser(), 0
+        self._prediction_bytes: Counter[int] = Counter()  # by session
         if not (self.path / MANIFEST).is_file():
             inner = sorted(str(each.parent) for each in self.path.glob(f"*/{MANIFEST}"))
             hint = f" It holds these: {', '.join(inner)}." if inner else ""
             raise InputError(f"{self.path} is not a run folder: it has no {MANIFEST}.{hint}")
-        try:
-            stored = json.loads((self.path / MANIFEST).read_bytes())
-            _check_version(self.path, isinstance(stored, dict) and stored.get("format_version"))
+        with _reading(self.path / MANIFEST):
+            stored = read_json(self.path / MANIFEST)
+        _check_version(self.path, isinstance(stored, dict) and stored.get("format_version"))
+        with _reading(self.path / MANIFEST):
             self.manifest = Manifest.from_json(stored)
-        except InputError:
-            raise
-        except (OSError, AttributeError, LookupError, TypeError, ValueError) as error:
-            message = f"Cannot read {self.path / MANIFEST}. {describe_error(error)}"
-            raise InputError(message) from error
 
     def sketches(self) -> list[dict[str, Any]]:
         """None if their file is damaged: they only illustrate, and each run makes them anew."""
         try:
             stored = json.loads((self.path / SKETCHES).read_bytes())
             return [each for each in stored if isinstance(each["at"], dict)]
-        except (OSError, LookupError, TypeError, ValueError):
+        except (OSError, LookupError, RecursionError, TypeError, ValueError):
             return []
 
     def records(self, manifest: Manifest | None = None) -> Iterator[Record]:
         """Those that count, by the folder's own manifest or by one that discards more."""
         for session in range(len(self.manifest.sessions)):
-            yield from self._records_of(session, manifest or self.manifest)
+            yield from self.records_of(session, manifest or self.manifest)
 
-    def _records_of(self, session: int, manifest: Manifest) -> Iterator[Record]:
-        path, size = predictions_file(self.path, session), 0
+    def records_of(self, session: int, manifest: Manifest) -> Iterator[Record]:
         with (
             contextlib.suppress(FileNotFoundError),
             open(journal(self.path, session), "rb") as lines,
@@ -76,11 +86,18 @@ class RunFolder:
                 except ValueError:  # its cell is computed again
                     self._damaged += line.endswith(b"\n")  # a last line may still be growing
                     continue
-                if record and record.kept and (end := record.kept.offset + record.kept.size) > size:
-                    size = path.stat().st_size if path.exists() else 0  # it may still be growing
-                    record = record if end <= size else record._replace(kept=None)
+                if record and record.kept and not self._is_whole(record.kept):
+                    record = record._replace(kept=None)
                 if record:
                     yield record
+
+    def _is_whole(self, kept: Kept) -> bool:
+        end = kept.offset + kept.size
+        if end > self._prediction_bytes[kept.session]:  # the file may have grown since
+            with contextlib.suppress(FileNotFoundError):
+                path = predictions_file(self.path, kept.session)
+                self._prediction_bytes[kept.session] = path.stat().st_size
+        return end <= self._prediction_bytes[kept.session]
 
     def results(self, manifest: Manifest | None = None) -> Results:
         self._damaged = 0
@@ -99,7 +116,7 @@ class RunFolder:
         cells = (results := Results(manifest)).cells
         finished_in = np.full(cells.status.shape, np.inf)
         for session in range(len(self.manifest.sessions)):
-            for record in self._records_of(session, manifest):
+            for record in self.records_of(session, manifest):
                 results.add(record)
             finished_in[(cells.status == OK) & (finished_in > session)] = session
         results.skip(needless_in_folder(cells, manifest.sessions, finished_in))
@@ -160,7 +177,11 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
     except (OSError, ValueError) as error:
         raise InputError(f"{path} is neither a run folder nor a readable {RESULTS}.") from error
     _check_version(path, dataset.attrs.get("format_version"))
-    in_folder = path.name == RESULTS and path.with_name(MANIFEST).exists()
-    return (
-        with_source(dataset.drop_encoding(), path.parent) if in_folder else dataset.drop_encoding()
-    )
+    dataset = dataset.drop_encoding()
+    if "study" in dataset.attrs:
+        with _reading(path):
+            study = Definition.from_json(parse_json(dataset.attrs["study"]))
+            dataset = with_split_ids(dataset, study)
+    if path.name == RESULTS and path.with_name(MANIFEST).exists():
+        return with_source(dataset, path.parent)
+    return dataset

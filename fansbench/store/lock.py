@@ -36,7 +36,10 @@ class Driver(NamedTuple):
 
 def _read(folder: Path) -> Driver | None:
     # Opening the file makes NFS fetch its time anew; a plain stat may be cached.
-    with contextlib.suppress(OSError, ValueError, TypeError), open(folder / _NAME) as file:
+    with (
+        contextlib.suppress(OSError, RecursionError, TypeError, ValueError),
+        open(folder / _NAME) as file,
+    ):
         return Driver(**json.load(file), beat=os.fstat(file.fileno()).st_mtime)
     return None
 

@@ -80,9 +80,13 @@ class Predictions:
     def read(self, kept: Kept) -> Tested:
         if self.folder is None:
             return _unpack(bytes(self.memory[kept.offset : kept.offset + kept.size]), kept)
-        with open(path := predictions_file(self.folder, kept.session), "rb") as file:
-            file.seek(kept.offset)
-            content = file.read(kept.size)
+        path = predictions_file(self.folder, kept.session)
+        try:
+            with open(path, "rb") as file:
+                file.seek(kept.offset)
+                content = file.read(kept.size)
+        except FileNotFoundError:
+            raise InputError(f"{path} is gone. If the folder was redone, read it again.") from None
         if zlib.crc32(content) != kept.crc:
             raise InputError(
                 f"{path} is damaged. Delete it: the results stay, and its cells are fitted again "

@@ -81,8 +81,7 @@ class Record(NamedTuple):
             (self.warnings, scheme, self.test_rows, self.cost, self.chosen, self.kept),
             strict=True,
         )
-        body = _encode(line | {name: value for name, value in optional if value})[:-1]
-        return f'{body},"crc":{zlib.crc32(body.encode())}}}\n'
+        return _with_checksum(line | {name: value for name, value in optional if value})
 
     @classmethod
     def from_line(cls, text: bytes) -> Self:
@@ -93,7 +92,7 @@ class Record(NamedTuple):
                 sound = line["crc"] == zlib.crc32(text[: text.rindex(b',"crc":')])
             else:
                 sound = line.keys() <= _FIELDS and record.is_plausible()
-        except (AttributeError, LookupError, TypeError) as error:
+        except (AttributeError, LookupError, RecursionError, TypeError) as error:
             raise ValueError("The line is no record.") from error
         if not sound:
             raise ValueError("The record is damaged.")
@@ -140,6 +139,18 @@ _OPTIONAL = ("warnings", "scheme", "test_rows", "cost", "chosen", "kept")
 _OUTCOMES = ("error", "added", "values", "checksum", "test_share", "predicted")
 _FIELDS = {"at", *_OUTCOMES, *Origin._fields, *_OPTIONAL}
 _encode, _decode = json.JSONEncoder(separators=(",", ":")).encode, json.JSONDecoder().decode
+
+
+def _with_checksum(line: dict[str, Any]) -> str:
+    body = _encode(line)[:-1]
+    return f'{body},"crc":{zlib.crc32(body.encode())}}}\n'
+
+
+def with_kept(text: bytes, kept: Kept) -> bytes:
+    """Give a sound line with another place for its prediction, and all else as it was written."""
+    line = _decode(text.decode())
+    line.pop("crc", None)
+    return _with_checksum(line | {"kept": kept}).encode()
 
 
 @cache

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import json
-import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,40 +10,20 @@ from typing import Any
 
 from xarray.backends import H5NetCDFStore
 
-from ..errors import InputError, RunError
+from ..errors import InputError
 from ..labels import CHOSEN
+from .compaction import free_predictions
+from .files import AppendedFile, replace_file, writing
 from .folder import MANIFEST, RESULTS, SKETCHES, RunFolder, journal
 from .lock import locked
-from .manifest import Manifest
+from .manifest import ByPart, Manifest
 from .predictions import placed, predictions_file
 from .record import Record
+from .redo_marker import mark_redo
 
 _SYNC_SECONDS = 2.0
 
 Store = Callable[[list[Record]], list[Record]]  # gives them back, with where their predictions lie
-
-
-@contextlib.contextmanager
-def writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise RunError(
-            f"Cannot write to {path}: {error.strerror}. What was recorded is kept; mend this "
-            "and run the same command again."
-        ) from error
-
-
-def replace_file(path: Path, content: bytes | memoryview) -> None:
-    """A reader sees the old file or the new one, never a part."""
-    draft = path.with_name(f".{path.name}.draft")
-    with writing(path), contextlib.ExitStack() as stack:
-        stack.callback(draft.unlink, missing_ok=True)
-        with open(draft, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
 
 
 @contextlib.contextmanager
@@ -62,20 +41,26 @@ def owning(path: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def recording(
-    path: Path, manifest: Manifest, sketches: list[dict[str, Any]], discards: bool
+    path: Path, manifest: Manifest, sketches: list[dict[str, Any]], redoing: ByPart
 ) -> Iterator[Store]:
-    """Begins the manifest's last session in an owned folder. Gives the function that stores."""
+    """Begins the manifest's last session in an owned folder. Gives the function that stores.
+
+    `redoing` are the labels whose earlier results the manifest has discarded.
+    """
     with contextlib.ExitStack() as stack:
         number = len(manifest.sessions) - 1
         replace_file(path / MANIFEST, json.dumps(manifest.to_json(), indent=1).encode())
         replace_file(path / SKETCHES, json.dumps(sketches).encode())
         folder = RunFolder(path)
-        if discards:
-            _write_results(folder)  # or a kill would leave the discarded numbers in it
 
         # Files of each session's own: nothing is ever appended after a torn end, or by two writers.
         closing = stack.enter_context(contextlib.ExitStack())
-        files = [_Appended(each(path, number), closing) for each in (predictions_file, journal)]
+        files = [AppendedFile(each(path, number), closing) for each in (predictions_file, journal)]
+        if any(redoing.values()):
+            mark_redo(path, redoing)
+            _write_results(folder)  # or a kill would leave the discarded numbers in it
+            with writing(path):
+                free_predictions(folder, files[0])
         synced = time.monotonic()
 
         def append(records: list[Record]) -> list[Record]:
@@ -98,27 +83,6 @@ def recording(
         stack.callback(_write_results, folder)
         stack.callback(sync)
         yield append
-
-
-class _Appended:
-    """A file that is made when it first gets something."""
-
-    def __init__(self, path: Path, stack: contextlib.ExitStack) -> None:
-        self._path, self._stack, self.size = path, stack, 0
-        self._file: io.FileIO | None = None
-
-    def append(self, content: bytes) -> None:
-        rest = memoryview(content)
-        while rest:
-            if not self._file:
-                self._path.parent.mkdir(exist_ok=True)
-                self._file = self._stack.enter_context(io.FileIO(self._path, "x"))
-            rest = rest[self._file.write(rest) :]
-        self.size += len(content)
-
-    def sync(self) -> None:
-        if self._file:
-            os.fsync(self._file.fileno())
 
 
 def _write_results(folder: RunFolder) -> None:

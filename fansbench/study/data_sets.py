@@ -67,6 +67,8 @@ def _from_labelled(data: Mapping[Any, Any], importer: Importer) -> dict[str, Sou
         raise InputError(f"The data has {options.pop()!r} but no 'path' among: {', '.join(data)}.")
     if not data or "" in data:
         raise InputError("Each data set needs a label, and there must be one at least.")
+    if len(set(map(str, data))) < len(data):
+        raise InputError(f"Two data sets have one label, as text, among: {list(data)}.")
     keep = Shelf().put
     return {str(label): _make_source(each, importer, keep) for label, each in data.items()}
 

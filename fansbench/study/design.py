@@ -39,6 +39,7 @@ class Design:
     cv: dict[str, CrossValidation]  # by data set, where it has any
     folder: Path  # where the user's modules are looked for
     repetitions_given: bool = True
+    file: Path | None = None  # the TOML file that it was read from, unless it is built in
     until_se: float | None = None
     predictions: bool | None = None  # whether to keep them; None while they are small
     unread: dict[str, str] = field(default_factory=dict)  # why each skipped file of a suite was

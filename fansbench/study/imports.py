@@ -11,7 +11,9 @@ import sysconfig
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
 import cloudpickle
 
@@ -83,20 +85,36 @@ def is_import_path(name: Any) -> bool:
     return isinstance(name, str) and bool({":", "."} & set(name))
 
 
-class Importer:
-    """Resolves "module:name", looking first in the folder of a study file."""
+# The time and size of each module's file, as they were when we first saw the module loaded.
+_STAMPS: WeakKeyDictionary[ModuleType, tuple[int, int] | None] = WeakKeyDictionary()
+_IMPORTED_HERE: WeakSet[ModuleType] = WeakSet()
 
-    def __init__(self, folder: Path) -> None:
+
+def _stamp(file: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+class Importer:
+    """Resolves "module:name", looking first in the folder of a study.
+
+    No module that is already loaded is ever replaced. If one has been edited since, or is a
+    namesake from another folder, the importer reads private copies of the folder's modules.
+    With `rereads`, it does so too for one that the user imported, which may be of any age.
+    """
+
+    def __init__(self, folder: Path, rereads: bool = False) -> None:
         self.folder = folder.resolve()
-        self._stale = True
+        self._rereads = rereads
+        self._private: dict[str, ModuleType] | None = None
 
     def resolve(self, path: Any) -> Any:
         if not is_import_path(path):
             raise InputError(f"{path!r} is not an import path of the form 'module:name'.")
         path = path.replace(".py:", ":")
-        if self._stale and self._is_beside(path.partition(":")[0]):
-            self.forget_namesakes()
-            self._stale = False
         try:
             with self.searching():
                 return pkgutil.resolve_name(path)
@@ -105,22 +123,74 @@ class Importer:
 
     @contextlib.contextmanager
     def searching(self) -> Iterator[None]:
+        """Let imports find the folder's modules as they are on disk."""
         importlib.invalidate_caches()
         sys.path.insert(0, str(self.folder))
         try:
-            yield
+            with self.current_modules():
+                yield
         finally:
             sys.path.remove(str(self.folder))
 
-    def _is_beside(self, module: str) -> bool:
+    @contextlib.contextmanager
+    def current_modules(self) -> Iterator[None]:
+        """Keep outdated namesakes of the folder's modules out of `sys.modules` meanwhile."""
+        before = self._namesakes()
+        if self._private is None and all(map(self._is_current, before)):
+            try:
+                yield
+            finally:
+                self._stamp_modules(before)
+            return
+        loaded = self.forget_namesakes()
+        sys.modules.update(self._private or {})
+        try:
+            yield
+        finally:
+            self._private = self.forget_namesakes()
+            sys.modules.update(loaded)
+
+    def is_beside(self, module: str) -> bool:
+        """Whether the folder has a module or package of this name."""
         top = module.partition(".")[0]
         return (self.folder / f"{top}.py").exists() or (self.folder / top).is_dir()
 
-    def forget_namesakes(self) -> None:
-        """Read the files beside the study anew: they may have been edited, or be another's."""
-        for name in [each for each in list(sys.modules) if is_users_module(each)]:
-            if name != "__main__" and self._is_beside(name):
-                del sys.modules[name]
+    def is_own_module(self, name: str) -> bool:
+        """Whether a loaded module was read from a file of the user's in the folder."""
+        file = _file_of(name)
+        if file is None or not is_users_file(name, file):
+            return False
+        return Path(file).parent.resolve().is_relative_to(self.folder)
+
+    def _stamp_modules(self, loaded_before: list[str]) -> None:
+        for name in self._namesakes():
+            if file := _file_of(name):
+                _STAMPS.setdefault(sys.modules[name], _stamp(file))
+                if name not in loaded_before:
+                    _IMPORTED_HERE.add(sys.modules[name])
+
+    def _is_current(self, name: str) -> bool:
+        file = _file_of(name)
+        if file is None:  # a namespace package has no code
+            return True
+        beside = self.folder.joinpath(*name.split("."))
+        if Path(file).parent.resolve() not in (beside.resolve(), beside.parent.resolve()):
+            return False
+        module = sys.modules[name]
+        if self._rereads and module not in _IMPORTED_HERE:
+            return False
+        return module not in _STAMPS or _STAMPS[module] == _stamp(file)
+
+    def _namesakes(self) -> list[str]:
+        """List the user's loaded modules that have the name of one in the folder."""
+        names = list(sys.modules)
+        packages = {name.partition(".")[0] for name in names if is_users_module(name)}
+        packages = set(filter(self.is_beside, packages - {"__main__"}))
+        return [name for name in names if name.partition(".")[0] in packages]
+
+    def forget_namesakes(self) -> dict[str, ModuleType]:
+        """Take them out of `sys.modules`, so that the next import reads the folder's files."""
+        return {name: sys.modules.pop(name) for name in self._namesakes()}
 
 
 def pack(value: Any) -> bytes:

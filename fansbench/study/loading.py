@@ -3,20 +3,21 @@
 import inspect
 import os
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..data.readers.openml import is_address
 from ..data.suites import existing_part, is_pattern, stem_of
+from ..documents import read_toml
 from ..errors import InputError, unknown
 from ..labels import PAPER_METHODS, find_method, plain_spelling
 from .data_sets import with_file_options
 from .design import Design
 from .imports import Importer
 from .making import make_design, with_run_options
-from .methods import BUILT_IN_PARAMETERS, label_of
+from .methods import BUILT_IN_PARAMETERS, by_label, label_of
 from .named import NAMED
 from .study import Study
 
@@ -65,17 +66,18 @@ def load_study(name: Named | Sequence[Named], changes: Changes | None = None) ->
     if path.suffix.lower() != ".toml":
         return _changed({"data": {"path": name}}, changes, Path.cwd())
     try:
-        folder = Path.cwd() if path in BUILT_IN_STUDIES.values() else path.parent
-        return _changed(_read(path), changes, folder)
+        if path in BUILT_IN_STUDIES.values():
+            return _changed(_read(path), changes, Path.cwd())
+        return replace(_changed(_read(path), changes, path.parent), file=path.resolve())
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
 
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        arguments = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        arguments = read_toml(path)
     except (OSError, ValueError) as error:
-        raise InputError(f"Not a readable TOML file: {error}") from error
+        raise InputError(f"Not a readable TOML file. {error}") from error
     for key in arguments:
         if key not in _KEYS:
             raise unknown("key", key, _KEYS)
@@ -107,8 +109,7 @@ def _changed(arguments: dict[str, Any], changes: Changes, folder: Path) -> Desig
     if changes.methods is not None:
         methods = arguments.get("methods", PAPER_METHODS)
         if not isinstance(methods, dict):
-            listed = [methods] if isinstance(methods, str) else methods
-            methods = {label_of(each): each for each in listed}
+            methods = by_label(methods)
         arguments["methods"] = _choose(changes.methods, methods)
         labels = set(map(plain_spelling, methods))
         idle = [
@@ -117,25 +118,45 @@ def _changed(arguments: dict[str, Any], changes: Changes, folder: Path) -> Desig
             if name in BUILT_IN_PARAMETERS or plain_spelling(name.partition("__")[0]) in labels
         ]
     options = [arguments.pop(key, None) for key in ("until_se", "predictions")]
-    return with_run_options(make_design(Importer(folder), idle, **arguments), *options)
+    importer = Importer(folder, rereads=True)
+    return with_run_options(make_design(importer, idle, **arguments), *options)
 
 
 def _with_metrics(own: Any, further: Sequence[str]) -> Any:
-    if isinstance(own, dict):
-        return {name.rpartition(":")[2].lower(): name for name in further} | own
-    return list(dict.fromkeys([*([own] if isinstance(own, str) else own), *further]))
+    if not isinstance(own, dict):
+        listed = own if isinstance(own, list) else [own]
+        return [*listed, *(name for name in dict.fromkeys(further) if name not in listed)]
+    metrics = dict(own)
+    for written in further:
+        if written not in own:  # otherwise it is the name of one that the study has
+            _add_once(metrics, written.rpartition(":")[2].lower(), written, "metric")
+    return metrics
 
 
 def _choose(names: Sequence[str], methods: dict[str, Any]) -> dict[str, Any]:
-    """The study's own methods by any spelling, or further built-in ones."""
-    chosen = {}
+    """Pick the study's own methods by any spelling, or further ones by name or import path."""
+    chosen: dict[str, Any] = {}
     for name in names:
         try:
             label = find_method(name, methods)
-            chosen[label] = methods[label]
+            method = methods[label]
         except InputError:
-            try:
-                chosen[label_of(name)] = name
-            except InputError:
-                raise unknown("method", name, dict.fromkeys([*methods, *NAMED])) from None
+            label = _further_label(name, methods)
+            method = name if ":" in name else label
+        _add_once(chosen, label, method, "method")
     return chosen
+
+
+def _further_label(name: str, methods: dict[str, Any]) -> str:
+    try:
+        return label_of(name)
+    except InputError:
+        raise unknown("method", name, dict.fromkeys([*methods, *NAMED])) from None
+
+
+def _add_once(labelled: dict[str, Any], label: str, value: Any, kind: str) -> None:
+    if labelled.setdefault(label, value) != value:
+        raise InputError(
+            f"Two {kind}s are called {label!r}: {labelled[label]} and {value}. Give each a label "
+            f"of its own, under [{kind}s] in a study file."
+        )

@@ -153,13 +153,20 @@ def label_of(name: Any) -> str:
     return name.strip().upper() if name.strip().upper() == f"O{known}" else known
 
 
+def by_label(listed: Any) -> dict[str, Any]:
+    """Label the methods of a list, and refuse two of one name."""
+    labelled = {}
+    for method in listed if isinstance(listed, list | tuple) else [listed]:
+        label = label_of(method)
+        if label in labelled:
+            raise InputError(f"The method {label!r} is listed twice. Give labels in a dict.")
+        labelled[label] = method
+    return labelled
+
+
 def make_learners(given: Any, importer: Importer) -> dict[str, Learner]:
     if not isinstance(given, Mapping):
-        given = list(given) if isinstance(given, list | tuple) else [given]
-        labels = [label_of(each) for each in given]
-        if twice := [label for label in labels if labels.count(label) > 1]:
-            raise InputError(f"The method {twice[0]!r} is listed twice. Give labels in a dict.")
-        given = dict(zip(labels, given, strict=True))
+        given = by_label(given)
     if not given or not all(isinstance(label, str) and label.strip() for label in given):
         raise InputError("A study needs one method at least, each labelled with text.")
     return {label: _make_learner(label, each, importer) for label, each in given.items()}

@@ -22,6 +22,7 @@ class Member(NamedTuple):
     load: Callable[[], Table] | None = None
     name: str | None = None
     error: str = ""
+    digest: str | None = None
 
 
 def read_suite(given: Iterable[DataFile], shelf: Shelf, folds: int) -> dict[str, Member]:
@@ -34,7 +35,22 @@ def read_suite(given: Iterable[DataFile], shelf: Shelf, folds: int) -> dict[str,
     for error in errors:
         warnings.warn(f"Skipped {error}", stacklevel=1)
     _check_columns_exist(files.values(), read)
-    return dict(zip(labels_of(list(files), [member.name for member in read]), read, strict=True))
+    read = _without_copies(read)
+    labels = labels_of([str(member.file.path) for member in read], [member.name for member in read])
+    return dict(zip(labels, read, strict=True))
+
+
+def _without_copies(read: list[Member]) -> list[Member]:
+    """Of files that hold one table, keep that with the shortest path: a copy's name is longer."""
+    originals: dict[str, Member] = {}
+    copies = set()
+    for member in sorted(read, key=lambda member: len(str(member.file.path))):
+        if member.digest and originals.setdefault(member.digest, member) is not member:
+            copies.add(member.file.path)
+            original = originals[member.digest].file.path
+            message = f"{member.file.path} holds the same table as {original}, which counts once."
+            warnings.warn(message, stacklevel=1)
+    return [member for member in read if member.file.path not in copies]
 
 
 def _expand(given: Iterable[DataFile]) -> dict[str, DataFile]:
@@ -66,7 +82,7 @@ def _read(file: DataFile, shelf: Shelf, folds: int) -> Member:
         raise
     except InputError as error:
         return Member(file, columns, error=str(error))
-    return Member(own, columns, shelf.put(table), table.name)
+    return Member(own, columns, shelf.put(table), table.name, digest=table.digest())
 
 
 def _for_columns(file: DataFile, columns: list[str]) -> DataFile:

@@ -157,7 +157,7 @@ def test_folds_groups_searches_and_scoring_from_the_command_line(cli, scheduler)
 
     Path("own.py").write_text("def worst(y, p):\n    return abs(y - p).max()\n")
     assert cli("run", *common, "--test=b.csv", "--metric=own:worst", "--out=fixed").exit_code == 0
-    compared = cli("compare", "fixed", "logistic", "knn-tuned", "--metric=worst").stdout
+    compared = cli("compare", "fixed", "logistic", "knn-tuned", "--metric=own:worst").stdout
     assert "paired bootstrap over groups" in compared
     assert "over groups" in Path(cli("report", "fixed").stdout.strip()).read_text()
     assert "cannot have cv too" in cli("run", *common, "--test=b.csv", "--cv=3").stderr

@@ -131,11 +131,11 @@ def test_one_and_one_point_zero_are_different_parameters(run, tmp_path):
 
 def test_redo_recomputes_one_method_and_leaves_none_of_its_old_cells(run, tmp_path):
     before = run(study(methods={"a": Centroids(), "b": "knn"}), out=tmp_path)
-    changed = study(methods={"a": Centroids(noise=2), "b": "knn"}, repetitions=2)
+    changed = study(methods={"a": Centroids(noise=2), "b": "knn"})
     assert_same_numbers(run(changed, out=tmp_path, redo="A"), run(changed))
     after = fansbench.load(tmp_path)
     xr.testing.assert_equal(after.sel(classifier="b"), before.sel(classifier="b"))
-    assert (after.status.sel(classifier="a", repetition=2) == "pending").all()
+    assert_same_numbers(after, run(changed))
 
 
 def test_a_changed_method_without_finished_cells_is_accepted(run, tmp_path):

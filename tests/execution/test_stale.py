@@ -51,7 +51,7 @@ def test_a_file_that_a_method_opens_is_caught_by_recomputing(run, tmp_path, file
     with pytest.raises(InputError, match=r"computed again at .*log_loss was.*--redo m"):
         run(study(later), out=tmp_path)
     xr.testing.assert_identical(fansbench.load(tmp_path), before)
-    assert_same_numbers(run(study(later), out=tmp_path, redo="m"), run(study(later)))
+    assert_same_numbers(run(study([1, 2]), out=tmp_path, redo="m"), run(study([1, 2])))
 
 
 def test_a_stored_cell_that_now_fails_is_refused(run, tmp_path, file):
@@ -65,12 +65,12 @@ def test_a_metric_is_checked_and_redone_alone(run, tmp_path, file):
     metrics = {"own": lambda y, guess: float(file.read_text()), "f1": "f1"}
     before = run(Study(blobs, methods=["PLR"], metrics=metrics, repetitions=3), out=tmp_path)
     file.write_text("1")
-    study = Study(blobs, methods=["PLR"], metrics=metrics, repetitions=2)
+    study = Study(blobs, methods=["PLR"], metrics=metrics, repetitions=3)
     with pytest.raises(InputError, match=r"metric 'own' differs.*was 0 and is now 1.*--redo own"):
         run(study, out=tmp_path)
     run(study, out=tmp_path, redo="own")
     after = fansbench.load(tmp_path)
-    np.testing.assert_array_equal(after.own.values.ravel(), [1, 1, np.nan])
+    np.testing.assert_array_equal(after.own.values.ravel(), [1, 1, 1])
     assert_same_numbers(after.drop_vars("own"), before.drop_vars("own"))
 
 
@@ -87,10 +87,10 @@ def test_data_is_compared_at_every_point_and_redone_alone(run, tmp_path, file):
     file.write_text("1")
     with pytest.raises(InputError, match=r"first draw changed at level=11.*--redo own"):
         run(study([0]), out=tmp_path)
-    run(study([11]), out=tmp_path, redo="own")
+    run(study(range(12)), out=tmp_path, redo="own")
     after = fansbench.load(tmp_path)
     xr.testing.assert_equal(after.sel(dataset="other"), before.sel(dataset="other"))
-    assert (after.status.sel(dataset="own") == "ok").sum() == 1
+    assert (after.status.sel(dataset="own") == "ok").all()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import copy
 import pickle
-import re
 
 import numpy as np
 import pandas as pd
@@ -42,7 +41,7 @@ def test_a_folder_a_glob_and_a_list_are_labelled_by_name(folder, monkeypatch):
     assert labels([folder / "c.txt", DataFile(folder / "b.csv", drop=1)]) == ["c", "b"]
     monkeypatch.chdir(folder)
     assert labels("**/*.csv") == ["b", "more/b"]
-    assert labels(["b.csv", write(folder / "b.txt"), "more"]) == ["b.csv", "b.txt", "more/b"]
+    assert labels(["b.csv", write(folder / "b.txt", 7), "more"]) == ["b.csv", "b.txt", "more/b"]
     assert labels("c.*") == ["c"]
     given = (["."], ["*.csv"], ["b.csv", "more/b.csv"], ["A.v2.csv.gz"], ["OpenML:cc18"])
     assert list(map(name_of, given)) == [*["data [new]"] * 3, "A.v2", "openml-cc18"]
@@ -110,7 +109,7 @@ def test_an_unreadable_file_is_skipped_and_joins_once_it_is_mended(folder, cli, 
     assert f"log_loss: {stored}\n" in cli("replay", "out", *at).stdout
     write(folder / "c.csv", 10)
     assert cli(*words).exit_code == 0
-    assert re.search("over 5 data sets.* c and c.txt are one file", cli("rank", "out").stdout)
+    assert set(fansbench.load("out").dataset.values) == {"A.v2", "b", "bad", "c.csv", "c.txt"}
 
 
 def test_a_file_too_small_for_the_folds_is_skipped(folder):

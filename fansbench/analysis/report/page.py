@@ -9,7 +9,7 @@ from pathlib import Path
 
 import jinja2
 
-from ...store.recorder import replace_file, writing
+from ...store.files import replace_file, writing
 from ..rendering import render
 from .blocks import Block, Picture, Tabular, flattened
 

@@ -18,6 +18,7 @@ import platformdirs
 import yaml
 from distributed import Security
 
+from ...documents import MAX_WRITTEN_BYTES, check_extent, read_bounded, refusing_recursion
 from ...errors import InputError, unknown
 from ..processes import ALLOCATOR, ONE_THREAD
 from .local import WORKER_SETTINGS
@@ -161,13 +162,23 @@ _Loader.add_constructor(
 )
 
 
+def _members(node: yaml.Node | None) -> list[yaml.Node]:
+    if isinstance(node, yaml.MappingNode):
+        return [member for pair in node.value for member in pair]
+    return node.value if isinstance(node, yaml.SequenceNode) else []
+
+
 def _read(path: Path) -> tuple[str, dict[str, Any]]:
     if not path.is_file():
         error = unknown("batch system or profile file", str(path), SYSTEMS)
         raise InputError(f"{error} `fansbench template` prints a profile to start from.")
     try:
-        document = yaml.load(path.read_bytes(), _Loader)
-    except yaml.YAMLError as error:
+        text = read_bounded(path, MAX_WRITTEN_BYTES)
+        with refusing_recursion():
+            # Before it is built, since a few aliases can stand for billions of values.
+            check_extent(yaml.compose(text, _Loader), _members)
+            document = yaml.load(text, _Loader)
+    except (OSError, ValueError, yaml.YAMLError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):
         ((system, settings),) = document["jobqueue"].items()

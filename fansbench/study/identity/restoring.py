@@ -8,9 +8,9 @@ from ...errors import InputError
 from ...store.definition import Definition, Entry
 from ...store.holdings import Holdings
 from ..design import Design
-from ..imports import Importer
 from ..making import make_design
 from ..methods import Method
+from ..trust import GuardedImporter
 
 
 def widened(design: Design, stored: Definition, held: Holdings) -> Design:
@@ -56,7 +56,7 @@ def rebuild(stored: Definition, label: str, dataset: str) -> Design:
         if dataset in dimension.datasets or not dimension.datasets
     }
     design = make_design(
-        Importer(Path(folders[0] if folders else ".")),
+        GuardedImporter(next(filter(Path.is_dir, map(Path, folders)), Path.cwd())),
         list(grid),
         {dataset: data.written} if dataset else data.written,
         methods={label: Method(method.written, input=method.input)},

@@ -1,0 +1,53 @@
+"""Writes files so that a kill at any moment leaves them readable."""
+
+import contextlib
+import io
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import RunError
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunError(
+            f"Cannot write to {path}: {error.strerror}. What was recorded is kept; mend this "
+            "and run the same command again."
+        ) from error
+
+
+def replace_file(path: Path, content: bytes | memoryview) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    draft = path.with_name(f".{path.name}.draft")
+    with writing(path), contextlib.ExitStack() as stack:
+        stack.callback(draft.unlink, missing_ok=True)
+        with open(draft, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+
+
+class AppendedFile:
+    """A file that is made when it first gets something."""
+
+    def __init__(self, path: Path, stack: contextlib.ExitStack) -> None:
+        self._path, self._stack, self.size = path, stack, 0
+        self._file: io.FileIO | None = None
+
+    def append(self, content: bytes) -> None:
+        rest = memoryview(content)
+        while rest:
+            if not self._file:
+                self._path.parent.mkdir(exist_ok=True)
+                self._file = self._stack.enter_context(io.FileIO(self._path, "x"))
+            rest = rest[self._file.write(rest) :]
+        self.size += len(content)
+
+    def sync(self) -> None:
+        if self._file:
+            os.fsync(self._file.fileno())

@@ -1,0 +1,35 @@
+"""redo.json: the labels of a `--redo` that has discarded their results, and has not ended."""
+
+import json
+from pathlib import Path
+
+from ..documents import read_json
+from .definition import PARTS
+from .files import replace_file, writing
+from .manifest import ByPart
+
+_NAME = "redo.json"
+
+
+def unfinished_redo(folder: Path) -> ByPart:
+    """Read the labels. Without a readable file there are none, and a redo starts over."""
+    try:
+        stored = read_json(folder / _NAME)
+        return {part: set(stored[part]) for part in PARTS}
+    except (OSError, LookupError, TypeError, ValueError):
+        return {part: set() for part in PARTS}
+
+
+def mark_redo(folder: Path, labels: ByPart) -> None:
+    listed = {part: sorted(labels.get(part, ())) for part in PARTS}
+    if any(listed.values()):
+        replace_file(folder / _NAME, json.dumps(listed).encode())
+    else:
+        with writing(folder):
+            (folder / _NAME).unlink(missing_ok=True)
+
+
+def finish_redo(folder: Path, finished: ByPart) -> None:
+    """Take out the labels that a run has completed, so that a further redo discards them again."""
+    unfinished = unfinished_redo(folder)
+    mark_redo(folder, {part: {*unfinished[part]} - {*finished[part]} for part in PARTS})
