@@ -47,6 +47,16 @@ def settled(column: pd.Series) -> pd.Series:
     return column.map(str, na_action="ignore").where(column.notna(), np.nan)
 
 
+def as_numbers_if_all_are(column: pd.Series) -> pd.Series:
+    """Convert a column of an array, which holds even its numbers as text or objects."""
+    if is_date(settled(column)):
+        return column
+    try:
+        return column.where(column.notna() & (column != ""), np.nan).astype(float)
+    except (TypeError, ValueError):
+        return column
+
+
 def category_names(values: Any) -> list[str]:
     """A gap may have turned the category 1 into 1.0."""
     return [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in values.tolist()]

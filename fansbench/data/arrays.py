@@ -10,7 +10,7 @@ from pandas.api import types
 from scipy import sparse
 
 from ..errors import InputError
-from ..kinds import as_days, as_pandas, is_date, settled
+from ..kinds import as_days, as_numbers_if_all_are, as_pandas, is_date, settled
 from .classes import checked_array, checked_classes, unlabelled_notes
 from .containers import count_rows, digest_rows, is_frame, take_rows
 from .readers.columns import convert
@@ -85,20 +85,10 @@ def _from_array(X: Any, y: Any) -> Table:
         table = Table(np.array(X, float, order="C"), names, {}, checked_array(y), "y", [])
     else:
         frame = pd.DataFrame(X).add_prefix("x")
-        table = _from_frame(frame if is_numeric else frame.apply(_as_numbers_if_all_are), y)
+        table = _from_frame(frame if is_numeric else frame.apply(as_numbers_if_all_are), y)
     spells_numbers = X.dtype.kind in "SU" and not table.categories
     given = None if X.dtype == float or spells_numbers else _labelled_rows(X, y)
     return table._replace(origin="array", given=given)
-
-
-def _as_numbers_if_all_are(column: pd.Series) -> pd.Series:
-    """An array has one type for all columns, so it holds numbers beside text as text."""
-    if is_date(settled(column)):
-        return column
-    try:
-        return column.replace("", None).astype(float)
-    except (TypeError, ValueError):
-        return column
 
 
 def _without_columns(X: Any, y: Any) -> Table:

@@ -37,7 +37,11 @@ def facts(table: Table) -> dict[str, Any]:
 
 def describe_briefly(table: Table) -> str:
     shape = "{rows:,} rows, {features:,} features, {classes} classes".format(**facts(table))
-    return " ".join([f"{shape} in {table.target!r}.", *table.notes])
+    return " ".join([f"{shape} in {table.target!r}.", *table.notes, *_dates_line(table)])
+
+
+def _dates_line(table: Table) -> list[str]:
+    return [f"Dates: {list_some([table.names[j] for j in table.dates])}."] if table.dates else []
 
 
 def describe(table: Table) -> Iterator[str]:
@@ -56,8 +60,7 @@ def describe(table: Table) -> Iterator[str]:
         yield f"Text columns: {list_some([names[j] for j in table.categories])}."
     if many := [names[j] for j, each in table.categories.items() if len(each) > MAX_CATEGORIES]:
         yield f"Encoding keeps only the {MAX_CATEGORIES} commonest values of: {list_some(many)}."
-    if table.dates:
-        yield f"Dates: {list_some([names[j] for j in table.dates])}."
+    yield from _dates_line(table)
     if (missing := np.isnan(table.values)).any():
         columns = list_some([names[j] for j in np.flatnonzero(missing.any(axis=0))])
         yield f"{missing.sum():,} missing cell(s), in: {columns}."

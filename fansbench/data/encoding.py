@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..kinds import MISSING, as_pandas, settled
 from .containers import is_frame, take_columns, take_rows
+from .readers.limits import MAX_SPARSE_CELLS
 from .splits import Rows, Split
 from .table import Table
 
 # Raise this with any change to what a method gets. A run then checks more of a folder's cells.
 INPUT_REVISION = 3
 MAX_CATEGORIES = 50
-MAX_DENSE_VALUES = 250_000_000  # of a sparse matrix, for a method that cannot take it
+MAX_DENSE_VALUES = MAX_SPARSE_CELLS  # for a method that cannot take a sparse matrix
 
 # From the least changed to the most.
 FORMS = {
@@ -57,20 +58,6 @@ def sample(features: Any, table: Table, split: Split, pairwise: bool) -> Sample:
         X_train = take_columns(X_train, table.ids_of(split.train))
         X_test = take_columns(X_test, table.ids_of(split.train))
     return Sample(X_train, table.y[split.train], X_test, table.y[split.test], split.test)
-
-
-def without_index(rows: Sample) -> Sample:
-    """Number the rows of frames that we made from 0, as those of an array are."""
-    for X in (rows.X_train, rows.X_test):
-        if isinstance(X, pd.DataFrame):
-            X.index = pd.RangeIndex(len(X))
-    return rows
-
-
-def with_indexed_classes(rows: Sample, table: Table, split: Split) -> Sample:
-    """Give the classes as the Series that they were, so that pandas aligns them with X."""
-    y = pd.Series(table.y, table.y_index, name=table.target)
-    return rows._replace(y_train=y.iloc[split.train], y_test=y.iloc[split.test])
 
 
 def _check_is_square(features: Any, table: Table) -> None:
@@ -139,9 +126,7 @@ def _changed(frame: pd.DataFrame, table: Table, train: Rows, form: str) -> pd.Da
         return frame
     has_missing = table.columns_with_missing()
     for j in range(frame.shape[1]):
-        column = settled(frame.iloc[:, j])
-        if isinstance(column.dtype, pd.StringDtype):
-            column = column.astype(object).where(column.notna(), np.nan)  # encoders refuse pd.NA
+        column = _with_nan(settled(frame.iloc[:, j]))
         if j in table.dates and form not in KEEPS_DATES:
             column = pd.Series(table.values[:, j], frame.index)
         if has_missing[j] and form not in KEEPS_MISSING:
@@ -150,12 +135,19 @@ def _changed(frame: pd.DataFrame, table: Table, train: Rows, form: str) -> pd.Da
     return frame
 
 
+def _with_nan(column: pd.Series) -> pd.Series:
+    """Replace pandas' NA, which many of scikit-learn's steps refuse."""
+    if not column.hasnans:
+        return column
+    if isinstance(column.dtype, pd.StringDtype):
+        return column.astype(object).where(column.notna(), np.nan).infer_objects()
+    return column.astype(float) if column.dtype.kind in "iufb" else column
+
+
 def _filled(column: pd.Series, is_text: bool, train: Rows) -> pd.Series:
     if is_text:
         text = column.astype("string").fillna(MISSING)
-        return text.astype("category" if column.dtype == "category" else object)
-    if column.dtype.kind in "iub":  # pandas' nullable types cannot hold every median
-        column = column.astype(float)
+        return text.astype("category" if column.dtype == "category" else column.dtype)
     known = column.iloc[train].dropna()
     return column.fillna(known.median() if len(known) else 0.0)
 

@@ -11,7 +11,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 
 from ..data.containers import is_frame
-from ..kinds import MISSING, as_pandas, category_names, settled
+from ..kinds import MISSING, as_numbers_if_all_are, as_pandas, category_names, settled
 from .boosters import CATBOOST, LIGHTGBM, XGBOOST, library_of, unfitted_copy
 
 _REFUSED_IN_NAMES = re.compile(r'[\[\]<>{}":,\x00-\x1f]|^$')
@@ -106,6 +106,8 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
         """Note, by position, each text column's categories, and the columns without a value."""
         self._categories: dict[int, pd.Index] = {}
         self._empty: list[int] = []
+        self._documents: set[int] = set()  # which CatBoost reads in its own way
+        has_types = is_frame(X)
         X = self._as_frame_if_typed(X)
         if self._library is None:
             # scikit-learn 1.9 cannot bin such a column. As a constant, it is just as unused.
@@ -113,10 +115,11 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
         if not isinstance(X, pd.DataFrame):
             return
         declared = self._positions(X, "cat_features")
-        not_categories = self._positions(X, "text_features", "embedding_features")
-        for j in sorted(set(range(X.shape[1])) - not_categories - set(self._empty)):
+        self._documents = self._positions(X, "text_features", "embedding_features")
+        for j in sorted(set(range(X.shape[1])) - self._documents - set(self._empty)):
             column = settled(X.iloc[:, j])
-            if column.dtype.kind in "OU" or j in declared:
+            typed = column if has_types else as_numbers_if_all_are(column)
+            if typed.dtype.kind in "OU" or j in declared:
                 self._categories[j] = _as_categories(column).cat.categories
 
     def _positions(self, X: pd.DataFrame, *parameters: str) -> set[int]:
@@ -147,8 +150,8 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
                 X.isetitem(j, np.zeros(len(X)))
             elif j in self._categories:
                 X.isetitem(j, self._recoded(X.iloc[:, j], self._categories[j]).array)
-            elif dtype.kind == "O":
-                X.isetitem(j, _numbers_if_all_are(X.iloc[:, j]).array)
+            elif dtype.kind == "O" and j not in self._documents:
+                X.isetitem(j, as_numbers_if_all_are(X.iloc[:, j]).array)
             elif dtype.kind in "iufb" and not isinstance(dtype, np.dtype):
                 X.isetitem(j, X.iloc[:, j].astype(float).array)  # CatBoost cannot read pandas' NA
         if self._library in (XGBOOST, LIGHTGBM):
@@ -161,11 +164,6 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
             return column.cat.set_categories(known)  # a new category counts as missing
         categories = column.cat.categories.union([MISSING], sort=False)
         return column.cat.set_categories(categories).fillna(MISSING)
-
-
-def _numbers_if_all_are(column: pd.Series) -> pd.Series:
-    numbers = settled(column)
-    return numbers if numbers.dtype.kind == "f" else column
 
 
 def _as_categories(column: pd.Series) -> pd.Series:

@@ -8,13 +8,15 @@ from sklearn.compose import make_column_selector
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
-from ..data.encoding import FORMS, KEEPS_TEXT, Input, check_can_be_dense
+from ..data.encoding import FORMS, KEEPS_TEXT, Input, Sample, check_can_be_dense, sample
+from ..data.splits import Split
 from ..data.table import Table
 from ..errors import InputError
+from ..kinds import as_pandas
 from ..warning_net import caught_warnings
 from .abilities import is_unknown_step, refusal
 from .columns import columns_in_form, is_all_numbers, raw_columns
-from .structure import column_choices, components, is_foreign, parameters_of
+from .structure import column_choices, components, has_own_code, is_foreign, parameters_of
 
 
 class Choice(NamedTuple):
@@ -36,7 +38,10 @@ class InputRule:
         self._picks_names = not all(map(_is_positional, choices + declared))
         self._picks_names |= any(map(_was_fitted_to_names, parts))
         self._wants_strings = any(map(is_unknown_step, parts)) or any(map(_picks_strings, choices))
-        self.is_pairwise = _is_pairwise(estimator)
+        self._is_pairwise = _is_pairwise(estimator)
+        self._has_own_code = has_own_code(estimator)
+        self._needs_pandas = any(isinstance(choice, make_column_selector) for choice in choices)
+        self._needs_pandas |= any(hasattr(part, "fit_resample") for part in parts)
 
     def choose(self, table: Table) -> Choice:
         is_typed = bool(table.categories or table.dates)
@@ -49,6 +54,23 @@ class InputRule:
         else:
             frame = table.origin == "frame" or self._picks_names
         return Choice(Input(form, frame, strings and form in KEEPS_TEXT), reason)
+
+    def sample(self, features: Any, table: Table, split: Split, input: Input) -> Sample:
+        """Cut the method's rows from the table, which `features` holds in the chosen form."""
+        rows = sample(features, table, split, self._is_pairwise)
+        if self._needs_pandas:
+            rows = rows._replace(X_train=as_pandas(rows.X_train), X_test=as_pandas(rows.X_test))
+        if not isinstance(rows.X_train, pd.DataFrame):
+            return rows
+        if table.origin != "frame" or input.form != "raw":
+            # We made this frame, so its rows count from 0, as those of an array do.
+            rows.X_train.index = pd.RangeIndex(len(split.train))
+            rows.X_test.index = pd.RangeIndex(len(split.test))
+        elif self._has_own_code and table.y_index is not None:
+            # pandas aligns y with X by the index, so y must be the Series that it was.
+            y = pd.Series(table.y, table.y_index, name=table.target)
+            rows = rows._replace(y_train=y.iloc[split.train], y_test=y.iloc[split.test])
+        return rows
 
     def _form(self, table: Table, strings: bool) -> tuple[str, str]:
         if self._requested != "auto":

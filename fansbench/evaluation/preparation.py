@@ -37,7 +37,7 @@ class Preparation:
         self._seeded = seed_parameters(template, swept)
         self._has_unseeded_splitters = bool(unseeded_splitters(template))
         self._has_boosters = any(_is_booster(part, True) for part in components(template))
-        self.has_own_code = has_own_code(template)
+        self._has_own_code = has_own_code(template)
 
     @cached_property
     def takes_groups(self) -> bool:
@@ -50,7 +50,7 @@ class Preparation:
             estimator.set_params(**seeds(self._seeded, random_state))
         if self._has_unseeded_splitters:
             seed_splitters(estimator, random_state)
-        if self.has_own_code and not is_all_numbers:
+        if self._has_own_code and not is_all_numbers:
             _add_leftovers_steps(estimator)
         if self._has_boosters:
             also_sklearns = not is_all_numbers or smallest_class < _SMALL_CLASS

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.encoding import Input, Sample, features_of, sample, with_indexed_classes, without_index
+from ..data.encoding import Input, Sample, features_of
 from ..data.resampling import Resampling
 from ..data.splits import Rows, Split, Splits
 from ..data.table import Table
@@ -52,10 +52,10 @@ class Draw:
     def group_numbers(self) -> Rows:
         return np.unique(np.asarray(self.table.groups), return_inverse=True)[1]
 
-    def sample(self, input: Input, pairwise: bool) -> Sample:
+    def features(self, input: Input) -> Any:
         if input not in self._features:
             self._features[input] = features_of(self.table, self.split.train, input)
-        return sample(self._features[input], self.table, self.split, pairwise)
+        return self._features[input]
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,11 +132,7 @@ class Setting:
         """Make an unfitted estimator and its rows, both new."""
         estimator = self.estimator(draw)
         input = self.input_rule.choose(draw.table).input
-        rows = draw.sample(input, self.input_rule.is_pairwise)
-        if draw.table.origin != "frame" or input.form != "raw":
-            rows = without_index(rows)
-        elif self._preparation.has_own_code and draw.table.y_index is not None:
-            rows = with_indexed_classes(rows, draw.table, draw.split)
+        rows = self.input_rule.sample(draw.features(input), draw.table, draw.split, input)
         if (groups := draw.table.groups_of(draw.split.train)) is not None:
             keep_groups_apart(estimator, rows, groups, draw.random_state)
             if self._preparation.takes_groups:

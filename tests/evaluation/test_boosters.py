@@ -183,3 +183,10 @@ def test_one_against_all_scores_become_probabilities(compute, library, objective
 def test_every_name_for_threads_is_set_to_one(library, name):
     cell = Study(blobs, methods=[booster(library, **{name: 8})]).cell(repetition=0)
     assert cell.estimator.get_params()[name] == 1
+
+
+def test_numbers_in_an_array_of_text_stay_numbers(compute, library):
+    X, y = mixed_table(gaps=0)
+    X = X.assign(a=X.a.round(3))[["a", "colour"]]
+    typed, as_text = (Study((each, y), methods=[booster(library)]) for each in (X, X.to_numpy(str)))
+    assert compute(as_text)["log_loss"] == compute(typed)["log_loss"]
