@@ -263,9 +263,9 @@ def test_a_pipeline_with_memory_and_own_code_runs(run, tmp_path):
 @pytest.mark.parametrize("library", ["polars", "pandas"])
 def test_a_selector_finds_the_text_that_we_convert_or_fill(library):
     X, y = mixed_table()
-    held = (
-        pytest.importorskip(library).from_pandas(X) if library == "polars" else X.convert_dtypes()
-    )
+    held = X.convert_dtypes()
+    if library == "polars":
+        held = pytest.importorskip(library).from_pandas(X)
     columns = by_column((ONE_HOT, select(dtype_include=[object, "string"])), ("passthrough", ["a"]))
     cell = Study((held, y), methods=[make_pipeline(columns, LINEAR)]).cell(repetition=0)
     assert cell.estimator.fit(cell.X_train, cell.y_train)[-1].n_features_in_ == 9

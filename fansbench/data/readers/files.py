@@ -212,7 +212,8 @@ def _order_of_dropped_dates(raw: Raw, roles: Roles, day_first: bool | None) -> d
         readings = [column.to_numpy(float)] if j in raw.dates else []
         for order in (True, False) if day_first is None else (day_first,):
             with contextlib.suppress(InputError):
-                readings += [dates.days for dates in find_dates([column], order).values()]
+                found = find_dates(column.to_frame(name), [name], order)
+                readings += [dates.days for dates in found.values()]
         if readings:
             in_order[name] = any(map(ascends, readings))
     return in_order
