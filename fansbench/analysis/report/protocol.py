@@ -49,10 +49,7 @@ def _sentences(
             yield f"Parameters of {joined(tuned)} were chosen by a search within each training set."
     yield from _encoding(dataset, manifest, methods)
     if any(NO_CHANCE in line for line in results.incidents.warnings()):
-        yield (
-            "A class got probability 0 where a training set lacked it, or had too few of its rows "
-            "for a method to be fitted."
-        )
+        yield "A class got probability 0 where a method was fitted without any of its rows."
     if rankings:
         fewest = min(len(each.values) for each in rankings)
         where = "each data set" if fewest == len(data) else f"{fewest} of the data sets"
