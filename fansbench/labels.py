@@ -24,6 +24,7 @@ VARIABLES = ("accuracy", "balanced_accuracy", "log_loss", "seconds", "n_selected
 TIMES = ("fit_seconds", "predict_seconds", "wall_seconds")
 FOLD, SCHEME, CHOSEN = "fold", "split_scheme", "chosen_parameters"  # only some studies have these
 SPLIT_ID = "split_id"  # equal where methods had the same rows
+NEEDS = "tests_need"  # an attribute that names coordinates, so that a dropped one is missed
 # Not for grid names or metrics: they are xarray's keywords for `.sel`, or already in the Dataset.
 RESERVED = (
     *("method", "tolerance", "drop", "indexers"),

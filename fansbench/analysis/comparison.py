@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from ..data import schemes
 from ..errors import InputError
-from ..labels import SCHEME, find_method
-from ..store.dataset import NEEDS
+from ..labels import NEEDS, SCHEME, find_method
 from .kept import Given, PredictionsOf
 from .statistics import Doubles, as_rows, by_split, check_same_rows, of_each_row, places
 

@@ -13,7 +13,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..analysis.functions import with_metrics
-from ..store.definition import Definition
+from ..store.definition import DATA, METHODS, Definition
 from ..store.folder import RunFolder, with_source
 from ..store.prediction_index import PredictionIndex
 from ..store.predictions import Predictions
@@ -93,6 +93,8 @@ class Session:
             self.say(*going.describe_renamed())
             self.say(*describe_inputs(going.design), *describe_metrics(going.design))
             if going.discarded:
+                if redone[METHODS] or redone[DATA]:
+                    _ = self._cluster  # one that cannot start must cost no results
                 self.say(f"Discarding results of {going.discarded:,} cell(s), to redo them.")
             store: Store | None = None
             if out:

@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..data.schemes import HOLD_OUT, IF_RESHUFFLED, OTHER, TEST_SET
-from ..labels import CHOSEN, FOLD, RESERVED, SCHEME, TIMES
+from ..labels import CHOSEN, FOLD, NEEDS, RESERVED, SCHEME, TIMES
 from .cells import OK, STATES, Cells
 from .definition import Definition
 from .manifest import Manifest
@@ -19,7 +19,6 @@ from .record import Record, metric_of
 from .split_ids import with_split_ids
 
 OF_CROSS_VALIDATION = "fold of cross-validation"
-NEEDS = "tests_need"  # an attribute, so that a dropped coordinate is not taken for a hold-out
 
 
 class Sampling:

@@ -14,7 +14,7 @@ import numpy as np
 import xarray as xr
 
 from ..data.schemes import TEST_SET
-from ..labels import SCHEME, SPLIT_ID
+from ..labels import NEEDS, SCHEME, SPLIT_ID
 from .definition import DataEntry, Definition
 
 _DIGEST_BYTES = 6  # few enough for a float, which an outer join can pad with NaN
@@ -39,7 +39,9 @@ def with_split_ids(dataset: xr.Dataset, study: Definition) -> xr.Dataset:
     ]
     by_point = xr.Variable(dims, np.reshape(ids, list(sizes.values())))
     by_method = xr.zeros_like(dataset["classifier"].variable.to_base_variable(), float)
-    return dataset.assign_coords({SPLIT_ID: by_method + by_point + dataset["repetition"].variable})
+    by_cell = by_method + by_point + dataset["repetition"].variable
+    needs = " ".join([*dataset.attrs.get(NEEDS, "").split(), SPLIT_ID])
+    return dataset.assign_coords({SPLIT_ID: by_cell}).assign_attrs({NEEDS: needs})
 
 
 def _has_test_set(dataset: xr.Dataset, sizes: dict[str, int]) -> list[bool]:

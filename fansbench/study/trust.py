@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..scoring.meanings import sklearn_metric
-from .imports import Importer
+from .imports import Importer, is_users_file
 from .methods import Method
 
 # The methods by which an estimator and a splitter are known.
@@ -20,7 +20,8 @@ class GuardedImporter(Importer):
         module, _, name = str(path).replace(".py:", ":").partition(":")
         # Importing one of these may already start a program.
         is_standard = module.partition(".")[0] in sys.stdlib_module_names
-        if "__main__" in module.split(".") or (is_standard and not self.is_beside(module)):
+        is_shadowed = self.is_beside(module) and is_users_file(module, str(self.folder / module))
+        if "__main__" in module.split(".") or (is_standard and not is_shadowed):
             raise self._refusal(path)
         found = super().resolve(path)
         if not name:

@@ -86,6 +86,12 @@ def test_selections_of_one_run_are_other_rows(part):
             concat(parts).fans.compare("a", "b")
 
 
+def test_a_join_that_loses_track_of_the_rows_is_refused(part):
+    both = part("a").combine_first(part("b", seed=1))
+    with pytest.raises(InputError, match=r"split_id|same rows"):
+        both.fans.compare("a", "b")
+
+
 def test_only_the_methods_that_are_compared_count(part):
     three = concat([part("a"), part("b"), part("c", train_fraction=0.5)])
     assert three.fans.compare("a", "b")["difference"].item() == 0

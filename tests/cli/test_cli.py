@@ -10,6 +10,7 @@ from distributed import Client
 from toys import blobs, write_study
 
 import fansbench
+from fansbench.analysis.statistics import study_of
 
 FOLDER = Path(__file__).parents[1] / "released/built-in"
 
@@ -164,3 +165,13 @@ def test_folds_groups_searches_and_scoring_from_the_command_line(cli, scheduler)
 
     assert cli("run", "binary", "--methods=Bayes", "--until-se=0.1", scheduler).exit_code == 0
     assert "Finished.\n90 of 90 cells are ok" in cli("status", "results/binary").stdout
+
+
+@pytest.mark.parametrize(("flag", "day_first"), [("--day-first", True), ("--month-first", False)])
+def test_keep_and_the_order_of_dates_reach_the_file(cli, scheduler, flag, day_first):
+    rows = [f"{i // 2},0{1 + i % 9}/0{1 + i % 4}/2020,{i % 2}" for i in range(60)]
+    Path("a.csv").write_text("\n".join(["patient_id,seen,kind", *rows]))
+    words = ["a.csv", "--keep=patient_id", flag, "--methods=knn", "--cv=2", "--out=out", scheduler]
+    assert cli("run", *words).exit_code == 0
+    written = study_of(fansbench.load("out"))["data"][""]["written"]
+    assert (written["keep"], written["day_first"]) == (["patient_id"], day_first)

@@ -2,6 +2,7 @@
 
 import shutil
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ import xarray as xr
 from toys import Centroids, assert_same_numbers, blobs, recorded
 
 import fansbench
-from fansbench import InputError, Study
+from fansbench import InputError, RunError, Study
+from fansbench.execution.clusters.launch import Launch
 from fansbench.execution.steering import Steering
 from fansbench.paper import reproduce
 from fansbench.store import compaction
@@ -87,6 +89,13 @@ def interrupt(monkeypatch):
 def test_asking_for_less_is_refused_with_the_count(run, original, folder, redo, changes, message):
     with pytest.raises(InputError, match=f"would discard {message}"):
         run(study(**changes), out=folder, redo=redo)
+    xr.testing.assert_identical(fansbench.load(folder), fansbench.load(original))
+
+
+def test_a_cluster_that_cannot_start_costs_no_results(run, original, folder, monkeypatch):
+    monkeypatch.setattr(Launch, "start", Mock(side_effect=RunError("no cluster")))
+    with pytest.raises(RunError, match="no cluster"):
+        run(study(), out=folder, redo=["x", "y"])
     xr.testing.assert_identical(fansbench.load(folder), fansbench.load(original))
 
 
