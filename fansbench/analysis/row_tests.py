@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,10 +39,7 @@ def find_metric(dataset: xr.Dataset, name: str, place: dict[str, Any]) -> Measur
         return None
     else:
         metric = dataset.encoding.get(METRICS, {}).get(name) or _as_written(name, entry["written"])
-        metric, positive = (
-            replace(metric, revision=entry.get("scoring", 1)),
-            entry.get("positive", {}).get(label),
-        )
+        positive = entry.get("positive", {}).get(label)
     return Measure(
         name, lambda tested: score_prediction({name: metric}, tested, positive)[name], False
     )
