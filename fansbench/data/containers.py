@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils import _safe_indexing
 
 from ..errors import InputError, describe_error
 from .splits import Rows
@@ -28,11 +27,15 @@ def count_rows(X: Any) -> int:
 
 def take_rows(X: Any, rows: Rows) -> Any:
     """Copy some rows, so that a method which writes to its input spoils nothing."""
+    from sklearn.utils import _safe_indexing  # only here, so that reading results stays quick
+
     taken = _safe_indexing(X, rows)
     return copy.deepcopy(taken) if isinstance(taken, list) else taken
 
 
 def take_columns(X: Any, columns: Rows) -> Any:
+    from sklearn.utils import _safe_indexing
+
     return _safe_indexing(X, columns, axis=1)
 
 
