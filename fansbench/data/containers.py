@@ -29,6 +29,8 @@ def take_rows(X: Any, rows: Rows) -> Any:
     """Copy some rows, so that a method which writes to its input spoils nothing."""
     from sklearn.utils import _safe_indexing  # only here, so that reading results stays quick
 
+    if isinstance(X, np.ndarray):
+        return X[rows]  # scikit-learn's checks would be a tenth of a small cell
     taken = _safe_indexing(X, rows)
     return copy.deepcopy(taken) if isinstance(taken, list) else taken
 

@@ -5,11 +5,13 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
 
 import psutil
 
-_SCAN_INTERVAL = 0.1  # seconds; a search for children takes longer than a small fit
+# A search for children takes longer than a small fit. So it is made only after this process has
+# waited, perhaps for a child, or has worked for long.
+_SEARCH_AFTER_WAITING = 0.03
+_SEARCH_AFTER_WORKING = 0.5
 
 
 @dataclass(frozen=True)
@@ -17,10 +19,10 @@ class Seconds:
     cpu: float = 0.0
     wall: float = 0.0
 
-    def __add__(self, other: Self) -> "Seconds":
+    def __add__(self, other: "Seconds") -> "Seconds":
         return Seconds(self.cpu + other.cpu, self.wall + other.wall)
 
-    def __sub__(self, other: Self) -> "Seconds":
+    def __sub__(self, other: "Seconds") -> "Seconds":
         # A child that ends without being waited for takes its CPU time with it.
         return Seconds(max(0.0, self.cpu - other.cpu), self.wall - other.wall)
 
@@ -43,16 +45,29 @@ class ProcessClock:
         self._process = psutil.Process()
         self._earlier = set(self._process.children(recursive=True))
         self._living: set[psutil.Process] = set()
-        self._scanned = time.perf_counter()
+        self._searched = _own_seconds()
+        self._spent_on_children = Seconds()  # on finding and asking them, which is no method's
 
     def __call__(self) -> Seconds:
-        if self._living or time.perf_counter() - self._scanned > _SCAN_INTERVAL:
+        now = _own_seconds()
+        since = now - self._searched
+        is_due = since.wall - since.cpu > _SEARCH_AFTER_WAITING or since.cpu > _SEARCH_AFTER_WORKING
+        if is_due or self._living:
             self._living = set(self._process.children(recursive=True)) - self._earlier
-            self._scanned = time.perf_counter()
+            self._searched = _own_seconds()
+        reading = now - self._spent_on_children + Seconds(cpu=self._children_cpu())
+        self._spent_on_children += _own_seconds() - now
+        return reading
+
+    def _children_cpu(self) -> float:
         ended = os.times()
-        cpu = time.process_time() + ended.children_user + ended.children_system
+        cpu = ended.children_user + ended.children_system
         for child in self._living:
             with contextlib.suppress(psutil.Error):
                 used = child.cpu_times()
                 cpu += used.user + used.system + used.children_user + used.children_system
-        return Seconds(cpu, time.perf_counter())
+        return cpu
+
+
+def _own_seconds() -> Seconds:
+    return Seconds(time.process_time(), time.perf_counter())

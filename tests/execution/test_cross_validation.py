@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sklearn
 import xarray as xr
 from sklearn import metrics as sk
 from sklearn import model_selection as ms
@@ -31,10 +32,12 @@ def test_a_splitter_gives_the_scores_of_cross_validate(run, cv, groups):
     ds = run(study)
     assert ds.accuracy.dims == ("classifier", "repetition", "fold")
     for label in methods:
-        estimator = study.cell(classifier=label, fold=0).estimator
-        theirs = ms.cross_validate(
-            estimator, X, Y, groups=groups, cv=cv, scoring=["accuracy", "f1"]
-        )
+        cell = study.cell(classifier=label, fold=0)
+        with sklearn.config_context(enable_metadata_routing=groups is not None):
+            params = {} if groups is None else {"groups": groups}
+            theirs = ms.cross_validate(
+                cell.estimator, X, Y, params=params, cv=cv, scoring=["accuracy", "f1"]
+            )
         for name in ("accuracy", "f1"):
             assert ds[name].loc[label, 0].values.tolist() == theirs[f"test_{name}"].tolist()
 

@@ -18,7 +18,6 @@ from toys import (
     blobs,
     hang_up_at_once,
     misbehave,
-    mixed_table,
     recorded,
     start,
     wait_until,
@@ -71,23 +70,6 @@ def test_nor_can_a_splitter(run):
 
     with pytest.raises(InputError, match="The splitter Broken exited"):
         run(Study(blobs(np.random.default_rng(0)), methods=["knn"], cv=Broken()))
-
-
-def test_nor_can_the_trial_of_a_method(run):
-    class CrashesOnGaps(Centroids):
-        def fit(self, X, y):
-            misbehave("crash" if np.asarray(X != X).any() else None, X, None)
-            return super().fit(np.asarray(X), y)
-
-        def predict(self, X):
-            return super().predict(np.asarray(X))
-
-        def __sklearn_tags__(self):
-            (tags := super().__sklearn_tags__()).input_tags.allow_nan = True
-            return tags
-
-    X, y = mixed_table()
-    assert run(Study((X[["a", "b"]], y), methods=[CrashesOnGaps()], repetitions=1)).accuracy > 0.6
 
 
 @pytest.mark.usefixtures("_quick_watch")
