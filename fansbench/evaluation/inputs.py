@@ -8,14 +8,23 @@ from sklearn.compose import make_column_selector
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
-from ..data.encoding import FORMS, KEEPS_TEXT, Input, Sample, check_can_be_dense, sample
+from ..data.encoding import KEEPS_TEXT, Input, Sample, check_can_be_dense, sample
 from ..data.splits import Split
 from ..data.table import Table
 from ..errors import InputError
 from ..kinds import as_pandas
 from ..warning_net import caught_warnings
 from .abilities import is_unknown_step, refusal
-from .columns import columns_in_form, is_all_numbers, raw_columns
+from .columns import (
+    MISSING,
+    SPARSE,
+    TEXT,
+    Column,
+    columns_in_form,
+    contents_of,
+    is_all_numbers,
+    raw_columns,
+)
 from .structure import column_choices, components, has_own_code, is_foreign, parameters_of
 
 
@@ -81,8 +90,7 @@ class InputRule:
         reason = refusal(self._estimator, raw)
         if not reason:
             return "raw", ""
-        forms = ["gaps", "encoded"] if table.origin == "sparse" else list(FORMS)[1:]
-        for form in forms:
+        for form in _other_forms(raw):
             if not refusal(self._estimator, columns_in_form(raw, table, form)):
                 return form, reason
         return "raw", ""  # no form helps, so the cell shows the error that scikit-learn would
@@ -100,6 +108,14 @@ class InputRule:
                 "indicators, which moves the positions. Pick columns by name, or give it "
                 'input="raw".'
             )
+
+
+def _other_forms(raw: list[Column]) -> list[str]:
+    """List the forms after raw that make sense for these columns."""
+    forms = [] if SPARSE in contents_of(raw) else ["undated", "filled"]
+    if any(MISSING in column.holds and TEXT not in column.holds for column in raw):
+        forms.append("gaps")
+    return [*forms, "encoded"]
 
 
 def _declared_columns(estimator: Any) -> list[Any]:
