@@ -24,8 +24,9 @@ def as_pandas(X: Any) -> Any:
 
 
 def _pandas_column(column: "nw.Series[Any]") -> pd.Series:
-    # Through NumPy, since the frames' own conversion needs pyarrow.
-    values = pd.Series(column.to_numpy())
+    if column.dtype.is_nested():
+        return pd.Series(column.to_list(), dtype=object)
+    values = pd.Series(column.to_numpy())  # the frames' own conversion needs pyarrow
     if isinstance(column.dtype, nw.Enum):
         return values.astype(pd.CategoricalDtype(column.dtype.categories))
     if isinstance(column.dtype, nw.Categorical):

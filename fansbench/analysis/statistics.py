@@ -81,9 +81,24 @@ def by_split(dataset: xr.Dataset, metric: str) -> xr.DataArray:
     """
     check_metric(dataset, metric)
     values = dataset[metric]
+    _check_each_counts_once(values)
     if has_folds(dataset) and "status" in dataset:
         values = values.where(dataset["status"].isin(["ok", "skipped"]).all(FOLD))
     return _arranged(dataset, values)
+
+
+def _check_each_counts_once(values: xr.DataArray) -> None:
+    """Refuse the copies that `xr.concat` makes of runs that overlap."""
+    methods = values.indexes.get("classifier", pd.Index([]))
+    if methods.has_duplicates:
+        raise InputError(f"The classifier {methods[methods.duplicated()][0]!r} is there twice.")
+    if SPLIT_ID in values.coords and "repetition" in values[SPLIT_ID].dims:
+        ids = np.sort(values[SPLIT_ID].variable.transpose(..., "repetition").values)
+        if (np.diff(ids) == 0).any():
+            raise InputError(
+                "Some repetitions are there twice, and would count as new ones. Keep each once, "
+                "or run more repetitions into one folder."
+            )
 
 
 def _arranged(dataset: xr.Dataset, values: xr.DataArray) -> xr.DataArray:

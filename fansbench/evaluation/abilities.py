@@ -63,7 +63,7 @@ def refusal(estimator: Any, columns: list[Column]) -> str:
 
 def is_unknown_step(step: Any) -> bool:
     """Say whether no tag tells what a step takes and gives. It is then trusted with anything."""
-    if isinstance(step, FunctionTransformer):
+    if type(step).__name__ in ("FunctionTransformer", "FunctionSampler"):
         return not (step.validate or step.func is None or isinstance(step.func, np.ufunc))
     if isinstance(step, FrozenEstimator):
         return True  # it was fitted to the user's own columns, so no other form would be right
@@ -217,10 +217,17 @@ def _positions(choice: Any, columns: list[Column]) -> list[int]:
         raise _Refusal(f"The data lacks a column of {choice!r}.") from error
 
 
+def _has_numbers_as_categories(column: Column) -> bool:
+    dtype = column.dtype
+    return isinstance(dtype, pd.CategoricalDtype) and dtype.categories.dtype.kind in "iuf"
+
+
 def _check_categories(boosting: HistGradientBoostingClassifier, columns: list[Column]) -> None:
     """scikit-learn's boosting takes text only as categories, and only so many."""
     declared = boosting.categorical_features
     text = [j for j, column in enumerate(columns) if TEXT in column.holds]
+    if not isinstance(declared, str):
+        text = [j for j in text if not _has_numbers_as_categories(columns[j])]
     if text and not isinstance(declared, str):
         is_named = all(column.name is not None for column in columns)
         if declared is None or (is_named and not set(text) <= set(_positions(declared, columns))):

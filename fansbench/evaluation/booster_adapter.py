@@ -14,7 +14,10 @@ from ..data.containers import is_frame
 from ..kinds import MISSING, as_numbers_if_all_are, as_pandas, category_names, settled
 from .boosters import CATBOOST, LIGHTGBM, XGBOOST, library_of, unfitted_copy
 
-_REFUSED_IN_NAMES = re.compile(r'[\[\]<>{}":,\x00-\x1f]|^$')
+_REFUSED_IN_NAMES = {
+    XGBOOST: re.compile(r"[\[\]<\x00-\x1f]|^$"),
+    LIGHTGBM: re.compile(r'[\[\]{}":,\x00-\x1f]|^$'),
+}
 _ROUNDING = 1e-5  # of a sum of probabilities in float32
 
 
@@ -61,6 +64,11 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
     def _library(self) -> str | None:
         return library_of(self.wrapped)
 
+    @property
+    def _numbers_classes(self) -> bool:
+        """XGBoost's own `fit` needs that. A subclass's `fit` must see the user's labels."""
+        return str(self.wrapped.fit.__module__).startswith(XGBOOST)
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Self:
         booster = unfitted_copy(self.wrapped)
         self.classes_, counts = np.unique(y, return_counts=True)
@@ -81,16 +89,15 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any, **options: Any) -> Any:
         predicted = np.ravel(self.wrapped_.predict(self._features(X), **options))
-        if self._library == XGBOOST:
+        if self._numbers_classes:
             return self.classes_[predicted.astype(int)]
         return predicted
 
     def predict_proba(self, X: Any, **options: Any) -> Any:
         probabilities = self.wrapped_.predict_proba(self._features(X), **options)
-        # Its columns may be in another order, as with CatBoost's class_names.
-        own_classes = np.asarray(self.wrapped_.classes_).tolist()
-        order = [own_classes.index(label) for label in self._labels(self.classes_).tolist()]
-        probabilities = probabilities[:, order]
+        if self._library == CATBOOST:  # whose columns follow its class_names
+            probabilities = probabilities[:, np.argsort(self.wrapped_.classes_)]
+        probabilities = probabilities[:, : len(self.classes_)]  # XGBoost gives two at least
         # A one-against-all objective gives scores that do not add up to 1.
         sums = probabilities.sum(axis=1, keepdims=True)
         return np.where(abs(sums - 1) > _ROUNDING, probabilities / sums, probabilities)
@@ -100,7 +107,7 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
         return self.wrapped_.decision_function(self._features(X))
 
     def _labels(self, y: Any) -> Any:
-        return np.searchsorted(self.classes_, y) if self._library == XGBOOST else y
+        return np.searchsorted(self.classes_, y) if self._numbers_classes else y
 
     def _learn_columns(self, X: Any) -> None:
         """Note, by position, each text column's categories, and the columns without a value."""
@@ -154,8 +161,8 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
                 X.isetitem(j, as_numbers_if_all_are(X.iloc[:, j]).array)
             elif dtype.kind in "iufb" and not isinstance(dtype, np.dtype):
                 X.isetitem(j, X.iloc[:, j].astype(float).array)  # CatBoost cannot read pandas' NA
-        if self._library in (XGBOOST, LIGHTGBM):
-            X.columns = _accepted_names(list(X.columns))
+        if self._library in _REFUSED_IN_NAMES:
+            X.columns = _accepted_names(list(X.columns), _REFUSED_IN_NAMES[self._library])
         return X
 
     def _recoded(self, column: pd.Series, known: pd.Index) -> pd.Series:
@@ -172,12 +179,12 @@ def _as_categories(column: pd.Series) -> pd.Series:
     return column.cat.rename_categories(category_names(column.cat.categories))
 
 
-def _accepted_names(names: list[Any]) -> list[Any]:
+def _accepted_names(names: list[Any], refused: re.Pattern[str]) -> list[Any]:
     """Replace the names that boosters refuse. LightGBM reads a space as an underscore."""
     spellings = Counter(str(name).replace(" ", "_") for name in names)
     return [
-        f"{_REFUSED_IN_NAMES.sub('_', str(name))}#{j}"
-        if _REFUSED_IN_NAMES.search(str(name)) or spellings[str(name).replace(" ", "_")] > 1
+        f"{refused.sub('_', str(name))}#{j}"
+        if refused.search(str(name)) or spellings[str(name).replace(" ", "_")] > 1
         else name
         for j, name in enumerate(names)
     ]

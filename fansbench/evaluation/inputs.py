@@ -67,7 +67,7 @@ class InputRule:
     def sample(self, features: Any, table: Table, split: Split, input: Input) -> Sample:
         """Cut the method's rows from the table, which `features` holds in the chosen form."""
         rows = sample(features, table, split, self._is_pairwise)
-        if self._needs_pandas:
+        if self._needs_pandas and not self._has_own_code:
             rows = rows._replace(X_train=as_pandas(rows.X_train), X_test=as_pandas(rows.X_test))
         if not isinstance(rows.X_train, pd.DataFrame):
             return rows

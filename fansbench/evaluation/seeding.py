@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .boosters import SEED_SYNONYMS, library_of
-from .structure import components, parameters_of
+from .structure import components, parameter_values
 
 
 def seed_parameters(estimator: Any, swept: Collection[str]) -> list[str]:
@@ -31,7 +31,7 @@ def seeds(names: list[str], random_state: int) -> dict[str, int]:
 
 def unseeded_splitters(estimator: Any) -> list[Any]:
     """List the splitters within a method that shuffle without a `random_state`."""
-    values = [value for part in components(estimator) for value in parameters_of(part).values()]
+    values = [value for part in components(estimator) for value in parameter_values(part)]
     return [
         value
         for value in values

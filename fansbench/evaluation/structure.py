@@ -43,8 +43,8 @@ def parameters_of(estimator: Any) -> dict[str, Any]:
     return dict(estimator.get_params(deep=False))
 
 
-def members(estimator: Any) -> Iterator[Any]:
-    """Yield the estimators among its parameters, and among a search's candidates."""
+def parameter_values(estimator: Any) -> Iterator[Any]:
+    """Yield the values of its parameters, and those in their lists, as a search's candidates."""
     waiting = list(parameters_of(estimator).values())
     while waiting:
         value = waiting.pop(0)
@@ -52,8 +52,13 @@ def members(estimator: Any) -> Iterator[Any]:
             waiting += value.values()
         elif isinstance(value, list | tuple):
             waiting += value
-        elif is_estimator(value):
+        else:
             yield value
+
+
+def members(estimator: Any) -> Iterator[Any]:
+    """Yield the estimators among its parameters."""
+    return filter(is_estimator, parameter_values(estimator))
 
 
 def components(estimator: Any) -> Iterator[Any]:

@@ -26,6 +26,7 @@ _ROUNDING = 1e-6
 _RETUNED_ROUNDING = 1e-4  # our kernels work in float32
 _OTHER_CPU = 0.03  # its rounding can tip near-ties, and so change a few predictions
 _REPEATS = 4
+_CELLS_WITHOUT_LOSS = 10
 
 
 class Recheck(NamedTuple):
@@ -74,9 +75,7 @@ def choose_recheck(design: Design, manifest: Manifest, records: Iterable[Record]
         if record.method in methods:
             subjects.append(("method", record.method))
         if stored.methods[record.method].predates_inputs(record.dataset):
-            # What it gets now may differ by data set, and by each step that the grid swaps.
-            words = frozenset(item for item in record.at.items() if isinstance(item[1], str))
-            subjects.append(("input", words))
+            subjects.append(_input_subject(record, stored))
         for subject in subjects:
             quickest[subject] = min(
                 quickest.get(subject, record),
@@ -91,6 +90,19 @@ def choose_recheck(design: Design, manifest: Manifest, records: Iterable[Record]
     }
     is_retuned = used.get("source") != versions()["source"]
     return Recheck(replace(design, metrics=kept), stored, cells, is_retuned) if cells else None
+
+
+def _input_subject(record: Record, stored: Definition) -> Hashable:
+    """Name the cells of an earlier release for which one recomputed cell can stand."""
+    # What a method gets may differ by data set, and by each step that the grid swaps.
+    words = frozenset(item for item in record.at.items() if isinstance(item[1], str))
+    if math.isfinite(record.values["log_loss"]):
+        return words
+    # Predicted classes alone may agree by chance, so several cells are checked.
+    split = record.at["repetition"]
+    if stored.folds:
+        split = split * stored.folds + record.at[FOLD]
+    return words, split % _CELLS_WITHOUT_LOSS
 
 
 def verify(recheck: Recheck, compute: Callable[[Plan], list[Record]]) -> None:

@@ -21,7 +21,7 @@ def selection(estimator: Any, X: Any, y: Any, truth: Any) -> dict[str, float]:
 def _relevant_features(truth: Any, names: Any) -> set[str]:
     if isinstance(truth, set | frozenset):
         truth = np.array(sorted(truth))
-    elif _is_mask(truth := np.asarray(truth), len(names)):
+    elif is_mask(truth := np.asarray(truth), len(names)):
         if len(truth) != len(names):
             raise ValueError(
                 f"truth is a mask of {len(truth)} features, but the method's input has "
@@ -35,7 +35,7 @@ def _relevant_features(truth: Any, names: Any) -> set[str]:
     return set(names[truth])
 
 
-def _is_mask(truth: Any, features: int) -> bool:
+def is_mask(truth: Any, features: int) -> bool:
     """Zeros and ones are positions only if none repeats, and the features are more."""
     if truth.dtype.kind not in "iufb" or not np.isin(truth, (0, 1)).all():
         return False

@@ -13,6 +13,7 @@ from ..data.splits import Rows, Split, Splits
 from ..data.table import Table
 from ..errors import InputError, describe_error
 from ..evaluation.columns import is_all_numbers
+from ..evaluation.groups import prepare_for_routing
 from ..evaluation.inner_folds import keep_groups_apart
 from ..evaluation.inputs import InputRule
 from ..evaluation.preparation import Preparation
@@ -136,5 +137,6 @@ class Setting:
         if (groups := draw.table.groups_of(draw.split.train)) is not None:
             keep_groups_apart(estimator, rows, groups, draw.random_state)
             if self._preparation.takes_groups:
+                prepare_for_routing(estimator, draw.random_state)
                 rows = rows._replace(groups=groups)
         return estimator, rows

@@ -110,3 +110,12 @@ def test_a_released_file_pairs_with_its_folder():
     a, b = folder.classifier.values[:2]
     both = concat([folder.sel(classifier=[a]), file.sel(classifier=[b])])
     assert both.fans.compare(a, b).equals(folder.fans.compare(a, b))
+
+
+def test_a_repetition_that_two_runs_share_is_refused(part):
+    first, again, other = part("a"), part("a", repetitions=3), part("a", seed=1)
+    with pytest.raises(InputError, match="repetitions are there twice"):
+        xr.concat([first, again], "repetition").fans.summary()
+    assert xr.concat([first, other], "repetition").fans.summary()["n"].item() == 4
+    with pytest.raises(InputError, match="'a' is there twice"):
+        concat([first, first]).fans.table()

@@ -82,6 +82,19 @@ def sampled():
     return make_pipeline(prepared()[0], TomekLinks(), LINEAR)
 
 
+def complete_cases():
+    pytest.importorskip("imblearn")
+    from imblearn import FunctionSampler
+    from imblearn.pipeline import make_pipeline
+
+    def drop(X, y):
+        kept = ~np.isnan(X).any(axis=1)
+        return X[kept], y[kept]
+
+    boosting = HistGradientBoostingClassifier(max_iter=3, min_samples_leaf=2)
+    return make_pipeline(FunctionSampler(func=drop, validate=False), boosting)
+
+
 class MeanByColour(TransformerMixin, BaseEstimator):
     """Relies on pandas to align y with X, and reads the index."""
 
@@ -117,7 +130,16 @@ CASES = {
     "polars": (polars, prepared),
     "polars dates": (lambda X: polars(with_dates(X)), skrub_pipeline),
     "dates as strings": (lambda X: with_dates(X).astype({"day": str}), skrub_pipeline),
+    "polars with a nested column": (
+        lambda X: polars(X).with_columns(pair=pytest.importorskip("polars").struct("a", "b")),
+        prepared,
+    ),
+    "numbers as categories": (
+        lambda X: X[NUMBERS].astype({"n": "category"}),
+        lambda: HistGradientBoostingClassifier(max_iter=3, categorical_features=None),
+    ),
     "imbalanced-learn": (same, sampled),
+    "a sampling function": (lambda X: X[NUMBERS].to_numpy(), complete_cases),
     "sparse": (lambda X: sparse.coo_matrix(abs(complete(X))), MultinomialNB),
     "sparse array": (
         lambda X: sparse.csc_array(complete(X)),

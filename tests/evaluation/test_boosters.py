@@ -190,3 +190,24 @@ def test_numbers_in_an_array_of_text_stay_numbers(compute, library):
     X = X.assign(a=X.a.round(3))[["a", "colour"]]
     typed, as_text = (Study((each, y), methods=[booster(library)]) for each in (X, X.to_numpy(str)))
     assert compute(as_text)["log_loss"] == compute(typed)["log_loss"]
+
+
+def test_a_subclass_with_its_own_fit_sees_the_users_labels(compute):
+    class Weighted(type(booster("xgboost"))):
+        def fit(self, X, y):
+            return super().fit(X, y - 1, sample_weight=np.where(y == 1, 99, 1))
+
+        def predict(self, X):
+            return super().predict(X) + 1
+
+    X, y = blobs(np.random.default_rng(0), shift=0.3, n=120)
+    method = Weighted(n_estimators=2, max_depth=1)
+    assert (
+        compute(Study((X, y + 1), methods=[method], metrics=["recall"], positive=1))["recall"] == 1
+    )
+
+
+def test_xgboost_keeps_the_names_that_it_accepts(compute):
+    X, y = mixed_table()
+    method = booster("xgboost", monotone_constraints={"a:b": -1})
+    assert compute(Study((X.rename(columns={"a": "a:b"}), y), methods=[method]))["accuracy"] > 0.6

@@ -83,7 +83,8 @@ def _data(design: Design, label: str) -> DataEntry:
     source, draws, columns = design.sources[label], {}, {}
     described: Fingerprint = {"simulation": source.name, "revision": SIMULATIONS_REVISION}
     if isinstance(source, FixedSource):
-        described = {"sha256": source.table.digest(), "shape": list(source.table.values.shape)}
+        shape = [len(source.table.y), source.table.feature_count]
+        described = {"sha256": source.table.digest(), "shape": shape}
         columns[""] = source.table.columns_digest()
         if source.table.truth is not None:
             described["truth"] = digest(fingerprint(source.table.truth, design.folder))[:12]

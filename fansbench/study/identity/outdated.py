@@ -14,9 +14,10 @@ from ...evaluation.boosters import XGBOOST, library_of
 from ...evaluation.groups import takes_groups
 from ...evaluation.seeding import unseeded_splitters
 from ...evaluation.structure import components, parameters_of
+from ...scoring.selection import is_mask, selection
 from ...store.definition import Definition
 from ...store.holdings import Holdings
-from ...store.merging import redo_option
+from ...store.merging import changed, redo_option
 from ...store.record import Record
 from ..design import Design
 
@@ -39,6 +40,8 @@ def check_methods(
     reasons = {}
     for dataset in design.sources:
         table = next(design.data_points(dataset)).checked_draw(design.seed).table
+        if any(dataset == held_data for _, held_data in earlier):
+            _check_truth(design, stored, held, dataset, table)
         for setting in design.first_settings[dataset]:
             if (setting.label, dataset) in earlier and (why := _reason(setting.template, table)):
                 reasons[setting.label] = why
@@ -53,6 +56,16 @@ def check_methods(
             f"an earlier fansbench computed these methods in another way: {listed}. "
             f"Recompute them with {options}, or give another folder with --out."
         )
+
+
+def _check_truth(
+    design: Design, stored: Definition, held: Holdings, dataset: str, table: Table
+) -> None:
+    for name, metric in design.metrics.items():
+        if metric.function is selection and dataset in held.metrics.get(name, ()):
+            truth = np.asarray(table.truth)
+            if truth.dtype != bool and is_mask(truth, table.feature_count):
+                raise changed(stored, "metric", name, "its truth was read as positions")
 
 
 def _reason(estimator: Any, table: Table) -> str:
