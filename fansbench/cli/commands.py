@@ -103,7 +103,7 @@ _WHERE = _under(
 _DATA_FILE = _under(
     "Data file",
     _value("--target", "COLUMN", "The classes: a name, or a position from 1."),
-    _value("--groups", "COLUMN", "Patients or the like, never split."),
+    _values("--groups", "COLUMN", "Patients or the like, never split. One for each file."),
     _value("--test", "FILE", "A second file to test on."),
     _values("--drop", "COLUMN", "Leave a column out."),
     _values("--keep", "COLUMN", "Take a column as a feature, though it looks like an id."),
@@ -112,10 +112,14 @@ _DATA_FILE = _under(
     _value("--max-rows", "N", "Take a stratified sample of larger data.", int),
     _value("--sep", "TEXT", "One character, 'tab' or 'whitespace'."),
     _value("--decimal", "MARK", "The decimal mark: '.' or ','."),
-    _flag("--day-first/--month-first", "How to read a date such as 03/04/2020."),
+    _value("--date-order", "ORDER", "dmy, mdy or ymd, for a date such as 03/04/20."),
     _value("--header", "ROW", "The header's row; 0 for none."),
     _value("--encoding", "NAME", "Such as cp1251 or shift_jis."),
-    _value("--file-format", "NAME", "csv, tsv, whitespace, arff, libsvm, xlsx or parquet."),
+    _value(
+        "--file-format",
+        "NAME",
+        "csv, tsv, whitespace, arff, libsvm, xlsx, xls, ods, parquet, stata, mat or npz.",
+    ),
     _value("--sheet", "NAME", "The sheet of a workbook."),
 )
 

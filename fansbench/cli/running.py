@@ -37,6 +37,8 @@ def _changes(given: dict[str, Any]) -> Changes:
         file_options["header"] = {"none": 0, "no": 0, "yes": True}.get(
             header.lower(), o.value(header)
         )
+    if len(file_options.get("groups", ())) == 1:
+        file_options["groups"] = given["groups"][0]
     if "test" in file_options:  # as typed, and not relative to a study file
         file_options["test"] = str(Path(file_options["test"]).expanduser().absolute())
     grid = o.assignments("--grid", given["grid"])

@@ -118,7 +118,7 @@ def parse_as_file(X: pd.DataFrame, y: Any) -> Table:
     """Takes text that spells numbers for numbers, and dates for text."""
     X, target = _numbered(X), _target(y)
     X = X.astype({name: "string" for name, dtype in X.dtypes.items() if _is_loose(dtype)})
-    return make_table(convert(X, ".", ()), target, unlabelled_notes(target))
+    return make_table(convert(X, ".", ()).frame, target, unlabelled_notes(target))
 
 
 def _is_loose(dtype: Any) -> bool:

@@ -72,8 +72,9 @@ def _read(file: DataFile, shelf: Shelf, folds: int) -> Member:
         raw = read_raw(file, file.path)
         columns = names_of(raw)
         own = file if file.test else _for_columns(file, columns)
-        if own.groups != file.groups:
-            raw.notes.append(f"It has no column {file.groups!r}, so its rows are not grouped.")
+        if as_list(file.groups) and not as_list(own.groups):
+            wanted = " or ".join(map(repr, as_list(file.groups)))
+            raw.notes.append(f"It has no column {wanted}, so its rows are not grouped.")
         table = as_table(own, raw)
         if (units := table.count_units()) < folds:
             what = "rows" if table.groups is None else "groups"
@@ -92,7 +93,9 @@ def _for_columns(file: DataFile, columns: list[str]) -> DataFile:
         wanted = as_list(getattr(file, option))
         present = tuple(column for column in wanted if matches(column, columns))
         if len(present) < len(wanted):
-            changes[option] = None if option == "groups" else present
+            changes[option] = present
+    if "groups" in changes and len(changes["groups"]) < 2:
+        changes["groups"] = next(iter(changes["groups"]), None)
     return replace(file, **changes)
 
 

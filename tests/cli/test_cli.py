@@ -167,11 +167,23 @@ def test_folds_groups_searches_and_scoring_from_the_command_line(cli, scheduler)
     assert "Finished.\n90 of 90 cells are ok" in cli("status", "results/binary").stdout
 
 
-@pytest.mark.parametrize(("flag", "day_first"), [("--day-first", True), ("--month-first", False)])
-def test_keep_and_the_order_of_dates_reach_the_file(cli, scheduler, flag, day_first):
+def test_keep_and_the_order_of_dates_reach_the_file(cli, scheduler):
     rows = [f"{i // 2},0{1 + i % 9}/0{1 + i % 4}/2020,{i % 2}" for i in range(60)]
     Path("a.csv").write_text("\n".join(["patient_id,seen,kind", *rows]))
-    words = ["a.csv", "--keep=patient_id", flag, "--methods=knn", "--cv=2", "--out=out", scheduler]
-    assert cli("run", *words).exit_code == 0
+    words = ["a.csv", "--keep=patient_id", "--date-order=mdy", "--methods=knn", "--cv=2"]
+    assert cli("run", *words, "--out=out", scheduler).exit_code == 0
     written = study_of(fansbench.load("out"))["data"][""]["written"]
-    assert (written["keep"], written["day_first"]) == (["patient_id"], day_first)
+    assert (written["keep"], written["date_order"]) == (["patient_id"], "mdy")
+
+
+def test_each_file_of_a_suite_takes_the_groups_that_it_has(cli):
+    def write(name, header):
+        rows = [f"{i // 2},{i // 4},{i % 7 + len(header)},{i % 2}" for i in range(60)]
+        Path(name).write_text("\n".join([header, *rows]))
+
+    write("a.csv", "patient_id,m,n,kind")
+    write("b.csv", "m,Subject,n,kind")
+    words = ["a.csv", "b.csv", "--groups=patient_id", "--groups=subject", "--cv=3", "--dry-run"]
+    assert cli("run", *words, "--methods=knn").exit_code == 0
+    write("b.csv", "patient_id,Subject,n,kind")
+    assert "The groups are one column" in cli("run", *words, "--methods=knn").stderr

@@ -158,13 +158,23 @@ def test_one_letter_at_the_end_of_a_long_file_decides_the_encoding(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "labels"), [("cp1251", ["возврат", "отказ"]), ("cp1252", ["bestätigt", "größer"])]
+    ("encoding", "labels"),
+    [
+        ("cp1251", ["возврат", "отказ"]),
+        ("cp1252", ["bestätigt", "größer"]),
+    ],
 )
 def test_a_guessed_code_page_is_named(tmp_path, encoding, labels):
     content = "".join(f"{i % 7};{labels[i % 2]}\n" for i in range(60)).encode(encoding)
     with pytest.warns(UserWarning, match=f"Decoded as {encoding}"):
         assert set(read(tmp_path, content).y) == set(labels)
     assert "Decoded" not in "".join(read(tmp_path, content, encoding=encoding).notes)
+
+
+@pytest.mark.parametrize("labels", [["a\x1fb\x1fc", "ok"], ["\x1b[31mred\x1b[0m", "é"]])
+def test_utf8_may_hold_control_characters(tmp_path, labels):
+    content = "".join(f"{i % 7};{labels[i % 2]}\n" for i in range(60)).encode()
+    assert set(read(tmp_path, content).y) == set(labels)
 
 
 @pytest.mark.parametrize("sep", [",", ";", "\t"])

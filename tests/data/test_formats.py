@@ -221,6 +221,38 @@ def test_a_stray_cell_beside_a_workbooks_table_is_skipped(tmp_path, cell):
     assert table.notes == [f"Skipped cells beside the table: {cell}."]
 
 
+def test_stata_columns_are_categories_if_most_values_have_labels(tmp_path):
+    frame = pd.DataFrame({"age": [20, 31, 47, 99] * 6, "kind": [1, 2, 3] * 8}, dtype="i2")
+    labels = {"age": {99: "refused"}, "kind": {1: "same", 2: "same", 3: "other"}}
+    frame.to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels)
+    table = read_table(DataFile(tmp_path / "t.dta"))
+    assert table.values[:4, 0].tolist() == [20, 31, 47, 99]
+    assert table.y[:3].tolist() == ["same (1)", "same (2)", "other"]
+    assert table.notes == ["'age' is numbers, its labelled values too: 99 (refused)."]
+
+
+def test_arrays_may_be_big_endian_or_bytes(tmp_path):
+    X = np.arange(48.0).reshape(24, 2)
+    np.savez(tmp_path / "t.npz", X=X.astype(">f8"), y=np.array(KINDS, "S"))
+    table = read_table(DataFile(tmp_path / "t.npz"))
+    assert (table.values.tolist(), table.y.tolist()) == (X.tolist(), KINDS)
+
+
+def test_text_under_a_workbooks_extension(tmp_path):
+    (path := tmp_path / "t.xls").write_text("x,kind\n" + lines("0.{i},{kind}"))
+    table = read_table(DataFile(path))
+    assert (table.y.tolist(), table.notes) == (KINDS, ["It is no workbook, and was read as text."])
+    path.write_text("<html><table></table></html>")
+    with pytest.raises(InputError, match="HTML or XML"):
+        DataFile(path).read()
+
+
+def test_arff_labels_may_differ_in_spaces_alone(tmp_path):
+    header = "@relation t\n@attribute x numeric\n@attribute c {'a b',' a b'}\n@data\n"
+    (tmp_path / "t.arff").write_text(header + "1,'a b'\n2,' a b'\n" * 12)
+    assert set(DataFile(tmp_path / "t.arff").read()[1]) == {"a b", " a b"}
+
+
 def test_arrays_named_x_and_y(tmp_path):
     X = np.arange(48.0).reshape(2, 24).T  # the first column is a feature, though it counts
     labels = np.array(["yes", "no"] * 12)

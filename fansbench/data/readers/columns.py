@@ -1,7 +1,9 @@
 """Turns columns of text into numbers or categories, and refuses to guess."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,8 +13,9 @@ from ...errors import InputError
 from .cells import MISSING, Cells
 from .numerals import is_number, reads_with_point, shown_mark, split_unit, to_number
 
-DECIMAL = "decimal"  # the attribute of a converted frame that has its mark
 _NUMBER_WITH_UNIT = re.compile(r"[^\w\s]{1,3} ?\d[\d.,' ]*[^\d\s]{0,5}|\d[\d.,' ]*[^\d\s]{1,5}")
+# HKD 36 or R1,250, but no code such as A123 and no version such as v1.2.
+_NUMBER_AFTER_LETTERS = re.compile(r"-?(?!v)([^\W\d_]{1,3}\.?)(?: +-?|(?=\d+[.,]\d))\d[\d.,' ]*")
 _MANY_AMOUNTS = 10
 _FEW_CODES = 10
 _ROWS_OF_A_CODE = 3
@@ -25,19 +28,33 @@ def spells_numbers(categories: list[str]) -> bool:
     return len(some) >= 10 and sum(map(is_number, some)) > 0.8 * len(some)
 
 
+class Converted(NamedTuple):
+    frame: pd.DataFrame
+    decimal: str
+    units: dict[str, str]  # of the columns that have one
+
+
 def convert(
-    frame: pd.DataFrame, decimal: str | None, text: Collection[str], words: Collection[str] = ()
-) -> pd.DataFrame:
+    frame: pd.DataFrame,
+    decimal: str | None,
+    text: Collection[str],
+    words: Collection[str] = (),
+    keeps_spaces: bool = False,
+) -> Converted:
     """Make each column numbers or categories. The index numbers the rows for messages.
 
     `text` is taken as written. `words` is known to be categories, however its cells look.
+    With `keeps_spaces`, " a" and "a" are two categories.
     """
     frame = frame.copy(deep=False)
     numeric = {}
     for j, (name, dtype) in enumerate(frame.dtypes.items()):
         if name in text or isinstance(dtype, pd.CategoricalDtype):
             cells = Cells(frame.iloc[:, j], as_written=True)
-            frame.isetitem(j, cells.as_categories(cells.present(missing=[""])))
+            present = cells.present(missing=[""])
+            if keeps_spaces:
+                present = {code: str(cells.stored[code]) for code in present}
+            frame.isetitem(j, cells.as_categories(present))
         elif name in words or dtype.kind not in "iufb":
             cells = Cells(frame.iloc[:, j])
             if name not in words and _are_amounts(cells):
@@ -45,10 +62,13 @@ def convert(
             else:
                 frame.isetitem(j, _categories(cells))
     decimal = decimal or _decimal_mark(numeric.values())
-    frame.attrs[DECIMAL] = decimal
+    units = {}
     for j, cells in numeric.items():
-        frame.isetitem(j, _numbers(cells, decimal))
-    return frame
+        numbers, unit = _numbers(cells, decimal)
+        frame.isetitem(j, numbers)
+        if unit:
+            units[str(cells.name)] = unit
+    return Converted(frame, decimal, units)
 
 
 def _are_amounts(cells: Cells) -> bool:
@@ -99,7 +119,8 @@ def _decimal_mark(columns: Iterable[Cells]) -> str:
     return next(iter(shown), ".")
 
 
-def _numbers(cells: Cells, decimal: str) -> NDArray[np.float64]:
+def _numbers(cells: Cells, decimal: str) -> tuple[NDArray[np.float64], str]:
+    """Give a column's numbers, and their unit."""
     spelt = _spelt_numbers(cells)
     numbers = {code: cells.stored[code] for code in cells.present()}
     numbers |= {code: to_number(text, decimal) for code, text in spelt.items()}
@@ -110,29 +131,62 @@ def _numbers(cells: Cells, decimal: str) -> NDArray[np.float64]:
             f"{cells.where(stray[0])}{more} is not a finite number, though most of the column is. "
             "Correct or empty the cell, or name the column in --text or --drop."
         )
-    _check_one_unit(cells, {code: text for code, text in spelt.items() if numbers[code]})
-    return cells.as_numbers(numbers)
+    unit = _one_unit(cells, {code: text for code, text in spelt.items() if numbers[code]})
+    return cells.as_numbers(numbers), unit
 
 
-def _check_one_unit(cells: Cells, nonzero: dict[int, str]) -> None:
-    units: dict[str, int] = {}
+def _one_unit(cells: Cells, nonzero: dict[int, str]) -> str:
+    first_codes: dict[str, int] = {}
     for code, text in nonzero.items():
-        units.setdefault(split_unit(text)[1], code)
-    if "%" not in units:  # 5 beside $6 is dollars, but beside 6% it is 5% or 500%
-        units.pop("", None)
+        first_codes.setdefault(split_unit(text)[1], code)
+    units = _differing_units(first_codes)
     if len(units) > 1:
-        first, second, *_ = units.values()
+        first, second = (first_codes[unit] for unit in units[:2])
         raise InputError(
             f"{cells.where(second)} has another unit than {cells.texts[first]!r}. Write them in "
             "one, or name the column in --text or --drop."
         )
+    return units[0] if units else ""
+
+
+def _differing_units(units: Collection[str]) -> list[str]:
+    """Leave out the lack of a unit: 5 beside $6 is dollars. But beside 6% it is 5% or 500%."""
+    return [unit for unit in dict.fromkeys(units) if unit or "%" in units]
+
+
+def check_same_units(train: Converted, test: Converted) -> None:
+    for name in train.units | test.units:
+        columns = [side.frame.get(name) for side in (train, test)]
+        if not all(column is not None and column.dtype.kind in "iuf" for column in columns):
+            continue
+        units = [side.units.get(name, "") for side in (train, test)]
+        has_amounts = all(side.frame[name].any() for side in (train, test))  # 0 needs no unit
+        if has_amounts and len(_differing_units(units)) > 1:
+            trained, tested = (unit or "plain numbers" for unit in units)
+            raise InputError(
+                f"The column {name!r} is in {tested} here, but in {trained} in the training data. "
+                "Write both in one unit, or name the column in --drop."
+            )
+
+
+def _unread_amounts(distinct: list[str]) -> list[str]:
+    """Find the numbers with an unknown unit. Letters in front count only if they are the same."""
+    prefixes = {
+        text: found[1] for text in distinct if (found := _NUMBER_AFTER_LETTERS.fullmatch(text))
+    }
+    usual = [prefix for prefix, _ in Counter(prefixes.values()).most_common(1)]
+    return [
+        text
+        for text in distinct
+        if prefixes.get(text) in usual or _NUMBER_WITH_UNIT.fullmatch(text)
+    ]
 
 
 def _categories(cells: Cells) -> pd.Categorical:
     present = cells.present(MISSING)
     categories = cells.as_categories(present)
     distinct = categories.categories.tolist()
-    amounts = list(filter(_NUMBER_WITH_UNIT.fullmatch, distinct))
+    amounts = _unread_amounts(distinct)
     if len(amounts) > max(_MANY_AMOUNTS, len(distinct) / 2):
         raise InputError(
             f"{cells.where(cells.texts.index(amounts[0]))} looks like a number with a unit or "

@@ -17,7 +17,8 @@ from ..subsets import sampled, without_rare_classes
 from ..table import Table, make_table
 from ..time_order import ascends
 from . import formats, openml
-from .columns import DECIMAL, as_groups, check_same_spelling, convert
+from .columns import Converted, as_groups, check_same_spelling, check_same_units, convert
+from .date_spellings import ORDERS
 from .dates import Dates, find_dates, read_like
 from .numerals import split_unit, tidy
 from .raw import Options, Raw
@@ -41,9 +42,9 @@ class DataFile:
         Columns that are features, though they look like ids.
     text : str, int or list of these, optional
         Columns whose cells are categories exactly as written.
-    groups : str or int, optional
+    groups : str, int or list of these, optional
         The column of patients, sites or the like. It is no feature, and no group is ever both
-        trained on and tested.
+        trained on and tested. Of a list, each file of a suite takes the one that it has.
     test : str or path, optional
         A second file to test on, while all of the first is trained on. It is read with the same
         options, and its columns are matched by name.
@@ -55,8 +56,8 @@ class DataFile:
         Override what is detected.
     header : int or bool, optional
         The header's row number, True for the table's first row, or False or 0 for none.
-    day_first : bool, optional
-        Whether 01/02/2024 is the first of February, where the dates themselves do not tell.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year in 01/02/24, where the dates themselves do not tell.
 
     Examples
     --------
@@ -78,12 +79,12 @@ class DataFile:
     encoding: str | None = None
     file_format: str | None = None
     sheet: str | None = None
-    groups: Column | None = None
+    groups: Column | Sequence[Column] | None = None
     test: str | os.PathLike[str] | None = None
     min_class_rows: int | None = None
     max_rows: int | None = None
     keep: Column | Sequence[Column] = ()
-    day_first: bool | None = None
+    date_order: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -92,8 +93,10 @@ class DataFile:
             raise unknown("file format", self.file_format, formats.FORMATS)
         if not isinstance(self.header, int | None) or (self.header or 0) < 0:
             raise InputError(f"header must be a row number, true or false, not {self.header!r}.")
-        if not isinstance(self.day_first, bool | None):
-            raise InputError(f"day_first must be true or false, not {self.day_first!r}.")
+        if self.date_order not in (None, *ORDERS):
+            raise InputError(f"date_order must be dmy, mdy or ymd, not {self.date_order!r}.")
+        if not isinstance(self.groups, Column | Iterable | None):
+            raise InputError(f"groups must be a column or a list of them, not {self.groups!r}.")
         for name in ("drop", "keep", "text"):
             columns = getattr(self, name)
             if not isinstance(columns, Column | Iterable):
@@ -168,6 +171,7 @@ class _Training(NamedTuple):
     roles: Roles
     side: Side
     dates: dict[str, Dates]  # those that were text
+    converted: Converted
     rare_classes: set[Any]
 
 
@@ -178,31 +182,33 @@ def as_table(file: DataFile, raw: Raw) -> Table:
         roles = _roles(file, raw, tested)
         frame = _wanted_columns(raw, names_of(raw), roles)
         features = set(frame) - {roles.target, roles.groups, *roles.text}
-        dates = find_dates(frame, features, file.day_first)
+        dates = {} if raw.declares_features else find_dates(frame, features, file.date_order)
+        raw.notes.extend(found.note for found in dates.values() if found.note)
         words = [roles.target] if _has_units(frame[roles.target]) else []
-        frame = _typed(frame, roles, dates, file.decimal, words)
-        side, rare_classes = _training_side(file, _side(frame, roles), roles, raw.notes)
+        converted = _typed(raw, frame, roles, dates, file.decimal, words)
+        side, rare_classes = _training_side(file, _side(converted.frame, roles), roles, raw.notes)
         table = make_table(side.X, side.y, raw.notes)._replace(name=raw.name)
         if tested is None:
             table = with_sides(table, _with_groups([side])[0], None)
     if tested is not None:
-        if "," in (raw.decimal, frame.attrs[DECIMAL]) and not file.decimal:
+        if "," in (raw.decimal, converted.decimal) and not file.decimal:
             file = replace(file, decimal=",")  # so that 1.300 is the same in both
             tested = read_raw(file, str(file.test))
         with _naming(str(file.test)):
-            table = _with_test_set(file, _Training(raw, roles, side, dates, rare_classes), tested)
+            training = _Training(raw, roles, side, dates, converted, rare_classes)
+            table = _with_test_set(file, training, tested)
     names = names_of(raw)
     dated = {*dates, *(names[j] for j in raw.dates)} - set(roles.text)
     return table._replace(
         dates=tuple(j for j, name in enumerate(table.names) if name in dated),
-        dropped_dates=_order_of_dropped_dates(raw, roles, file.day_first),
+        dropped_dates=_order_of_dropped_dates(raw, roles, file.date_order),
     )
 
 
-def _order_of_dropped_dates(raw: Raw, roles: Roles, day_first: bool | None) -> dict[str, bool]:
+def _order_of_dropped_dates(raw: Raw, roles: Roles, date_order: str | None) -> dict[str, bool]:
     """Say whether the rows are sorted by each column of dates that is no feature.
 
-    Such a column is never refused, so one that can be read in two ways needs to ascend in one.
+    Such a column is never refused, so one that can be read in several ways needs to ascend in one.
     """
     in_order: dict[str, bool] = {}
     for j, name in enumerate(names_of(raw)):
@@ -210,7 +216,7 @@ def _order_of_dropped_dates(raw: Raw, roles: Roles, day_first: bool | None) -> d
             continue
         column = raw.frame.iloc[:, j]
         readings = [column.to_numpy(float)] if j in raw.dates else []
-        for order in (True, False) if day_first is None else (day_first,):
+        for order in [date_order] if date_order else ORDERS:
             with contextlib.suppress(InputError):
                 found = find_dates(column.to_frame(name), [name], order)
                 readings += [dates.days for dates in found.values()]
@@ -220,12 +226,8 @@ def _order_of_dropped_dates(raw: Raw, roles: Roles, day_first: bool | None) -> d
 
 
 def _roles(file: DataFile, raw: Raw, tested: Raw | None) -> Roles:
-    further = []
-    if tested is not None:
-        known = set(map(key_of, names_of(raw)))
-        further = [name for name in names_of(tested) if key_of(name) not in known]
     wanted = Wanted(file.target, file.groups, file.drop, file.keep, file.text)
-    roles = find_roles(wanted, raw, further)
+    roles = find_roles(wanted, raw, tested)
     for warning in roles.warnings:
         warnings.warn(f"{file.path}: {warning}", stacklevel=1)
     return roles
@@ -255,16 +257,17 @@ def _has_units(target: pd.Series) -> bool:
 
 
 def _typed(
+    raw: Raw,
     frame: pd.DataFrame,
     roles: Roles,
     dates: Mapping[str, Dates],
     decimal: str | None,
     words: Sequence[str],
-) -> pd.DataFrame:
+) -> Converted:
     """Make each column numbers or categories."""
     for name, found in dates.items():
         frame[name] = found.days
-    return convert(frame, decimal, {*roles.text, roles.groups or ""}, words)
+    return convert(frame, decimal, {*roles.text, roles.groups or ""}, words, raw.declares_features)
 
 
 def _side(frame: pd.DataFrame, roles: Roles) -> Side:
@@ -317,10 +320,11 @@ def _test_side(file: DataFile, training: _Training, tested: Raw) -> Side:
     frame = _wanted_columns(tested, names, roles, words)
     declared = {names[j] for j in tested.dates}
     trained = {name: dates for name, dates in training.dates.items() if name not in declared}
-    frame = _typed(frame, roles, read_like(frame, trained), file.decimal, words)
+    converted = _typed(tested, frame, roles, read_like(frame, trained), file.decimal, words)
+    check_same_units(training.converted, converted)
     for name in set(words) - set(roles.text):
-        check_same_spelling(known[name], frame[name])
-    return _side(frame, roles)
+        check_same_spelling(known[name], converted.frame[name])
+    return _side(converted.frame, roles)
 
 
 def _holds_words(column: pd.Series) -> bool:

@@ -10,6 +10,7 @@ from .unpacking import as_utf8, is_compressed, unpack
 
 _TEXT = ("csv", "tsv", "whitespace", "arff", "libsvm")
 _WORKBOOKS = ("xlsx", "xls", "ods")
+_WORKBOOK_SIGNATURES = (b"PK", b"\xd0\xcf\x11\xe0")
 _TYPED = {
     "parquet": typed.read_parquet,
     "stata": typed.read_stata,
@@ -69,8 +70,19 @@ def _read_file(path: Path, options: Options) -> Raw:
         raise InputError(f".{kind} files are not read. Save it as one of: {', '.join(FORMATS)}.")
     if kind in _TYPED:
         return _TYPED[kind](content)
-    if kind in _WORKBOOKS:
+    if kind not in _WORKBOOKS:
+        return _read_text(content, kind, options)
+    if content.startswith(_WORKBOOK_SIGNATURES):
         return workbook.read(content, options)
+    # Many programs export text or a web page under a workbook's extension.
+    if re.match(rb"\W*<[!?a-zA-Z]", content):
+        raise InputError("It is HTML or XML, and no workbook. Open it, and save it as .xlsx.")
+    raw = _read_text(content, kind, options)
+    raw.notes.append("It is no workbook, and was read as text.")
+    return raw
+
+
+def _read_text(content: bytes, kind: str, options: Options) -> Raw:
     content, guessed_encoding = as_utf8(content, options.encoding)
     if kind == "arff" or (not options.file_format and arff.recognises(content)):
         raw = arff.read(content.decode())

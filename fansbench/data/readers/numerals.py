@@ -14,13 +14,15 @@ _LIKE_A_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,'\u2019 ]*(e[+-]?\d+)?|[+-]?inf(i
 _DATE_OR_VERSION = re.compile(r"(?!\d{1,3}(\.\d{3})+$)\d+(\.\d+){2,}")
 
 _CURRENCY = (
-    r"[A-Z]{0,2}\$|[¢£¥\u20a0-\u20c0฿元円]|kr\.?|zł|Kč|Rs\.?"
+    r"[A-Z]{0,2}\$|[¢£¥\u20a0-\u20c0฿元円]|kr\.?|zł|Kč|Rs\.?|Rp\.?|S?Fr\."
     r"|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|BRL|MXN|RUB|SEK|NOK|DKK|PLN|CZK|KRW|ZAR"
+    r"|HKD|SGD|TWD|THB|IDR|MYR|VND|TRY|AED|ILS|HUF|RON|UAH|NGN|KES|EGP|PKR|CLP|ARS"
     r"|[\u0408\u0402]"  # the bytes of £ and € in Windows-1252, read as Windows-1251
 )
 _UNIT_FIRST = re.compile(rf"(?P<sign>[+-]?)(?P<unit>{_CURRENCY}|%) *(?P<digits>.+)")
 _UNIT_LAST = re.compile(rf"(?P<sign>)(?P<digits>.+?) *(?P<unit>{_CURRENCY}|%)")
-_DEBIT = re.compile(r"([^\d(]*)\((.+)\)")  # as accountants write it: ($5), or $ (5)
+_ZERO = re.compile(rf"({_CURRENCY}) *-|- *({_CURRENCY})")  # as accountants write it
+_DEBIT = re.compile(r"([^\d(]*)\((.+)\)")  # likewise: ($5), or $ (5)
 _CURRENCIES_WITH_POINT = ("$", "US$", "USD", "£", "GBP", "¥", "₹")
 
 
@@ -47,6 +49,8 @@ def split_unit(cell: str) -> tuple[str, str]:
     """Part "-$5" into "-5" and "$". The unit is a currency, "%", or empty."""
     if _LIKE_A_NUMBER.fullmatch(cell):
         return cell, ""
+    if zero := _ZERO.fullmatch(cell):
+        return "0", zero[1] or zero[2]
     debit = _DEBIT.fullmatch(cell)
     amount = debit[1] + debit[2] if debit else cell
     found = _UNIT_FIRST.fullmatch(amount) or _UNIT_LAST.fullmatch(amount)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -12,6 +12,7 @@ from ...errors import InputError, unknown
 from ...labels import list_some
 from ..classes import TARGET_NAMES, why_no_target
 from . import ids
+from .dates import holds_dates
 from .layout import has_class_first, holds_numbers
 from .numerals import has_fractions
 from .raw import NO_DEFAULT, Raw
@@ -24,7 +25,7 @@ class Wanted(NamedTuple):
     """Columns, as the user gave them."""
 
     target: Column | None
-    groups: Column | None
+    groups: Columns | None
     drop: Columns
     keep: Columns
     text: Columns
@@ -48,13 +49,15 @@ def names_of(raw: Raw) -> list[str]:
     return [f"{name} ({j})" if counts[name] > 1 else name for j, name in enumerate(names, 1)]
 
 
-def find_roles(wanted: Wanted, raw: Raw, further: Sequence[str] = ()) -> Roles:
-    """Give each column its role, and add to the notes. Only the test set has `further`."""
+def find_roles(wanted: Wanted, raw: Raw, tested: Raw | None) -> Roles:
+    """Give each column its role, and add to the notes."""
     names = names_of(raw)
+    known = set(map(key_of, names))
+    further = [name for name in names_of(tested) if key_of(name) not in known] if tested else []
     dropped = [_find(column, [*names, *further]) for column in as_list(wanted.drop)]
     text = [_find(column, [*names, *further]) for column in as_list(wanted.text)]
     kept = [_find(column, names) for column in as_list(wanted.keep)]
-    groups = None if wanted.groups is None else _find(wanted.groups, names)
+    groups = _find_groups(wanted.groups, names)
     target = None if wanted.target is None else _find(wanted.target, names)
     _check_one_role(target, groups, dropped, kept)
     if target is None and raw.target == NO_DEFAULT:
@@ -85,14 +88,58 @@ def find_roles(wanted: Wanted, raw: Raw, further: Sequence[str] = ()) -> Roles:
         candidates = [name for name in left if name not in kept] or left
         target = _default_target(raw, frame, candidates, text)
         warnings += _doubts_of_target(target, candidates)
-    # A last column such as patient_id is no likelier the classes than the groups.
-    features = [name for name in undecided if name != target or ids.names_people(name)]
-    repeating = [
-        name for name in features if name not in row_ids and ids.is_repeating_id(frame, name)
-    ]
-    if repeating:
+    features = [name for name in undecided if name not in (target, *row_ids)]
+    if repeating := [name for name in features if ids.is_repeating_id(frame, name)]:
         raise ids.UndecidedId.of(repeating)
+    _check_ids_do_not_recur(frame[row_ids], _columns_by_key(tested) if tested and row_ids else {})
+    if by_position and target not in text:
+        _check_default_target(raw, frame, target)
     return Roles(target, groups, dropped + row_ids, text, by_position, warnings)
+
+
+def _find_groups(wanted: Columns | None, names: list[str]) -> str | None:
+    found = list(dict.fromkeys(_find(column, names) for column in as_list(wanted)))
+    if len(found) > 1:
+        raise ids.UndecidedId(
+            f"The groups are one column, but --groups names several of this file's: "
+            f"{list_some(found)}. Give the one that holds the others whole."
+        )
+    return found[0] if found else None
+
+
+def _columns_by_key(raw: Raw) -> dict[str, pd.Series]:
+    return {key_of(name): raw.frame.iloc[:, j] for j, name in enumerate(names_of(raw))}
+
+
+def _check_ids_do_not_recur(distinct: pd.DataFrame, tested: Mapping[str, pd.Series]) -> None:
+    """Refuse an id that is written once in the training file, yet belongs to several rows."""
+    for name in distinct:
+        test = tested.get(key_of(name))
+        if test is not None and ids.recurs_in_test_set(distinct[name], test):
+            raise ids.UndecidedId.of([name], "an id that repeats in the test file")
+        if ids.heads_runs_of_rows(distinct[name]):
+            raise ids.UndecidedId(
+                f"{name!r} is an id with many empty cells, which may belong to the id above them, "
+                "as merged cells do. If so, write it in every row and name it in --groups. "
+                "Otherwise name it in --drop (groups= or drop= in Python and TOML)."
+            )
+
+
+def _check_default_target(raw: Raw, frame: pd.DataFrame, name: str) -> None:
+    """Refuse dates or an id, which are seldom the classes though they come last."""
+    if raw.declares_features:
+        return
+    if _is_dates(raw, frame[name]):
+        raise InputError(
+            f"The last column, {name!r}, holds dates. Choose the column of classes with --target."
+        )
+    if ids.is_repeating_id(frame, name) and not ids.names_classes(name):
+        undecided = ids.UndecidedId.of([name])
+        raise ids.UndecidedId(f"{undecided} If it holds the classes, name it in --target.")
+
+
+def _is_dates(raw: Raw, column: pd.Series) -> bool:
+    return names_of(raw).index(column.name) in raw.dates or holds_dates(column)
 
 
 def _check_one_role(
@@ -123,7 +170,7 @@ def _default_target(raw: Raw, frame: pd.DataFrame, names: list[str], text: list[
     first = names[0]
     last = names[-1]
     column = frame[last].astype("category") if last in text else frame[last]
-    if _may_be_classes(column):
+    if _may_be_classes(column) and (last in text or not _is_dates(raw, column)):
         return last
     named = _named_as_target(names)
     if len(named) == 1:

@@ -1,6 +1,7 @@
 """Tables whose columns come with their types: Parquet, Stata, MATLAB and NumPy."""
 
 import io
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,9 @@ import numpy as np
 import pandas as pd
 import scipy.io
 import scipy.sparse
+from numpy.typing import NDArray
 from pandas.api import types
+from pandas.io.stata import StataReader
 
 from ...errors import InputError
 from ...kinds import as_days, is_date, settled
@@ -63,8 +66,37 @@ def _from_parquet(source: io.BytesIO | Path) -> Raw:
 
 
 def read_stata(content: bytes) -> Raw:
-    stored = pd.read_stata(io.BytesIO(content))
-    return _believed(stored.mask(stored.isin([""])))  # Stata's missing text
+    """Read a .dta file. A column is categories if most of its values have labels."""
+    with StataReader(io.BytesIO(content), convert_categoricals=False) as reader:
+        stored = reader.read()
+        label_sets = reader.value_labels()
+        # pandas has no public way to tell which set of labels a column has.
+        set_names = dict(zip(stored, reader._lbllist, strict=True))  # noqa: SLF001
+    notes = []
+    for name, set_name in set_names.items():
+        if set_name not in label_sets:
+            continue
+        values = stored[name].dropna().unique().tolist()
+        known = label_sets[set_name]
+        labels = {value: known[value] for value in values if value in known}
+        if len(labels) * 2 > len(values):
+            stored[name] = stored[name].map(_distinct_labels(values, labels))
+        elif labels:
+            listed = list_some([f"{value:g} ({label})" for value, label in labels.items()])
+            notes.append(f"{name!r} is numbers, its labelled values too: {listed}.")
+    raw = _believed(stored.mask(stored.isin([""])))  # Stata's missing text
+    raw.notes.extend(notes)
+    return raw
+
+
+def _distinct_labels(values: list[float], labels: Mapping[float, str]) -> dict[float, str]:
+    """Name each value by its label, and by its number too where labels are alike."""
+    names = {value: labels.get(value) or str(value) for value in values}
+    counts = Counter(names.values())
+    return {
+        value: name if counts[name] == 1 else f"{name} ({value:.0f})"
+        for value, name in names.items()
+    }
 
 
 def read_mat(content: bytes) -> Raw:
@@ -105,8 +137,15 @@ def _from_arrays(X: Any, y: Any) -> Raw:
             f"X must be rows by features, and y a class for each row, but their shapes are "
             f"{X.shape} and {y.shape}."
         )
-    frame = pd.DataFrame(X).add_prefix("x").assign(y=y)
+    frame = pd.DataFrame(_for_pandas(X)).add_prefix("x").assign(y=_for_pandas(y))
     return _believed(frame)._replace(target=frame.shape[1] - 1, declares_features=True)
+
+
+def _for_pandas(array: NDArray[Any]) -> NDArray[Any]:
+    """Make bytes text, and give numbers this machine's byte order."""
+    if array.dtype.kind == "S":
+        return np.char.decode(array, "utf-8", "backslashreplace")
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
 def _believed(stored: pd.DataFrame) -> Raw:

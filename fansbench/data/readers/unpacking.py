@@ -56,16 +56,17 @@ def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str | None]:
     It stays bytes, of which pandas needs no second copy.
     """
     found = encoding or _detect(content)
-    if found and (encoding or found not in ("ascii", "utf-8")):
+    if encoding or found not in ("ascii", "utf-8"):
         content = content.decode(found).encode()
-    if not found or b"\0" in content:
+    if b"\0" in content:
         raise InputError("The file is not text. Give its --file-format or its --encoding.")
     content = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     is_guess = not encoding and found in _CODE_PAGES and not content.isascii()
     return content, found if is_guess else None
 
 
-def _detect(content: bytes) -> str | None:
-    return chardet.detect(
+def _detect(content: bytes) -> str:
+    detected = chardet.detect(
         content, max_bytes=len(content), include_encodings=_ENCODINGS, compat_names=False
-    )["encoding"]
+    )
+    return detected["encoding"] or "utf-8"
