@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from .classifiers.boosted.estimator import BoostedFANSClassifier
     from .classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
     from .classifiers.transformer import DensityRatioTransformer
-    from .data.given import Data
-    from .data.readers.files import DataFile
+    from .data.io.files import DataFile
+    from .data.user_data import Data
     from .execution.runner import run
     from .execution.score import score
     from .store.folder import load
@@ -44,8 +44,8 @@ __all__ = [
 _HOMES = {
     "AODEFANSClassifier": "classifiers.estimators",
     "BoostedFANSClassifier": "classifiers.boosted.estimator",
-    "Data": "data.given",
-    "DataFile": "data.readers.files",
+    "Data": "data.user_data",
+    "DataFile": "data.io.files",
     "DensityRatioTransformer": "classifiers.transformer",
     "FANSClassifier": "classifiers.estimators",
     "LassoLogisticClassifier": "classifiers.estimators",

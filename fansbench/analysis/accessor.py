@@ -9,13 +9,14 @@ import xarray as xr
 
 from ..errors import InputError, unknown
 from ..labels import CHOSEN
-from . import comparison, ranks, statistics, tables
-from . import journal as for_journals
 from .functions import with_metrics
 from .kept import Given
-from .rendering import render
-from .scores import Scores, scores_of
-from .table import in_percent
+from .stats import comparison, ranks, statistics
+from .stats.scores import Scores, scores_of
+from .tables import journal as for_journals
+from .tables import summaries as tables
+from .tables.rendering import render
+from .tables.table import in_percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -113,7 +114,7 @@ class FansAccessor:
         """
         dataset = self._dataset
         if not isinstance(metric, str):
-            from ..scoring.meanings import interpret
+            from ..metrics.lookup import interpret
 
             (name, function), *_ = metric.items() if isinstance(metric, dict) else [(None, metric)]
             own_name, meaning = interpret(function)
@@ -368,7 +369,9 @@ class FansAccessor:
         >>> fansbench.run(study, progress=False).fans.plot().axes[0].get_xlabel()
         'rho'
         """
-        from . import curves, plots, rank_plots
+        from .plots import curves
+        from .plots import grid as plots
+        from .plots import ranks as rank_plots
 
         def against_time() -> "Figure":
             figure, remarks = rank_plots.against_time(self._dataset, metric, higher_is_better)

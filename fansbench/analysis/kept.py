@@ -11,11 +11,11 @@ import xarray as xr
 
 from ..errors import InputError
 from ..labels import describe_point
-from ..scoring.prediction import Tested
+from ..metrics.prediction import Tested
 from ..store.prediction_index import PredictionIndex
 from ..store.predictions import PREDICTIONS
 from .prediction_table import index_of_table
-from .statistics import split_dimensions
+from .stats.statistics import split_dimensions
 
 Given: TypeAlias = str | os.PathLike[str] | pd.DataFrame | None
 

@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..scoring.prediction import Prediction, Tested
+from ..metrics.prediction import Prediction, Tested
 from ..store.prediction_index import PredictionIndex
 
 _OWN_COLUMNS = ("row", "group", "y_true", "y_pred")

@@ -8,7 +8,7 @@ import xarray as xr
 
 from ..data.encoding import encode
 from ..data.table import Table
-from .statistics import parsed
+from .stats.statistics import parsed
 
 CORRELATION_EDGES = np.linspace(-1, 1, 41)
 _POINTS, _ROWS, _FEATURES = 800, 5000, 1000

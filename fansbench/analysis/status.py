@@ -7,8 +7,8 @@ import xarray as xr
 
 from ..store.folder import RunFolder
 from ..store.lock import live_driver
-from .rendering import render
-from .table import Table
+from .tables.rendering import render
+from .tables.table import Table
 
 
 def is_finished(dataset: xr.Dataset) -> bool:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..warning_net import caught_warnings
+from ..catch_warnings import caught_warnings
 from .base import Parameters
 from .ensemble import PairProblem, Split, average, chunks, pair_to_fit
 from .kernels.exact import Doubles

@@ -10,7 +10,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def list_() -> None:
-    from ..scoring import meanings
+    from ..metrics import lookup
     from ..study import named
     from ..study.loading import BUILT_IN_STUDIES
 
@@ -18,7 +18,7 @@ def list_() -> None:
     for name, path in BUILT_IN_STUDIES.items():
         print(f"  {name:12} {path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}")
     print("Methods:", ", ".join(named.NAMED))
-    print("Further metrics:", ", ".join(meanings.NAMED), "and scikit-learn's scorer names")
+    print("Further metrics:", ", ".join(lookup.NAMED), "and scikit-learn's scorer names")
     print("Templates:", ", ".join(_templates()))
 
 

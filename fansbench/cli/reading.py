@@ -7,10 +7,10 @@ from pathlib import Path
 import xarray as xr
 
 from ..analysis.functions import with_metrics
-from ..analysis.rendering import render
-from ..analysis.statistics import study_of
+from ..analysis.stats.statistics import study_of
 from ..analysis.status import describe
-from ..analysis.tables import Style, chosen_table
+from ..analysis.tables.rendering import render
+from ..analysis.tables.summaries import Style, chosen_table
 from ..errors import unknown
 from ..labels import find_value
 from ..store.folder import RunFolder, load

@@ -7,8 +7,8 @@ from typing import Any
 import xarray as xr
 from click.exceptions import Exit
 
-from ..analysis.rendering import render
 from ..analysis.status import is_finished
+from ..analysis.tables.rendering import render
 from ..errors import InputError
 from ..execution import estimate as estimation
 from ..execution.clusters.launch import Launch
@@ -22,8 +22,8 @@ from ..study.data_sets import FILE_OPTIONS
 from ..study.design import Design
 from ..study.imports import Importer
 from ..study.loading import Changes, load_study, name_of
-from ..study.making import standard_error
 from ..study.metrics import make_metrics
+from ..study.validation import standard_error
 from . import options as o
 
 _USUAL_ERROR, _USUAL_CORES = 0.002, 8

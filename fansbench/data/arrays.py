@@ -9,11 +9,11 @@ import pandas as pd
 from pandas.api import types
 from scipy import sparse
 
+from ..column_types import as_days, as_numbers_if_all_are, as_pandas, is_date, settled
 from ..errors import InputError
-from ..kinds import as_days, as_numbers_if_all_are, as_pandas, is_date, settled
 from .classes import checked_array, checked_classes, unlabelled_notes
 from .containers import count_rows, digest_rows, is_frame, take_rows
-from .readers.columns import convert
+from .io.columns.conversion import convert
 from .table import Table, make_table
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from ..labels import list_counts, list_some
 from .classes import RARE
 from .encoding import MAX_CATEGORIES
-from .readers.columns import spells_numbers
+from .io.columns.conversion import spells_numbers
 from .table import Table
 
 SMALL_CLASS = 20

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..column_types import MISSING, as_pandas, settled
 from ..errors import InputError
-from ..kinds import MISSING, as_pandas, settled
 from .containers import is_frame, take_columns, take_rows
-from .readers.limits import MAX_SPARSE_CELLS
+from .io.limits import MAX_SPARSE_CELLS
 from .splits import Rows, Split
 from .table import Table
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
-from .readers import openml
-from .readers.formats import is_parquet_folder
+from .io import openml
+from .io.formats import is_parquet_folder
 
 # What lies beside data files, and is never one.
 _NO_DATA = re.compile(

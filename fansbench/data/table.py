@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..column_types import as_pandas
 from ..errors import InputError
-from ..kinds import as_pandas
 from .classes import checked_classes
 
 _VALUES_AT_A_TIME = 4_000_000  # so that no step needs a second copy of a large table

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..column_types import as_days, as_pandas, is_date, settled
 from ..errors import InputError
-from ..kinds import as_days, as_pandas, is_date, settled
 from ..labels import list_some
 from .table import Table
 

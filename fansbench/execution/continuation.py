@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..labels import FOLD
+from ..resume import outdated, version1
+from ..resume.describing import define
+from ..resume.restoring import widened
 from ..store.cells import PENDING
 from ..store.definition import DATA, METHODS, METRICS, PARTS, Definition
 from ..store.folder import RunFolder, existing_folder
@@ -24,9 +27,6 @@ from ..store.renaming import find_renamed, rename_data
 from ..store.results import Results
 from ..store.stopping import needless
 from ..study.design import Design
-from ..study.identity import outdated, version1
-from ..study.identity.describing import define
-from ..study.identity.restoring import widened
 from ..study.sources import FixedSource
 from .provenance import start_now
 from .recheck import Recheck, choose_recheck

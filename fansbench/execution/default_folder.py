@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ..data.readers.openml import is_address
+from ..data.io.openml import is_address
 from ..store.folder import MANIFEST, RunFolder
 from ..study.design import Design
 from .continuation import table_digests

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..analysis.statistics import summary
+from ..analysis.stats.statistics import summary
 from ..errors import RunError
 from ..store.folder import RunFolder, existing_folder
 from ..store.record import Record

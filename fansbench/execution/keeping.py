@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from ..data.schemes import LEAVE_ONE_OUT
+from ..resampling.schemes import LEAVE_ONE_OUT
 from ..store.predictions import PREDICTIONS, Predictions, placed
 from ..store.record import Record
 from .scheduling.plan import Keep

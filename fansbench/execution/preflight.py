@@ -11,12 +11,12 @@ from ..analysis.sketch import sketch
 from ..data.description import describe, describe_briefly, doubts, facts
 from ..errors import InputError, describe_error
 from ..labels import find_class
-from ..scoring.metric import LABELS
+from ..metrics.metric import LABELS
 from ..study.design import Design
 from ..study.imports import pack
-from ..study.making import check_size
 from ..study.metrics import check_metric, check_truth
 from ..study.sources import FixedSource
+from ..study.validation import check_size
 from .split_checks import check_resampling, resampling_doubts
 
 _SKETCHED_POINTS = 9  # of each data set's grid

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..labels import FOLD, describe_point
-from ..scoring.metric import metric_note
+from ..metrics.metric import metric_note
 from ..store.definition import RESULTS, Definition
 from ..store.incidents import cause
 from ..store.manifest import Manifest

@@ -7,12 +7,12 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
 from ..labels import find_value
+from ..resume.describing import define
+from ..resume.restoring import rebuild
+from ..resume.version1 import in_stored_terms
 from ..store.folder import RunFolder
 from ..store.merging import data_difference, difference
 from ..store.record import Record
-from ..study.identity.describing import define
-from ..study.identity.restoring import rebuild
-from ..study.identity.version1 import in_stored_terms
 from .progress import say
 from .scheduling.plan import Unit
 from .worker.compiling import compile_kernels, kernels_of

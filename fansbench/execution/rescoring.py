@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from ..catch_warnings import caught_warnings
 from ..errors import InputError, describe_error
 from ..labels import describe_point
+from ..metrics.lookup import STANDARD
+from ..metrics.metric import Metric, score_prediction
+from ..metrics.prediction import pooled
 from ..randomness import seeded_globally
-from ..scoring.meanings import STANDARD
-from ..scoring.metric import Metric, score_prediction
-from ..scoring.prediction import pooled
 from ..store.cells import OK, PENDING, SKIPPED, Index
 from ..store.merging import changed
 from ..store.predictions import Predictions
 from ..store.record import Record
 from ..store.results import Results
 from ..study.imports import Importer
-from ..warning_net import caught_warnings
 
 
 class Rescorer:

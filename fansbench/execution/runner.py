@@ -9,8 +9,8 @@ import xarray as xr
 from distributed import Client
 
 from ..study.loading import load_study
-from ..study.making import with_run_options
 from ..study.study import Study, design_of
+from ..study.validation import with_run_options
 from .clusters.launch import Launch
 from .session import open_session
 

@@ -13,7 +13,8 @@ import xarray as xr
 
 from ..analysis.functions import with_metrics
 from ..errors import InputError, RunError
-from ..scoring.metric import Metric
+from ..metrics.metric import Metric
+from ..resume.describing import define_metric
 from ..store.cells import OK, Cells
 from ..store.definition import METRICS
 from ..store.folder import RunFolder, with_source
@@ -22,7 +23,6 @@ from ..store.manifest import Manifest
 from ..store.merging import metric_difference
 from ..store.predictions import Predictions
 from ..store.recorder import owning, recording
-from ..study.identity.describing import define_metric
 from ..study.imports import Importer
 from ..study.metrics import check_metric, make_metrics, make_positive
 from .provenance import start_now

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..data.schemes import K_FOLD, LEAVE_ONE_OUT, SAME_K_FOLD
 from ..errors import InputError
-from ..evaluation.inner_folds import unreachable
 from ..labels import SCHEME, list_counts
+from ..methods.inner_folds import unreachable
+from ..resampling.schemes import K_FOLD, LEAVE_ONE_OUT, SAME_K_FOLD
 from ..study.design import Design
-from ..study.making import TRAIN_FRACTION
 from ..study.settings import DataPoint, Draw
 from ..study.sources import FixedSource
+from ..study.validation import TRAIN_FRACTION
 
 
 def check_resampling(design: Design, point: DataPoint, draw: Draw) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..analysis import statistics
-from ..analysis.table import Table
+from ..analysis.stats import statistics
+from ..analysis.tables.table import Table
 from ..errors import InputError
 from ..labels import FANS_FAMILY, describe_point, find_method
 

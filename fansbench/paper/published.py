@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from ..analysis.statistics import by_point
-from ..analysis.table import Table
+from ..analysis.stats.statistics import by_point
+from ..analysis.tables.table import Table
 from ..labels import describe_point, plain_spelling
 
 MISS = 1.5  # points

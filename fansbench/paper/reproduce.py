@@ -10,7 +10,7 @@ import xarray as xr
 from ..analysis.report.blocks import Block, Folded, Heading, Picture, Tabular, Text
 from ..analysis.report.page import write_page
 from ..analysis.report.sections import Report
-from ..analysis.table import Table
+from ..analysis.tables.table import Table
 from ..data.simulations import SIMULATIONS
 from ..errors import DownloadError, unknown
 from ..execution.clusters.launch import Launch

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.schemes import LEAVE_ONE_OUT
 from ..labels import TIMES, VARIABLES
+from ..resampling.schemes import LEAVE_ONE_OUT
 from .definition import Definition
 from .record import Kept, Record, metric_of
 

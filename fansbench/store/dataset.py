@@ -10,8 +10,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..data.schemes import HOLD_OUT, IF_RESHUFFLED, OTHER, TEST_SET
 from ..labels import CHOSEN, FOLD, NEEDS, RESERVED, SCHEME, TIMES
+from ..resampling.schemes import HOLD_OUT, IF_RESHUFFLED, OTHER, TEST_SET
 from .cells import OK, STATES, Cells
 from .definition import Definition
 from .manifest import Manifest

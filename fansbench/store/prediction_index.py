@@ -9,7 +9,7 @@ import xarray as xr
 
 from ..errors import unknown
 from ..labels import find_value
-from ..scoring.prediction import Tested
+from ..metrics.prediction import Tested
 from .cells import OK, Cells
 from .dataset import coordinates_of
 from .folder import RunFolder

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..scoring.prediction import Prediction, Tested
+from ..metrics.prediction import Prediction, Tested
 from .record import Kept, Record
 
 PREDICTIONS = "predictions"

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple, Self
 
-from ..data.schemes import HOLD_OUT
+from ..resampling.schemes import HOLD_OUT
 
 
 class Origin(NamedTuple):

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..data.schemes import TEST_SET
 from ..labels import NEEDS, SCHEME, SPLIT_ID
+from ..resampling.schemes import TEST_SET
 from .definition import DataEntry, Definition
 
 _DIGEST_BYTES = 6  # few enough for a float, which an outer join can pad with NaN

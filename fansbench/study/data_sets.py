@@ -11,13 +11,13 @@ from typing import Any
 
 from ..data import uci
 from ..data.arrays import from_arrays
-from ..data.given import Data, from_data
-from ..data.readers.files import DataFile, read_table
-from ..data.readers.openml import is_address
-from ..data.shelf import Held, Shelf
+from ..data.disk_tables import Held, Shelf
+from ..data.io.files import DataFile, read_table
+from ..data.io.openml import is_address
 from ..data.simulations import SIMULATIONS
 from ..data.suites import is_pattern, members
 from ..data.table import Table
+from ..data.user_data import Data, from_data
 from ..errors import InputError, unknown
 from .imports import Importer
 from .sources import Download, FixedSource, FunctionSource, Simulation, Source

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.resampling import Resampling
 from ..data.table import Table
 from ..errors import InputError, unknown
 from ..labels import FOLD, Label, dimensions, find_value
-from ..scoring.metric import Metric
+from ..metrics.metric import Metric
+from ..resampling.resampling import Resampling
 from .cv import CrossValidation
 from .grid import Dimension
 from .methods import Learner

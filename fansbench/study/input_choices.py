@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ..data.encoding import FORMS
 from ..errors import InputError
-from ..evaluation.inputs import Choice
 from ..labels import list_some
+from ..methods.inputs.rule import Choice
 from .design import Design
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..data.readers.openml import is_address
+from ..data.io.openml import is_address
 from ..data.suites import existing_part, is_pattern, stem_of
 from ..documents import read_toml
 from ..errors import InputError, unknown
@@ -16,10 +16,10 @@ from ..labels import PAPER_METHODS, find_method, plain_spelling
 from .data_sets import with_file_options
 from .design import Design
 from .imports import Importer
-from .making import make_design, with_run_options
 from .methods import BUILT_IN_PARAMETERS, by_label, label_of
 from .named import NAMED
 from .study import Study
+from .validation import make_design, with_run_options
 
 BUILT_IN_STUDIES = {
     path.stem: path for path in sorted(Path(__file__).parent.glob("built_in/*.toml"))

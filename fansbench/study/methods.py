@@ -19,8 +19,8 @@ from ..classifiers.estimators import (
     FANSClassifier,
 )
 from ..errors import InputError, describe_error, unknown
-from ..evaluation.boosters import library_of, set_worker_defaults, unfitted_copy
-from ..evaluation.structure import components, has_own_code
+from ..methods.boosters import library_of, set_worker_defaults, unfitted_copy
+from ..methods.structure import components, has_own_code
 from .imports import Importer, is_import_path
 from .named import NAMED, OPTIONAL, known_name
 from .searches import make_search

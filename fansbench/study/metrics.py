@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import log_loss
 
+from ..catch_warnings import caught_warnings
 from ..errors import InputError, describe_error, unknown
 from ..labels import RESERVED, VARIABLES, to_label
-from ..scoring.meanings import interpret
-from ..scoring.metric import Metric
-from ..scoring.prediction import Prediction
-from ..warning_net import caught_warnings
+from ..metrics.lookup import interpret
+from ..metrics.metric import Metric
+from ..metrics.prediction import Prediction
 from .imports import Importer
 
 

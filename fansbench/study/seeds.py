@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..evaluation.seeding import draw_seed
 from ..labels import Label, to_label
+from ..methods.seeding import draw_seed
 
 
 class Streams(NamedTuple):

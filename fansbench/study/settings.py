@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.encoding import Input, Sample, features_of
-from ..data.resampling import Resampling
 from ..data.splits import Rows, Split, Splits
 from ..data.table import Table
 from ..errors import InputError, describe_error
-from ..evaluation.columns import is_all_numbers
-from ..evaluation.groups import prepare_for_routing
-from ..evaluation.inner_folds import keep_groups_apart
-from ..evaluation.inputs import InputRule
-from ..evaluation.preparation import Preparation
 from ..labels import Label, describe_point
+from ..methods.groups import prepare_for_routing
+from ..methods.inner_folds import keep_groups_apart
+from ..methods.inputs.columns import is_all_numbers
+from ..methods.inputs.rule import InputRule
+from ..methods.preparation import Preparation
+from ..resampling.resampling import Resampling
 from ..supervision import Stopped
 from .bayes import BayesClassifier
 from .methods import Learner

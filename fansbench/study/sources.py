@@ -9,9 +9,9 @@ import numpy as np
 
 from ..data import uci
 from ..data.arrays import from_arrays, parse_as_file
-from ..data.given import Data, from_data
 from ..data.simulations import check_parameters, relevant_features
 from ..data.table import Table
+from ..data.user_data import Data, from_data
 from ..errors import InputError
 from ..supervision import supervised
 

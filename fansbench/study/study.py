@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..labels import PAPER_METHODS, list_some
 from .design import Design
 from .imports import Importer
-from .making import make_design
+from .validation import make_design
 
 
 class _Cell(NamedTuple):

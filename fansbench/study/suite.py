@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ..data.readers.files import DataFile, as_table, read_raw
-from ..data.readers.ids import UndecidedId
-from ..data.readers.roles import as_list, matches, names_of
-from ..data.shelf import Shelf
+from ..data.disk_tables import Shelf
+from ..data.io.columns.ids import UndecidedId
+from ..data.io.files import DataFile, as_table, read_raw
+from ..data.io.roles import as_list, matches, names_of
 from ..data.suites import labels_of, members
 from ..data.table import Table
 from ..errors import InputError, unknown

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from ..errors import InputError
-from ..scoring.meanings import sklearn_metric
+from ..metrics.lookup import sklearn_metric
 from .imports import Importer, is_users_file
 from .methods import Method
 

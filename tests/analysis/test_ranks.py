@@ -9,8 +9,8 @@ from sklearn.metrics import hinge_loss, make_scorer, zero_one_loss
 from toys import blobs
 
 from fansbench import InputError, Study
-from fansbench.analysis import ranks
-from fansbench.analysis.scores import known_direction, scores_of
+from fansbench.analysis.stats import ranks
+from fansbench.analysis.stats.scores import known_direction, scores_of
 
 
 def published(values, name="accuracy"):

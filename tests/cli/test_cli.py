@@ -10,7 +10,7 @@ from distributed import Client
 from toys import blobs, write_study
 
 import fansbench
-from fansbench.analysis.statistics import study_of
+from fansbench.analysis.stats.statistics import study_of
 
 FOLDER = Path(__file__).parents[1] / "released/built-in"
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fansbench import DataFile, InputError
-from fansbench.data.readers.files import read_table
+from fansbench.data.io.files import read_table
 
 ROWS = 60
 SHUFFLED = np.random.default_rng(0).permutation(ROWS)

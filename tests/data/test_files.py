@@ -9,7 +9,7 @@ import pytest
 
 from fansbench import DataFile, InputError
 from fansbench.data.description import describe, doubts
-from fansbench.data.readers.files import read_table
+from fansbench.data.io.files import read_table
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.normal(0, 900, (30, 3)).round(2), columns=["durée", "b c", "d"])

@@ -15,7 +15,7 @@ import scipy.sparse
 import xlwt
 
 from fansbench import DataFile, InputError
-from fansbench.data.readers.files import read_table
+from fansbench.data.io.files import read_table
 
 KINDS = ["a", "b"] * 12
 

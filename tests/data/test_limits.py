@@ -8,7 +8,7 @@ import pytest
 import scipy.io
 
 from fansbench import DataFile, InputError
-from fansbench.data.readers import limits
+from fansbench.data.io import limits
 
 FRAME = pd.DataFrame({"x": [0.5, 1.5] * 15, "kind": ["a", "b"] * 15})
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from fansbench import DataFile, InputError, Study
-from fansbench.data.readers import openml
+from fansbench.data.io import openml
 
 HEADER = "@relation t\n@attribute row numeric\n@attribute user_id numeric\n@attribute note string\n"
 HEADER += "@attribute kind {a,b}\n@data\n"

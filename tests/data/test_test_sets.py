@@ -7,7 +7,7 @@ from toys import mixed_table
 
 from fansbench import Data, DataFile, InputError, Study
 from fansbench.data.description import doubts
-from fansbench.data.readers.files import read_table
+from fansbench.data.io.files import read_table
 
 X, Y = mixed_table()
 X = X.drop(columns="code")

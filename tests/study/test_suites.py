@@ -8,7 +8,7 @@ from toys import blobs
 
 import fansbench
 from fansbench import DataFile, InputError, Study
-from fansbench.data import shelf
+from fansbench.data import disk_tables as shelf
 from fansbench.execution.preflight import pack_design
 from fansbench.execution.scheduling import supply
 from fansbench.execution.worker import tables

@@ -11,12 +11,12 @@ import xarray as xr
 from ...errors import InputError
 from ...labels import list_some
 from ...store.manifest import Start
-from .. import ranks, statistics
-from ..comparison import cautions, compare, holm
-from ..journal import said_p
-from ..scores import Scores
-from ..table import number, scale_of
-from ..tables import by_method
+from ..stats import ranks, statistics
+from ..stats.comparison import cautions, compare, holm
+from ..stats.scores import Scores
+from ..tables.journal import said_p
+from ..tables.summaries import by_method
+from ..tables.table import number, scale_of
 
 
 def joined(names: Sequence[Any], last: str = "and") -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from ...errors import InputError
 from ...figures import to_vector
-from ..table import Table
+from ..tables.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,10 +11,10 @@ from matplotlib.ticker import MaxNLocator
 
 from ...errors import InputError
 from ...figures import look
-from ..curves import KINDS, Answers, Curve, as_test_sets, positive_of, subject
 from ..kept import PredictionsOf
-from ..statistics import has_folds
-from ..table import scale_of
+from ..plots.curves import KINDS, Answers, Curve, as_test_sets, positive_of, subject
+from ..stats.statistics import has_folds
+from ..tables.table import scale_of
 from .blocks import Picture
 from .canvas import Canvas, text_width
 

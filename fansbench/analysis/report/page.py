@@ -10,7 +10,7 @@ from pathlib import Path
 import jinja2
 
 from ...store.files import replace_file, writing
-from ..rendering import render
+from ..tables.rendering import render
 from .blocks import Block, Picture, Tabular, flattened
 
 _MAX_ROWS = 500

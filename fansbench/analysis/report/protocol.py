@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...data import schemes
 from ...labels import CHOSEN, FOLD, NO_CHANCE, SCHEME, list_some
+from ...resampling import schemes
 from ...store.definition import DataEntry
 from ...store.manifest import Manifest
 from ...store.results import Results
-from .. import statistics
-from ..scores import Scores
 from ..sketch import sketches_of
+from ..stats import statistics
+from ..stats.scores import Scores
 from .answer import counted, joined
 
 _PACKAGES = ("scikit-learn", "numpy", "scipy", "numba", "pandas")

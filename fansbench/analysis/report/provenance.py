@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ...store.results import Results
-from ..table import Table
+from ..tables.table import Table
 from .blocks import Block, Folded, Tabular, Text
 
 _MOST_FAILURES = 50

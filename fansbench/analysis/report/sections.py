@@ -14,11 +14,14 @@ from ...labels import CHOSEN, TIMES, describe_point
 from ...store.folder import RunFolder, with_source
 from ...store.prediction_index import PredictionIndex
 from ...store.predictions import Predictions
-from .. import journal, rank_plots, ranks, statistics, status
-from ..scores import Scores, direction, known_direction, scores_of
+from .. import status
+from ..plots import ranks as rank_plots
 from ..sketch import sketches_of
-from ..table import Table, number, scale_of
-from ..tables import Style, chosen_table
+from ..stats import ranks, statistics
+from ..stats.scores import Scores, direction, known_direction, scores_of
+from ..tables import journal
+from ..tables.summaries import Style, chosen_table
+from ..tables.table import Table, number, scale_of
 from . import answer, protocol, provenance
 from .blocks import Block, Folded, Heading, Tabular, Text, picture
 from .overview import TEST_SETS, overview

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite, check_array
 
-from ...kinds import as_days, as_pandas, category_names, is_date, settled
+from ...column_types import as_days, as_pandas, category_names, is_date, settled
 from ..codes import find_codes
 from ..kernels.exact import Doubles
 from ..kernels.rounds import Bins

@@ -10,8 +10,8 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from scipy.special import expit
 
+from ...column_types import MISSING
 from ...figures import blank, literal, panels
-from ...kinds import MISSING
 from ..explanation import FEW_VALUES, INTERCEPT
 from ..kernels.exact import Doubles
 from ..kernels.rounds import Indices

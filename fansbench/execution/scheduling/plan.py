@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...evaluation.choice import evaluation_for
-from ...evaluation.plain import PlainFit
+from ...methods.evaluation.choice import evaluation_for
+from ...methods.evaluation.plain import PlainFit
 from ...study.design import Design
 from ...study.settings import DataPoint, Setting
 

@@ -10,24 +10,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...data.schemes import IF_RESHUFFLED, LEAVE_ONE_OUT, TEST_SET
-from ...evaluation.choice import evaluation_for
-from ...evaluation.groups import fit
-from ...evaluation.protocol import Evaluated, Evaluation, Problem
-from ...evaluation.structure import chosen_parameters, has_own_code
-from ...evaluation.timing import Clock, ProcessClock
+from ...catch_warnings import caught_warnings
 from ...labels import NO_CHANCE, VARIABLES, to_label
+from ...methods.evaluation.choice import evaluation_for
+from ...methods.evaluation.protocol import Evaluated, Evaluation, Problem
+from ...methods.evaluation.timing import Clock, ProcessClock
+from ...methods.groups import fit
+from ...methods.structure import chosen_parameters, has_own_code
+from ...metrics.built_in import BY_ROW
+from ...metrics.lookup import STANDARD
+from ...metrics.metric import score_model, score_prediction
+from ...metrics.prediction import Tested
 from ...randomness import seed_global_generators
-from ...scoring.built_in import BY_ROW
-from ...scoring.meanings import STANDARD
-from ...scoring.metric import score_model, score_prediction
-from ...scoring.prediction import Tested
+from ...resampling.schemes import IF_RESHUFFLED, LEAVE_ONE_OUT, TEST_SET
 from ...store.predictions import pack_prediction
 from ...store.record import Cost, Record
 from ...study.design import Design
 from ...study.settings import DataPoint, Draw, Setting
 from ...study.sources import FixedSource
-from ...warning_net import caught_warnings
 from ..provenance import origin, peak_megabytes
 from ..scheduling.plan import Unit
 

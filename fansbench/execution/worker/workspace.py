@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 import sklearn
 from threadpoolctl import ThreadpoolController
 
+from ...catch_warnings import caught_warnings
 from ...errors import RunError
-from ...evaluation.timing import ProcessClock, thread_clock
+from ...methods.evaluation.timing import ProcessClock, thread_clock
 from ...study.design import Design
 from ...study.imports import Importer
 from ...study.sources import FixedSource
-from ...warning_net import caught_warnings
 from ..provenance import LIBRARIES, origin, versions
 from ..scheduling.plan import Unit
 from .compiling import compile_kernels

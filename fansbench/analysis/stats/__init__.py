@@ -1,0 +1,1 @@
+"""Summarises results, and tests the differences between methods."""

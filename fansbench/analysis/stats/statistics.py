@@ -1,0 +1,175 @@
+"""Summaries over `repetition` and `fold`. docs/results.md has the formulas."""
+
+import json
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from ...errors import InputError, unknown
+from ...labels import FOLD, SCHEME, SPLIT_ID, list_some
+from ...resampling.schemes import HOLD_OUT, LEAVE_ONE_OUT
+from ...store.dataset import OF_CROSS_VALIDATION
+
+Doubles = NDArray[np.float64]
+
+
+def study_of(dataset: xr.Dataset) -> dict[str, Any]:
+    """Its definition, as a run folder keeps it. Not to be changed."""
+    return dict(parsed(dataset.attrs.get("study", "{}")))
+
+
+parsed = lru_cache(4)(json.loads)  # a report asks for each attribute hundreds of times
+
+
+def varying(dataset: xr.Dataset) -> list[str]:
+    """The grid's dimensions that have more than one value."""
+    sizes, others = next(iter(dataset.data_vars.values())).sizes, split_dimensions(dataset)
+    return [str(n) for n, size in sizes.items() if size > 1 and n not in ("classifier", *others)]
+
+
+def data_label(dataset: xr.Dataset, place: dict[str, Any]) -> str:
+    """That of the data set at a place, or "" for a lone one."""
+    selected = np.ravel(dataset["dataset"].values)[0] if "dataset" in dataset.coords else ""
+    return str(place.get("dataset", selected))
+
+
+def is_averaged(dataset: xr.Dataset, metric: str) -> bool:
+    """As published figures are."""
+    values = dataset.get(metric)
+    return values is not None and "repetition" not in (*values.dims, *values.coords)
+
+
+def has_folds(dataset: xr.Dataset) -> bool:
+    return FOLD in dataset.dims and dataset[FOLD].attrs.get("long_name") == OF_CROSS_VALIDATION
+
+
+def split_dimensions(dataset: xr.Dataset) -> list[str]:
+    return ["repetition", FOLD] if has_folds(dataset) else ["repetition"]
+
+
+def check_metric(dataset: xr.Dataset, metric: str) -> None:
+    if metric not in (metrics := [name for name in dataset.data_vars if name != "status"]):
+        raise InputError(f"{unknown('metric', metric, metrics)} `fansbench score` adds others.")
+
+
+def check_same_rows(values: xr.DataArray) -> None:
+    """Refuse to pair the methods' values where they are known to come from different rows."""
+    # A fold that was selected before xr.concat becomes a coordinate along the methods.
+    for name in (SPLIT_ID, FOLD):
+        if name not in values.coords or "classifier" not in values[name].dims:
+            continue
+        ids = values[name].where(values.notnull())
+        differs = ids > ids.min("classifier")
+        if differs.any():
+            methods = list_some(values["classifier"].values.tolist())
+            raise InputError(
+                f"The results of {methods} were not all made on the same rows, so they cannot be "
+                "paired. Run them with the same data, seed and resampling, as in one study."
+            )
+
+
+def by_split(dataset: xr.Dataset, metric: str) -> xr.DataArray:
+    """A metric with `classifier` first and `repetition` and any `fold` last, even after `.sel`.
+
+    A repetition with an unfinished fold is NaN, since its other folds would bias the mean.
+    """
+    check_metric(dataset, metric)
+    values = dataset[metric]
+    _check_each_counts_once(values)
+    if has_folds(dataset) and "status" in dataset:
+        values = values.where(dataset["status"].isin(["ok", "skipped"]).all(FOLD))
+    return _arranged(dataset, values)
+
+
+def _check_each_counts_once(values: xr.DataArray) -> None:
+    """Refuse the copies that `xr.concat` makes of runs that overlap."""
+    methods = values.indexes.get("classifier", pd.Index([]))
+    if methods.has_duplicates:
+        raise InputError(f"The classifier {methods[methods.duplicated()][0]!r} is there twice.")
+    if SPLIT_ID in values.coords and "repetition" in values[SPLIT_ID].dims:
+        ids = np.sort(values[SPLIT_ID].variable.transpose(..., "repetition").values)
+        if (np.diff(ids) == 0).any():
+            raise InputError(
+                "Some repetitions are there twice, and would count as new ones. Keep each once, "
+                "or run more repetitions into one folder."
+            )
+
+
+def _arranged(dataset: xr.Dataset, values: xr.DataArray) -> xr.DataArray:
+    ends = [name for name in ("classifier", "repetition") if name not in values.dims]
+    if "repetition" in ends and "repetition" not in values.coords:
+        raise InputError(
+            "These results have no 'repetition': select with .sel, but do not average."
+        )
+    return values.expand_dims(ends).transpose("classifier", ..., *split_dimensions(dataset))
+
+
+def values_of(dataset: xr.Dataset, metric: str) -> xr.DataArray:
+    """With `classifier` first and `repetition` last, each the mean of its folds."""
+    values = by_split(dataset, metric)
+    return values.mean(FOLD) if has_folds(dataset) else values
+
+
+def as_rows(dataset: xr.Dataset, values: xr.DataArray) -> tuple[pd.Index, Doubles]:
+    """Repetitions by folds, for each combination of the other dimensions."""
+    names = [name for name in values.dims if name not in split_dimensions(dataset)]
+    levels = [values[name].values for name in names]
+    if len(names) > 1:
+        index = pd.MultiIndex.from_product(levels, names=names)
+    else:
+        index = pd.Index(levels[0], name=names[0]) if names else pd.RangeIndex(1)
+    folds = dataset.sizes[FOLD] if has_folds(dataset) else 1
+    return index, values.values.reshape(len(index), values.sizes["repetition"], folds)
+
+
+def of_each_row(dataset: xr.Dataset, values: xr.DataArray, name: str) -> NDArray[Any]:
+    """A coordinate of the data, for each of the rows that `as_rows` gives."""
+    first = values.isel(dict.fromkeys(split_dimensions(dataset), 0), drop=True)
+    known = name != SCHEME or (SCHEME in dataset.coords and SCHEME not in dataset.dims)
+    coordinate = dataset[name] if known else xr.DataArray(HOLD_OUT)
+    return np.ravel(coordinate.variable.set_dims(dict(first.sizes)).values)
+
+
+def summary(dataset: xr.Dataset, metric: str) -> pd.DataFrame:
+    index, rows = as_rows(dataset, values := by_split(dataset, metric))
+    # Rows may have no values, or infinite ones.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        frame = pd.DataFrame(np.nanmean(rows, axis=2), index)
+        n, sd = frame.count(axis=1), frame.std(axis=1)
+        se, median = sd / np.sqrt(n), frame.median(axis=1)
+        if has_folds(dataset):
+            folds = pd.DataFrame(rows.reshape(len(index), -1), index)
+            pooled = of_each_row(dataset, values, SCHEME) == LEAVE_ONE_OUT
+            spread = folds.std(axis=1).mask(pooled & (folds.nunique(axis=1) == 1))
+            sd, median = (
+                sd.mask(n == 1, spread),
+                median.mask((n == 1) & ~pooled, folds.median(axis=1)),
+            )
+        mean = frame.mean(axis=1)
+    return pd.DataFrame({"mean": mean, "sd": sd, "se": se, "median": median, "n": n})
+
+
+def count_not_finite(dataset: xr.Dataset, metric: str) -> int:
+    """Finished cells without a finite value, of the methods to which the metric applies."""
+    by_split(dataset, metric)
+    values = _arranged(dataset, dataset[metric])
+    finished = dataset["status"] == "ok" if "status" in dataset else values.notnull()
+    applies = values.notnull().any(values.dims[1:])
+    return int((finished & applies & ~np.isfinite(values)).sum())
+
+
+def places(index: pd.Index) -> Iterator[dict[str, Any]]:
+    for place in index:
+        labels = place if isinstance(index, pd.MultiIndex) else (place,)
+        yield {str(k): v for k, v in zip(index.names, labels, strict=True) if k}
+
+
+def by_point(table: pd.DataFrame) -> Iterator[tuple[dict[str, Any], dict[Any, Any]]]:
+    """Each row of a summary or a comparison, after its place in the grid."""
+    return zip(places(table.index), table.to_dict("records"), strict=True)

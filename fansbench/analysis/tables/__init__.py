@@ -1,0 +1,1 @@
+"""Makes tables of results, and writes them in each format."""

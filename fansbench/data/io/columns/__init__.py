@@ -1,0 +1,1 @@
+"""Works out what the cells of a column mean: numbers, dates, ids or categories."""

@@ -1,0 +1,1 @@
+"""Chooses the form in which a method gets a table."""

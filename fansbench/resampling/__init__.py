@@ -1,0 +1,1 @@
+"""Splits a table into training and test rows."""
