@@ -14,7 +14,9 @@ PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("doc
 
 
 def examples(page):
-    return re.findall(r"```python\n(.*?)```", PAGES[page].read_text(encoding="utf-8"), re.DOTALL)
+    """Each block of Python, with the block of text right below it that shows what it prints."""
+    pattern = r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?"
+    return re.findall(pattern, PAGES[page].read_text(encoding="utf-8"), re.DOTALL)
 
 
 @pytest.fixture(autouse=True)
@@ -24,9 +26,14 @@ def _shared_cluster_and_empty_folder(client, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
-def test_the_examples_run(page):
+def test_the_examples_print_what_the_page_shows(page, capsys):
     Path("paper-results").symlink_to(ROOT / "paper-results")
-    exec("\n".join(examples(page)), namespace := {"__name__": "example"})
+    namespace = {"__name__": "example"}
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    for code, shown in examples(page):
+        exec(code, namespace)
+        printed = capsys.readouterr().out
+        assert not shown or doctest.OutputChecker().check_output(shown, printed, flags), printed
     assert "ds" not in namespace or (namespace["ds"].status == "ok").all()
 
 

@@ -11,7 +11,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from fansbench.analysis.tables.summaries.table import p_value
 from toys import Centroids, blobs
 
 import fansbench
@@ -19,6 +18,7 @@ from fansbench import InputError, Study
 from fansbench.analysis.report import answer
 from fansbench.analysis.report.page import write_page
 from fansbench.analysis.report.sections import Report
+from fansbench.analysis.tables.table import p_value
 from fansbench.store.folder import RunFolder
 from fansbench.store.manifest import Start
 

@@ -5,11 +5,11 @@ import time
 import numpy as np
 import pytest
 import xarray as xr
-from fansbench.analysis.plots.grid.ranks import against_time
 from sklearn.naive_bayes import GaussianNB
 from toys import blobs
 
 from fansbench import Study
+from fansbench.analysis.plots.ranks import against_time
 from fansbench.methods.evaluation.timing import ProcessClock
 
 SPIN = "import time\nwhile time.process_time() < 0.3: pass\nprint(flush=True)\n"
