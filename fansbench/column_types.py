@@ -1,13 +1,14 @@
-"""The types of pandas columns: numbers, dates or text."""
+"""Tells and converts the types of pandas columns: numbers, dates or text."""
 
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.api import types
 
-MISSING = "(missing)"  # the name of a gap among categories
+MISSING = "(missing)"  # the category of a missing value
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 _DAY = pd.Timedelta(days=1)
 
@@ -35,7 +36,7 @@ def _pandas_column(column: "nw.Series[Any]") -> pd.Series:
 
 
 def settled(column: pd.Series) -> pd.Series:
-    """A column of Python objects as the numbers, dates or text that they are."""
+    """Convert a column of Python objects to the numbers, dates or text that they are."""
     if column.dtype != object:
         return column
     kind = types.infer_dtype(column.dropna())
@@ -59,18 +60,28 @@ def as_numbers_if_all_are(column: pd.Series) -> pd.Series:
 
 
 def category_names(values: Any) -> list[str]:
-    """A gap may have turned the category 1 into 1.0."""
-    return [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in values.tolist()]
+    """Name categories as text. 1.0 is "1", since a missing value makes integers floats."""
+    return [
+        str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+        for value in values.tolist()
+    ]
 
 
 def is_date(column: pd.Series) -> bool:
+    """Tell whether a column holds dates, periods or durations."""
     return column.dtype.kind in "mM" or isinstance(column.dtype, pd.PeriodDtype)
 
 
 def as_days(column: pd.Series) -> pd.Series:
-    """A duration's, or a date's since 1970."""
+    """Convert durations to days, and dates to days since 1970."""
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.start_time
     if column.dtype.kind == "M":
         column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
     return (column / _DAY).astype(float)
+
+
+def ascends(days: NDArray[np.float64]) -> bool:
+    """Say whether dates never go back, and do go forward. Missing ones are passed over."""
+    steps = np.diff(days[~np.isnan(days)])
+    return bool((steps >= 0).all() and steps.any())

@@ -1,1 +1,1 @@
-"""Where rows come from: simulations, UCI downloads and users' files."""
+"""Makes tables of simulations, users' arrays and files, and encodes them for the methods."""

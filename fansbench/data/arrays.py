@@ -11,21 +11,38 @@ from scipy import sparse
 
 from ..column_types import as_days, as_numbers_if_all_are, as_pandas, is_date, settled
 from ..errors import InputError
-from .classes import checked_array, checked_classes, unlabelled_notes
-from .containers import count_rows, digest_rows, is_frame, take_rows
-from .io.columns.conversion import convert
+from .classes import check_classes, unlabelled_notes
+from .containers import digest_rows, is_frame, take_rows
 from .table import Table, make_table
 
 
+def from_arrays(X: Any, y: Any) -> Table:
+    X, y = checked_shapes(X, y)
+    if is_frame(X):
+        table = _from_frame(X, y)
+    elif isinstance(X, np.ndarray) and X.ndim == 2:
+        table = _from_array(X, y)
+    else:
+        table = _without_columns(X, y)
+    if isinstance(y, pd.Series):
+        table = table._replace(y_index=y.index[y.notna()])
+    return table
+
+
+def parse_as_file(X: pd.DataFrame, y: pd.Series) -> Table:
+    """Make the table of a UCI data set, whose features are all numbers."""
+    return make_table(X, y, [])
+
+
 def checked_shapes(X: Any, y: Any) -> tuple[Any, Any]:
-    """Check that there is a class for each row, and give X in a form whose rows can be taken."""
-    X = _indexable(X)
+    """Check that there is a class for each row, and return X in a form whose rows can be taken."""
+    X = _as_indexable(X)
     if nw.dependencies.is_into_series(y) and not isinstance(y, pd.Series):
         labels = nw.from_native(y, series_only=True)
         y = pd.Series(labels.to_list(), name=labels.name)
     if np.ndim(y) == 2 and np.shape(y)[1] == 1:
         y = np.ravel(y)
-    shape = _shape_of(X)
+    shape = (len(X),) if isinstance(X, list) else tuple(getattr(X, "shape", ()))
     if not shape or 0 in shape or np.ndim(y) != 1 or shape[0] != len(y):
         raise InputError(
             f"X must have a row for each class in y, but their shapes are {shape} and "
@@ -34,13 +51,7 @@ def checked_shapes(X: Any, y: Any) -> tuple[Any, Any]:
     return X, y
 
 
-def _shape_of(X: Any) -> tuple[int, ...]:
-    if hasattr(X, "shape"):
-        return tuple(X.shape)
-    return (len(X),) if isinstance(X, list) else ()
-
-
-def _indexable(X: Any) -> Any:
+def _as_indexable(X: Any) -> Any:
     if sparse.issparse(X):
         return X.tocsr()
     if is_frame(X) or nw.dependencies.is_into_series(X):
@@ -64,90 +75,58 @@ def _is_list_of_rows(X: Any) -> bool:
     return all(isinstance(value, str) or not isinstance(value, Sized) for value in X[0])
 
 
-def from_arrays(X: Any, y: Any) -> Table:
-    X, y = checked_shapes(X, y)
-    if is_frame(X):
-        table = _from_frame(X, y)
-    elif isinstance(X, np.ndarray) and X.ndim == 2:
-        table = _from_array(X, y)
-    else:
-        table = _without_columns(X, y)
-    if isinstance(y, pd.Series):
-        table = table._replace(y_index=y.index[y.notna()])
-    return table
-
-
 def _from_array(X: Any, y: Any) -> Table:
     is_numeric = X.dtype.kind in "fiub"
     if is_numeric and isinstance(y, np.ndarray) and y.dtype.kind in "iubU":
         # Spares each repetition of a simulation the milliseconds that pandas takes.
+        check_classes("y", *np.unique(y, return_counts=True))
         names = [f"x{j}" for j in range(X.shape[1])]
-        table = Table(np.array(X, float, order="C"), names, {}, checked_array(y), "y", [])
+        table = Table(np.array(X, float, order="C"), names, {}, y.copy(), "y", [])
     else:
         frame = pd.DataFrame(X).add_prefix("x")
-        table = _from_frame(frame if is_numeric else frame.apply(as_numbers_if_all_are), y)
+        if not is_numeric:
+            frame = frame.apply(as_numbers_if_all_are)
+        table = _from_frame(frame, y)
     spells_numbers = X.dtype.kind in "SU" and not table.categories
-    given = None if X.dtype == float or spells_numbers else _labelled_rows(X, y)
-    return table._replace(origin="array", given=given)
+    original = None if X.dtype == float or spells_numbers else _labelled_rows(X, y)
+    return table._replace(origin="array", given=original)
 
 
 def _without_columns(X: Any, y: Any) -> Table:
     """Make the table of a sparse matrix, or of documents, images or other objects."""
-    target = _target(y)
-    given = _labelled_rows(X, y)
-    return Table(
-        values=np.empty((count_rows(given), 0)),
-        names=[],
-        categories={},
-        y=checked_classes(target.dropna()),
-        target=str(target.name),
-        notes=unlabelled_notes(target),
+    target = _as_target(y)
+    table = make_table(pd.DataFrame(index=target.index), target, unlabelled_notes(target))
+    original = _labelled_rows(X, y)
+    return table._replace(
         origin="sparse" if sparse.issparse(X) else "objects",
-        given=given,
-        row_digests=digest_rows(given),
-        row_ids=np.flatnonzero(target.notna()) if target.hasnans else None,
-        unlabelled=int(target.isna().sum()),
+        given=original,
+        row_digests=digest_rows(original),
     )
 
 
-def _labelled_rows(X: Any, y: Any) -> Any:
-    return take_rows(X, np.flatnonzero(_target(y).notna()))
+def _from_frame(X: Any, y: Any) -> Table:
+    target = _as_target(y)
+    frame = as_pandas(X).set_axis(target.index)
+    frame = frame.set_axis([str(name) for name in frame.columns], axis=1)
+    if not frame.columns.is_unique:
+        raise InputError(f"X repeats the column {frame.columns[frame.columns.duplicated()][0]!r}.")
+    dates: tuple[int, ...] = ()
+    if not (frame.dtypes == np.float64).all():
+        columns = [settled(column) for _, column in frame.items()]
+        dates = tuple(j for j, column in enumerate(columns) if is_date(column))
+        frame = pd.DataFrame({column.name: _as_numbers_or_categories(column) for column in columns})
+    table = make_table(frame, target, unlabelled_notes(target), allow_infinity=True)
+    original = None if _is_plain(X) else _labelled_rows(_with_usable_names(X), y)
+    return table._replace(origin="frame", given=original, dates=dates)
 
 
-def parse_as_file(X: pd.DataFrame, y: Any) -> Table:
-    """Takes text that spells numbers for numbers, and dates for text."""
-    X, target = _numbered(X), _target(y)
-    X = X.astype({name: "string" for name, dtype in X.dtypes.items() if _is_loose(dtype)})
-    return make_table(convert(X, ".", ()).frame, target, unlabelled_notes(target))
-
-
-def _is_loose(dtype: Any) -> bool:
-    return not (types.is_numeric_dtype(dtype) or isinstance(dtype, pd.CategoricalDtype))
-
-
-def _numbered(X: pd.DataFrame) -> pd.DataFrame:
-    X = X.set_axis(range(1, len(X) + 1)).set_axis([str(name) for name in X.columns], axis=1)
-    if not X.columns.is_unique:
-        raise InputError(f"X repeats the column {X.columns[X.columns.duplicated()][0]!r}.")
-    return X
-
-
-def _target(y: Any) -> pd.Series:
+def _as_target(y: Any) -> pd.Series:
     target = pd.Series(y).set_axis(range(1, len(y) + 1))
     return target.rename(target.name or "y")
 
 
-def _from_frame(X: Any, y: Any) -> Table:
-    frame = _numbered(as_pandas(X))
-    target = _target(y)
-    dates: tuple[int, ...] = ()
-    if not (frame.dtypes == np.float64).all():
-        columns = {name: settled(column) for name, column in frame.items()}
-        dates = tuple(j for j, column in enumerate(columns.values()) if is_date(column))
-        frame = pd.DataFrame({name: _as_number_or_text(each) for name, each in columns.items()})
-    table = make_table(frame, target, unlabelled_notes(target), allow_infinity=True)
-    given = None if _is_plain(X) else _labelled_rows(_with_usable_names(X), y)
-    return table._replace(origin="frame", given=given, dates=dates)
+def _labelled_rows(X: Any, y: Any) -> Any:
+    return take_rows(X, np.flatnonzero(pd.Series(y).notna()))
 
 
 def _is_plain(X: Any) -> bool:
@@ -161,13 +140,13 @@ def _is_plain(X: Any) -> bool:
 
 
 def _with_usable_names(X: Any) -> Any:
-    """scikit-learn refuses a frame whose names are partly text and partly numbers."""
+    """Make all names text where only some are, since scikit-learn refuses such a frame."""
     if isinstance(X, pd.DataFrame) and len({isinstance(name, str) for name in X.columns}) > 1:
         return X.rename(columns=str)
     return X
 
 
-def _as_number_or_text(column: pd.Series) -> pd.Series:
+def _as_numbers_or_categories(column: pd.Series) -> pd.Series:
     if is_date(column):
         return as_days(column)
     if column.dtype.kind == "c":

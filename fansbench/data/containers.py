@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..column_types import as_pandas
 from ..errors import InputError, describe_error
 from .splits import Rows
 
@@ -21,8 +22,9 @@ def is_frame(X: Any) -> bool:
     return bool(nw.dependencies.is_into_dataframe(X))
 
 
-def count_rows(X: Any) -> int:
-    return int(X.shape[0] if hasattr(X, "shape") else len(X))
+def column_names(X: Any) -> list[Any]:
+    """List the names of a data frame's columns. Any other container has none."""
+    return list(as_pandas(X[:0]).columns) if is_frame(X) else []
 
 
 def take_rows(X: Any, rows: Rows) -> Any:
@@ -47,7 +49,7 @@ def without_column(frame: Any, name: Any) -> Any:
     return nw.from_native(frame, eager_only=True).drop(name).to_native()
 
 
-def concatenated(first: Any, second: Any) -> Any:
+def concatenate_rows(first: Any, second: Any) -> Any:
     """Put the rows of `second` after those of `first`, in the container of `first`."""
     if sparse.issparse(first):
         return sparse.vstack([first, type(first)(second)], format="csr")

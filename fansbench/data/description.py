@@ -1,4 +1,4 @@
-"""What a run says about a table, and what it warns of."""
+"""Says what a table holds, and warns of what in it may spoil a study."""
 
 import re
 from collections.abc import Iterator
@@ -10,42 +10,44 @@ import pandas as pd
 from ..labels import list_counts, list_some
 from .classes import RARE
 from .encoding import MAX_CATEGORIES
-from .io.columns.conversion import spells_numbers
+from .io.columns.numerals import spells_numbers
 from .table import Table
 
-SMALL_CLASS = 20
+_SMALL_CLASS = 20
+_FEWEST_IDS = 20
+_FEWEST_GROUPS = 8  # a column with fewer values is more likely a strong feature
 _MANY_DUPLICATES = 0.05
-_FEW_GROUPS = 8  # a column with fewer values is more likely a strong feature
 
 
 def facts(table: Table) -> dict[str, Any]:
-    """For the table of data sets, which is made without the data."""
-    counts, gaps = np.unique(table.y, return_counts=True)[1], np.isnan(table.values).sum(axis=0)
+    """Count what the report's table of data sets shows, since that is made without the data."""
+    _, class_sizes = np.unique(table.y, return_counts=True)
+    missing = np.isnan(table.values).sum(axis=0)
     return {
         "rows": len(table.y),
         "features": table.feature_count,
         "categorical": len(table.categories),
-        "classes": len(counts),
-        "smallest class": int(counts.min()),
-        "largest class": int(counts.max()),
-        "missing cells": int(gaps.sum()),
-        "missing numbers": int(np.delete(gaps, list(table.categories)).sum()),
+        "classes": len(class_sizes),
+        "smallest class": int(class_sizes.min()),
+        "largest class": int(class_sizes.max()),
+        "missing cells": int(missing.sum()),
+        "missing numbers": int(np.delete(missing, list(table.categories)).sum()),
         "groups": 0 if table.groups is None else table.count_units(),
         "test rows": 0 if table.test_from is None else len(table.y) - table.test_from,
     }
 
 
 def describe_briefly(table: Table) -> str:
-    shape = "{rows:,} rows, {features:,} features, {classes} classes".format(**facts(table))
-    return " ".join([f"{shape} in {table.target!r}.", *table.notes, *_dates_line(table)])
-
-
-def _dates_line(table: Table) -> list[str]:
-    return [f"Dates: {list_some([table.names[j] for j in table.dates])}."] if table.dates else []
+    """Describe a table in one line."""
+    shape = f"{len(table.y):,} rows, {table.feature_count:,} features"
+    sentences = [f"{shape}, {len(np.unique(table.y))} classes in {table.target!r}.", *table.notes]
+    if table.dates:
+        sentences.append(f"Dates: {_list_columns(table, table.dates)}.")
+    return " ".join(sentences)
 
 
 def describe(table: Table) -> Iterator[str]:
-    names = table.names
+    """Describe a table, line by line."""
     features = f"{table.feature_count:,} features"
     if table.origin == "objects":
         features = f"each a {type(next(iter(table.given))).__name__}"
@@ -54,27 +56,57 @@ def describe(table: Table) -> Iterator[str]:
     if table.test_from is not None:
         yield f"The last {len(table.y) - table.test_from:,} rows are the fixed test set."
     if table.groups is not None:
-        yield f"{len(np.unique(table.groups)):,} groups, each kept on one side of a split."
+        yield f"{table.count_units():,} groups, each kept whole in every split."
     yield from table.notes
     if table.categories:
-        yield f"Text columns: {list_some([names[j] for j in table.categories])}."
-    if many := [names[j] for j, each in table.categories.items() if len(each) > MAX_CATEGORIES]:
-        yield f"Encoding keeps only the {MAX_CATEGORIES} commonest values of: {list_some(many)}."
-    yield from _dates_line(table)
-    if (missing := np.isnan(table.values)).any():
-        columns = list_some([names[j] for j in np.flatnonzero(missing.any(axis=0))])
+        yield f"Text columns: {_list_columns(table, table.categories)}."
+    truncated = [j for j, values in table.categories.items() if len(values) > MAX_CATEGORIES]
+    if truncated:
+        columns = _list_columns(table, truncated)
+        yield f"Encoding keeps only the {MAX_CATEGORIES} commonest values of: {columns}."
+    if table.dates:
+        yield f"Dates: {_list_columns(table, table.dates)}."
+    missing = np.isnan(table.values).sum(axis=0)
+    if missing.any():
+        columns = _list_columns(table, np.flatnonzero(missing))
         yield f"{missing.sum():,} missing cell(s), in: {columns}."
 
 
+def _list_columns(table: Table, positions: Any) -> str:
+    return list_some([table.names[j] for j in positions])
+
+
 def doubts(table: Table) -> Iterator[str]:
+    """Yield a warning for each thing in a table that may make the scores misleading."""
     labels, counts = np.unique(table.y, return_counts=True)
-    if (small := counts < SMALL_CLASS).any():
-        classes = list_counts(labels[small], counts[small])
-        rare = (
-            f" Those under {RARE} can hardly be both learnt and tested; min_class_rows "
-            "(--min-class-rows) drops them."
-        ) * bool(counts.min() < RARE)
-        yield f"Classes under {SMALL_CLASS} rows give unsteady results: {classes}.{rare}"
+    is_small = counts < _SMALL_CLASS
+    if is_small.any():
+        classes = list_counts(labels[is_small], counts[is_small])
+        warning = f"Classes under {_SMALL_CLASS} rows give unsteady results: {classes}."
+        if counts.min() < RARE:
+            warning += (
+                f" Those under {RARE} can hardly be both learnt and tested; min_class_rows "
+                "(--min-class-rows) drops them."
+            )
+        yield warning
+    yield from _column_warnings(table)
+
+    rows = _row_hashes(table)
+    if table.test_from is None:
+        is_copy = rows.duplicated()
+        original = "an earlier row"
+    else:
+        yield from _test_set_warnings(table)
+        is_copy = rows.iloc[table.test_from :].isin(rows.iloc[: table.test_from])
+        original = "a training row, yet in the test set"
+    if is_copy.mean() > _MANY_DUPLICATES:
+        yield (
+            f"{is_copy.sum():,} rows ({is_copy.mean():.0%}) are duplicates of {original}. "
+            "Testing on copies of training rows makes every method look better."
+        )
+
+
+def _column_warnings(table: Table) -> Iterator[str]:
     for j, name in enumerate(table.names):
         if table.origin == "frame" and spells_numbers(table.categories.get(j, [])):
             yield (
@@ -89,21 +121,10 @@ def doubts(table: Table) -> Iterator[str]:
                 "value share their class. A method can learn the ids, so name it in groups "
                 "(--groups)."
             )
-    if (infinite := np.isinf(table.values).any(axis=0)).any():
-        columns = list_some([table.names[j] for j in np.flatnonzero(infinite)])
+    infinite = np.flatnonzero(np.isinf(table.values).any(axis=0))
+    if len(infinite):
+        columns = _list_columns(table, infinite)
         yield f"Most methods fail on infinite values, and these columns have some: {columns}."
-    rows = _row_hashes(table)
-    if table.test_from is None:
-        copies, what = rows.duplicated(), "an earlier row"
-    else:
-        yield from _test_set_doubts(table)
-        train, test = rows.iloc[: table.test_from], rows.iloc[table.test_from :]
-        copies, what = test.isin(train), "a training row, yet in the test set"
-    if copies.mean() > _MANY_DUPLICATES:
-        yield (
-            f"{copies.sum():,} rows ({copies.mean():.0%}) are duplicates of {what}. "
-            "Copies on both sides of a split make every method look better."
-        )
 
 
 def _row_hashes(table: Table) -> pd.Series:
@@ -112,38 +133,41 @@ def _row_hashes(table: Table) -> pd.Series:
     return pd.util.hash_pandas_object(table.frame(), index=False)
 
 
-def _test_set_doubts(table: Table) -> Iterator[str]:
+def _test_set_warnings(table: Table) -> Iterator[str]:
     if table.groups is not None and len(table.groups) < len(table.y):
         yield "The test set has no groups, so tests take its rows as independent."
     for j in table.categories:
-        train, test = table.values[: table.test_from, j], table.values[table.test_from :, j]
+        train = table.values[: table.test_from, j]
+        test = table.values[table.test_from :, j]
         if not (np.isin(test, train).any() or np.isnan(test).all()):
             yield f"No value of {table.names[j]!r} in the test set occurs in the training data."
 
 
 def _looks_like_groups(table: Table, j: int) -> bool:
-    known = ~np.isnan(table.values[:, j])
-    column, y = table.values[known, j], table.y[known]
-    values, first, members = np.unique(column, return_index=True, return_inverse=True)
-    if not _FEW_GROUPS <= len(values) <= len(column) / 2 or (values % 1).any():
+    """Tell whether rows that share a column's value share their class, more than by chance."""
+    is_present = ~np.isnan(table.values[:, j])
+    column = table.values[is_present, j]
+    y = table.y[is_present]
+    values, first_rows, codes = np.unique(column, return_index=True, return_inverse=True)
+    if not _FEWEST_GROUPS <= len(values) <= len(column) / 2 or (values % 1).any():
         return False
-    commonest = np.unique(y, return_counts=True)[1].max() / len(y)
-    if (y != y[first][members]).any() or commonest ** (len(y) - len(values)) > 1e-4:
+    class_of_value = y[first_rows]
+    _, class_sizes = np.unique(y, return_counts=True)
+    chance = (class_sizes.max() / len(y)) ** (len(y) - len(values))
+    if (y != class_of_value[codes]).any() or chance > 1e-4:
         return False
     # A count that just separates the classes is a good feature. Ids mix them, or come in blocks.
-    mixed = (y[first][1:] != y[first][:-1]).sum() > len(np.unique(y))
-    in_blocks = np.count_nonzero(np.diff(column)) < len(values)
-    return bool(j in table.categories or mixed or in_blocks or _is_named_id(table.names[j]))
-
-
-def _is_named_id(name: str) -> bool:
-    return bool(re.search(r"(?i)(\b|_)(id|patient|subject|group)\b", name))
+    mixes_classes = (class_of_value[1:] != class_of_value[:-1]).sum() > len(class_sizes)
+    comes_in_blocks = np.count_nonzero(np.diff(column)) < len(values)
+    has_id_name = re.search(r"(?i)(\b|_)(id|patient|subject|group)\b", table.names[j])
+    return bool(j in table.categories or mixes_classes or comes_in_blocks or has_id_name)
 
 
 def _looks_like_id(table: Table, j: int) -> bool:
     column = table.values[~np.isnan(table.values[:, j]), j]
-    if j in table.dates or len(column) < SMALL_CLASS or len(np.unique(column)) < 0.9 * len(column):
+    if j in table.dates or len(column) < _FEWEST_IDS or len(np.unique(column)) < 0.9 * len(column):
         return False
     if j in table.categories or re.search(r"(?i)(\b|_)id\b", table.names[j]):
         return True
-    return bool((column % 1 == 0).all() and (j == 0 or (np.diff(column) >= 0).all()))
+    are_whole = (column % 1 == 0).all()
+    return bool(are_whole and (j == 0 or (np.diff(column) >= 0).all()))

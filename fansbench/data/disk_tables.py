@@ -1,5 +1,6 @@
 """Keeps the tables of a suite in a temporary file, so that memory holds only those in use."""
 
+import os
 import pickle
 import tempfile
 import threading
@@ -17,7 +18,7 @@ _IN_MEMORY = 50_000_000  # bytes, up to which no file is made
 
 @dataclass(frozen=True, eq=False)
 class Held:
-    """Gives a table that stays in memory."""
+    """A loader whose table stays in memory."""
 
     table: Table
 
@@ -26,22 +27,25 @@ class Held:
 
 
 class Shelf:
+    """A temporary file of tables."""
+
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
     def put(self, table: Table) -> Callable[[], Table]:
+        """Store a table, and return a function that loads it."""
         try:
             with self._lock:
-                offset = self._file.seek(0, 2)
+                offset = self._file.seek(0, os.SEEK_END)
                 pickle.dump(table, self._file, protocol=5)
         except OSError as error:
             raise RunError(
                 f"Cannot keep the data in {tempfile.gettempdir()}: {error.strerror}. Name a folder "
                 "with more room in TMPDIR."
             ) from error
-        return _Shelved(self, offset)
+        return _StoredTable(self, offset)
 
     def get(self, offset: int) -> Table:
         with self._lock:
@@ -50,16 +54,18 @@ class Shelf:
         return table
 
 
-_latest = lru_cache(1)(Shelf.get)
+_get_and_keep_latest = lru_cache(1)(Shelf.get)
 
 
 @dataclass(frozen=True)
-class _Shelved:
-    shelf: Shelf
+class _StoredTable:
+    """A loader whose table is in the file. When it is pickled, it takes the table along."""
+
+    tables: Shelf
     offset: int
 
     def __call__(self) -> Table:
-        return _latest(self.shelf, self.offset)
+        return _get_and_keep_latest(self.tables, self.offset)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Held, (self(),)

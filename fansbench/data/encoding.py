@@ -41,6 +41,8 @@ class Input(NamedTuple):
 
 
 class Sample(NamedTuple):
+    """The training and test rows of one split, as a method gets them."""
+
     X_train: Any
     y_train: Any
     X_test: Any
@@ -70,11 +72,11 @@ def _check_is_square(features: Any, table: Table) -> None:
 
 
 def features_of(table: Table, train: Rows, input: Input) -> Any:
-    """Give all rows of a table in the form that `input` names."""
+    """Return all rows of a table in the form that `input` names."""
     if table.origin == "objects" or (table.origin == "sparse" and input.form == "raw"):
         return table.given
     if table.origin == "sparse":
-        table = _dense(table)
+        table = _as_dense(table)
     is_plain = table.given is None and not (table.categories or input.strings)
     if input.form not in KEEPS_TEXT or is_plain:
         values, names = encode(table, train, fill=input.form not in KEEPS_MISSING)
@@ -82,7 +84,7 @@ def features_of(table: Table, train: Rows, input: Input) -> Any:
         return pd.DataFrame(values, columns=names, copy=False) if input.frame else values
     if input.form == "raw" and table.given is not None and is_frame(table.given) == input.frame:
         return table.given
-    frame = _changed(typed_frame(table, input.strings), table, train, input.form)
+    frame = _convert_frame(typed_frame(table, input.strings), table, train, input.form)
     return frame if input.frame else frame.to_numpy()
 
 
@@ -95,7 +97,7 @@ def check_can_be_dense(table: Table) -> None:
         )
 
 
-def _dense(table: Table) -> Table:
+def _as_dense(table: Table) -> Table:
     check_can_be_dense(table)
     values = table.given.astype(float).toarray()
     names = [f"x{j}" for j in range(values.shape[1])]
@@ -103,7 +105,7 @@ def _dense(table: Table) -> Table:
 
 
 def typed_frame(table: Table, strings: bool) -> pd.DataFrame:
-    """Give a table as a pandas frame that has a type for each column."""
+    """Return a table as a pandas frame that has a type for each column."""
     if table.origin == "frame" and table.given is not None:
         return pd.DataFrame(as_pandas(table.given)).copy(deep=False)
     frame = table.frame()
@@ -120,31 +122,33 @@ def _as_datetimes(days: NDArray[np.float64]) -> NDArray[np.datetime64]:
     return np.asarray(milliseconds.astype("datetime64[ms]"))
 
 
-def _changed(frame: pd.DataFrame, table: Table, train: Rows, form: str) -> pd.DataFrame:
+def _convert_frame(frame: pd.DataFrame, table: Table, train: Rows, form: str) -> pd.DataFrame:
     """Make the changes of a form that keeps text."""
     if form == "raw":
         return frame
     has_missing = table.columns_with_missing()
     for j in range(frame.shape[1]):
-        column = _with_nan(settled(frame.iloc[:, j]))
+        column = _replace_na(settled(frame.iloc[:, j]))
         if j in table.dates and form not in KEEPS_DATES:
             column = pd.Series(table.values[:, j], frame.index)
         if has_missing[j] and form not in KEEPS_MISSING:
-            column = _filled(column, j in table.categories, train)
+            column = _fill_missing(column, j in table.categories, train)
         frame.isetitem(j, column.array)
     return frame
 
 
-def _with_nan(column: pd.Series) -> pd.Series:
+def _replace_na(column: pd.Series) -> pd.Series:
     """Replace pandas' NA, which many of scikit-learn's steps refuse."""
     if not column.hasnans:
         return column
     if isinstance(column.dtype, pd.StringDtype):
         return column.astype(object).where(column.notna(), np.nan).infer_objects()
-    return column.astype(float) if column.dtype.kind in "iufb" else column
+    if column.dtype.kind in "iufb":
+        return column.astype(float)
+    return column
 
 
-def _filled(column: pd.Series, is_text: bool, train: Rows) -> pd.Series:
+def _fill_missing(column: pd.Series, is_text: bool, train: Rows) -> pd.Series:
     if is_text:
         text = column.astype("string").fillna(MISSING)
         return text.astype("category" if column.dtype == "category" else column.dtype)
@@ -160,18 +164,23 @@ def encode(table: Table, train: Rows, fill: bool = True) -> tuple[NDArray[np.flo
     """Fill missing numbers with medians, and give each common category an indicator."""
     if not table.categories and not (fill and np.isnan(table.values).any()):
         return table.values, table.names
-    columns, names = [], []
-    for j, (name, column) in enumerate(zip(table.names, table.values.T, strict=True)):
+    columns = []
+    names = []
+    for j, name in enumerate(table.names):
+        column = table.values[:, j]
         if j in table.categories:
             codes = np.nan_to_num(column, nan=-1).astype(int)
             seen, counts = np.unique(codes[train], return_counts=True)
-            for code in seen[np.argsort(-counts, kind="stable")][:MAX_CATEGORIES]:
+            commonest_first = seen[np.argsort(-counts, kind="stable")]
+            for code in commonest_first[:MAX_CATEGORIES]:
                 category = table.categories[j][code] if code >= 0 else MISSING
                 columns.append(codes == code)
                 names.append(indicator_name(name, category))
         else:
-            known = column[train][~np.isnan(column[train])]
-            median = np.median(known) if len(known) else 0.0
-            columns.append(np.where(np.isnan(column), median, column) if fill else column)
+            if fill:
+                known = column[train][~np.isnan(column[train])]
+                median = np.median(known) if len(known) else 0.0
+                column = np.where(np.isnan(column), median, column)
+            columns.append(column)
             names.append(name)
     return np.array(columns, float).T, names

@@ -1,4 +1,4 @@
-"""Simulated data, with `n` rows in each class and `p` features. docs/studies.md defines them."""
+"""Simulates data, with `n` rows in each class and `p` features. docs/studies.md defines how."""
 
 from numbers import Real
 
@@ -32,20 +32,24 @@ def check_parameters(rho: float = 0.0, n: int = 4, p: int = 1, n_test: int = 1) 
 
 
 def _labelled(*classes: Doubles) -> Labelled:
-    return np.concatenate(classes), np.repeat(np.arange(1, len(classes) + 1), len(classes[0]))
+    """Stack the equally many rows of each class, and number the classes from 1."""
+    labels = np.arange(1, len(classes) + 1)
+    return np.concatenate(classes), np.repeat(labels, len(classes[0]))
 
 
 def _equicorrelated(rng: np.random.Generator, rho: float | Doubles, n: int, p: int) -> Doubles:
-    own, common = rng.standard_normal((n, p)), rng.standard_normal((n, 1))
-    return np.asarray(np.sqrt(1 - rho) * own + np.sqrt(rho) * common)
+    independent = rng.standard_normal((n, p))
+    common = rng.standard_normal((n, 1))
+    return np.asarray(np.sqrt(1 - rho) * independent + np.sqrt(rho) * common)
 
 
 def _mixtures(rng: np.random.Generator, classes: int, rho: float, n: int, p: int) -> Labelled:
     blocks = []
     for components in MIXTURES[:classes]:
         drawn = np.array(components)[rng.integers(len(components), size=n)]
-        block = _equicorrelated(rng, rho * drawn[:, 1:], n, p)
-        block[:, :INFORMATIVE] += drawn[:, :1]
+        means, is_correlated = np.hsplit(drawn, 2)
+        block = _equicorrelated(rng, rho * is_correlated, n, p)
+        block[:, :INFORMATIVE] += means
         blocks.append(block)
     return _labelled(*blocks)
 
@@ -85,8 +89,10 @@ def example4(rng: np.random.Generator, n: int = 600, p: int = 1000) -> Labelled:
     ball = rng.standard_normal((n, p))
     ball *= rng.random((n, 1)) ** (1 / p) / np.linalg.norm(ball, axis=1, keepdims=True)
     cube = np.zeros((n, p))
-    while (inside := np.linalg.norm(cube, axis=1) <= 1).any():
-        cube[inside] = rng.uniform(-1, 1, (inside.sum(), p))
+    in_ball = np.ones(n, bool)
+    while in_ball.any():
+        cube[in_ball] = rng.uniform(-1, 1, (in_ball.sum(), p))
+        in_ball = np.linalg.norm(cube, axis=1) <= 1
     return _labelled(ball, cube)
 
 
@@ -94,20 +100,22 @@ def example5(rng: np.random.Generator, n: int = 600, p: int = 1000) -> Labelled:
     if p < 3:
         raise InputError("example5 needs p of at least 3.")
     X = rng.standard_normal((2 * n, p))
-    wanted = np.arange(2 * n) >= n
-    while (
-        wrong := (X[:, 0] ** 2 * np.sqrt(X[:, 1] ** 2 + X[:, 2] ** 4 + 1) >= 0.75) != wanted
-    ).any():
-        X[wrong, :3] = rng.standard_normal((wrong.sum(), 3))
-    return _labelled(*np.split(X, 2))
+    should_be_outside = np.arange(2 * n) >= n
+    while True:  # draw each row again until it lies in its class's region
+        is_outside = X[:, 0] ** 2 * np.sqrt(X[:, 1] ** 2 + X[:, 2] ** 4 + 1) >= 0.75
+        is_wrong = is_outside != should_be_outside
+        if not is_wrong.any():
+            return _labelled(*np.split(X, 2))
+        X[is_wrong, :3] = rng.standard_normal((is_wrong.sum(), 3))
 
 
 def relevant_features(name: str, p: int) -> NDArray[np.intp]:
-    """Those whose own distribution differs between the classes."""
-    return np.arange(min(p, {"example4": p, "example5": 3}.get(name, INFORMATIVE)))
+    """List the features whose own distribution differs between the classes."""
+    count = {"example4": p, "example5": 3}.get(name, INFORMATIVE)
+    return np.arange(min(p, count))
 
 
 SIMULATIONS = {
-    each.__name__: each
-    for each in (binary, multiclass, example1, example2, example3, example4, example5)
+    function.__name__: function
+    for function in (binary, multiclass, example1, example2, example3, example4, example5)
 }

@@ -1,4 +1,4 @@
-"""The rows to train on and to test on, as positions in a table."""
+"""Holds splits of a table's rows."""
 
 import hashlib
 from typing import Any, NamedTuple
@@ -10,31 +10,38 @@ Rows = NDArray[np.intp]
 
 
 class Split(NamedTuple):
-    """Positions in a table."""
+    """The rows to train on and to test on, as positions in a table."""
 
     train: Rows
     test: Rows
 
 
 class Splits:
-    """Those of one repetition. A training side that is just all other rows takes no memory."""
+    """The splits of one repetition.
+
+    Each pair is the training rows and the test rows. To save memory, None stands for training rows
+    that are just all the other rows.
+    """
 
     def __init__(self, scheme: str, rows: int, pairs: list[tuple[Rows | None, Rows]]) -> None:
-        self.scheme, self._rows, self._pairs = scheme, rows, pairs
+        self.scheme = scheme
+        self._row_count = rows
+        self._pairs = pairs
 
     def __len__(self) -> int:
         return len(self._pairs)
 
     def __getitem__(self, fold: int) -> Split:
         train, test = self._pairs[fold]
-        return Split(other_rows(test, self._rows) if train is None else train, test)
+        if train is None:
+            train = other_rows(test, self._row_count)
+        return Split(train, test)
 
     def digest(self) -> str:
         digest = hashlib.sha256()
         for train, test in self._pairs:
-            digest.update(
-                np.r_[() if train is None else train, -1, test, -1].astype("<i8").tobytes()
-            )
+            train_rows = () if train is None else train
+            digest.update(np.r_[train_rows, -1, test, -1].astype("<i8").tobytes())
         return digest.hexdigest()[:16]
 
 

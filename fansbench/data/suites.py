@@ -1,4 +1,4 @@
-"""From a folder, a glob or a suite on OpenML to its members, and from those to labels."""
+"""Lists the data sets of a folder, a glob or a suite on OpenML, and gives them labels."""
 
 import glob
 import os
@@ -9,33 +9,38 @@ from pathlib import Path
 
 from ..errors import InputError
 from .io import openml
-from .io.formats import is_parquet_folder
+from .io.formats.parquet import is_parquet_folder
 
 # What lies beside data files, and is never one.
-_NO_DATA = re.compile(
+_NOT_DATA = re.compile(
     r"(?i)[.~].*|(readme|licen[cs]e|copying|index)(\.(txt|gz))?|thumbs\.db|desktop\.ini"
     r"|.*\.(md|rst|names|info|doc|docx|pdf|html?|png|jpe?g|svg|py|r|sh|ipynb|toml|ya?ml|tex|bib|log)"
 )
 
 
 def members(path: str) -> list[str] | None:
-    """The data sets of a suite, or None for a single one."""
+    """List the data sets of a suite, or return None if `path` is a single data set."""
     if openml.is_address(path):
         return openml.members(path)
+    root = existing_part(path)
+    pattern = os.path.relpath(path, root)
     if Path(path).is_dir() and not is_parquet_folder(Path(path)):
-        found, hint = list(Path(path).iterdir()), f" For those in its folders, give '{path}/*/*'."
-    elif is_pattern(rest := os.path.relpath(path, root := existing_part(path))):
-        found, hint = [root / each for each in glob.glob(rest, root_dir=root, recursive=True)], ""
+        found = list(Path(path).iterdir())
+        hint = f" For those in its folders, give '{path}/*/*'."
+    elif is_pattern(pattern):
+        found = [root / name for name in glob.glob(pattern, root_dir=root, recursive=True)]
+        hint = ""
     else:
         return None
-    if not (files := sorted(filter(_may_be_data, found), key=lambda each: str(each).casefold())):
+    files = [str(file) for file in found if _may_be_data(file)]
+    if not files:
         raise InputError(f"{path} has no data file.{hint}")
-    return list(map(str, files))
+    return sorted(files, key=str.casefold)
 
 
 def existing_part(path: str | Path) -> Path:
-    """It is no pattern, whatever its names hold."""
-    return next(each for each in (Path(path), *Path(path).parents) if os.path.exists(each))
+    """Find the longest start of a path that exists. That is no pattern, whatever its names hold."""
+    return next(part for part in (Path(path), *Path(path).parents) if os.path.exists(part))
 
 
 def is_pattern(path: str) -> bool:
@@ -43,30 +48,35 @@ def is_pattern(path: str) -> bool:
 
 
 def _may_be_data(path: Path) -> bool:
-    return not _NO_DATA.fullmatch(path.name) and (not path.is_dir() or is_parquet_folder(path))
+    return not _NOT_DATA.fullmatch(path.name) and (not path.is_dir() or is_parquet_folder(path))
 
 
 def stem_of(name: str) -> str:
+    """Remove a file name's extension, and that of its compression."""
     return re.sub(r"(?i)(\.\w+)?(\.(gz|bz2|xz|zip|zst))?$", "", name, count=1).strip(". ")
 
 
 def labels_of(paths: Sequence[str], names: Sequence[str | None]) -> list[str]:
-    """Each its name, and as much more of its path as tells it from the others."""
-    folders = [os.path.dirname(each) for each in paths if not openml.is_address(each)]
+    """Label each data set with its name, and as much of its path as tells it from the others."""
+    folders = [os.path.dirname(path) for path in paths if not openml.is_address(path)]
     root = os.path.commonpath(folders) if folders else ""
+    choices = [_label_choices(path, name, root) for path, name in zip(paths, names, strict=True)]
+    longest = [choice[-1] for choice in choices]
+    labels = list(longest)
+    for level in (1, 0):  # a shorter label replaces a longer one, if no other data set has it
+        counts = Counter(choice[level] for choice in choices)
+        for i, choice in enumerate(choices):
+            if counts[choice[level]] == 1:
+                labels[i] = choice[level]
+    # They may still clash: the stem of a.csv.txt is the whole name of a.csv.
+    return labels if len(set(labels)) == len(labels) else longest
 
-    def spellings(path: str, name: str | None) -> list[str]:
-        if openml.is_address(path):
-            return [name or path, *[f"{name} ({path})" if name else path] * 2]
-        within = Path(path).relative_to(root)
-        stem = stem_of(within.name) or within.name
-        return [stem, within.with_name(stem).as_posix(), within.as_posix()]
 
-    choices = list(map(spellings, paths, names))
-    counts = [Counter(each) for each in zip(*choices, strict=True)]
-    labels = [
-        next((label for label, n in zip(each, counts, strict=True) if n[label] == 1), each[-1])
-        for each in choices
-    ]
-    # The stem of a.csv.txt is the whole name of a.csv.
-    return labels if len(set(labels)) == len(labels) else [spelt[-1] for spelt in choices]
+def _label_choices(path: str, name: str | None, root: str) -> list[str]:
+    """List three labels for a data set, from the shortest to the longest."""
+    if openml.is_address(path):
+        full = f"{name} ({path})" if name else path
+        return [name or path, full, full]
+    relative = Path(path).relative_to(root)
+    stem = stem_of(relative.name) or relative.name
+    return [stem, relative.with_name(stem).as_posix(), relative.as_posix()]

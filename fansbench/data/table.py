@@ -1,4 +1,4 @@
-"""A data set: the user's columns, with their types and gaps, and a class for each row."""
+"""Holds a data set: its columns, with their types and missing values, and each row's class."""
 
 import hashlib
 import json
@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 
 from ..column_types import as_pandas
 from ..errors import InputError
-from .classes import checked_classes
+from .classes import as_classes
 
 _VALUES_AT_A_TIME = 4_000_000  # so that no step needs a second copy of a large table
 
 
 class Table(NamedTuple):
-    """`values` has every column as numbers: text as positions in `categories`, a date as days.
+    """A data set in the one form that all sources give.
 
+    `values` has every column as numbers: text as positions in `categories`, a date as days.
     A sparse matrix, or a list of documents or other objects, has no columns here. It is in `given`.
     """
 
@@ -49,27 +50,32 @@ class Table(NamedTuple):
         return np.asarray(np.isnan(self.values).any(axis=0))
 
     def ids_of(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Return the positions that some rows had in the user's data."""
         return rows if self.row_ids is None else self.row_ids[rows]
 
     def groups_of(self, rows: NDArray[np.intp]) -> NDArray[Any] | None:
-        return None if self.groups is None or rows.max() >= len(self.groups) else self.groups[rows]
+        """Return the groups of some rows, or None unless all of them have one."""
+        if self.groups is None or rows.max() >= len(self.groups):
+            return None
+        return self.groups[rows]
 
     def count_units(self) -> int:
-        """Those that a split keeps whole: the groups, or else the rows."""
+        """Count what a split keeps whole: the groups, or else the rows."""
         return len(self.y if self.groups is None else np.unique(self.groups))
 
     def frame(self) -> pd.DataFrame:
-        """Each column as float64 or as a category."""
+        """Make a frame in which each column is float64 or a category."""
         frame = pd.DataFrame(self.values, columns=self.names)
         for j, categories in self.categories.items():
-            codes = np.fmax(frame.iloc[:, j].to_numpy(), -1).astype(int)  # a gap is -1
+            codes = np.fmax(frame.iloc[:, j].to_numpy(), -1).astype(int)  # missing is -1
             frame.isetitem(j, pd.Categorical.from_codes(codes, categories))
         return frame
 
     def digest(self) -> str:
-        """Of the values alone, so the same table in another file or format has the same one."""
+        """Hash the values alone, so that the file or the format makes no difference."""
         digest = hashlib.sha256(json.dumps([self.y.tolist(), self.categories]).encode())
         for part in np.array_split(self.values, 1 + self.values.size // _VALUES_AT_A_TIME):
+            # Adding zero turns -0.0 into 0.0.
             digest.update(np.nan_to_num(part + 0.0, nan=np.inf).tobytes())
         if self.row_digests is not None:
             digest.update(self.row_digests.astype("<u8").tobytes())
@@ -79,15 +85,15 @@ class Table(NamedTuple):
         return digest.hexdigest()
 
     def columns_digest(self) -> str:
-        """Of the names and types, by which a method may pick columns."""
+        """Hash the names and types, by which a method may pick columns."""
         types = ["O" if j in self.categories else "f" for j in range(len(self.names))]
         if self.given is not None and self.names:
-            types = [_type_name(each) for each in pd.DataFrame(as_pandas(self.given)).dtypes]
+            types = [_type_name(dtype) for dtype in pd.DataFrame(as_pandas(self.given)).dtypes]
         return hashlib.sha256(json.dumps([self.names, types]).encode()).hexdigest()[:16]
 
     def row_checksums(self) -> NDArray[np.int64]:
-        """Their sum is the same for the same labelled rows in any order."""
-        codes = np.unique(self.y, return_inverse=True)[1]
+        """Hash each row with its class. The sum is the same for the same rows in any order."""
+        _, codes = np.unique(self.y, return_inverse=True)
         rows = self.values if self.row_digests is None else self.row_digests
         return np.fromiter(map(zlib.crc32, np.column_stack([rows, codes])), np.int64)
 
@@ -101,23 +107,30 @@ def _type_name(dtype: Any) -> str:
 def make_table(
     X: pd.DataFrame, y: pd.Series, notes: list[str], allow_infinity: bool = False
 ) -> Table:
-    """Each column of `X` is numbers or categories, and its index numbers the rows.
+    """Make a table of the rows that have a class.
 
-    Rows without a class are dropped.
+    Each column of `X` is numbers or categories, and its index numbers the rows for messages.
     """
-    row_ids, rows = np.flatnonzero(y.notna()) if y.hasnans else None, len(y)
-    if row_ids is not None:
-        X, y = X.iloc[row_ids], y.iloc[row_ids]
-    X, categories = X.copy(deep=False), {}
-    for j in (j for j, dtype in enumerate(X.dtypes) if dtype.kind not in "iufb"):
-        codes, distinct = pd.factorize(X.iloc[:, j])
-        categories[j] = distinct.tolist()
-        X.isetitem(j, np.where(codes < 0, np.nan, codes))
-    values, step = np.empty(X.shape), max(1, _VALUES_AT_A_TIME // X.shape[1])
+    unlabelled = int(y.isna().sum())
+    row_ids = None
+    if unlabelled:
+        row_ids = np.flatnonzero(y.notna())
+        X = X.iloc[row_ids]
+        y = y.iloc[row_ids]
+    X = X.copy(deep=False)
+    categories = {}
+    for j, dtype in enumerate(X.dtypes):
+        if dtype.kind not in "iufb":
+            codes, distinct = pd.factorize(X.iloc[:, j])
+            categories[j] = distinct.tolist()
+            X.isetitem(j, np.where(codes < 0, np.nan, codes))
+    values = np.empty(X.shape)
+    step = max(1, _VALUES_AT_A_TIME // max(1, X.shape[1]))
     for start in range(0, len(X), step):
-        values[start : start + step] = part = X.iloc[start : start + step].to_numpy(float)
+        part = X.iloc[start : start + step].to_numpy(float)
         if not allow_infinity and np.isinf(part).any():
             i, j = np.argwhere(np.isinf(part))[0]
             raise InputError(f"Row {X.index[start + i]} of column {X.columns[j]!r} is infinite.")
-    table = Table(values, list(X), categories, checked_classes(y), str(y.name), notes)
-    return table._replace(row_ids=row_ids, unlabelled=rows - len(y))
+        values[start : start + step] = part
+    table = Table(values, list(X), categories, as_classes(y), str(y.name), notes)
+    return table._replace(row_ids=row_ids, unlabelled=unlabelled)

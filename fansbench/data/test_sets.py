@@ -9,17 +9,18 @@ from numpy.typing import NDArray
 from ..column_types import as_pandas, is_date, settled
 from ..errors import InputError, describe_error
 from ..labels import list_some
-from .containers import concatenated, is_frame
-from .splits import shared_groups
+from .containers import column_names, concatenate_rows, is_frame
 from .table import Table
 
-# Test rows in unseen classes are likelier another spelling, such as "yes." for "yes", past this
-# share; or past this number, if a class with as many training rows is not tested at all.
-_RARE_SHARE, _COMMON = 0.05, 5
+# Classes that only the test set has are likelier another spelling, such as "yes." for "yes", if
+# they have over this share of its rows.
+_MAX_UNSEEN_SHARE = 0.05
+# So they are with this many rows, if a class with as many training rows is not tested at all.
+_SEVERAL_ROWS = 5
 
 
-class Side(NamedTuple):
-    """The rows of one file or one `(X, y)`, with those that have no class."""
+class LabelledRows(NamedTuple):
+    """The rows of one file or one `(X, y)`. In `y`, a row to be dropped has a missing value."""
 
     X: Any
     y: Any
@@ -27,57 +28,69 @@ class Side(NamedTuple):
 
 
 def checked_groups(groups: pd.Series) -> NDArray[Any]:
-    """The index numbers the rows for messages."""
-    if len(gaps := groups.index[groups.isna()]):
-        raise InputError(f"Every row needs a group, but these have none: {list_some(list(gaps))}.")
+    """Refuse missing groups, by the row numbers in the index, and return the groups as an array."""
+    missing = list(groups.index[groups.isna()])
+    if missing:
+        raise InputError(f"Every row needs a group, but these have none: {list_some(missing)}.")
     labels = np.asarray(groups.tolist())
-    return labels if labels.ndim == 1 and labels.dtype != object else groups.map(str).to_numpy(str)
+    if labels.ndim == 1 and labels.dtype != object:
+        return labels
+    return np.asarray(groups.map(str).to_numpy(str))
 
 
 def check_same_columns(train: list[Any], test: list[Any]) -> None:
-    lacking, further = (
-        [name for name in a if name not in b] for a, b in ((train, test), (test, train))
-    )
-    found = [f"lacks {list_some(lacking)}"] * bool(lacking)
-    found += [f"also has {list_some(further)}"] * bool(further)
-    if found:
+    lacking = [name for name in train if name not in test]
+    extra = [name for name in test if name not in train]
+    problems = []
+    if lacking:
+        problems.append(f"lacks {list_some(lacking)}")
+    if extra:
+        problems.append(f"also has {list_some(extra)}")
+    if problems:
         raise InputError(
-            f"The test set has other columns than the training data: it {', and '.join(found)}."
+            f"The test set has other columns than the training data: it {', and '.join(problems)}."
         )
 
 
-def joined(train: Side, test: Side) -> Side:
-    """The test rows after the training rows."""
-    known, tested = set(pd.Series(train.y).dropna()), pd.Series(test.y).dropna()
-    strange = [each for each in tested.unique() if each not in known]
-    counts, unseen = pd.Series(train.y).value_counts(), tested.isin(strange)
-    vanished = set(counts.index[counts >= _COMMON]) - set(tested)
-    if unseen.mean() > _RARE_SHARE or (vanished and unseen.sum() >= _COMMON):
-        raise InputError(
-            f"The test set has classes that the training data lacks: {list_some(strange)}. "
-            f"That has: {list_some(sorted(known, key=str))}."
-        )
+def join_rows(train: LabelledRows, test: LabelledRows) -> tuple[Any, Any]:
+    """Return X and y, with the test rows after the training rows."""
+    train_y = pd.Series(train.y)
+    test_y = pd.Series(test.y)
+    _check_same_classes(train_y.dropna(), test_y.dropna())
     if isinstance(train.y, np.ndarray) and isinstance(test.y, np.ndarray):
         y = np.concatenate([train.y, test.y])
     else:
-        y = pd.concat([pd.Series(each.y).astype(object) for each in (train, test)])
-        y.name = getattr(train.y, "name", None)
-    return Side(_joined_features(train.X, test.X), y, None)
+        y = pd.concat([train_y.astype(object), test_y.astype(object)])
+        y.name = train_y.name
+    return _join_features(train.X, test.X), y
 
 
-def _joined_features(train: Any, test: Any) -> Any:
+def _check_same_classes(train: pd.Series, test: pd.Series) -> None:
+    known = set(train)
+    unseen = [label for label in test.unique() if label not in known]
+    is_unseen = test.isin(unseen)
+    counts = train.value_counts()
+    untested = set(counts.index[counts >= _SEVERAL_ROWS]) - set(test)
+    if is_unseen.mean() > _MAX_UNSEEN_SHARE or (untested and is_unseen.sum() >= _SEVERAL_ROWS):
+        raise InputError(
+            f"The test set has classes that the training data lacks: {list_some(unseen)}. "
+            f"That has: {list_some(sorted(known, key=str))}."
+        )
+
+
+def _join_features(train: Any, test: Any) -> Any:
     if is_frame(train) and is_frame(test):
-        check_same_columns(list(as_pandas(train[:0])), list(as_pandas(test[:0])))
+        check_same_columns(column_names(train), column_names(test))
     elif _width(train) != _width(test):
         raise InputError(
             f"The test set has {_width(test):,} columns, and the training data {_width(train):,}."
         )
     if isinstance(train, pd.DataFrame):
         test = pd.DataFrame(as_pandas(test), columns=train.columns)
-        columns = [_joined_column(train[name], test[name]) for name in train]
+        columns = [_join_column(train[name], test[name]) for name in train]
         return pd.concat(columns, axis=1).set_axis(train.index.append(test.index))
     try:
-        return concatenated(train, test)
+        return concatenate_rows(train, test)
     except Exception as error:  # each library has its own kinds
         raise InputError(
             f"The test set is not of the same type as the training data. {describe_error(error)}"
@@ -89,45 +102,57 @@ def _width(X: Any) -> int:
     return int(shape[1]) if len(shape) > 1 else 0
 
 
-def _joined_column(train: pd.Series, test: pd.Series) -> pd.Series:
+def _join_column(train: pd.Series, test: pd.Series) -> pd.Series:
     if isinstance(train.dtype, pd.CategoricalDtype):
-        known = train.cat.categories
-        new = pd.Index(test.dropna().unique().tolist()).difference(known, sort=False)
-        dtype = pd.CategoricalDtype(known.append(new) if len(new) else known, train.cat.ordered)
-        train, test = train.astype(object).astype(dtype), test.astype(object).astype(dtype)
+        categories = train.cat.categories
+        new = pd.Index(test.dropna().unique().tolist()).difference(categories, sort=False)
+        if len(new):
+            categories = categories.append(new)
+        dtype = pd.CategoricalDtype(categories, train.cat.ordered)
+        train = train.astype(object).astype(dtype)
+        test = test.astype(object).astype(dtype)
     elif test.isna().all():
         return train.reset_index(drop=True).reindex(range(len(train) + len(test)))
-    elif train.notna().any() and (kinds := (_kind(train), _kind(test)))[0] != kinds[1]:
+    elif train.notna().any() and _kind(train) != _kind(test):
         raise InputError(
-            f"The column {train.name!r} holds {kinds[0]} in the training data, but {kinds[1]} in "
-            "the test set."
+            f"The column {train.name!r} holds {_kind(train)} in the training data, but "
+            f"{_kind(test)} in the test set."
         )
     return pd.concat([train, test], ignore_index=True)
 
 
 def _kind(column: pd.Series) -> str:
     column = settled(column)
-    return "dates" if is_date(column) else "numbers" if column.dtype.kind in "iufb" else "text"
+    if is_date(column):
+        return "dates"
+    return "numbers" if column.dtype.kind in "iufb" else "text"
 
 
-def with_sides(table: Table, train: Side, test: Side | None) -> Table:
-    """`table` holds those rows of both sides that have a class."""
-    sides = [train] if test is None else [train, test]
-    kept = [np.flatnonzero(pd.notna(np.asarray(side.y, object))) for side in sides]
-    table = table._replace(row_ids=np.concatenate(kept))
-    if test is not None:
-        if not len(kept[1]):
-            raise InputError("No row of the test set has a class.")
-        table = table._replace(test_from=len(kept[0]))
-    if train.groups is None:
-        if test is not None and test.groups is not None:
+def mark_rows(table: Table, train: LabelledRows, test: LabelledRows | None = None) -> Table:
+    """Record each row's position as read, its group, and where the test set begins.
+
+    `table` holds those rows of `train` and then of `test` that have a class.
+    """
+    train_rows = _positions_with_class(train)
+    groups = None if train.groups is None else train.groups[train_rows]
+    if test is None:
+        return table._replace(row_ids=train_rows, groups=groups)
+    test_rows = _positions_with_class(test)
+    if not len(test_rows):
+        raise InputError("No row of the test set has a class.")
+    if test.groups is not None:
+        if groups is None:
             raise InputError("The test set has groups, so the training data needs them too.")
-        return table
-    pairs = zip(sides, kept, strict=True)
-    groups = np.concatenate([side.groups[rows] for side, rows in pairs if side.groups is not None])
-    trained, tested = np.split(np.arange(len(groups)), [len(kept[0])])
-    if both := shared_groups(groups, trained, tested):
-        raise InputError(
-            f"These groups are both trained on and in the test set: {list_some(both)}."
-        )
-    return table._replace(groups=groups)
+        groups = np.concatenate([groups, test.groups[test_rows]])
+        train_groups, test_groups = np.split(groups, [len(train_rows)])
+        shared = np.intersect1d(train_groups, test_groups).tolist()
+        if shared:
+            raise InputError(
+                f"These groups are both trained on and in the test set: {list_some(shared)}."
+            )
+    row_ids = np.concatenate([train_rows, test_rows])
+    return table._replace(row_ids=row_ids, groups=groups, test_from=len(train_rows))
+
+
+def _positions_with_class(rows: LabelledRows) -> NDArray[np.intp]:
+    return np.flatnonzero(pd.notna(np.asarray(rows.y, object)))

@@ -7,22 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..column_types import as_days, as_pandas, is_date, settled
+from ..column_types import as_days, as_pandas, ascends, is_date, settled
 from ..errors import InputError
 from ..labels import list_some
 from .table import Table
 
 
-def ascends(days: NDArray[np.float64]) -> bool:
-    """Say whether dates never go back, and do go forward. Missing ones are passed over."""
-    steps = np.diff(days[~np.isnan(days)])
-    return bool((steps >= 0).all() and steps.any())
-
-
 def check_time_order(table: Table, splitter: str) -> None:
-    """A table without dates passes, since only the user knows its order."""
+    """Refuse a table that has dates, and is sorted by none. Without dates, only the user knows."""
     in_order = dict(table.dropped_dates or {})
-    in_order |= {name: ascends(days) for name, days in _dates(table)}
+    in_order |= {name: ascends(days) for name, days in _date_columns(table)}
     if in_order and not any(in_order.values()):
         raise InputError(
             f"{splitter} takes the rows to be in time order, but they are sorted by none of their "
@@ -30,7 +24,8 @@ def check_time_order(table: Table, splitter: str) -> None:
         )
 
 
-def _dates(table: Table) -> Iterator[tuple[str, NDArray[np.float64]]]:
+def _date_columns(table: Table) -> Iterator[tuple[str, NDArray[np.float64]]]:
+    """Yield the name and the days of each column of dates."""
     frame = as_pandas(table.given) if table.origin == "frame" else None
     for j in table.dates:
         is_duration = frame is not None and settled(frame.iloc[:, j]).dtype.kind == "m"
@@ -38,10 +33,11 @@ def _dates(table: Table) -> Iterator[tuple[str, NDArray[np.float64]]]:
             yield table.names[j], table.values[:, j]
     if not isinstance(frame, pd.DataFrame):
         return
-    if is_date(index := frame.index.to_series()):
+    index = frame.index.to_series()
+    if is_date(index):
         yield "the index", as_days(index).to_numpy()
     for j, categories in table.categories.items():
-        # As pandas.read_csv leaves them.
+        # pandas.read_csv leaves dates as text.
         if all(text[4:5] == "-" for text in categories):
             with contextlib.suppress(ValueError):
                 dates = pd.to_datetime(frame.iloc[:, j].astype(object), format="ISO8601", utc=True)

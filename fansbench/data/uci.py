@@ -1,4 +1,4 @@
-"""The paper's two real data sets, downloaded once from the UCI repository."""
+"""Downloads the paper's two real data sets from the UCI repository, once."""
 
 import logging
 import os
@@ -25,7 +25,7 @@ FILES = {
 
 
 def fetch(name: str) -> list[Path]:
-    """The data set's files, checked by hash. A cache that holds them is never written to."""
+    """Return a data set's files, checked by hash. A cache that holds them is never written to."""
     folder = os.environ.get("FANSBENCH_DATA") or platformdirs.user_cache_path("fansbench") / "data"
     paths = {remote: Path(folder).expanduser() / Path(remote).name for remote in FILES[name]}
     pooch.get_logger().setLevel(logging.WARNING)
@@ -36,12 +36,11 @@ def fetch(name: str) -> list[Path]:
                 log.info("Downloading %s", BASE_URL + remote)
                 pooch.retrieve(BASE_URL + remote, digest, fname=path.name, path=path.parent)
         except (OSError, ValueError) as error:
-            wrong_hash = isinstance(error, ValueError)
-            cause = (
-                "the download has the wrong SHA-256 hash" if wrong_hash else type(error).__name__
-            )
+            cause = type(error).__name__
+            if isinstance(error, ValueError):
+                cause = "the download has the wrong SHA-256 hash"
             damaged = f" The {path.name} there has the wrong hash." if path.is_file() else ""
-            addresses = "".join(f"\n  {BASE_URL}{each}" for each in paths)
+            addresses = "".join(f"\n  {BASE_URL}{file}" for file in paths)
             raise DownloadError(
                 f"Could not fetch the {name} data ({cause}). Put these files in {path.parent}, "
                 f"or name their folder in FANSBENCH_DATA.{damaged}{addresses}"

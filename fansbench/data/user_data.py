@@ -1,4 +1,4 @@
-"""`Data`: arrays or DataFrames with their groups, test set and truth."""
+"""Makes a table of `Data`: arrays or DataFrames with their groups, test set and truth."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -9,9 +9,9 @@ import pandas as pd
 from ..column_types import as_pandas
 from ..errors import InputError, unknown
 from .arrays import checked_shapes, from_arrays
-from .containers import is_frame, without_column
+from .containers import column_names, without_column
 from .table import Table
-from .test_sets import Side, checked_groups, joined, with_sides
+from .test_sets import LabelledRows, checked_groups, join_rows, mark_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,50 +53,55 @@ class Data:
 
 
 def from_data(data: Data) -> Table:
-    train, test = _side(data.X, data.y, data.groups), None
-    if data.test is not None:
-        given = data.test
-        given = (given.X, given.y, given.groups) if isinstance(given, Data) else given
-        if not isinstance(given, tuple | list) or len(given) not in (2, 3):
+    train = _labelled_rows(data.X, data.y, data.groups)
+    if data.test is None:
+        table = mark_rows(from_arrays(train.X, train.y), train)
+    else:
+        test = _test_rows(data)
+        table = mark_rows(from_arrays(*join_rows(train, test)), train, test)
+    return table._replace(truth=data.truth)
+
+
+def _test_rows(data: Data) -> LabelledRows:
+    test = data.test
+    if not isinstance(test, Data):
+        if not isinstance(test, tuple | list) or len(test) not in (2, 3):
             raise InputError("test must be (X, y) or (X, y, groups).")
-        X, y, groups = (*given, None)[:3]
-        column = _group_column(data.X, data.groups)
-        try:
-            test = _side(X, y, column if column in _columns_of(X) else groups)
-        except InputError as error:
-            raise InputError(f"In the test set: {error}") from error
-    whole = train if test is None else joined(train, test)
-    return with_sides(from_arrays(whole.X, whole.y), train, test)._replace(truth=data.truth)
-
-
-def _columns_of(X: Any) -> list[Any]:
-    return list(as_pandas(X[:0]).columns) if is_frame(X) else []
+        test = Data(test[0], test[1], groups=test[2] if len(test) == 3 else None)
+    column = _group_column(data.X, data.groups)
+    groups = column if column in column_names(test.X) else test.groups
+    try:
+        return _labelled_rows(test.X, test.y, groups)
+    except InputError as error:
+        raise InputError(f"In the test set: {error}") from error
 
 
 def _group_column(X: Any, groups: Any) -> Any:
     """Find the column of X that `groups` names, or that it is a copy of."""
-    columns = _columns_of(X)
+    if groups is None:
+        return None
+    columns = column_names(X)
     if isinstance(groups, str):
         if groups not in columns:
             raise unknown("column of groups", groups, columns)
         return groups
-    if groups is None:
-        return None
-    given = np.asarray(groups, object).tolist()
-    copies = (name for name in columns if np.asarray(X[name], object).tolist() == given)
+    labels = np.asarray(groups, object).tolist()
+    copies = (name for name in columns if np.asarray(X[name], object).tolist() == labels)
     return next(copies, None)
 
 
-def _side(X: Any, y: Any, groups: Any) -> Side:
+def _labelled_rows(X: Any, y: Any, groups: Any) -> LabelledRows:
     X, y = checked_shapes(X, y)
-    if (column := _group_column(X, groups)) is not None:
+    column = _group_column(X, groups)
+    if column is not None:
         groups = as_pandas(X)[column]
         X = without_column(X, column)
     if groups is None:
-        return Side(X, y, None)
+        return LabelledRows(X, y, None)
     if np.shape(groups) != (len(y),):
         raise InputError(
             f"groups must have one entry for each of the {len(y):,} rows, but its shape is "
             f"{np.shape(groups)}."
         )
-    return Side(X, y, checked_groups(pd.Series(np.asarray(groups, object), range(1, len(y) + 1))))
+    numbered = pd.Series(np.asarray(groups, object), index=range(1, len(y) + 1))
+    return LabelledRows(X, y, checked_groups(numbered))

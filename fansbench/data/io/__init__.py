@@ -1,1 +1,1 @@
-"""Reads users' data files."""
+"""Reads users' data files: `formats` finds the cells, and `columns` decides what they mean."""

@@ -1,4 +1,4 @@
-"""How large a file and its table may be. Each is checked before its memory is taken."""
+"""Limits the size of a file and of its table. Each is checked before its memory is taken."""
 
 from ...errors import InputError
 

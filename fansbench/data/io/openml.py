@@ -1,4 +1,4 @@
-"""Data sets from OpenML.
+"""Fetches data sets from OpenML.
 
 scikit-learn's `fetch_openml` can silently change labels and drop rows, so the ARFF file is read
 here. The cache has scikit-learn's place and layout, and serves both.
@@ -7,7 +7,6 @@ here. The cache has scikit-learn's place and layout, and serves both.
 import gzip
 import hashlib
 import json
-import re
 import shutil
 import tempfile
 import zlib
@@ -21,8 +20,8 @@ from sklearn.datasets import get_data_home
 
 from ...errors import DownloadError, InputError, describe_error
 from . import formats
-from .raw import NO_DEFAULT, Options, Raw
-from .unpacking import unpack
+from .formats.unpacking import unpack
+from .raw import NO_CLEAR_TARGET, RawTable, ReadOptions
 
 API = "https://www.openml.org/api/v1/json"
 _TIMEOUT_SECONDS = 60
@@ -42,21 +41,23 @@ def is_address(path: object) -> bool:
 
 
 def members(address: str) -> list[str] | None:
-    """Give the addresses in a suite, or None for that of one data set."""
-    if not re.fullmatch(r"\d+|cc-?18", name := address.partition(":")[2].strip().lower()):
-        raise InputError(f"OpenML data is named as openml:31 or openml:cc18, not {address!r}.")
-    return None if name.isdigit() else [f"openml:{each}" for each in CC18]
+    """List the addresses in a suite, or return None for that of one data set."""
+    name = address.partition(":")[2].strip().lower()
+    if name.isdecimal():
+        return None
+    if name in ("cc18", "cc-18"):
+        return [f"openml:{number}" for number in CC18]
+    raise InputError(f"OpenML data is named as openml:31 or openml:cc18, not {address!r}.")
 
 
-def read(address: str) -> Raw:
+def read(address: str) -> RawTable:
     if members(address):
         raise InputError("This is a suite, and no single data set.")
     number = int(address.partition(":")[2])
-    description = _ask(f"{API}/data/{number}", "data_set_description")
-    features = _ask(f"{API}/data/features/{number}", "data_features")["feature"]
-    raw = formats.read(
-        _fetch(description["url"], description["md5_checksum"]), Options(file_format="arff")
-    )
+    description = _fetch_json(f"{API}/data/{number}", "data_set_description")
+    features = _fetch_json(f"{API}/data/features/{number}", "data_features")["feature"]
+    path = _fetch(description["url"], description["md5_checksum"])
+    raw = formats.read(path, ReadOptions(file_format="arff"))
     if len(features) != raw.frame.shape[1]:
         raise InputError("OpenML's list of its features does not fit its file.")
 
@@ -66,13 +67,13 @@ def read(address: str) -> Raw:
     targets = flagged("is_target")
     return raw._replace(
         name=description["name"],
-        target=targets[0] if len(targets) == 1 else NO_DEFAULT,
+        target=targets[0] if len(targets) == 1 else NO_CLEAR_TARGET,
         unused=sorted({*targets, *flagged("is_ignore"), *flagged("is_row_identifier")}),
     )
 
 
-def _ask(url: str, key: str) -> Any:
-    """Give a part of the service's reply. One that lacks it does not stay in the cache."""
+def _fetch_json(url: str, key: str) -> Any:
+    """Return a part of the service's reply. One that lacks it does not stay in the cache."""
     path = _fetch(url)
     try:
         return json.loads(unpack(path))[key]
@@ -82,7 +83,7 @@ def _ask(url: str, key: str) -> Any:
 
 
 def _fetch(url: str, md5: str | None = None) -> Path:
-    """Give a reply's file in the cache, which is downloaded if it is absent or damaged."""
+    """Return a reply's file in the cache, which is downloaded if it is absent or damaged."""
     parts = urlparse(url)
     if parts.scheme not in ("http", "https") or ".." in parts.path.split("/"):
         raise InputError(f"OpenML gives its file as {url!r}, which is no plain web address.")

@@ -1,23 +1,26 @@
-"""What every format's reader is given, and what it gives."""
+"""What every format's reader is given, and what it returns."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
-NO_DEFAULT = -1  # for a target, where a file names none or several
+FIRST_ROW = -1  # as a header: the table's first row, below any title
+NO_CLEAR_TARGET = -1  # as a target: the file should name one, but names none or several
 
 
-class Options(NamedTuple):
+class ReadOptions(NamedTuple):
+    """The options of a `DataFile` that concern its format."""
+
     sep: str | None = None
     decimal: str | None = None
-    header: int | None = None  # a row number, 0 for none, or -1 for the table's first row
+    header: int | None = None  # a row number, 0 for none, or FIRST_ROW
     encoding: str | None = None
     file_format: str | None = None
     sheet: str | None = None
 
 
-class Raw(NamedTuple):
+class RawTable(NamedTuple):
     """A file's columns, before any has a role. The other fields give columns by position.
 
     The frame's index numbers the rows for messages. A column is numbers, or categories that the
@@ -26,14 +29,14 @@ class Raw(NamedTuple):
 
     frame: pd.DataFrame
     notes: list[str]
-    target: int | None = None  # where the file says which
-    unused: Sequence[int] = ()  # no features, by the file's own account
-    dates: Sequence[int] = ()  # that the file declares; they are days since 1970 already
-    faults: Mapping[int, str] = {}  # why a column must be dropped
+    target: int | None = None  # if the file says which
+    unused: Sequence[int] = ()  # the file says that these are not features
+    dates: Sequence[int] = ()  # declared as dates, and already in days since 1970
+    errors: Mapping[int, str] = {}  # why a column cannot be read, and must be dropped
     declares_features: bool = False  # so none of them is taken for an id
     has_header: bool = True
-    as_written: Callable[[list[int]], pd.DataFrame] | None = None  # the text behind numbers
-    decimal: str | None = None  # the mark, where numbers were found to have commas
+    read_as_text: Callable[[list[int]], pd.DataFrame] | None = None  # the text behind numbers
+    decimal: str | None = None  # the mark with which numbers were parsed
     guessed_encoding: str | None = None
     first_index: int | None = None  # of a libsvm file's features
-    name: str | None = None  # where it has no file name
+    name: str | None = None  # of a data set that has no file name

@@ -1,28 +1,30 @@
-"""Which of a file's columns is the target, which holds the groups, and which are left out."""
+"""Decides which of a file's columns is the target, which holds groups, and which are dropped."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
 from ...errors import InputError, unknown
 from ...labels import list_some
-from ..classes import TARGET_NAMES, why_no_target
+from ..classes import TARGET_NAMES, may_be_target
 from .columns import ids
+from .columns.cells import has_class_first, holds_numbers
 from .columns.dates import holds_dates
 from .columns.numerals import has_fractions
-from .layout import has_class_first, holds_numbers
-from .raw import NO_DEFAULT, Raw
+from .raw import NO_CLEAR_TARGET, RawTable
 
 Column = str | int
 Columns = Column | Sequence[Column]
 
+_UNNAMED = ("", "Unnamed: 0")  # as pandas and R write their index
 
-class Wanted(NamedTuple):
-    """Columns, as the user gave them."""
+
+class ColumnOptions(NamedTuple):
+    """The options of a `DataFile` that pick columns, by name or by position."""
 
     target: Column | None
     groups: Columns | None
@@ -32,35 +34,42 @@ class Wanted(NamedTuple):
 
 
 class Roles(NamedTuple):
-    """Columns, by name."""
+    """The names of the columns that have a role other than that of an ordinary feature."""
 
     target: str
     groups: str | None
     dropped: list[str]
     text: list[str]
-    by_position: bool  # neither the user nor the file named the target
+    target_is_default: bool  # neither the user nor the file named the target
     warnings: list[str]
 
 
-def names_of(raw: Raw) -> list[str]:
+def names_of(raw: RawTable) -> list[str]:
     """Give the columns names that all differ, with none empty."""
-    names = [unicodedata.normalize("NFC", k) or f"column {j}" for j, k in enumerate(raw.frame, 1)]
+    names = []
+    for position, name in enumerate(raw.frame, 1):
+        names.append(unicodedata.normalize("NFC", name) or f"column {position}")
     counts = Counter(names)
     return [f"{name} ({j})" if counts[name] > 1 else name for j, name in enumerate(names, 1)]
 
 
-def find_roles(wanted: Wanted, raw: Raw, tested: Raw | None) -> Roles:
+def find_roles(options: ColumnOptions, raw: RawTable, raw_test: RawTable | None) -> Roles:
     """Give each column its role, and add to the notes."""
     names = names_of(raw)
-    known = set(map(key_of, names))
-    further = [name for name in names_of(tested) if key_of(name) not in known] if tested else []
-    dropped = [_find(column, [*names, *further]) for column in as_list(wanted.drop)]
-    text = [_find(column, [*names, *further]) for column in as_list(wanted.text)]
-    kept = [_find(column, names) for column in as_list(wanted.keep)]
-    groups = _find_groups(wanted.groups, names)
-    target = None if wanted.target is None else _find(wanted.target, names)
+    frame = raw.frame.set_axis(names, axis=1)
+
+    # First come the roles that the user gives, and then those that the file declares.
+    all_names = list(names)
+    if raw_test is not None:
+        keys = set(map(key_of, names))
+        all_names += [name for name in names_of(raw_test) if key_of(name) not in keys]
+    dropped = [_find(column, all_names) for column in as_list(options.drop)]
+    text = [_find(column, all_names) for column in as_list(options.text)]
+    kept = [_find(column, names) for column in as_list(options.keep)]
+    groups = _find_groups(options.groups, names)
+    target = None if options.target is None else _find(options.target, names)
     _check_one_role(target, groups, dropped, kept)
-    if target is None and raw.target == NO_DEFAULT:
+    if target is None and raw.target == NO_CLEAR_TARGET:
         raise InputError("It has no clear target. Choose one with --target.")
     if target is None and raw.target is not None and names[raw.target] not in (*dropped, groups):
         target = names[raw.target]
@@ -69,8 +78,8 @@ def find_roles(wanted: Wanted, raw: Raw, tested: Raw | None) -> Roles:
     if dropped:
         raw.notes.append(f"Dropped: {', '.join(dropped)}.")
 
-    frame = raw.frame.set_axis(names, axis=1)
-    decided = {target, groups, *dropped, *kept, *(names[j] for j in [*raw.dates, *raw.faults])}
+    # Any other column may be an id.
+    decided = {target, groups, *dropped, *kept, *(names[j] for j in [*raw.dates, *raw.errors])}
     undecided = [name for name in names if name not in decided and not raw.declares_features]
     row_ids = _row_ids(raw, frame, [name for name in undecided if name not in text], target)
     warnings = []
@@ -78,23 +87,25 @@ def find_roles(wanted: Wanted, raw: Raw, tested: Raw | None) -> Roles:
         warnings.append(
             f"Left out, as ids: {list_some(row_ids)}. --keep (keep=) makes one a feature."
         )
-    left = [name for name in names if name not in (*dropped, *row_ids, groups)]
-    if len(left) < 2:
+    remaining = [name for name in names if name not in (*dropped, *row_ids, groups)]
+    if len(remaining) < 2:
         raise InputError(" ".join(["No feature is left beside the target.", *warnings]))
     raw.notes.extend(warnings)
 
-    by_position = target is None
+    target_is_default = target is None
     if target is None:
-        candidates = [name for name in left if name not in kept] or left
+        candidates = [name for name in remaining if name not in kept] or remaining
         target = _default_target(raw, frame, candidates, text)
-        warnings += _doubts_of_target(target, candidates)
+        warnings += _warnings_about_target(target, candidates)
     features = [name for name in undecided if name not in (target, *row_ids)]
-    if repeating := [name for name in features if ids.is_repeating_id(frame, name)]:
-        raise ids.UndecidedId.of(repeating)
-    _check_ids_do_not_recur(frame[row_ids], _columns_by_key(tested) if tested and row_ids else {})
-    if by_position and target not in text:
-        _check_default_target(raw, frame, target)
-    return Roles(target, groups, dropped + row_ids, text, by_position, warnings)
+    repeating_ids = [name for name in features if ids.is_repeating_id(frame[name])]
+    if repeating_ids:
+        raise ids.UndecidedId.of(repeating_ids)
+    if row_ids:
+        _check_ids_do_not_recur(frame[row_ids], raw_test)
+    if target_is_default and target not in text and not raw.declares_features:
+        _check_default_target(raw, frame[target])
+    return Roles(target, groups, dropped + row_ids, text, target_is_default, warnings)
 
 
 def _find_groups(wanted: Columns | None, names: list[str]) -> str | None:
@@ -107,17 +118,17 @@ def _find_groups(wanted: Columns | None, names: list[str]) -> str | None:
     return found[0] if found else None
 
 
-def _columns_by_key(raw: Raw) -> dict[str, pd.Series]:
-    return {key_of(name): raw.frame.iloc[:, j] for j, name in enumerate(names_of(raw))}
-
-
-def _check_ids_do_not_recur(distinct: pd.DataFrame, tested: Mapping[str, pd.Series]) -> None:
+def _check_ids_do_not_recur(row_ids: pd.DataFrame, raw_test: RawTable | None) -> None:
     """Refuse an id that is written once in the training file, yet belongs to several rows."""
-    for name in distinct:
-        test = tested.get(key_of(name))
-        if test is not None and ids.recurs_in_test_set(distinct[name], test):
+    test_columns = {}
+    if raw_test is not None:
+        for j, name in enumerate(names_of(raw_test)):
+            test_columns[key_of(name)] = raw_test.frame.iloc[:, j]
+    for name, column in row_ids.items():
+        test_column = test_columns.get(key_of(name))
+        if test_column is not None and ids.recurs_in_test_set(column, test_column):
             raise ids.UndecidedId.of([name], "an id that repeats in the test file")
-        if ids.heads_runs_of_rows(distinct[name]):
+        if ids.may_be_merged_cells(column):
             raise ids.UndecidedId(
                 f"{name!r} is an id with many empty cells, which may belong to the id above them, "
                 "as merged cells do. If so, write it in every row and name it in --groups. "
@@ -125,20 +136,19 @@ def _check_ids_do_not_recur(distinct: pd.DataFrame, tested: Mapping[str, pd.Seri
             )
 
 
-def _check_default_target(raw: Raw, frame: pd.DataFrame, name: str) -> None:
+def _check_default_target(raw: RawTable, column: pd.Series) -> None:
     """Refuse dates or an id, which are seldom the classes though they come last."""
-    if raw.declares_features:
-        return
-    if _is_dates(raw, frame[name]):
+    name = str(column.name)
+    if _is_dates(raw, column):
         raise InputError(
             f"The last column, {name!r}, holds dates. Choose the column of classes with --target."
         )
-    if ids.is_repeating_id(frame, name) and not ids.names_classes(name):
+    if ids.is_repeating_id(column) and not ids.names_classes(name):
         undecided = ids.UndecidedId.of([name])
         raise ids.UndecidedId(f"{undecided} If it holds the classes, name it in --target.")
 
 
-def _is_dates(raw: Raw, column: pd.Series) -> bool:
+def _is_dates(raw: RawTable, column: pd.Series) -> bool:
     return names_of(raw).index(column.name) in raw.dates or holds_dates(column)
 
 
@@ -153,21 +163,20 @@ def _check_one_role(
         raise InputError(f"{name!r} is both kept as a feature and {other}.")
 
 
-def _row_ids(raw: Raw, frame: pd.DataFrame, names: list[str], target: str | None) -> list[str]:
+def _row_ids(raw: RawTable, frame: pd.DataFrame, names: list[str], target: str | None) -> list[str]:
     """Find those of `names` that only tell the rows apart."""
     first = frame.columns[0]
     found = [name for name in names if ids.is_row_id(frame[name], is_first=name == first)]
-    # pandas and R write their index without a name. It repeats where tables were joined.
-    if raw.frame.columns[0] in ("", "Unnamed: 0") and first in set(names) - set(found):
+    # An unnamed index repeats where tables were joined.
+    if raw.frame.columns[0] in _UNNAMED and first in names and first not in found:
         is_class = target is None and has_class_first(frame[first], frame.iloc[:, -1])
         if not is_class and not has_fractions(frame[first]):
             found.insert(0, first)
     return found
 
 
-def _default_target(raw: Raw, frame: pd.DataFrame, names: list[str], text: list[str]) -> str:
+def _default_target(raw: RawTable, frame: pd.DataFrame, names: list[str], text: list[str]) -> str:
     """Take the last of `names`, unless it holds no classes and one other clearly does."""
-    first = names[0]
     last = names[-1]
     column = frame[last].astype("category") if last in text else frame[last]
     if _may_be_classes(column) and (last in text or not _is_dates(raw, column)):
@@ -176,7 +185,7 @@ def _default_target(raw: Raw, frame: pd.DataFrame, names: list[str], text: list[
     if len(named) == 1:
         target = named[0]
     elif not named and _starts_with_class(raw, frame[names]):
-        target = first
+        target = names[0]
     else:
         return last
     if target != last:
@@ -186,7 +195,7 @@ def _default_target(raw: Raw, frame: pd.DataFrame, names: list[str], text: list[
     return target
 
 
-def _doubts_of_target(target: str, names: list[str]) -> list[str]:
+def _warnings_about_target(target: str, names: list[str]) -> list[str]:
     named = _named_as_target(names)
     if len(named) != 1 or named == [target]:
         return []
@@ -202,18 +211,18 @@ def _named_as_target(names: list[str]) -> list[str]:
 
 def _may_be_classes(column: pd.Series) -> bool:
     if column.dtype == "category" or not holds_numbers(column):
-        return not why_no_target(column)
+        return may_be_target(column)
     numbers = pd.to_numeric(column, errors="coerce")
     if numbers.nunique() < 2:  # they have a unit or decimal commas
-        return not has_fractions(column) and not why_no_target(column)
-    return not why_no_target(numbers)
+        return not has_fractions(column) and may_be_target(column)
+    return may_be_target(numbers)
 
 
-def _starts_with_class(raw: Raw, frame: pd.DataFrame) -> bool:
+def _starts_with_class(raw: RawTable, frame: pd.DataFrame) -> bool:
     """Tell whether classes come before measurements, as in the UCR archive and some of UCI's."""
     first = frame.iloc[:, 0]
     last = frame.iloc[:, -1]
-    if raw.frame.columns[0] in ("", "Unnamed: 0") and has_class_first(first, last):
+    if raw.frame.columns[0] in _UNNAMED and has_class_first(first, last):
         return True
     if not _may_be_classes(first) or last.nunique() < 2:
         return False
@@ -232,6 +241,7 @@ def as_list(columns: Columns | None) -> list[Column]:
 
 
 def key_of(name: str) -> str:
+    """Spell a name so that letter case, spaces, hyphens and underscores make no difference."""
     return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
@@ -239,12 +249,13 @@ def matches(wanted: Column, names: list[str]) -> list[str]:
     """Find the columns that a name fits, or a position such as 3, "3" or "#3"."""
     text = str(wanted).strip()
     position = _position(text) or 0
-    placed = names[position - 1 : position] if position > 0 else []
+    by_position = names[position - 1 : position] if position > 0 else []
     if isinstance(wanted, int):
-        return placed
-    named = [name for name in names if name == text]
-    named = named or [name for name in names if key_of(name) == key_of(text)]
-    return list(dict.fromkeys(named + placed))
+        return by_position
+    by_name = [name for name in names if name == text]
+    if not by_name:
+        by_name = [name for name in names if key_of(name) == key_of(text)]
+    return list(dict.fromkeys(by_name + by_position))
 
 
 def _position(text: str) -> int | None:
@@ -259,6 +270,7 @@ def _find(wanted: Column, names: list[str]) -> str:
         raise InputError(f"{text!r} fits more than one column. Give its position, as {choices}.")
     if found:
         return found[0]
-    if (position := _position(text)) is not None:
+    position = _position(text)
+    if position is not None:
         raise InputError(f"There is no column {position}: positions run from 1 to {len(names)}.")
     raise unknown("column", text, names)

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ....errors import InputError
-from .cells import MISSING, Cells
-from .numerals import is_number, reads_with_point, shown_mark, split_unit, to_number
+from .cells import MISSING, DistinctCells
+from .numerals import is_number, reads_with_point, shown_mark, split_unit, to_number, unit_of
 
 _NUMBER_WITH_UNIT = re.compile(r"[^\w\s]{1,3} ?\d[\d.,' ]*[^\d\s]{0,5}|\d[\d.,' ]*[^\d\s]{1,5}")
 # HKD 36 or R1,250, but no code such as A123 and no version such as v1.2.
@@ -23,12 +23,9 @@ _SHARE_OF_A_CODE = 0.01
 _FEW_VALUES = 30
 
 
-def spells_numbers(categories: list[str]) -> bool:
-    some = [category.strip() for category in categories[:1000]]
-    return len(some) >= 10 and sum(map(is_number, some)) > 0.8 * len(some)
-
-
 class Converted(NamedTuple):
+    """Columns of numbers and categories, with the decimal mark and the units that they had."""
+
     frame: pd.DataFrame
     decimal: str
     units: dict[str, str]  # of the columns that have one
@@ -37,27 +34,27 @@ class Converted(NamedTuple):
 def convert(
     frame: pd.DataFrame,
     decimal: str | None,
-    text: Collection[str],
-    words: Collection[str] = (),
-    keeps_spaces: bool = False,
+    as_written: Collection[str],
+    categorical: Collection[str],
+    keep_spaces: bool,
 ) -> Converted:
     """Make each column numbers or categories. The index numbers the rows for messages.
 
-    `text` is taken as written. `words` is known to be categories, however its cells look.
-    With `keeps_spaces`, " a" and "a" are two categories.
+    In the columns of `as_written`, every cell is a category, even NA. Those of `categorical` are
+    categories, however their cells look. With `keep_spaces`, " a" and "a" are two categories.
     """
     frame = frame.copy(deep=False)
     numeric = {}
     for j, (name, dtype) in enumerate(frame.dtypes.items()):
-        if name in text or isinstance(dtype, pd.CategoricalDtype):
-            cells = Cells(frame.iloc[:, j], as_written=True)
+        if name in as_written or isinstance(dtype, pd.CategoricalDtype):
+            cells = DistinctCells(frame.iloc[:, j], as_written=True)
             present = cells.present(missing=[""])
-            if keeps_spaces:
+            if keep_spaces:
                 present = {code: str(cells.stored[code]) for code in present}
             frame.isetitem(j, cells.as_categories(present))
-        elif name in words or dtype.kind not in "iufb":
-            cells = Cells(frame.iloc[:, j])
-            if name not in words and _are_amounts(cells):
+        elif name in categorical or dtype.kind not in "iufb":
+            cells = DistinctCells(frame.iloc[:, j])
+            if name not in categorical and _are_amounts(cells):
                 numeric[j] = cells
             else:
                 frame.isetitem(j, _categories(cells))
@@ -71,7 +68,7 @@ def convert(
     return Converted(frame, decimal, units)
 
 
-def _are_amounts(cells: Cells) -> bool:
+def _are_amounts(cells: DistinctCells) -> bool:
     """Tell whether most cells are numbers, and not a few repeating codes such as 2, 4 and 5more."""
     present = cells.present()
     numbers = [code for code, text in present.items() if is_number(text)]
@@ -87,58 +84,63 @@ def _are_amounts(cells: Cells) -> bool:
     return not all(re.fullmatch(r"[+-]?\d+", split_unit(present[code])[0]) for code in numbers)
 
 
-def _spelt_numbers(cells: Cells) -> dict[int, str]:
-    """Give the cells that are present, but for those that a workbook stores as numbers."""
+def _numbers_in_text(cells: DistinctCells) -> dict[int, str]:
+    """Return the cells that are present, but for those that a workbook stores as numbers."""
     present = cells.present().items()
     return {code: text for code, text in present if type(cells.stored[code]) not in (int, float)}
 
 
-def _decimal_mark(columns: Iterable[Cells]) -> str:
+def _decimal_mark(columns: Iterable[DistinctCells]) -> str:
     """Find the one decimal mark of a file's numbers."""
-    spelt = [
-        (cells, code, text) for cells in columns for code, text in _spelt_numbers(cells).items()
-    ]
-    doubtful = (cells.where(code) for cells, code, text in spelt if not reads_with_point(text))
-    doubt = next(doubtful, None)
-    if doubt is None and not any("," in text for _, _, text in spelt):
+    texts = {cells: _numbers_in_text(cells) for cells in columns}
+    ambiguous = None  # the first cell that custom does not decide
+    has_commas = False
+    for cells, column in texts.items():
+        for code, text in column.items():
+            has_commas = has_commas or "," in text
+            if ambiguous is None and not reads_with_point(text):
+                ambiguous = cells.where(code)
+    if ambiguous is None and not has_commas:
         return "."
-    shown: dict[str, str] = {}
-    for cells, code, text in spelt:
-        mark = shown_mark(text)
-        if mark and mark not in shown:
-            shown[mark] = cells.where(code)
+    shown: dict[str, str] = {}  # for each mark, the first cell that must have it
+    for cells, column in texts.items():
+        for code, text in column.items():
+            mark = shown_mark(text)
+            if mark and mark not in shown:
+                shown[mark] = cells.where(code)
     if len(shown) > 1:
         raise InputError(
             f"Numbers have both decimal marks: {shown[',']}, and {shown['.']}. Use one."
         )
-    if doubt and not shown:
+    if ambiguous and not shown:
         raise InputError(
-            f"The separator of {doubt} may mark decimals or thousands. "
+            f"The separator of {ambiguous} may mark decimals or thousands. "
             "Give the decimal mark with --decimal (decimal= in Python and TOML)."
         )
     return next(iter(shown), ".")
 
 
-def _numbers(cells: Cells, decimal: str) -> tuple[NDArray[np.float64], str]:
-    """Give a column's numbers, and their unit."""
-    spelt = _spelt_numbers(cells)
+def _numbers(cells: DistinctCells, decimal: str) -> tuple[NDArray[np.float64], str]:
+    """Parse a column's numbers. Return them, and their unit."""
+    texts = _numbers_in_text(cells)
     numbers = {code: cells.stored[code] for code in cells.present()}
-    numbers |= {code: to_number(text, decimal) for code, text in spelt.items()}
-    if stray := [code for code, number in numbers.items() if number is None]:
+    numbers |= {code: to_number(text, decimal) for code, text in texts.items()}
+    stray = [code for code, number in numbers.items() if number is None]
+    if stray:
         others = cells.count(stray) - 1
         more = f" (and {others} more)" if others else ""
         raise InputError(
             f"{cells.where(stray[0])}{more} is not a finite number, though most of the column is. "
             "Correct or empty the cell, or name the column in --text or --drop."
         )
-    unit = _one_unit(cells, {code: text for code, text in spelt.items() if numbers[code]})
+    unit = _one_unit(cells, {code: text for code, text in texts.items() if numbers[code]})
     return cells.as_numbers(numbers), unit
 
 
-def _one_unit(cells: Cells, nonzero: dict[int, str]) -> str:
+def _one_unit(cells: DistinctCells, nonzero: dict[int, str]) -> str:
     first_codes: dict[str, int] = {}
     for code, text in nonzero.items():
-        first_codes.setdefault(split_unit(text)[1], code)
+        first_codes.setdefault(unit_of(text), code)
     units = _differing_units(first_codes)
     if len(units) > 1:
         first, second = (first_codes[unit] for unit in units[:2])
@@ -156,33 +158,38 @@ def _differing_units(units: Collection[str]) -> list[str]:
 
 def check_same_units(train: Converted, test: Converted) -> None:
     for name in train.units | test.units:
-        columns = [side.frame.get(name) for side in (train, test)]
-        if not all(column is not None and column.dtype.kind in "iuf" for column in columns):
+        if not (_has_amounts(train.frame, name) and _has_amounts(test.frame, name)):
             continue
-        units = [side.units.get(name, "") for side in (train, test)]
-        has_amounts = all(side.frame[name].any() for side in (train, test))  # 0 needs no unit
-        if has_amounts and len(_differing_units(units)) > 1:
-            trained, tested = (unit or "plain numbers" for unit in units)
+        train_unit = train.units.get(name, "")
+        test_unit = test.units.get(name, "")
+        if len(_differing_units([train_unit, test_unit])) > 1:
             raise InputError(
-                f"The column {name!r} is in {tested} here, but in {trained} in the training data. "
-                "Write both in one unit, or name the column in --drop."
+                f"The column {name!r} is in {test_unit or 'plain numbers'} here, but in "
+                f"{train_unit or 'plain numbers'} in the training data. Write both in one unit, or "
+                "name the column in --drop."
             )
+
+
+def _has_amounts(frame: pd.DataFrame, name: str) -> bool:
+    """Tell whether a frame has this column, with a number other than 0, which needs no unit."""
+    return bool(name in frame and frame[name].dtype.kind in "iuf" and frame[name].any())
 
 
 def _unread_amounts(distinct: list[str]) -> list[str]:
     """Find the numbers with an unknown unit. Letters in front count only if they are the same."""
-    prefixes = {
-        text: found[1] for text in distinct if (found := _NUMBER_AFTER_LETTERS.fullmatch(text))
-    }
-    usual = [prefix for prefix, _ in Counter(prefixes.values()).most_common(1)]
+    prefixes = {}
+    for text in distinct:
+        if found := _NUMBER_AFTER_LETTERS.fullmatch(text):
+            prefixes[text] = found[1]
+    commonest = [prefix for prefix, _ in Counter(prefixes.values()).most_common(1)]
     return [
         text
         for text in distinct
-        if prefixes.get(text) in usual or _NUMBER_WITH_UNIT.fullmatch(text)
+        if prefixes.get(text) in commonest or _NUMBER_WITH_UNIT.fullmatch(text)
     ]
 
 
-def _categories(cells: Cells) -> pd.Categorical:
+def _categories(cells: DistinctCells) -> pd.Categorical:
     present = cells.present(MISSING)
     categories = cells.as_categories(present)
     distinct = categories.categories.tolist()
@@ -204,7 +211,7 @@ def _categories(cells: Cells) -> pd.Categorical:
 
 
 def _usual_spellings(distinct: list[str], rows: int) -> dict[str, str]:
-    """Give the first spelling of each value by its lower case, in a column of few values.
+    """Find the first spelling of each value by its lower case, in a column of few values.
 
     There "Yes" and "yes" would split a category. In free text or codes, they are two values.
     """
@@ -215,7 +222,7 @@ def _usual_spellings(distinct: list[str], rows: int) -> dict[str, str]:
 def check_same_spelling(train: pd.Series, test: pd.Series) -> None:
     known = train.dropna().unique().tolist()
     spellings = _usual_spellings(known, len(train))
-    cells = Cells(test, as_written=True)
+    cells = DistinctCells(test, as_written=True)
     for code, text in enumerate(cells.texts):
         if text.casefold() in spellings and text not in known:
             raise InputError(
@@ -228,5 +235,5 @@ def as_groups(cells: pd.Series) -> pd.Series:
     """Make groups numbers where that keeps them apart, since splitters sort them."""
     cells = cells.astype(object).mask(cells.str.lower().isin(MISSING))
     numbers = pd.to_numeric(cells, errors="coerce")
-    exact = numbers.nunique() == cells.nunique() and numbers.count() == cells.count()
-    return numbers if exact else cells
+    is_lossless = numbers.nunique() == cells.nunique() and numbers.count() == cells.count()
+    return numbers if is_lossless else cells

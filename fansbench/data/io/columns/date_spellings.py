@@ -1,4 +1,4 @@
-"""The ways in which one cell spells a date."""
+"""Recognises the ways in which one cell spells a date."""
 
 import re
 
@@ -14,9 +14,9 @@ _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
 _MONTHS = {
-    spelling: number
+    name[:length]: number
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
-    for spelling in (name, name[:3], name[:4])
+    for length in (None, 3, 4)  # september, sep and sept
 }
 # In hours from UTC. These are the zones of e-mail's dates (RFC 5322), and Central Europe's.
 _ZONES = {
@@ -88,7 +88,7 @@ def has_short_year(fields: Fields) -> bool:
 
 
 def as_iso(fields: Fields, order: str) -> str | None:
-    """Write a date as ISO 8601, or give None if its numbers cannot be in that order."""
+    """Write a date as ISO 8601, or return None if its numbers cannot be in that order."""
     if "left" in fields:
         numbers = (fields["left"], fields["middle"], fields["right"])
         fields = fields | dict(zip(ORDERS[order], numbers, strict=True))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ....column_types import as_days
 from ....errors import InputError
-from .cells import Cells
+from .cells import SAMPLE_ROWS, DistinctCells
 from .date_spellings import (
     ORDERS,
     Fields,
@@ -27,21 +27,20 @@ from .date_spellings import (
 _LONGEST_SPAN_OF_SHORT_YEARS = 80 * 365
 _LENGTHS_OF_MONTHS = range(28, 32)
 _MANY_DATES = 10
-_SAMPLE = 200
 _WAY_OUT = "or name the column in --text or --drop"
 
 
-class Dates(NamedTuple):
+class ParsedDates(NamedTuple):
     days: NDArray[np.float64]  # since 1970
     orders: Sequence[str]  # those that give these days
     note: str | None  # how a year of two digits was read
 
 
-class _Column:
+class _DateColumn:
     """A column's cells as dates, in each order of day, month and year."""
 
     def __init__(self, column: pd.Series) -> None:
-        self.cells = Cells(column)
+        self.cells = DistinctCells(column)
         self._texts = self.cells.present()
         self._fields = {code: split_date(text) for code, text in self._texts.items()}
         if any("left" in fields for fields in self._fields.values()):
@@ -65,11 +64,11 @@ class _Column:
             )
 
     def best_orders(self, orders: Collection[str] = ORDERS) -> list[str]:
-        """Give those of `orders` that make the most cells dates."""
+        """Return those of `orders` that make the most cells dates."""
         most = max(self._days[order].count() for order in orders)
         return [order for order in orders if self._days[order].count() == most]
 
-    def read(self, orders: Sequence[str]) -> Dates:
+    def read(self, orders: Sequence[str]) -> ParsedDates:
         """Read the column, if all of `orders` give the same days."""
         days = self._days[orders[0]]
         if days.hasnans:
@@ -86,7 +85,7 @@ class _Column:
         if short:
             self._check_short_years(days)
             note = f"Took {self.cells.where(short[0])} for {_as_text(days[short[0]])}."
-        return Dates(self.cells.as_numbers(days.to_dict()), orders, note)
+        return ParsedDates(self.cells.as_numbers(days.to_dict()), orders, note)
 
     def _undecided(self, code: int, orders: Sequence[str]) -> InputError:
         parts = "day, month and year apart" if "ymd" in orders else "day from month"
@@ -98,60 +97,62 @@ class _Column:
 
     def _check_short_years(self, days: pd.Series) -> None:
         last = self.cells.where(days.idxmax())
-        cure = f"Write the years with four digits, {_WAY_OUT}."
+        advice = f"Write the years with four digits, {_WAY_OUT}."
         if days.max() - days.min() > _LONGEST_SPAN_OF_SHORT_YEARS:
-            raise InputError(f"Nothing tells the century of {last}. {cure}")
+            raise InputError(f"Nothing tells the century of {last}. {advice}")
         if all(fields.keys() == {"name", "year"} for fields in self._fields.values()):
             largest = max(int(fields["year"]) for fields in self._fields.values())
             if largest in _LENGTHS_OF_MONTHS:
-                raise InputError(f"Nothing tells whether {last} has a day or a year. {cure}")
+                raise InputError(f"Nothing tells whether {last} has a day or a year. {advice}")
 
 
-def find_dates(frame: pd.DataFrame, names: Collection[str], order: str | None) -> dict[str, Dates]:
+def find_dates(
+    frame: pd.DataFrame, names: Collection[str], order: str | None
+) -> dict[str, ParsedDates]:
     """Read those of the named columns that are mostly dates, by name.
 
     The order of day, month and year is the one given, or else the one that the column shows, or
     else the one that the file's other columns agree on.
     """
-    texts = [name for name, dtype in frame.dtypes.items() if name in names and dtype.kind == "O"]
-    dated = {}
-    for name in texts:
-        if not _may_hold_dates(frame[name]):
+    columns = {}
+    for name, dtype in frame.dtypes.items():
+        if name not in names or dtype.kind != "O" or not _may_hold_dates(frame[name]):
             continue
-        column = _Column(frame[name])
+        column = _DateColumn(frame[name])
         if column.holds_dates():
-            dated[name] = column
+            columns[name] = column
         else:
             column.check_no_unread_dates()
     if order:
-        return {name: column.read([order]) for name, column in dated.items()}
-    fitting = {name: column.best_orders() for name, column in dated.items()}
-    agreed = [order for order in ORDERS if all(order in fit for fit in fitting.values())]
-    return {name: column.read(agreed or fitting[name]) for name, column in dated.items()}
+        return {name: column.read([order]) for name, column in columns.items()}
+    fitting = {name: column.best_orders() for name, column in columns.items()}
+    agreed = list(ORDERS)
+    for orders in fitting.values():
+        agreed = [order for order in agreed if order in orders]
+    return {name: column.read(agreed or fitting[name]) for name, column in columns.items()}
 
 
-def read_like(frame: pd.DataFrame, trained: Mapping[str, Dates]) -> dict[str, Dates]:
-    """Read the columns of a test file that are dates in its training file, in the same order."""
-    found = {}
-    for name, dates in trained.items():
-        column = _Column(frame[name])
-        found[name] = column.read(column.best_orders(dates.orders))
-    return found
+def read_dates_like(column: pd.Series, trained: ParsedDates) -> ParsedDates:
+    """Read a test file's column in the order of day, month and year that its training file has."""
+    dates = _DateColumn(column)
+    return dates.read(dates.best_orders(trained.orders))
 
 
 def holds_dates(column: pd.Series) -> bool:
     """Tell whether a column of text is mostly dates, in any order."""
-    return column.dtype.kind == "O" and _may_hold_dates(column) and _Column(column).holds_dates()
+    return (
+        column.dtype.kind == "O" and _may_hold_dates(column) and _DateColumn(column).holds_dates()
+    )
 
 
 def _may_hold_dates(column: pd.Series) -> bool:
     """Spare most columns of text a look at every cell."""
-    some = Cells(pd.Series(column.unique()[:_SAMPLE]))
-    return any(split_date(text) or resembles_date(text) for text in some.texts)
+    sample = DistinctCells(pd.Series(column.unique()[:SAMPLE_ROWS]))
+    return any(split_date(text) or resembles_date(text) for text in sample.texts)
 
 
 def _days(fields: Mapping[int, Fields], order: str) -> pd.Series:
-    """Give the days since 1970 by code, and NaN for what is no date."""
+    """Compute the days since 1970 by code, and NaN for what is no date."""
     cells = pd.Series({code: as_iso(found, order) for code, found in fields.items()}, dtype=object)
     return as_days(pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True))
 

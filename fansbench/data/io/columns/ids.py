@@ -1,4 +1,4 @@
-"""Which columns are ids. A method can learn the classes from one, and then predicts nothing new."""
+"""Recognises ids. A method can learn the classes from one, and then predicts nothing new."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ import pandas as pd
 
 from ....errors import InputError
 from ....labels import list_some
-from .cells import Cells
+from .cells import DistinctCells
 from .numerals import has_fractions
 
 _PEOPLE = (
@@ -61,11 +61,11 @@ class UndecidedId(InputError):
     """Only the user knows whether an id names the groups."""
 
     @classmethod
-    def of(cls, names: list[str], fault: str = "an id that repeats") -> "UndecidedId":
+    def of(cls, names: list[str], problem: str = "an id that repeats") -> "UndecidedId":
         return cls(
-            f"{list_some([repr(name) for name in names])}: {fault}, so a method could "
+            f"{list_some([repr(name) for name in names])}: {problem}, so a method could "
             "learn it and be tested on the same patient, customer or the like. Name it in --groups "
-            "to keep its rows on one side of each split, in --drop to leave it out, or in --keep "
+            "to keep its rows together in each split, in --drop to leave it out, or in --keep "
             "if it is a feature (groups=, drop= or keep= in Python and TOML)."
         )
 
@@ -76,18 +76,18 @@ def is_row_id(column: pd.Series, is_first: bool) -> bool:
     if any(pattern.fullmatch(words) for pattern in (*_FEWEST_VALUES, _ID_IF_DISTINCT)):
         distinct, rows = _count(column)
         return distinct == rows > 1 and not _holds_measurements(column)
-    if is_first and _SAVED_INDEX.fullmatch(str(column.name)) and _counts_with_holes(column):
+    if is_first and _SAVED_INDEX.fullmatch(str(column.name)) and _is_filtered_index(column):
         return True
     return "year" not in words.split() and _numbers_the_rows(column, is_first)
 
 
-def is_repeating_id(frame: pd.DataFrame, name: str) -> bool:
+def is_repeating_id(column: pd.Series) -> bool:
     """Tell whether a column has an id's name, and rows that share a value."""
-    fewest = _fewest_values(name)
+    fewest = _fewest_values(str(column.name))
     if fewest is None:
         return False
-    distinct, rows = _count(frame[name])
-    return fewest <= distinct < rows and not _holds_measurements(frame[name])
+    distinct, rows = _count(column)
+    return fewest <= distinct < rows and not _holds_measurements(column)
 
 
 def recurs_in_test_set(train: pd.Series, test: pd.Series) -> bool:
@@ -95,10 +95,10 @@ def recurs_in_test_set(train: pd.Series, test: pd.Series) -> bool:
     name = str(train.name)
     if _numbers_the_rows(train, is_first=True) and not _PERSON_ID.fullmatch(_words(name)):
         return False  # each file may number its own rows
-    return is_repeating_id(pd.concat([train, test]).to_frame(name), name)
+    return is_repeating_id(pd.concat([train, test]).rename(name))
 
 
-def heads_runs_of_rows(column: pd.Series) -> bool:
+def may_be_merged_cells(column: pd.Series) -> bool:
     """Tell whether a distinct id may stand for the empty cells below it, as merged cells do."""
     if _fewest_values(str(column.name)) is None or pd.isna(column.iloc[0]):
         return False
@@ -111,10 +111,14 @@ def names_classes(name: str) -> bool:
 
 
 def _fewest_values(name: str) -> int | None:
+    """Return how many values make a column of this name a repeating id, or None if none do."""
     words = _words(name)
     if _YES_OR_NO.fullmatch(words):
         return None
-    return next((n for pattern, n in _FEWEST_VALUES.items() if pattern.fullmatch(words)), None)
+    for pattern, fewest in _FEWEST_VALUES.items():
+        if pattern.fullmatch(words):
+            return fewest
+    return None
 
 
 def _words(name: str) -> str:
@@ -127,7 +131,7 @@ def _count(column: pd.Series) -> tuple[int, int]:
     """Count the distinct values, and the rows that have one."""
     if column.dtype.kind in "iufb":
         return column.nunique(), column.count()
-    cells = Cells(column)
+    cells = DistinctCells(column)
     present = cells.present()
     return len(set(present.values())), cells.count(present)
 
@@ -142,8 +146,8 @@ def _holds_measurements(column: pd.Series) -> bool:
     return has_fractions(column)
 
 
-def _counts_with_holes(column: pd.Series) -> bool:
-    """Find the row numbers of a table that some rows were taken from."""
+def _is_filtered_index(column: pd.Series) -> bool:
+    """Recognise the row numbers of a table that some rows were taken from."""
     steps = pd.to_numeric(column.astype(object), errors="coerce").astype(float).diff().iloc[1:]
     return len(column) >= _FEWEST_NUMBERED_ROWS and steps.min() == 1 and (steps % 1 == 0).all()
 

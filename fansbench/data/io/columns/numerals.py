@@ -1,4 +1,4 @@
-"""How a cell spells a number: its decimal mark, its thousands, and its currency or per cent."""
+"""Reads a cell as a number: its decimal mark, its thousands, and its currency or per cent."""
 
 import re
 import unicodedata
@@ -26,7 +26,7 @@ _DEBIT = re.compile(r"([^\d(]*)\((.+)\)")  # likewise: ($5), or $ (5)
 _CURRENCIES_WITH_POINT = ("$", "US$", "USD", "£", "GBP", "¥", "₹")
 
 
-def _valid(decimal: str, thousands: str) -> re.Pattern[str]:
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}})+"
     lakhs = rf"[1-9]\d?(?:[{thousands[0]}]\d\d)+[{thousands[0]}]\d{{3}}"
     digits = rf"(?:\d+|{grouped}|{lakhs})(?:[{decimal}]\d*)?|[{decimal}]\d+"
@@ -34,7 +34,7 @@ def _valid(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _THOUSANDS = {".": ",'\u2019 ", ",": ".'\u2019 "}
-_VALID = {mark: _valid(mark, thousands) for mark, thousands in _THOUSANDS.items()}
+_VALID = {mark: _number_pattern(mark, thousands) for mark, thousands in _THOUSANDS.items()}
 _TO_PYTHON = {mark: str.maketrans(mark, ".", thousands) for mark, thousands in _THOUSANDS.items()}
 
 
@@ -46,7 +46,7 @@ def tidy(cell: str) -> str:
 
 
 def split_unit(cell: str) -> tuple[str, str]:
-    """Part "-$5" into "-5" and "$". The unit is a currency, "%", or empty."""
+    """Split "-$5" into "-5" and "$". The unit is a currency, "%", or empty."""
     if _LIKE_A_NUMBER.fullmatch(cell):
         return cell, ""
     if zero := _ZERO.fullmatch(cell):
@@ -60,14 +60,25 @@ def split_unit(cell: str) -> tuple[str, str]:
     return sign + found["digits"], found["unit"]
 
 
+def unit_of(cell: str) -> str:
+    _, unit = split_unit(cell)
+    return unit
+
+
 def is_number(cell: str) -> bool:
     """Tell whether a cell is meant as a number, with either decimal mark."""
     digits, _ = split_unit(tidy(cell))
     return bool(_LIKE_A_NUMBER.fullmatch(digits)) and not _DATE_OR_VERSION.fullmatch(digits)
 
 
+def spells_numbers(categories: list[str]) -> bool:
+    """Tell whether a column has many categories, nearly all of which are numbers."""
+    sample = [category.strip() for category in categories[:1000]]
+    return len(sample) >= 10 and sum(map(is_number, sample)) > 0.8 * len(sample)
+
+
 def to_number(cell: str, decimal: str) -> float | None:
-    """Read a tidy cell, or give None if it is no finite number. 12% is 0.12, as in a workbook."""
+    """Read a tidy cell, or return None if it is no finite number. 12% is 0.12, as in a workbook."""
     digits, unit = split_unit(cell)
     if not _VALID[decimal].fullmatch(digits):
         return None
@@ -79,7 +90,7 @@ def to_number(cell: str, decimal: str) -> float | None:
 
 
 def shown_mark(cell: str) -> str | None:
-    """Give the decimal mark that a tidy cell must have, if it is a number with just one of them."""
+    """Find the decimal mark that a tidy cell must have, if it is a number with just one of them."""
     digits, _ = split_unit(cell)
     marks = [mark for mark, valid in _VALID.items() if valid.fullmatch(digits)]
     return marks[0] if len(marks) == 1 else None
