@@ -1,4 +1,7 @@
-"""The commands that hand out what is built in."""
+"""The commands that list, print or download what is built in.
+
+Each imports what it needs, so that `template` starts quickly.
+"""
 
 from pathlib import Path
 
@@ -11,12 +14,13 @@ _PACKAGE = Path(__file__).parents[1]
 
 def list_() -> None:
     from ..metrics import lookup
-    from ..study import named
+    from ..study.learners import named
     from ..study.loading import BUILT_IN_STUDIES
 
     print("Studies:")
     for name, path in BUILT_IN_STUDIES.items():
-        print(f"  {name:12} {path.read_text(encoding='utf-8').splitlines()[0].lstrip('# ')}")
+        first_line = path.read_text(encoding="utf-8").splitlines()[0]
+        print(f"  {name:12} {first_line.removeprefix('# ')}")
     print("Methods:", ", ".join(named.NAMED))
     print("Further metrics:", ", ".join(lookup.NAMED), "and scikit-learn's scorer names")
     print("Templates:", ", ".join(_templates()))
@@ -35,7 +39,8 @@ def fetch(study: list[str]) -> None:
     for label, source in design.sources.items():
         if isinstance(source, FixedSource):
             print(f"{label or source.name}: {len(source.table.y):,} rows")
-    raise Exit(bool(design.unread))
+    if design.unread:
+        raise Exit(1)
 
 
 def _templates() -> dict[str, Path]:
@@ -45,6 +50,7 @@ def _templates() -> dict[str, Path]:
 
 
 def template(name: str) -> None:
-    if name.lower() not in (templates := _templates()):
+    templates = _templates()
+    if name.lower() not in templates:
         raise unknown("template", name, templates)
     print(templates[name.lower()].read_text(encoding="utf-8"), end="")

@@ -1,5 +1,6 @@
 """The commands and their options. Only click is imported, so that help is quick."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from itertools import groupby
 from pathlib import Path
@@ -9,196 +10,228 @@ import click
 
 
 class _Option(click.Option):
-    heading = "Options"
+    heading = "Options"  # that it stands under in the help
 
 
 class _Command(click.Command):
-    """Carried out by the function of its name, in a module that is imported only then."""
+    """A command that calls "module.function" of this package, and imports it only then."""
 
-    def __init__(self, home: str, help: str, *parameters: click.Parameter) -> None:
-        module, name = home.split(".")
+    def __init__(self, function: str, help: str, parameters: Sequence[click.Parameter]) -> None:
+        self._module, self._function = function.split(".")
+        name = self._function.rstrip("_")
+        super().__init__(name, callback=self._call, params=list(parameters), help=help)
 
-        def call(**given: Any) -> None:
-            lists = {key: list(each) for key, each in given.items() if isinstance(each, tuple)}
-            getattr(import_module(f".{module}", __package__), name)(**given | lists)
-
-        super().__init__(name.rstrip("_"), callback=call, params=[*parameters], help=help)
+    def _call(self, **options: Any) -> None:
+        for name, value in options.items():
+            if isinstance(value, tuple):
+                options[name] = list(value)
+        module = import_module(f".{self._module}", __package__)
+        getattr(module, self._function)(**options)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        options = [each for each in self.params if isinstance(each, _Option)]
-        for heading, group in groupby(options, lambda each: each.heading):
+        options = [parameter for parameter in self.params if isinstance(parameter, _Option)]
+        for heading, group in groupby(options, lambda option: option.heading):
+            rows = [option.get_help_record(ctx) for option in group]
             with formatter.section(heading):
-                formatter.write_dl([row for each in group if (row := each.get_help_record(ctx))])
+                formatter.write_dl([row for row in rows if row])
 
 
-def _value(name: str, metavar: str, help: str, type: Any = str, **settings: Any) -> _Option:
+def _option(name: str, metavar: str, help: str, type: Any = str, **settings: Any) -> _Option:
     return _Option([name], metavar=metavar, help=help, type=type, show_default=True, **settings)
 
 
-def _values(name: str, metavar: str, help: str) -> _Option:
-    return _value(name, metavar, help, multiple=True)
+def _repeatable(name: str, metavar: str, help: str) -> _Option:
+    return _option(name, metavar, help, multiple=True)
 
 
-def _flag(names: str, help: str) -> _Option:
-    """Of two opposite names, neither may be given."""
-    return _Option([names], is_flag=True, default=None if "/" in names else False, help=help)
+def _flag(name: str, help: str, default: bool | None = False) -> _Option:
+    return _Option([name], is_flag=True, default=default, help=help)
 
 
 def _under(heading: str, *options: _Option) -> tuple[_Option, ...]:
-    for each in options:
-        each.heading = heading
+    for option in options:
+        option.heading = heading
     return options
 
 
 _PATH = click.Path(path_type=Path)
-_STUDIES = "STUDY is a built-in name, a .toml study, data files, a folder, or openml:ID."
+_STUDY_HELP = "STUDY is a built-in name, a .toml study, data files, a folder, or openml:ID."
 _STUDY = click.Argument(["study"], nargs=-1, required=True)
 _FOLDER = click.Argument(["folder"], metavar="DIR", type=_PATH)
+_TWO_METHODS = (click.Argument(["a"]), click.Argument(["b"]))
 
-_SELECTION = _values("--sel", "NAME=V", "Keep these values, as in rho=0.5 or L=3,7.")
-_METRIC = _value("--metric", "NAME", "The variable to show.", default="accuracy")
-_FORMAT = _value("--format", "NAME", "table, csv, markdown or latex.", default="table")
-_DIGITS = _value("--digits", "N", "Decimals; by default 1 of a percentage, else 3.", int)
-_DIRECTION = _flag("--higher-is-better/--lower-is-better", "For a metric of your own.")
-_JOURNAL = _flag("--journal", "Ready to paste into a paper.")
+_SELECTION = _repeatable("--sel", "NAME=V", "Select these values, as in rho=0.5 or L=3,7.")
+_METRIC = _option("--metric", "NAME", "The metric to show.", default="accuracy")
+_FORMAT = _option("--format", "NAME", "table, csv, markdown or latex.", default="table")
+_DIGITS = _option("--digits", "N", "Decimals: by default 1 for a percentage, else 3.", int)
+_DIRECTION = _flag(
+    "--higher-is-better/--lower-is-better", "Which way a metric of your own runs.", default=None
+)
+_JOURNAL = _flag("--journal", "Lay the table out to be pasted into a paper.")
 _STYLE = (
-    _value("--baseline", "METHOD", "Mark the means that differ from this method's."),
-    _value("--spread", "NAME", "In brackets: sd, se or none.", default="sd"),
+    _option("--baseline", "METHOD", "Mark the means that differ from this method's."),
+    _option("--spread", "NAME", "What to show in brackets: sd, se or none.", default="sd"),
     _DIGITS,
     _DIRECTION,
 )
-_POSITIVE = "--positive", "CLASS", "The class that F1 and the like are about."
+_POSITIVE_HELP = "The positive class of two-class metrics such as F1."
 
 _CHANGES = _under(
     "Study",
-    _value("--out", "DIR", "The run folder; by default results/NAME.", _PATH),
-    _value("--repetitions", "N", "Instead of the study's own number.", int),
-    _value("--seed", "N", "Instead of the study's own seed.", int),
-    _values("--methods", "A,B", "Only these, or others too."),
-    _values("--grid", "NAME=V,V", "Replace or add one dimension."),
-    _value("--until-se", "SE", "Stop at this standard error of accuracy, as in 0.002.", float),
-    _flag("--predictions/--no-predictions", "Keep all or none; by default up to 1 GB."),
+    _option("--out", "DIR", "The run folder: by default results/NAME.", _PATH),
+    _option("--repetitions", "N", "Replace the study's number of repetitions.", int),
+    _option("--seed", "N", "Replace the study's seed.", int),
+    _repeatable("--methods", "A,B", "Run just these methods, of the study or not."),
+    _repeatable("--grid", "NAME=V,V", "Replace or add one dimension of the grid."),
+    _option("--until-se", "SE", "Stop at this standard error of accuracy, as in 0.002.", float),
+    _flag(
+        "--predictions/--no-predictions",
+        "Keep all predictions or none: by default up to 1 GB.",
+        default=None,
+    ),
 )
 _EVALUATION = _under(
     "Study",
-    _value("--cv", "K", "A number of folds, or a splitter such as LeaveOneOut."),
-    _values("--metric", "A,B", "Score these too, as in roc_auc,f1."),
-    _value(*_POSITIVE),
+    _option("--cv", "K", "Cross-validate with K folds, or a splitter such as LeaveOneOut."),
+    _repeatable("--metric", "A,B", "Add these metrics, as in roc_auc,f1."),
+    _option("--positive", "CLASS", _POSITIVE_HELP),
 )
 _RESUMING = _under(
     "Study",
-    _values("--redo", "LABEL", "Discard and recompute a method, data set or metric."),
+    _repeatable("--redo", "LABEL", "Discard and recompute a method, data set or metric."),
     _flag("--dry-run", "Say what would run or be discarded, and do none of it."),
 )
 _WHERE = _under(
-    "Where",
-    _value("--workers", "N", "Local processes; by default one a core.", int),
-    _value("--cluster", "PROFILE", "A dask-jobqueue profile, or a name such as slurm."),
-    _value("--jobs", "N", "Batch jobs to hold; by default 1.", int),
-    _values("--cluster-option", "K=V", "Override a profile's key."),
-    _value("--scheduler", "ADDRESS", "A running Dask scheduler."),
-    _value("--time-limit", "T", "For one cell or part of one, as in 90, 10m or 2h."),
-    _flag("--dashboard", "Serve Dask's dashboard on loopback, with no password."),
+    "Where to run",
+    _option("--workers", "N", "The number of local processes: by default one for each core.", int),
+    _option("--cluster", "PROFILE", "A dask-jobqueue profile, or a name such as slurm."),
+    _option("--jobs", "N", "The number of batch jobs to keep going: by default 1.", int),
+    _repeatable("--cluster-option", "K=V", "Override one key of the profile."),
+    _option("--scheduler", "ADDRESS", "The address of a running Dask scheduler."),
+    _option("--time-limit", "T", "The limit for one cell or part of one, as in 90, 10m or 2h."),
+    _flag("--dashboard", "Serve Dask's dashboard on localhost, with no password."),
 )
 _DATA_FILE = _under(
     "Data file",
-    _value("--target", "COLUMN", "The classes: a name, or a position from 1."),
-    _values("--groups", "COLUMN", "Patients or the like, never split. One for each file."),
-    _value("--test", "FILE", "A second file to test on."),
-    _values("--drop", "COLUMN", "Leave a column out."),
-    _values("--keep", "COLUMN", "Take a column as a feature, though it looks like an id."),
-    _values("--text", "COLUMN", "Take a column as categories, as written."),
-    _value("--min-class-rows", "N", "Drop the classes with fewer rows.", int),
-    _value("--max-rows", "N", "Take a stratified sample of larger data.", int),
-    _value("--sep", "TEXT", "One character, 'tab' or 'whitespace'."),
-    _value("--decimal", "MARK", "The decimal mark: '.' or ','."),
-    _value("--date-order", "ORDER", "dmy, mdy or ymd, for a date such as 03/04/20."),
-    _value("--header", "ROW", "The header's row; 0 for none."),
-    _value("--encoding", "NAME", "Such as cp1251 or shift_jis."),
-    _value(
+    _option("--target", "COLUMN", "The column of classes: a name, or a position from 1."),
+    _repeatable("--groups", "COLUMN", "Keep each group, such as a patient, whole. One per file."),
+    _option("--test", "FILE", "A second file to test on."),
+    _repeatable("--drop", "COLUMN", "Leave a column out."),
+    _repeatable("--keep", "COLUMN", "Take a column as a feature, though it looks like an id."),
+    _repeatable("--text", "COLUMN", "Take a column as categories, just as they are written."),
+    _option("--min-class-rows", "N", "Drop the classes that have fewer than N rows.", int),
+    _option("--max-rows", "N", "Take a stratified sample of N rows from larger data.", int),
+    _option("--sep", "TEXT", "The separator: one character, 'tab' or 'whitespace'."),
+    _option("--decimal", "MARK", "The decimal mark: '.' or ','."),
+    _option("--date-order", "ORDER", "dmy, mdy or ymd, for a date such as 03/04/20."),
+    _option("--header", "ROW", "The row that holds the header, or 0 for none."),
+    _option("--encoding", "NAME", "The text encoding, such as cp1251 or shift_jis."),
+    _option(
         "--file-format",
         "NAME",
         "csv, tsv, whitespace, arff, libsvm, xlsx, xls, ods, parquet, stata, mat or npz.",
     ),
-    _value("--sheet", "NAME", "The sheet of a workbook."),
+    _option("--sheet", "NAME", "The sheet to read from a workbook."),
 )
 
 COMMANDS = [
     _Command(
         "running.run",
-        f"Run a study, or resume it.\n\n{_STUDIES}",
-        *(_STUDY, *_CHANGES, *_EVALUATION, *_RESUMING, *_WHERE, *_DATA_FILE),
+        f"Run a study, or resume it.\n\n{_STUDY_HELP}",
+        [_STUDY, *_CHANGES, *_EVALUATION, *_RESUMING, *_WHERE, *_DATA_FILE],
     ),
     _Command(
         "running.estimate",
-        "Run a pilot, and say what the whole will cost.\n\n"
-        f"The pilot's cells count towards the run. {_STUDIES}",
-        _STUDY,
-        _value("--pilot", "N", "Cells of each method and point; about 5.", click.IntRange(1)),
-        _value("--se", "SE", "The standard error to aim at; by default 0.002.", float),
-        *(*_CHANGES, *_EVALUATION, *_WHERE, *_DATA_FILE),
+        "Run a pilot, and say what the whole study will cost.\n\n"
+        f"The pilot's cells count towards the run. {_STUDY_HELP}",
+        [
+            _STUDY,
+            _option("--pilot", "N", "Cells for each method and point: about 5.", click.IntRange(1)),
+            _option("--se", "SE", "The standard error to aim at: by default 0.002.", float),
+            *_CHANGES,
+            *_EVALUATION,
+            *_WHERE,
+            *_DATA_FILE,
+        ],
     ),
     _Command(
         "running.score",
-        "Add metrics from the kept predictions, with no refit.\n\nMETRICS are as in roc_auc f1.",
-        _FOLDER,
-        click.Argument(["metrics"], nargs=-1),
-        _values("--metric", "A,B", "The same, as for run."),
-        _flag("--redo", "Replace another metric of that name."),
-        _value(*_POSITIVE),
-        _FORMAT,
+        "Add metrics from the kept predictions, with no refit.\n\n"
+        "METRICS are names such as roc_auc f1.",
+        [
+            _FOLDER,
+            click.Argument(["metrics"], nargs=-1),
+            _repeatable("--metric", "A,B", "Another way to name METRICS, as for run."),
+            _flag("--redo", "Replace a stored metric of the same name."),
+            _option("--positive", "CLASS", _POSITIVE_HELP),
+            _FORMAT,
+        ],
     ),
     _Command(
         "running.reproduce",
-        "Run a paper's studies, and set the results against its claims.",
-        _value("--paper", "NAME", "yanliu or fans2016.", default="yanliu"),
-        *(*_CHANGES, *_RESUMING, *_WHERE),
+        "Run a paper's studies, and check its claims against the results.",
+        [
+            _option("--paper", "NAME", "yanliu or fans2016.", default="yanliu"),
+            *_CHANGES,
+            *_RESUMING,
+            *_WHERE,
+        ],
     ),
     _Command(
         "reading.show",
-        "Print the mean and sd of each method.",
-        *(_FOLDER, _SELECTION, _METRIC, _FORMAT, _JOURNAL, *_STYLE),
-        _flag("--chosen", "List what searches chose instead."),
-        _flag("--datasets", "Describe the data sets instead."),
+        "Print the mean and standard deviation of each method.",
+        [
+            _FOLDER,
+            _SELECTION,
+            _METRIC,
+            _FORMAT,
+            _JOURNAL,
+            *_STYLE,
+            _flag("--chosen", "List the parameters that searches chose instead."),
+            _flag("--datasets", "Describe the data sets instead."),
+        ],
     ),
     _Command(
         "reading.compare",
         "Print the paired differences of methods A minus B, with tests.\n\n"
         "To bootstrap a metric of your own on one test set, give --metric module:function.",
-        *(_FOLDER, click.Argument(["a"]), click.Argument(["b"])),
-        *(_SELECTION, _METRIC, _FORMAT, _JOURNAL, _DIGITS),
+        [_FOLDER, *_TWO_METHODS, _SELECTION, _METRIC, _FORMAT, _JOURNAL, _DIGITS],
     ),
     _Command(
         "reading.rank",
         "Print the mean ranks over the data sets, and their tests.",
-        *(_FOLDER, _SELECTION, _METRIC, _FORMAT, _DIGITS, _DIRECTION),
+        [_FOLDER, _SELECTION, _METRIC, _FORMAT, _DIGITS, _DIRECTION],
     ),
     _Command(
         "reading.report",
-        "Write report.html: the answer, tables, figures and protocol.",
-        _FOLDER,
-        _value("--export", "DIR", "Also write each table and figure here.", _PATH),
-        *(_SELECTION, _METRIC, *_STYLE),
+        "Write report.html: the findings, tables, figures and protocol.",
+        [
+            _FOLDER,
+            _option("--export", "DIR", "Also write each table and figure here.", _PATH),
+            _SELECTION,
+            _METRIC,
+            *_STYLE,
+        ],
     ),
-    _Command("reading.status", "Say how far a run has come, and why cells failed.", _FOLDER),
+    _Command("reading.status", "Say how far a run has come, and why cells failed.", [_FOLDER]),
     _Command(
         "running.replay",
         "Rerun one cell in this process, where a debugger works.\n\n"
         "This runs the code that the folder names: estimators, and functions from the study's own "
         "files. Replay only a folder that you trust. Nothing is stored.",
-        *(_FOLDER, _SELECTION),
+        [_FOLDER, _SELECTION],
     ),
-    _Command("catalogue.list_", "List the built-in studies, methods, metrics and templates."),
+    _Command("catalogue.list_", "List the built-in studies, methods, metrics and templates.", []),
     _Command(
         "catalogue.template",
         "Print a commented file to start from.\n\n"
         "NAME is study, slurm, pbs, sge, lsf, htcondor or driver.",
-        click.Argument(["name"]),
+        [click.Argument(["name"])],
     ),
     _Command(
         "catalogue.fetch",
         "Download data now, for a machine that will be offline later.\n\n"
-        "STUDY is openml:ID, openml:cc18 or a .toml study; by default the UCI data.",
-        click.Argument(["study"], nargs=-1),
+        "STUDY is openml:ID, openml:cc18 or a .toml study. Without it, fetch the UCI data.",
+        [click.Argument(["study"], nargs=-1)],
     ),
 ]

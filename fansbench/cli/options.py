@@ -8,24 +8,28 @@ from typing import Any
 from ..errors import InputError
 
 
-def assignments(option: str, given: list[str]) -> dict[str, str]:
-    result: dict[str, str] = {}
-    for each in given:
-        name, equals, text = (part.strip() for part in each.partition("="))
+def parse_assignments(option: str, texts: list[str]) -> dict[str, str]:
+    """Read each NAME=VALUE that an option was given."""
+    assignments = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        name = name.strip()
         if not (name and equals):
-            raise InputError(f"{option} takes NAME=VALUE, not {each!r}.")
-        if name in result:
+            raise InputError(f"{option} takes NAME=VALUE, not {text!r}.")
+        if name in assignments:
             raise InputError(f"{option} has {name!r} twice. Separate several values by commas.")
-        result[name] = text
-    return result
+        assignments[name] = value.strip()
+    return assignments
 
 
-def items(text: str) -> list[str]:
+def split_items(*texts: str) -> list[str]:
     """Split at the commas that are not inside brackets, as in (10,10),(20,)."""
-    return [each.strip() for each in re.findall(r"(?:[(\[].*?[)\]]|[^,])+", text) if each.strip()]
+    items = re.findall(r"(?:[(\[].*?[)\]]|[^,])+", ",".join(texts))
+    return [item.strip() for item in items if item.strip()]
 
 
-def value(text: str) -> Any:
+def parse_value(text: str) -> Any:
+    """Read a Python literal, or true or false. Anything else stays text."""
     with contextlib.suppress(ValueError, SyntaxError, RecursionError, MemoryError):
         return ast.literal_eval(text)
     return {"true": True, "false": False}.get(text.lower(), text)

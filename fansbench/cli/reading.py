@@ -1,4 +1,4 @@
-"""The commands that read a run folder."""
+"""The commands that read a run folder. Slow imports wait for the command that needs them."""
 
 import warnings
 from functools import partial
@@ -14,18 +14,7 @@ from ..analysis.tables.summaries import Style, chosen_table
 from ..errors import unknown
 from ..labels import find_value
 from ..store.folder import RunFolder, load
-from . import options as o
-
-
-def _selected(dataset: xr.Dataset, selection: list[str]) -> xr.Dataset:
-    for name, text in o.assignments("--sel", selection).items():
-        if name not in dataset.dims:
-            raise unknown("dimension", name, dataset.dims)
-        labels = dataset[name].values.tolist()
-        wanted = [text] if text in labels else o.items(text) or [text]
-        positions = dict.fromkeys(find_value(name, each, labels) for each in wanted)
-        dataset = dataset.isel({name: list(positions)})
-    return dataset
+from .options import parse_assignments, split_items
 
 
 def show(
@@ -41,16 +30,21 @@ def show(
     digits: int | None,
     higher_is_better: bool | None,
 ) -> None:
-    fans, format = _selected(load(folder), sel).fans, format.lower()
+    results = _select(load(folder), sel)
     if chosen:
-        return print(render(chosen_table(fans.chosen()), format))
-    style = _style(spread, digits, baseline, higher_is_better)._asdict()
-    of = "datasets" if datasets else "means"
-    print(fans.table(format, metric=metric, of=of, journal=journal, **style))
-
-
-def _style(spread: str, digits: int | None, baseline: str | None, higher: bool | None) -> Style:
-    return Style(None if spread.lower() == "none" else spread.lower(), digits, baseline, higher)
+        print(render(chosen_table(results.fans.chosen()), format.lower()))
+        return
+    table = results.fans.table(
+        format.lower(),
+        metric=metric,
+        of="datasets" if datasets else "means",
+        journal=journal,
+        baseline=baseline,
+        spread=_spread(spread),
+        digits=digits,
+        higher_is_better=higher_is_better,
+    )
+    print(table)
 
 
 def rank(
@@ -61,12 +55,13 @@ def rank(
     digits: int | None,
     higher_is_better: bool | None,
 ) -> None:
-    fans = _selected(load(folder), sel).fans
+    results = _select(load(folder), sel)
+    format = format.lower()
     table = partial(
-        fans.table, format.lower(), metric=metric, digits=digits, higher_is_better=higher_is_better
+        results.fans.table, format, metric=metric, digits=digits, higher_is_better=higher_is_better
     )
     with warnings.catch_warnings():
-        if format.lower() != "csv":  # the captions say what was left out
+        if format != "csv":  # the captions say what was left out
             warnings.filterwarnings("ignore", "(?!.* is undefined or infinite)")
         print(table(of="ranks"), table(of="pairs"), sep="\n\n")
 
@@ -81,25 +76,13 @@ def compare(
     journal: bool,
     digits: int | None,
 ) -> None:
-    dataset = _selected(load(folder), sel)
+    results = _select(load(folder), sel)
     if ":" in metric:
-        dataset, metric = _with_function(dataset, metric)
-    print(
-        dataset.fans.table(
-            format.lower(), metric=metric, compare=(a, b), journal=journal, digits=digits
-        )
+        results, metric = _with_imported_metric(results, metric)
+    table = results.fans.table(
+        format.lower(), metric=metric, compare=(a, b), journal=journal, digits=digits
     )
-
-
-def _with_function(dataset: xr.Dataset, path: str) -> tuple[xr.Dataset, str]:
-    """Import a metric for the bootstrap. Give the results with it, and its name in them."""
-    from ..study.imports import Importer
-    from ..study.metrics import make_metrics
-
-    stored = study_of(dataset).get("metrics", {})
-    names = [name for name, entry in stored.items() if entry["written"] == path]
-    name = names[0] if names else path.rpartition(":")[2]
-    return with_metrics(dataset, make_metrics({name: path}, Importer(Path.cwd()))), name
+    print(table)
 
 
 def status(folder: Path) -> None:
@@ -119,7 +102,39 @@ def report(
     from ..analysis.report.page import write_page
     from ..analysis.report.sections import Report
 
-    opened, style = RunFolder(folder), _style(spread, digits, baseline, higher_is_better)
-    blocks = Report(opened, metric, style, partial(_selected, selection=sel)).blocks()
-    title = f"fansbench: {opened.path.resolve().name}"
-    print(write_page(opened.path / "report.html", title, blocks, export and export.expanduser()))
+    run_folder = RunFolder(folder)
+    style = Style(_spread(spread), digits, baseline, higher_is_better)
+    blocks = Report(run_folder, metric, style, partial(_select, selection=sel)).blocks()
+    title = f"fansbench: {run_folder.path.resolve().name}"
+    if export:
+        export = export.expanduser()
+    print(write_page(run_folder.path / "report.html", title, blocks, export))
+
+
+def _select(results: xr.Dataset, selection: list[str]) -> xr.Dataset:
+    for name, text in parse_assignments("--sel", selection).items():
+        if name not in results.dims:
+            raise unknown("dimension", name, results.dims)
+        labels = results[name].values.tolist()
+        wanted = split_items(text)
+        if text in labels or not wanted:  # a label may have a comma in it
+            wanted = [text]
+        positions = dict.fromkeys(find_value(name, value, labels) for value in wanted)
+        results = results.isel({name: list(positions)})
+    return results
+
+
+def _spread(text: str) -> str | None:
+    return None if text.lower() == "none" else text.lower()
+
+
+def _with_imported_metric(results: xr.Dataset, path: str) -> tuple[xr.Dataset, str]:
+    """Import a metric for the bootstrap. Give the results with it, and its name in them."""
+    from ..study.imports import Importer
+    from ..study.metrics import make_metrics
+
+    stored = study_of(results).get("metrics", {})
+    names = [name for name, entry in stored.items() if entry["written"] == path]
+    name = names[0] if names else path.rpartition(":")[2]
+    metrics = make_metrics({name: path}, Importer(Path.cwd()))
+    return with_metrics(results, metrics), name

@@ -1,10 +1,9 @@
-"""The commands that compute."""
+"""The commands that compute. `options` holds the options that several of them share."""
 
 import sys
 from pathlib import Path
 from typing import Any
 
-import xarray as xr
 from click.exceptions import Exit
 
 from ..analysis.status import is_finished
@@ -18,91 +17,45 @@ from ..execution.replay import prepare
 from ..execution.score import score as add_scores
 from ..execution.session import open_session
 from ..store.folder import RESULTS, RunFolder
-from ..study.data_sets import FILE_OPTIONS
+from ..study.data.arguments import FILE_OPTIONS
 from ..study.design import Design
 from ..study.imports import Importer
 from ..study.loading import Changes, load_study, name_of
 from ..study.metrics import make_metrics
-from ..study.validation import standard_error
-from . import options as o
+from ..study.validation import checked_standard_error
+from .options import parse_assignments, parse_value, split_items
 
-_USUAL_ERROR, _USUAL_CORES = 0.002, 8
-
-
-def _changes(given: dict[str, Any]) -> Changes:
-    file_options = {
-        name: given[name] for name in FILE_OPTIONS if given.get(name) not in (None, [], "")
-    }
-    if (header := given.get("header")) is not None:
-        file_options["header"] = {"none": 0, "no": 0, "yes": True}.get(
-            header.lower(), o.value(header)
-        )
-    if len(file_options.get("groups", ())) == 1:
-        file_options["groups"] = given["groups"][0]
-    if "test" in file_options:  # as typed, and not relative to a study file
-        file_options["test"] = str(Path(file_options["test"]).expanduser().absolute())
-    grid = o.assignments("--grid", given["grid"])
-    return Changes(
-        given["repetitions"],
-        given["seed"],
-        o.items(",".join(given["methods"])) if given["methods"] else None,
-        {name: [o.value(each) for each in o.items(text)] for name, text in grid.items()},
-        file_options,
-        o.items(",".join(given.get("metric") or ())),
-        given.get("positive"),
-        None if given.get("cv") is None else o.value(given["cv"]),
-        given["until_se"],
-        given["predictions"],
-    )
+_DEFAULT_STANDARD_ERROR = 0.002
+_DEFAULT_CORES = 8
+_HEADER_WORDS = {"none": 0, "no": 0, "yes": True}
 
 
-def _launch(given: dict[str, Any], out: Path) -> Launch:
-    overrides = o.assignments("--cluster-option", given["cluster_option"])
-    return Launch(
-        out,
-        client=given["scheduler"],
-        cluster_options={key: o.value(text) for key, text in overrides.items()},
-        **{name: given[name] for name in ("workers", "cluster", "jobs", "time_limit", "dashboard")},
-    )
-
-
-def _print_dry_run(studies: dict[Path, Design], launch: Launch, redo: list[str]) -> None:
-    for out, study in studies.items():
-        print(f"{out}:", *describe_study(study, out, redo, launch), sep="\n  ")
-    print(*describe_jobs(launch), end="")
-
-
-def _exit_status(*results: xr.Dataset) -> Exit:
-    return Exit(0 if all(map(is_finished, results)) else 1)
-
-
-def _load(study: list[str], given: dict[str, Any]) -> tuple[Design, Path, Launch]:
-    design = load_study(study, _changes(given))
-    out = (given["out"] or default_folder(name_of(study), design)).expanduser()
-    return design, out, _launch(given, out)
-
-
-def run(study: list[str], **given: Any) -> None:
-    (design, out, launch), redo = _load(study, given), given["redo"]
-    if given["dry_run"]:
-        return _print_dry_run({out: design}, launch, redo)
+def run(study: list[str], redo: list[str], dry_run: bool, **options: Any) -> None:
+    design, out = _design_and_folder(study, options)
+    launch = _launch(options, out)
+    if dry_run:
+        _print_dry_run({out: design}, launch, redo)
+        return
     with open_session(launch, progress=True) as session:
         results = session.run(design, out, redo)
     print(f"{results.fans.table()}\n\nResults: {out / RESULTS}")
     if design.unread:
         print(f"Skipped, as unreadable: {', '.join(design.unread)}.", file=sys.stderr)
-        if _changes(given).file_options:
+        if _file_options(options):
             print("Options apply to all files. A .toml study gives each its own.", file=sys.stderr)
+    if design.unread or not is_finished(results):
         raise Exit(1)
-    raise _exit_status(results)
 
 
-def estimate(study: list[str], pilot: int | None, se: float | None, **given: Any) -> None:
-    design, out, launch = _load(study, given)
-    error = standard_error("--se", design.until_se or _USUAL_ERROR if se is None else se)
-    cores = launch.profile.cores if launch.profile else _USUAL_CORES
+def estimate(study: list[str], pilot: int | None, se: float | None, **options: Any) -> None:
+    design, out = _design_and_folder(study, options)
+    launch = _launch(options, out)
+    if se is None:
+        se = design.until_se or _DEFAULT_STANDARD_ERROR
+    se = checked_standard_error("--se", se)
+    cores = launch.profile.cores if launch.profile else _DEFAULT_CORES
     with open_session(launch, progress=True) as session:
-        lines = list(estimation.estimate(session, design, out, pilot, error, cores))
+        lines = list(estimation.estimate(session, design, out, pilot, se, cores))
     print(*lines, sep="\n")
 
 
@@ -114,33 +67,100 @@ def score(
     positive: str | None,
     format: str,
 ) -> None:
-    if not (names := o.items(",".join(metrics + metric))):
+    names = split_items(*metrics, *metric)
+    if not names:
         raise InputError("Name a metric, as in: fansbench score DIR roc_auc")
     results = add_scores(folder, names, positive=positive, redo=redo)
-    shown = make_metrics(names, Importer(Path.cwd())) or map(str.lower, names)
-    print(*(results.fans.table(format.lower(), metric=name) for name in shown), sep="\n\n")
+    # make_metrics leaves out the metrics that every cell has, such as accuracy.
+    variables = list(make_metrics(names, Importer(Path.cwd()))) or [name.lower() for name in names]
+    tables = [results.fans.table(format.lower(), metric=variable) for variable in variables]
+    print(*tables, sep="\n\n")
 
 
-def reproduce(paper: str, **given: Any) -> None:
-    from ..paper.reproduce import load_studies, reproduce  # which loads matplotlib
+def reproduce(paper: str, redo: list[str], dry_run: bool, **options: Any) -> None:
+    from ..paper.reproduce import load_studies, reproduce  # only now, as it loads matplotlib
 
-    paper, redo = paper.lower(), given["redo"]
-    out = (given["out"] or RESULTS_FOLDER / paper).expanduser()
-    launch, changes = _launch(given, out), _changes(given)
-    if given["dry_run"]:
-        studies = load_studies(paper, changes)[0]
-        return _print_dry_run({out / name: each for name, each in studies.items()}, launch, redo)
-    done = reproduce(paper, changes, out, launch, redo)
-    print(f"{render(done.headline, 'table')}\n\nReport: {done.report}")
-    if done.missing:
-        print(f"Not run, for lack of data: {', '.join(done.missing)}.", file=sys.stderr)
+    paper = paper.lower()
+    out = (options["out"] or RESULTS_FOLDER / paper).expanduser()
+    launch = _launch(options, out)
+    changes = _changes(options)
+    if dry_run:
+        designs, _ = load_studies(paper, changes)
+        _print_dry_run({out / name: design for name, design in designs.items()}, launch, redo)
+        return
+    reproduction = reproduce(paper, changes, out, launch, redo)
+    print(f"{render(reproduction.headline, 'table')}\n\nReport: {reproduction.report}")
+    if reproduction.missing:
+        print(f"Not run, for lack of data: {', '.join(reproduction.missing)}.", file=sys.stderr)
+    if reproduction.missing or not all(map(is_finished, reproduction.results.values())):
         raise Exit(1)
-    raise _exit_status(*done.results.values())
 
 
 def replay(folder: Path, sel: list[str]) -> None:
-    record = prepare(RunFolder(folder), o.assignments("--sel", sel))()
+    compute_cell = prepare(RunFolder(folder), parse_assignments("--sel", sel))
+    record = compute_cell()
     for text in record.warnings:
         print(f"Warning: {text}", file=sys.stderr)
     for name, value in record.values.items():
         print(f"{name}: {value}")
+
+
+def _design_and_folder(study: list[str], options: dict[str, Any]) -> tuple[Design, Path]:
+    design = load_study(study, _changes(options))
+    out = options["out"] or default_folder(name_of(study), design)
+    return design, out.expanduser()
+
+
+def _changes(options: dict[str, Any]) -> Changes:
+    """Collect the options that change the study. `reproduce` has only some of them."""
+    grid = {}
+    for name, text in parse_assignments("--grid", options["grid"]).items():
+        grid[name] = [parse_value(item) for item in split_items(text)]
+    cv = options.get("cv")
+    return Changes(
+        repetitions=options["repetitions"],
+        seed=options["seed"],
+        methods=split_items(*options["methods"]) if options["methods"] else None,
+        grid=grid,
+        file_options=_file_options(options),
+        metrics=split_items(*options.get("metric", [])),
+        positive=options.get("positive"),
+        cv=None if cv is None else parse_value(cv),
+        until_se=options["until_se"],
+        predictions=options["predictions"],
+    )
+
+
+def _file_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Collect the options that are arguments of DataFile."""
+    chosen = {
+        name: options[name] for name in FILE_OPTIONS if options.get(name) not in (None, [], "")
+    }
+    header = options.get("header")
+    if header is not None:
+        chosen["header"] = _HEADER_WORDS.get(header.lower(), parse_value(header))
+    if len(chosen.get("groups", [])) == 1:
+        chosen["groups"] = chosen["groups"][0]
+    if "test" in chosen:  # relative to where it was typed, and not to a study file
+        chosen["test"] = str(Path(chosen["test"]).expanduser().absolute())
+    return chosen
+
+
+def _launch(options: dict[str, Any], out: Path) -> Launch:
+    overrides = parse_assignments("--cluster-option", options["cluster_option"])
+    return Launch(
+        out,
+        workers=options["workers"],
+        client=options["scheduler"],
+        cluster=options["cluster"],
+        jobs=options["jobs"],
+        cluster_options={key: parse_value(text) for key, text in overrides.items()},
+        time_limit=options["time_limit"],
+        dashboard=options["dashboard"],
+    )
+
+
+def _print_dry_run(designs: dict[Path, Design], launch: Launch, redo: list[str]) -> None:
+    for out, design in designs.items():
+        print(f"{out}:", *describe_study(design, out, redo, launch), sep="\n  ")
+    print(*describe_jobs(launch), end="")

@@ -1,1 +1,1 @@
-"""What to run: the validated Study, its methods and data, and the built-in studies."""
+"""What to run: the Study that a user writes, and the Design that is made from it."""

@@ -11,7 +11,7 @@ from ..data.simulations import INFORMATIVE, MIXTURES, Doubles
 
 
 class BayesClassifier(ClassifierMixin, BaseEstimator):
-    """Knows the true densities, given the simulation's `rho`."""
+    """The classifier that knows the true densities, given the simulation's `rho`."""
 
     def __init__(self, rho: float = 0.5) -> None:
         self.rho = rho
@@ -21,10 +21,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> Doubles:
-        scores = [
-            logsumexp([self._log_density(X, *each) for each in mixture], 0, b=1 / len(mixture))
-            for mixture in (MIXTURES[label - 1] for label in self.classes_)
-        ]
+        scores = []
+        for label in self.classes_:
+            mixture = MIXTURES[label - 1]
+            log_densities = [self._log_density(X, *component) for component in mixture]
+            scores.append(logsumexp(log_densities, axis=0, b=1 / len(mixture)))
         return np.asarray(softmax(scores, axis=0).T)
 
     def predict(self, X: ArrayLike) -> Doubles:
@@ -33,8 +34,10 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):
     def _log_density(self, X: ArrayLike, mean: float, correlated: bool) -> Doubles:
         centred = np.array(X, float)
         centred[:, :INFORMATIVE] -= mean
-        p, rho = centred.shape[1], self.rho * correlated
+        p = centred.shape[1]
+        rho = self.rho if correlated else 0
         # Equal correlation has one variance along the diagonal, and another across it.
-        along, across = 1 + (p - 1) * rho, 1 - rho
+        along = 1 + (p - 1) * rho
+        across = 1 - rho
         distance = p * (centred.mean(axis=1) ** 2 / along + centred.var(axis=1) / across)
         return np.asarray(-0.5 * (distance + np.log(along) + (p - 1) * np.log(across)))

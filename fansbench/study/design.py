@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import product
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -14,11 +13,11 @@ from numpy.typing import NDArray
 
 from ..data.table import Table
 from ..errors import InputError, unknown
-from ..labels import FOLD, Label, dimensions, find_value
+from ..labels import FOLD, dimensions, find_value
 from ..metrics.metric import Metric
 from ..resampling.resampling import Resampling
-from .cv import CrossValidation
-from .grid import Dimension
+from .data.cv import CrossValidation
+from .grid import Dimension, grid_points
 from .methods import Learner
 from .seeds import seed_labels
 from .settings import DataPoint, Setting
@@ -38,7 +37,7 @@ class Design:
     stratify: bool | None
     cv: dict[str, CrossValidation]  # by data set, where it has any
     folder: Path  # where the user's modules are looked for
-    repetitions_given: bool = True
+    repetitions_given: bool = True  # False if `repetitions` is a default
     file: Path | None = None  # the TOML file that it was read from, unless it is built in
     until_se: float | None = None
     predictions: bool | None = None  # whether to keep them; None while they are small
@@ -47,56 +46,60 @@ class Design:
 
     @property
     def dimensions(self) -> dict[str, list[Any]]:
-        grid = {name: each.labels for name, each in self.grid.items()}
+        """The labels along each dimension of the results."""
+        grid = {name: dimension.labels for name, dimension in self.grid.items()}
         return dimensions(self.methods, self.sources, grid, self.repetitions, self.folds)
 
     @cached_property
     def folds(self) -> int:
-        """The most of any data set, or 0 without cross-validation."""
-        points = (point for label in self.cv for point in self.data_points(label))
-        return max(map(self.count_folds, points), default=0)
+        """The most folds of any data set, or 0 without cross-validation."""
+        counts = [self.count_folds(point) for label in self.cv for point in self.data_points(label)]
+        return max(counts, default=0)
 
     def count_folds(self, point: DataPoint) -> int:
-        """In repetition 0, and so in all."""
-        if not isinstance(cv := point.resampling.cv, int | None):
-            if (key := (point.dataset, point.key)) not in self._fold_counts:
-                self._fold_counts[key] = len(point.checked_draw(self.seed).splits)
-            return self._fold_counts[key]
-        return cv or 1
+        """Count the folds of repetition 0. All repetitions have as many."""
+        cv = point.resampling.cv
+        if cv is None:
+            return 1
+        if isinstance(cv, int):
+            return cv
+        key = (point.dataset, point.key)
+        if key not in self._fold_counts:
+            self._fold_counts[key] = len(point.checked_draw(self.seed).splits)
+        return self._fold_counts[key]
 
     def place(self, setting: Setting, repetition: int, fold: int) -> dict[str, Any]:
-        return setting.place | {"repetition": repetition} | ({FOLD: fold} if self.cv else {})
-
-    def _points(self, names: list[str]) -> Iterator[tuple[dict[str, Label], dict[str, Any]]]:
-        """Each combination of some dimensions, as labels and as values."""
-        axes = [zip(self.grid[name].labels, self.grid[name].values, strict=True) for name in names]
-        for point in product(*axes):
-            pairs = list(zip(names, point, strict=True))
-            yield {name: each[0] for name, each in pairs}, {name: each[1] for name, each in pairs}
+        """Give the coordinates of a cell."""
+        place = setting.place | {"repetition": repetition}
+        if self.cv:
+            place[FOLD] = fold
+        return place
 
     def data_points(self, dataset: str) -> Iterator[DataPoint]:
-        names = [name for name, dimension in self.grid.items() if dataset in dimension.datasets]
+        """Yield a data set at each point of the grid that reaches it."""
         source = self.sources[dataset]
         cv = self.cv[dataset].splitter if dataset in self.cv else None
-        stratify = cv is not None or not source.built_in if self.stratify is None else self.stratify
-        for at, values in self._points(names):
+        stratify = self.stratify
+        if stratify is None:
+            stratify = cv is not None or not source.built_in
+        grid = {name: axis for name, axis in self.grid.items() if dataset in axis.datasets}
+        for at, values in grid_points(grid):
+            if dataset:
+                at = {"dataset": dataset, **at}
             fraction = checked_fraction(values.pop("train_fraction", self.train_fraction))
-            at, parameters = {"dataset": dataset, **at} if dataset else at, source.defaults | values
             resampling = Resampling(cv, fraction, stratify)
+            parameters = source.defaults | values
             yield DataPoint(dataset, at, source, parameters, seed_labels(parameters), resampling)
-
-    def swept(self, label: str) -> dict[str, list[Any]]:
-        """The values that the grid gives to a method's parameters, by the method's own names."""
-        return {d.methods[label]: d.values for d in self.grid.values() if label in d.methods}
 
     @cached_property
     def settings(self) -> list[Setting]:
         """What each repetition computes: every method at each point of the grid that reaches it."""
-        variants = []
+        variants = []  # the same for all data
         for label in self.methods:
-            own = {name: d.methods[label] for name, d in self.grid.items() if label in d.methods}
-            for at, values in self._points(list(own)):
-                variants.append((label, at, {own[name]: value for name, value in values.items()}))
+            grid = {name: axis for name, axis in self.grid.items() if label in axis.methods}
+            for at, values in grid_points(grid):
+                parameters = {grid[name].methods[label]: value for name, value in values.items()}
+                variants.append((label, at, parameters))
         return [
             Setting(label, point.at | at, point, self.methods[label], parameters)
             for dataset in self.sources
@@ -106,69 +109,75 @@ class Design:
 
     @cached_property
     def first_settings(self) -> dict[str, list[Setting]]:
-        """By data set, the settings at its first point."""
-        found: dict[str, list[Setting]] = {dataset: [] for dataset in self.sources}
+        """The settings at the first point of each data set."""
+        by_dataset: dict[str, list[Setting]] = {dataset: [] for dataset in self.sources}
         for setting in self.settings:
-            earlier = found[setting.data.dataset]
+            earlier = by_dataset[setting.data.dataset]
             if not earlier or earlier[0].data is setting.data:
                 earlier.append(setting)
-        return found
+        return by_dataset
 
     def with_tables_from(self, load: Callable[[str], Table]) -> "Design":
-        """A copy that holds no fixed table, and asks for each by its data set's label."""
-        fixed = {
-            label: FixedSource(
-                each.name, each.written, partial(load, label), built_in=each.built_in
-            )
-            for label, each in self.sources.items()
-            if isinstance(each, FixedSource)
-        }
-        return replace(self, sources=self.sources | fixed)
+        """Make a copy that holds no fixed table, and asks `load` for each by its label."""
+        sources = dict(self.sources)
+        for label, source in self.sources.items():
+            if isinstance(source, FixedSource):
+                sources[label] = FixedSource(
+                    source.name, source.written, partial(load, label), built_in=source.built_in
+                )
+        return replace(self, sources=sources)
 
     def locate(self, coordinates: Mapping[str, Any]) -> tuple[Setting, int, int]:
-        """A cell's setting, repetition and fold, from coordinates that may be typed as text."""
-        along = self.dimensions
-        chosen = {name: 0 for name, labels in along.items() if len(labels) == 1}
+        """Find a cell's setting, repetition and fold. The coordinates may be typed as text."""
+        axes = self.dimensions
+        at = {name: labels[0] for name, labels in axes.items() if len(labels) == 1}
         for name, value in coordinates.items():
-            if name not in along:
-                raise unknown("dimension", name, along)
-            chosen[name] = find_value(name, value, along[name])
-        at = {name: along[name][index] for name, index in chosen.items()}
-        fitting = [
-            setting
-            for setting in self.settings
-            if at.get("classifier", setting.label) == setting.label
-            and all(at.get(name, label) == label for name, label in setting.at.items())
-        ]
-        setting, folds = fitting[0], self.count_folds(fitting[0].data)
-        needed = [*setting.place, "repetition", *[FOLD] * (folds > 1)]
-        if missing := [name for name in needed if name not in at]:
+            if name not in axes:
+                raise unknown("dimension", name, axes)
+            at[name] = axes[name][find_value(name, value, axes[name])]
+        setting = next(setting for setting in self.settings if _agree(setting.place, at))
+        folds = self.count_folds(setting.data)
+        needed = [*setting.place, "repetition"]
+        if folds > 1:
+            needed.append(FOLD)
+        missing = [name for name in needed if name not in at]
+        if missing:
             raise InputError(f"To name one cell, also give: {', '.join(missing)}.")
-        if (fold := at.get(FOLD, 0) if self.cv else 0) >= folds:
+        fold = at.get(FOLD, 0)
+        if fold >= folds:
             raise InputError(f"There is no fold {fold} here: this data has {folds}, from 0.")
         return setting, at["repetition"], fold
 
     @cached_property
-    def _by_place(self) -> dict[frozenset[Any], Setting]:
-        return {frozenset(each.place.items()): each for each in self.settings}
+    def _settings_by_place(self) -> dict[frozenset[Any], Setting]:
+        return {frozenset(setting.place.items()): setting for setting in self.settings}
 
     def setting_at(self, at: Mapping[str, Any]) -> Setting | None:
-        """That of a record, if the design has it."""
-        of_split = ("repetition", FOLD) if self.cv else ("repetition",)
-        return self._by_place.get(frozenset(item for item in at.items() if item[0] not in of_split))
+        """Find the setting of a record's cell, if the design has it."""
+        place = {name: label for name, label in at.items() if name not in ("repetition", FOLD)}
+        return self._settings_by_place.get(frozenset(place.items()))
 
     def two_classes(self, dataset: str) -> NDArray[Any] | None:
-        """The classes at the first point of the grid that has just two."""
-        classes = (np.unique(table.y) for _, table in self.tables(dataset) if table)
-        return next((each for each in classes if len(each) == 2), None)
+        """Give the classes at the first point of the grid that has just two."""
+        for _, table in self.tables(dataset):
+            if table:
+                classes = np.unique(table.y)
+                if len(classes) == 2:
+                    return classes
+        return None
 
     def tables(self, dataset: str) -> Iterator[tuple[DataPoint, Table | None]]:
-        """Repetition 0's table at each distinct point, or None where drawing it fails."""
-        for point in {each.key: each for each in self.data_points(dataset)}.values():
+        """Yield each distinct point with its table in repetition 0, or None if drawing fails."""
+        distinct = {point.key: point for point in self.data_points(dataset)}
+        for point in distinct.values():
             table = None
             with contextlib.suppress(Exception):
                 table = point.draw(self.seed, 0).table
             yield point, table
+
+
+def _agree(place: Mapping[str, Any], at: Mapping[str, Any]) -> bool:
+    return all(at[name] == label for name, label in place.items() if name in at)
 
 
 def checked_fraction(value: Any) -> float:

@@ -1,4 +1,11 @@
-"""Finds users' code by import path, and packs it for workers that cannot import it."""
+"""Finds users' code by import path, and packs it for workers that cannot import it.
+
+This is the one module that edits `sys.modules`. A file beside a study must be read again once it
+is edited, and yet a module that the user holds must stay as it is. `importlib.reload` would change
+that module in place. A module made from a spec would still get the old versions of the files that
+it imports, since every `import` statement looks in `sys.modules` first. So `Importer` hides the
+outdated modules there while it works, and puts them back afterwards.
+"""
 
 import contextlib
 import importlib
@@ -12,8 +19,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
-from weakref import WeakKeyDictionary, WeakSet
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import cloudpickle
 
@@ -31,63 +38,87 @@ _real_folder = cache(os.path.realpath)  # thousands of modules lie in a few hund
 
 @cache
 def _is_on_site(file: str) -> bool:
-    folder = _real_folder(os.path.dirname(file)) + os.sep
-    path = os.path.realpath(file) if os.path.islink(file) else folder
+    """Tell whether a file is in the standard library or in site-packages."""
+    if os.path.islink(file):
+        path = os.path.realpath(file)
+    else:
+        path = _real_folder(os.path.dirname(file)) + os.sep
     return "site-packages" in path.split(os.sep) or path.startswith(_site_folders())
 
 
 @cache
 def _installed_names(root: Path, modified: int) -> set[str]:
-    """The files and folders that pip put directly into `root`, as with `--target`."""
-    records = (path.read_text(encoding="utf-8") for path in root.glob("*.dist-info/RECORD"))
-    return {re.split("[/,]", line)[0] for record in records for line in record.splitlines()}
+    """List what pip put directly into `root`, as with `--target`. `modified` renews the cache."""
+    # importlib.metadata would also count the .egg-info of the user's own checkout.
+    names = set()
+    for record in root.glob("*.dist-info/RECORD"):
+        for line in record.read_text(encoding="utf-8").splitlines():
+            names.add(re.split("[/,]", line)[0])
+    return names
 
 
-def _installed_under(name: str, file: str) -> Path | None:
-    """The folder outside site-packages into which a module's package was installed, if any."""
+def _install_folder(name: str, file: str) -> Path | None:
+    """Find the folder outside site-packages into which a module's package was installed, if any."""
     path = Path(file).absolute()
-    depth = name.count(".") + (path.stem == "__init__")
-    with contextlib.suppress(OSError, IndexError):
-        root, top = path.parents[depth], [path, *path.parents][depth]
-        return root if top.name in _installed_names(root, root.stat().st_mtime_ns) else None
+    top = path.parent if path.stem == "__init__" else path
+    for _ in range(name.count(".")):
+        top = top.parent
+    with contextlib.suppress(OSError):
+        if top.name in _installed_names(top.parent, top.parent.stat().st_mtime_ns):
+            return top.parent
     return None
+
+
+def _file_of(module: ModuleType | None) -> str | None:
+    # Through __dict__, so that a lazy module is not made to load.
+    file = getattr(module, "__dict__", {}).get("__file__")
+    return file if isinstance(file, str) else None
 
 
 def is_users_file(name: str, file: str) -> bool:
     return not (
-        name.partition(".")[0] == "fansbench" or _is_on_site(file) or _installed_under(name, file)
+        _package_of(name) == "fansbench" or _is_on_site(file) or _install_folder(name, file)
     )
 
 
-def _file_of(name: str) -> str | None:
-    file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-    return file if isinstance(file, str) else None
+def is_users_module(name: str | None) -> bool:
+    """Tell whether a module is a script, a notebook or a loose file, and no installed package."""
+    if name is None:
+        return False
+    if name == "__main__" or name not in sys.modules:
+        return True
+    module = sys.modules[name]
+    file = _file_of(module)
+    # A package may list a module under a second name, which says nothing of where its file is.
+    return file is not None and is_users_file(vars(module).get("__name__", name), file)
 
 
 def package_folders() -> list[str]:
-    """Where the loaded packages lie that a worker's Python may not find by itself."""
-    files = ((name, _file_of(name)) for name in list(sys.modules))
-    roots = (_installed_under(name, file) for name, file in files if file and not _is_on_site(file))
-    return [str(root) for root in dict.fromkeys(roots) if root]
-
-
-def is_users_module(name: str | None) -> bool:
-    """Whether a module is a script, a notebook or a loose file, and no installed package."""
-    if name == "__main__" or (name is not None and name not in sys.modules):
-        return True
-    if name is None or (file := _file_of(name)) is None:
-        return False
-    # A package may list a module under a second name, which says nothing of where its file is.
-    return is_users_file(vars(sys.modules[name]).get("__name__", name), file)
+    """List the folders of the loaded packages that a worker's Python may not find by itself."""
+    folders = []
+    for name, module in list(sys.modules.items()):
+        file = _file_of(module)
+        if file and not _is_on_site(file):
+            folders.append(_install_folder(name, file))
+    return [str(folder) for folder in dict.fromkeys(folders) if folder]
 
 
 def is_import_path(name: Any) -> bool:
-    return isinstance(name, str) and bool({":", "."} & set(name))
+    return isinstance(name, str) and (":" in name or "." in name)
 
 
-# The time and size of each module's file, as they were when we first saw the module loaded.
-_STAMPS: WeakKeyDictionary[ModuleType, tuple[int, int] | None] = WeakKeyDictionary()
-_IMPORTED_HERE: WeakSet[ModuleType] = WeakSet()
+def _package_of(name: str) -> str:
+    return name.partition(".")[0]
+
+
+class _FirstSeen(NamedTuple):
+    """What was true of a module when an importer first saw it loaded."""
+
+    stamp: tuple[int, int] | None
+    imported_by_us: bool
+
+
+_FIRST_SEEN: WeakKeyDictionary[ModuleType, _FirstSeen] = WeakKeyDictionary()
 
 
 def _stamp(file: str) -> tuple[int, int] | None:
@@ -99,17 +130,18 @@ def _stamp(file: str) -> tuple[int, int] | None:
 
 
 class Importer:
-    """Resolves "module:name", looking first in the folder of a study.
+    """A resolver of "module:name" that looks first in the folder of a study.
 
-    No module that is already loaded is ever replaced. If one has been edited since, or is a
-    namesake from another folder, the importer reads private copies of the folder's modules.
-    With `rereads`, it does so too for one that the user imported, which may be of any age.
+    A namesake is a loaded module of the user's that has the name of one in the folder. None is
+    ever replaced. If one has been edited since, or is from another folder, the importer reads
+    private copies of the folder's modules. With `rereads`, it does so too for one that the user
+    imported, which may be of any age.
     """
 
     def __init__(self, folder: Path, rereads: bool = False) -> None:
         self.folder = folder.resolve()
         self._rereads = rereads
-        self._private: dict[str, ModuleType] | None = None
+        self._private_copies: dict[str, ModuleType] | None = None
 
     def resolve(self, path: Any) -> Any:
         if not is_import_path(path):
@@ -134,84 +166,87 @@ class Importer:
 
     @contextlib.contextmanager
     def current_modules(self) -> Iterator[None]:
-        """Keep outdated namesakes of the folder's modules out of `sys.modules` meanwhile."""
-        before = self._namesakes()
-        if self._private is None and all(map(self._is_current, before)):
+        """Hide the namesakes meanwhile, unless all of them are up to date."""
+        loaded = self._namesakes()
+        if self._private_copies is None and all(map(self._is_up_to_date, loaded)):
             try:
                 yield
             finally:
-                self._stamp_modules(before)
+                self._note_modules(loaded)
             return
-        loaded = self.forget_namesakes()
-        sys.modules.update(self._private or {})
+        self.forget_namesakes()
+        sys.modules.update(self._private_copies or {})
         try:
             yield
         finally:
-            self._private = self.forget_namesakes()
+            self._private_copies = self.forget_namesakes()
             sys.modules.update(loaded)
 
-    def is_beside(self, module: str) -> bool:
-        """Whether the folder has a module or package of this name."""
-        top = module.partition(".")[0]
-        return (self.folder / f"{top}.py").exists() or (self.folder / top).is_dir()
+    def forget_namesakes(self) -> dict[str, ModuleType]:
+        """Unload and return the namesakes, so that the next import reads the folder's files."""
+        return {name: sys.modules.pop(name) for name in self._namesakes()}
 
-    def is_own_module(self, name: str) -> bool:
-        """Whether a loaded module was read from a file of the user's in the folder."""
-        file = _file_of(name)
+    def has_module(self, name: str) -> bool:
+        package = _package_of(name)
+        return (self.folder / f"{package}.py").exists() or (self.folder / package).is_dir()
+
+    def is_study_module(self, name: str | None) -> bool:
+        """Tell whether a loaded module was read from a file of the user's in the folder."""
+        if name is None:
+            return False
+        with self.current_modules():
+            file = _file_of(sys.modules.get(name))
         if file is None or not is_users_file(name, file):
             return False
         return Path(file).parent.resolve().is_relative_to(self.folder)
 
-    def _stamp_modules(self, loaded_before: list[str]) -> None:
-        for name in self._namesakes():
-            if file := _file_of(name):
-                _STAMPS.setdefault(sys.modules[name], _stamp(file))
-                if name not in loaded_before:
-                    _IMPORTED_HERE.add(sys.modules[name])
+    def _namesakes(self) -> dict[str, ModuleType]:
+        modules = dict(sys.modules)
+        packages = {_package_of(name) for name in modules if is_users_module(name)} - {"__main__"}
+        packages = set(filter(self.has_module, packages))
+        return {name: module for name, module in modules.items() if _package_of(name) in packages}
 
-    def _is_current(self, name: str) -> bool:
-        file = _file_of(name)
+    def _note_modules(self, loaded_before: dict[str, ModuleType]) -> None:
+        for name, module in self._namesakes().items():
+            file = _file_of(module)
+            if file and module not in _FIRST_SEEN:
+                _FIRST_SEEN[module] = _FirstSeen(_stamp(file), name not in loaded_before)
+
+    def _is_up_to_date(self, name: str) -> bool:
+        module = sys.modules[name]
+        file = _file_of(module)
         if file is None:  # a namespace package has no code
             return True
-        beside = self.folder.joinpath(*name.split("."))
-        if Path(file).parent.resolve() not in (beside.resolve(), beside.parent.resolve()):
+        as_package = self.folder.joinpath(*name.split("."))
+        if Path(file).parent.resolve() not in (as_package.resolve(), as_package.parent.resolve()):
             return False
-        module = sys.modules[name]
-        if self._rereads and module not in _IMPORTED_HERE:
+        seen = _FIRST_SEEN.get(module)
+        if self._rereads and not (seen and seen.imported_by_us):
             return False
-        return module not in _STAMPS or _STAMPS[module] == _stamp(file)
-
-    def _namesakes(self) -> list[str]:
-        """List the user's loaded modules that have the name of one in the folder."""
-        names = list(sys.modules)
-        packages = {name.partition(".")[0] for name in names if is_users_module(name)}
-        packages = set(filter(self.is_beside, packages - {"__main__"}))
-        return [name for name in names if name.partition(".")[0] in packages]
-
-    def forget_namesakes(self) -> dict[str, ModuleType]:
-        """Take them out of `sys.modules`, so that the next import reads the folder's files."""
-        return {name: sys.modules.pop(name) for name in self._namesakes()}
+        return seen is None or seen.stamp == _stamp(file)
 
 
 def pack(value: Any) -> bytes:
-    """Pickle with the users' own modules inside."""
-    own = {name: module for name, module in list(sys.modules.items()) if is_users_module(name)}
-    # A package with compiled parts, such as an editable install, must be imported instead.
-    compiled = {
-        name.partition(".")[0]
-        for name, module in own.items()
-        if not getattr(module, "__file__", ".py").endswith(".py")
-    }
-    skipped = compiled | {"__main__", "__mp_main__"} | cloudpickle.list_registry_pickle_by_value()
-    modules = {
-        module.__name__: module
-        for name, module in own.items()
-        if name == module.__name__ and not {name, name.partition(".")[0]} & skipped
-    }
-    for module in modules.values():
+    """Pickle a value, with the code of the user's own modules inside."""
+    modules = _modules_to_pack()
+    for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
         return bytes(cloudpickle.dumps(value))
     finally:
-        for module in modules.values():
+        for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
+
+
+def _modules_to_pack() -> list[ModuleType]:
+    modules = {name: module for name, module in dict(sys.modules).items() if is_users_module(name)}
+    skipped = {"__main__", "__mp_main__"} | cloudpickle.list_registry_pickle_by_value()
+    for name, module in modules.items():
+        # A package with compiled parts, such as an editable install, must be imported instead.
+        if not getattr(module, "__file__", ".py").endswith(".py"):
+            skipped.add(_package_of(name))
+    return [
+        module
+        for name, module in modules.items()
+        if name == module.__name__ and name not in skipped and _package_of(name) not in skipped
+    ]

@@ -26,17 +26,20 @@ def first_choices(design: Design, dataset: str) -> dict[str, list[Choice]]:
 
 
 def describe_inputs(design: Design) -> Iterator[str]:
+    """Yield a line for each input and its methods, and then why users' methods get no raw data."""
     datasets: dict[tuple[str, str], list[str]] = defaultdict(list)  # by form and methods
-    reasons: dict[str, None] = {}
+    reasons = []
     for dataset, source in design.sources.items():
-        takers: dict[str, dict[str, None]] = defaultdict(dict)  # by form
+        methods_by_form: dict[str, list[str]] = {form: [] for form in FORMS}
         for label, choices in first_choices(design, dataset).items():
-            for input, reason in choices:
-                takers[input.form][label] = None
-                if reason and design.methods[label].is_users:
-                    reasons[f"  {label} does not get the data raw. {reason}"] = None
-        for form in filter(takers.get, FORMS):
-            datasets[form, ", ".join(takers[form])].append(dataset or source.name)
-    for (form, labels), names in datasets.items():
-        yield f"Input from {list_some(names)} is {form} ({FORMS[form]}) for: {labels}"
-    yield from reasons
+            for form in {choice.input.form for choice in choices}:
+                methods_by_form[form].append(label)
+            for choice in choices:
+                if choice.reason and design.methods[label].is_users:
+                    reasons.append(f"  {label} does not get the data raw. {choice.reason}")
+        for form, labels in methods_by_form.items():
+            if labels:
+                datasets[form, ", ".join(labels)].append(dataset or source.name)
+    for (form, methods), names in datasets.items():
+        yield f"Input from {list_some(names)} is {form} ({FORMS[form]}) for: {methods}"
+    yield from dict.fromkeys(reasons)

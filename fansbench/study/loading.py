@@ -1,10 +1,11 @@
-"""Studies from a built-in name, a TOML file or a data file, with the command line's changes."""
+"""Loads a study from a built-in name, a TOML file or data files, with the options typed."""
 
 import inspect
 import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,23 +14,25 @@ from ..data.suites import existing_part, is_pattern, stem_of
 from ..documents import read_toml
 from ..errors import InputError, unknown
 from ..labels import PAPER_METHODS, find_method, plain_spelling
-from .data_sets import with_file_options
+from .data.arguments import with_file_options
 from .design import Design
+from .grid import BUILT_IN_PARAMETERS
 from .imports import Importer
-from .methods import BUILT_IN_PARAMETERS, by_label, label_of
-from .named import NAMED
+from .learners.arguments import by_label, label_of
+from .learners.named import NAMED
 from .study import Study
 from .validation import make_design, with_run_options
 
-BUILT_IN_STUDIES = {
-    path.stem: path for path in sorted(Path(__file__).parent.glob("built_in/*.toml"))
-}
+_BUILT_IN_FOLDER = Path(str(resources.files("fansbench.study"))) / "built_in"
+BUILT_IN_STUDIES = {path.stem: path for path in sorted(_BUILT_IN_FOLDER.glob("*.toml"))}
 _KEYS = [*inspect.signature(Study).parameters, "until_se", "predictions"]
 
-Named = str | os.PathLike[str]
+NameOrPath = str | os.PathLike[str]
 
 
 class Changes(NamedTuple):
+    """What the command line's options change in a study."""
+
     repetitions: int | None = None
     seed: int | None = None
     methods: Sequence[str] | None = None
@@ -43,20 +46,26 @@ class Changes(NamedTuple):
 
 
 def name_of(studies: Sequence[str]) -> str:
-    """A name for the run folder. Several files go by the folder that they share."""
+    """Choose a name for the run folder. Several files go by the folder that they share."""
+    if len(studies) == 1:
+        name = studies[0].lower()
+        if is_address(name):
+            return re.sub(r"\W", "-", name)
+        if name in BUILT_IN_STUDIES:
+            return name
     if any(map(is_address, studies)):
-        return re.sub(r"\W", "-", studies[0].lower()) if len(studies) == 1 else "openml"
-    if len(studies) == 1 and studies[0].lower() in BUILT_IN_STUDIES:
-        return studies[0].lower()
-    path = Path(os.path.commonpath([os.path.abspath(os.path.expanduser(k)) for k in studies]))
-    return stem_of(existing_part(path).name) or "study"
+        return "openml"
+    paths = [os.path.abspath(os.path.expanduser(study)) for study in studies]
+    shared = existing_part(os.path.commonpath(paths))
+    return stem_of(shared.name) or "study"
 
 
-def load_study(name: Named | Sequence[Named], changes: Changes | None = None) -> Design:
-    """Several names are data files."""
-    changes, names = changes or Changes(), [name] if isinstance(name, str | os.PathLike) else name
+def load_study(name: NameOrPath | Sequence[NameOrPath], changes: Changes | None = None) -> Design:
+    """Load a built-in study, a study file or a data file. Several names are a suite of files."""
+    changes = changes or Changes()
+    names = [name] if isinstance(name, str | os.PathLike) else name
     if len(names) != 1:
-        return _changed({"data": [{"path": each} for each in names]}, changes, Path.cwd())
+        return _design({"data": [{"path": path} for path in names]}, changes, Path.cwd())
     name = os.fspath(names[0])
     path = BUILT_IN_STUDIES.get(name.lower()) or Path(name).expanduser()
     if not (path.exists() or is_address(name) or is_pattern(name)):
@@ -64,16 +73,17 @@ def load_study(name: Named | Sequence[Named], changes: Changes | None = None) ->
             raise InputError(f"There is no file {path}.")
         raise unknown("study or file", name, BUILT_IN_STUDIES)
     if path.suffix.lower() != ".toml":
-        return _changed({"data": {"path": name}}, changes, Path.cwd())
+        return _design({"data": {"path": name}}, changes, Path.cwd())
     try:
+        arguments = _read_study_file(path)
         if path in BUILT_IN_STUDIES.values():
-            return _changed(_read(path), changes, Path.cwd())
-        return replace(_changed(_read(path), changes, path.parent), file=path.resolve())
+            return _design(arguments, changes, Path.cwd())
+        return replace(_design(arguments, changes, path.parent), file=path.resolve())
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read_study_file(path: Path) -> dict[str, Any]:
     try:
         arguments = read_toml(path)
     except (OSError, ValueError) as error:
@@ -87,15 +97,16 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _with_none(value: Any) -> Any:
-    """TOML has no null, so the text "None" stands for it."""
+    """Turn the text "None" into None, at any depth, since TOML has no null."""
     if isinstance(value, dict):
-        return {key: _with_none(each) for key, each in value.items()}
+        return {key: _with_none(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_with_none(each) for each in value]
+        return [_with_none(item) for item in value]
     return None if value == "None" else value
 
 
-def _changed(arguments: dict[str, Any], changes: Changes, folder: Path) -> Design:
+def _design(arguments: dict[str, Any], changes: Changes, folder: Path) -> Design:
+    """Apply the changes to the keys of a study file, and make the design."""
     for key in ("repetitions", "seed", "positive", "cv", "until_se", "predictions"):
         if getattr(changes, key) is not None:
             arguments[key] = getattr(changes, key)
@@ -103,37 +114,38 @@ def _changed(arguments: dict[str, Any], changes: Changes, folder: Path) -> Desig
         arguments["data"] = with_file_options(arguments["data"], changes.file_options, folder)
     if changes.metrics:
         arguments["metrics"] = _with_metrics(arguments.get("metrics", []), changes.metrics)
-    grid, idle = arguments.get("grid", {}), []
+    grid = arguments.get("grid", {})
     if changes.grid:
         arguments["grid"] = {**grid, **changes.grid}
+    optional_names = []
     if changes.methods is not None:
-        methods = arguments.get("methods", PAPER_METHODS)
-        if not isinstance(methods, dict):
-            methods = by_label(methods)
-        arguments["methods"] = _choose(changes.methods, methods)
-        labels = set(map(plain_spelling, methods))
-        idle = [
-            name
-            for name in grid
-            if name in BUILT_IN_PARAMETERS or plain_spelling(name.partition("__")[0]) in labels
-        ]
-    options = [arguments.pop(key, None) for key in ("until_se", "predictions")]
-    importer = Importer(folder, rereads=True)
-    return with_run_options(make_design(importer, idle, **arguments), *options)
+        methods = by_label(arguments.get("methods", PAPER_METHODS))
+        arguments["methods"] = _choose_methods(changes.methods, methods)
+        optional_names = [name for name in grid if _is_for_methods(name, methods)]
+    until_se = arguments.pop("until_se", None)
+    predictions = arguments.pop("predictions", None)
+    design = make_design(Importer(folder, rereads=True), optional_names, **arguments)
+    return with_run_options(design, until_se, predictions)
 
 
-def _with_metrics(own: Any, further: Sequence[str]) -> Any:
-    if not isinstance(own, dict):
-        listed = own if isinstance(own, list) else [own]
-        return [*listed, *(name for name in dict.fromkeys(further) if name not in listed)]
-    metrics = dict(own)
-    for written in further:
-        if written not in own:  # otherwise it is the name of one that the study has
-            _add_once(metrics, written.rpartition(":")[2].lower(), written, "metric")
-    return metrics
+def _is_for_methods(grid_name: str, methods: Mapping[str, Any]) -> bool:
+    prefix = plain_spelling(grid_name.partition("__")[0])
+    return grid_name in BUILT_IN_PARAMETERS or prefix in map(plain_spelling, methods)
 
 
-def _choose(names: Sequence[str], methods: dict[str, Any]) -> dict[str, Any]:
+def _with_metrics(metrics: Any, added: Sequence[str]) -> Any:
+    if isinstance(metrics, dict):
+        named = dict(metrics)
+        for metric in added:
+            if metric not in metrics:  # otherwise it is the name of one that the study has
+                _add_once(named, metric.rpartition(":")[2].lower(), metric, "metric")
+        return named
+    if not isinstance(metrics, list):
+        metrics = [metrics]
+    return metrics + [metric for metric in dict.fromkeys(added) if metric not in metrics]
+
+
+def _choose_methods(names: Sequence[str], methods: Mapping[str, Any]) -> dict[str, Any]:
     """Pick the study's own methods by any spelling, or further ones by name or import path."""
     chosen: dict[str, Any] = {}
     for name in names:
@@ -141,17 +153,17 @@ def _choose(names: Sequence[str], methods: dict[str, Any]) -> dict[str, Any]:
             label = find_method(name, methods)
             method = methods[label]
         except InputError:
-            label = _further_label(name, methods)
+            label = _label_of_further_method(name, methods)
             method = name if ":" in name else label
         _add_once(chosen, label, method, "method")
     return chosen
 
 
-def _further_label(name: str, methods: dict[str, Any]) -> str:
+def _label_of_further_method(name: str, methods: Mapping[str, Any]) -> str:
     try:
         return label_of(name)
     except InputError:
-        raise unknown("method", name, dict.fromkeys([*methods, *NAMED])) from None
+        raise unknown("method", name, [*methods, *NAMED]) from None
 
 
 def _add_once(labelled: dict[str, Any], label: str, value: Any, kind: str) -> None:

@@ -1,4 +1,4 @@
-"""The further metrics of a study by name, and their positive class."""
+"""Makes and checks a study's further metrics, and its positive class."""
 
 import inspect
 from collections.abc import Collection, Mapping
@@ -19,18 +19,24 @@ from .imports import Importer
 
 
 def make_metrics(given: Any, importer: Importer) -> dict[str, Metric]:
-    if not isinstance(given, Mapping | list | tuple):
-        given = [given]
+    """Make the metrics by name, from one metric, a list or a dict."""
+    entries: list[tuple[Any, Any]]
+    if isinstance(given, Mapping):
+        entries = list(given.items())
+    elif isinstance(given, list | tuple):
+        entries = [(None, value) for value in given]
+    else:
+        entries = [(None, given)]
     metrics = {}
-    for name, each in given.items() if isinstance(given, Mapping) else ((None, m) for m in given):
-        written = each if isinstance(each, str) else None
+    for name, value in entries:
+        written = value if isinstance(value, str) else None
         if written and ":" in written:
-            each = importer.resolve(written)
-        standard = "log_loss" if each is log_loss else str(written).lower()
-        if standard in VARIABLES and name in (None, standard):
+            value = importer.resolve(written)
+        variable = "log_loss" if value is log_loss else str(written).lower()
+        if variable in VARIABLES and name in (None, variable):
             continue  # every cell has it
-        own_name, metric = interpret(log_loss if standard == "log_loss" else each)
-        name = name or own_name or each
+        default_name, metric = interpret(log_loss if variable == "log_loss" else value)
+        name = name or default_name or value
         if not str(name).isidentifier() or name in RESERVED or name in metrics:
             raise InputError(f"A metric needs a plain name of its own, not {name!r}: use a dict.")
         metrics[str(name)] = replace(metric, written=written)
@@ -38,17 +44,23 @@ def make_metrics(given: Any, importer: Importer) -> dict[str, Metric]:
 
 
 def make_positive(given: Any, datasets: Collection[str]) -> dict[str, Any]:
+    """Give the positive class of each data set for which one is named."""
     by_dataset = given if isinstance(given, Mapping) else dict.fromkeys(datasets, given)
-    for label in by_dataset:
+    classes = {}
+    for label, positive in by_dataset.items():
         if str(label) not in datasets:
             raise unknown("data set in positive", label, filter(None, datasets))
-    return {str(label): to_label(each) for label, each in by_dataset.items() if each is not None}
+        if positive is not None:
+            classes[str(label)] = to_label(positive)
+    return classes
 
 
 def check_truth(name: str, metric: Metric, truth: Any, data: str) -> None:
+    """Refuse a metric that cannot do without the truth, on data that has none."""
     if not metric.takes_truth or truth is not None:
         return
-    if (asked := inspect.signature(metric.function).parameters["truth"]).default is asked.empty:
+    parameter = inspect.signature(metric.function).parameters["truth"]
+    if parameter.default is parameter.empty:
         raise InputError(
             f"The metric {name} asks for the truth, and {data} has none. Give it with "
             "fansbench.Data(X, y, truth=...)."
@@ -58,17 +70,23 @@ def check_truth(name: str, metric: Metric, truth: Any, data: str) -> None:
 def check_metric(
     name: str, metric: Metric, classes: NDArray[Any], positive: Any, data: str
 ) -> None:
-    """Refuses one of scikit-learn's that cannot score these classes, by a made-up prediction."""
+    """Refuse a metric of scikit-learn's that cannot score these classes, by trying it."""
     try:
         metric.positive_class(classes, positive)
         if not (metric.is_users or metric.of_model):
-            rng, codes = np.random.default_rng(0), np.arange(3 * len(classes)) % len(classes)
-            chances = rng.dirichlet(np.ones(len(classes)), len(codes))
-            made_up = Prediction(np.arange(len(codes)), classes, np.sort(codes), chances, chances)
-            with caught_warnings():
-                metric(classes[codes], made_up, positive)
+            _score_made_up_rows(metric, classes, positive)
     except Exception as error:  # whatever scikit-learn raises
+        cause = str(error) if isinstance(error, InputError) else describe_error(error)
         raise InputError(
             f"The metric {name} cannot score the {len(classes)} classes of {data}. "
-            f"{' '.join(describe_error(error).removeprefix('InputError: ').split())}"
+            + " ".join(cause.split())
         ) from error
+
+
+def _score_made_up_rows(metric: Metric, classes: NDArray[Any], positive: Any) -> None:
+    rows = np.arange(3 * len(classes))
+    codes = rows % len(classes)
+    probabilities = np.random.default_rng(0).dirichlet(np.ones(len(classes)), len(rows))
+    prediction = Prediction(rows, classes, np.sort(codes), probabilities, probabilities)
+    with caught_warnings():
+        metric(classes[codes], prediction, positive)

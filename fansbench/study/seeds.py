@@ -1,4 +1,4 @@
-"""From a place in the grid to its random streams. docs/seeds.md has the rules."""
+"""Derives the random streams of a repetition. docs/seeds.md has the rules."""
 
 import hashlib
 import json
@@ -22,9 +22,14 @@ def digest(value: Any) -> str:
 
 
 def seed_labels(parameters: Mapping[str, Any]) -> dict[str, Label]:
-    """A data function's parameters as they count for its seeds, with 0 equal to 0.0."""
-    labels = {name: to_label(parameters[name]) for name in sorted(parameters)}
-    return {k: int(v) if isinstance(v, float) and v.is_integer() else v for k, v in labels.items()}
+    """Give a data function's parameters as they count for its seeds, with 0.0 equal to 0."""
+    labels = {}
+    for name in sorted(parameters):
+        label = to_label(parameters[name])
+        if isinstance(label, float) and label.is_integer():
+            label = int(label)
+        labels[name] = label
+    return labels
 
 
 def streams(seed: int, repetition: int, labels: Mapping[str, Label]) -> Streams:

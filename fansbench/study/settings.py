@@ -1,4 +1,4 @@
-"""From a place in the grid to rows and a seeded estimator."""
+"""Turns a place in the grid into rows and a seeded estimator."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -41,7 +41,7 @@ class Draw:
 
     @cached_property
     def classes(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
-        """All of the table's, and the training rows of each."""
+        """The table's classes, and how many training rows each has."""
         labels, codes = np.unique(self.table.y, return_inverse=True)
         return labels, np.bincount(codes[self.split.train], minlength=len(labels))
 
@@ -51,9 +51,11 @@ class Draw:
 
     @cached_property
     def group_numbers(self) -> Rows:
+        """Each row's group, as a number from 0."""
         return np.unique(np.asarray(self.table.groups), return_inverse=True)[1]
 
     def features(self, input: Input) -> Any:
+        """Give the table's features in one form. They are made once for all methods."""
         if input not in self._features:
             self._features[input] = features_of(self.table, self.split.train, input)
         return self._features[input]
@@ -64,23 +66,25 @@ class DataPoint:
     """A data source at one value of each of its parameters."""
 
     dataset: str
-    at: dict[str, Label]
+    at: dict[str, Label]  # its coordinates in the results
     source: Source
-    parameters: dict[str, Any]
+    parameters: dict[str, Any]  # for the data function, with its defaults
     seed_labels: dict[str, Label]
     resampling: Resampling
 
     @property
     def key(self) -> str:
+        """A text that is equal for the points of a data set that draw the same tables."""
         return describe_point(self.seed_labels)
 
     def draw(self, seed: int, repetition: int, fold: int = 0) -> Draw:
         random = streams(seed, repetition, self.seed_labels)
         table = self.source.draw(random.data, self.parameters)
-        return Draw(table, self.resampling.splits(table, random.split), random.random_state, fold)
+        splits = self.resampling.splits(table, random.split)
+        return Draw(table, splits, random.random_state, fold)
 
     def checked_draw(self, seed: int, repetition: int = 0) -> Draw:
-        """For the driver, where an error in the user's function is bad input."""
+        """Draw in the driver, where an error in the user's function is bad input."""
         try:
             return self.draw(seed, repetition)
         except InputError as error:
@@ -107,10 +111,12 @@ class Setting:
 
     @property
     def place(self) -> dict[str, Any]:
+        """The coordinates of its cells, but for the repetition and the fold."""
         return {"classifier": self.label, **self.at}
 
     @cached_property
     def template(self) -> Any:
+        """The estimator with this point's parameters, not yet seeded."""
         estimator = self.learner.configured(self.parameters)
         if isinstance(estimator, BayesClassifier):
             estimator.set_params(rho=self.data.parameters["rho"])
@@ -126,17 +132,19 @@ class Setting:
 
     def estimator(self, draw: Draw) -> Any:
         """Make the seeded, unfitted estimator for a draw."""
-        rarest = draw.classes[1][draw.classes[1] > 0].min()
-        return self._preparation.estimator(draw.random_state, draw.is_all_numbers, int(rarest))
+        _, counts = draw.classes
+        smallest_class = int(counts[counts > 0].min())
+        return self._preparation.estimator(draw.random_state, draw.is_all_numbers, smallest_class)
 
     def prepare(self, draw: Draw) -> tuple[Any, Sample]:
         """Make an unfitted estimator and its rows, both new."""
         estimator = self.estimator(draw)
         input = self.input_rule.choose(draw.table).input
-        rows = self.input_rule.sample(draw.features(input), draw.table, draw.split, input)
-        if (groups := draw.table.groups_of(draw.split.train)) is not None:
-            keep_groups_apart(estimator, rows, groups, draw.random_state)
+        sample = self.input_rule.sample(draw.features(input), draw.table, draw.split, input)
+        groups = draw.table.groups_of(draw.split.train)
+        if groups is not None:
+            keep_groups_apart(estimator, sample, groups, draw.random_state)
             if self._preparation.takes_groups:
                 prepare_for_routing(estimator, draw.random_state)
-                rows = rows._replace(groups=groups)
-        return estimator, rows
+                sample = sample._replace(groups=groups)
+        return estimator, sample

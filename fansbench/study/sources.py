@@ -17,13 +17,15 @@ from ..supervision import supervised
 
 
 class Source:
-    """`name` is for messages, and `written` is how a study file would give it, if one can."""
+    """Where the tables of a data set come from."""
 
     def __init__(self, name: str, written: Any, *, built_in: bool = False) -> None:
-        self.name, self.written, self.built_in = name, written, built_in
+        self.name = name  # for messages
+        self.written = written  # as a study file would give it, or None for an object
+        self.built_in = built_in
+        self.parameters: list[str] = []  # the grid names that it takes
         self.defaults: dict[str, Any] = {}
-        self.parameters: list[str] = []
-        self.takes_any = False
+        self.takes_any = False  # whether it has **parameters
 
     def draw(self, rng: np.random.Generator, parameters: dict[str, Any]) -> Table:
         raise NotImplementedError
@@ -33,12 +35,12 @@ class Source:
 
     @property
     def has_test_set(self) -> bool:
-        """A fixed one: a function's is new in each repetition."""
+        """Whether it has a fixed test set. A function's is new in each repetition."""
         return False
 
 
 class FixedSource(Source):
-    """`load` gives the table, which may lie on disk or with the scheduler in between."""
+    """A fixed table. `load` gives it, from memory, from disk or from the scheduler."""
 
     def __init__(
         self, name: str, written: Any, load: Callable[[], Table], *, built_in: bool = False
@@ -73,19 +75,22 @@ class Download(FixedSource):
 
 
 class FunctionSource(Source):
+    """A function `f(rng, **parameters)` that draws a new table in each repetition."""
+
     def __init__(self, function: Callable[..., Any], written: Any) -> None:
-        name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+        unwrapped = getattr(function, "func", function)  # it may be a partial
+        name = getattr(unwrapped, "__name__", type(function).__name__)
         super().__init__(name, written)
         self.function = function
         accepted = list(inspect.signature(function).parameters.values())
         if not accepted:
             raise InputError(f"The data function {name} must take a random generator: f(rng, ...).")
-        named = [each for each in accepted[1:] if "VAR" not in each.kind.name]
-        self.parameters = [each.name for each in named]
-        self.defaults = {
-            each.name: each.default for each in named if each.default is not each.empty
-        }
         self.takes_any = accepted[-1].kind is inspect.Parameter.VAR_KEYWORD
+        for parameter in accepted[1:]:
+            if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                self.parameters.append(parameter.name)
+            if parameter.default is not parameter.empty:
+                self.defaults[parameter.name] = parameter.default
 
     def draw(self, rng: np.random.Generator, parameters: dict[str, Any]) -> Table:
         what = f"the data function {self.name}"
@@ -100,24 +105,26 @@ class FunctionSource(Source):
         return from_arrays(*drawn)
 
     def check(self, parameters: dict[str, Any]) -> None:
-        if missing := [name for name in self.parameters if name not in parameters]:
-            raise InputError(f"The data function {self.name} needs {missing[0]!r} in the grid.")
+        for name in self.parameters:
+            if name not in parameters:
+                raise InputError(f"The data function {self.name} needs {name!r} in the grid.")
 
 
 class Simulation(FunctionSource):
-    """A built-in one. With `n_test` it trains on all that it draws, and then draws a test set."""
+    """A built-in data function. With `n_test` it draws a training set, and then a test set."""
 
     def __init__(self, function: Callable[..., Any], written: Any) -> None:
         super().__init__(function, written)
-        self.built_in, self.parameters = True, [*self.parameters, "n_test"]
+        self.built_in = True
+        self.parameters.append("n_test")
 
     def draw(self, rng: np.random.Generator, parameters: dict[str, Any]) -> Table:
-        own = {name: value for name, value in parameters.items() if name != "n_test"}
-        X, y = self.function(rng, **own)
+        arguments = {name: value for name, value in parameters.items() if name != "n_test"}
+        X, y = self.function(rng, **arguments)
         truth = relevant_features(self.name, X.shape[1])
         if "n_test" not in parameters:
             return from_arrays(X, y)._replace(truth=truth)
-        test = self.function(rng, **own | {"n": parameters["n_test"]})
+        test = self.function(rng, **arguments | {"n": parameters["n_test"]})
         return from_data(Data(X, y, test=test, truth=truth))
 
     def check(self, parameters: dict[str, Any]) -> None:

@@ -1,7 +1,6 @@
 """The Study: what the user writes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from .imports import Importer
 from .validation import make_design
 
 
-class _Cell(NamedTuple):
+class _CellItems(NamedTuple):
     X_train: Any
     y_train: Any
     X_test: Any
@@ -19,7 +18,7 @@ class _Cell(NamedTuple):
     estimator: Any
 
 
-class Cell(_Cell):
+class Cell(_CellItems):
     """One cell's rows and estimator. `groups` is no item of the tuple, as few cells have any."""
 
     groups: Any = None
@@ -68,7 +67,7 @@ class Study:
     Attributes
     ----------
     repetitions, train_fraction, seed, stratify
-        As given.
+        Read-only. To change one, make a new study.
 
     Raises
     ------
@@ -96,26 +95,41 @@ class Study:
         positive: Any = None,
         cv: Any = None,
     ) -> None:
-        arguments = (
+        self._design = make_design(
+            Importer(Path.cwd()),
+            (),
             data,
-            methods,
-            grid,
-            repetitions,
-            train_fraction,
-            seed,
-            stratify,
-            metrics,
-            positive,
-            cv,
+            methods=methods,
+            grid=grid,
+            repetitions=repetitions,
+            train_fraction=train_fraction,
+            seed=seed,
+            stratify=stratify,
+            metrics=metrics,
+            positive=positive,
+            cv=cv,
         )
-        self._design = design = make_design(Importer(Path.cwd()), (), *arguments)
-        self.repetitions, self.train_fraction = design.repetitions, design.train_fraction
-        self.seed, self.stratify = design.seed, design.stratify
+
+    @property
+    def repetitions(self) -> int:
+        return self._design.repetitions
+
+    @property
+    def train_fraction(self) -> float:
+        return self._design.train_fraction
+
+    @property
+    def seed(self) -> int:
+        return self._design.seed
+
+    @property
+    def stratify(self) -> bool | None:
+        return self._design.stratify
 
     def __repr__(self) -> str:
-        design = design_of(self)
-        sizes = ", ".join(f"{name}: {len(labels)}" for name, labels in design.dimensions.items())
-        return f"<Study of {list_some([each.name for each in design.sources.values()])} ({sizes})>"
+        names = [source.name for source in self._design.sources.values()]
+        sizes = [f"{name}: {len(labels)}" for name, labels in self._design.dimensions.items()]
+        return f"<Study of {list_some(names)} ({', '.join(sizes)})>"
 
     def cell(self, **coordinates: Any) -> Cell:
         """Give one cell's rows and its seeded, unfitted estimator, to fit by hand.
@@ -140,19 +154,13 @@ class Study:
         >>> cell.X_train.shape, cell.estimator.n_splits
         ((450, 100), 3)
         """
-        design = design_of(self)
-        setting, repetition, fold = design.locate(coordinates)
-        draw = setting.data.draw(design.seed, repetition, fold)
+        setting, repetition, fold = self._design.locate(coordinates)
+        draw = setting.data.draw(self.seed, repetition, fold)
         estimator, sample = setting.prepare(draw)
-        cell = Cell(*sample[:4], estimator)
+        cell = Cell(sample.X_train, sample.y_train, sample.X_test, sample.y_test, estimator)
         cell.groups = sample.groups
         return cell
 
 
 def design_of(study: Study) -> Design:
-    """With any attribute that was set after the study was made."""
-    design: Design = study._design  # noqa: SLF001
-    names = ("repetitions", "train_fraction", "seed", "stratify")
-    changes = {k: getattr(study, k) for k in names if getattr(study, k) != getattr(design, k)}
-    changes |= {"repetitions_given": True} if "repetitions" in changes else {}
-    return replace(design, **changes) if changes else design
+    return study._design  # noqa: SLF001

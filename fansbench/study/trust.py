@@ -14,13 +14,13 @@ _INTERFACES = (("fit", "get_params"), ("split", "get_n_splits"))
 
 
 class GuardedImporter(Importer):
-    """Resolves only estimators, splitters, scikit-learn's metrics and the study's own code."""
+    """An importer that resolves only estimators, splitters, scikit-learn's metrics and the study's code."""
 
     def resolve(self, path: Any) -> Any:
         module, _, name = str(path).replace(".py:", ":").partition(":")
         # Importing one of these may already start a program.
         is_standard = module.partition(".")[0] in sys.stdlib_module_names
-        is_shadowed = self.is_beside(module) and is_users_file(module, str(self.folder / module))
+        is_shadowed = self.has_module(module) and is_users_file(module, str(self.folder / module))
         if "__main__" in module.split(".") or (is_standard and not is_shadowed):
             raise self._refusal(path)
         found = super().resolve(path)
@@ -29,21 +29,17 @@ class GuardedImporter(Importer):
         is_allowed = (
             _is_estimator_or_splitter(found)
             or found is sklearn_metric(path)
-            or self._is_own(found, module, name)
+            or self._is_defined_by_study(found, module, name)
         )
         if found is None or not is_allowed:
             raise self._refusal(path)
         return found
 
-    def _is_own(self, found: Any, module: str, name: str) -> bool:
+    def _is_defined_by_study(self, found: Any, module: str, name: str) -> bool:
         """Tell what the study's files define from what they merely import."""
         if inspect.isroutine(found) or inspect.isclass(found):
-            return self._is_own_module(getattr(found, "__module__", None))
-        return name.isidentifier() and self._is_own_module(module)
-
-    def _is_own_module(self, name: str | None) -> bool:
-        with self.current_modules():
-            return name is not None and self.is_own_module(name)
+            return self.is_study_module(getattr(found, "__module__", None))
+        return name.isidentifier() and self.is_study_module(module)
 
     def _refusal(self, path: Any) -> InputError:
         return InputError(

@@ -2,30 +2,33 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 from ..errors import InputError, whole_number
-from ..labels import FOLD, PAPER_METHODS, is_storable
+from ..labels import PAPER_METHODS, is_storable
 from ..resampling.resampling import is_users_splitter
 from .bayes import BayesClassifier
-from .cv import make_cv
-from .data_sets import make_sources
+from .data.arguments import make_sources
+from .data.cv import make_cv
 from .design import Design, checked_fraction
-from .grid import MAX_CELLS, listed, make_dimension, nobody_takes, passed_by
+from .grid import checked_grid, describe_missed_fans, make_dimension, unknown_grid_name
 from .imports import Importer
-from .methods import make_learners
+from .learners.arguments import make_learners
 from .metrics import make_metrics, make_positive
 from .sources import FixedSource
 
-REPETITIONS, TRAIN_FRACTION = 100, 0.75
+REPETITIONS = 100
+TRAIN_FRACTION = 0.75
+_MAX_CELLS = 2_000_000
+_MIXTURES = ("binary", "multiclass", "example3")
 
 
 def make_design(
     importer: Importer,
-    idle: Sequence[str],  # grid names whose methods were left out on purpose
+    optional_names: Sequence[str],
     data: Any,
     methods: Any = PAPER_METHODS,
     grid: Any = None,
@@ -37,68 +40,70 @@ def make_design(
     positive: Any = None,
     cv: Any = None,
 ) -> Design:
-    """The arguments after the first two are those of `Study`."""
-    seed, train_fraction = whole_number("seed", seed, 0), checked_fraction(train_fraction)
-    if given := repetitions is not None:
+    """Check the arguments of `Study`, and freeze them as a design.
+
+    Nothing need take the grid's `optional_names`, since their methods were left out on purpose.
+    """
+    seed = whole_number("seed", seed, 0)
+    train_fraction = checked_fraction(train_fraction)
+    repetitions_given = repetitions is not None
+    if repetitions_given:
         repetitions = whole_number("repetitions", repetitions, 1)
     if not isinstance(stratify, bool | None):
         raise InputError(f"stratify must be true or false, not {stratify!r}.")
-    if not isinstance(grid, Mapping | None):
-        raise InputError("grid must give each name its values, as in {'L': [3, 5]}.")
-    grid = {name: listed(name, values) for name, values in (grid or {}).items()}
-    learners, metrics = make_learners(methods, importer), make_metrics(metrics, importer)
+    grid = checked_grid(grid)
+    learners = make_learners(methods, importer)
+    metrics = make_metrics(metrics, importer)
     sources, unread = make_sources(data, importer, cv)
-    cv, positive = (_without(each, unread) for each in (cv, positive))
-    cv = make_cv(cv, sources, importer)
-    if not given:
-        split_once = cv or any(each.has_test_set for each in sources.values())
-        repetitions = 1 if split_once else REPETITIONS
+    cv = make_cv(_without_datasets(cv, unread), sources, importer)
+    if not repetitions_given:
+        is_split_once = cv or any(source.has_test_set for source in sources.values())
+        repetitions = 1 if is_split_once else REPETITIONS
     check_size([len(learners), len(sources), *map(len, grid.values()), repetitions])
     grid = {name: make_dimension(name, values, sources, learners) for name, values in grid.items()}
-    positive = make_positive(positive, sources)
     design = Design(
-        sources,
-        learners,
-        grid,
-        metrics,
-        positive,
-        repetitions,
-        seed,
-        train_fraction,
-        stratify,
-        cv,
-        importer.folder,
-        given,
+        sources=sources,
+        methods=learners,
+        grid=grid,
+        metrics=metrics,
+        positive=make_positive(_without_datasets(positive, unread), sources),
+        repetitions=repetitions,
+        seed=seed,
+        train_fraction=train_fraction,
+        stratify=stratify,
+        cv=cv,
+        folder=importer.folder,
+        repetitions_given=repetitions_given,
         unread=unread,
     )
     _check_labels(design)
-    _check_grid(design, idle)
-    _check_values(design)
+    _check_grid_names(design, optional_names)
+    _check_parameters(design)
     _check_resampling(design)
     return design
 
 
-def _without(given: Any, unread: Mapping[str, str]) -> Any:
-    """An argument that may go by data set."""
-    return (
-        {k: v for k, v in given.items() if k not in unread} if isinstance(given, Mapping) else given
-    )
+def _without_datasets(argument: Any, labels: Collection[str]) -> Any:
+    if not isinstance(argument, Mapping):
+        return argument
+    return {label: value for label, value in argument.items() if label not in labels}
 
 
 def with_run_options(design: Design, until_se: Any, predictions: Any) -> Design:
-    """None leaves an option as it is."""
+    """Set the options that `run` and a study file both have. None leaves one as it is."""
     if not isinstance(predictions, bool | None):
         raise InputError(f"predictions must be true or false, not {predictions!r}.")
     if predictions is not None:
         design = replace(design, predictions=predictions)
     if until_se is not None:
+        until_se = checked_standard_error("until_se", until_se)
         most = design.repetitions if design.repetitions_given else REPETITIONS
-        design = replace(design, until_se=standard_error("until_se", until_se), repetitions=most)
+        design = replace(design, until_se=until_se, repetitions=most)
     return design
 
 
-def standard_error(name: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < 1:
+def checked_standard_error(name: str, value: Any) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise InputError(
             f"{name} is a standard error of accuracy, as a fraction such as 0.002, not {value!r}."
         )
@@ -106,58 +111,61 @@ def standard_error(name: str, value: Any) -> float:
 
 
 def check_size(sizes: Iterable[int]) -> None:
-    if (cells := math.prod(sizes)) > MAX_CELLS:
-        raise InputError(f"The study has {cells:,} cells, and the limit is {MAX_CELLS:,}.")
+    cells = math.prod(sizes)
+    if cells > _MAX_CELLS:
+        raise InputError(f"The study has {cells:,} cells, and the limit is {_MAX_CELLS:,}.")
 
 
 def _check_labels(design: Design) -> None:
-    of_grid = (label for each in design.grid.values() for label in each.labels)
-    for label in (*design.methods, *design.sources, *design.metrics, *of_grid):
+    grid_labels = [label for dimension in design.grid.values() for label in dimension.labels]
+    for label in (*design.methods, *design.sources, *design.metrics, *grid_labels):
         if not is_storable(str(label)):
             raise InputError(f"{label!r} has a character that netCDF cannot store. Rename it.")
 
 
-def _check_resampling(design: Design) -> None:
-    if design.cv and FOLD in (*design.grid, *design.metrics):
-        raise InputError(f"With cv, the results have a dimension {FOLD!r}. Rename your own.")
-    for label, (splitter, _) in design.cv.items():  # what calls users' code is left to the run
-        source = design.sources[label]
-        if isinstance(source, FixedSource) and not (source.built_in or is_users_splitter(splitter)):
-            next(design.data_points(label)).checked_draw(design.seed)
-    if all(isinstance(each.splitter, int) for each in design.cv.values()):
-        check_size(map(len, design.dimensions.values()))
-
-
-def _check_grid(design: Design, idle: Sequence[str]) -> None:
-    taken: dict[tuple[str, str], str] = {}
+def _check_grid_names(design: Design, optional_names: Sequence[str]) -> None:
+    set_by: dict[tuple[str, str], str] = {}  # the grid name for each method and parameter
     for name, dimension in design.grid.items():
         if name in design.metrics:
             raise InputError(f"{name!r} is both a grid name and a metric.")
-        passed = [] if dimension.datasets else passed_by(name, design.methods)
-        if not (dimension.datasets or dimension.methods or name in idle):
-            raise (
-                InputError(passed[0])
-                if passed
-                else nobody_takes(name, design.sources, design.methods)
-            )
-        for message in passed:
+        if dimension.datasets:
+            continue
+        missed = describe_missed_fans(name, design.methods)
+        if not dimension.methods and name not in optional_names:
+            if missed:
+                raise InputError(missed[0])
+            raise unknown_grid_name(name, design.sources, design.methods)
+        for message in missed:
             warnings.warn(message, stacklevel=4)
-        for taker in dimension.methods.items():
-            if taken.setdefault(taker, name) != name:
-                raise InputError(f"{taken[taker]!r} and {name!r} set the same parameter.")
+        for label, parameter in dimension.methods.items():
+            first_name = set_by.setdefault((label, parameter), name)
+            if first_name != name:
+                raise InputError(f"{first_name!r} and {name!r} set the same parameter.")
 
 
-def _check_values(design: Design) -> None:
+def _check_parameters(design: Design) -> None:
     for dataset, source in design.sources.items():
         for point in design.data_points(dataset):
             source.check(point.parameters)
-    mixtures = all(
-        each.built_in and each.name in ("binary", "multiclass", "example3")
-        for each in design.sources.values()
-    )
+    sources = design.sources.values()
+    are_mixtures = all(source.built_in and source.name in _MIXTURES for source in sources)
     for label, learner in design.methods.items():
-        if isinstance(learner.estimator, BayesClassifier) and not mixtures:
+        if isinstance(learner.estimator, BayesClassifier) and not are_mixtures:
             raise InputError("Bayes needs the true densities of 'binary' or 'multiclass'.")
-        swept = [{name: value} for name, values in design.swept(label).items() for value in values]
-        for parameters in swept or [{}]:
-            learner.check(label, parameters)
+        dimensions = [dimension for dimension in design.grid.values() if label in dimension.methods]
+        if not dimensions:
+            learner.check(label, {})
+        for dimension in dimensions:
+            for value in dimension.values:
+                learner.check(label, {dimension.methods[label]: value})
+
+
+def _check_resampling(design: Design) -> None:
+    """Split each fixed table once. Whatever calls the user's code is left to the run."""
+    for label, cv in design.cv.items():
+        source = design.sources[label]
+        is_users_table = isinstance(source, FixedSource) and not source.built_in
+        if is_users_table and not is_users_splitter(cv.splitter):
+            next(design.data_points(label)).checked_draw(design.seed)
+    if all(isinstance(cv.splitter, int) for cv in design.cv.values()):
+        check_size(map(len, design.dimensions.values()))

@@ -161,10 +161,11 @@ def test_choosing_methods_does_not_hide_a_typo_in_the_grid(tmp_path):
         load_study(path, Changes(methods=["forest"]))
 
 
-def test_an_attribute_may_be_set_later():
-    study = Study("binary", methods=["FANS"])
-    study.seed = 1
-    assert rows(study) == rows(Study("binary", seed=1))
+def test_an_attribute_cannot_be_set_later():
+    study = Study("binary", methods=["FANS"], seed=1)
+    with pytest.raises(AttributeError):
+        study.seed = 2
+    assert study.seed == 1
 
 
 def test_a_set_seeds_alike_in_every_process():

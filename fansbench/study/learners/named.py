@@ -9,21 +9,21 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ..classifiers.boosted.estimator import BoostedFANSClassifier
-from ..classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
-from ..errors import InputError, describe_error, unknown
-from ..labels import plain_spelling
-from .bayes import BayesClassifier
-from .searches import inner_folds
+from ...classifiers.boosted.estimator import BoostedFANSClassifier
+from ...classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
+from ...errors import InputError, describe_error, unknown
+from ...labels import plain_spelling
+from ..bayes import BayesClassifier
+from .searches import shuffled_folds
 
-# By name: the class, and the package to install.
+# The methods that need another package: each one's class, and the package to install.
 OPTIONAL = {
     "lightgbm": ("lightgbm:LGBMClassifier", "lightgbm"),
     "xgboost": ("xgboost:XGBClassifier", "xgboost"),
     "catboost": ("catboost:CatBoostClassifier", "catboost"),
     "ebm": ("interpret.glassbox:ExplainableBoostingClassifier", "interpret-core"),
 }
-SPACES: dict[str, dict[str, list[Any]]] = {
+_SPACES: dict[str, dict[str, list[Any]]] = {
     "svm": {"svc__C": [0.1, 1, 10, 100], "svc__gamma": [0.001, 0.01, 0.1, "scale"]},
     "knn": {
         "kneighborsclassifier__n_neighbors": [1, 3, 5, 9, 15, 25],
@@ -38,24 +38,30 @@ SPACES: dict[str, dict[str, list[Any]]] = {
 }
 
 
-def _rival(path: str, scaled: bool, /, **parameters: Any) -> Any:
-    estimator = resolve_name(f"sklearn.{path}")(**parameters)
-    return make_pipeline(StandardScaler(), estimator) if scaled else estimator
+def _sklearn(path: str, **parameters: Any) -> Any:
+    # Imported only when it is asked for, to keep start-up quick.
+    return resolve_name(f"sklearn.{path}")(**parameters)
+
+
+def _scaled(estimator: Any) -> Any:
+    return make_pipeline(StandardScaler(), estimator)
 
 
 def _tuned(name: str, /) -> Any:
-    return GridSearchCV(NAMED[name](), SPACES[name], cv=inner_folds(3))
+    return GridSearchCV(NAMED[name](), _SPACES[name], cv=shuffled_folds(3))
 
 
 def _optional(name: str, /) -> Any:
     path, package = OPTIONAL[name]
     try:
-        kind = resolve_name(path)
+        estimator_class = resolve_name(path)
     except ImportError as error:
         raise InputError(
             f"The method {name} needs a package: pip install {package} ({describe_error(error)})"
         ) from error
-    return kind(n_jobs=1) if name == "ebm" else kind()
+    if name == "ebm":
+        return estimator_class(n_jobs=1)
+    return estimator_class()
 
 
 NAMED: dict[str, Callable[[], Any]] = {
@@ -66,19 +72,21 @@ NAMED: dict[str, Callable[[], Any]] = {
     "AODE-FANS2": partial(AODEFANSClassifier, include_original=True),
     "BoostedFANS": BoostedFANSClassifier,
     "Bayes": BayesClassifier,
-    "forest": lambda: _rival("ensemble:RandomForestClassifier", False),
-    "boosting": lambda: _rival("ensemble:HistGradientBoostingClassifier", False),
-    "svm": lambda: _rival("svm:SVC", True),
-    "naive-bayes": lambda: _rival("naive_bayes:GaussianNB", False),
-    "knn": lambda: _rival("neighbors:KNeighborsClassifier", True),
-    "logistic": lambda: _rival("linear_model:LogisticRegression", True, max_iter=1000),
-    **{f"{name}-tuned": partial(_tuned, name) for name in SPACES},
+    "forest": lambda: _sklearn("ensemble:RandomForestClassifier"),
+    "boosting": lambda: _sklearn("ensemble:HistGradientBoostingClassifier"),
+    "svm": lambda: _scaled(_sklearn("svm:SVC")),
+    "naive-bayes": lambda: _sklearn("naive_bayes:GaussianNB"),
+    "knn": lambda: _scaled(_sklearn("neighbors:KNeighborsClassifier")),
+    "logistic": lambda: _scaled(_sklearn("linear_model:LogisticRegression", max_iter=1000)),
+    **{f"{name}-tuned": partial(_tuned, name) for name in _SPACES},
     **{name: partial(_optional, name) for name in OPTIONAL},
 }
 
 
 def known_name(name: str) -> str:
+    """Give the key of NAMED that a name means, in any of its spellings."""
+    spelling = plain_spelling(name.replace("_", "-"))
     for known in NAMED:
-        if plain_spelling(name.replace("_", "-")) == known.upper():
+        if known.upper() == spelling:
             return known
     raise unknown("method", name, NAMED)

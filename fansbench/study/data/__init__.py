@@ -1,0 +1,1 @@
+"""The data sets of a study, and the cross-validation of each."""
