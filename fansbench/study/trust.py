@@ -14,7 +14,7 @@ _INTERFACES = (("fit", "get_params"), ("split", "get_n_splits"))
 
 
 class GuardedImporter(Importer):
-    """An importer that resolves only estimators, splitters, scikit-learn's metrics and the study's code."""
+    """An importer of only estimators, splitters, scikit-learn's metrics and the study's code."""
 
     def resolve(self, path: Any) -> Any:
         module, _, name = str(path).replace(".py:", ":").partition(":")
