@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import fansbench
-from fansbench import InputError
+from fansbench import InputError, documents
 from fansbench.execution.clusters.profiles import load_profile
 from fansbench.study.loading import load_study
 
@@ -40,9 +40,10 @@ def test_a_study(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["[" * 10_000, "a: &a [*a]", ALIASES], ids=["nested", "cyclic", "aliases"]
+    "text", ["[" * 1_000, "a: &a [*a]", ALIASES], ids=["nested", "cyclic", "aliases"]
 )
-def test_a_profile(tmp_path, text):
+def test_a_profile(tmp_path, monkeypatch, text):
+    monkeypatch.setattr(documents, "MAX_VALUES", 10_000)
     (tmp_path / "p.yaml").write_text(text)
     with pytest.raises(InputError, match=r"p\.yaml.*the limit is"):
         load_profile(tmp_path / "p.yaml", {})

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import io
 import os
 import re
 from pathlib import Path
@@ -15,7 +16,9 @@ import scipy.sparse
 import xlwt
 
 from fansbench import DataFile, InputError
+from fansbench.data.io import formats
 from fansbench.data.io.files import read_table
+from fansbench.data.io.formats.typed import from_typed_frame
 
 KINDS = ["a", "b"] * 12
 
@@ -61,7 +64,7 @@ def test_arff_as_weka_reads_it(read, attributes, row, first):
     assert (table.frame().iloc[0].tolist(), table.y.tolist()) == (first, KINDS)
 
 
-def test_arff_gaps_and_weights(read):
+def test_arff_missing_values_and_weights(read):
     table = read(arff(["x numeric", "z {u}", "w real"], "?,?,{i},{kind}, {{2}}"), "t.txt")
     assert np.isnan(table.values[:, :2]).all()
     assert table.notes == ["The weights of its rows are ignored."]
@@ -99,12 +102,12 @@ def test_libsvm_with_queries_and_comments(read):
     assert read(text, "t.txt", groups="qid").groups.tolist() == [i // 4 for i in range(24)]
 
 
-def test_doubled_tabs_align_columns_unless_they_are_gaps(read):
+def test_doubled_tabs_align_columns_unless_they_are_empty_cells(read):
     aligned = "".join(f"{2 * i}{chr(9) * (1 + (i < 9))}{i}.5\t{k}\n" for i, k in enumerate(KINDS))
     for text in (aligned, f"x\tz\t\tkind\n{aligned}"):
         assert read(text).values.tolist() == [[2 * i, i + 0.5] for i in range(24)]
-    gappy = read("x\tz\tkind\n1\t\ta\n\t2\tb\n" + lines("{i}\t{i}\t{kind}"))
-    np.testing.assert_equal(gappy.values[:2], [[1, np.nan], [np.nan, 2]])
+    incomplete = read("x\tz\tkind\n1\t\ta\n\t2\tb\n" + lines("{i}\t{i}\t{kind}"))
+    np.testing.assert_equal(incomplete.values[:2], [[1, np.nan], [np.nan, 2]])
 
 
 def test_an_empty_column_beside_pandas_index_is_no_alignment(read):
@@ -331,21 +334,31 @@ def test_other_programs_formats_are_named(read):
         read("RDX3", "t.rda")
 
 
+def test_a_new_format_needs_only_a_reader_and_a_line_in_the_registry(read, monkeypatch):
+    def read_json_lines(content, options):
+        return from_typed_frame(pd.read_json(io.BytesIO(content), lines=True))
+
+    monkeypatch.setitem(formats.FORMATS, "jsonl", formats.FileFormat(read_json_lines, (".jsonl",)))
+    text = lines('{{"x": 0.{i}5, "kind": "{kind}"}}')
+    for table in (read(text, "t.jsonl"), read(text, "t.txt", file_format="jsonl")):
+        assert (table.values[0, 0], table.y.tolist()) == (pytest.approx(0.15), KINDS)
+
+
 def long_file(middle, sep=",", usual="1.250"):
-    """Its row 20,002 lies in neither of the ends that the layout is settled from."""
-    half = f"{usual}{sep}007{sep}a\n{usual}{sep}08{sep}b\n" * 10_000
+    """Its row 6,002 lies in neither of the ends that the layout is found from."""
+    half = f"{usual}{sep}007{sep}a\n{usual}{sep}08{sep}b\n" * 3_000
     return f"x{sep}z{sep}kind\n{half}{middle}\n{half}"
 
 
 @pytest.mark.parametrize(
     ("middle", "message"),
     [
-        ("1,2", "Row 20002 has 2 cells"),
-        ("1,2,a,3", "Row 20002 has 4 cells"),
-        ("1,2,a,NA", "Row 20002 has 4 cells"),
-        ("1,oops,a", "'oops' in row 20002"),
-        ('1,2,"a', "quotation mark in row 20002"),
-        ("x,z,kind", "Row 20002 repeats"),
+        ("1,2", "Row 6002 has 2 cells"),
+        ("1,2,a,3", "Row 6002 has 4 cells"),
+        ("1,2,a,NA", "Row 6002 has 4 cells"),
+        ("1,oops,a", "'oops' in row 6002"),
+        ('1,2,"a', "quotation mark in row 6002"),
+        ("x,z,kind", "Row 6002 repeats"),
     ],
 )
 def test_a_fault_in_the_middle_of_a_long_file_is_found(read, middle, message):
@@ -354,10 +367,10 @@ def test_a_fault_in_the_middle_of_a_long_file_is_found(read, middle, message):
 
 
 def test_the_middle_of_a_long_file_counts(read):
-    np.testing.assert_equal(read(long_file("\n,,\n\t\nnull, ? ,a,,")).values[20_000], [np.nan] * 2)
-    assert read(long_file("0,5;1;a", ";")).values[[0, 20_000], 0].tolist() == [1250, 0.5]
+    np.testing.assert_equal(read(long_file("\n,,\n\t\nnull, ? ,a,,")).values[6_000], [np.nan] * 2)
+    assert read(long_file("0,5;1;a", ";")).values[[0, 6_000], 0].tolist() == [1250, 0.5]
     assert read(long_file("1,,a"), text="z").categories[1] == ["007", "08"]
-    assert read(long_file('1,2,"a\nb"\n1,2,')).notes[0].count("a class: 20004.")
+    assert read(long_file('1,2,"a\nb"\n1,2,')).notes[0].count("a class: 6004.")
 
 
 def test_numbers_are_read_to_the_last_bit(read):

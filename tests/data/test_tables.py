@@ -10,7 +10,7 @@ from fansbench.data.description import doubts
 from fansbench.data.encoding import Input, features_of
 
 Y, NAN = [0, 1] * 3, np.nan
-GAPPY = pd.DataFrame({"x": [1, 3, NAN, 900, 900, NAN], "t": [*"abbcc", None]})
+INCOMPLETE = pd.DataFrame({"x": [1, 3, NAN, 900, 900, NAN], "t": [*"abbcc", None]})
 
 
 def in_form(frame, form):
@@ -20,9 +20,9 @@ def in_form(frame, form):
 @pytest.mark.parametrize(
     ("form", "expected"),
     [
-        ("raw", {"x": GAPPY.x, "t": GAPPY.t}),
+        ("raw", {"x": INCOMPLETE.x, "t": INCOMPLETE.t}),
         ("filled", {"x": [1, 3, 2, 900, 900, 2], "t": [*"abbcc", "(missing)"]}),
-        ("gaps", {"x": GAPPY.x, "t=b": [0, 1, 1, 0, 0, 0], "t=a": [1, 0, 0, 0, 0, 0]}),
+        ("gaps", {"x": INCOMPLETE.x, "t=b": [0, 1, 1, 0, 0, 0], "t=a": [1, 0, 0, 0, 0, 0]}),
         (
             "encoded",
             {"x": [1, 3, 2, 900, 900, 2], "t=b": [0, 1, 1, 0, 0, 0], "t=a": [1, 0, 0, 0, 0, 0]},
@@ -30,7 +30,7 @@ def in_form(frame, form):
     ],
 )
 def test_each_form_learns_from_the_training_rows_alone(form, expected):
-    X = in_form(GAPPY, form)
+    X = in_form(INCOMPLETE, form)
     pd.testing.assert_frame_equal(X.astype(object), pd.DataFrame(expected).astype(object))
 
 

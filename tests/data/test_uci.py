@@ -13,7 +13,7 @@ from fansbench.data import uci
 def served(tmp_path, monkeypatch):
     (file := tmp_path / "rows.data").write_bytes(b"1,2\n")
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     monkeypatch.setattr(uci, "BASE_URL", f"http://127.0.0.1:{server.server_port}/")
     monkeypatch.setattr(uci, "FILES", {"spam": {"rows.data": hashlib.sha256(b"1,2\n").hexdigest()}})
     monkeypatch.setenv("FANSBENCH_DATA", str(tmp_path / "cache"))

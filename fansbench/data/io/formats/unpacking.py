@@ -69,4 +69,6 @@ def as_utf8(content: bytes, encoding: str) -> bytes:
         ) from error
     if "\0" in text:
         raise InputError("The file is not text. Give its --file-format or its --encoding.")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").encode()
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").encode()
