@@ -1,4 +1,4 @@
-"""The global generators, which serve code that has no `random_state`."""
+"""Seeds the global generators of NumPy and Python, for code that has no `random_state`."""
 
 import contextlib
 import random
@@ -14,18 +14,19 @@ def seed_global_generators(seed: int) -> None:
 
 
 def global_state() -> tuple[Any, ...]:
-    """Equal until something draws from them."""
+    """Give a value that stays equal until something draws from the generators."""
     _, keys, *position = np.random.get_state()
     return np.asarray(keys).tobytes(), position, random.getstate()
 
 
 @contextlib.contextmanager
 def seeded_globally(seed: int) -> Iterator[None]:
-    """For the driver, where the generators are the user's own, and so are put back."""
-    of_numpy, of_python = np.random.get_state(), random.getstate()
+    """Seed the generators for a block, and then put them back, as the driver's are the user's."""
+    numpy_state = np.random.get_state()
+    python_state = random.getstate()
     seed_global_generators(seed)
     try:
         yield
     finally:
-        np.random.set_state(of_numpy)
-        random.setstate(of_python)
+        np.random.set_state(numpy_state)
+        random.setstate(python_state)

@@ -66,7 +66,8 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
 
     @property
     def _numbers_classes(self) -> bool:
-        """XGBoost's own `fit` needs that. A subclass's `fit` must see the user's labels."""
+        """Whether the booster gets the classes as numbers from 0."""
+        # XGBoost's own `fit` needs that. A subclass's `fit` must see the user's labels.
         return str(self.wrapped.fit.__module__).startswith(XGBOOST)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Self:
@@ -81,8 +82,9 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
             booster.set_params(early_stopping=False)  # it cannot hold out a row of every class
         if sample_weight is not None:
             options["sample_weight"] = sample_weight
-        if isinstance(held_out := options.get("eval_set"), list):
-            options["eval_set"] = [(self._features(X), self._labels(y)) for X, y in held_out]
+        eval_sets = options.get("eval_set")
+        if isinstance(eval_sets, list):
+            options["eval_set"] = [(self._features(X), self._labels(y)) for X, y in eval_sets]
         booster.fit(self._features(X), self._labels(y), **options)
         self.wrapped_ = booster
         return self
@@ -131,9 +133,12 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
 
     def _positions(self, X: pd.DataFrame, *parameters: str) -> set[int]:
         """Find the columns that some of CatBoost's parameters name."""
-        given = self.wrapped.get_params()
-        listed = [column for name in parameters for column in given.get(name, ())]
-        return {X.columns.get_loc(each) if isinstance(each, str) else int(each) for each in listed}
+        values = self.wrapped.get_params()
+        positions = set()
+        for name in parameters:
+            for column in values.get(name, ()):
+                positions.add(X.columns.get_loc(column) if isinstance(column, str) else int(column))
+        return positions
 
     def _as_frame_if_typed(self, X: Any) -> Any:
         if is_frame(X):
@@ -181,10 +186,10 @@ def _as_categories(column: pd.Series) -> pd.Series:
 
 def _accepted_names(names: list[Any], refused: re.Pattern[str]) -> list[Any]:
     """Replace the names that boosters refuse. LightGBM reads a space as an underscore."""
-    spellings = Counter(str(name).replace(" ", "_") for name in names)
-    return [
-        f"{refused.sub('_', str(name))}#{j}"
-        if refused.search(str(name)) or spellings[str(name).replace(" ", "_")] > 1
-        else name
-        for j, name in enumerate(names)
-    ]
+    spellings = [str(name).replace(" ", "_") for name in names]
+    counts = Counter(spellings)
+    accepted = list(names)
+    for j, name in enumerate(map(str, names)):
+        if refused.search(name) or counts[spellings[j]] > 1:
+            accepted[j] = f"{refused.sub('_', name)}#{j}"
+    return accepted

@@ -7,15 +7,21 @@ from sklearn.base import clone
 
 from .structure import components
 
-XGBOOST, LIGHTGBM, CATBOOST = "xgboost", "lightgbm", "catboost"
+XGBOOST = "xgboost"
+LIGHTGBM = "lightgbm"
+CATBOOST = "catboost"
 SEED_SYNONYMS = ("random_seed", "seed")
 _THREAD_SYNONYMS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads")
 _VERBOSITY = {"verbose", "verbosity", "silent", "logging_level"}
 
 
 def library_of(estimator: Any) -> str | None:
-    packages = {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}
-    return next(iter(packages & {XGBOOST, LIGHTGBM, CATBOOST}), None)
+    """Name the library of a booster, or of a subclass of one. Give None for anything else."""
+    for base in type(estimator).__mro__:
+        package = base.__module__.partition(".")[0]
+        if package in (XGBOOST, LIGHTGBM, CATBOOST):
+            return package
+    return None
 
 
 def unfitted_copy(estimator: Any) -> Any:
@@ -31,13 +37,16 @@ def set_worker_defaults(estimator: Any) -> None:
     """Give each booster one thread, and no printing or files unless the user asked for them."""
     for booster in filter(library_of, components(estimator)):
         library = library_of(booster)
-        given = booster.get_params()
-        values: dict[str, Any] = {name: 1 for name in _THREAD_SYNONYMS if name in given}
-        if library != XGBOOST and not _VERBOSITY & set(given):
-            values["verbose"] = -1 if library == LIGHTGBM else False
+        parameters = booster.get_params()
+        defaults: dict[str, Any] = {name: 1 for name in _THREAD_SYNONYMS if name in parameters}
+        sets_verbosity = not _VERBOSITY.isdisjoint(parameters)
+        if library == LIGHTGBM and not sets_verbosity:
+            defaults["verbose"] = -1
         if library == CATBOOST:
-            values["thread_count"] = 1
-            values["allow_writing_files"] = given.get("allow_writing_files", False)
-        if library == CATBOOST and not {"random_state", "random_seed"} & set(given):
-            values["random_seed"] = 0  # so that there is a seed for each cell to replace
-        booster.set_params(**values)
+            if not sets_verbosity:
+                defaults["verbose"] = False
+            defaults["thread_count"] = 1
+            defaults["allow_writing_files"] = parameters.get("allow_writing_files", False)
+            if "random_state" not in parameters and "random_seed" not in parameters:
+                defaults["random_seed"] = 0  # so that there is a seed for each cell to replace
+        booster.set_params(**defaults)

@@ -19,7 +19,25 @@ from sklearn.utils.validation import has_fit_parameter
 from ..data.splits import Rows, other_rows
 from ..resampling.resampling import k_fold
 from .boosters import unfitted_copy
-from .structure import components, is_search, members
+from .searches import as_search, is_search
+from .structure import components, members
+
+
+def fit(estimator: Any, X: Any, y: Any, groups: NDArray[Any] | None) -> Any:
+    """Fit an estimator, and route the groups through it if there are any."""
+    with routing(groups) as arguments:
+        estimator.fit(X, y, **arguments)
+    return estimator
+
+
+@contextlib.contextmanager
+def routing(groups: NDArray[Any] | None) -> Iterator[dict[str, Any]]:
+    """Give the further arguments of `fit`, and let containers pass them on meanwhile."""
+    if groups is None:
+        yield {}
+    else:
+        with sklearn.config_context(enable_metadata_routing=True):
+            yield {"groups": groups}
 
 
 def parts_that_ask_for_groups(estimator: Any) -> list[Any]:
@@ -39,7 +57,8 @@ def takes_groups(estimator: Any) -> bool:
 
 def _blocks_groups(part: Any) -> bool:
     if _swaps_parts_that_ask(part):
-        return not isinstance(part.estimator, Pipeline)  # only that can take `IgnoreGroups`
+        # Only a Pipeline can be given the step `IgnoreGroups`.
+        return not isinstance(as_search(part).estimator, Pipeline)
     # A sampler changes the rows, and leaves the groups as they were.
     return hasattr(part, "fit_resample") and not isinstance(part, Pipeline)
 
@@ -48,7 +67,7 @@ def _swaps_parts_that_ask(estimator: Any) -> bool:
     """Say whether it is a search in which only some candidates may ask for groups."""
     if not is_search(estimator):
         return False
-    return len(list(members(estimator))) > 1 and bool(parts_that_ask_for_groups(estimator))
+    return as_search(estimator).swaps_estimators and bool(parts_that_ask_for_groups(estimator))
 
 
 def _consumes_groups(estimator: Any) -> bool:
@@ -63,14 +82,15 @@ def prepare_for_routing(estimator: Any, seed: int) -> None:
     """Change, in place, the parts that would fail if groups were routed through the method."""
     for part in list(components(estimator)):
         if _swaps_parts_that_ask(part):
-            part.estimator.steps = [("ignoregroups", IgnoreGroups()), *part.estimator.steps]
+            pipeline = as_search(part).estimator
+            pipeline.steps = [("ignoregroups", IgnoreGroups()), *pipeline.steps]
         elif isinstance(part, StackingClassifier) and parts_that_ask_for_groups(part):
             # scikit-learn 1.9 passes the groups to the final estimator, whether it asks or not.
             final = part.final_estimator or LogisticRegression()
             part.final_estimator = _FinalStep([("ignoregroups", IgnoreGroups()), ("final", final)])
         elif isinstance(part, TargetEncoder) and "get_metadata_routing" in vars(TargetEncoder):
             # From scikit-learn 1.9, it fails under routing unless its splitter asks for groups.
-            part.cv = _GroupFolds(check_cv(part.cv).get_n_splits(), seed)
+            part.cv = GroupFolds(check_cv(part.cv).get_n_splits(), seed)
 
 
 class IgnoreGroups(BaseEstimator):
@@ -89,14 +109,14 @@ class IgnoreGroups(BaseEstimator):
 
 
 class _FinalStep(Pipeline):
-    """Holds the final estimator of a stack, whose parameters a search can still set by name."""
+    """A holder of a stack's final estimator, whose parameters a search can still set by name."""
 
     def set_params(self, **parameters: Any) -> Self:
         self.steps[-1][1].set_params(**parameters)
         return self
 
 
-class _GroupFolds(GroupKFold):
+class GroupFolds(GroupKFold):
     """Shuffled, stratified folds of whole groups; fewer of them where the groups are few."""
 
     def __init__(self, n_splits: int, random_state: int) -> None:
@@ -107,19 +127,3 @@ class _GroupFolds(GroupKFold):
         rng = np.random.default_rng(self.random_state)
         for test in k_fold(np.asarray(y), groups, count, True, rng):
             yield other_rows(test, len(y)), test
-
-
-@contextlib.contextmanager
-def routing(groups: NDArray[Any] | None) -> Iterator[dict[str, Any]]:
-    """Give the further arguments of `fit`, and let containers pass them on meanwhile."""
-    if groups is None:
-        yield {}
-    else:
-        with sklearn.config_context(enable_metadata_routing=True):
-            yield {"groups": groups}
-
-
-def fit(estimator: Any, X: Any, y: Any, groups: NDArray[Any] | None) -> Any:
-    with routing(groups) as arguments:
-        estimator.fit(X, y, **arguments)
-    return estimator

@@ -15,14 +15,15 @@ def seed_parameters(estimator: Any, swept: Collection[str]) -> list[str]:
     parameters = estimator.get_params()
     names = []
     for name in parameters:
-        path, _, own = name.rpartition("__")
-        is_synonym = own in SEED_SYNONYMS and library_of(parameters.get(path, estimator))
-        if name not in swept and (own == "random_state" or is_synonym):
+        path, _, short_name = name.rpartition("__")
+        is_synonym = short_name in SEED_SYNONYMS and library_of(parameters.get(path, estimator))
+        if name not in swept and (short_name == "random_state" or is_synonym):
             names.append(name)
     return names
 
 
 def seeds(names: list[str], random_state: int) -> dict[str, int]:
+    """Give a lone estimator the cell's seed, and each of several a seed of its own."""
     owners = {name: name.rpartition("__")[0] for name in names}
     if len(set(owners.values())) < 2:
         return dict.fromkeys(names, random_state)

@@ -17,12 +17,6 @@ def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
 
 
-def is_search(estimator: Any) -> bool:
-    """Say whether it is a parameter search, of scikit-learn or of a library in its style."""
-    parameters = parameters_of(estimator)
-    return "refit" in parameters and "estimator" in parameters
-
-
 def is_foreign(estimator: Any) -> bool:
     """Say whether it is code of which we know nothing, such as a user's own."""
     return package_of(estimator) not in _KNOWN_PACKAGES
@@ -68,16 +62,6 @@ def components(estimator: Any) -> Iterator[Any]:
         yield from components(member)
 
 
-def final_step(fitted: Any) -> Any:
-    """Find the estimator whose decisions a fitted Pipeline, search or stack hands on."""
-    if isinstance(fitted, Pipeline):
-        return final_step(fitted[-1])
-    for name in ("best_estimator_", "final_estimator_", "estimator_"):
-        if hasattr(inner := getattr(fitted, name, None), "decision_function"):
-            return final_step(inner)
-    return fitted
-
-
 def chosen_parameters(fitted: Any) -> dict[str, Any]:
     """Give what a fitted search chose, also as a step of a Pipeline."""
     if isinstance(fitted, Pipeline):
@@ -89,5 +73,7 @@ def chosen_parameters(fitted: Any) -> dict[str, Any]:
 
 def column_choices(estimator: Any) -> list[Any]:
     """List the names, positions or selectors by which its ColumnTransformers pick columns."""
-    pickers = (parameters_of(part).get("transformers", ()) for part in components(estimator))
-    return [entry[2] for entries in pickers for entry in entries]
+    choices = []
+    for part in components(estimator):
+        choices += [entry[2] for entry in parameters_of(part).get("transformers", ())]
+    return choices

@@ -1,1 +1,1 @@
-"""From a method's prediction to the values of its cell."""
+"""Turns a method's prediction into the values of its cell. Our own metrics are in built_in.py."""

@@ -1,4 +1,7 @@
-"""The metrics that every cell has, and the two further ones that are our own."""
+"""Defines fansbench's own metrics.
+
+To add one, write a function of the true classes and a `Prediction`, and add a line to `NAMED`.
+"""
 
 from typing import Any
 
@@ -6,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import f1_score, roc_auc_score
 
+from .metric import DECISIONS, LABELS, MODEL, PROBABILITIES, Metric
 from .prediction import Prediction
+from .selection import selection
 
 _LEAST_PROBABILITY = 1e-15
 
@@ -18,17 +23,15 @@ def hits(y: NDArray[Any], prediction: Prediction) -> NDArray[Any]:
 def log_losses(y: NDArray[Any], prediction: Prediction) -> NDArray[Any]:
     if prediction.probabilities is None:
         return np.full(len(y), np.nan)
-    of_truth = (prediction.probabilities * (y[:, None] == prediction.classes)).sum(axis=1)
-    return np.asarray(-np.log(np.clip(of_truth, _LEAST_PROBABILITY, 1)))
-
-
-# The metrics that are a mean over rows, and so mean something on a single one.
-BY_ROW = {"accuracy": hits, "log_loss": log_losses}
+    is_true_class = y[:, None] == prediction.classes
+    of_true_class = (prediction.probabilities * is_true_class).sum(axis=1)
+    return np.asarray(-np.log(np.clip(of_true_class, _LEAST_PROBABILITY, 1)))
 
 
 def balanced_accuracy(y: NDArray[Any], prediction: Prediction) -> float:
-    codes = np.unique(y, return_inverse=True)[1]
-    return float((np.bincount(codes, hits(y, prediction)) / np.bincount(codes)).mean())
+    _, codes = np.unique(y, return_inverse=True)
+    recalls = np.bincount(codes, hits(y, prediction)) / np.bincount(codes)
+    return float(recalls.mean())
 
 
 def f1_macro(y: NDArray[Any], prediction: Prediction) -> float:
@@ -36,9 +39,27 @@ def f1_macro(y: NDArray[Any], prediction: Prediction) -> float:
 
 
 def roc_auc(y: NDArray[Any], prediction: Prediction) -> float:
-    """The mean over the test classes of each against the rest."""
-    scores, present = prediction.scores, np.unique(y)
-    if scores is None or len(present) < 2:
+    """Average the area of each class against the rest, over the classes of the test rows."""
+    tested_classes = np.unique(y)
+    if prediction.scores is None or len(tested_classes) < 2:
         return np.nan
-    by_class = dict(zip(prediction.classes, scores.T, strict=True))
-    return float(np.mean([roc_auc_score(y == label, by_class[label]) for label in present]))
+    scores = dict(zip(prediction.classes, prediction.scores.T, strict=True))
+    areas = [roc_auc_score(y == label, scores[label]) for label in tested_classes]
+    return float(np.mean(areas))
+
+
+def of_prediction(function: Any, *responses: str, higher_is_better: bool) -> Metric:
+    """Make a metric of `function(y, prediction)`, which reads the first response that there is."""
+    return Metric(function, responses, higher_is_better=higher_is_better, takes_prediction=True)
+
+
+# The metrics that a study can name. They win over scikit-learn's scorers of the same name.
+NAMED = {
+    "roc_auc": of_prediction(roc_auc, PROBABILITIES, DECISIONS, higher_is_better=True),
+    "f1_macro": of_prediction(f1_macro, LABELS, higher_is_better=True),
+    "selection": Metric(selection, (MODEL,), takes_truth=True),
+}
+
+# Every cell has the rest. Those in BY_ROW are a mean over rows, so a single row has a value.
+BY_ROW = {"accuracy": hits, "log_loss": log_losses}
+STANDARD = {"balanced_accuracy": of_prediction(balanced_accuracy, LABELS, higher_is_better=True)}

@@ -11,35 +11,32 @@ import sklearn.metrics
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from ..errors import InputError, unknown
-from . import built_in
+from ..labels import direction_of
+from .built_in import NAMED as NAMED
+from .built_in import STANDARD as STANDARD
 from .metric import DECISIONS, LABELS, MODEL, PROBABILITIES, Metric, is_from_sklearn
-from .selection import selection
 
-NAMED = {
-    "roc_auc": Metric(built_in.roc_auc, (PROBABILITIES, DECISIONS), takes_prediction=True),
-    "f1_macro": Metric(built_in.f1_macro, (LABELS,), takes_prediction=True),
-    "selection": Metric(selection, (MODEL,), takes_truth=True),
-}
-# Every cell has these, beside the means over rows.
-STANDARD = {
-    "balanced_accuracy": Metric(built_in.balanced_accuracy, (LABELS,), takes_prediction=True)
-}
-_BY_METHOD = {"predict": LABELS, "predict_proba": PROBABILITIES, "decision_function": DECISIONS}
+_RESPONSES = {"predict": LABELS, "predict_proba": PROBABILITIES, "decision_function": DECISIONS}
 
 
 def interpret(given: Any) -> tuple[str | None, Metric]:
-    """The metric, after the name that it gets unless the study gives it one."""
+    """Give the default name and the `Metric` of a name, a scorer or a function."""
     if isinstance(given, str):
         name = given.lower()
-        if name not in (names := dict.fromkeys([*NAMED, *get_scorer_names()])):
+        names = [*NAMED, *get_scorer_names()]
+        if name not in names:
             raise unknown("metric", given, [*names, "log_loss"])
-        return name, replace(NAMED.get(name) or _from_scorer(get_scorer(name)), given=name)
+        if name in NAMED:
+            return name, replace(NAMED[name], given=name)
+        return name, replace(_from_callable(get_scorer(name)), given=name)
     if not callable(given):
         raise InputError(f"A metric must be a name, a scorer or a function, not {given!r}.")
-    metric = _from_scorer(given) if hasattr(given, "_score_func") else _from_function(given)
-    function_name = getattr(_unwrapped(metric.function)[0], "__name__", None)
-    prefix = "neg_" if metric.sign < 0 else ""
-    return function_name and prefix + function_name, replace(metric, given=given)
+    metric = _from_callable(given)
+    function, _ = _without_partial(metric.function)
+    default_name = getattr(function, "__name__", None)
+    if default_name and metric.sign < 0:
+        default_name = f"neg_{default_name}"
+    return default_name, replace(metric, given=given)
 
 
 def sklearn_metric(path: str) -> Any:
@@ -50,24 +47,67 @@ def sklearn_metric(path: str) -> Any:
     return None
 
 
-def _unwrapped(function: Any) -> tuple[Any, dict[str, Any]]:
-    if isinstance(function, partial) and not function.args:
-        inner, keywords = _unwrapped(function.func)
-        return inner, keywords | function.keywords
-    return function, {}
+def _from_callable(function: Callable[..., Any]) -> Metric:
+    return _from_scorer(function) or _from_function(function)
 
 
-def _from_scorer(scorer: Any) -> Metric:
-    state = vars(scorer)  # scikit-learn has no public way to take a scorer apart
-    methods = state["_response_method"]
-    methods = [methods] if isinstance(methods, str) else methods
-    if unusable := set(methods) - set(_BY_METHOD):
-        raise InputError(f"{scorer!r} needs {unusable.pop()}, which metrics do not get.")
-    function, keywords = _unwrapped(state["_score_func"])
-    responses = tuple(_BY_METHOD[each] for each in methods)
-    return replace(
-        _with_sides(function, responses, keywords | state["_kwargs"]), sign=state["_sign"]
-    )
+def _from_scorer(scorer: Any) -> Metric | None:
+    """Take apart a scorer from `make_scorer`. Give None for anything else.
+
+    Only this function reads scikit-learn's private fields, so pyproject.toml bounds its version.
+    The public interface is just the call. That cannot be told the positive class, or the classes
+    that the test rows lack, and it does not say which response it needs or which way is better.
+    """
+    if not hasattr(scorer, "_score_func"):
+        return None
+    fields = vars(scorer)
+    methods = fields["_response_method"]
+    if isinstance(methods, str):
+        methods = [methods]
+    for method in methods:
+        if method not in _RESPONSES:
+            raise InputError(f"{scorer!r} needs {method}, which metrics do not get.")
+    responses = tuple(_RESPONSES[method] for method in methods)
+    function, keywords = _without_partial(fields["_score_func"])
+    metric = _of_responses(function, responses, keywords | fields["_kwargs"])
+    sign = fields["_sign"]
+    # A scorer is maximised, unless it is a loss that was made without greater_is_better=False.
+    is_loss = metric.higher_is_better is False
+    return replace(metric, sign=sign, higher_is_better=sign < 0 or not is_loss)
+
+
+def _from_function(user_function: Callable[..., Any]) -> Metric:
+    try:
+        signature = inspect.signature(user_function)
+        if _takes_model(signature):
+            return Metric(user_function, (MODEL,), takes_truth="truth" in signature.parameters)
+        signature.bind("y_true", "y_pred")
+    except (TypeError, ValueError) as error:
+        name = getattr(user_function, "__name__", user_function)
+        raise InputError(
+            f"The metric {name} must be a function of two arguments, f(y_true, y_pred), or "
+            f"f(estimator, X_test, y_test[, truth]), or a scorer from make_scorer: {error}."
+        ) from error
+    arguments = list(signature.parameters)
+    second_argument = arguments[1] if len(arguments) > 1 else ""
+    function, keywords = _without_partial(user_function)
+    if is_from_sklearn(function):
+        return _of_responses(function, _sklearn_responses(function, second_argument), keywords)
+    if re.search(r"score|prob|^p$", second_argument):
+        return _of_responses(function, (PROBABILITIES,), keywords)
+    return Metric(user_function, (LABELS,))
+
+
+def _takes_model(signature: inspect.Signature) -> bool:
+    """Say whether a function is f(estimator, X, y[, truth]), and not f(y_true, y_pred)."""
+    first_argument = next(iter(signature.parameters), "")
+    if first_argument.startswith("y"):
+        return False
+    if first_argument != "estimator" and _can_take(signature, "y_true", "y_pred"):
+        return False
+    if "truth" in signature.parameters:
+        return _can_take(signature, "estimator", "X", "y", truth="truth")
+    return _can_take(signature, "estimator", "X", "y")
 
 
 def _can_take(signature: inspect.Signature, *arguments: str, **keywords: str) -> bool:
@@ -78,67 +118,48 @@ def _can_take(signature: inspect.Signature, *arguments: str, **keywords: str) ->
     return True
 
 
-def _of_model(given: Callable[..., Any]) -> Metric | None:
-    signature = inspect.signature(given)
-    first, takes_truth = next(iter(signature.parameters), ""), "truth" in signature.parameters
-    if first.startswith("y") or (_can_take(signature, "y", "p") and first != "estimator"):
-        return None
-    if _can_take(signature, "estimator", "X", "y", **{"truth": ""} if takes_truth else {}):
-        return Metric(given, (MODEL,), takes_truth=takes_truth)
-    return None
-
-
-def _from_function(given: Callable[..., Any]) -> Metric:
-    try:
-        if metric := _of_model(given):
-            return metric
-        second = list(inspect.signature(given).bind("y_true", "y_pred").signature.parameters)[1:2]
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"The metric {getattr(given, '__name__', given)} must be a function of two arguments, "
-            "f(y_true, y_pred), or f(estimator, X_test, y_test[, truth]), or a scorer from "
-            f"make_scorer: {error}."
-        ) from error
-    function, keywords = _unwrapped(given)
-    if not is_from_sklearn(function):
-        if re.search(r"score|prob|^p$", "".join(second)):
-            return _with_sides(function, (PROBABILITIES,), keywords)
-        return Metric(given, (LABELS,))
-    responses: tuple[str, ...] = (LABELS,)
+def _sklearn_responses(function: Any, second_argument: str) -> tuple[str, ...]:
     # By the function's own name too, since versions before 1.8 call log_loss's argument y_pred.
-    if re.search("log_loss|brier", function.__name__) or "prob" in second[0]:
-        responses = (PROBABILITIES,)
-    elif second == ["y_score"]:
-        responses = (PROBABILITIES, DECISIONS)
-    elif second == ["pred_decision"]:
-        responses = (DECISIONS,)
-    return _with_sides(function, responses, keywords)
+    if re.search("log_loss|brier", function.__name__) or "prob" in second_argument:
+        return (PROBABILITIES,)
+    if second_argument == "y_score":
+        return (PROBABILITIES, DECISIONS)
+    if second_argument == "pred_decision":
+        return (DECISIONS,)
+    return (LABELS,)
 
 
-def _with_sides(function: Any, responses: tuple[str, ...], keywords: dict[str, Any]) -> Metric:
-    """Finds whether the function is about one class, and how it is told which."""
-    accepted = inspect.signature(function).parameters
+def _of_responses(function: Any, responses: tuple[str, ...], keywords: dict[str, Any]) -> Metric:
+    """Make a metric, and find whether it is about one class, and how it is told which."""
+    parameters = inspect.signature(function).parameters
     defaults = {
-        name: each.default for name, each in accepted.items() if each.default is not each.empty
+        name: parameter.default
+        for name, parameter in parameters.items()
+        if parameter.default is not parameter.empty
     }
-    takes_pos_label = "pos_label" in accepted or "pos_label" in keywords
+    takes_scores = responses != (LABELS,)
+    takes_pos_label = "pos_label" in parameters or "pos_label" in keywords
+    metric = Metric(function, responses, keywords, takes_pos_label=takes_pos_label)
     if not is_from_sklearn(function):
         if "pos_label" in defaults:  # the user wrote this default, so it is meant
             keywords = {"pos_label": defaults["pos_label"], **keywords}
-        return Metric(
-            function,
-            responses,
-            keywords,
-            takes_pos_label=takes_pos_label,
-            one_sided=takes_pos_label or responses != (LABELS,),
-        )
-    averaged = responses == (LABELS,) and (defaults | keywords).get("average", "binary") != "binary"
-    lopsided = "likelihood_ratio" in function.__name__ or keywords.get("max_fpr") is not None
-    return Metric(
-        function,
-        responses,
-        keywords,
-        takes_pos_label=takes_pos_label,
-        takes_labels=responses != (LABELS,) and "labels" in accepted and "labels" not in keywords,
-        one_sided=(takes_pos_label and not averaged) or lopsided,
+        return replace(metric, keywords=keywords, one_sided=takes_pos_label or takes_scores)
+
+    average = (defaults | keywords).get("average", "binary")
+    is_averaged = not takes_scores and average != "binary"
+    # These have no pos_label, and yet change when the classes are swapped.
+    is_asymmetric = "likelihood_ratio" in function.__name__ or keywords.get("max_fpr") is not None
+    return replace(
+        metric,
+        higher_is_better=direction_of(function.__name__),
+        takes_labels=takes_scores and "labels" in parameters and "labels" not in keywords,
+        one_sided=(takes_pos_label and not is_averaged) or is_asymmetric,
     )
+
+
+def _without_partial(function: Any) -> tuple[Any, dict[str, Any]]:
+    """Give the function within a `partial`, and the keywords that it sets."""
+    if isinstance(function, partial) and not function.args:
+        inner, keywords = _without_partial(function.func)
+        return inner, keywords | function.keywords
+    return function, {}

@@ -1,8 +1,8 @@
-"""A further metric: a function, the response that it takes, and the class that it is about."""
+"""Defines a metric, and scores a prediction or a fitted model with it."""
 
 import contextlib
-import copy
 from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,21 +10,27 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from ..labels import direction_of, find_class, is_storable_name
+from ..labels import find_class, is_storable_name
 from ..randomness import seed_global_generators
 from .prediction import Prediction, Tested
 
-LABELS, PROBABILITIES, DECISIONS = "labels", "probabilities", "decisions"
+# The responses that a metric can ask for. All but the last are attributes of a Prediction.
+LABELS = "labels"
+PROBABILITIES = "probabilities"
+DECISIONS = "decisions"
 MODEL = "the fitted model"
 
 
 @dataclass(frozen=True)
 class Metric:
+    """A function that scores a method, and how it is to be called."""
+
     function: Callable[..., Any]
     responses: tuple[str, ...]  # it gets the first of these that the method gives
     keywords: Mapping[str, Any] = field(default_factory=dict)
     sign: int = 1
-    takes_prediction: bool = False  # our own, which choose their response themselves
+    higher_is_better: bool | None = None  # None if that is not known
+    takes_prediction: bool = False  # as our own do, which choose their response themselves
     takes_pos_label: bool = False
     takes_labels: bool = False  # the classes of its columns, as the test rows may lack one
     takes_truth: bool = False
@@ -35,67 +41,102 @@ class Metric:
 
     @property
     def is_users(self) -> bool:
-        ours = str(getattr(self.function, "__module__", "")).startswith(__package__)
-        return not (ours or is_from_sklearn(self.function))
+        """Whether the function is neither ours nor scikit-learn's."""
+        is_ours = str(getattr(self.function, "__module__", "")).startswith(__package__)
+        return not (is_ours or is_from_sklearn(self.function))
 
     @property
     def of_model(self) -> bool:
         return self.responses == (MODEL,)
 
-    @property
-    def higher_is_better(self) -> bool | None:
-        """A scorer says so itself, and scikit-learn's functions by their names."""
-        if self.of_model:
-            return None
-        if isinstance(self.given, str) or hasattr(self.given, "_score_func"):
-            is_loss = (
-                is_from_sklearn(self.function) and direction_of(self.function.__name__) is False
-            )
-            return self.sign < 0 or not is_loss
-        return None if self.is_users else direction_of(self.function.__name__)
-
-    def positive_class(self, classes: NDArray[Any], wanted: Any) -> Any:
-        """The class that it is about, or None. `wanted` is the study's `positive`."""
+    def positive_class(self, classes: NDArray[Any], study_positive: Any) -> Any:
+        """Find the class that the metric is about. Give None if it is about no single one."""
         if not self.one_sided or len(classes) != 2:
             return None
-        wanted = wanted if self.positive is None else self.positive
-        if self.keywords.get("pos_label") is not None:
-            wanted = self.keywords["pos_label"]
-        return find_class(classes, wanted)
+        for wanted in (self.keywords.get("pos_label"), self.positive):
+            if wanted is not None:
+                return find_class(classes, wanted)
+        return find_class(classes, study_positive)
 
     def needs_decisions(self, has_probabilities: bool) -> bool:
-        return DECISIONS in self.responses[: 1 if has_probabilities else None]
+        if has_probabilities:
+            return self.responses[0] == DECISIONS
+        return DECISIONS in self.responses
 
-    def __call__(self, y: NDArray[Any], prediction: Prediction, wanted: Any) -> float:
-        """NaN if the method lacks the response. The function gets copies, which it may spoil."""
+    def __call__(self, y: NDArray[Any], prediction: Prediction, study_positive: Any) -> float:
+        """Score a prediction. Give NaN if the method lacks the response that the metric needs."""
         if self.takes_prediction:
             return float(self.function(y, prediction))
-        classes, keywords = prediction.classes, dict(self.keywords)
-        given = [name for name in self.responses if getattr(prediction, name) is not None]
-        if not given or (
-            self.function is roc_auc_score and given == [DECISIONS] and classes[2:].size
-        ):
+        classes = prediction.classes
+        available = [name for name in self.responses if getattr(prediction, name) is not None]
+        if not available:
             return np.nan
-        answer, positive = getattr(prediction, given[0]), self.positive_class(classes, wanted)
-        if given[0] != LABELS and len(classes) == 2:
-            answer = answer[:, 1 if positive is None else classes.tolist().index(positive)]
+        if self.function is roc_auc_score and available == [DECISIONS] and len(classes) > 2:
+            return np.nan  # for several classes, it takes only probabilities
+
+        response = available[0]
+        y_pred = getattr(prediction, response)
+        positive = self.positive_class(classes, study_positive)
+        if response != LABELS and len(classes) == 2:
+            column = 1 if positive is None else classes.tolist().index(positive)
+            y_pred = y_pred[:, column]
+
+        keywords = dict(self.keywords)
         if positive is not None and self.takes_pos_label:
             keywords["pos_label"] = positive
         elif positive is not None and not self.is_users:
-            y, classes = (y == positive) * 1, np.arange(2)
-            answer = (answer == positive) * 1 if given[0] == LABELS else answer
+            # The function cannot be told the positive class, so that class becomes 1.
+            classes = np.arange(2)
+            y = (y == positive).astype(int)
+            if response == LABELS:
+                y_pred = (y_pred == positive).astype(int)
         if self.takes_labels:
             keywords["labels"] = classes.copy()
+
         try:
-            return self.sign * float(self.function(y.copy(), answer.copy(), **keywords))
+            # The function gets copies, which it may write to.
+            return self.sign * float(self.function(y.copy(), y_pred.copy(), **keywords))
         except ValueError:
             if self.is_users or len(np.unique(y)) == len(classes):
                 raise
             return np.nan  # scikit-learn's are undefined where the test rows lack a class
 
 
+def score_prediction(
+    metrics: Mapping[str, Metric], tested: Tested, positive: Any
+) -> dict[str, float]:
+    """Compute some metrics of a prediction. `positive` is the study's positive class, or None."""
+    values = {}
+    for name, metric in metrics.items():
+        if not metric.takes_prediction:
+            seed_global_generators(tested.seed)  # for each, so that none depends on another
+        with _noting_metric(name):
+            values[name] = metric(tested.y, tested.prediction, positive)
+    return values
+
+
+def score_model(
+    name: str, metric: Metric, model: Any, X: Any, y: Any, truth: Any
+) -> dict[str, float]:
+    """Compute a metric of a fitted model. The values of a dict are named `metric.key`."""
+    with _noting_metric(name):
+        keywords = {}
+        if metric.takes_truth and truth is not None:
+            keywords["truth"] = deepcopy(truth)
+        result = metric.function(model, deepcopy(X), y.copy(), **keywords)
+        if not isinstance(result, Mapping):
+            return {name: float(result)}
+        if not result:
+            return {name: np.nan}
+        for key in map(str, result):
+            if not is_storable_name(key) or key.startswith(" "):
+                raise ValueError(f"The key {key!r} cannot name a variable of the results.")
+        return {f"{name}.{key}": float(value) for key, value in result.items()}
+
+
 @contextlib.contextmanager
-def naming_metric(name: str) -> Iterator[None]:
+def _noting_metric(name: str) -> Iterator[None]:
+    """Add the metric's name to any error."""
     try:
         yield
     except Exception as error:
@@ -105,34 +146,6 @@ def naming_metric(name: str) -> Iterator[None]:
 
 def metric_note(name: str) -> str:
     return f"(In the metric {name}.)"
-
-
-def score_prediction(
-    metrics: Mapping[str, Metric], tested: Tested, positive: Any
-) -> dict[str, float]:
-    values = {}
-    for name, metric in metrics.items():
-        if not metric.takes_prediction:
-            seed_global_generators(tested.seed)  # for each, so that none depends on another
-        with naming_metric(name):
-            values[name] = metric(tested.y, tested.prediction, positive)
-    return values
-
-
-def score_model(
-    name: str, metric: Metric, model: Any, X: Any, y: Any, truth: Any
-) -> dict[str, float]:
-    """A dict's values are named `metric.key`."""
-    with naming_metric(name):
-        further = (
-            {"truth": copy.deepcopy(truth)} if metric.takes_truth and truth is not None else {}
-        )
-        value = metric.function(model, copy.deepcopy(X), y.copy(), **further)
-        if not isinstance(value, Mapping):
-            return {name: float(value)}
-        if unusable := [k for k in map(str, value) if not is_storable_name(k) or k[0] == " "]:
-            raise ValueError(f"The key {unusable[0]!r} cannot name a variable of the results.")
-        return {f"{name}.{key}": float(each) for key, each in value.items()} or {name: np.nan}
 
 
 def is_from_sklearn(function: Any) -> bool:

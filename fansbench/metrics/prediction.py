@@ -1,4 +1,4 @@
-"""What a fitted method says about the test rows, checked before any metric sees it."""
+"""Holds what a fitted method says about the test rows, and checks it before any metric sees it."""
 
 import zlib
 from collections.abc import Sequence
@@ -11,6 +11,8 @@ _ROUNDING = 1e-3  # how far probabilities may be from adding up to 1
 
 
 class Prediction(NamedTuple):
+    """The predicted class of each test row, and its scores if the method gives any."""
+
     rows: NDArray[np.intp]  # positions in the table
     classes: NDArray[Any]  # sorted; for metrics, also those that training lacked
     codes: NDArray[np.intp]  # each row's predicted class, as its position in `classes`
@@ -26,22 +28,21 @@ class Prediction(NamedTuple):
         return self.decisions if self.probabilities is None else self.probabilities
 
     def among(self, classes: NDArray[Any], positions: Any) -> "Prediction":
-        """Its own classes become these `positions` of `classes`. The others get no chance."""
+        """Restate it for all of `classes`, in which its own have these `positions`.
 
-        def widened(scores: Any, lowest: Any) -> NDArray[np.float64] | None:
-            if scores is None:
-                return None
-            columns = np.full((len(scores), len(classes)), lowest(scores), float)
-            columns[:, positions] = scores
-            return columns
-
-        return Prediction(
-            self.rows,
-            classes,
-            np.asarray(positions, np.intp)[self.codes],
-            widened(self.probabilities, lambda scores: 0),
-            widened(self.decisions, lambda scores: scores.min() - 1),
-        )
+        The other classes get a probability of 0, and the lowest decision value.
+        """
+        shape = (len(self.rows), len(classes))
+        probabilities = None
+        if self.probabilities is not None:
+            probabilities = np.zeros(shape)
+            probabilities[:, positions] = self.probabilities
+        decisions = None
+        if self.decisions is not None:
+            decisions = np.full(shape, self.decisions.min() - 1, float)
+            decisions[:, positions] = self.decisions
+        codes = np.asarray(positions, np.intp)[self.codes]
+        return Prediction(self.rows, classes, codes, probabilities, decisions)
 
     def checksum(self) -> int:
         return zlib.crc32(self.codes.astype("<i8").tobytes())
@@ -56,63 +57,87 @@ class Tested(NamedTuple):
     seed: int = 0  # for a random metric
 
     def take(self, rows: NDArray[np.intp]) -> "Tested":
-        ids, classes, codes, probabilities, decisions = self.prediction
-        scores = (None if each is None else each[rows] for each in (probabilities, decisions))
-        groups = None if self.groups is None else self.groups[rows]
-        return Tested(
-            Prediction(ids[rows], classes, codes[rows], *scores), self.y[rows], groups, self.seed
+        """Select some of the test rows, by their positions here."""
+        prediction = self.prediction._replace(
+            rows=self.prediction.rows[rows],
+            codes=self.prediction.codes[rows],
+            probabilities=_take(self.prediction.probabilities, rows),
+            decisions=_take(self.prediction.decisions, rows),
         )
+        return Tested(prediction, self.y[rows], _take(self.groups, rows), self.seed)
 
 
 def pooled(folds: Sequence[Tested]) -> Tested:
-    """Several folds of one table as one test set."""
-
-    def stacked(arrays: list[Any]) -> Any:
-        return None if any(each is None for each in arrays) else np.concatenate(arrays)
-
-    ids, classes, *answers = map(list, zip(*(each.prediction for each in folds), strict=True))
-    prediction = Prediction(stacked(ids), classes[0], *map(stacked, answers))
-    return Tested(prediction, stacked([each.y for each in folds]), None, folds[0].seed)
+    """Join several folds of one table into one test set."""
+    prediction = Prediction(
+        rows=_join([fold.prediction.rows for fold in folds]),
+        classes=folds[0].prediction.classes,
+        codes=_join([fold.prediction.codes for fold in folds]),
+        probabilities=_join([fold.prediction.probabilities for fold in folds]),
+        decisions=_join([fold.prediction.decisions for fold in folds]),
+    )
+    return Tested(prediction, _join([fold.y for fold in folds]), seed=folds[0].seed)
 
 
 def checked_prediction(
     rows: NDArray[np.intp],
-    known: NDArray[Any],
-    classes: Any,
+    data_classes: NDArray[Any],
+    model_classes: Any,
     labels: Any,
     probabilities: Any,
     decisions: Any,
 ) -> Prediction:
-    """From an estimator's answers, whose columns follow `classes`. It was trained on `known`."""
-    classes, labels = np.asarray(classes).tolist(), np.asarray(labels)
-    position = {label: j for j, label in enumerate(known.tolist())}
-    if not set(classes) <= set(position):
-        raise ValueError(f"classes_ is {classes}, but the data has {known.tolist()}.")
-    if labels.shape not in (rows.shape, (len(rows), 1)):
-        raise ValueError(f"predict gave the shape {labels.shape}, not {rows.shape}.")
-    distinct, inverse = np.unique(labels.ravel(), return_inverse=True)
-    if strange := [each for each in distinct.tolist() if each not in classes]:
-        raise ValueError(f"predict gave {strange[0]!r}, which is no class of the data.")
-    codes = np.array([classes.index(each) for each in distinct.tolist()], np.intp)[inverse]
-    shape = len(rows), len(classes)
+    """Check a model's answers, and reorder their columns from `model_classes` to `data_classes`."""
+    classes = np.asarray(model_classes).tolist()
+    position_in_data = {label: j for j, label in enumerate(data_classes.tolist())}
+    if not set(classes) <= set(position_in_data):
+        raise ValueError(f"classes_ is {classes}, but the data has {data_classes.tolist()}.")
+    codes = _checked_codes(np.asarray(labels), classes, len(rows))
+    shape = (len(rows), len(classes))
     if probabilities is not None:
-        probabilities = _checked(np.asarray(probabilities, float), shape)
+        probabilities = _checked_probabilities(np.asarray(probabilities, float), shape)
     if decisions is not None:
-        decisions = np.asarray(decisions, float).reshape(len(rows), -1)
-        decisions = np.c_[-decisions, decisions] if decisions.shape[1] == 1 else decisions
-        usable = decisions.shape == shape  # and not, for one, a column for each pair of classes
-        decisions = decisions if usable else None
-    own = Prediction(rows, np.asarray(classes), codes, probabilities, decisions)
-    return own.among(known, [position[each] for each in classes])
+        decisions = _decisions_by_class(np.asarray(decisions, float), shape)
+    prediction = Prediction(rows, np.asarray(classes), codes, probabilities, decisions)
+    return prediction.among(data_classes, [position_in_data[label] for label in classes])
 
 
-def _checked(probabilities: NDArray[np.float64], shape: tuple[int, int]) -> NDArray[np.float64]:
+def _checked_codes(labels: NDArray[Any], classes: list[Any], rows: int) -> NDArray[np.intp]:
+    if labels.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"predict gave the shape {labels.shape}, not {(rows,)}.")
+    distinct, inverse = np.unique(labels.ravel(), return_inverse=True)
+    codes = []
+    for label in distinct.tolist():
+        if label not in classes:
+            raise ValueError(f"predict gave {label!r}, which is no class of the data.")
+        codes.append(classes.index(label))
+    return np.array(codes, np.intp)[inverse]
+
+
+def _checked_probabilities(probabilities: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
     if probabilities.shape != shape:
         raise ValueError(f"predict_proba gave the shape {probabilities.shape}, not {shape}.")
-    valid = (abs(probabilities.sum(axis=1) - 1) <= _ROUNDING) & (probabilities >= -1e-9).all(axis=1)
-    if not valid.all():
+    adds_up = abs(probabilities.sum(axis=1) - 1) <= _ROUNDING
+    is_valid = adds_up & (probabilities >= -1e-9).all(axis=1)
+    if not is_valid.all():
         raise ValueError(
             "predict_proba must give numbers from 0 to 1 that add up to 1 in each row, but it "
-            f"gave {probabilities[~valid][0][:10].tolist()}."
+            f"gave {probabilities[~is_valid][0][:10].tolist()}."
         )
     return probabilities
+
+
+def _decisions_by_class(decisions: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any] | None:
+    """Give a column for each class, or None for other columns, such as one for each class pair."""
+    decisions = decisions.reshape(shape[0], -1)
+    if decisions.shape[1] == 1:
+        decisions = np.c_[-decisions, decisions]
+    return decisions if decisions.shape == shape else None
+
+
+def _take(array: NDArray[Any] | None, rows: NDArray[np.intp]) -> NDArray[Any] | None:
+    return None if array is None else array[rows]
+
+
+def _join(arrays: list[Any]) -> Any:
+    return None if any(array is None for array in arrays) else np.concatenate(arrays)

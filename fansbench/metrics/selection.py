@@ -1,4 +1,4 @@
-"""True and false positives of variable selection."""
+"""Counts the true and false positives of variable selection."""
 
 from typing import Any
 
@@ -7,11 +7,13 @@ from sklearn.pipeline import Pipeline
 
 
 def selection(estimator: Any, X: Any, y: Any, truth: Any) -> dict[str, float]:
-    """`truth` is the relevant features, as positions, names or a mask."""
-    names = np.array(list(getattr(X, "columns", [f"x{j}" for j in range(X.shape[1])])), str)
+    """Compare the features that a model uses with `truth`: positions, names or a mask."""
+    columns = getattr(X, "columns", _default_names(X.shape[1]))
+    names = np.array(list(columns), str)
     relevant = _relevant_features(truth, names)
-    if strange := relevant - set(names):
-        raise ValueError(f"truth has {min(strange)}, which is no feature of the method's input.")
+    absent = relevant - set(names)
+    if absent:
+        raise ValueError(f"truth has {min(absent)}, which is no feature of the method's input.")
     used = _used_features(estimator, names)
     if used is None or not used <= set(names):  # as after PCA
         return {"true_positives": np.nan, "false_positives": np.nan}
@@ -19,9 +21,9 @@ def selection(estimator: Any, X: Any, y: Any, truth: Any) -> dict[str, float]:
 
 
 def _relevant_features(truth: Any, names: Any) -> set[str]:
-    if isinstance(truth, set | frozenset):
-        truth = np.array(sorted(truth))
-    elif is_mask(truth := np.asarray(truth), len(names)):
+    is_set = isinstance(truth, set | frozenset)
+    truth = np.asarray(sorted(truth) if is_set else truth)
+    if not is_set and is_mask(truth, len(names)):
         if len(truth) != len(names):
             raise ValueError(
                 f"truth is a mask of {len(truth)} features, but the method's input has "
@@ -36,15 +38,15 @@ def _relevant_features(truth: Any, names: Any) -> set[str]:
 
 
 def is_mask(truth: Any, features: int) -> bool:
-    """Zeros and ones are positions only if none repeats, and the features are more."""
+    """Tell a mask from positions, which never repeat and are fewer than the features."""
     if truth.dtype.kind not in "iufb" or not np.isin(truth, (0, 1)).all():
         return False
     return bool(truth.dtype == bool or len(truth) == features or len(set(truth)) < len(truth))
 
 
 def _used_features(model: Any, names: Any) -> set[str] | None:
-    """Those with a weight other than zero, or None if the model shows no weights."""
-    model = getattr(model, "best_estimator_", model)
+    """Name the features whose weight is not zero. Give None if the model shows no weights."""
+    model = getattr(model, "best_estimator_", model)  # of a search; `methods` is a layer above
     if isinstance(model, Pipeline):
         for _, step in model.steps[:-1]:
             if hasattr(step, "get_feature_names_out"):
@@ -53,7 +55,14 @@ def _used_features(model: Any, names: Any) -> set[str] | None:
                 return None
         return _used_features(model[-1], names)
     if hasattr(model, "selected_terms"):
-        own = getattr(model, "feature_names_in_", [f"x{j}" for j in range(len(names))])
-        return set(names[np.isin(own, model.selected_terms()["feature"].tolist())])
+        names_in_model = getattr(model, "feature_names_in_", _default_names(len(names)))
+        selected = model.selected_terms()["feature"].tolist()
+        return set(names[np.isin(names_in_model, selected)])
     weights = getattr(model, "coef_", getattr(model, "feature_importances_", None))
-    return None if weights is None else set(names[np.atleast_2d(weights).any(axis=0)])
+    if weights is None:
+        return None
+    return set(names[np.atleast_2d(weights).any(axis=0)])
+
+
+def _default_names(count: int) -> list[str]:
+    return [f"x{j}" for j in range(count)]

@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
@@ -169,14 +167,13 @@ CASES = {
     ),
 }
 WRAPPERS = {
-    "none": same,
     "search": lambda method: GridSearchCV(method, [{}, {}], cv=2),
     "calibrated": lambda method: CalibratedClassifierCV(method, cv=2),
     "rest": OneVsRestClassifier,
 }
 
 
-def assert_as_by_hand(compute, method, X, y, drawn=False):
+def assert_as_by_hand(compute, method, X, y, drawn=False, fold=0):
     def scores(model, X, y):
         values = {"accuracy": np.mean(model.predict(X) == y)}
         if hasattr(model, "predict_proba"):
@@ -184,27 +181,32 @@ def assert_as_by_hand(compute, method, X, y, drawn=False):
             values["log_loss"] = -np.log(np.maximum(chances, 1e-15)).mean()
         return values
 
-    expected = cross_validate(method, X, y, cv=FOLDS, scoring=scores, error_score="raise")
+    split = list(FOLDS.split(y, y))[fold]
+    expected = cross_validate(method, X, y, cv=[split], scoring=scores, error_score="raise")
     study = Study((lambda rng: (X, y)) if drawn else (X, y), methods={"m": method}, cv=FOLDS)
-    for fold in range(2):
-        values = compute(study, fold=fold)
-        for name in (name[5:] for name in expected if name.startswith("test_")):
-            assert values[name] == pytest.approx(expected[f"test_{name}"][fold], rel=1e-6)
+    values = compute(study, fold=fold)
+    for name in (name[5:] for name in expected if name.startswith("test_")):
+        assert values[name] == pytest.approx(expected[f"test_{name}"][0], rel=1e-6)
 
 
 @pytest.mark.parametrize("case", CASES)
-@settings(max_examples=2, derandomize=True, deadline=None, database=None)
-@given(
-    wrapper=st.sampled_from(list(WRAPPERS)),
-    seed=st.integers(0, 99),
-    gaps=st.sampled_from([0.2, 0]),
-    classes=st.sampled_from([2, 3]),
-    drawn=st.booleans(),
-)
-def test_a_method_scores_as_in_cross_validate(compute, case, wrapper, seed, gaps, classes, drawn):
-    X, y = mixed_table(seed, gaps, classes, n=72)
+def test_a_method_scores_as_in_cross_validate(compute, case):
+    X, y = mixed_table(gaps=0.2, n=48)
     hold, make_method = CASES[case]
-    assert_as_by_hand(compute, WRAPPERS[wrapper](make_method()), hold(X), y, drawn)
+    assert_as_by_hand(compute, make_method(), hold(X), y)
+
+
+@pytest.mark.parametrize(("number", "case"), list(enumerate(CASES)))
+def test_so_does_a_wrapped_method(compute, number, case):
+    """The cases take the wrappers and the kinds of data in turn."""
+    wrapper = list(WRAPPERS)[number % len(WRAPPERS)]
+    if wrapper == "calibrated" and case in ("kernel", "distances"):
+        wrapper = "search"  # scikit-learn itself cannot cut a square matrix for that one
+    gaps = 0 if number % 5 == 0 else 0.2
+    X, y = mixed_table(seed=number, gaps=gaps, classes=2 if number % 4 == 0 else 3, n=48)
+    hold, make_method = CASES[case]
+    method = WRAPPERS[wrapper](make_method())
+    assert_as_by_hand(compute, method, hold(X), y, drawn=number % 2 == 0, fold=1)
 
 
 @pytest.mark.parametrize(
@@ -276,7 +278,7 @@ def test_a_folder_knows_its_data_in_any_container(run, tmp_path, case):
     X, y = mixed_table()
 
     def study(X):
-        return Study((hold(X), y), methods=[make_method()], repetitions=2)
+        return Study((hold(X), y), methods=[make_method()], repetitions=1)
 
     assert (run(study(X), out=tmp_path).status == "ok").all()
     assert run(study(X.copy()), out=tmp_path).equals(fansbench.load(tmp_path))

@@ -76,7 +76,8 @@ def test_it_takes_any_labels_names_and_categories(compute, capfd, library, label
         (pd.DataFrame(columns), np.array(labels)[hit]), methods=[method], metrics=["recall"]
     )
     assert study.cell(repetition=0).X_train.dtypes.iloc[0] == "category"
-    assert [compute(study)[name] for name in ("accuracy", "recall")] == [1, 1]
+    values = compute(study)
+    assert (values["accuracy"], values["recall"]) == (1, 1)
     assert capfd.readouterr().out == ""
 
 
@@ -109,8 +110,9 @@ def test_a_misspelt_parameter_of_catboost_is_refused():
 @pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
 def test_boosting_takes_a_column_without_a_value(compute, form):
     X, y = blobs(np.random.default_rng(0), n=80)
+    methods = {"boosting": {"estimator": "boosting", "max_iter": 5}}
     tables = (X, np.c_[X, np.full(80, np.nan)])
-    without, with_it = (compute(Study((form(each), y), methods=["boosting"])) for each in tables)
+    without, with_it = (compute(Study((form(each), y), methods=methods)) for each in tables)
     assert with_it["log_loss"] == without["log_loss"]
 
 

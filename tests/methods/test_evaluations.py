@@ -27,7 +27,7 @@ class Jittery(GaussianNB):
 @pytest.mark.parametrize(
     "inner", [SVC(), GaussianNB(), RandomForestClassifier(3), Jittery(), Ridge()]
 )
-def test_one_vs_one_equals_its_serial_fit(run, inner):
+def test_one_vs_one_equals_its_serial_fit(compute, inner):
     methods = {"pairs": OneVsOneClassifier(inner), "forest": "forest"}
     study = Study(
         blobs,
@@ -36,19 +36,18 @@ def test_one_vs_one_equals_its_serial_fit(run, inner):
         repetitions=1,
         metrics=["roc_auc"],
     )
-    ds = run(study)
     for classes in (2, 4):
         X_train, y_train, X_test, y, model = study.cell(classifier="pairs", classes=classes)
         np.random.seed(study.cell(classifier="forest", classes=classes).estimator.random_state)
         decisions = model.fit(X_train, y_train).decision_function(X_test)
-        cell = ds.sel(classifier="pairs", classes=classes)
-        assert cell.accuracy.item() == model.score(X_test, y)
-        assert cell.roc_auc.item() == pytest.approx(
+        values = compute(study, classifier="pairs", classes=classes)
+        assert values["accuracy"] == model.score(X_test, y)
+        assert values["roc_auc"] == pytest.approx(
             roc_auc_score(y if classes == 2 else np.eye(4)[y], decisions), rel=1e-12
         )
 
 
-def test_boosted_fans_gets_the_raw_table_and_a_part_for_each_pair(run):
+def test_boosted_fans_gets_the_raw_table_and_a_part_for_each_pair(compute):
     X, y = blobs(np.random.default_rng(0), n=120, classes=4)
     X = pd.DataFrame({"x": np.where(X[:, 1] > 1, np.nan, X[:, 0]), "text": np.array([*"abac"])[y]})
     X["z"] = np.random.default_rng(1).normal(size=120)
@@ -59,7 +58,8 @@ def test_boosted_fans_gets_the_raw_table_and_a_part_for_each_pair(run):
     assert X_train.text.dtype == X.text.dtype
     assert evaluation_for(model).count_parts(model, 4) == 6
     expected = log_loss(y_test, model.fit(X_train, y_train).predict_proba(X_test))
-    assert run(study).log_loss.values.ravel()[1] == pytest.approx(expected, rel=1e-12)
+    values = compute(study, BoostedFANS__max_pairs=1)
+    assert values["log_loss"] == pytest.approx(expected, rel=1e-12)
 
 
 @pytest.mark.parametrize(("method", "kernels"), [("BoostedFANS", {BOOSTED}), ("FANS", {RESULTS})])

@@ -35,8 +35,11 @@ UNKNOWN = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
 IMPUTERS = [SimpleImputer(), SimpleImputer(strategy="constant", add_indicator=True), KNNImputer()]
 
 
-def form_for(method, data, **options):
-    study = Study(data, methods={"m": method}, **options)
+def form_for(method, data):
+    return form_in(Study(data, methods={"m": method}))
+
+
+def form_in(study):
     return first_choices(design_of(study), "")["m"][0].input.form
 
 
@@ -92,8 +95,9 @@ class OwnForest(RandomForestClassifier):
     ],
 )
 def test_each_method_gets_the_least_changed_form_that_it_can_take(compute, method, form):
-    assert form_for(method, mixed_table()) == form
-    assert compute(Study(mixed_table(), methods=[method]))["accuracy"] > 0.4
+    study = Study(mixed_table(), methods={"m": method})
+    assert form_in(study) == form
+    assert compute(study)["accuracy"] > 0.4
 
 
 def test_each_cell_gets_the_form_that_its_own_method_and_table_need():

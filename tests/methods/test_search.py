@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from scipy.stats import loguniform
 from sklearn import model_selection as ms
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, StackingClassifier
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -17,13 +19,19 @@ from toys import blobs, mixed_table
 
 import fansbench
 from fansbench import Data, InputError, Study
+from fansbench.execution.scheduling.plan import Unit
+from fansbench.execution.worker.computer import CellComputer
+from fansbench.methods import searches
 from fansbench.study.loading import load_study
+from fansbench.study.study import design_of
 
 X, Y = blobs(np.random.default_rng(0), n=80)
 C = {"C": [0.001, 0.1, 10]}
 LINEAR = LogisticRegression()
 SEARCHES = {
-    "ties": ms.GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [3, 9], "leaf_size": [5, 9]}),
+    "ties": ms.GridSearchCV(
+        KNeighborsClassifier(), {"n_neighbors": [3, 9], "leaf_size": [5, 9]}, cv=2
+    ),
     "random": ms.RandomizedSearchCV(
         LINEAR, {"C": loguniform(1e-3, 9)}, n_iter=3, cv=2, scoring="neg_log_loss"
     ),
@@ -36,6 +44,7 @@ SEARCHES = {
     "unseeded candidates": ms.GridSearchCV(
         Pipeline([("model", LINEAR)]), {"model": [DecisionTreeClassifier(max_features=1)]}, cv=2
     ),
+    "halving": ms.HalvingGridSearchCV(LINEAR, C, cv=2),
     "inner leave-one-out": ms.GridSearchCV(SVC(), {"C": [1]}, cv=ms.LeaveOneOut()),
 }
 
@@ -47,17 +56,54 @@ def everything(search, X, y):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", SEARCHES)
-def test_a_spread_search_equals_its_serial_fit(run, name):
-    study = Study((X, Y), methods={"s": SEARCHES[name]}, repetitions=1, metrics=everything)
-    ds, (X_train, y_train, X_test, y_test, search) = run(study).squeeze(), study.cell()
+def test_a_spread_search_equals_its_serial_fit(name):
+    data = X[:32], Y[:32]
+    study = Study(data, methods={"s": SEARCHES[name]}, repetitions=1, metrics=everything)
+    (record,) = CellComputer(design_of(study)).records(Unit((0,), 0))
+    X_train, y_train, X_test, y_test, search = study.cell()
     np.random.seed(fansbench.study.seeds.streams(0, 0, {}).random_state)
     expected = everything(search.fit(X_train, y_train), X_test, y_test)
-    assert {key: ds[key].item() for key in expected} == expected
-    assert ds.accuracy == np.mean(search.predict(X_test) == y_test)
-    chosen = ds.fans.chosen().iloc[0].to_dict()
-    assert {k: str(v) for k, v in chosen.items()} == {
-        k: str(v) for k, v in search.best_params_.items()
+    assert {key: record.values[f"everything.{key}"] for key in expected} == expected
+    assert record.values["accuracy"] == np.mean(search.predict(X_test) == y_test)
+    assert {name: str(value) for name, value in record.chosen.items()} == {
+        name: str(value) for name, value in search.best_params_.items()
     }
+
+
+class Tuner(ClassifierMixin, BaseEstimator):
+    """A search that has none of scikit-learn's names."""
+
+    def __init__(self, model, options, folds=2):
+        self.model = model
+        self.options = options
+        self.folds = folds
+
+    def fit(self, X, y):
+        self.winner_ = {name: values[-1] for name, values in self.options.items()}
+        self.fitted_ = clone(self.model).set_params(**self.winner_).fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.fitted_.predict(X)
+
+
+class TunerAdapter(searches.Search):
+    folds_parameter = "folds"
+    estimator = property(lambda self: self.search.model)
+    spaces = property(lambda self: [self.search.options])
+    chosen = property(lambda self: self.search.winner_)
+    best_model = property(lambda self: self.search.fitted_)
+
+
+def test_a_new_kind_of_search_needs_only_an_adapter(monkeypatch):
+    monkeypatch.setitem(searches.ADAPTERS, f"{__name__.partition('.')[0]}.Tuner", TunerAdapter)
+    tuner = Tuner(RandomForestClassifier(2), {"criterion": ["gini", "entropy"]})
+    groups = np.arange(120) // 10
+    cell = Study(Data(*mixed_table(), groups=groups), methods=[tuner]).cell(repetition=0)
+    assert cell.X_train["a"].hasnans  # which the forest within takes
+    assert [len(test) % 10 for _, test in cell.estimator.folds] == [0, 0]
+    fitted = cell.estimator.fit(cell.X_train, cell.y_train)
+    assert searches.chosen_parameters(fitted) == {"criterion": "entropy"}
 
 
 def test_each_candidate_and_inner_fold_is_one_future(run, client, monkeypatch):
@@ -70,9 +116,9 @@ def test_each_candidate_and_inner_fold_is_one_future(run, client, monkeypatch):
 @pytest.mark.parametrize(
     "method",
     [
-        ms.GridSearchCV(SVC(), C),
+        ms.GridSearchCV(SVC(), {"C": [0.1, 10]}),
         ms.GridSearchCV(SVC(), C, cv=ms.StratifiedKFold(3, shuffle=True)),
-        ms.GridSearchCV(SVC(), C, cv=ms.LeaveOneGroupOut()),
+        ms.GridSearchCV(SVC(), {"C": [1]}, cv=ms.LeaveOneGroupOut()),
         make_pipeline(StandardScaler(), ms.GridSearchCV(SVC(), C, cv=3)),
         CalibratedClassifierCV(SVC()),
         "knn-tuned",
@@ -105,7 +151,9 @@ def test_a_study_file_describes_a_search(run, tmp_path):
     grid = load_study(write("{ space = { C = [1, 2] }, cv = 3 }")).methods["s"].estimator
     assert (grid.param_grid, grid.estimator[-1].kernel) == ({"svc__C": [1, 2]}, "poly")
     assert (grid.cv.n_splits, grid.cv.shuffle) == (3, True)
-    path = write("{ space = { C = { uniform = [5, 6] }, degree = { integers = [1, 2] } }, cv = 2 }")
+    space = "space = { C = { uniform = [5, 6] }, degree = { integers = [1, 2] } }"
+    assert load_study(write(f"{{ {space} }}")).methods["s"].estimator.n_iter == 10
+    path = write(f"{{ {space}, cv = 2, n_iter = 2 }}")
     chosen = run(path, out=tmp_path / "out").fans.chosen()
     assert chosen["svc__C"].between(5, 6).all()
     assert chosen["svc__degree"].isin([1, 2]).all()

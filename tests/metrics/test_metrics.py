@@ -11,6 +11,8 @@ from toys import assert_same_numbers, blobs
 
 import fansbench
 from fansbench import InputError, Study
+from fansbench.metrics import built_in
+from fansbench.metrics.lookup import interpret
 
 X, CODES = blobs(np.random.default_rng(0), shift=0.6, n=150, classes=3)
 HIT = CODES == 2
@@ -99,6 +101,17 @@ def test_a_metrics_own_pos_label_wins(compute):
 def test_a_ranking_metric_falls_back_on_decisions(compute):
     study = Study((X, WORDS), methods=[SVC()], metrics=[sk.roc_auc_score])
     assert compute(study)["roc_auc_score"] == get_scorer("roc_auc")(*fitted(study))
+
+
+def test_a_built_in_metric_is_one_function_and_one_line(compute, monkeypatch):
+    def misses(y, prediction):
+        return np.mean(prediction.labels != y)
+
+    metric = built_in.of_prediction(misses, built_in.LABELS, higher_is_better=False)
+    monkeypatch.setitem(built_in.NAMED, "misses", metric)
+    values = compute(Study((X, HIT), methods=LINEAR, metrics=["misses"]))
+    assert values["misses"] == pytest.approx(1 - values["accuracy"])
+    assert interpret("misses")[1].higher_is_better is False
 
 
 def test_metrics_are_named_after_what_they_are():

@@ -72,9 +72,10 @@ def test_selection_follows_a_pipeline_or_gives_nan(compute, truth):
         "knn": "knn",
     }
     study = Study(Data(X, y, truth=truth), methods=methods, metrics="selection")
-    found = [
-        [v for k, v in compute(study, classifier=m).items() if "positives" in k] for m in methods
-    ]
+    found = []
+    for method in methods:
+        values = compute(study, classifier=method)
+        found.append([values["selection.true_positives"], values["selection.false_positives"]])
     np.testing.assert_array_equal(found, [[1, 1], [np.nan] * 2, [np.nan] * 2])
 
 
@@ -82,5 +83,6 @@ def test_a_metric_may_give_a_dict_for_some_methods_and_a_number_for_others(run):
     def size(estimator, X, y):
         return {"trees": 100} if hasattr(estimator, "estimators_") else 2
 
-    ds = run(Study(blobs, methods=["forest", "knn"], repetitions=1, metrics=size))
+    methods = {"forest": {"estimator": "forest", "n_estimators": 2}, "knn": "knn"}
+    ds = run(Study(blobs, methods=methods, repetitions=1, metrics=size))
     assert (ds.trees.loc["forest"].item(), ds["size"].loc["knn"].item()) == (100, 2)

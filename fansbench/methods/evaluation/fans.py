@@ -1,4 +1,4 @@
-"""Our own classifiers: a part for each class pair, and then the vote."""
+"""Evaluates our own classifiers: a part for each class pair, and then the vote."""
 
 from math import comb
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from ...classifiers.boosted.problem import BoostingProblem
 from ...classifiers.joint import predict_pair
 from ...classifiers.validation import encode_classes
 from ...classifiers.voting import class_pairs, class_probabilities
+from ...data.splits import Rows
 from ...metrics.prediction import Prediction
 from .protocol import Evaluated, Problem
 from .timing import Seconds, thread_clock
@@ -28,43 +29,54 @@ class _PairOutcome(NamedTuple):
     warnings: set[str]
 
 
+class _CodedRows(NamedTuple):
+    training: BoostingProblem
+    test: Any
+    training_seconds: Seconds
+    test_seconds: Seconds
+
+
 class _ByPair:
-    """A part gives a result for each estimator."""
+    """An evaluation whose parts are class pairs. Each gives an outcome for every estimator."""
 
     def count_parts(self, estimator: Any, classes: int) -> int:
         return comb(classes, 2)
 
     def combine(self, problem: Problem, parts: list[list[_PairOutcome]]) -> list[Evaluated]:
-        classes, evaluated = encode_classes(problem.sample.y_train)[0], []
-        for results in zip(*parts, strict=True):
-            pairwise, selected, fitting, predicting, warned = zip(*results, strict=True)
-            chances = class_probabilities(np.array(pairwise), len(classes))
-            prediction = Prediction(
-                problem.sample.test_rows, classes, chances.argmax(axis=1), chances
-            )
-            costs = sum(fitting, Seconds()), sum(predicting, Seconds())
-            n_selected = sum(selected) / len(selected)
-            warnings = frozenset().union(*warned)
-            evaluated.append(Evaluated(prediction, *costs, None, n_selected, warnings))
-        return evaluated
+        classes, _ = encode_classes(problem.sample.y_train)
+        by_estimator = zip(*parts, strict=True)
+        return [_vote(pairs, classes, problem.sample.test_rows) for pairs in by_estimator]
+
+
+def _vote(pairs: tuple[_PairOutcome, ...], classes: NDArray[Any], rows: Rows) -> Evaluated:
+    pairwise = np.array([pair.probability for pair in pairs])
+    probabilities = class_probabilities(pairwise, len(classes))
+    return Evaluated(
+        Prediction(rows, classes, probabilities.argmax(axis=1), probabilities),
+        fitting=sum((pair.fitting for pair in pairs), Seconds()),
+        predicting=sum((pair.predicting for pair in pairs), Seconds()),
+        n_selected=sum(pair.selected for pair in pairs) / len(pairs),
+        warnings=frozenset().union(*(pair.warnings for pair in pairs)),
+    )
 
 
 class SharedFans(_ByPair):
-    """The paper's methods share halves and densities."""
+    """The evaluation of the paper's methods, which share their halves and densities."""
 
     shares_work = True
 
     def run(self, problem: Problem, part: int) -> list[_PairOutcome]:
         sample = problem.sample
-        X, X_test = (check_array(X, dtype=np.float64) for X in (sample.X_train, sample.X_test))
+        X_train = check_array(sample.X_train, dtype=np.float64)
+        X_test = check_array(sample.X_test, dtype=np.float64)
         classes, codes = encode_classes(sample.y_train)
-        parameters = [checked_parameters(each) for each in problem.estimators]
+        parameters = [checked_parameters(estimator) for estimator in problem.estimators]
         pair = class_pairs(len(classes))[part]
         start = thread_clock()
-        results = predict_pair(X, codes, X_test, pair, parameters, sample.groups)
+        results = predict_pair(X_train, codes, X_test, pair, parameters, sample.groups)
         spent = thread_clock() - start
         # Each method's share of the wall time is its share of the CPU time.
-        per_cpu_second = Seconds(1.0, spent.wall / spent.cpu if spent.cpu else 1.0)
+        per_cpu_second = Seconds(cpu=1.0, wall=spent.wall / spent.cpu if spent.cpu else 1.0)
         return [
             _PairOutcome(
                 result.probability,
@@ -78,29 +90,37 @@ class SharedFans(_ByPair):
 
 
 class BoostedPairs(_ByPair):
+    """The evaluation of BoostedFANS."""
+
     shares_work = False
 
     def __init__(self) -> None:
-        self._coded: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()  # for the parts of one task
+        # By estimator, so that the parts of one task code the rows once.
+        self._coded: WeakKeyDictionary[Any, _CodedRows] = WeakKeyDictionary()
 
     def run(self, problem: Problem, part: int) -> list[_PairOutcome]:
-        (estimator,), sample, clock = problem.estimators, problem.sample, problem.clock
-        if estimator not in self._coded:
-            start = clock()
-            boosting = BoostingProblem(
-                estimator, sample.X_train, sample.y_train, groups=sample.groups
-            )
-            coded = clock()
-            codes = boosting.coding(as_table(sample.X_test))
-            self._coded[estimator] = boosting, codes, coded - start, clock() - coded
-        boosting, codes, coding_train, coding_test = self._coded[estimator]
-        pairs = class_pairs(len(boosting.classes))
-        start = clock()
-        model = boosting.fit(pairs[part])
-        fitted = clock()
-        probability = expit(model.log_odds(codes))
+        if problem.estimator not in self._coded:
+            self._coded[problem.estimator] = _code_rows(problem)
+        coded = self._coded[problem.estimator]
+        pairs = class_pairs(len(coded.training.classes))
+        start = problem.clock()
+        model = coded.training.fit(pairs[part])
+        fitted = problem.clock()
+        probability = expit(model.log_odds(coded.test))
+        predicted = problem.clock()
         # A direct fit codes the rows once, however many tasks do so here.
         share = 1 / len(pairs)
-        fitting = fitted - start + coding_train * share
-        predicting = clock() - fitted + coding_test * share
+        fitting = fitted - start + coded.training_seconds * share
+        predicting = predicted - fitted + coded.test_seconds * share
         return [_PairOutcome(probability, len(model.sizes), fitting, predicting, set())]
+
+
+def _code_rows(problem: Problem) -> _CodedRows:
+    sample = problem.sample
+    start = problem.clock()
+    training = BoostingProblem(
+        problem.estimator, sample.X_train, sample.y_train, groups=sample.groups
+    )
+    halfway = problem.clock()
+    test = training.coding(as_table(sample.X_test))
+    return _CodedRows(training, test, halfway - start, problem.clock() - halfway)

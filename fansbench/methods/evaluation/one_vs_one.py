@@ -1,4 +1,4 @@
-"""scikit-learn's OneVsOneClassifier: a part for each class pair, and then its own vote."""
+"""Evaluates scikit-learn's OneVsOneClassifier: a part for each class pair, and then its vote."""
 
 from math import comb
 from typing import Any
@@ -13,13 +13,13 @@ from ...metrics.prediction import checked_prediction
 from ...randomness import global_state, seed_global_generators
 from ..boosters import unfitted_copy
 from ..groups import fit
-from .plain import PlainFit, response
+from .plain import fit_and_predict, response
 from .protocol import Evaluated, Problem
 from .timing import Seconds
 
 
 class _PairAnswers(ClassifierMixin, BaseEstimator):
-    """Stands in for a pair's fitted model, which may be large, or impossible to pickle."""
+    """A stand-in for a pair's fitted model, which may be large, or impossible to pickle."""
 
     def __init__(self, labels: Any, confidence: Any, fitting: Seconds, predicting: Seconds) -> None:
         self.labels = labels
@@ -35,7 +35,10 @@ class _PairAnswers(ClassifierMixin, BaseEstimator):
 
 
 class OneVsOne:
-    """A part is None where pairs fitted apart would not equal the serial fit, which is then run."""
+    """The evaluation of a OneVsOneClassifier.
+
+    A part is None where pairs fitted apart would not equal the serial fit, which is then run.
+    """
 
     shares_work = False
 
@@ -43,37 +46,49 @@ class OneVsOne:
         return comb(classes, 2)
 
     def run(self, problem: Problem, part: int) -> _PairAnswers | None:
-        (whole,), (X_train, y_train, X_test, *_) = problem.estimators, problem.sample
-        classes = problem.classes
+        voter = problem.estimator
+        sample = problem.sample
         if (
-            len(classes) < 3
-            or get_tags(whole).input_tags.pairwise
-            or not is_classifier(whole.estimator)
+            len(problem.classes) < 3
+            or get_tags(voter).input_tags.pairwise
+            or not is_classifier(voter.estimator)
         ):
             return None
-        rows = np.flatnonzero(np.isin(y_train, classes[list(class_pairs(len(classes))[part])]))
-        groups = None if problem.sample.groups is None else problem.sample.groups[rows]
+        pair = class_pairs(len(problem.classes))[part]
+        rows = np.flatnonzero(np.isin(sample.y_train, problem.classes[list(pair)]))
+        groups = None if sample.groups is None else sample.groups[rows]
+
         seed_global_generators(problem.random_state)
-        untouched, start = global_state(), problem.clock()
-        pair = fit(unfitted_copy(whole), take_rows(X_train, rows), take_rows(y_train, rows), groups)
-        (model,) = pair.estimators_
+        state_before = global_state()
+        start = problem.clock()
+        X = take_rows(sample.X_train, rows)
+        y = take_rows(sample.y_train, rows)
+        (model,) = fit(unfitted_copy(voter), X, y, groups).estimators_
         fitted = problem.clock()
-        X_test = check_array(X_test, accept_sparse=True, ensure_all_finite=False)
+
+        X_test = check_array(sample.X_test, accept_sparse=True, ensure_all_finite=False)
         labels = model.predict(X_test.copy())
         confidence = response(model, "decision_function", X_test)
         if confidence is None:
             confidence = model.predict_proba(X_test.copy())[:, 1]
-        answers = _PairAnswers(labels, confidence, fitted - start, problem.clock() - fitted)
-        # In a serial fit, each pair would go on from the global state that the last one left.
-        return answers if global_state() == untouched else None
+        predicted = problem.clock()
+        if global_state() != state_before:
+            return None  # in a serial fit, each pair would go on from the state of the last one
+        return _PairAnswers(labels, confidence, fitted - start, predicted - fitted)
 
     def combine(self, problem: Problem, parts: list[Any]) -> list[Evaluated]:
         if not parts or None in parts:
-            return [PlainFit().run(problem, 0)]
-        (whole,), rows = problem.estimators, problem.sample.test_rows
-        classes, unread = problem.classes, np.zeros((len(rows), 1))
-        whole.estimators_, whole.classes_, whole.pairwise_indices_ = parts, classes, None
-        labels, decisions = whole.predict(unread), whole.decision_function(unread)
+            return [fit_and_predict(problem)]
+        classes = problem.classes
+        voter = problem.estimator
+        voter.estimators_ = parts
+        voter.classes_ = classes
+        voter.pairwise_indices_ = None
+
+        rows = problem.sample.test_rows
+        placeholder = np.zeros((len(rows), 1))  # the stand-ins do not read X
+        labels = voter.predict(placeholder)
+        decisions = voter.decision_function(placeholder)
         prediction = checked_prediction(rows, classes, classes, labels, None, decisions)
         fitting = sum((pair.fitting for pair in parts), Seconds())
         predicting = sum((pair.predicting for pair in parts), Seconds())

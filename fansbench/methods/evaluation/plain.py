@@ -1,67 +1,98 @@
-"""Any classifier: one fit, as one part."""
+"""Evaluates any classifier: one fit, and then its predictions."""
 
 import contextlib
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from ...catch_warnings import caught_warnings
 from ...metrics.prediction import checked_prediction
 from ...randomness import seed_global_generators
 from ..groups import fit
-from ..structure import final_step
+from ..searches import as_search
 from .protocol import Evaluated, Problem
 from .timing import Seconds
 
 
 class PlainFit:
+    """The evaluation that has a single part."""
+
     shares_work = False
 
     def count_parts(self, estimator: Any, classes: int) -> int:
         return 1
 
     def run(self, problem: Problem, part: int) -> Evaluated:
-        sample = problem.sample
-        seed_global_generators(problem.random_state)
-        start = problem.clock()
-        model = fit(problem.estimators[0], sample.X_train, sample.y_train, sample.groups)
-        return predict(model, problem, problem.clock() - start)
+        return fit_and_predict(problem)
 
     def combine(self, problem: Problem, parts: list[Evaluated]) -> list[Evaluated]:
         return parts
 
 
+def fit_and_predict(problem: Problem) -> Evaluated:
+    """Fit the estimator to the training rows, and predict the test rows."""
+    sample = problem.sample
+    seed_global_generators(problem.random_state)
+    start = problem.clock()
+    model = fit(problem.estimator, sample.X_train, sample.y_train, sample.groups)
+    fitting = problem.clock() - start
+    return predict(model, problem, fitting)
+
+
 def predict(model: Any, problem: Problem, fitting: Seconds) -> Evaluated:
+    """Ask a fitted model for classes, probabilities and decision values, and check them."""
     X = problem.sample.X_test
     rows = problem.sample.test_rows
-    own_copy = deepcopy(X)
+
+    X_copy = deepcopy(X)  # the model may write to its input
     start = problem.clock()
-    labels = model.predict(own_copy)
+    labels = model.predict(X_copy)
     predicting = problem.clock() - start
+
     probabilities = response(model, "predict_proba", X)
     decisions = None
     if problem.needs_decisions(probabilities is not None):
         decisions = _decisions(model, X)
     elif problem.keeps and hasattr(model, "decision_function"):
-        with contextlib.suppress(Exception), caught_warnings():  # no metric asks, so no failure
+        # A later metric may want them. None does yet, so a failure does not fail the cell.
+        with contextlib.suppress(Exception), caught_warnings():
             decisions = np.asarray(_decisions(model, X), float).reshape(len(rows), -1)
-    classes = getattr(model, "classes_", problem.classes)
+
     # A frozen model may know a class that these training rows lack.
-    known = problem.all_classes
-    prediction = checked_prediction(rows, known, classes, labels, probabilities, decisions)
+    model_classes = getattr(model, "classes_", problem.classes)
+    prediction = checked_prediction(
+        rows, problem.all_classes, model_classes, labels, probabilities, decisions
+    )
     return Evaluated(prediction, fitting, predicting, model)
 
 
+def response(model: Any, method: str, X: Any) -> Any:
+    """Call a method of the model on a copy of X. Give None if it has no such method."""
+    if hasattr(model, method):
+        with contextlib.suppress(NotImplementedError):
+            return getattr(model, method)(deepcopy(X))
+    return None
+
+
 def _decisions(model: Any, X: Any) -> Any:
-    # An SVC can give a column for each pair, and three classes have three pairs.
-    if getattr(final := final_step(model), "decision_function_shape", "") == "ovo":
+    # An SVC can give a column for each pair. Three classes have three pairs, so no shape tells.
+    final = _final_step(model)
+    if getattr(final, "decision_function_shape", "") == "ovo":
         final.decision_function_shape = "ovr"
     return response(model, "decision_function", X)
 
 
-def response(estimator: Any, method: str, X: Any) -> Any:
-    if hasattr(estimator, method):
-        with contextlib.suppress(NotImplementedError):
-            return getattr(estimator, method)(deepcopy(X))
-    return None
+def _final_step(model: Any) -> Any:
+    """Find the estimator whose decisions a fitted Pipeline, search or stack hands on."""
+    if isinstance(model, Pipeline):
+        return _final_step(model[-1])
+    for inner in (
+        as_search(model).best_model,
+        getattr(model, "final_estimator_", None),
+        getattr(model, "estimator_", None),
+    ):
+        if hasattr(inner, "decision_function"):
+            return _final_step(inner)
+    return model

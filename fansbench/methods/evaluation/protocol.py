@@ -1,4 +1,4 @@
-"""What every way of evaluating a method offers, and what it is given."""
+"""Defines what an evaluation is given, what it does, and what it gives back."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
@@ -19,12 +19,19 @@ class Problem(NamedTuple):
     classes: NDArray[Any]  # of the training rows
     all_classes: NDArray[Any]  # of the table
     random_state: int
-    needs_decisions: Callable[[bool], bool]  # given whether there are probabilities
+    needs_decisions: Callable[[bool], bool]  # its argument says whether there are probabilities
     clock: Clock
-    keeps: bool = False  # the prediction, which a later metric may want the decisions of
+    keeps: bool = False  # whether the prediction is stored
+
+    @property
+    def estimator(self) -> Any:
+        """The first estimator, which is the only one unless the evaluation shares work."""
+        return self.estimators[0]
 
 
 class Evaluated(NamedTuple):
+    """One estimator's prediction, and what it cost."""
+
     prediction: Prediction
     fitting: Seconds
     predicting: Seconds
@@ -34,14 +41,18 @@ class Evaluated(NamedTuple):
 
 
 class Evaluation(Protocol):
-    """The result must be that of each estimator's own `fit` and `predict`, however it is cut."""
+    """A way to fit and predict in parts, none of which needs another.
+
+    The result must be that of each estimator's own `fit` and `predict`, wherever the parts run.
+    """
 
     shares_work: bool  # whether a problem may have several estimators
 
-    def count_parts(self, estimator: Any, classes: int) -> int: ...
+    def count_parts(self, estimator: Any, classes: int) -> int:
+        """Count the parts of a fit to that many classes."""
 
     def run(self, problem: Problem, part: int) -> Any:
-        """One part, whose result may travel. If there are others, it must not spoil the problem."""
+        """Run one part. If there are others, keep the problem intact and the result picklable."""
 
     def combine(self, problem: Problem, parts: list[Any]) -> list[Evaluated]:
-        """A result for each estimator."""
+        """Make a result for each estimator from those of all parts."""

@@ -16,6 +16,8 @@ _SEARCH_AFTER_WORKING = 0.5
 
 @dataclass(frozen=True)
 class Seconds:
+    """A span of time, or a reading of a clock."""
+
     cpu: float = 0.0
     wall: float = 0.0
 
@@ -34,12 +36,12 @@ Clock = Callable[[], Seconds]
 
 
 def thread_clock() -> Seconds:
-    """For a worker with several threads, where a child process could be any thread's."""
+    """Read this thread's time alone, for a worker in which a child could be any thread's."""
     return Seconds(time.thread_time(), time.perf_counter())
 
 
 class ProcessClock:
-    """Counts this process, its ended children, and the living ones that it starts from now on."""
+    """A clock of this process, its ended children, and the living ones that it starts later."""
 
     def __init__(self) -> None:
         self._process = psutil.Process()
@@ -51,8 +53,8 @@ class ProcessClock:
     def __call__(self) -> Seconds:
         now = _own_seconds()
         since = now - self._searched
-        is_due = since.wall - since.cpu > _SEARCH_AFTER_WAITING or since.cpu > _SEARCH_AFTER_WORKING
-        if is_due or self._living:
+        waited = since.wall - since.cpu
+        if self._living or waited > _SEARCH_AFTER_WAITING or since.cpu > _SEARCH_AFTER_WORKING:
             self._living = set(self._process.children(recursive=True)) - self._earlier
             self._searched = _own_seconds()
         reading = now - self._spent_on_children + Seconds(cpu=self._children_cpu())

@@ -3,9 +3,6 @@
 The columns are followed through the method, step by step, as its data would be.
 """
 
-import contextlib
-from collections.abc import Iterator, Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -28,8 +25,9 @@ from sklearn.utils import get_tags
 
 from ...catch_warnings import caught_warnings
 from ...data.containers import take_columns
-from ..boosters import library_of, unfitted_copy
-from ..structure import is_estimator, is_foreign, is_search, members, package_of
+from ..boosters import library_of
+from ..searches import as_search, is_search
+from ..structure import is_estimator, is_foreign, members, package_of
 from .columns import DATES, MISSING, MIXED, SPARSE, TEXT, Column, contents_of, pooled
 
 _ANYTHING = frozenset([MISSING, TEXT, DATES, SPARSE, MIXED])
@@ -48,7 +46,7 @@ _LET_THROUGH = {
 }
 
 
-class _Refusal(Exception):
+class _RefusedInput(Exception):
     """A step cannot take what reaches it."""
 
 
@@ -56,8 +54,8 @@ def refusal(estimator: Any, columns: list[Column]) -> str:
     """Say why the estimator cannot take the columns. The text is empty if it can."""
     try:
         _follow(estimator, columns)
-    except _Refusal as refused:
-        return str(refused)
+    except _RefusedInput as error:
+        return str(error)
     return ""
 
 
@@ -85,11 +83,14 @@ def _follow(step: Any, columns: list[Column]) -> list[Column]:
     if isinstance(step, ColumnTransformer):
         return _follow_by_column(step, columns)
     if isinstance(step, FeatureUnion):
-        branches = [_follow(inner, columns) for _, inner in step.transformer_list]
-        return pooled([column for branch in branches for column in branch])
-    takes, receivers = _handed_on(step) or (_takes(step), [])
-    if refused := contents_of(columns) - takes:
-        raise _Refusal(f"{type(step).__name__} takes no {' or '.join(sorted(refused))}.")
+        output = []
+        for _, branch in step.transformer_list:
+            output += _follow(branch, columns)
+        return pooled(output)
+    takes, receivers = _takes_and_receivers(step)
+    refused = contents_of(columns) - takes
+    if refused:
+        raise _RefusedInput(f"{type(step).__name__} takes no {' or '.join(sorted(refused))}.")
     if isinstance(step, HistGradientBoostingClassifier):
         _check_categories(step, columns)
     for receiver in receivers:
@@ -97,45 +98,24 @@ def _follow(step: Any, columns: list[Column]) -> list[Column]:
     return _output(step, columns)
 
 
-def _handed_on(estimator: Any) -> tuple[frozenset[str], list[Any]] | None:
-    """Give what an estimator lets through, and to which others, if it hands its input on."""
-    if not is_estimator(estimator):
-        return None
-    names = [kind.__name__ for kind in type(estimator).__mro__]
-    name = next((name for name in names if name in _LET_THROUGH), None)
-    if name is None:
-        return (_ANYTHING, list(_candidates(estimator))) if is_search(estimator) else None
-    receivers = list(members(estimator))
-    if name == "StackingClassifier":
-        receivers = [member for _, member in estimator.estimators]
-        if estimator.passthrough:
-            receivers.append(estimator.final_estimator or LogisticRegression())
-    return (_LET_THROUGH[name], receivers) if receivers else None
-
-
-def _candidates(search: Any) -> Iterator[Any]:
-    """Yield a search's first candidate, and each single change that is more than another number."""
-    grids = getattr(search, "param_grid", getattr(search, "param_distributions", {}))
-    for grid in [grids] if isinstance(grids, Mapping) else grids:
-        listed = {
-            name: [value for value in values if not _is_number(value)]
-            for name, values in grid.items()
-            if isinstance(values, list | tuple)
-        }
-        first = {name: values[0] for name, values in listed.items() if values}
-        changes = [{name: value} for name, values in listed.items() for value in values[1:]]
-        for change in [{}, *changes]:
-            with contextlib.suppress(ValueError):  # a misspelt name, which the fit will report
-                parameters = {name: _copy(value) for name, value in (first | change).items()}
-                yield unfitted_copy(search.estimator).set_params(**parameters)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
-def _copy(value: Any) -> Any:
-    return unfitted_copy(value) if is_estimator(value) else value
+def _takes_and_receivers(step: Any) -> tuple[frozenset[str], list[Any]]:
+    """Give what a step takes besides numbers, and the estimators that it hands its input on to."""
+    if not is_estimator(step):
+        return _takes(step), []
+    bases = [base.__name__ for base in type(step).__mro__]
+    wrapper = next((name for name in bases if name in _LET_THROUGH), None)
+    receivers = []
+    if wrapper == "StackingClassifier":
+        receivers = [member for _, member in step.estimators]
+        if step.passthrough:
+            receivers.append(step.final_estimator or LogisticRegression())
+    elif wrapper:
+        receivers = list(members(step))
+    elif is_search(step):
+        return _ANYTHING, list(as_search(step).variants())
+    if wrapper and receivers:
+        return _LET_THROUGH[wrapper], receivers
+    return _takes(step), []
 
 
 def _takes(step: Any) -> frozenset[str]:
@@ -169,6 +149,7 @@ def _takes(step: Any) -> frozenset[str]:
 
 
 def _output(step: Any, columns: list[Column]) -> list[Column]:
+    """Give the columns that a single estimator hands on. Plain numbers may be left out."""
     if isinstance(step, MissingIndicator | TargetEncoder):
         return []
     if type(step).__module__.startswith("sklearn.impute"):
@@ -214,7 +195,7 @@ def _positions(choice: Any, columns: list[Column]) -> list[int]:
     try:
         return list(np.ravel(take_columns(numbers, choice)).tolist())
     except (LookupError, ValueError) as error:
-        raise _Refusal(f"The data lacks a column of {choice!r}.") from error
+        raise _RefusedInput(f"The data lacks a column of {choice!r}.") from error
 
 
 def _has_numbers_as_categories(column: Column) -> bool:
@@ -223,7 +204,7 @@ def _has_numbers_as_categories(column: Column) -> bool:
 
 
 def _check_categories(boosting: HistGradientBoostingClassifier, columns: list[Column]) -> None:
-    """scikit-learn's boosting takes text only as categories, and only so many."""
+    """Refuse text unless scikit-learn's boosting takes it as categories, and has the bins."""
     declared = boosting.categorical_features
     text = [j for j, column in enumerate(columns) if TEXT in column.holds]
     if not isinstance(declared, str):
@@ -231,6 +212,8 @@ def _check_categories(boosting: HistGradientBoostingClassifier, columns: list[Co
     if text and not isinstance(declared, str):
         is_named = all(column.name is not None for column in columns)
         if declared is None or (is_named and not set(text) <= set(_positions(declared, columns))):
-            raise _Refusal("Its categorical_features leaves out some of the text.")
+            raise _RefusedInput("Its categorical_features leaves out some of the text.")
     if any(columns[j].categories > boosting.max_bins for j in text):
-        raise _Refusal(f"{type(boosting).__name__} takes at most {boosting.max_bins} categories.")
+        raise _RefusedInput(
+            f"{type(boosting).__name__} takes at most {boosting.max_bins} categories."
+        )

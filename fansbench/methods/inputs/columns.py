@@ -18,6 +18,8 @@ MIXED = "columns of mixed types"  # such as text beside numbers or beside pd.NA
 
 
 class Column(NamedTuple):
+    """A column, as far as the choice of an input depends on it."""
+
     holds: frozenset[str]
     name: Any = None  # None once a step has made new columns of it
     dtype: Any = float
@@ -46,9 +48,10 @@ def raw_columns(table: Table, strings: bool) -> list[Column]:
         kinds = [SPARSE, MISSING] if np.isnan(table.given.data).any() else [SPARSE]
         return [Column(frozenset(kinds))]
     has_missing = table.columns_with_missing()
-    is_given = table.origin == "frame" and table.given is not None
-    # A user's frame may mix types in any row. Otherwise no row is needed to tell the types.
-    frame = typed_frame(table if is_given else table._replace(values=table.values[:0]), strings)
+    if table.origin != "frame" or table.given is None:
+        # A user's frame may mix types in any row. Otherwise no row is needed to tell the types.
+        table = table._replace(values=table.values[:0])
+    frame = typed_frame(table, strings)
     columns = []
     for j, (name, values) in enumerate(frame.items()):
         found = {
@@ -73,6 +76,7 @@ def _is_mixed(values: pd.Series) -> bool:
 
 
 def columns_in_form(raw: list[Column], table: Table, form: str) -> list[Column]:
+    """Describe what a form makes of the raw columns."""
     if form == "raw":
         return raw
     columns = []

@@ -18,7 +18,7 @@ from .columns import MISSING, TEXT, Column
 
 
 class EncodeLeftovers(BaseEstimator):
-    """Encodes text, and fills missing values if `fill`. It hands on all else untouched."""
+    """A step that encodes text, and fills missing values if `fill`. All else passes untouched."""
 
     def __init__(self, fill: bool = True) -> None:
         self.fill = fill
@@ -32,7 +32,9 @@ class EncodeLeftovers(BaseEstimator):
         if not (self.encodes_ or self._would_be_refused(X)):
             return X
         values, names = self._encoded(X)
-        return pd.DataFrame(values, getattr(X, "index", None), names) if is_frame(X) else values
+        if is_frame(X):
+            return pd.DataFrame(values, index=getattr(X, "index", None), columns=names)
+        return values
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         return self._encoded(self.training_rows_)[1] if self.encodes_ else input_features

@@ -29,19 +29,21 @@ from .columns import (
 
 
 class Choice(NamedTuple):
+    """The input that a method gets from a table."""
+
     input: Input
     reason: str = ""  # why the form is not raw
 
 
 class InputRule:
-    """Chooses the input of one method. `requested` is "auto", or the form that the user named."""
+    """The rule for one method. `requested` is "auto", or the form that the user named."""
 
     def __init__(self, estimator: Any, requested: str) -> None:
         self._estimator = estimator
         self._requested = requested
         parts = list(components(estimator))
         choices = column_choices(estimator)
-        declared = [listed for part in parts for listed in _declared_columns(part)]
+        declared = _declared_columns(parts)
         self._picks_positions = any(map(_is_positional, choices))
         self._picks_columns = bool(choices or declared)
         self._picks_names = not all(map(_is_positional, choices + declared))
@@ -53,16 +55,20 @@ class InputRule:
         self._needs_pandas |= any(hasattr(part, "fit_resample") for part in parts)
 
     def choose(self, table: Table) -> Choice:
-        is_typed = bool(table.categories or table.dates)
-        strings = table.origin == "file" and is_typed and self._wants_strings
-        form, reason = self._form(table, strings)
+        """Choose the form of a table, and whether it comes as a DataFrame."""
+        is_file = table.origin == "file"
+        strings = is_file and self._wants_strings and bool(table.categories or table.dates)
+        form, reason = self._choose_form(table, strings)
         self._check(table, form)
-        if table.origin == "file":
-            is_typed = form in KEEPS_TEXT and (strings or bool(table.categories))
-            frame = is_typed or self._picks_columns or self._picks_names or self._requested == "raw"
+        strings = strings and form in KEEPS_TEXT
+        if self._picks_names:
+            frame = True
+        elif is_file:
+            has_types = strings or (form in KEEPS_TEXT and bool(table.categories))
+            frame = has_types or self._picks_columns or self._requested == "raw"
         else:
-            frame = table.origin == "frame" or self._picks_names
-        return Choice(Input(form, frame, strings and form in KEEPS_TEXT), reason)
+            frame = table.origin == "frame"
+        return Choice(Input(form, frame, strings), reason)
 
     def sample(self, features: Any, table: Table, split: Split, input: Input) -> Sample:
         """Cut the method's rows from the table, which `features` holds in the chosen form."""
@@ -81,7 +87,8 @@ class InputRule:
             rows = rows._replace(y_train=y.iloc[split.train], y_test=y.iloc[split.test])
         return rows
 
-    def _form(self, table: Table, strings: bool) -> tuple[str, str]:
+    def _choose_form(self, table: Table, strings: bool) -> tuple[str, str]:
+        """Give the first form that no step refuses, and the reason why raw is refused."""
         if self._requested != "auto":
             return self._requested, ""
         if is_all_numbers(table):
@@ -118,16 +125,18 @@ def _other_forms(raw: list[Column]) -> list[str]:
     return [*forms, "encoded"]
 
 
-def _declared_columns(estimator: Any) -> list[Any]:
-    """List what a booster or sampler is told to take as categories."""
-    parameters = parameters_of(estimator)
-    listed = [parameters.get(name) for name in ("cat_features", "categorical_features")]
-    return [columns for columns in listed if isinstance(columns, list | tuple)]
+def _declared_columns(parts: list[Any]) -> list[Any]:
+    """Give the lists of columns that boosters or samplers are told to take as categories."""
+    declared = []
+    for parameters in map(parameters_of, parts):
+        declared += [parameters.get("cat_features"), parameters.get("categorical_features")]
+    return [columns for columns in declared if isinstance(columns, list | tuple)]
 
 
 def _is_positional(choice: Any) -> bool:
-    ends = [choice.start or 0, choice.stop or 0] if isinstance(choice, slice) else choice
-    return np.asarray(ends).dtype.kind in "ib"
+    if isinstance(choice, slice):
+        choice = [choice.start or 0, choice.stop or 0]
+    return np.asarray(choice).dtype.kind in "ib"
 
 
 def _was_fitted_to_names(estimator: Any) -> bool:
@@ -158,5 +167,6 @@ def _picks_strings(choice: Any) -> bool:
     )
     with caught_warnings():
         picked = by_type(pd.DataFrame(examples))
+    # A selector that tells some type from numbers, and yet not categories, wants other types.
     like_numbers = {name for name in examples if (name in picked) == ("number" in picked)}
     return "category" in like_numbers and len(like_numbers) < len(examples)

@@ -1,0 +1,175 @@
+"""Holds what fansbench knows about parameter searches.
+
+A search in scikit-learn's style, such as a halving one, works as it is. For one that names things
+differently, subclass `Search` and add a line to `ADAPTERS`.
+"""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+from sklearn.base import clone
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import ParameterGrid, ParameterSampler
+from sklearn.pipeline import Pipeline
+
+from .boosters import unfitted_copy
+from .structure import is_estimator, members, package_of, parameters_of
+
+Candidate = dict[str, Any]
+
+
+class Search:
+    """A view of a search, by the names that scikit-learn gives to its attributes."""
+
+    folds_parameter = "cv"
+
+    def __init__(self, search: Any) -> None:
+        self.search = search
+
+    @property
+    def estimator(self) -> Any:
+        """The estimator that is tuned."""
+        return self.search.estimator
+
+    @property
+    def spaces(self) -> list[Mapping[str, Any]]:
+        """The spaces that are searched. Each has a list or a distribution for some parameters."""
+        distributions = getattr(self.search, "param_distributions", {})
+        space = getattr(self.search, "param_grid", distributions)
+        return [space] if isinstance(space, Mapping) else list(space)
+
+    @property
+    def chosen(self) -> Candidate:
+        """The best candidate, once the search is fitted."""
+        chosen = getattr(self.search, "best_params_", None)
+        return chosen if isinstance(chosen, dict) else {}
+
+    @property
+    def best_model(self) -> Any:
+        """The best candidate as fitted to all training rows, or None."""
+        return getattr(self.search, "best_estimator_", None)
+
+    @property
+    def swaps_estimators(self) -> bool:
+        """Whether there are estimators among the values that it tries."""
+        return len(list(members(self.search))) > 1
+
+    def variants(self) -> Iterator[Any]:
+        """Yield an estimator for each choice that may change which input the search can take.
+
+        Those are its first candidate, and each single change that is more than another number.
+        """
+        for space in self.spaces:
+            first = {}
+            changes: list[Candidate] = [{}]
+            for name, values in space.items():
+                choices = _choices_besides_numbers(values)
+                if choices:
+                    first[name] = choices[0]
+                    changes += [{name: choice} for choice in choices[1:]]
+            for change in changes:
+                with contextlib.suppress(ValueError):  # a misspelt name, which the fit will report
+                    parameters = {name: _copy(value) for name, value in (first | change).items()}
+                    yield unfitted_copy(self.estimator).set_params(**parameters)
+
+
+class ListedSearch(Search):
+    """A search whose candidates are known before any is fitted, so that they can run apart."""
+
+    def candidates(self) -> Any:
+        """Give the candidates, as an iterable that has a length."""
+        raise NotImplementedError
+
+    def configured(self, candidate: Candidate) -> Any:
+        return clone(self.estimator).set_params(**clone(candidate, safe=False))
+
+    def set_scores(
+        self, candidates: list[Candidate], scores: Mapping[str, NDArray[np.float64]], deciding: str
+    ) -> None:
+        """Choose by the metric `deciding`, and set the attributes that the search's `fit` would.
+
+        Each metric's scores have a row for each candidate, and a column for each fold.
+        """
+        results: dict[str, Any] = {"params": candidates}
+        for metric, table in scores.items():
+            for fold, column in enumerate(table.T):
+                results[f"split{fold}_test_{metric}"] = column
+            means = np.average(table, axis=1)
+            losses = np.where(np.isnan(means), np.inf, -means)  # one without a score ranks last
+            results[f"mean_test_{metric}"] = means
+            results[f"std_test_{metric}"] = table.std(axis=1)
+            results[f"rank_test_{metric}"] = rankdata(losses, method="min")
+        best = np.argmin(results[f"rank_test_{deciding}"])
+        self.search.cv_results_ = results
+        self.search.best_index_ = best
+        self.search.best_params_ = candidates[best]
+        self.search.best_score_ = results[f"mean_test_{deciding}"][best]
+        self.search.n_splits_ = scores[deciding].shape[1]
+        self.search.multimetric_ = list(scores) != ["score"]
+        self.search.scorer_ = check_scoring(self.estimator, self.search.scoring)
+
+    def set_best_model(self, model: Any, seconds: float) -> None:
+        self.search.best_estimator_ = model
+        self.search.refit_time_ = seconds
+
+
+class GridSearch(ListedSearch):
+    def candidates(self) -> Any:
+        return ParameterGrid(self.spaces)
+
+
+class RandomSearch(ListedSearch):
+    def candidates(self) -> Any:
+        random_state = clone(self.search.random_state, safe=False)
+        return ParameterSampler(self.spaces, self.search.n_iter, random_state=random_state)
+
+
+# By package and class, so that no library is imported. A subclass may do anything, so it is not
+# covered by the line of its base.
+ADAPTERS: dict[str, type[Search]] = {
+    "sklearn.GridSearchCV": GridSearch,
+    "sklearn.RandomizedSearchCV": RandomSearch,
+}
+
+
+def is_search(estimator: Any) -> bool:
+    """Say whether an estimator has an adapter, or the parameters of scikit-learn's searches."""
+    if _class_name(estimator) in ADAPTERS:
+        return True
+    return {"estimator", "refit"} <= parameters_of(estimator).keys()
+
+
+def as_search(estimator: Any) -> Search:
+    """Give the adapter of a search. Any other estimator reads as one that has chosen nothing."""
+    adapter = ADAPTERS.get(_class_name(estimator), Search)
+    return adapter(estimator)
+
+
+def chosen_parameters(fitted: Any) -> Candidate:
+    """Give what a fitted search chose, also as a step of a Pipeline."""
+    if not isinstance(fitted, Pipeline):
+        return as_search(fitted).chosen
+    chosen = {}
+    for step_name, step in fitted.steps:
+        for name, value in chosen_parameters(step).items():
+            chosen[f"{step_name}__{name}"] = value
+    return chosen
+
+
+def _class_name(estimator: Any) -> str:
+    return f"{package_of(estimator)}.{type(estimator).__name__}"
+
+
+def _choices_besides_numbers(values: Any) -> list[Any]:
+    if not isinstance(values, list | tuple):
+        return []
+    return [value for value in values if isinstance(value, bool) or not isinstance(value, Real)]
+
+
+def _copy(value: Any) -> Any:
+    return unfitted_copy(value) if is_estimator(value) else value
