@@ -15,8 +15,6 @@ from .errors import unknown
 # A grid value as a run folder stores it.
 Label = bool | int | float | str
 
-# Warnings are stored as text, and these words mark those that change what the scores mean.
-NO_CHANCE = "probability 0"
 FANS_FAMILY = ("FANS", "FANS2", "AODE-FANS", "AODE-FANS2")
 PAPER_METHODS = ("PLR", *FANS_FAMILY)
 VARIABLES = ("accuracy", "balanced_accuracy", "log_loss", "seconds", "n_selected")

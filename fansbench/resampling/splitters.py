@@ -1,7 +1,6 @@
-"""The splits of a scikit-learn splitter, checked, and the scheme that they amount to."""
+"""Gets the splits of a scikit-learn splitter, checks them, and recognises their scheme."""
 
 import copy
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,47 +12,56 @@ from ..data.table import Table
 from ..data.time_order import check_time_order
 from ..errors import InputError, describe_error
 from ..randomness import seeded_globally
-from . import schemes
+from .schemes import recognise_scheme
+from .schemes.base import SplitPattern
+
+# Training rows and test rows. None stands for all other rows in their order, to save memory.
+Pair = tuple[Rows | None, Rows]
 
 
-def from_splitter(given: Any, table: Table, seed: int) -> Splits:
-    splitter, name, rows = copy.deepcopy(given), type(given).__name__, len(table.y)
-    is_random = hasattr(splitter, "random_state") and getattr(splitter, "shuffle", True)
-    if reshuffles := bool(is_random and splitter.random_state is None):
-        # With one group to a fold, a new seed would only renumber the same folds.
-        reshuffles = (
-            table.groups is None
-            or getattr(splitter, "n_splits", 0) != table.count_units()
-            or hasattr(splitter, "test_size")
-        )
-        splitter.random_state = seed if reshuffles else 0
+def from_splitter(cv: Any, table: Table, seed: int) -> Splits:
+    """Make the splits that `cross_validate` would get, with `seed` if `cv` has none."""
+    name = type(cv).__name__
+    n_rows = len(table.y)
+    splitter = copy.deepcopy(cv)
+    reshuffles = _seed_splitter(splitter, table, seed)
     splitter = _for_labelled_rows(splitter, table)
-    X = table.values if table.origin == "array" else table.frame()
-    X = copy.deepcopy(X if table.given is None else table.given)
-    groups = copy.copy(table.groups)
-    try:
-        with seeded_globally(seed), caught_warnings():
-            pairs = list(_checked(splitter.split(X, table.y.copy(), groups), table, name))
-    except InputError:
-        raise
-    except Exception as error:  # from the splitter
-        hint = " Give the data its groups." if groups is None and "groups" in str(error) else ""
-        cause = describe_error(error).rstrip(".")
-        raise InputError(f"{name} cannot split the data. {cause}.{hint}") from error
-    if not pairs:
-        raise InputError(f"{name} gives no split.")
-    if _looks_forward(pairs, rows):
+    pairs = _checked_pairs(splitter, name, table, seed)
+    if _trains_on_earlier_rows(pairs, n_rows):
         check_time_order(table, name)
-    return Splits(_scheme(splitter, pairs, rows, reshuffles), rows, pairs)
+    pattern = SplitPattern(
+        splitter,
+        n_splits=len(pairs),
+        is_partition=_is_partition(pairs, n_rows),
+        tests_single_rows=len(pairs) == n_rows and all(len(test) == 1 for _, test in pairs),
+        reshuffles=reshuffles,
+    )
+    return Splits(recognise_scheme(pattern).name, n_rows, pairs)
+
+
+def _seed_splitter(splitter: Any, table: Table, seed: int) -> bool:
+    """Seed a splitter that shuffles without a seed. Say whether repetitions then differ."""
+    shuffles = hasattr(splitter, "random_state") and getattr(splitter, "shuffle", True)
+    if not shuffles or splitter.random_state is not None:
+        return False
+    has_one_group_to_a_fold = (
+        table.groups is not None
+        and getattr(splitter, "n_splits", 0) == table.count_units()
+        and not hasattr(splitter, "test_size")
+    )
+    # A new seed would only renumber such folds.
+    splitter.random_state = 0 if has_one_group_to_a_fold else seed
+    return not has_one_group_to_a_fold
 
 
 def _for_labelled_rows(splitter: Any, table: Table) -> Any:
-    """Positions that the user wrote down would shift, since rows without a class are dropped."""
-    rows, listed = len(table.y), getattr(splitter, "test_fold", table.y)
-    if table.unlabelled and len(listed) == rows + table.unlabelled:
+    """Shift the positions that the user wrote down, since rows without a class are dropped."""
+    n_rows = len(table.y)
+    listed = getattr(splitter, "test_fold", table.y)
+    if table.unlabelled and len(listed) == n_rows + table.unlabelled:
         return PredefinedSplit(listed[table.row_ids])
-    if len(listed) != rows:
-        raise InputError(f"PredefinedSplit lists {len(listed):,} rows, not the {rows:,} here.")
+    if len(listed) != n_rows:
+        raise InputError(f"PredefinedSplit lists {len(listed):,} rows, not the {n_rows:,} here.")
     if table.unlabelled and isinstance(getattr(splitter, "cv", None), list):
         raise InputError(
             f"cv lists positions, but {table.unlabelled:,} row(s) without a class are dropped, "
@@ -62,44 +70,70 @@ def _for_labelled_rows(splitter: Any, table: Table) -> Any:
     return splitter
 
 
-def _checked(pairs: Iterable[Any], table: Table, name: str) -> Iterable[tuple[Rows | None, Rows]]:
-    rows = len(table.y)
-    for fold, sides in enumerate(pairs):
-        train, test = (np.arange(rows)[np.asarray(side)] if len(side) else side for side in sides)
-        if not (len(train) and len(test)):
-            raise InputError(f"In fold {fold}, {name} leaves no row to train on, or none to test.")
-        if len(both := test[np.isin(test, train)]):
-            raise InputError(
-                f"In fold {fold}, the sides of {name} overlap: {len(both):,} row(s) are both "
-                "trained on and tested."
-            )
-        if table.groups is not None and (split_up := shared_groups(table.groups, train, test)):
-            raise InputError(
-                f"In fold {fold}, {name} puts the group {split_up[0]!r} on both sides. Give cv a "
-                "number, or a splitter that heeds groups, such as GroupKFold."
-            )
-        yield None if np.array_equal(train, other_rows(test, rows)) else train, test
+def _checked_pairs(splitter: Any, name: str, table: Table, seed: int) -> list[Pair]:
+    X = table.values if table.origin == "array" else table.frame()
+    X = copy.deepcopy(X if table.given is None else table.given)
+    pairs = []
+    try:
+        with seeded_globally(seed), caught_warnings():
+            splits = splitter.split(X, table.y.copy(), copy.copy(table.groups))
+            for fold, (train, test) in enumerate(splits):
+                pairs.append(_checked_pair(train, test, table, name, fold))
+    except InputError:
+        raise
+    except Exception as error:  # from the splitter
+        message = f"{name} cannot split the data. {describe_error(error).rstrip('.')}."
+        if table.groups is None and _asks_for_groups(splitter):
+            message += " Give the data its groups."
+        raise InputError(message) from error
+    if not pairs:
+        raise InputError(f"{name} gives no split.")
+    return pairs
 
 
-def _looks_forward(pairs: list[tuple[Rows | None, Rows]], rows: int) -> bool:
+def _asks_for_groups(splitter: Any) -> bool:
+    if not hasattr(splitter, "get_metadata_routing"):
+        return False
+    return bool(splitter.get_metadata_routing().consumes("split", ["groups"]))
+
+
+def _checked_pair(train: Any, test: Any, table: Table, name: str, fold: int) -> Pair:
+    all_rows = np.arange(len(table.y))
+    # Indexing turns masks and negative positions into plain positions.
+    train = all_rows[np.asarray(train)] if len(train) else train
+    test = all_rows[np.asarray(test)] if len(test) else test
+    if not (len(train) and len(test)):
+        raise InputError(f"In fold {fold}, {name} leaves no row to train on, or none to test.")
+    n_shared = np.isin(test, train).sum()
+    if n_shared:
+        raise InputError(
+            f"In fold {fold}, the training and test rows of {name} overlap: {n_shared:,} row(s) "
+            "are both trained on and tested."
+        )
+    divided = [] if table.groups is None else shared_groups(table.groups, train, test)
+    if divided:
+        raise InputError(
+            f"In fold {fold}, {name} puts the group {divided[0]!r} on both sides. Give cv a "
+            "number, or a splitter that heeds groups, such as GroupKFold."
+        )
+    if np.array_equal(train, other_rows(test, len(all_rows))):
+        return None, test
+    return train, test
+
+
+def _trains_on_earlier_rows(pairs: list[Pair], n_rows: int) -> bool:
     """Say whether each of several splits tests only rows that follow its training rows."""
-    return len(pairs) > 1 and all(
-        (other_rows(test, rows) if train is None else train).max() < test.min()
-        for train, test in pairs
-    )
+    for train, test in pairs:
+        training_rows = other_rows(test, n_rows) if train is None else train
+        if training_rows.max() >= test.min():
+            return False
+    return len(pairs) > 1
 
 
-def _scheme(splitter: Any, pairs: list[tuple[Rows | None, Rows]], rows: int, fresh: bool) -> str:
-    """By what the splits are, since a user's splitter may be anything."""
+def _is_partition(pairs: list[Pair], n_rows: int) -> bool:
+    uses_all_rows = all(train is None or len(train) + len(test) == n_rows for train, test in pairs)
     tested = np.concatenate([test for _, test in pairs])
-    uses_all = all(train is None or len(train) + len(test) == rows for train, test in pairs)
-    rounds = tested.reshape(-1, rows) if len(tested) % rows == 0 else None
-    if uses_all and rounds is not None and (np.sort(rounds) == np.arange(rows)).all():
-        if len(pairs) == len(tested) == rows:
-            return schemes.LEAVE_ONE_OUT
-        return schemes.K_FOLD if fresh else schemes.SAME_K_FOLD
-    if len(pairs) == 1 and not fresh:
-        return schemes.TEST_SET
-    if any(kind.__name__ == "BaseShuffleSplit" for kind in type(splitter).__mro__):
-        return schemes.HOLD_OUT if fresh else schemes.SAME_HOLD_OUTS
-    return schemes.OTHER
+    if not uses_all_rows or len(tested) % n_rows:
+        return False
+    rounds = tested.reshape(-1, n_rows)
+    return bool((np.sort(rounds) == np.arange(n_rows)).all())

@@ -3,7 +3,6 @@
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,9 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..labels import CHOSEN, FOLD, NEEDS, RESERVED, SCHEME, TIMES
-from ..resampling.schemes import HOLD_OUT, IF_RESHUFFLED, OTHER, TEST_SET
+from ..resampling.schemes import scheme_named
+from ..resampling.schemes.base import Scheme
+from ..resampling.schemes.hold_out import HoldOut
 from .cells import OK, STATES, Cells
 from .definition import Definition
 from .manifest import Manifest
@@ -22,127 +23,157 @@ OF_CROSS_VALIDATION = "fold of cross-validation"
 
 
 class Sampling:
-    """What the statistics must know of each data point: are its rows fixed, and how many tested?"""
+    """What the statistics must know of each data point, as its records show it."""
 
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
-        of_data = {"dataset"} | {name for name, each in definition.grid.items() if each.datasets}
-        self._labels = {k: labels for k, labels in definition.dimensions.items() if k in of_data}
+        of_data = {name for name, dimension in definition.grid.items() if dimension.datasets}
+        self._dimensions = {
+            name: labels
+            for name, labels in definition.dimensions.items()
+            if name == "dataset" or name in of_data
+        }
         self._points: dict[tuple[Any, ...], _Draws] = defaultdict(_Draws)
 
     def add(self, record: Record) -> None:
+        point = tuple(map(record.at.get, self._dimensions))
         fold = record.at[FOLD] if self._definition.folds else 0
-        self._points[tuple(map(record.at.get, self._labels))].add(record, fold)
+        self._points[point].add(record, fold)
 
     def coordinates(self) -> dict[str, Any]:
-        """As coordinates, they survive `.sel`."""
-        names, shape = list(self._labels), [len(labels) for labels in self._labels.values()]
-        positions = [{label: i for i, label in enumerate(each)} for each in self._labels.values()]
-        fixed, share = np.zeros(shape, bool), np.full(shape, np.nan)
-        scheme = np.full(shape, HOLD_OUT, object)
+        """Give `fixed_data`, `test_share` and any schemes, as coordinates that survive `.sel`."""
+        names = list(self._dimensions)
+        shape = [len(labels) for labels in self._dimensions.values()]
+        is_fixed = np.zeros(shape, bool)
+        test_share = np.full(shape, np.nan)
+        scheme = np.full(shape, HoldOut.name, object)
         for point, draws in self._points.items():
             index = tuple(
-                p.get(label, slice(None)) for p, label in zip(positions, point, strict=True)
+                slice(None) if label is None else labels.index(label)
+                for label, labels in zip(point, self._dimensions.values(), strict=True)
             )
-            known = self._definition.data[point[0] if "dataset" in names else ""].fixed
-            fixed[index] = is_fixed = known or draws.repeats_itself
-            share[index], scheme[index] = draws.test_share, draws.scheme(is_fixed)
-        further = {SCHEME: (names, scheme)} if (scheme != HOLD_OUT).any() else {}
-        return {"fixed_data": (names, fixed), "test_share": (names, share), **further}
+            entry = self._definition.data[point[0] if "dataset" in names else ""]
+            has_fixed_rows = entry.fixed or draws.repeats_itself
+            is_fixed[index] = has_fixed_rows
+            test_share[index] = draws.test_share
+            scheme[index] = draws.scheme_name(has_fixed_rows)
+        coordinates = {"fixed_data": (names, is_fixed), "test_share": (names, test_share)}
+        if (scheme != HoldOut.name).any():
+            coordinates[SCHEME] = (names, scheme)
+        return coordinates
 
 
 class _Draws:
     """Whether the repetitions at one data point all drew the same rows, and how they were split."""
 
     def __init__(self) -> None:
-        self._repetitions: set[int] = set()  # two of each suffice
+        self._repetitions: set[int] = set()  # two of these suffice, and two checksums
         self._checksums: set[int] = set()
-        self._shares: dict[int, tuple[int, float]] = {}  # by fold, in its lowest repetition
-        self._scheme = HOLD_OUT
-        self._test_rows: dict[int, tuple[int, ...]] = {}  # by fold
-        self._reshuffled = self._reordered = False
+        self._scheme: Scheme = HoldOut()
+        # By fold. A share is that of the lowest repetition, whichever finished first.
+        self._lowest_repetitions: dict[int, int] = {}
+        self._test_shares: dict[int, float] = {}
+        self._test_rows: dict[int, tuple[int, ...]] = {}
+        self._test_rows_differ = False
+        self._test_order_differs = False
 
     def add(self, record: Record, fold: int) -> None:
-        repetition, self._scheme = record.at["repetition"], record.scheme
+        repetition = record.at["repetition"]
+        self._scheme = scheme_named(record.scheme)
         if len(self._repetitions) < 2:
             self._repetitions.add(repetition)
         if len(self._checksums) < 2:
             self._checksums.add(record.checksum)
-        if repetition <= self._shares.get(fold, (repetition,))[0]:
-            self._shares[fold] = repetition, record.test_share
+        if repetition <= self._lowest_repetitions.get(fold, repetition):
+            self._lowest_repetitions[fold] = repetition
+            self._test_shares[fold] = record.test_share
         if record.test_rows:
             as_set, in_order = self._test_rows.setdefault(fold, record.test_rows)
-            self._reshuffled |= as_set != record.test_rows[0]
-            self._reordered |= in_order != record.test_rows[1]
+            self._test_rows_differ |= as_set != record.test_rows[0]
+            self._test_order_differs |= in_order != record.test_rows[1]
 
-    def scheme(self, is_fixed: bool) -> str:
-        """A splitter or a data function may shuffle without saying so."""
-        if is_fixed and self._reshuffled:
-            return IF_RESHUFFLED.get(self._scheme, self._scheme)
-        unpairable = is_fixed and self._reordered and self._scheme == TEST_SET
-        return OTHER if unpairable else self._scheme
+    def scheme_name(self, has_fixed_rows: bool) -> str:
+        """Name the scheme as it proved to be. A splitter or a data function may shuffle unseen."""
+        scheme = self._scheme
+        if has_fixed_rows and self._test_rows_differ:
+            return scheme.if_reshuffled or scheme.name
+        if has_fixed_rows and self._test_order_differs and scheme.has_one_test_set:
+            return Scheme.name  # its rows cannot be paired across repetitions
+        return scheme.name
 
     @property
     def test_share(self) -> float:
-        return math.fsum(share for _, share in self._shares.values()) / len(self._shares)
+        return math.fsum(self._test_shares.values()) / len(self._test_shares)
 
     @property
     def repeats_itself(self) -> bool:
-        """A test set that recurs counts too: new training rows do not average its chance out."""
-        same_test_set = self._scheme == TEST_SET and not self._reshuffled
+        """Whether all repetitions drew the same rows, or at least the same test set."""
+        # New training rows do not average out the chance in a test set that recurs.
+        same_test_set = self._scheme.has_one_test_set and not self._test_rows_differ
         return len(self._repetitions) > 1 and (len(self._checksums) == 1 or same_test_set)
 
 
 def to_dataset(
     cells: Cells, sampling: Sampling, manifest: Manifest, sketches: list[dict[str, Any]]
 ) -> xr.Dataset:
-    names, ok = list(cells.dimensions), cells.status == OK
-    variables = {name: (names, np.where(ok, values, np.nan)) for name, values in _variables(cells)}
-    coordinates = coordinates_of(cells) | (sampled := sampling.coordinates())
-    if cells.chosen.any() and CHOSEN not in (*names, *variables):
-        coordinates[CHOSEN] = names, np.where(ok, cells.chosen, "")
-    dataset = xr.Dataset(
-        {**variables, "status": (names, np.array(STATES, object)[cells.status])},
-        coordinates,
-        {
-            "format_version": manifest.format_version,
-            "study": json.dumps(manifest.study.to_json()),
-            "versions": json.dumps(manifest.versions()),
-            "sketches": json.dumps(sketches, separators=(",", ":")),
-            **({NEEDS: SCHEME} if SCHEME in sampled else {}),
-        },
-    )
-    return with_split_ids(dataset, cells.definition)
+    """Make the Dataset that users get. Only finished cells have values."""
+    dimensions = list(cells.dimensions)
+    is_ok = cells.status == OK
+    variables = {
+        name: (dimensions, np.where(is_ok, values, np.nan))
+        for name, values in _variables(cells).items()
+    }
+    variables["status"] = (dimensions, np.array(STATES, object)[cells.status])
+    of_sampling = sampling.coordinates()
+    coordinates = coordinates_of(cells) | of_sampling
+    if cells.chosen.any() and CHOSEN not in (*dimensions, *variables):
+        coordinates[CHOSEN] = (dimensions, np.where(is_ok, cells.chosen, ""))
+    attributes = {
+        "format_version": manifest.format_version,
+        "study": json.dumps(manifest.study.to_json()),
+        "versions": json.dumps(manifest.versions()),
+        "sketches": json.dumps(sketches, separators=(",", ":")),
+    }
+    if SCHEME in of_sampling:
+        attributes[NEEDS] = SCHEME
+    return with_split_ids(xr.Dataset(variables, coordinates, attributes), cells.definition)
 
 
-def _variables(cells: Cells) -> Iterator[tuple[str, NDArray[np.float64]]]:
-    """The plain metrics, the keys of those that return a dict, and the times."""
+def _variables(cells: Cells) -> dict[str, NDArray[np.float64]]:
+    """Name the values: the plain metrics, the keys of those that return a dict, and the times."""
     keyed = sorted(name for name in cells.values if name != metric_of(name))
-    with_keys, keys = set(map(metric_of, keyed)), Counter(each.partition(".")[2] for each in keyed)
-    plain = [k for k in cells.scored if k not in with_keys or not np.isnan(cells.values[k]).all()]
-    taken = {*RESERVED, *cells.dimensions, *plain}
-
-    def variable_name(name: str) -> str:
+    dict_metrics = set(map(metric_of, keyed))
+    variables = {
+        name: cells.values[name]
+        for name in cells.scored
+        if name not in dict_metrics or not np.isnan(cells.values[name]).all()
+    }
+    taken = {*RESERVED, *cells.dimensions, *variables}
+    key_counts = Counter(name.partition(".")[2] for name in keyed)
+    for name in keyed:
         metric, _, key = name.partition(".")
-        if keys[key] == 1 and key not in (*taken, *TIMES, SCHEME, CHOSEN):
-            return key
-        return name if f"{metric}_{key}" in (*taken, *keys) else f"{metric}_{key}"
-
-    yield from ((name, cells.values[name]) for name in plain)
-    yield from ((variable_name(name), cells.values[name]) for name in keyed)
-    yield from ((name, values) for name, values in cells.times.items() if name not in taken)
+        if key_counts[key] == 1 and key not in (*taken, *TIMES, SCHEME, CHOSEN):
+            variables[key] = cells.values[name]
+        elif f"{metric}_{key}" not in (*taken, *key_counts):
+            variables[f"{metric}_{key}"] = cells.values[name]
+        else:
+            variables[name] = cells.values[name]
+    return variables | {name: times for name, times in cells.times.items() if name not in taken}
 
 
 def coordinates_of(cells: Cells) -> dict[str, Any]:
-    """The attribute tells the folds from a dimension of the grid that has their name."""
-    coordinates: dict[str, Any] = {k: _coordinate(labels) for k, labels in cells.dimensions.items()}
+    """Give the labels along each dimension."""
+    coordinates: dict[str, Any] = {
+        name: _as_array(labels) for name, labels in cells.dimensions.items()
+    }
     if cells.definition.folds:
         coordinates[FOLD] = FOLD, coordinates[FOLD], {"long_name": OF_CROSS_VALIDATION}
     return coordinates
 
 
-def _coordinate(labels: list[Any]) -> NDArray[Any]:
-    kinds = set(map(type, labels))
-    if kinds in ({bool}, {int}, {float}, {int, float}) and np.array(labels).dtype != object:
+def _as_array(labels: list[Any]) -> NDArray[Any]:
+    """Keep labels as numbers or truth values if all are, and else make them text."""
+    types = set(map(type, labels))
+    if types in ({bool}, {int}, {float}, {int, float}) and np.array(labels).dtype != object:
         return np.array(labels)
     return np.array([str(label) for label in labels], object)

@@ -1,4 +1,4 @@
-"""The result of one cell, as a line of a run folder."""
+"""The result of one cell, as a line of a run folder. docs/run-folder.md describes the fields."""
 
 import json
 import math
@@ -7,25 +7,30 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple, Self
 
-from ..resampling.schemes import HOLD_OUT
+from ..notices import CellNotice
+from ..resampling.schemes.hold_out import HoldOut
 
 
 class Origin(NamedTuple):
+    """Where a cell was computed."""
+
     host: str
     cpu: str
     job: str | None
 
 
 class Cost(NamedTuple):
+    """What a cell took to compute."""
+
     fit_seconds: float
     predict_seconds: float
     worker_seconds: float = 0.0  # its share of all that a worker spent on its unit
     megabytes: int = 0  # the worker's peak so far
-    wall_seconds: float = math.nan  # of fitting and predicting; format 2 has none
+    wall_seconds: float = math.nan  # of fitting and predicting
 
 
 class Kept(NamedTuple):
-    """Where a cell's prediction lies, and what its numbers stand for."""
+    """Where a cell's prediction is stored, and what its numbers stand for."""
 
     session: int
     offset: int
@@ -36,23 +41,24 @@ class Kept(NamedTuple):
 
 
 class Record(NamedTuple):
-    """`at` names only the dimensions that reach the method.
+    """The result of one cell.
 
     A failed cell has just an `error`. An `added` record has just further values for finished cells.
     """
 
-    at: dict[str, Any]
+    at: dict[str, Any]  # the cell's labels, along only the dimensions that reach its method
     values: Mapping[str, float] = {}
     error: str | None = None
     checksum: int = 0  # of the rows that a data function drew
     test_share: float = math.nan
     predicted: int | None = None  # a checksum of the predicted classes
     origin: Origin = Origin("", "", None)
-    warnings: tuple[str, ...] = ()
-    scheme: str = HOLD_OUT
+    warnings: tuple[str, ...] = ()  # as the method, the metrics and the data function raised them
+    notices: tuple[CellNotice, ...] = ()
+    scheme: str = HoldOut.name
     test_rows: tuple[int, ...] = ()  # where they may recur: checksums of their set and their order
     cost: Cost | None = None
-    chosen: Mapping[str, Any] = {}  # by a search
+    chosen: Mapping[str, Any] = {}  # the parameters that a search chose
     kept: Kept | None = None
     added: bool = False
     prediction: bytes | None = None  # on its way from a worker to the place that `kept` will name
@@ -66,6 +72,7 @@ class Record(NamedTuple):
         return str(self.at.get("dataset", ""))
 
     def to_line(self) -> str:
+        """Write the record as one line of JSON, which ends with its checksum."""
         line: dict[str, Any] = {"at": self.at}
         values = {name: _to_json(value) for name, value in self.values.items()}
         if self.error is not None:
@@ -73,35 +80,37 @@ class Record(NamedTuple):
         elif self.added:
             line["added"] = values
         else:
-            line |= {"values": values, "checksum": self.checksum, "test_share": self.test_share}
-            line |= {"predicted": self.predicted, **self.origin._asdict()}
-        scheme = self.scheme != HOLD_OUT and self.scheme
-        optional = zip(
-            _OPTIONAL,
-            (self.warnings, scheme, self.test_rows, self.cost, self.chosen, self.kept),
-            strict=True,
-        )
-        return _with_checksum(line | {name: value for name, value in optional if value})
+            line["values"] = values
+            line["checksum"] = self.checksum
+            line["test_share"] = self.test_share
+            line["predicted"] = self.predicted
+            line.update(self.origin._asdict())
+        for name in _OPTIONAL:
+            value = getattr(self, name)
+            if value != self._field_defaults[name]:
+                line[name] = value
+        return _with_checksum(line)
 
     @classmethod
     def from_line(cls, text: bytes) -> Self:
-        """Raises ValueError if the line is torn, damaged, or no record."""
+        """Read a line. Raise ValueError if it is torn, damaged, or no record."""
         try:
-            record = cls._from_json(line := _decode(text.decode()))
+            line = _decode(text.decode())
+            record = cls._from_json(line)
             if "crc" in line:
-                sound = line["crc"] == zlib.crc32(text[: text.rindex(b',"crc":')])
+                is_sound = line["crc"] == zlib.crc32(text[: text.rindex(b',"crc":')])
             else:
-                sound = line.keys() <= _FIELDS and record.is_plausible()
+                is_sound = line.keys() <= _FIELDS and record.is_plausible()
         except (AttributeError, LookupError, RecursionError, TypeError) as error:
             raise ValueError("The line is no record.") from error
-        if not sound:
+        if not is_sound:
             raise ValueError("The record is damaged.")
         return record
 
     def is_plausible(self) -> bool:
-        """All that can be asked of a record from before there were checksums."""
-        labels = all(isinstance(each, str | int | float) for each in self.at.values())
-        if not (labels and {"classifier", "repetition"} <= self.at.keys()):
+        """Check what can be checked of a line that has no checksum."""
+        has_labels = all(isinstance(label, str | int | float) for label in self.at.values())
+        if not (has_labels and {"classifier", "repetition"} <= self.at.keys()):
             return False
         if self.error is not None or self.added:
             return isinstance(self.error, str | None)
@@ -111,34 +120,32 @@ class Record(NamedTuple):
     def _from_json(cls, line: dict[str, Any]) -> Self:
         if "error" in line:
             return cls(line["at"], error=line["error"])
-        warnings, cost, kept = tuple(line.get("warnings", ())), line.get("cost"), line.get("kept")
-        stored = line["added" if "added" in line else "values"]
-        values = {
-            name: math.nan if value is None else float(value) for name, value in stored.items()
-        }
+        warnings = tuple(line.get("warnings", ()))
         if "added" in line:
-            return cls(line["at"], values, warnings=warnings, added=True)
+            return cls(line["at"], _read_values(line["added"]), warnings=warnings, added=True)
         return cls(
             line["at"],
-            values,
-            None,
-            line["checksum"],
-            line["test_share"],
-            line.get("predicted"),
-            Origin(line["host"], line["cpu"], line["job"]),
-            warnings,
-            line.get("scheme", HOLD_OUT),
-            tuple(line.get("test_rows", ())),
-            cost and Cost(*cost),
-            line.get("chosen", {}),
-            kept and Kept(*kept[:4], tuple(kept[4]), *kept[5:]),  # type: ignore[call-arg]
+            _read_values(line["values"]),
+            checksum=line["checksum"],
+            test_share=line["test_share"],
+            predicted=line.get("predicted"),
+            origin=Origin(line["host"], line["cpu"], line["job"]),
+            warnings=warnings,
+            notices=tuple(map(CellNotice, line.get("notices", ()))),
+            scheme=line.get("scheme", HoldOut.name),
+            test_rows=tuple(line.get("test_rows", ())),
+            cost=Cost(*line["cost"]) if "cost" in line else None,
+            chosen=line.get("chosen", {}),
+            kept=_read_kept(line["kept"]) if "kept" in line else None,
         )
 
 
-_OPTIONAL = ("warnings", "scheme", "test_rows", "cost", "chosen", "kept")
+# A line has these only where they differ from the record's default.
+_OPTIONAL = ("warnings", "notices", "scheme", "test_rows", "cost", "chosen", "kept")
 _OUTCOMES = ("error", "added", "values", "checksum", "test_share", "predicted")
 _FIELDS = {"at", *_OUTCOMES, *Origin._fields, *_OPTIONAL}
-_encode, _decode = json.JSONEncoder(separators=(",", ":")).encode, json.JSONDecoder().decode
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+_decode = json.JSONDecoder().decode
 
 
 def _with_checksum(line: dict[str, Any]) -> str:
@@ -155,10 +162,21 @@ def with_kept(text: bytes, kept: Kept) -> bytes:
 
 @cache
 def metric_of(name: str) -> str:
-    """The metric behind a value. Those of a metric that returns a dict are named `metric.key`."""
+    """Give the metric behind a value. A metric that returns a dict has values `metric.key`."""
     return name.partition(".")[0]
 
 
 def _to_json(value: float) -> float | str | None:
-    """JSON has no infinity and no NaN."""
-    return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    """Write NaN as null and infinity as text, since JSON has neither."""
+    if math.isfinite(value):
+        return value
+    return None if math.isnan(value) else str(value)
+
+
+def _read_values(stored: dict[str, Any]) -> dict[str, float]:
+    return {name: math.nan if value is None else float(value) for name, value in stored.items()}
+
+
+def _read_kept(stored: list[Any]) -> Kept:
+    session, offset, size, crc, classes, seed = stored
+    return Kept(session, offset, size, crc, tuple(classes), seed)

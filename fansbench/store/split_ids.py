@@ -14,7 +14,7 @@ import numpy as np
 import xarray as xr
 
 from ..labels import NEEDS, SCHEME, SPLIT_ID
-from ..resampling.schemes import TEST_SET
+from ..resampling.schemes import all_schemes
 from .definition import DataEntry, Definition
 
 _DIGEST_BYTES = 6  # few enough for a float, which an outer join can pad with NaN
@@ -48,7 +48,8 @@ def _has_test_set(dataset: xr.Dataset, sizes: dict[str, int]) -> list[bool]:
     """Say for each point of the data, in flat order, whether it is tested on one fixed set."""
     is_test_set = xr.Variable((), False)
     if SCHEME in dataset.coords and set(dataset[SCHEME].dims) <= set(sizes):
-        is_test_set = dataset[SCHEME].variable == TEST_SET
+        names = [name for name, scheme in all_schemes().items() if scheme.has_one_test_set]
+        is_test_set = dataset[SCHEME].isin(names).variable
     return list(is_test_set.set_dims(sizes).values.flat)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fansbench.resampling.resampling import hold_out
+from fansbench.resampling.schemes.hold_out import hold_out
 
 
 @pytest.mark.parametrize("stratify", [True, False])

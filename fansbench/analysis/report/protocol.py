@@ -1,133 +1,167 @@
-"""The paragraph for a paper's methods section."""
+"""Writes the paragraph for a paper's methods section."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ...labels import CHOSEN, FOLD, NO_CHANCE, SCHEME, list_some
-from ...resampling import schemes
-from ...store.definition import DataEntry
-from ...store.manifest import Manifest
+from ...labels import CHOSEN, FOLD, list_some
+from ...notices import CellNotice
+from ...resampling.schemes import scheme_named
+from ...resampling.schemes.base import SplitOptions
+from ...store.definition import Definition
 from ...store.results import Results
 from ..sketch import sketches_of
-from ..stats import statistics
 from ..stats.scores import Scores
+from ..stats.statistics import has_folds, scheme_names
 from .answer import counted, joined
 
 _PACKAGES = ("scikit-learn", "numpy", "scipy", "numba", "pandas")
+_FILE_OPTIONS = {
+    "min_class_rows": "Classes of under {:,} rows were dropped",
+    "max_rows": "Any data of over {:,} rows was cut to a stratified sample of that size",
+}
+# By a fact of the data: the forms of input that change it, and how.
+_ENCODINGS = {
+    "missing numbers": (("filled", "encoded"), "missing numbers were filled with the median"),
+    "categorical": (("gaps", "encoded"), "categories were encoded as indicators"),
+}
 
 
 def paragraph(dataset: xr.Dataset, results: Results, metric: str, rankings: list[Scores]) -> str:
-    return " ".join(_sentences(dataset, results, metric, rankings))
+    """Describe how the selected results were made."""
+    manifest = results.manifest
+    study = manifest.study
+    methods = _scored_methods(dataset, metric)
+    data = dataset["dataset"].values.tolist() if "dataset" in dataset.dims else [""]
 
-
-def _sentences(
-    dataset: xr.Dataset, results: Results, metric: str, rankings: list[Scores]
-) -> Iterator[str]:
-    manifest, scored = results.manifest, dataset[metric].notnull().any(dataset[metric].dims[1:])
-    study, methods = manifest.study, dataset["classifier"].values[scored | ~scored.any()].tolist()
-    labels = dataset["dataset"].values.tolist() if "dataset" in dataset.dims else [""]
-    data = {label: study.data[label] for label in labels}
-    grid = [f"{k} = {', '.join(map(str, dataset[k].values))}" for k in study.grid]
-    yield (
-        f"We {'compared' if len(methods) > 1 else 'evaluated'} {joined(methods)} by {metric} on "
-        f"{counted(len(data), 'data set')}{f' at {joined(grid)}' if grid else ''}."
-    )
-    yield from _preparation(data, dataset)
-    yield from _resampling(dataset, data, study.train_fraction)
-    if statistics.has_folds(dataset) and dataset.sizes[FOLD] < study.folds:
-        yield f"Of the folds, only these are reported: {joined(dataset[FOLD].values.tolist())}."
-    if target := manifest.latest_run.until_se:
-        yield f"Repetitions stopped early once each accuracy had a standard error of {target:g}."
-    yield f"All methods had the same splits, which the seed {study.seed} decides."
-    if CHOSEN in dataset.coords and CHOSEN not in dataset.dims:
-        chosen = dataset[CHOSEN] != ""
-        if tuned := chosen["classifier"].values[chosen.any(chosen.dims[1:])].tolist():
-            yield f"Parameters of {joined(tuned)} were chosen by a search within each training set."
-    yield from _encoding(dataset, manifest, methods)
-    if any(NO_CHANCE in line for line in results.incidents.warnings()):
-        yield "A class got probability 0 where a method was fitted without any of its rows."
-    if rankings:
-        fewest = min(len(each.values) for each in rankings)
-        where = "each data set" if fewest == len(data) else f"{fewest} of the data sets"
-        yield (
-            f"Methods were ranked by their means on {where}, with ties sharing their ranks, "
-            "and compared by Friedman's test (Demšar, 2006) and, in pairs, by Wilcoxon's "
-            "signed-rank test with Holm's adjustment at the 5% level (Benavoli, Corani and "
-            "Mangili, 2016)."
+    sentences = [_opening(dataset, study, methods, metric, len(data))]
+    sentences += _preparation(dataset, study, data)
+    sentences += _resampling(dataset, study, data)
+    until_se = manifest.latest_run.until_se
+    if until_se:
+        sentences.append(
+            f"Repetitions stopped early once each accuracy had a standard error of {until_se:g}."
         )
-    versions = manifest.versions()
-    packages = joined([f"{name} {versions[name]}" for name in _PACKAGES if name in versions])
-    yield "We used fansbench {fansbench} on Python {python}, with {}.".format(packages, **versions)
+    sentences.append(f"All methods had the same splits, which the seed {study.seed} decides.")
+    sentences += _tuning(dataset)
+    sentences += _encoding(dataset, study, methods)
+    if CellNotice.UNSEEN_CLASS in results.incidents.notices():
+        sentences.append(
+            "A class got probability 0 where a method was fitted without any of its rows."
+        )
+    if rankings:
+        sentences.append(_ranking(rankings, len(data)))
+    sentences.append(_software(manifest.versions()))
+    return " ".join(sentences)
 
 
-def _named(labels: list[str], everything: int) -> str:
-    return "" if len(labels) == everything else f" for {list_some(labels)}"
+def _scored_methods(dataset: xr.Dataset, metric: str) -> list[str]:
+    """List the methods that have the metric, or all of them if none has."""
+    has_metric = dataset[metric].notnull().any(dataset[metric].dims[1:])
+    return list(dataset["classifier"].values[has_metric | ~has_metric.any()].tolist())
 
 
-def _preparation(data: dict[str, DataEntry], dataset: xr.Dataset) -> Iterator[str]:
-    wordings = {
-        "min_class_rows": "Classes of under {:,} rows were dropped",
-        "max_rows": "Any data of over {:,} rows was cut to a stratified sample of that size",
-    }
-    for option, wording in wordings.items():
-        users = defaultdict(list)
-        for label, entry in data.items():
-            if isinstance(entry.written, dict) and entry.written.get(option):
-                users[entry.written[option]].append(label)
-        yield from (f"{wording.format(k)}{_named(v, len(data))}." for k, v in users.items())
-    if drawn := [label for label, entry in data.items() if not entry.fixed]:
-        yield f"The data was drawn anew in each repetition{_named(drawn, len(data))}."
-    sketches = (each for each in sketches_of(dataset) if each.get("facts", {}).get("groups"))
-    if grouped := list({each["at"].get("dataset", ""): None for each in sketches}):
-        yield f"Each group of rows stayed on one side of every split{_named(grouped, len(data))}."
+def _opening(
+    dataset: xr.Dataset, study: Definition, methods: list[str], metric: str, n_datasets: int
+) -> str:
+    verb = "compared" if len(methods) > 1 else "evaluated"
+    grid = [f"{name} = {', '.join(map(str, dataset[name].values))}" for name in study.grid]
+    at_grid = f" at {joined(grid)}" if grid else ""
+    return f"We {verb} {joined(methods)} by {metric} on {counted(n_datasets, 'data set')}{at_grid}."
 
 
-def _resampling(dataset: xr.Dataset, data: dict[str, DataEntry], fraction: Any) -> Iterator[str]:
-    users = defaultdict(list)
-    for label, entry in data.items():
-        scheme = dataset[SCHEME] if SCHEME in dataset.coords else xr.DataArray(schemes.HOLD_OUT)
-        scheme = scheme.sel(dataset=label) if "dataset" in scheme.dims else scheme
-        users[_splits(entry, str(np.ravel(scheme)[0]), fraction)].append(label)
-    kinds = ", and by ".join(f"{k}{_named(labels, len(data))}" for k, labels in users.items())
-    yield f"Each method was assessed by {kinds}."
-    if has_folds := statistics.has_folds(dataset):
+def _for_some(labels: list[str], data: list[str]) -> str:
+    """Name the data sets that a sentence is about, unless it is about all."""
+    return "" if len(labels) == len(data) else f" for {list_some(labels)}"
+
+
+def _preparation(dataset: xr.Dataset, study: Definition, data: list[str]) -> Iterator[str]:
+    for option, wording in _FILE_OPTIONS.items():
+        labels_by_value = defaultdict(list)
+        for label in data:
+            written = study.data[label].written
+            if isinstance(written, dict) and written.get(option):
+                labels_by_value[written[option]].append(label)
+        for value, labels in labels_by_value.items():
+            yield f"{wording.format(value)}{_for_some(labels, data)}."
+    drawn = [label for label in data if not study.data[label].fixed]
+    if drawn:
+        yield f"The data was drawn anew in each repetition{_for_some(drawn, data)}."
+    grouped = _datasets_with(dataset, "groups")
+    if grouped:
+        yield f"Each group of rows stayed on one side of every split{_for_some(grouped, data)}."
+
+
+def _datasets_with(dataset: xr.Dataset, fact: str) -> list[str]:
+    sketches = [sketch for sketch in sketches_of(dataset) if sketch.get("facts", {}).get(fact)]
+    return list(dict.fromkeys(sketch["at"].get("dataset", "") for sketch in sketches))
+
+
+def _resampling(dataset: xr.Dataset, study: Definition, data: list[str]) -> Iterator[str]:
+    labels_by_wording = defaultdict(list)
+    for label in data:
+        names = scheme_names(dataset)
+        if "dataset" in names.dims:
+            names = names.sel(dataset=label)
+        entry = study.data[label]
+        options = SplitOptions(entry.cv, entry.stratify, study.train_fraction)
+        wording = scheme_named(str(np.ravel(names)[0])).describe(options)
+        labels_by_wording[wording].append(label)
+    ways = [wording + _for_some(labels, data) for wording, labels in labels_by_wording.items()]
+    yield f"Each method was assessed by {', and by '.join(ways)}."
+
+    is_done = dataset["status"] == "ok"
+    if has_folds(dataset):
+        is_done = is_done.any(FOLD)
         yield "Scores were averaged over the folds."
-    done = (dataset["status"] == "ok").any([FOLD] * has_folds).sum("repetition").values
-    if done.max() > 1:
-        times = dict.fromkeys(f"{each:,}" for each in (done[done > 0].min(), done.max()))
-        yield f"All of this was done {' to '.join(times)} times."
+    repetitions = is_done.sum("repetition").values
+    fewest = repetitions.min(where=repetitions > 0, initial=repetitions.max())
+    if fewest < repetitions.max():
+        yield f"All of this was done {fewest:,} to {repetitions.max():,} times."
+    elif fewest > 1:
+        yield f"All of this was done {fewest:,} times."
+    if has_folds(dataset) and dataset.sizes[FOLD] < study.folds:
+        yield f"Of the folds, only these are reported: {joined(dataset[FOLD].values.tolist())}."
 
 
-def _splits(entry: DataEntry, scheme: str, fraction: float | None) -> str:
-    stratified = "stratified " * entry.stratify
-    if scheme == schemes.LEAVE_ONE_OUT:
-        return "leave-one-out cross-validation"
-    if isinstance(entry.cv, int):
-        return f"{stratified}{entry.cv}-fold cross-validation"
-    if entry.cv is not None:
-        return f"cross-validation with {entry.cv}"
-    if scheme == schemes.TEST_SET:
-        return "a separate test set"
-    share = "" if fraction is None else f" that trains on {100 * fraction:g}% of the data"
-    return f"a {stratified}random hold-out{share}"
+def _tuning(dataset: xr.Dataset) -> Iterator[str]:
+    if CHOSEN not in dataset.coords or CHOSEN in dataset.dims:
+        return
+    has_chosen = dataset[CHOSEN] != ""
+    tuned = has_chosen["classifier"].values[has_chosen.any(has_chosen.dims[1:])].tolist()
+    if tuned:
+        yield f"Parameters of {joined(tuned)} were chosen by a search within each training set."
 
 
-def _encoding(dataset: xr.Dataset, manifest: Manifest, methods: list[str]) -> Iterator[str]:
-    done = {
-        "missing numbers": (("filled", "encoded"), "missing numbers were filled with the median"),
-        "categorical": (("gaps", "encoded"), "categories were encoded as indicators"),
-    }
-    for fact, (forms, wording) in done.items():
-        sketches = (each for each in sketches_of(dataset) if each.get("facts", {}).get(fact))
-        labels = {each["at"].get("dataset", "") for each in sketches}
-        inputs = {label: manifest.study.methods[label].inputs for label in methods}
-        changed = {
-            k: [each not in v or v[each].form in forms for each in labels]
-            for k, v in inputs.items()
-        }
-        if takers := [k + " (on some data)" * (not all(v)) for k, v in changed.items() if any(v)]:
-            yield f"For {joined(takers)}, {wording}, as learnt from each training set."
+def _encoding(dataset: xr.Dataset, study: Definition, methods: list[str]) -> Iterator[str]:
+    for fact, (forms, wording) in _ENCODINGS.items():
+        data = _datasets_with(dataset, fact)
+        affected = []
+        for method in methods:
+            inputs = study.methods[method].inputs
+            is_changed = [label not in inputs or inputs[label].form in forms for label in data]
+            if any(is_changed):
+                affected.append(method if all(is_changed) else f"{method} (on some data)")
+        if affected:
+            yield f"For {joined(affected)}, {wording}, as learnt from each training set."
+
+
+def _ranking(rankings: list[Scores], n_datasets: int) -> str:
+    fewest = min(len(scores.values) for scores in rankings)
+    where = "each data set" if fewest == n_datasets else f"{fewest} of the data sets"
+    return (
+        f"Methods were ranked by their means on {where}, with ties sharing their ranks, "
+        "and compared by Friedman's test (Demšar, 2006) and, in pairs, by Wilcoxon's "
+        "signed-rank test with Holm's adjustment at the 5% level (Benavoli, Corani and "
+        "Mangili, 2016)."
+    )
+
+
+def _software(versions: dict[str, str]) -> str:
+    packages = joined([f"{name} {versions[name]}" for name in _PACKAGES if name in versions])
+    return (
+        f"We used fansbench {versions['fansbench']} on Python {versions['python']}, "
+        f"with {packages}."
+    )

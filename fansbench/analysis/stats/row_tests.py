@@ -1,7 +1,7 @@
-"""The standard error of a difference on one test set, over its rows or its groups."""
+"""Tests a difference on one test set, over its rows or its groups."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,34 +15,67 @@ from ...metrics.lookup import STANDARD, interpret, sklearn_metric
 from ...metrics.metric import score_prediction
 from ...metrics.prediction import Tested
 from ...randomness import seeded_globally
+from ...resampling.schemes.base import NO_TEST, TTest
 from ..functions import METRICS
+from ..kept import PredictionsOf
 from .statistics import Doubles, data_label, study_of
 
 _RESAMPLES = 500
 
+Pair = tuple[Tested, Tested]  # the predictions of two methods in one repetition
 
-class Measure(NamedTuple):
+
+class _Scorer(NamedTuple):
     name: str
-    of: Callable[[Tested], Any]  # one value, or one for each row
-    by_row: bool
+    score: Callable[[Tested], Any]
+    by_row: bool  # `score` gives a value for each row, whose mean is the metric
 
 
-def find_metric(dataset: xr.Dataset, name: str, place: dict[str, Any]) -> Measure | None:
-    """None for a variable that is no function of the predictions."""
+def test_over_rows(
+    dataset: xr.Dataset,
+    predictions: PredictionsOf,
+    metric: str,
+    methods: list[str],
+    place: dict[str, Any],
+    by_repetition: Doubles,
+) -> TTest:
+    """Test two methods' differences at one point of the grid, from their predictions."""
+    finished = np.flatnonzero(~np.isnan(by_repetition))
+    differences = by_repetition[finished]
+    scorer = _find_scorer(dataset, metric, place)
+    if scorer is None:
+        return TTest(NO_TEST, math.nan, len(differences))
+    first, second = (predictions.at({"classifier": label, **place}) for label in methods)
+    pairs = [(_by_row_number(first[i][0]), _by_row_number(second[i][0])) for i in finished]
+    test = _test_on_predictions(scorer, pairs, differences)
+    if len(differences) == 1:
+        return test
+    variance_of_seeds = np.var(differences, ddof=1) / len(differences)
+    return test._replace(se=math.sqrt(test.se**2 + variance_of_seeds))
+
+
+def _by_row_number(tested: Tested) -> Tested:
+    return tested.take(np.argsort(tested.prediction.rows))
+
+
+def _find_scorer(dataset: xr.Dataset, name: str, place: dict[str, Any]) -> _Scorer | None:
+    """Find how a variable follows from the predictions, or give None if it does not."""
     if name in BY_ROW:
-        return Measure(name, lambda tested: BY_ROW[name](tested.y, tested.prediction), True)
-    study, label = study_of(dataset), data_label(dataset, place)
-    entry, positive = study.get("metrics", {}).get(name), None
+        return _Scorer(name, lambda tested: BY_ROW[name](tested.y, tested.prediction), True)
+    entry = study_of(dataset).get("metrics", {}).get(name)
+    positive = None
     if name in STANDARD:
         metric = STANDARD[name]
     elif not entry or entry.get("of_model"):
         return None
     else:
         metric = dataset.encoding.get(METRICS, {}).get(name) or _as_written(name, entry["written"])
-        positive = entry.get("positive", {}).get(label)
-    return Measure(
-        name, lambda tested: score_prediction({name: metric}, tested, positive)[name], False
-    )
+        positive = entry.get("positive", {}).get(data_label(dataset, place))
+
+    def score(tested: Tested) -> float:
+        return score_prediction({name: metric}, tested, positive)[name]
+
+    return _Scorer(name, score, False)
 
 
 def _as_written(name: str, written: str | None) -> Any:
@@ -56,50 +89,60 @@ def _as_written(name: str, written: str | None) -> Any:
     return interpret(known)[1]
 
 
-def row_error(
-    measure: Measure, pairs: list[tuple[Tested, Tested]], differences: Doubles
-) -> tuple[str, float, int]:
-    """The test's name, the error, and the number of rows or groups. `pairs` is by repetition."""
-    pairs = [
-        (a.take(np.argsort(a.prediction.rows)), b.take(np.argsort(b.prediction.rows)))
-        for a, b in pairs
-    ]
-    first = pairs[0][0]
-    if not all(np.array_equal(each.y, first.y) for pair in pairs for each in pair):
+def _test_on_predictions(scorer: _Scorer, pairs: list[Pair], stored: Doubles) -> TTest:
+    reference = pairs[0][0]
+    if not all(np.array_equal(tested.y, reference.y) for pair in pairs for tested in pair):
         raise InputError("These predictions are not all of the same test rows.")
-    units = np.unique(
-        np.arange(len(first.y)) if first.groups is None else first.groups, return_inverse=True
-    )[1]
-    n, over = int(units.max()) + 1, "rows" if first.groups is None else "groups"
+    # The independent units are the groups, or else the rows.
+    if reference.groups is None:
+        unit_name = "rows"
+        unit_of_row = np.arange(len(reference.y))
+    else:
+        unit_name = "groups"
+        unit_of_row = np.unique(reference.groups, return_inverse=True)[1]
+
     with seeded_globally(0), caught_warnings():
-        found = np.array([np.subtract(measure.of(a), measure.of(b), dtype=float) for a, b in pairs])
-        if not np.allclose(found.reshape(len(pairs), -1).mean(axis=1), differences, atol=1e-9):
+        differences = np.array([_difference(scorer, *pair) for pair in pairs])
+        means = differences.reshape(len(pairs), -1).mean(axis=1)
+        if not np.allclose(means, stored, atol=1e-9):
             raise InputError(
-                f"The kept predictions and this function do not give the stored {measure.name}."
+                f"The kept predictions and this function do not give the stored {scorer.name}."
             )
-        if measure.by_row:
-            d = found.mean(axis=0)
-            spread = math.sqrt(np.sum(np.bincount(units, d - d.mean()) ** 2)) / len(d)
+        if scorer.by_row:
+            name = f"paired t over {unit_name}"
+            spread = _cluster_robust_error(differences.mean(axis=0), unit_of_row)
         else:
-            spread = float(np.nanstd(list(_bootstrap(measure, pairs, found, units)), ddof=1))
-    name = f"paired {'t' if measure.by_row else 'bootstrap'} over {over}"
-    return name, spread * math.sqrt(n / (n - 1)) if n > 1 else math.nan, n
+            name = f"paired bootstrap over {unit_name}"
+            spread = _bootstrap_error(scorer, pairs, differences, unit_of_row)
+    n = int(unit_of_row.max()) + 1
+    se = spread * math.sqrt(n / (n - 1)) if n > 1 else math.nan
+    return TTest(name, se, n)
 
 
-def _bootstrap(
-    measure: Measure,
-    pairs: list[tuple[Tested, Tested]],
-    differences: Doubles,
-    units: NDArray[np.intp],
-) -> Iterator[float]:
-    """How far each resample's difference is from its own repetition's, which are taken in turn."""
-    rng, n = np.random.default_rng(0), units.max() + 1
-    for number in range(_RESAMPLES):
-        (a, b), whole = pairs[number % len(pairs)], differences[number % len(pairs)]
-        rows = np.repeat(
-            np.arange(len(units)), np.bincount(rng.integers(n, size=n), minlength=n)[units]
-        )
+def _difference(scorer: _Scorer, first: Tested, second: Tested) -> Any:
+    return np.subtract(scorer.score(first), scorer.score(second), dtype=float)
+
+
+def _cluster_robust_error(by_row: Doubles, unit_of_row: NDArray[np.intp]) -> float:
+    unit_sums = np.bincount(unit_of_row, by_row - by_row.mean())
+    return math.sqrt(np.sum(unit_sums**2)) / len(by_row)
+
+
+def _bootstrap_error(
+    scorer: _Scorer, pairs: list[Pair], differences: Doubles, unit_of_row: NDArray[np.intp]
+) -> float:
+    """Resample the units, taking the repetitions in turn, each around its own difference."""
+    rng = np.random.default_rng(0)
+    n_units = unit_of_row.max() + 1
+    deviations = []
+    for resample in range(_RESAMPLES):
+        repetition = resample % len(pairs)
+        first, second = pairs[repetition]
+        times_drawn = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
+        rows = np.repeat(np.arange(len(unit_of_row)), times_drawn[unit_of_row])
         try:
-            yield measure.of(a.take(rows)) - measure.of(b.take(rows)) - whole
+            difference = _difference(scorer, first.take(rows), second.take(rows))
         except (ValueError, ZeroDivisionError):  # as when the resample lacks a class
-            yield math.nan
+            difference = math.nan
+        deviations.append(difference - differences[repetition])
+    return float(np.nanstd(deviations, ddof=1))

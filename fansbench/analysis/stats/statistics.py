@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from ...errors import InputError, unknown
 from ...labels import FOLD, SCHEME, SPLIT_ID, list_some
-from ...resampling.schemes import HOLD_OUT, LEAVE_ONE_OUT
+from ...resampling.schemes import scheme_named
+from ...resampling.schemes.base import Scheme
+from ...resampling.schemes.hold_out import HoldOut
 from ...store.dataset import OF_CROSS_VALIDATION
 
 Doubles = NDArray[np.float64]
@@ -28,19 +30,20 @@ parsed = lru_cache(4)(json.loads)  # a report asks for each attribute hundreds o
 
 
 def varying(dataset: xr.Dataset) -> list[str]:
-    """The grid's dimensions that have more than one value."""
-    sizes, others = next(iter(dataset.data_vars.values())).sizes, split_dimensions(dataset)
-    return [str(n) for n, size in sizes.items() if size > 1 and n not in ("classifier", *others)]
+    """List the grid's dimensions that have more than one value."""
+    sizes = next(iter(dataset.data_vars.values())).sizes
+    not_of_grid = ("classifier", *split_dimensions(dataset))
+    return [str(name) for name, size in sizes.items() if size > 1 and name not in not_of_grid]
 
 
 def data_label(dataset: xr.Dataset, place: dict[str, Any]) -> str:
-    """That of the data set at a place, or "" for a lone one."""
+    """Give the label of the data set at a place, or "" if the study has only one."""
     selected = np.ravel(dataset["dataset"].values)[0] if "dataset" in dataset.coords else ""
     return str(place.get("dataset", selected))
 
 
 def is_averaged(dataset: xr.Dataset, metric: str) -> bool:
-    """As published figures are."""
+    """Say whether a metric has no repetitions, as published figures have none."""
     values = dataset.get(metric)
     return values is not None and "repetition" not in (*values.dims, *values.coords)
 
@@ -54,7 +57,8 @@ def split_dimensions(dataset: xr.Dataset) -> list[str]:
 
 
 def check_metric(dataset: xr.Dataset, metric: str) -> None:
-    if metric not in (metrics := [name for name in dataset.data_vars if name != "status"]):
+    metrics = [name for name in dataset.data_vars if name != "status"]
+    if metric not in metrics:
         raise InputError(f"{unknown('metric', metric, metrics)} `fansbench score` adds others.")
 
 
@@ -75,7 +79,7 @@ def check_same_rows(values: xr.DataArray) -> None:
 
 
 def by_split(dataset: xr.Dataset, metric: str) -> xr.DataArray:
-    """A metric with `classifier` first and `repetition` and any `fold` last, even after `.sel`.
+    """Give a metric with `classifier` first, and `repetition` and any `fold` last.
 
     A repetition with an unfinished fold is NaN, since its other folds would bias the mean.
     """
@@ -102,74 +106,90 @@ def _check_each_counts_once(values: xr.DataArray) -> None:
 
 
 def _arranged(dataset: xr.Dataset, values: xr.DataArray) -> xr.DataArray:
-    ends = [name for name in ("classifier", "repetition") if name not in values.dims]
-    if "repetition" in ends and "repetition" not in values.coords:
+    """Order the dimensions, and bring back those that `.sel` took away."""
+    if "repetition" not in (*values.dims, *values.coords):
         raise InputError(
             "These results have no 'repetition': select with .sel, but do not average."
         )
-    return values.expand_dims(ends).transpose("classifier", ..., *split_dimensions(dataset))
+    selected = [name for name in ("classifier", "repetition") if name not in values.dims]
+    return values.expand_dims(selected).transpose("classifier", ..., *split_dimensions(dataset))
 
 
 def values_of(dataset: xr.Dataset, metric: str) -> xr.DataArray:
-    """With `classifier` first and `repetition` last, each the mean of its folds."""
+    """Give a metric's mean over any folds, with `classifier` first and `repetition` last."""
     values = by_split(dataset, metric)
     return values.mean(FOLD) if has_folds(dataset) else values
 
 
 def as_rows(dataset: xr.Dataset, values: xr.DataArray) -> tuple[pd.Index, Doubles]:
-    """Repetitions by folds, for each combination of the other dimensions."""
+    """Reshape to rows by repetitions by folds, with a row for each point of the other dimensions."""
     names = [name for name in values.dims if name not in split_dimensions(dataset)]
     levels = [values[name].values for name in names]
-    if len(names) > 1:
+    index: pd.Index = pd.RangeIndex(1)
+    if len(names) == 1:
+        index = pd.Index(levels[0], name=names[0])
+    elif names:
         index = pd.MultiIndex.from_product(levels, names=names)
-    else:
-        index = pd.Index(levels[0], name=names[0]) if names else pd.RangeIndex(1)
     folds = dataset.sizes[FOLD] if has_folds(dataset) else 1
     return index, values.values.reshape(len(index), values.sizes["repetition"], folds)
 
 
-def of_each_row(dataset: xr.Dataset, values: xr.DataArray, name: str) -> NDArray[Any]:
-    """A coordinate of the data, for each of the rows that `as_rows` gives."""
-    first = values.isel(dict.fromkeys(split_dimensions(dataset), 0), drop=True)
-    known = name != SCHEME or (SCHEME in dataset.coords and SCHEME not in dataset.dims)
-    coordinate = dataset[name] if known else xr.DataArray(HOLD_OUT)
-    return np.ravel(coordinate.variable.set_dims(dict(first.sizes)).values)
+def of_each_row(
+    dataset: xr.Dataset, values: xr.DataArray, coordinate: xr.DataArray
+) -> NDArray[Any]:
+    """Give a coordinate's value in each of the rows that `as_rows` makes of `values`."""
+    first_split = values.isel(dict.fromkeys(split_dimensions(dataset), 0), drop=True)
+    return np.ravel(coordinate.variable.set_dims(dict(first_split.sizes)).values)
+
+
+def scheme_names(dataset: xr.Dataset) -> xr.DataArray:
+    """Give the coordinate of schemes, which a study of hold-outs alone leaves out."""
+    has_schemes = SCHEME in dataset.coords and SCHEME not in dataset.dims
+    return dataset[SCHEME] if has_schemes else xr.DataArray(HoldOut.name)
+
+
+def schemes_of_rows(dataset: xr.Dataset, values: xr.DataArray) -> list[Scheme]:
+    return [scheme_named(name) for name in of_each_row(dataset, values, scheme_names(dataset))]
 
 
 def summary(dataset: xr.Dataset, metric: str) -> pd.DataFrame:
-    index, rows = as_rows(dataset, values := by_split(dataset, metric))
+    """Summarise a metric over the repetitions, or over the folds where there is only one."""
+    values = by_split(dataset, metric)
+    index, rows = as_rows(dataset, values)
     # Rows may have no values, or infinite ones.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        frame = pd.DataFrame(np.nanmean(rows, axis=2), index)
-        n, sd = frame.count(axis=1), frame.std(axis=1)
-        se, median = sd / np.sqrt(n), frame.median(axis=1)
+        repetitions = pd.DataFrame(np.nanmean(rows, axis=2), index)
+        n = repetitions.count(axis=1)
+        mean = repetitions.mean(axis=1)
+        sd = repetitions.std(axis=1)
+        se = sd / np.sqrt(n)
+        median = repetitions.median(axis=1)
         if has_folds(dataset):
             folds = pd.DataFrame(rows.reshape(len(index), -1), index)
-            pooled = of_each_row(dataset, values, SCHEME) == LEAVE_ONE_OUT
-            spread = folds.std(axis=1).mask(pooled & (folds.nunique(axis=1) == 1))
-            sd, median = (
-                sd.mask(n == 1, spread),
-                median.mask((n == 1) & ~pooled, folds.median(axis=1)),
-            )
-        mean = frame.mean(axis=1)
+            is_pooled = np.array([s.pools_folds for s in schemes_of_rows(dataset, values)], bool)
+            # A pooled metric is only repeated along the folds, so it has no spread.
+            sd_of_folds = folds.std(axis=1).mask(is_pooled & (folds.nunique(axis=1) == 1))
+            sd = sd.mask(n == 1, sd_of_folds)
+            median = median.mask((n == 1) & ~is_pooled, folds.median(axis=1))
     return pd.DataFrame({"mean": mean, "sd": sd, "se": se, "median": median, "n": n})
 
 
 def count_not_finite(dataset: xr.Dataset, metric: str) -> int:
-    """Finished cells without a finite value, of the methods to which the metric applies."""
-    by_split(dataset, metric)
+    """Count the finished cells without a finite value, of the methods that have the metric."""
+    check_metric(dataset, metric)
     values = _arranged(dataset, dataset[metric])
     finished = dataset["status"] == "ok" if "status" in dataset else values.notnull()
-    applies = values.notnull().any(values.dims[1:])
-    return int((finished & applies & ~np.isfinite(values)).sum())
+    has_metric = values.notnull().any(values.dims[1:])
+    return int((finished & has_metric & ~np.isfinite(values)).sum())
 
 
 def places(index: pd.Index) -> Iterator[dict[str, Any]]:
-    for place in index:
-        labels = place if isinstance(index, pd.MultiIndex) else (place,)
-        yield {str(k): v for k, v in zip(index.names, labels, strict=True) if k}
+    """Give each entry of an index as a label for each dimension."""
+    for entry in index:
+        labels = entry if isinstance(index, pd.MultiIndex) else (entry,)
+        yield {str(name): label for name, label in zip(index.names, labels, strict=True) if name}
 
 
 def by_point(table: pd.DataFrame) -> Iterator[tuple[dict[str, Any], dict[Any, Any]]]:
-    """Each row of a summary or a comparison, after its place in the grid."""
+    """Give each row of a summary or a comparison, after its place in the grid."""
     return zip(places(table.index), table.to_dict("records"), strict=True)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...catch_warnings import caught_warnings
-from ...labels import NO_CHANCE, VARIABLES, to_label
+from ...labels import VARIABLES, to_label
 from ...methods.evaluation.choice import evaluation_for
 from ...methods.evaluation.protocol import Evaluated, Evaluation, Problem
 from ...methods.evaluation.timing import Clock, ProcessClock
@@ -22,7 +22,8 @@ from ...metrics.lookup import STANDARD
 from ...metrics.metric import score_model, score_prediction
 from ...metrics.prediction import Tested
 from ...randomness import seed_global_generators
-from ...resampling.schemes import IF_RESHUFFLED, LEAVE_ONE_OUT, TEST_SET
+from ...notices import CellNotice
+from ...resampling.schemes import scheme_named
 from ...store.predictions import pack_prediction
 from ...store.record import Cost, Record
 from ...study.design import Design
@@ -83,8 +84,9 @@ class CellComputer:
         estimator, sample = first.prepare(draw)
         estimators = [estimator, *(setting.estimator(draw) for setting in others)]
         all_classes, counts = draw.classes
-        needed = {LEAVE_ONE_OUT: True, TEST_SET: unit.keep != "none"}
-        keeps = needed.get(draw.splits.scheme, unit.keep == "all")
+        scheme = scheme_named(draw.splits.scheme)
+        is_wanted = unit.keep == "all" or (unit.keep == "test sets" and scheme.has_one_test_set)
+        keeps = is_wanted or scheme.pools_folds
         problem = Problem(
             estimators,
             sample,
@@ -121,7 +123,6 @@ class CellComputer:
             results = work.evaluation.combine(work.problem, [each.result for each in ordered])
         warned = caught.union(work.warnings, *(each.warnings for each in ordered))
         draw, records = work.draw, []
-        warned |= _unseen(draw)
         checksum, test_rows = _checksums(
             draw, isinstance(work.settings[0].data.source, FixedSource)
         )
@@ -140,6 +141,7 @@ class CellComputer:
                 predicted=result.prediction.checksum(),
                 origin=origin(),
                 warnings=tuple(sorted(caught | warned | result.warnings)),
+                notices=_notices(draw),
                 scheme=draw.splits.scheme,
                 test_rows=test_rows,
                 cost=Cost(
@@ -162,7 +164,7 @@ class CellComputer:
         values = {
             name: float(of(tested.y, tested.prediction).mean()) for name, of in BY_ROW.items()
         }
-        if draw.splits.scheme != LEAVE_ONE_OUT:  # whose driver scores all folds together
+        if not scheme_named(draw.splits.scheme).pools_folds:  # or the driver scores them
             positive = self._design.positive.get(setting.data.dataset)
             values |= score_prediction(self._of_prediction, tested, positive)
         values = {name: values[name] for name in VARIABLES if name in values} | values
@@ -208,18 +210,19 @@ def _tested(draw: Draw, result: Evaluated) -> Tested:
     return Tested(prediction, table.y[rows], groups, draw.random_state)
 
 
-def _unseen(draw: Draw) -> set[str]:
-    labels, counts = draw.classes
-    if counts.all() or not np.isin(labels[counts == 0], draw.table.y[draw.split.test]).any():
-        return set()
-    return {f"The test rows have a class that the training rows lack. It gets {NO_CHANCE}."}
+def _notices(draw: Draw) -> tuple[CellNotice, ...]:
+    labels, training_counts = draw.classes
+    unseen = labels[training_counts == 0]
+    if len(unseen) and np.isin(unseen, draw.table.y[draw.split.test]).any():
+        return (CellNotice.UNSEEN_CLASS,)
+    return ()
 
 
 def _checksums(draw: Draw, is_fixed: bool) -> tuple[int, tuple[int, ...]]:
     """Of the table, and of test rows that may recur: as a set, and in their order."""
     rows = np.arange(len(draw.table.y)) if is_fixed else draw.table.row_checksums()
     checksum = 0 if is_fixed else int(rows.sum()) % 2**32
-    if draw.splits.scheme not in IF_RESHUFFLED:
+    if scheme_named(draw.splits.scheme).if_reshuffled is None:
         return checksum, ()
     tested = rows[np.sort(draw.split.test)].astype("<i8")
     return checksum, (zlib.crc32(np.sort(tested).tobytes()), zlib.crc32(tested.tobytes()))
