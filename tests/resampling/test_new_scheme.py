@@ -20,11 +20,11 @@ from fansbench.cli.main import app
 from fansbench.resampling.schemes.out_of_bag import BootstrapSplit
 
 data = load_wine(return_X_y=True)
-study = fansbench.Study(data, methods=["knn", "lda"], cv=BootstrapSplit(), repetitions=2)
+study = fansbench.Study(data, methods=["knn", "svm"], cv=BootstrapSplit(), repetitions=2)
 with Client(processes=False, threads_per_worker=1, dashboard_address=None) as client:
     ds = fansbench.run(study, out="out", client=client, progress=False)
-print(ds.split_scheme.item(), *ds.fans.compare("knn", "lda").loc[0, ["test", "n"]], sep="; ")
-app(["report", "out", "--out", "report.html"])
+print(ds.split_scheme.item(), *ds.fans.compare("knn", "svm").loc[0, ["test", "n"]], sep="; ")
+app(["report", "out"])
 """
 
 
@@ -34,7 +34,7 @@ def test_one_module_adds_a_scheme(tmp_path):
     shutil.copy(Path(__file__).with_name("out_of_bag.py"), package / "resampling" / "schemes")
     printed = subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=tmp_path, text=True)
     assert printed.splitlines()[0] == "out-of-bag; out-of-bag t; 8"
-    report = (tmp_path / "report.html").read_text("utf-8")
+    report = (tmp_path / "out" / "report.html").read_text("utf-8")
     assert "assessed by the out-of-bag bootstrap" in report
     assert "Bootstrap samples repeat rows" in report
 

@@ -122,7 +122,7 @@ def values_of(dataset: xr.Dataset, metric: str) -> xr.DataArray:
 
 
 def as_rows(dataset: xr.Dataset, values: xr.DataArray) -> tuple[pd.Index, Doubles]:
-    """Reshape to rows by repetitions by folds, with a row for each point of the other dimensions."""
+    """Reshape to rows × repetitions × folds. A row is one point of the other dimensions."""
     names = [name for name in values.dims if name not in split_dimensions(dataset)]
     levels = [values[name].values for name in names]
     index: pd.Index = pd.RangeIndex(1)

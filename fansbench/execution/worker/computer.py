@@ -21,8 +21,8 @@ from ...metrics.built_in import BY_ROW
 from ...metrics.lookup import STANDARD
 from ...metrics.metric import score_model, score_prediction
 from ...metrics.prediction import Tested
-from ...randomness import seed_global_generators
 from ...notices import CellNotice
+from ...randomness import seed_global_generators
 from ...resampling.schemes import scheme_named
 from ...store.predictions import pack_prediction
 from ...store.record import Cost, Record
