@@ -39,11 +39,13 @@ class RunError(RuntimeError):
 
 
 def unknown(what: str, name: object, valid: Iterable[object]) -> InputError:
-    """The error for a misspelt name, with the nearest valid one."""
-    names = {str(each).casefold(): str(each) for each in valid}
+    """Make the error for a misspelt name, with the nearest valid one."""
+    names = {str(option).casefold(): str(option) for option in valid}
     nearest = difflib.get_close_matches(str(name).casefold(), names, n=1, cutoff=0.5)
     hint = f" Did you mean {names[nearest[0]]!r}?" if nearest else ""
-    listed = ", ".join(list(names.values())[:20]) + (", ..." if len(names) > 20 else "")
+    listed = ", ".join(list(names.values())[:20])
+    if len(names) > 20:
+        listed += ", ..."
     return InputError(f"Unknown {what} {name!r}.{hint} Valid: {listed or 'none'}.")
 
 

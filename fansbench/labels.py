@@ -1,4 +1,4 @@
-"""How methods and grid values are named, in studies and in results alike."""
+"""Names methods, grid values and coordinates, in studies and in results alike."""
 
 import math
 import re
@@ -20,7 +20,9 @@ PAPER_METHODS = ("PLR", *FANS_FAMILY)
 VARIABLES = ("accuracy", "balanced_accuracy", "log_loss", "seconds", "n_selected")
 # Left out where a study has these names for its own.
 TIMES = ("fit_seconds", "predict_seconds", "wall_seconds")
-FOLD, SCHEME, CHOSEN = "fold", "split_scheme", "chosen_parameters"  # only some studies have these
+FOLD = "fold"
+SCHEME = "split_scheme"
+CHOSEN = "chosen_parameters"
 SPLIT_ID = "split_id"  # equal where methods had the same rows
 NEEDS = "tests_need"  # an attribute that names coordinates, so that a dropped one is missed
 # Not for grid names or metrics: they are xarray's keywords for `.sel`, or already in the Dataset.
@@ -29,6 +31,7 @@ RESERVED = (
     *("classifier", "dataset", "repetition", "status", "fixed_data", "test_share"),
     *VARIABLES,
 )
+_MOST_LISTED = 12
 
 
 def dimensions(
@@ -38,28 +41,30 @@ def dimensions(
     repetitions: int,
     folds: int,
 ) -> dict[str, list[Any]]:
-    """The labels along each dimension of the results. A lone data set has the label ""."""
-    return {
-        "classifier": list(methods),
-        **({} if "" in (labels := list(data)) else {"dataset": labels}),
-        **grid,
-        "repetition": list(range(repetitions)),
-        **({FOLD: list(range(folds))} if folds else {}),
-    }
+    """Give the labels along each dimension of the results. A lone data set has the label ""."""
+    found: dict[str, list[Any]] = {"classifier": list(methods)}
+    datasets = list(data)
+    if "" not in datasets:
+        found["dataset"] = datasets
+    found.update(grid)
+    found["repetition"] = list(range(repetitions))
+    if folds:
+        found[FOLD] = list(range(folds))
+    return found
 
 
 def is_storable(text: str) -> bool:
-    """Whether netCDF can hold a label. A file name that is no UTF-8 has surrogates."""
+    """Say whether netCDF can hold a label. A file name that is no UTF-8 has surrogates."""
     return not re.search(r"[\x00\ud800-\udfff]", text)
 
 
 def is_storable_name(name: str) -> bool:
-    """Whether netCDF can hold a variable or a dimension of this name."""
+    """Say whether netCDF can hold a variable or a dimension of this name."""
     return is_storable(name) and bool(re.fullmatch(r"(?!\.$|_nc4_)[^/\x00-\x1f]+", name))
 
 
 def to_label(value: Any) -> Label:
-    """A grid value as a number, a truth value or text, the same in every process."""
+    """Turn a grid value into a number, a truth value or text, the same in every process."""
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, Integral):
@@ -72,12 +77,15 @@ def to_label(value: Any) -> Label:
 
 
 def _sorted_repr(value: Any) -> str:
-    """Python orders a set by hashes, and only those of numbers are the same in every process."""
+    """Give a repr with sorted sets. Only numbers have the same order in every process."""
     text = repr(value)
-    for found in _sets_in(value, set()) if "{" in text else ():
-        if not all(isinstance(each, Real) for each in found):
-            ordered = ", ".join(sorted(map(_sorted_repr, found)))
-            text = text.replace(f"{{{', '.join(map(repr, found))}}}", f"{{{ordered}}}")
+    if "{" not in text:
+        return text
+    for members in _sets_in(value, set()):
+        if not all(isinstance(member, Real) for member in members):
+            as_found = ", ".join(map(repr, members))
+            in_order = ", ".join(sorted(map(_sorted_repr, members)))
+            text = text.replace(f"{{{as_found}}}", f"{{{in_order}}}")
     return text
 
 
@@ -86,11 +94,16 @@ def _sets_in(value: Any, seen: set[int]) -> Iterator[set[Any] | frozenset[Any]]:
         yield value
     elif id(value) not in seen:
         seen.add(id(value))
-        members = value if isinstance(value, dict) else getattr(value, "__dict__", {})
-        slots = [getattr(value, name, None) for name in getattr(type(value), "__slots__", ())]
-        inner = value if isinstance(value, list | tuple) else [*members, *members.values(), *slots]
-        for each in inner:
-            yield from _sets_in(each, seen)
+        for part in _parts_of(value):
+            yield from _sets_in(part, seen)
+
+
+def _parts_of(value: Any) -> Iterable[Any]:
+    if isinstance(value, list | tuple):
+        return value
+    members = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+    slots = [getattr(value, name, None) for name in getattr(type(value), "__slots__", ())]
+    return [*members, *members.values(), *slots]
 
 
 def direction_of(metric: str) -> bool | None:
@@ -105,12 +118,13 @@ def direction_of(metric: str) -> bool | None:
 
 
 def plain_spelling(name: str) -> str:
-    """One key for a name in any letter case, with or without the O of One-vs-One."""
+    """Give one key for a name in any letter case, with or without the O of One-vs-One."""
     key = name.strip().upper()
     return key[1:] if key.startswith("O") and key[1:] in FANS_FAMILY else key
 
 
 def find_method(name: str, labels: Iterable[str]) -> str:
+    """Find the label of a method, which may be typed in another letter case."""
     labels = [str(label) for label in labels]
     if name in labels:
         return name
@@ -121,23 +135,24 @@ def find_method(name: str, labels: Iterable[str]) -> str:
 
 
 def find_value(dimension: str, wanted: Any, labels: Sequence[Any]) -> int:
-    """The position of a value, which may be typed as text, along a dimension."""
+    """Find the position of a value, which may be typed as text, along a dimension."""
     if dimension == "classifier":
         return list(labels).index(find_method(wanted, labels))
-    for key in (str, lambda value: _number_or_text(str(value))):
-        if key(wanted) in (keys := [key(label) for label in labels]):
-            return keys.index(key(wanted))
+    for key in (str, _number_or_text):  # the exact spelling first
+        keys = [key(str(label)) for label in labels]
+        if key(str(wanted)) in keys:
+            return keys.index(key(str(wanted)))
     raise unknown(f"value of {dimension}", wanted, labels)
 
 
 def find_class(classes: NDArray[Any], wanted: Any) -> Any:
-    """A class, which may be typed as text; by default the second."""
+    """Find a class, which may be typed as text. The default is the second."""
     labels = classes.tolist()
     if wanted is None:
         return labels[1]
-    return labels[
-        labels.index(wanted) if wanted in labels else find_value("the target", wanted, labels)
-    ]
+    if wanted in labels:
+        return labels[labels.index(wanted)]
+    return labels[find_value("the target", wanted, labels)]
 
 
 def _number_or_text(text: str) -> float | str:
@@ -152,7 +167,11 @@ def describe_point(at: dict[str, Any]) -> str:
 
 
 def list_some(names: Sequence[Any]) -> str:
-    return ", ".join(map(str, names[:12])) + (f" and {len(names) - 12} more" * (len(names) > 12))
+    """List the first few names, and count the others."""
+    listed = ", ".join(map(str, names[:_MOST_LISTED]))
+    if len(names) > _MOST_LISTED:
+        return f"{listed} and {len(names) - _MOST_LISTED} more"
+    return listed
 
 
 def list_counts(labels: Iterable[Any], counts: Iterable[Any]) -> str:

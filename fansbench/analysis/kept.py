@@ -21,52 +21,53 @@ Given: TypeAlias = str | os.PathLike[str] | pd.DataFrame | None
 
 
 class PredictionsOf:
-    """Those of a Dataset or of any selection from it. They are opened when first needed."""
+    """The predictions of a Dataset, or of any selection from it. They are opened on first use."""
 
-    def __init__(self, dataset: xr.Dataset, given: Given) -> None:
+    def __init__(self, dataset: xr.Dataset, source: Given) -> None:
         self._dataset = dataset
-        self._given = dataset.encoding.get(PREDICTIONS) if given is None else given
+        self._source = dataset.encoding.get(PREDICTIONS) if source is None else source
 
     @cached_property
     def _index(self) -> PredictionIndex:
-        if (given := self._given) is None:
+        if self._source is None:
             raise InputError(
                 "This needs the predictions, and these results do not know where theirs are. Run "
                 "the study with out= or predictions=True, or give predictions= a run folder."
             )
-        if isinstance(given, pd.DataFrame):
-            return index_of_table(given, self._dataset)
-        return given if isinstance(given, PredictionIndex) else PredictionIndex.of_folder(given)
+        if isinstance(self._source, PredictionIndex):
+            return self._source
+        if isinstance(self._source, pd.DataFrame):
+            return index_of_table(self._source, self._dataset)
+        return PredictionIndex.of_folder(self._source)
 
     def at(self, place: dict[str, Any]) -> list[list[Tested]]:
-        """By repetition, each with its folds, for the finished cells of one method at one point."""
+        """Read the finished cells of one method at one point, by repetition and then by fold."""
         return self.by_method(place)[0]
 
     def by_method(self, place: dict[str, Any]) -> list[list[list[Tested]]]:
-        """The same for each method at a point."""
-        part = self._dataset.sel({k: v for k, v in place.items() if k in self._dataset.dims})
-        order = [name for name in ("classifier", *split_dimensions(part)) if name in part.dims]
-        shape = part["classifier"].size, part["repetition"].size, -1
-        accuracies = part["accuracy"].transpose(*order, ...).values.reshape(shape)
-        entries = self._entries(part).transpose(*order, ...).values.reshape(shape)
-        return [
-            [
-                [self._read(e, a, place) for e, a in zip(*folds, strict=True) if not np.isnan(a)]
-                for folds in zip(*repetitions, strict=True)
-            ]
-            for repetitions in zip(entries, accuracies, strict=True)
-        ]
+        """Read the finished cells at one point, by method, then repetition, then fold."""
+        selection = {name: label for name, label in place.items() if name in self._dataset.dims}
+        point = self._dataset.sel(selection)
+        order = [name for name in ("classifier", *split_dimensions(point)) if name in point.dims]
+        shape = (point["classifier"].size, point["repetition"].size, -1)
+        accuracies = point["accuracy"].transpose(*order, ...).values.reshape(shape)
+        entries = self._entries(point).transpose(*order, ...).values.reshape(shape)
+        found: list[list[list[Tested]]] = [[[] for _ in by_repetition] for by_repetition in entries]
+        for method, repetition, fold in np.argwhere(~np.isnan(accuracies)):
+            cell = (method, repetition, fold)
+            found[method][repetition].append(self._read(entries[cell], accuracies[cell], place))
+        return found
 
-    def _entries(self, part: xr.Dataset) -> xr.DataArray:
-        sizes = self._index.entries.sizes
-        if lost := [name for name in sizes if name not in part.coords and sizes[name] > 1]:
-            raise InputError(
-                f"The coordinate {lost[0]!r} finds the predictions, and it was dropped."
-            )
-        known = (str(name) for name in sizes if name in part.coords)
-        return self._index.select(
-            {name: np.atleast_1d(part[name].values).tolist() for name in known}
-        )
+    def _entries(self, point: xr.Dataset) -> xr.DataArray:
+        selection = {}
+        for name, size in self._index.entries.sizes.items():
+            if name in point.coords:
+                selection[str(name)] = np.atleast_1d(point[name].values).tolist()
+            elif size > 1:
+                raise InputError(
+                    f"The coordinate {name!r} finds the predictions, and it was dropped."
+                )
+        return self._index.select(selection)
 
     def _read(self, entry: Any, accuracy: float, place: dict[str, Any]) -> Tested:
         if entry is None:

@@ -1,4 +1,4 @@
-"""Kept predictions as a DataFrame, and back."""
+"""Turns kept predictions into a DataFrame, and back."""
 
 import os
 from collections import defaultdict
@@ -45,38 +45,48 @@ def load_predictions(folder: str | os.PathLike[str], /, **coordinates: Any) -> p
     """
     index = PredictionIndex.of_folder(folder)
     entries = index.select(coordinates)
-    if not (cells := [index.read(each) for each in entries.values.flat if each]):
+    cells = [index.read(entry) for entry in entries.values.flat if entry]
+    if not cells:
+        which = " for these cells" if coordinates else ""
         raise InputError(
-            f"{folder} keeps no predictions{' for these cells' * bool(coordinates)}. They are "
-            "unfinished, or were run without keeping them: see predictions=True and --redo."
+            f"{folder} keeps no predictions{which}. They are unfinished, or were run without "
+            "keeping them: see predictions=True and --redo."
         )
-    sizes, columns = [len(each.y) for each in cells], dict[Any, Any]()
+    columns: dict[Any, Any] = {}
+    n_rows = [len(cell.y) for cell in cells]
     for name, positions in zip(entries.dims, np.nonzero(entries.values.astype(bool)), strict=True):
-        columns[_column_of(str(name))] = np.repeat(entries[name].values[positions], sizes)
-    columns["row"] = np.concatenate([each.prediction.rows for each in cells])
-    if any(each.groups is not None for each in cells):
-        groups = (np.full(len(c.y), np.nan) if c.groups is None else c.groups for c in cells)
-        columns["group"] = np.concatenate(list(groups))
-    columns["y_true"] = _joined([each.y for each in cells])
-    columns["y_pred"] = _joined([each.prediction.labels for each in cells])
+        columns[_column_of(str(name))] = np.repeat(entries[name].values[positions], n_rows)
+    columns["row"] = np.concatenate([cell.prediction.rows for cell in cells])
+    if any(cell.groups is not None for cell in cells):
+        columns["group"] = np.concatenate([_groups_or_nan(cell) for cell in cells])
+    columns["y_true"] = _concatenate_labels([cell.y for cell in cells])
+    columns["y_pred"] = _concatenate_labels([cell.prediction.labels for cell in cells])
     for label, scores in _score_columns(cells).items():
         columns[f"class {label}" if label in columns else label] = scores
     return pd.DataFrame(columns)
 
 
-def _joined(labels: list[NDArray[Any]]) -> NDArray[Any]:
-    mixed = len({each.dtype.kind for each in labels}) > 1  # data sets with unlike classes
-    return np.concatenate(labels, dtype=object if mixed else None)
+def _groups_or_nan(cell: Tested) -> NDArray[Any]:
+    return np.full(len(cell.y), np.nan) if cell.groups is None else cell.groups
+
+
+def _concatenate_labels(arrays: list[NDArray[Any]]) -> NDArray[Any]:
+    # One data set's classes may be numbers, and another's text.
+    is_mixed = len({labels.dtype.kind for labels in arrays}) > 1
+    return np.concatenate(arrays, dtype=object if is_mixed else None)
 
 
 def _score_columns(cells: list[Tested]) -> dict[Any, NDArray[np.float64]]:
-    """NaN for the classes of another data set."""
-    ends = np.cumsum([len(each.y) for each in cells])
-    columns = defaultdict[Any, NDArray[np.float64]](lambda: np.full(ends[-1], np.nan))
-    for end, (prediction, y, *_) in zip(ends, cells, strict=True):
-        for j, label in enumerate(prediction.classes.tolist()):
-            scores = np.nan if prediction.scores is None else prediction.scores[:, j]
-            columns[label][end - len(y) : end] = scores
+    """Give a column for each class. It is NaN in the rows of data sets without that class."""
+    n_rows = sum(len(cell.y) for cell in cells)
+    columns = defaultdict[Any, NDArray[np.float64]](lambda: np.full(n_rows, np.nan))
+    start = 0
+    for cell in cells:
+        rows = slice(start, start + len(cell.y))
+        scores = cell.prediction.scores
+        for j, label in enumerate(cell.prediction.classes.tolist()):
+            columns[label][rows] = np.nan if scores is None else scores[:, j]
+        start = rows.stop
     return columns
 
 
@@ -85,29 +95,44 @@ def _column_of(dimension: str) -> str:
 
 
 def index_of_table(frame: pd.DataFrame, dataset: xr.Dataset) -> PredictionIndex:
-    if lacking := [name for name in ("classifier", "row", "y_true", "y_pred") if name not in frame]:
-        raise InputError(f"predictions has no column {lacking[0]!r}, as load_predictions gives it.")
-    names = [str(name) for name in dataset.coords if _column_of(str(name)) in frame]
-    codes, labels = zip(*(pd.factorize(frame[_column_of(name)]) for name in names), strict=True)
-    entries = np.full([len(each) for each in labels], None)
-    for index, rows in frame.groupby(list(codes)).indices.items():
-        entries[index] = tuple(rows)
-    coordinates = {name: np.asarray(each) for name, each in zip(names, labels, strict=True)}
-    return PredictionIndex(xr.DataArray(entries, coordinates, names), partial(_read_rows, frame))
+    """Index a table such as `load_predictions` gives, by the Dataset's coordinates."""
+    for name in ("classifier", "row", "y_true", "y_pred"):
+        if name not in frame:
+            raise InputError(f"predictions has no column {name!r}, as load_predictions gives it.")
+    codes = []
+    coordinates = {}
+    for name in map(str, dataset.coords):
+        if _column_of(name) in frame:
+            column_codes, labels = pd.factorize(frame[_column_of(name)])
+            codes.append(column_codes)
+            coordinates[name] = np.asarray(labels)
+    entries = np.full([len(labels) for labels in coordinates.values()], None)
+    for cell, rows in frame.groupby(codes).indices.items():
+        entries[cell] = tuple(rows)
+    array = xr.DataArray(entries, coordinates, list(coordinates))
+    return PredictionIndex(array, partial(_read_cell, frame))
 
 
-def _read_rows(frame: pd.DataFrame, rows: tuple[int, ...]) -> Tested:
-    part = frame.iloc[list(rows)].sort_values("row")
-    y, labels = (np.asarray(part[name].tolist()) for name in ("y_true", "y_pred"))
-    columns = part.iloc[:, part.columns.get_loc("y_pred") + 1 :].dropna(axis=1, how="all")
-    spelt = {str(each): each for each in frame["y_true"].unique().tolist()}
-    spelt |= {f"class {name}": each for name, each in spelt.items() if name in frame}
-    columns = columns.rename(columns=lambda name: spelt.get(str(name), name)).sort_index(axis=1)
-    classes, scores = np.asarray(list(columns) or np.union1d(y, labels)), columns.to_numpy(float)
-    are_chances = np.allclose(scores.sum(axis=1), 1, atol=1e-3) and (scores >= 0).all()
-    answers = (scores, None) if are_chances else (None, scores if scores.size else None)
-    prediction = Prediction(
-        part["row"].to_numpy(), classes, np.searchsorted(classes, labels), *answers
-    )
-    grouped = "group" in part and part["group"].notna().all()
-    return Tested(prediction, y, part["group"].to_numpy(int) if grouped else None)
+def _read_cell(frame: pd.DataFrame, rows: tuple[int, ...]) -> Tested:
+    cell = frame.iloc[list(rows)].sort_values("row")
+    y = np.asarray(cell["y_true"].tolist())
+    predicted = np.asarray(cell["y_pred"].tolist())
+
+    # The table may have been through a CSV file, whose header turns classes into text.
+    class_of_name = {str(label): label for label in frame["y_true"].unique().tolist()}
+    for name, label in list(class_of_name.items()):
+        if name in frame:
+            class_of_name[f"class {name}"] = label
+    columns = cell.iloc[:, cell.columns.get_loc("y_pred") + 1 :].dropna(axis=1, how="all")
+    columns = columns.rename(columns=lambda name: class_of_name.get(str(name), name))
+    columns = columns.sort_index(axis=1)
+
+    classes = np.asarray(list(columns) or np.union1d(y, predicted))
+    scores = columns.to_numpy(float)
+    are_probabilities = np.allclose(scores.sum(axis=1), 1, atol=1e-3) and (scores >= 0).all()
+    probabilities = scores if are_probabilities else None
+    decisions = scores if scores.size and not are_probabilities else None
+    codes = np.searchsorted(classes, predicted)
+    prediction = Prediction(cell["row"].to_numpy(), classes, codes, probabilities, decisions)
+    has_groups = "group" in cell and cell["group"].notna().all()
+    return Tested(prediction, y, cell["group"].to_numpy(int) if has_groups else None)

@@ -1,4 +1,4 @@
-"""How far a run has come, and what went wrong in it."""
+"""Says how far a run has come, and what went wrong in it."""
 
 from collections.abc import Iterator
 
@@ -16,22 +16,23 @@ def is_finished(dataset: xr.Dataset) -> bool:
 
 
 def counts(dataset: xr.Dataset) -> Table:
-    skipped = int((dataset["status"] == "skipped").sum())
-    states = ["ok", "failed", "pending", *["skipped"] * bool(skipped)]
-    rows = [
-        [label, *(int((status == state).sum()) for state in states)]
-        for label, status in zip(
-            dataset["classifier"].values, dataset["status"].values, strict=True
-        )
-    ]
-    done = f"{sum(row[1] for row in rows):,} of {dataset['status'].size - skipped:,} cells are ok"
-    return Table(done, pd.DataFrame(rows, columns=["classifier", *states]))
+    """Count each method's cells in each state."""
+    status = dataset["status"]
+    frame = pd.DataFrame({"classifier": dataset["classifier"].values})
+    for state in ("ok", "failed", "pending", "skipped"):
+        frame[state] = (status == state).sum(status.dims[1:]).values
+    n_skipped = frame["skipped"].sum()
+    if not n_skipped:
+        del frame["skipped"]
+    return Table(f"{frame['ok'].sum():,} of {status.size - n_skipped:,} cells are ok", frame)
 
 
 def describe(folder: RunFolder) -> Iterator[str]:
+    """Give the lines that `fansbench status` prints."""
     results = folder.results()
     dataset = results.dataset([])
-    if driver := live_driver(folder.path):
+    driver = live_driver(folder.path)
+    if driver:
         yield f"Running: {driver}."
     elif is_finished(dataset):
         yield "Finished."
@@ -40,7 +41,8 @@ def describe(folder: RunFolder) -> Iterator[str]:
     yield render(counts(dataset), "table")
     yield from (f"Skipped {why}" for why in results.manifest.unread().values())
     yield from results.incidents.warnings()
-    if len(types := {each.cpu for each in results.origins}) > 1:
-        yield f"Computed on several CPU types ({', '.join(sorted(types))}): last digits may differ."
+    cpus = sorted({origin.cpu for origin in results.origins})
+    if len(cpus) > 1:
+        yield f"Computed on several CPU types ({', '.join(cpus)}): last digits may differ."
     for failure in results.incidents.failures()[:10]:
         yield f"\n{failure}\n{failure.traceback.rstrip()}"

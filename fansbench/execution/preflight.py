@@ -1,6 +1,7 @@
-"""What is checked and said before any cluster starts."""
+"""Checks and describes a study's data and metrics, before any cluster starts."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, NoReturn
@@ -15,6 +16,7 @@ from ..metrics.metric import LABELS
 from ..study.design import Design
 from ..study.imports import pack
 from ..study.metrics import check_metric, check_truth
+from ..study.settings import DataPoint, Draw
 from ..study.sources import FixedSource
 from ..study.validation import check_size
 from .split_checks import check_resampling, resampling_doubts
@@ -24,88 +26,109 @@ _DESCRIBED_IN_FULL = 3  # data sets at most
 
 
 def inspect_data(design: Design, say: Callable[[str], None]) -> list[dict[str, Any]]:
-    """Says what was read, refuses data or metrics that cannot work, and gives sketches."""
-    pack_design(design)  # refuses what cannot travel
+    """Say what was read, refuse data or metrics that cannot work, and give the sketches."""
+    pack_design(design)  # refuses what cannot be sent to workers
     check_size(map(len, design.dimensions.values()))
-    sketches = [each for label in design.sources for each in _inspect(design, label, say)]
+    sketches = []
+    for label in design.sources:
+        points = list(islice(design.data_points(label), _SKETCHED_POINTS))
+        warned = _inspect_first_draw(design, points[0], say)
+        sketches += _sketch_points(design, points, warned)
     _check_positive(design)
     return sketches
 
 
-def _inspect(design: Design, label: str, say: Callable[[str], None]) -> list[dict[str, Any]]:
-    source, points = (
-        design.sources[label],
-        list(islice(design.data_points(label), _SKETCHED_POINTS)),
-    )
-    name, briefly = label or source.name, len(design.sources) > _DESCRIBED_IN_FULL
-    table = (draw := points[0].checked_draw(design.seed)).table
-    if isinstance(source, FixedSource):
-        full = "\n  ".join(["", *describe(table)])
-        say(f"Read {name}:{f' {describe_briefly(table)}' if briefly else full}")
-    elif points[0].checked_draw(design.seed).table.digest() != table.digest():
+def _inspect_first_draw(design: Design, point: DataPoint, say: Callable[[str], None]) -> list[str]:
+    """Describe and check a data set's first draw. Give the warnings that it raised."""
+    source = point.source
+    name = point.dataset or source.name
+    is_brief = len(design.sources) > _DESCRIBED_IN_FULL
+    draw = point.checked_draw(design.seed)
+    if not isinstance(source, FixedSource):
+        _check_repeatable(design, point, draw)
+    elif is_brief:
+        say(f"Read {name}: {describe_briefly(draw.table)}")
+    else:
+        say("\n  ".join([f"Read {name}:", *describe(draw.table)]))
+
+    check_resampling(design, point, draw)
+    if point.dataset in design.cv and not (is_brief and isinstance(point.resampling.cv, int)):
+        say(f"Resampling of {name}: {len(draw.splits):,} fold(s), {draw.splits.scheme}.")
+
+    warned = [] if source.built_in else list(doubts(draw.table))
+    warned += resampling_doubts(design, point, draw)
+    for text in warned:
+        warnings.warn(f"{name}: {text}", stacklevel=5)
+    return warned
+
+
+def _check_repeatable(design: Design, point: DataPoint, draw: Draw) -> None:
+    if point.checked_draw(design.seed).table.digest() != draw.table.digest():
         raise InputError(
-            f"The data function {source.name} gave different data for the same seed, so "
+            f"The data function {point.source.name} gave different data for the same seed, so "
             "methods would not see the same rows. Draw only from the rng that it is given."
         )
-    check_resampling(design, points[0], draw)
-    if label in design.cv and not (briefly and isinstance(points[0].resampling.cv, int)):
-        say(f"Resampling of {name}: {len(draw.splits):,} fold(s), {draw.splits.scheme}.")
-    doubted = [*(() if source.built_in else doubts(table))]
-    doubted += resampling_doubts(design, points[0], draw)
-    for doubt in doubted:
-        warnings.warn(f"{name}: {doubt}", stacklevel=6)
-    sketches: dict[str, dict[str, Any]] = {}
+
+
+def _sketch_points(
+    design: Design, points: list[DataPoint], warned: list[str]
+) -> list[dict[str, Any]]:
+    """Sketch each distinct table of one data set, and check the metrics against it."""
+    sketches: list[dict[str, Any]] = []
     for point in points:
-        at = {key: value for key, value in point.at.items() if key != "train_fraction"}
         try:
             table = point.checked_draw(design.seed).table
         except InputError:
-            if isinstance(source, FixedSource):
+            if isinstance(point.source, FixedSource):
                 raise
             continue  # it fails its own cells
-        if str(at) not in sketches:
-            told = {"facts": facts(table), "notes": [*table.notes, *doubted]}
-            sketches[str(at)] = {"at": at, **told, **sketch(table)}
-            for key, metric in design.metrics.items():
-                check_metric(key, metric, np.unique(table.y), design.positive.get(label), name)
-                check_truth(key, metric, table.truth, name)
-    return list(sketches.values())
+        at = {name: label for name, label in point.at.items() if name != "train_fraction"}
+        if any(earlier["at"] == at for earlier in sketches):
+            continue
+        notes = [*table.notes, *warned]
+        sketches.append({"at": at, "facts": facts(table), "notes": notes, **sketch(table)})
+        data_name = point.dataset or point.source.name
+        positive = design.positive.get(point.dataset)
+        for name, metric in design.metrics.items():
+            check_metric(name, metric, np.unique(table.y), positive, data_name)
+            check_truth(name, metric, table.truth, data_name)
+    return sketches
 
 
 def _check_positive(design: Design) -> None:
-    pairs = {label: design.two_classes(label) for label in design.positive}
-    if pairs and all(classes is None for classes in pairs.values()):
+    binary = {label: design.two_classes(label) for label in design.positive}
+    if binary and all(classes is None for classes in binary.values()):
         raise InputError("positive is for data with two classes, and this has more.")
-    for label, classes in pairs.items():
+    for label, classes in binary.items():
+        if classes is None:
+            continue
         try:
-            if classes is not None:
-                find_class(classes, design.positive[label])
+            find_class(classes, design.positive[label])
         except InputError as error:
-            raise InputError(
-                f"positive does not fit {label or design.sources[label].name}. {error}"
-            ) from error
+            name = label or design.sources[label].name
+            raise InputError(f"positive does not fit {name}. {error}") from error
 
 
 def describe_metrics(design: Design) -> Iterator[str]:
-    """What each function gets, and which class is positive."""
-    if not (
-        metrics := {k: each for k, each in design.metrics.items() if not each.takes_prediction}
-    ):
+    """Say what each metric's function gets, and which class is positive."""
+    metrics = {name: m for name, m in design.metrics.items() if not m.takes_prediction}
+    if not metrics:
         return
     for name, metric in metrics.items():
-        given = ", or else ".join(metric.responses).replace(LABELS, "predicted classes")
-        yield f"The metric {name} gets {given}."
+        responses = ", or else ".join(metric.responses).replace(LABELS, "predicted classes")
+        yield f"The metric {name} gets {responses}."
     for label, source in design.sources.items():
-        if (classes := design.two_classes(label)) is None:
+        classes = design.two_classes(label)
+        if classes is None:
             continue
-        about: dict[Any, list[str]] = {}
+        names_by_class = defaultdict(list)
         for name, metric in metrics.items():
             if metric.one_sided:
                 positive = metric.positive_class(classes, design.positive.get(label))
-                about.setdefault(positive, []).append(name)
-        for positive, names in about.items():
-            data = label or source.name
-            yield f"The positive class of {data} is {positive!r} for: {', '.join(names)}"
+                names_by_class[positive].append(name)
+        for positive, names in names_by_class.items():
+            data_name = label or source.name
+            yield f"The positive class of {data_name} is {positive!r} for: {', '.join(names)}"
 
 
 def _unfetched(label: str) -> NoReturn:
@@ -113,10 +136,11 @@ def _unfetched(label: str) -> NoReturn:
 
 
 def pack_design(design: Design) -> bytes:
-    """Without its fixed tables, which each worker fetches when it needs them."""
+    """Pickle a design without its fixed tables, which each worker fetches when it needs them."""
     try:
-        given = (s for s in design.sources.values() if isinstance(s, FixedSource) and not s.written)
-        pack([each.table.truth for each in given])  # to refuse now what cannot travel later
+        for source in design.sources.values():
+            if isinstance(source, FixedSource) and not source.written:
+                pack(source.table.truth)  # to refuse now what could not be sent later
         return pack(design.with_tables_from(_unfetched))
     except Exception as error:  # pickle raises several kinds
         raise InputError(

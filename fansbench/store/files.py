@@ -11,6 +11,7 @@ from ..errors import RunError
 
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write into a RunError that names the path."""
     try:
         yield
     except OSError as error:
@@ -21,7 +22,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def replace_file(path: Path, content: bytes | memoryview) -> None:
-    """A reader sees the old file or the new one, never a part."""
+    """Write a file so that a reader sees the old content or the new, never a part."""
     draft = path.with_name(f".{path.name}.draft")
     with writing(path), contextlib.ExitStack() as stack:
         stack.callback(draft.unlink, missing_ok=True)
@@ -36,7 +37,9 @@ class AppendedFile:
     """A file that is made when it first gets something."""
 
     def __init__(self, path: Path, stack: contextlib.ExitStack) -> None:
-        self._path, self._stack, self.size = path, stack, 0
+        self.size = 0
+        self._path = path
+        self._stack = stack
         self._file: io.FileIO | None = None
 
     def append(self, content: bytes) -> None:

@@ -1,4 +1,4 @@
-"""One driver to a folder.
+"""Keeps a second driver out of a run folder.
 
 The file lock dies with its process, but Lustre often has no locks, or locks that hold on one
 node only, and NFSv3 keeps the lock of a dead node. So the driver also touches a file, which a
@@ -20,7 +20,7 @@ import psutil
 
 from ..errors import InputError
 
-BEAT = 2.0
+BEAT = 2.0  # seconds between two touches of the file
 SILENCE = 15.0  # seconds without a beat, after which a driver counts as dead
 _NAME = "driver.json"
 
@@ -45,21 +45,21 @@ def _read(folder: Path) -> Driver | None:
 
 
 def live_driver(folder: Path) -> Driver | None:
+    """Give the driver that is working on a folder, if there is one."""
     driver = _read(folder)
     if driver is None or time.time() - driver.beat > 4 * SILENCE:  # allows for clock skew
         return None
-    return (
-        None
-        if driver.host == socket.gethostname() and not psutil.pid_exists(driver.pid)
-        else driver
-    )
+    if driver.host == socket.gethostname() and not psutil.pid_exists(driver.pid):
+        return None
+    return driver
 
 
 def _still_beats(folder: Path, driver: Driver) -> bool:
     deadline = time.monotonic() + SILENCE
     while time.monotonic() < deadline:
-        if (now := _read(folder)) != driver:
-            return now is not None
+        latest = _read(folder)
+        if latest != driver:
+            return latest is not None
         time.sleep(BEAT / 10)
     return False
 
@@ -75,7 +75,8 @@ def _is_refused(lock: filelock.BaseFileLock) -> bool:
 
 
 def _is_in_use(folder: Path, lock: filelock.BaseFileLock) -> bool:
-    refused, named = _is_refused(lock), _read(folder)
+    refused = _is_refused(lock)
+    named = _read(folder)
     is_here = named is not None and named.host == socket.gethostname()
     if refused and (named is None or (is_here and psutil.pid_exists(named.pid))):
         return True  # it is starting, or it may be suspended and not beat
@@ -89,6 +90,7 @@ def _is_in_use(folder: Path, lock: filelock.BaseFileLock) -> bool:
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
+    """Hold a folder, or raise InputError if another driver does."""
     with contextlib.ExitStack() as stack:
         lock = filelock.FileLock(folder / "driver.lock", fallback_to_soft=False)
         stack.callback(lock.release)
@@ -96,7 +98,8 @@ def locked(folder: Path) -> Iterator[None]:
             by = _read(folder) or f"starting now, or else delete {lock.lock_file}"
             raise InputError(f"{folder} is in use by another run ({by}). Let it end, or stop it.")
 
-        path, stop = folder / _NAME, threading.Event()
+        path = folder / _NAME
+        stop = threading.Event()
         stack.callback(path.unlink, missing_ok=True)
         stack.callback(stop.set)
         path.write_text(json.dumps({"host": socket.gethostname(), "pid": os.getpid()}))

@@ -17,7 +17,9 @@ from .predictions import Predictions
 
 
 class PredictionIndex(NamedTuple):
-    entries: xr.DataArray  # for each cell, what `read` takes, or None
+    """An entry for each cell, and the function that reads its prediction."""
+
+    entries: xr.DataArray  # None where no prediction is kept
     read: Callable[[Any], Tested]
 
     @classmethod
@@ -34,7 +36,7 @@ class PredictionIndex(NamedTuple):
         return cls.of_cells(folder.results().cells, Predictions(folder.path))
 
     def select(self, coordinates: Mapping[str, Any]) -> xr.DataArray:
-        """Keeps each dimension. A coordinate is one value or a list."""
+        """Select entries by a label or a list of labels. No dimension is dropped."""
         entries = self.entries
         for name, wanted in coordinates.items():
             if name not in entries.dims:
@@ -42,5 +44,7 @@ class PredictionIndex(NamedTuple):
             labels = entries[name].values.tolist()
             wanted = list(wanted) if isinstance(wanted, list | range | np.ndarray) else [wanted]
             if wanted != labels:
-                entries = entries.isel({name: [find_value(name, each, labels) for each in wanted]})
+                entries = entries.isel(
+                    {name: [find_value(name, label, labels) for label in wanted]}
+                )
         return entries

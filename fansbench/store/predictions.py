@@ -1,4 +1,4 @@
-"""Kept predictions: a NumPy array for each cell, one after another in a file for each session."""
+"""Stores predictions: a NumPy array for each cell, one after another in a session's file."""
 
 import io
 import zlib
@@ -19,63 +19,68 @@ def predictions_file(folder: Path, session: int) -> Path:
     return folder / PREDICTIONS / f"{session:04}.npys"
 
 
-@lru_cache(256)
-def _layout(rows: int, index: str, scores: tuple[int, int], grouped: bool) -> tuple[Any, bytes]:
-    """The type of a row, and the array's header, which NumPy is slow to make."""
-    fields: list[Any] = [("row", index), ("y_true", "u1"), ("y_pred", "u1")]
-    fields += [("group", "<u4")] * grouped
-    widths = zip(("probabilities", "decisions"), scores, strict=True)
-    dtype = np.dtype(fields + [(name, "<f8", (width,)) for name, width in widths if width])
-    description = {"descr": dtype.descr, "fortran_order": False, "shape": (rows,)}
-    np.lib.format.write_array_header_1_0(header := io.BytesIO(), description)
-    return dtype, header.getvalue()
-
-
 def pack_prediction(tested: Tested) -> tuple[bytes, Kept]:
-    """Where it is kept is for the driver to fill in."""
-    (rows, classes, codes, probabilities, decisions), y, groups, seed = tested
-    truth = np.searchsorted(classes, y)
-    if decisions is not None and np.array_equal(decisions[:, :1], -decisions[:, 1:]):
-        decisions = decisions[:, 1:]
-    widths = tuple(0 if each is None else each.shape[1] for each in (probabilities, decisions))
-    index = "<u2" if rows.max() < 2**16 else "<u4"
-    dtype, header = _layout(len(rows), index, widths, groups is not None)
-    array = np.empty(len(rows), dtype)
-    columns = (rows, truth, codes, groups, probabilities, decisions)
-    for name, column in zip(dtype.names, (c for c in columns if c is not None), strict=True):
+    """Write a prediction as a .npy array. The driver fills in where it is stored."""
+    prediction = tested.prediction
+    columns = {
+        "row": prediction.rows.astype("<u2" if prediction.rows.max() < 2**16 else "<u4"),
+        "y_true": np.searchsorted(prediction.classes, tested.y).astype("u1"),
+        "y_pred": prediction.codes.astype("u1"),
+    }
+    if tested.groups is not None:
+        columns["group"] = tested.groups.astype("<u4")
+    if prediction.probabilities is not None:
+        columns["probabilities"] = np.asarray(prediction.probabilities, "<f8")
+    if prediction.decisions is not None:
+        decisions = np.asarray(prediction.decisions, "<f8")
+        is_mirrored = np.array_equal(decisions[:, :1], -decisions[:, 1:])  # as with two classes
+        columns["decisions"] = decisions[:, 1:] if is_mirrored else decisions
+
+    fields = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
+    array = np.empty(len(prediction.rows), fields)
+    for name, column in columns.items():
         array[name] = column
-    content = header + array.tobytes()
-    return content, Kept(0, 0, len(content), zlib.crc32(content), tuple(classes.tolist()), seed)
+    content = _header(array.dtype, len(array)) + array.tobytes()
+    classes = tuple(prediction.classes.tolist())
+    return content, Kept(0, 0, len(content), zlib.crc32(content), classes, tested.seed)
+
+
+# NumPy is slow to write and to read a header, and most cells of a run have the same one.
+@lru_cache(256)
+def _header(row_type: np.dtype[Any], n_rows: int) -> bytes:
+    stream = io.BytesIO()
+    description = {"descr": row_type.descr, "fortran_order": False, "shape": (n_rows,)}
+    np.lib.format.write_array_header_1_0(stream, description)
+    return stream.getvalue()
 
 
 @lru_cache(256)
 def _row_type(header: bytes) -> Any:
-    np.lib.format.read_magic(stream := io.BytesIO(header))
+    stream = io.BytesIO(header)
+    np.lib.format.read_magic(stream)
     return np.lib.format.read_array_header_1_0(stream)[2]
 
 
 def _unpack(content: bytes, kept: Kept) -> Tested:
-    start = 10 + int.from_bytes(content[8:10], "little")
-    array = np.frombuffer(content, _row_type(content[:start]), offset=start)
-    groups, probabilities, decisions = (
-        array[name].copy() if name in (array.dtype.names or ()) else None
-        for name in ("group", "probabilities", "decisions")
-    )
+    header_size = 10 + int.from_bytes(content[8:10], "little")
+    array = np.frombuffer(content, _row_type(content[:header_size]), offset=header_size)
+    columns = {name: array[name].copy() for name in array.dtype.names or ()}
+    decisions = columns.get("decisions")
     if decisions is not None and decisions.shape[1] < len(kept.classes):
         decisions = np.c_[-decisions, decisions]
-    classes, (rows, codes) = (
-        np.array(kept.classes),
-        (array[k].astype(np.intp) for k in ("row", "y_pred")),
-    )
-    prediction = Prediction(rows, classes, codes, probabilities, decisions)
-    return Tested(prediction, classes[array["y_true"]], groups, kept.seed)
+    classes = np.array(kept.classes)
+    rows = columns["row"].astype(np.intp)
+    codes = columns["y_pred"].astype(np.intp)
+    prediction = Prediction(rows, classes, codes, columns.get("probabilities"), decisions)
+    return Tested(prediction, classes[columns["y_true"]], columns.get("group"), kept.seed)
 
 
 class Predictions:
-    """Those of a run folder, or without one, those that a run holds in memory."""
+    """The predictions in a run folder or, without one, those that a run holds in memory."""
 
     def __init__(self, folder: Path | None) -> None:
-        self.folder, self.memory = folder, bytearray()
+        self.folder = folder
+        self.memory = bytearray()
 
     def read(self, kept: Kept) -> Tested:
         if self.folder is None:
@@ -96,12 +101,14 @@ class Predictions:
 
 
 def placed(records: list[Record], session: int, offset: int) -> tuple[list[Record], bytes]:
-    """The records as they are once their predictions, also given, are appended at `offset`."""
-    done, contents = [], []
+    """Give the records as they will be once their predictions are appended, and those bytes."""
+    placed_records = []
+    contents = []
     for record in records:
         if record.prediction and record.kept:
             contents.append(record.prediction)
-            kept = Kept(session, offset, *record.kept[2:])
-            record, offset = record._replace(kept=kept, prediction=None), offset + kept.size
-        done.append(record)
-    return done, b"".join(contents)
+            kept = record.kept._replace(session=session, offset=offset)
+            record = record._replace(kept=kept, prediction=None)
+            offset += kept.size
+        placed_records.append(record)
+    return placed_records, b"".join(contents)

@@ -1,4 +1,4 @@
-"""`until_se`: after how many repetitions each point of the grid has had enough."""
+"""Decides for `until_se` after how many repetitions each point of the grid has had enough."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,49 +10,63 @@ from .cells import OK, PENDING, SKIPPED, Cells
 from .manifest import Start
 
 LEAST_REPETITIONS = 10
-_METHODS, _FOLDS, _REPETITIONS = 0, -1, -1  # axes; the last is the repetitions' once folds are gone
 
 Mask = NDArray[np.bool_]
 
 
-def _enough(cells: Cells, target: float, part: Any = ...) -> Mask:
-    """By point and repetition, from that repetition and those before it alone.
+def _has_enough(cells: Cells, target: float, part: Any = ...) -> Mask:
+    """Say by point and repetition whether every method's standard error has met the target.
 
-    So the answer cannot depend on the order in which cells finish.
+    Only that repetition and those before it count, so the order in which cells finish does not.
     """
-    status, accuracy = cells.status[part], cells.values["accuracy"][part]
+    status = cells.status[part]
+    accuracy = cells.values["accuracy"][part]
     if not cells.definition.folds:
-        status, accuracy = status[..., None], accuracy[..., None]
-    ok, waiting = status == OK, (status == PENDING).any(_FOLDS)
-    whole = (ok | (status == SKIPPED)).all(_FOLDS) & ok.any(_FOLDS)
+        status = status[..., None]
+        accuracy = accuracy[..., None]
+
+    # Reduce the last axis, the folds, to one value for each repetition.
+    is_ok = status == OK
+    is_waiting = (status == PENDING).any(axis=-1)
+    is_whole = (is_ok | (status == SKIPPED)).all(axis=-1) & is_ok.any(axis=-1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        means = np.where(whole, accuracy.sum(_FOLDS, where=ok) / ok.sum(_FOLDS), 0)
-        n, total, squares = (np.cumsum(each, _REPETITIONS) for each in (whole, means, means**2))
+        means = np.where(is_whole, accuracy.sum(axis=-1, where=is_ok) / is_ok.sum(axis=-1), 0)
+        # Now the last axis is the repetitions.
+        n = np.cumsum(is_whole, axis=-1)
+        total = np.cumsum(means, axis=-1)
+        squares = np.cumsum(means**2, axis=-1)
         variance_of_mean = (squares - total**2 / n) / (n - 1) / n
-    decided = ~np.logical_or.accumulate(waiting, _REPETITIONS)
-    met = decided & (n >= LEAST_REPETITIONS) & (variance_of_mean <= target**2)
-    return np.asarray(np.logical_or.accumulate(met.all(_METHODS), _REPETITIONS))
+    is_decided = ~np.logical_or.accumulate(is_waiting, axis=-1)
+    is_met = is_decided & (n >= LEAST_REPETITIONS) & (variance_of_mean <= target**2)
+    met_by_all_methods = is_met.all(axis=0)
+    return np.asarray(np.logical_or.accumulate(met_by_all_methods, axis=-1))
 
 
 def needless(cells: Cells, target: float, part: Any = ...) -> Mask:
-    """For each cell of some part of the grid, whether its point had enough before it."""
-    enough = _enough(cells, target, part)
-    after = np.concatenate([np.zeros_like(enough[..., :1]), enough[..., :-1]], _REPETITIONS)
-    after = after[..., None] if cells.definition.folds else after
-    return np.broadcast_to(after, cells.status[part].shape)
+    """Say for each cell of some part of the grid whether its point had enough before it."""
+    has_enough = _has_enough(cells, target, part)
+    had_enough_before = np.zeros_like(has_enough)
+    had_enough_before[..., 1:] = has_enough[..., :-1]
+    if cells.definition.folds:
+        had_enough_before = had_enough_before[..., None]
+    return np.broadcast_to(had_enough_before, cells.status[part].shape)
 
 
 def needless_in_folder(cells: Cells, sessions: Sequence[Start], finished_in: NDArray[Any]) -> Mask:
-    """Each session decides on the cells that it asked for, but hides none that was shown before."""
-    hidden, shown = np.zeros((2, *cells.status.shape), bool)
+    """Let each session decide on the cells that it asked for, but hide none that was shown."""
+    hidden = np.zeros(cells.status.shape, bool)
+    shown = np.zeros(cells.status.shape, bool)
     for number, session in enumerate(sessions):
         if session.asked:
-            part, target = cells.part(session.asked), session.until_se
-            hidden[part] = False if target is None else needless(cells, target, part) & ~shown[part]
+            part = cells.part(session.asked)
+            if session.until_se is None:
+                hidden[part] = False
+            else:
+                hidden[part] = needless(cells, session.until_se, part) & ~shown[part]
         shown |= (finished_in <= number) & ~hidden
-    return np.asarray(hidden)
+    return hidden
 
 
 def count_short(cells: Cells, target: float) -> int:
-    """How many points of the grid have not had enough."""
-    return int(np.sum(~_enough(cells, target)[..., -1]))
+    """Count the points of the grid that have not had enough."""
+    return int(np.sum(~_has_enough(cells, target)[..., -1]))

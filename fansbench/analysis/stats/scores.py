@@ -1,7 +1,7 @@
-"""One score for each method on each data set, which is what ranks and their tests start from."""
+"""Gives each method one score on each data set, which ranks and their tests start from."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,30 +12,34 @@ from ...labels import FOLD, direction_of, list_some
 from ..tables.table import in_percent
 from .statistics import Doubles, check_metric, check_same_rows, study_of
 
+_DIMENSIONS = ["classifier", "dataset", "repetition", FOLD]
 _LEFT_OUT = "Left out for every method, since those in brackets have no result there"
-_THINNED = "Ranked only on the splits on which those in brackets have results too"
+_ON_FEWER_SPLITS = "Ranked only on the splits on which those in brackets have results too"
 
 
 class Scores(NamedTuple):
-    values: pd.DataFrame  # data sets by methods, with no gap
+    """The mean of a metric, for each data set and method."""
+
+    values: pd.DataFrame  # data sets by methods, with none missing
     higher_is_better: bool
     remarks: list[str]  # what was left out
     precision: float  # relative: scores that are closer differ by rounding alone
 
     @property
     def merits(self) -> Doubles:
-        """The higher, the better."""
-        return np.asarray(self.values.to_numpy(float) * (1 if self.higher_is_better else -1))
+        """The values, with the sign that makes higher better."""
+        sign = 1 if self.higher_is_better else -1
+        return np.asarray(sign * self.values.to_numpy(float))
 
     @property
     def tolerances(self) -> Doubles:
-        """For each data set."""
+        """The largest difference that is a tie, for each data set."""
         sizes = np.where(np.isfinite(self.merits), abs(self.merits), 0)
         return np.asarray(self.precision * sizes.max(axis=1))
 
 
 def known_direction(dataset: xr.Dataset, metric: str) -> bool | None:
-    """The name of a user's own function says nothing."""
+    """Say whether higher is better, if that is known. A user's function's name says nothing."""
     metrics = study_of(dataset).get("metrics", {})
     if (entry := metrics.get(metric)) is None:
         from_a_dict = any(each.get("of_model") for each in metrics.values())
@@ -47,62 +51,89 @@ def known_direction(dataset: xr.Dataset, metric: str) -> bool | None:
 
 
 def direction(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -> bool:
+    """Say whether higher is better, as the user says or as is known."""
     check_metric(dataset, metric)
     if not isinstance(higher_is_better, bool | np.bool_ | None):
         raise InputError(f"higher_is_better must be true or false, not {higher_is_better!r}.")
-    known = known_direction(dataset, metric) if higher_is_better is None else higher_is_better
-    if known is None:
+    if higher_is_better is None:
+        higher_is_better = known_direction(dataset, metric)
+    if higher_is_better is None:
         raise InputError(
             f"Is a higher {metric} better? Say so with higher_is_better=True or False "
             "(--higher-is-better or --lower-is-better)."
         )
-    return bool(known)
+    return bool(higher_is_better)
 
 
 def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -> Scores:
-    """Each is a mean over those splits of a data set on which every method has a result."""
-    higher, values = direction(dataset, metric, higher_is_better), _by_split(dataset, metric)
-    precision, remarks = max(1e-11, 4 * float(np.finfo(values.dtype).eps)), []
-    has_any = values.notnull().any(values.dims[1:])
-    if without := values["classifier"].values[~has_any].tolist():
-        remarks.append(f"Not ranked, for lack of any {metric}: {list_some(without)}.")
-    values = values[has_any].astype(float)
+    """Average a metric over those splits of each data set on which every method has a result."""
+    higher_is_better = direction(dataset, metric, higher_is_better)
+    values = _by_split(dataset, metric)
+    precision = max(1e-11, 4 * float(np.finfo(values.dtype).eps))
+    remarks = []
+
+    has_metric = values.notnull().any(values.dims[1:])
+    if not has_metric.all():
+        unranked = values["classifier"].values[~has_metric].tolist()
+        remarks.append(f"Not ranked, for lack of any {metric}: {list_some(unranked)}.")
+    values = values[has_metric].astype(float)
     _check_one_unit(values, metric)
     check_same_rows(values)
-    gaps = values.isnull() & values.notnull().any("classifier")
+
+    is_missing = values.isnull() & values.notnull().any("classifier")
     if "status" in dataset and set(dataset["status"].dims) == set(dataset[metric].dims):
         # As in a summary, an unfinished fold takes its whole repetition.
-        gaps |= _by_split(dataset, "status")[has_any].isin(["failed", "pending"]).any(FOLD)
-    means = values.where(~gaps.any("classifier")).mean(FOLD).mean("repetition").to_pandas().T
+        status = _by_split(dataset, "status")[has_metric]
+        is_missing |= status.isin(["failed", "pending"]).any(FOLD)
+    on_shared_splits = values.where(~is_missing.any("classifier"))
+    means: Any = on_shared_splits.mean(FOLD).mean("repetition").to_pandas().T
+    is_ranked = means.notna().all(axis=1)
+
     splits = ["repetition", FOLD]
-    culprits = (gaps.any(splits) | values.isnull().all(splits)).to_pandas().T
-    ranked = means.notna().all(axis=1)
-    for rows, what in ((~ranked, _LEFT_OUT), (ranked & culprits.any(axis=1), _THINNED)):
-        if places := [f"{k} ({list_some(list(v.index[v]))})" for k, v in culprits[rows].iterrows()]:
-            remarks.append(f"{what}: {'; '.join(places)}.")
-    if means.shape[1] < 2 or not ranked.any():
+    is_incomplete: Any = (is_missing.any(splits) | values.isnull().all(splits)).to_pandas().T
+    remarks += _name_incomplete(_LEFT_OUT, is_incomplete[~is_ranked])
+    remarks += _name_incomplete(
+        _ON_FEWER_SPLITS, is_incomplete[is_ranked & is_incomplete.any(axis=1)]
+    )
+    if means.shape[1] < 2 or not is_ranked.any():
         raise InputError(" ".join(["Ranks need two methods with results on a data set.", *remarks]))
-    means = _without_copies(dataset, means[ranked], remarks)
-    return Scores(means, higher, remarks, precision)
+
+    means = means[is_ranked]
+    for *earlier, latest in _labels_of_one_table(dataset, means.index):
+        remarks.append(f"{list_some(earlier)} and {latest} are one table, which counts once.")
+        means = means.drop(earlier)
+    return Scores(means, higher_is_better, remarks, precision)
+
+
+def _name_incomplete(opening: str, is_incomplete: pd.DataFrame) -> list[str]:
+    """List these data sets, if there are any, each with the methods that lack results there."""
+    listed = [
+        f"{label} ({list_some(list(row.index[row]))})" for label, row in is_incomplete.iterrows()
+    ]
+    return [f"{opening}: {'; '.join(listed)}."] if listed else []
 
 
 def _check_one_unit(values: xr.DataArray, metric: str) -> None:
-    """Published figures are often in percent, and would then win everywhere."""
-    above_one = in_percent(values, metric).any(values.dims[1:])
-    if above_one.any() and not above_one.all():
-        methods = list_some(values["classifier"].values[above_one].tolist())
+    """Refuse published figures in percent beside our fractions, as they would win everywhere."""
+    is_percent = in_percent(values, metric).any(values.dims[1:])
+    if is_percent.any() and not is_percent.all():
+        methods = list_some(values["classifier"].values[is_percent].tolist())
         raise InputError(f"The {metric} of {methods} is in percent, and that of the others is not.")
 
 
 def _by_split(dataset: xr.Dataset, name: str) -> xr.DataArray:
-    """By classifier, data set, repetition and fold, whichever of the last two it has."""
-    values, order = dataset[name], ["classifier", "dataset", "repetition", FOLD]
-    if lacking := [each for each in order[:2] if each not in values.dims]:
-        raise InputError(
-            f"Ranks compare methods over several data sets, and these results have no dimension "
-            f"{lacking[0]!r}. On one data set, use compare."
-        )
-    grid = {*values.dims} - {*order} | {FOLD} & {*study_of(dataset).get("grid", ())}
+    """Give a variable by classifier, data set, repetition and fold, and by nothing else."""
+    values = dataset[name]
+    for dimension in ("classifier", "dataset"):
+        if dimension not in values.dims:
+            raise InputError(
+                "Ranks compare methods over several data sets, and these results have no "
+                f"dimension {dimension!r}. On one data set, use compare."
+            )
+        labels = pd.Index(values[dimension].values)
+        if labels.has_duplicates:
+            raise InputError(f"The {dimension} {labels[labels.duplicated()][0]!r} is there twice.")
+    grid = {*values.dims} - {*_DIMENSIONS} | {FOLD} & {*study_of(dataset).get("grid", ())}
     for dimension in sorted(map(str, grid & {*values.dims})):
         if values.sizes[dimension] > 1:
             example = f"{dimension}={values[dimension].values.tolist()[0]!r}"
@@ -111,21 +142,16 @@ def _by_split(dataset: xr.Dataset, name: str) -> xr.DataArray:
                 f".sel({example}) or --sel {example}."
             )
         values = values.isel({dimension: 0}, drop=True)
-    for dimension in order[:2]:
-        if (labels := pd.Index(values[dimension].values)).has_duplicates:
-            raise InputError(f"The {dimension} {labels[labels.duplicated()][0]!r} is there twice.")
-    values = values.astype(float) if values.dtype.kind in "iub" else values
-    return values.expand_dims([each for each in order if each not in values.dims]).transpose(*order)
+    if values.dtype.kind in "iub":
+        values = values.astype(float)
+    absent = [dimension for dimension in _DIMENSIONS if dimension not in values.dims]
+    return values.expand_dims(absent).transpose(*_DIMENSIONS)
 
 
-def _without_copies(dataset: xr.Dataset, means: pd.DataFrame, remarks: list[str]) -> pd.DataFrame:
-    """Keep one row for each table, however many labels it has."""
+def _labels_of_one_table(dataset: xr.Dataset, labels: pd.Index) -> list[list[str]]:
+    """Find the tables that have several of these labels."""
     labels_by_table = defaultdict(list)
     for label, entry in study_of(dataset).get("data", {}).items():
-        if label in means.index and (digest := entry["fingerprint"].get("sha256")):
+        if label in labels and (digest := entry["fingerprint"].get("sha256")):
             labels_by_table[digest].append(label)
-    for *earlier, latest in labels_by_table.values():
-        if earlier:
-            remarks.append(f"{list_some(earlier)} and {latest} are one table, which counts once.")
-            means = means.drop(earlier)
-    return means
+    return [shared for shared in labels_by_table.values() if len(shared) > 1]
