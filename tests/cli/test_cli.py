@@ -42,6 +42,7 @@ def test_a_default_client_is_not_asked_for_locks(scheduler, tmp_path):
 def test_the_template_study_runs(cli, scheduler, tmp_path):
     (tmp_path / "s.toml").write_text(cli("template", "study").stdout)
     narrow = ["--repetitions=1", "--grid=rho=0.5", "--grid=L=1", "--grid=forest__max_depth=2,None"]
+    narrow += ["--grid=n=30", "--grid=p=10"]
     assert cli("run", "s.toml", *narrow, scheduler).exit_code == 0
     at = {"classifier": "forest", "forest__max_depth": "None"}
     replayed = cli("replay", "results/s", *(f"--sel={k}={v}" for k, v in at.items())).stdout
@@ -90,9 +91,8 @@ def test_show_selects(cli):
 
 
 def test_list(cli):
-    assert all(
-        name in cli("list").stdout for name in ("segment", "example5", "naive-bayes", "htcondor")
-    )
+    listed = cli("list").stdout
+    assert all(name in listed for name in ("segment", "example5", "naive-bayes", "htcondor"))
 
 
 @pytest.mark.parametrize(
@@ -125,6 +125,7 @@ def test_bad_input_exits_with_2_and_leaves_nothing(cli, tmp_path, words, message
     assert message in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("words", [["--help"], ["show", FOLDER], ["show", FOLDER / "results.nc"]])
 def test_quick_commands_load_no_heavy_package(words):
     command = [sys.executable, "-X", "importtime", "-m", "fansbench", *words]
@@ -134,6 +135,7 @@ def test_quick_commands_load_no_heavy_package(words):
     assert not loaded & {"numba", "distributed", "sklearn"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("imports", ["fansbench, xarray", "xarray, fansbench"])
 def test_the_accessor_is_there_in_either_order_of_imports(imports):
     script = f"import {imports}, sys; print(xarray.load_dataset(sys.argv[1]).fans.table())"
@@ -163,7 +165,10 @@ def test_folds_groups_searches_and_scoring_from_the_command_line(cli, scheduler)
     assert "over groups" in Path(cli("report", "fixed").stdout.strip()).read_text()
     assert "cannot have cv too" in cli("run", *common, "--test=b.csv", "--cv=3").stderr
 
-    assert cli("run", "binary", "--methods=Bayes", "--until-se=0.1", scheduler).exit_code == 0
+
+def test_until_se_ends_a_run_early(cli, scheduler):
+    words = ["binary", "--methods=Bayes", "--grid=n=20", "--until-se=0.1"]
+    assert cli("run", *words, scheduler).exit_code == 0
     assert "Finished.\n90 of 90 cells are ok" in cli("status", "results/binary").stdout
 
 

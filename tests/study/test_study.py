@@ -168,6 +168,7 @@ def test_an_attribute_cannot_be_set_later():
     assert study.seed == 1
 
 
+@pytest.mark.slow
 def test_a_set_seeds_alike_in_every_process():
     script = (
         "import dataclasses, fansbench\n"
@@ -176,16 +177,10 @@ def test_a_set_seeds_alike_in_every_process():
         "grid = {'b': [(Options(frozenset('uvwxyz')), {1: {'u', 'v', None}})]}\n"
         "print(fansbench.Study(draw, methods=['PLR'], grid=grid).cell(repetition=0).X_test)"
     )
-    environments = (os.environ | {"PYTHONHASHSEED": seed} for seed in "12")
-    assert (
-        len(
-            {
-                subprocess.check_output([sys.executable, "-c", script], env=each)
-                for each in environments
-            }
-        )
-        == 1
-    )
+    command = [sys.executable, "-c", script]
+    first = subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": "1"})
+    second = subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": "2"})
+    assert first == second
 
 
 def test_l_that_misses_the_fans_in_a_pipeline_is_pointed_out():
