@@ -13,6 +13,7 @@ from ..analysis.tables.rendering import render
 from ..analysis.tables.summaries import Style, chosen_table
 from ..errors import unknown
 from ..labels import find_value
+from ..notices import LeftOutWarning
 from ..store.folder import RunFolder, load
 from .options import parse_assignments, split_items
 
@@ -62,7 +63,7 @@ def rank(
     )
     with warnings.catch_warnings():
         if format != "csv":  # the captions say what was left out
-            warnings.filterwarnings("ignore", "(?!.* is undefined or infinite)")
+            warnings.simplefilter("ignore", LeftOutWarning)
         print(table(of="ranks"), table(of="pairs"), sep="\n\n")
 
 
