@@ -1,16 +1,16 @@
-"""Reading files, holding a suite, and reporting on one."""
+"""Benchmarks of reading files, holding a suite in memory, and reporting on one."""
 
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,36 +40,54 @@ def _table(rows: int, columns: int, digits: int = 6, words: int = 0) -> pd.DataF
     return frame.assign(kind=rng.choice(["yes", "no"], rows))
 
 
-def _read(path: Path, ours: bool, options: Row) -> Row:
+class _CsvCase(NamedTuple):
+    frame: pd.DataFrame
+    copies: int = 1  # of its rows
+    layout: Mapping[str, str] = {}
+
+
+def _measure(read: Callable[[], object]) -> Row:
     before = psutil.Process().memory_info().rss / 2**20
-    seconds, _ = cpu(DataFile(path).read if ours else lambda: pd.read_csv(path, **options))
+    seconds, _ = cpu(read)
     return {"seconds": seconds, "MB": _peak_megabytes() - before}
 
 
+def _read_with_fansbench(path: Path) -> Row:
+    return _measure(DataFile(path).read)
+
+
+def _read_with_pandas(path: Path, layout: Mapping[str, str]) -> Row:
+    return _measure(lambda: pd.read_csv(path, **layout))
+
+
 def reading(runs: int) -> Iterator[Row]:
-    """DataFile.read against pandas.read_csv, which is told the layout. MB is the peak's rise."""
+    """Time DataFile.read against read_csv, which is told the layout. MB is the peak's rise."""
+    numbers = _table(90_000, 20)
     cases = {
-        "20 numbers": (_table(90_000, 20), 1, {}),
-        "the same, with all digits": (_table(45_000, 20, 17), 1, {}),
-        "the same, with ; and ,": (_table(90_000, 20), 1, {"sep": ";", "decimal": ","}),
-        "10 numbers and 10 words": (_table(120_000, 20, words=10), 1, {}),
-        "72 rows of 7,000": (_table(72, 7000), 1, {}),
-        "20 numbers, 10 times": (_table(90_000, 20), 10, {}),
-        "20 numbers, 60 times": (_table(90_000, 20), 60, {}),
+        "20 numbers": _CsvCase(numbers),
+        "the same, with all digits": _CsvCase(_table(45_000, 20, digits=17)),
+        "the same, with ; and ,": _CsvCase(numbers, layout={"sep": ";", "decimal": ","}),
+        "10 numbers and 10 words": _CsvCase(_table(120_000, 20, words=10)),
+        "72 rows of 7,000": _CsvCase(_table(72, 7000)),
+        "20 numbers, 10 times": _CsvCase(numbers, copies=10),
+        "20 numbers, 60 times": _CsvCase(numbers, copies=60),
     }
     with tempfile.TemporaryDirectory() as folder:
-        for name, (frame, times, options) in cases.items():
-            header, _, body = frame.to_csv(index=False, **options).partition("\n")
-            with open(path := Path(folder, "data.csv"), "w") as file:
-                file.writelines([f"{header}\n", *[body] * times])
-            found = [
-                [_in_own_process(_read, path, ours, options) for ours in (True, False)]
-                for _ in range(runs)
-            ]
+        path = Path(folder, "data.csv")
+        for name, case in cases.items():
+            header, _, body = case.frame.to_csv(index=False, **case.layout).partition("\n")
+            with path.open("w") as file:
+                file.write(f"{header}\n")
+                file.writelines([body] * case.copies)
+            ours = []
+            theirs = []
+            for _ in range(runs):
+                ours.append(_in_own_process(_read_with_fansbench, path))
+                theirs.append(_in_own_process(_read_with_pandas, path, case.layout))
             row = {"file": name, "file MB": path.stat().st_size / 1e6}
-            for key in ("seconds", "MB"):
-                ours, theirs = (median(pair[i][key] for pair in found) for i in range(2))
-                row |= {key: ours, f"{key} / pandas'": ours / theirs}
+            for measure in ("seconds", "MB"):
+                row[measure] = median(run[measure] for run in ours)
+                row[f"{measure} / pandas'"] = row[measure] / median(run[measure] for run in theirs)
             yield row
 
 
@@ -77,13 +95,13 @@ def _run_suite(folder: str) -> Row:
     start = time.perf_counter()
     study = fansbench.Study(folder, methods=["naive-bayes"], cv=2)
     fansbench.run(study, out=Path(folder, "results"), workers=2, progress=False)
-    peaks = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    worker_peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     seconds = time.perf_counter() - start
-    return {"seconds": seconds, "driver MB": _peak_megabytes(), "worker MB": peaks}
+    return {"seconds": seconds, "driver MB": _peak_megabytes(), "worker MB": worker_peak}
 
 
 def holding(runs: int) -> Iterator[Row]:
-    """Peak memory for naive Bayes in two folds, on CSV files that are 20 MB once they are read."""
+    """Measure the peak memory of naive Bayes in two folds, on files of 20 MB once read."""
     content = _table(50_000, 50).to_csv(index=False)
     for count in (10, 100):
         with tempfile.TemporaryDirectory() as folder:
@@ -93,15 +111,15 @@ def holding(runs: int) -> Iterator[Row]:
 
 
 def report(runs: int) -> Iterator[Row]:
-    """The command, on 10 folds of data sets with 500 to 5,000 rows and 2 to 10 classes."""
-    for count, methods in ((1, 2), (24, 4), (72, 15)):
-        data = {
-            f"data {i}": make_classification(
-                500 * (1 + i % 10), n_informative=8, n_classes=max(2, i % 11), random_state=i
+    """Time the command, on 10 folds of data sets with 500 to 5,000 rows and 2 to 10 classes."""
+    for count, n_methods in ((1, 2), (24, 4), (72, 15)):
+        data = {}
+        for i in range(count):
+            n_rows = 500 * (1 + i % 10)
+            data[f"data {i}"] = make_classification(
+                n_rows, n_informative=8, n_classes=max(2, i % 11), random_state=i
             )
-            for i in range(count)
-        }
-        rivals = {f"bayes {j}": GaussianNB(var_smoothing=2.0 ** (j - 10)) for j in range(methods)}
+        rivals = {f"bayes {j}": GaussianNB(var_smoothing=2.0 ** (j - 10)) for j in range(n_methods)}
         with tempfile.TemporaryDirectory() as folder:
             study = fansbench.Study(data, methods=rivals, cv=10)
             fansbench.run(study, out=folder, progress=False)
@@ -111,4 +129,4 @@ def report(runs: int) -> Iterator[Row]:
                 subprocess.check_output([sys.executable, "-m", "fansbench", "report", folder])
                 times.append(time.perf_counter() - start)
             size = Path(folder, "report.html").stat().st_size / 1e6
-        yield {"data sets": count, "methods": methods, "seconds": median(times), "MB": size}
+        yield {"data sets": count, "methods": n_methods, "seconds": median(times), "MB": size}

@@ -9,53 +9,71 @@ from matplotlib import rc_context, rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-_PATH = re.compile(rb'<path d="[^"]*"')
+_SVG_PATH = re.compile(rb'<path d="[^"]*"')
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f]")
+_MARKERS = "osD^vP*X"
+_LINE_STYLES = ("-", "--", ":")
 
 
-class _Figure(Figure):
+class _NotebookFigure(Figure):
+    """A figure that a notebook shows although pyplot was never imported."""
+
     def _repr_png_(self) -> bytes:
-        """Lets a notebook show the figure although pyplot was never imported."""
         return to_png(self)
 
 
 def to_png(figure: Figure) -> bytes:
-    figure.savefig(buffer := io.BytesIO(), format="png", dpi=120)
-    return buffer.getvalue()
+    return _save(figure, format="png", dpi=120)
 
 
-def to_vector(figure: Figure) -> tuple[bytes, bytes]:
-    """As SVG and as PDF. Text stays text, and journals refuse matplotlib's usual Type 3 fonts."""
-    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "", "pdf.fonttype": 42}
-    settings["font.sans-serif"] = rcParams["font.sans-serif"][:3]  # each text lists them all
+def to_svg(figure: Figure) -> bytes:
+    """Write a figure as compact SVG, in which text stays text."""
+    settings: Any = {
+        "svg.fonttype": "none",
+        "svg.hashsalt": "",  # the same figure gives the same bytes
+        "font.sans-serif": rcParams["font.sans-serif"][:3],  # every text lists them all
+    }
     with rc_context(settings):
-        figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
-        figure.set_layout_engine("none")
-        figure.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
-    return _PATH.sub(_shortened, svg.getvalue()), pdf.getvalue()
+        svg = _save(figure, format="svg", metadata={"Date": None})
+    return _SVG_PATH.sub(_shorten_path, svg)
 
 
-def _shortened(path: re.Match[bytes]) -> bytes:
-    """A hundredth of a point is exact enough."""
+def _shorten_path(path: re.Match[bytes]) -> bytes:
+    """Cut coordinates to a hundredth of a point, which is exact enough."""
     return re.sub(rb"(\.\d\d)\d+", rb"\1", path[0]).replace(b" \nL ", b"L")
 
 
-def look(method: int, line: str | None = None) -> dict[str, Any]:
-    """A method looks the same in every figure, and unlike the next 29."""
-    line = ("-", "--", ":")[method // 10 % 3] if line is None else line
+def to_pdf(figure: Figure) -> bytes:
+    """Write a figure as PDF, without the Type 3 fonts that journals refuse."""
+    with rc_context({"pdf.fonttype": 42}):
+        return _save(figure, format="pdf", metadata={"CreationDate": None})
+
+
+def _save(figure: Figure, **options: Any) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, **options)
+    return buffer.getvalue()
+
+
+def method_style(position: int, **changes: Any) -> dict[str, Any]:
+    """Return the style that a method has in every figure. It differs from those of the next 29."""
     return {
-        "color": f"C{method % 10}",
-        "marker": "osD^vP*X"[method % 8],
-        "ls": line,
-        "lw": 1.2,
-        "ms": 4.5,
+        "color": f"C{position % 10}",
+        "marker": _MARKERS[position % len(_MARKERS)],
+        "linestyle": _LINE_STYLES[position // 10 % len(_LINE_STYLES)],
+        "linewidth": 1.2,
+        "markersize": 4.5,
+        **changes,
     }
 
 
 def blank(width: float, height: float, layout: Any = "constrained") -> Figure:
-    return _Figure(figsize=(width, height), layout=layout)
+    """Make an empty figure, of a size in inches."""
+    return _NotebookFigure(figsize=(width, height), layout=layout)
 
 
 def panels(count: int, *, share_y: bool = False, height: float = 3.1) -> tuple[Figure, list[Axes]]:
+    """Make a figure with so many panels, three to a row."""
     columns = 2 if count == 4 else min(count, 3)
     rows = math.ceil(count / columns)
     figure = blank(3.0 + 2.6 * columns, 0.5 + height * rows)
@@ -70,5 +88,6 @@ def panels(count: int, *, share_y: bool = False, height: float = 3.1) -> tuple[F
 
 
 def literal(text: object) -> str:
-    """A user's text, which matplotlib would read as mathematics between dollar signs."""
-    return str(text).replace("$", r"\$")
+    """Protect a user's text, which matplotlib would read as mathematics between dollar signs."""
+    printable = _CONTROL_CHARACTER.sub(" ", str(text))  # SVG cannot hold them
+    return printable.replace("$", r"\$")

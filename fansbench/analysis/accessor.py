@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -9,38 +10,57 @@ import xarray as xr
 
 from ..errors import InputError, unknown
 from ..labels import CHOSEN
+from ..notices import LeftOutWarning, NotFiniteWarning
 from .functions import with_metrics
 from .kept import Given
 from .stats import comparison, ranks, statistics
 from .stats.scores import Scores, scores_of
-from .tables import journal as for_journals
-from .tables import summaries as tables
+from .tables.kinds import build_table
 from .tables.rendering import render
-from .tables.table import in_percent
+from .tables.summaries import Style
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def _warn(remarks: list[str]) -> None:
-    for remark in remarks:
-        warnings.warn(remark, stacklevel=4)
+def _warn_left_out(sentences: Iterable[str], stacklevel: int = 3) -> None:
+    for sentence in sentences:
+        warnings.warn(sentence, LeftOutWarning, stacklevel=stacklevel)
+
+
+def _with_function(dataset: xr.Dataset, metric: Any) -> tuple[xr.Dataset, str]:
+    """Attach a metric that is a function or `{name: function}`, and return its name too."""
+    from ..metrics.lookup import interpret  # which imports scikit-learn
+
+    name = None
+    if isinstance(metric, dict):
+        name, metric = next(iter(metric.items()))
+    default_name, meaning = interpret(metric)
+    name = str(name or default_name)
+    return with_metrics(dataset, {name: meaning}), name
 
 
 class FansAccessor:
+    """The methods of `ds.fans`."""
+
     def __init__(self, dataset: xr.Dataset) -> None:
         self._dataset = dataset
 
-    def _checked(self, metric: str, may_be_averaged: bool = False) -> xr.Dataset:
-        if may_be_averaged and statistics.is_averaged(self._dataset, metric):
-            return self._dataset
-        if count := statistics.count_not_finite(self._dataset, metric):
-            warnings.warn(
+    def _warn_if_not_finite(self, metric: str, stacklevel: int = 3) -> None:
+        count = statistics.count_not_finite(self._dataset, metric)
+        if count:
+            message = (
                 f"{metric} is undefined or infinite in {count:,} finished cell(s). Undefined ones "
-                "are left out, and n counts the rest.",
-                stacklevel=3,
+                "are left out, and n counts the rest."
             )
-        return self._dataset
+            warnings.warn(message, NotFiniteWarning, stacklevel=stacklevel)
+
+    def _scores(self, metric: str, higher_is_better: bool | None) -> Scores:
+        scores = scores_of(self._dataset, metric, higher_is_better)
+        if not statistics.is_averaged(self._dataset, metric):
+            self._warn_if_not_finite(metric, stacklevel=4)
+        _warn_left_out(scores.remarks, stacklevel=4)
+        return scores
 
     def summary(self, metric: str = "accuracy") -> pd.DataFrame:
         """Summarise a metric over the finished repetitions.
@@ -64,7 +84,8 @@ class FansAccessor:
         >>> fansbench.run(study, progress=False).fans.summary()["n"].to_dict()
         {'knn': 3, 'naive-bayes': 3}
         """
-        return statistics.summary(self._checked(metric), metric)
+        self._warn_if_not_finite(metric)
+        return statistics.summary(self._dataset, metric)
 
     def compare(
         self,
@@ -114,19 +135,9 @@ class FansAccessor:
         """
         dataset = self._dataset
         if not isinstance(metric, str):
-            from ..metrics.lookup import interpret
-
-            (name, function), *_ = metric.items() if isinstance(metric, dict) else [(None, metric)]
-            own_name, meaning = interpret(function)
-            dataset = with_metrics(dataset, {(metric := str(name or own_name)): meaning})
-        self._checked(metric)
+            dataset, metric = _with_function(dataset, metric)
+        self._warn_if_not_finite(metric)
         return comparison.compare(dataset, a, b, metric, confidence, predictions)
-
-    def _scores(self, metric: str, higher_is_better: bool | None) -> Scores:
-        scores = scores_of(self._dataset, metric, higher_is_better)
-        self._checked(metric, may_be_averaged=True)
-        _warn(scores.remarks)
-        return scores
 
     def ranks(
         self, metric: str = "accuracy", *, higher_is_better: bool | None = None
@@ -243,12 +254,15 @@ class FansAccessor:
         """
         if CHOSEN not in self._dataset.coords or CHOSEN in self._dataset.dims:
             raise InputError("These results hold no finished cell of a search.")
-        texts = self._dataset[CHOSEN]
-        texts = (texts if texts.dims else texts.expand_dims("classifier")).to_series()
+        chosen = self._dataset[CHOSEN]
+        if not chosen.dims:
+            chosen = chosen.expand_dims("classifier")
+        texts = chosen.to_series()
         texts = texts[texts != ""]
-        frame = pd.DataFrame([json.loads(each) for each in texts], texts.index, dtype=object)
+        frame = pd.DataFrame([json.loads(text) for text in texts], texts.index, dtype=object)
+        # A chosen None must not become NaN, which stands for a parameter that a search lacks.
         return frame.apply(
-            lambda column: column if None in list(column) else column.infer_objects()
+            lambda values: values if None in list(values) else values.infer_objects()
         )
 
     def table(
@@ -304,28 +318,11 @@ class FansAccessor:
         classifier,mean,sd,se,median,n
         Bayes,1.0,0.0,0.0,1.0,2
         """
-        style = tables.Style(spread, digits, baseline, higher_is_better).checked()
-        across = {"ranks": for_journals.ranks_table, "pairs": for_journals.pairs_table}
-        if of not in (kinds := ["means", *across, "datasets"]):
-            raise unknown("kind of table", of, kinds)
-        if (of != "means") + (compare is not None) + (baseline is not None) > 1:
-            raise InputError("Give only one of compare, baseline and of.")
-        if metric in self._dataset and in_percent(self._dataset[metric], metric).any():
-            raise InputError(f"Tables take {metric} as a fraction. Divide percentages by 100.")
-        if of == "datasets":
-            table = for_journals.data_table(self._dataset)
-        elif of in across:
-            table = across[of](self._scores(metric, higher_is_better), metric, digits)
-        elif compare is not None:
-            make = for_journals.differences_table if journal else tables.comparison_table
-            table = make(self._checked(metric), *compare, metric, style, predictions)
-        elif journal or baseline is not None:
-            table, remarks = for_journals.means_table(
-                self._checked(metric, may_be_averaged=True), metric, style, predictions
-            )
-            _warn(remarks)
-        else:
-            table = tables.summary_table(self._checked(metric), metric, style)
+        style = Style(spread, digits, baseline, higher_is_better).checked()
+        if of != "datasets" and (compare or not statistics.is_averaged(self._dataset, metric)):
+            self._warn_if_not_finite(metric)
+        table = build_table(self._dataset, of, metric, style, compare, predictions, journal)
+        _warn_left_out(table.left_out)
         return render(table, format)
 
     def plot(
@@ -369,31 +366,31 @@ class FansAccessor:
         >>> fansbench.run(study, progress=False).fans.plot().axes[0].get_xlabel()
         'rho'
         """
-        from .plots import curves
-        from .plots import grid as plots
-        from .plots import ranks as rank_plots
+        from .plots import curves, grid  # these import matplotlib
+        from .plots.ranks import against_time, critical_difference
 
-        def against_time() -> "Figure":
-            figure, remarks = rank_plots.against_time(self._dataset, metric, higher_is_better)
-            _warn(remarks)
+        dataset = self._dataset
+        if kind in ("line", "box", "difference"):
+            self._warn_if_not_finite(metric)
+        if kind == "line":
+            return grid.plot_means(dataset, metric, x)
+        if kind == "box":
+            return grid.plot_boxes(dataset, metric)
+        if kind == "difference":
+            return grid.plot_differences(dataset, metric, x, baseline, predictions)
+        if kind in curves.CURVE_KINDS:
+            return curves.plot_curves(dataset, curves.CURVE_KINDS[kind], predictions)
+        if kind == "confusion":
+            return curves.plot_confusion(dataset, predictions)
+        if kind == "cd":
+            return critical_difference(self._scores(metric, higher_is_better))
+        if kind == "time":
+            figure, left_out = against_time(dataset, metric, higher_is_better)
+            _warn_left_out(left_out)
             return figure
-
-        kinds = {
-            "line": lambda: plots.line(self._checked(metric), metric, x),
-            "box": lambda: plots.box(self._checked(metric), metric),
-            "difference": lambda: plots.difference(
-                self._checked(metric), metric, x, baseline, predictions
-            ),
-            **dict.fromkeys(
-                ["roc", "precision-recall", "calibration"],
-                lambda: curves.curves(self._dataset, kind, predictions),
-            ),
-            "confusion": lambda: curves.confusion(self._dataset, predictions),
-            "cd": lambda: rank_plots.critical_difference(self._scores(metric, higher_is_better)),
-            "time": against_time,
-            "components": lambda: plots.components(self._dataset),
-            "correlations": lambda: plots.correlations(self._dataset),
-        }
-        if kind not in kinds:
-            raise unknown("kind of plot", kind, kinds)
-        return kinds[kind]()
+        if kind == "components":
+            return grid.plot_components(dataset)
+        if kind == "correlations":
+            return grid.plot_correlations(dataset)
+        kinds = ["line", "box", "difference", *curves.CURVE_KINDS, "confusion", "cd", "time"]
+        raise unknown("kind of plot", kind, [*kinds, "components", "correlations"])

@@ -11,12 +11,15 @@ import pandas as pd
 import xarray as xr
 
 from ..analysis.stats import statistics
-from ..analysis.tables.table import Table
+from ..analysis.tables.table import MISSING, Table
 from ..errors import InputError
 from ..labels import FANS_FAMILY, describe_point, find_method
 
 # In points of accuracy. The paper gives words, so these margins are ours.
-LEVEL, SLIGHTLY, CLEARLY, STABLE = 0.5, 2.0, 5.0, 1.0
+LEVEL = 0.5
+SLIGHTLY = 2.0
+CLEARLY = 5.0
+STABLE = 1.0
 RULE = (
     "Each claim bounds paired differences in accuracy, at each L and ρ that it covers. It is "
     "supported where every 95% interval lies within its bounds, contradicted where one lies "
@@ -27,10 +30,12 @@ RULE = (
     "The table shows the comparison that is least favourable to each claim."
 )
 _RESAMPLES = 2000
+_FEWEST_TO_RESAMPLE = 5
+_WORST_TO_BEST = {"contradicted": 0, "inconclusive": 1, "supported": 2}
 
 
 class Check(NamedTuple):
-    """`a` minus `b` is to lie between `low` and `high`."""
+    """The bounds, in points, between which method `a` minus method `b` is claimed to lie."""
 
     a: str
     b: str
@@ -39,6 +44,8 @@ class Check(NamedTuple):
 
 
 class Claim(NamedTuple):
+    """A statement of the paper, as checks on the results of some studies."""
+
     studies: tuple[str, ...]
     text: str
     checks: list[Check]
@@ -62,9 +69,19 @@ CLAIMS = [
         _against_fans(-math.inf, LEVEL),
         correlated=False,
     ),
-    Claim(("binary",), "At ρ > 0, each AODE form beats its FANS form", _against_fans(), True),
+    Claim(
+        ("binary",),
+        "At ρ > 0, each AODE form beats its FANS form",
+        _against_fans(),
+        correlated=True,
+    ),
     Claim(("multiclass",), "All four FANS methods clearly beat PLR", _against_plr(CLEARLY)),
-    Claim(("multiclass",), "At ρ > 0, each AODE form beats its FANS form", _against_fans(), True),
+    Claim(
+        ("multiclass",),
+        "At ρ > 0, each AODE form beats its FANS form",
+        _against_fans(),
+        correlated=True,
+    ),
     Claim(
         ("multiclass",),
         "At ρ > 0, OAODE-FANS2 beats OAODE-FANS",
@@ -88,43 +105,62 @@ CLAIMS = [
 ]
 
 
-def _spread_difference(dataset: xr.Dataset, a: str, b: str) -> pd.DataFrame:
-    table: pd.DataFrame = dataset.fans.compare(a, b)
-    values = statistics.values_of(dataset, "accuracy").sel(classifier=[a, b]).values
-    estimates = []
-    for pair in values.reshape(2, len(table), -1).swapaxes(0, 1):
-        pair = pair[:, ~np.isnan(pair).any(axis=0)]
-        if (n := pair.shape[1]) < 5:  # too few to resample
-            estimates.append([np.nan] * 3)
-            continue
-        resampled = pair[:, np.random.default_rng(0).integers(n, size=(_RESAMPLES, n))]
-        interval = np.quantile(np.subtract(*resampled.std(axis=2, ddof=1)), [0.025, 0.975])
-        estimates.append([np.subtract(*pair.std(axis=1, ddof=1)), *interval])
-    table[["difference", "low", "high"]] = estimates
-    return table
+def judge(results: Mapping[str, xr.Dataset]) -> pd.DataFrame:
+    """Make every comparison behind every claim whose studies and methods were run."""
+    rows = []
+    for number, claim in enumerate(CLAIMS, 1):
+        with contextlib.suppress(InputError, KeyError):  # a method or a study is missing
+            rows += [{"claim": number, **row} for row in _judge_claim(claim, results)]
+    if not rows:
+        return pd.DataFrame(columns=["claim", "pairing"])
+    return pd.DataFrame(rows)
 
 
-def _comparisons(claim: Claim, study: str, dataset: xr.Dataset) -> Iterator[dict[str, object]]:
+def _judge_claim(claim: Claim, results: Mapping[str, xr.Dataset]) -> Iterator[dict[str, Any]]:
+    for study in claim.studies:
+        for pairing, dataset in _by_pairing(results[study]).items():
+            for row in _run_checks(claim, dataset):
+                if len(claim.studies) > 1:
+                    row["at"] = f"{study}, {row['at']}"
+                yield {"pairing": pairing, **row}
+
+
+def _by_pairing(dataset: xr.Dataset) -> dict[str, xr.Dataset]:
+    if "pairing" in dataset.dims:
+        pairings = dataset["pairing"].values
+        return {str(pairing): dataset.sel(pairing=pairing, drop=True) for pairing in pairings}
+    methods = json.loads(dataset.attrs["study"])["methods"].values()
+    named = {method["fingerprint"].get("pairing") for method in methods} - {None}
+    return {", ".join(sorted(named)) or "average": dataset}
+
+
+def _run_checks(claim: Claim, dataset: xr.Dataset) -> Iterator[dict[str, Any]]:
+    """Yield a row for each of a claim's checks, at each point that the claim covers."""
     if claim.correlated is not None:
         dataset = dataset.isel(rho=(dataset["rho"] > 0).values == claim.correlated)
     for check in claim.checks:
-        a, b = (find_method(name, dataset["classifier"].values) for name in check[:2])
-        table = _spread_difference(dataset, a, b) if claim.of_spread else dataset.fans.compare(a, b)
-        for at, row in statistics.by_point(table):
-            difference, low, high = (100 * row[key] for key in ("difference", "low", "high"))
-            room = min(low - check.low, check.high - high)
-            outside = high <= check.low or low >= check.high
+        a = find_method(check.a, dataset["classifier"].values)
+        b = find_method(check.b, dataset["classifier"].values)
+        table = dataset.fans.compare(a, b)
+        name = f"{a} − {b}"
+        if claim.of_spread:
+            table[["difference", "low", "high"]] = _differences_of_sd(dataset, a, b)
+            name = f"sd {a} − sd {b}"
+        for point, row in statistics.by_point(table):
+            low = 100 * row["low"]
+            high = 100 * row["high"]
+            room = min(low - check.low, check.high - high)  # between the interval and its bounds
+            if high <= check.low or low >= check.high:
+                verdict = "contradicted"
+            elif room > 0:
+                verdict = "supported"
+            else:
+                verdict = "inconclusive"
             yield {
-                "verdict": "contradicted"
-                if outside
-                else "supported"
-                if room > 0
-                else "inconclusive",
-                "comparison": f"sd {a} − sd {b}" if claim.of_spread else f"{a} − {b}",
-                "at": describe_point(at)
-                if len(claim.studies) == 1
-                else f"{study}, {describe_point(at)}",
-                "difference": difference,
+                "verdict": verdict,
+                "comparison": name,
+                "at": describe_point(point),
+                "difference": 100 * row["difference"],
                 "low": low,
                 "high": high,
                 "bounds": f"{check.low:g} to {check.high:g}",
@@ -133,53 +169,58 @@ def _comparisons(claim: Claim, study: str, dataset: xr.Dataset) -> Iterator[dict
             }
 
 
-def _pairings(dataset: xr.Dataset) -> dict[str, xr.Dataset]:
-    if "pairing" in dataset.dims:
-        return {
-            str(each): dataset.sel(pairing=each, drop=True) for each in dataset["pairing"].values
-        }
-    methods = json.loads(dataset.attrs["study"])["methods"].values()
-    named = {each["fingerprint"].get("pairing") for each in methods} - {None}
-    return {", ".join(sorted(named)) or "average": dataset}
-
-
-def judge(results: Mapping[str, xr.Dataset]) -> pd.DataFrame:
-    """Every comparison behind every claim whose studies and methods were run."""
-    rows = []
-    for number, claim in enumerate(CLAIMS, 1):
-        with contextlib.suppress(InputError, KeyError):  # a method or a study is missing
-            rows += [
-                {"claim": number, "pairing": pairing, **row}
-                for study in claim.studies
-                for pairing, dataset in _pairings(results[study]).items()
-                for row in _comparisons(claim, study, dataset)
-            ]
-    return pd.DataFrame(rows, columns=None if rows else ["claim", "pairing"])
-
-
-def _interval(row: Mapping[Any, Any]) -> str:
-    text = "{difference:+z.2f} [{low:+z.2f}, {high:+z.2f}]".format(**row)
-    return text.replace("+nan", "?")
+def _differences_of_sd(dataset: xr.Dataset, a: str, b: str) -> list[list[float]]:
+    """Estimate sd(a) − sd(b) at each point, with the two ends of a paired bootstrap interval."""
+    values = statistics.values_of(dataset, "accuracy").sel(classifier=[a, b])
+    by_point = values.values.reshape(2, -1, values.sizes["repetition"]).swapaxes(0, 1)
+    estimates = []
+    for pair in by_point:
+        finished = pair[:, ~np.isnan(pair).any(axis=0)]
+        n = finished.shape[1]
+        if n < _FEWEST_TO_RESAMPLE:
+            estimates.append([np.nan] * 3)
+            continue
+        sd_a, sd_b = finished.std(axis=1, ddof=1)
+        resamples = np.random.default_rng(0).integers(n, size=(_RESAMPLES, n))
+        resampled_a, resampled_b = finished[:, resamples].std(axis=2, ddof=1)
+        low, high = np.quantile(resampled_a - resampled_b, [0.025, 0.975])
+        estimates.append([sd_a - sd_b, low, high])
+    return estimates
 
 
 def verdicts(comparisons: pd.DataFrame) -> Table:
+    """Tabulate each claim with its least favourable comparison, for each pairing."""
     rows = []
     for number, claim in enumerate(CLAIMS, 1):
-        start = [number, ", ".join(claim.studies), claim.text]
-        groups = comparisons[comparisons["claim"] == number].groupby("pairing", sort=False)
-        for pairing, group in groups:
-            # In alphabetical order, the verdicts run from worst to best.
-            worst = group.sort_values(["verdict", "room"]).iloc[0]
-            held = f"{(group['verdict'] == 'supported').sum()} of {len(group)}"
+        about = [number, ", ".join(claim.studies), claim.text]
+        of_claim = comparisons[comparisons["claim"] == number]
+        if of_claim.empty:
+            rows.append([*about, "not run", MISSING, MISSING, MISSING, MISSING])
+        for pairing, group in of_claim.groupby("pairing", sort=False):
+            graded = group.assign(grade=group["verdict"].map(_WORST_TO_BEST))
+            worst = graded.sort_values(["grade", "room"]).iloc[0]
+            holds_in = f"{(group['verdict'] == 'supported').sum()} of {len(group)}"
             weakest = f"{worst['comparison']} at {worst['at']}"
-            rows.append([*start, worst["verdict"], pairing, held, weakest, _interval(worst)])
-        if not len(groups):
-            rows.append([*start, "not run", "-", "-", "-", "-"])
+            rows.append([*about, worst["verdict"], pairing, holds_in, weakest, _interval(worst)])
     columns = ["#", "study", "claim", "verdict", "pairing", "holds in", "weakest", "points [95%]"]
-    return Table("Verdicts on the claims of Yan and Liu", pd.DataFrame(rows, columns=columns))
+    return _verdict_table("Verdicts on the claims of Yan and Liu", rows, columns)
 
 
 def details(comparisons: pd.DataFrame) -> Table:
+    """Tabulate every comparison."""
     columns = ["claim", "pairing", "comparison", "at", "points [95%]", "bounds", "n", "verdict"]
     rows = [{**row, "points [95%]": _interval(row)} for row in comparisons.to_dict("records")]
-    return Table("Every comparison behind the verdicts", pd.DataFrame(rows, columns=columns))
+    return _verdict_table("Every comparison behind the verdicts", rows, columns)
+
+
+def _verdict_table(caption: str, rows: list[Any], columns: list[str]) -> Table:
+    cells = pd.DataFrame(rows, columns=columns)
+    return Table(caption, cells, verdict_column=columns.index("verdict"))
+
+
+def _interval(row: Mapping[Any, Any]) -> str:
+    return f"{_signed(row['difference'])} [{_signed(row['low'])}, {_signed(row['high'])}]"
+
+
+def _signed(points: float) -> str:
+    return "?" if math.isnan(points) else f"{points:+z.2f}"

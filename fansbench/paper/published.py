@@ -7,10 +7,10 @@ import pandas as pd
 import xarray as xr
 
 from ..analysis.stats.statistics import by_point
-from ..analysis.tables.table import Table
+from ..analysis.tables.table import MISSING, Table
 from ..labels import describe_point, plain_spelling
 
-MISS = 1.5  # points
+TOLERANCE = 1.5  # points
 METHODS = ("FANS", "FANS2", "PLR")
 # In %, by study and then by ρ or the training share, in the order of METHODS.
 ERRORS: dict[str, dict[float | None, tuple[float, float, float]]] = {
@@ -34,21 +34,28 @@ ERRORS: dict[str, dict[float | None, tuple[float, float, float]]] = {
 
 
 def beside_published(results: Mapping[str, xr.Dataset]) -> Table:
+    """Tabulate our median errors with the published ones, in a row for each study and point."""
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     for study, dataset in results.items():
-        for at, row in by_point(dataset.fans.summary()):
-            method = at.pop("classifier")
-            key = at.get("train_fraction" if study == "spam-shares" else "rho")
-            published = dict(zip(METHODS, ERRORS[study].get(key, ()), strict=False))
-            ours, theirs = (
-                100 * (1 - row["median"]),
-                published.get(plain_spelling(method)),
-            )
-            text = f"{ours:.1f}" if row["n"] else "-"
-            if theirs is not None:
-                text += f" ({theirs:.1f}){' !' * (abs(ours - theirs) > MISS + 1e-9)}"
-            place = {"study": study, "at": describe_point(at), "n": row["n"]}
-            cells = rows.setdefault((study, describe_point(at)), place)
-            cells |= {method: text, "n": min(cells["n"], row["n"])}
-    caption = f"Median test error in %: ours (published). ! marks a gap of over {MISS} points"
-    return Table(caption, pd.DataFrame(rows.values()).fillna("-"))
+        for point, summary in by_point(dataset.fans.summary()):
+            method = point.pop("classifier")
+            at = describe_point(point)
+            row = rows.setdefault((study, at), {"study": study, "at": at, "n": summary["n"]})
+            row["n"] = min(row["n"], summary["n"])
+            error = 100 * (1 - summary["median"])
+            row[method] = f"{error:.1f}" if summary["n"] else MISSING
+            published = _published_error(study, point, method)
+            if published is not None:
+                row[method] += f" ({published:.1f})"
+                if abs(error - published) > TOLERANCE + 1e-9:
+                    row[method] += " !"
+    caption = (
+        f"Median test error in %: ours (published). ! marks a difference of over {TOLERANCE} points"
+    )
+    return Table(caption, pd.DataFrame(rows.values()).fillna(MISSING))
+
+
+def _published_error(study: str, point: dict[str, Any], method: str) -> float | None:
+    parameter = "train_fraction" if study == "spam-shares" else "rho"
+    errors = ERRORS[study].get(point.get(parameter), ())
+    return dict(zip(METHODS, errors, strict=False)).get(plain_spelling(method))

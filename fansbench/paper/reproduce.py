@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from inspect import signature
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import xarray as xr
 
-from ..analysis.report.blocks import Block, Folded, Heading, Picture, Tabular, Text
+from ..analysis.report.blocks import Folded, Heading, NamedTable, Paragraph, Picture, ReportBlock
 from ..analysis.report.page import write_page
 from ..analysis.report.sections import Report
 from ..analysis.tables.table import Table
@@ -38,23 +39,22 @@ _TITLES = {"yanliu": "Yan and Liu", "fans2016": "Fan, Feng, Jiang and Tong (2016
 
 
 class Reproduction(NamedTuple):
+    """What `reproduce` found, and where it wrote the report."""
+
     results: dict[str, xr.Dataset]
-    missing: dict[str, str]
+    missing: dict[str, str]  # why each study that was not run has no data
     headline: Table
     report: Path
 
 
 def load_studies(paper: str, changes: Changes) -> tuple[dict[str, Design], dict[str, str]]:
-    """The paper's studies whose data can be had, and why the others' cannot."""
+    """Load the paper's studies whose data can be had, and say why the others' cannot."""
     if paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
-    studies, missing = {}, {}
+    studies = {}
+    missing = {}
     for name in PAPERS[paper]:
-        # A simulation's parameter applies only to the studies that have it.
-        taken = ["n_test", *signature(SIMULATIONS[name]).parameters] if name in SIMULATIONS else ()
-        foreign = {"rho", "n", "p", "n_test"} - set(taken)
-        grid = {key: values for key, values in changes.grid.items() if key not in foreign}
-        study = load_study(name, changes._replace(grid=grid))
+        study = load_study(name, _changes_for(name, changes))
         try:
             next(study.data_points("")).draw(study.seed, 0)
         except DownloadError as error:
@@ -65,9 +65,19 @@ def load_studies(paper: str, changes: Changes) -> tuple[dict[str, Design], dict[
     return studies, missing
 
 
+def _changes_for(study: str, changes: Changes) -> Changes:
+    """Leave out of the grid those parameters of simulations that a study does not have."""
+    unused = {"rho", "n", "p", "n_test"}
+    if study in SIMULATIONS:
+        unused -= {"n_test", *signature(SIMULATIONS[study]).parameters}
+    grid = {name: values for name, values in changes.grid.items() if name not in unused}
+    return changes._replace(grid=grid)
+
+
 def reproduce(
     paper: str, changes: Changes, out: Path, launch: Launch, redo: Sequence[str]
 ) -> Reproduction:
+    """Run each study of a paper into its folder under `out`, and write the report."""
     studies, missing = load_studies(paper, changes)
     if redo:  # so that a refusal comes before any folder has changed
         for name, study in studies.items():
@@ -81,24 +91,32 @@ def reproduce(
     for name, study in studies.items():
         finish_redo(out / name, labels_of(study))
 
-    front: list[Block] = [Text(f"Missing: {name}. {why}") for name, why in missing.items()]
+    opening: list[ReportBlock] = []
+    for name, reason in missing.items():
+        opening.append(Paragraph(f"Missing: {name}. {reason}"))
     if paper == "yanliu":
         comparisons = claims.judge(results)
-        headline, behind = claims.verdicts(comparisons), claims.details(comparisons)
-        front += [Tabular("verdicts", headline), Text(claims.RULE)]
-        front.append(Folded(behind.caption, [Tabular("comparisons", behind)]))
+        headline = claims.verdicts(comparisons)
+        details = claims.details(comparisons)
+        opening.append(NamedTable("verdicts", headline))
+        opening.append(Paragraph(claims.RULE))
+        opening.append(Folded(details.caption, [NamedTable("comparisons", details)]))
     else:
         headline = published.beside_published(results)
-        front.append(Tabular("published", headline))
-
-    def blocks() -> Iterator[Block]:
-        yield from front
-        for name in results:
-            yield Heading(name)
-            for block in Report(RunFolder(out / name), titles=PAPERS[paper][name]).blocks():
-                if isinstance(block, Tabular | Picture):
-                    block = block._replace(name=f"{name} {block.name}")
-                yield block._replace(level=block.level + 1) if isinstance(block, Heading) else block
-
-    report = write_page(out / "report.html", f"Reproduction of {_TITLES[paper]}", blocks())
+        opening.append(NamedTable("published", headline))
+    chapters = [_chapter(out / name, PAPERS[paper][name]) for name in results]
+    title = f"Reproduction of {_TITLES[paper]}"
+    report = write_page(out / "report.html", title, chain(opening, *chapters))
     return Reproduction(results, missing, headline, report)
+
+
+def _chapter(folder: Path, titles: dict[str, str]) -> Iterator[ReportBlock]:
+    """Yield a study's own report below a heading, with the study's name in its files' names."""
+    yield Heading(folder.name)
+    for block in Report(RunFolder(folder), titles=titles).blocks():
+        if isinstance(block, NamedTable | Picture):
+            yield block._replace(name=f"{folder.name} {block.name}")
+        elif isinstance(block, Heading):
+            yield block._replace(level=block.level + 1)
+        else:
+            yield block

@@ -15,6 +15,9 @@ from fansbench.figures import to_png
 ODD = ["<b>&_%", "=1+1", "_$x^$|"]
 
 
+pytestmark = pytest.mark.xdist_group("outputs")
+
+
 def data(rng, shift):
     X, y = blobs(rng, shift, classes=3)
     return X, np.array(ODD)[y]
@@ -31,7 +34,8 @@ def folder(run, tmp_path_factory):
 
 def test_tables_keep_text_as_text(folder):
     ds = fansbench.load(folder)
-    assert r"shift & \textless{}b\textgreater{}\&\_\% & =1+1 & \_\$x" in ds.fans.table("latex")
+    header = r"shift & \ensuremath{<}b\ensuremath{>}\&\_\% & =1+1 & \_\$x"
+    assert header in ds.fans.table("latex")
     assert r"\toprule" in ds.fans.table("latex", compare=ODD[:2])
     assert re.search(
         r"&lt;b&gt;&amp;\\_% \| +=1\+1 \| +\\_\\\$x\^\\\$\\\| \|", ds.fans.table("markdown")
@@ -102,6 +106,7 @@ def test_the_report_is_whole_and_escaped(folder, cli):
     page = (folder / "report.html").read_text()
     assert "<b>&" not in page
     assert re.findall(r'src="(.{10})', page) == ["data:image"] * 6
+    assert page.count("Save PDF") == 6
     for expected in (
         "&lt;b&gt;&amp;_%",
         "ArithmeticError: bad luck",

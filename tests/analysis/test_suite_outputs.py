@@ -4,21 +4,25 @@ import itertools
 import re
 import shutil
 import subprocess
-import zlib
+import unicodedata
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from toys import Centroids, blobs
 
 import fansbench
 from fansbench import InputError, Study
 from fansbench.analysis.report import answer
+from fansbench.analysis.report.blocks import Picture
 from fansbench.analysis.report.page import write_page
 from fansbench.analysis.report.sections import Report
-from fansbench.analysis.tables.table import p_value
+from fansbench.analysis.tables.rendering import render
+from fansbench.analysis.tables.table import MeanCell, Table, format_p
+from fansbench.notices import LeftOutWarning
 from fansbench.store.folder import RunFolder
 from fansbench.store.manifest import Start
 
@@ -81,7 +85,7 @@ def test_constant_columns_go_into_the_caption(ds):
 
 def test_p_values():
     values = [0.00099, 0.001, 0.0324, 0.04996, 0.05, 1, np.nan]
-    assert list(map(p_value, values)) == [
+    assert list(map(format_p, values)) == [
         "<0.001",
         "0.001",
         "0.032",
@@ -106,31 +110,78 @@ def test_a_table_that_would_mislead_is_refused(ds, options, message):
         ds.fans.table(**options)
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_what_ranks_leave_out_is_a_warning_of_its_own_kind(ds):
+    with pytest.warns(LeftOutWarning, match="svm") as caught:
+        text = ds.fans.table(of="ranks", metric="log_loss")
+    assert str(caught[0].message).rstrip(".") in text
+    assert caught[0].filename == __file__
+
+
+def test_a_terminal_stars_the_best_and_leaves_the_users_words_alone():
+    cells = pd.DataFrame({"a": [MeanCell("1.0", is_best=True)]})
+    text = render(Table("Text in bold", cells, marks_best=True), "table")
+    assert text.startswith("Text in bold. The best in each row is starred\n")
+    assert text.endswith("*1.0")
+
+
+def compile_latex(folder, tables, options=""):
+    """Compile tables in an article, check that they fit, and return the text of its pages."""
+    start = rf"\documentclass[{options}]{{article}}\usepackage{{booktabs,graphicx}}"
+    source = "\n\n".join([start, r"\begin{document}", *tables, r"\end{document}"])
+    (folder / "t.tex").write_text(source, encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "t.tex"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert (done.returncode, re.findall("Overfull.*|Float too large", done.stdout)) == (0, [])
+    return subprocess.check_output(["pdftotext", "-layout", "t.pdf", "-"], cwd=folder).decode()
+
+
+needs_latex = pytest.mark.skipif(
+    not (shutil.which("pdflatex") and shutil.which("pdftotext")),
+    reason="needs pdflatex and pdftotext",
+)
+
+
+@pytest.mark.slow
+@needs_latex
 def test_eight_methods_compile_and_fit_an_article(ds, tmp_path):
-    names = [
-        "AODE-FANS2",
-        "forest",
-        "boosting-tuned",
-        "svm-tuned",
-        "naive-bayes",
-        "LightGBM",
-        "ρ≥0.5",
-        "λ_1².[*]",
-    ]
+    names = ["AODE-FANS2", "forest", "boosting-tuned", "svm-tuned", "naive-bayes", "LightGBM"]
+    names += ["ρ≥0.5", "λ_1².[*]"]
     wide = ds.isel(classifier=[0, 1, 2, 0, 1, 2, 0, 1]).assign_coords(classifier=names)
     options = [{}, {"baseline": "forest"}, *({"of": k} for k in ("ranks", "pairs", "datasets"))]
-    tables = "\n\n".join(wide.fans.table("latex", **each) for each in options)
-    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
-    (tmp_path / "t.tex").write_text(f"{start}\n{tables}\n\\end{{document}}", encoding="utf-8")
-    command = ["pdflatex", "-interaction=nonstopmode", "t.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert (done.returncode, re.findall("Overfull.*|Float too large", done.stdout)) == (0, [])
+    compile_latex(tmp_path, [wide.fans.table("latex", **option) for option in options])
+
+
+@pytest.mark.slow
+@needs_latex
+@pytest.mark.parametrize(("n_methods", "options"), [(2, ""), (15, ""), (15, "twocolumn")])
+def test_a_long_table_continues_in_further_floats(tmp_path, n_methods, options):
+    values = np.random.default_rng(0).uniform(0.5, 1, (n_methods, 72, 2))
+    labels = [f"set{i:02}" for i in range(72)]
+    ds = xr.Dataset(
+        {"accuracy": (["classifier", "dataset", "repetition"], values)},
+        {"classifier": [f"method {i}" for i in range(n_methods)], "dataset": labels},
+    )
+    text = compile_latex(tmp_path, [ds.fans.table("latex", journal=True)], options)
+    assert sorted(re.findall(r"set\d\d", text)) == labels
+    assert "Continued" in text
+
+
+@pytest.mark.slow
+@needs_latex
+def test_latex_prints_names_as_they_are_written(tmp_path):
+    names = ["[1]", "*a", "a--b", "a|b", "<&>", "50%#1", "{$x$}", r"\textbf{a}", "Müller"]
+    table = Table("Names", pd.DataFrame({"name": names}), label_columns=1, is_float=True)
+    printed = unicodedata.normalize("NFC", compile_latex(tmp_path, [render(table, "latex")]))
+    assert [name for name in names if name not in printed.split()] == []
 
 
 @pytest.fixture(scope="module")
-def page(folder):
-    blocks = Report(RunFolder(folder)).blocks()
+def blocks(folder):
+    return list(Report(RunFolder(folder)).blocks())
+
+
+@pytest.fixture(scope="module")
+def page(folder, blocks):
     return write_page(folder / "report.html", "suite", blocks, folder / "export")
 
 
@@ -171,24 +222,30 @@ def test_the_export_holds_every_table_and_figure(page, ds):
     assert b"/Type3" not in (export / "cd.pdf").read_bytes()
 
 
-def test_a_data_sets_figure_puts_each_mean_on_its_axis(page, ds):
-    drawn = ElementTree.parse(page.with_name("export") / "data-d1.svg").getroot()[0]
-    texts = [(each.text, float(each.get("transform").split()[4])) for each in drawn if each.text]
-    ticks = np.array([(float(text), x) for text, x in texts[:2]])
-    dots = [
-        float(each.get("d")[1:].split()[0]) for each in drawn if each.get("stroke-width") == "5"
-    ]
-    values = np.polyval(np.polyfit(ticks[:, 1], ticks[:, 0], 1), dots)
-    np.testing.assert_allclose(
-        values, 100 * ds.accuracy.sel(dataset="d1").mean(axis=(1, 2)), atol=0.2
-    )
-    pdf = (page.with_name("export") / "data-d1.pdf").read_bytes()
-    for number, offset in enumerate(re.findall(rb"(\d{10}) 00000 n", pdf), 1):
-        assert pdf[int(offset) :].startswith(b"%d 0 obj" % number)
-    operators = zlib.decompress(pdf.partition(b"stream\n")[2].rpartition(b"\nendstream")[0])
-    assert [float(x) for x in re.findall(rb" 5 w \[\] 0 d ([\d.]+)", operators)] == dots
+def picture_named(name, blocks):
+    return next(block for block in blocks if isinstance(block, Picture) and block.name == name)
 
 
+def test_a_data_sets_figure_puts_each_mean_on_its_axis(blocks, ds):
+    means_axis, *curve_axes = picture_named("data d1", blocks).figure.axes
+    bars, dots = means_axis.collections
+    summary = 100 * ds.sel(dataset="d1").fans.summary()
+    np.testing.assert_allclose(dots.get_offsets()[:, 0], summary["mean"])
+    np.testing.assert_allclose(np.ptp(bars.get_segments(), axis=1)[:, 0], 2 * summary["sd"])
+    assert [text.get_text() for text in means_axis.texts] == list(summary.index)
+    assert len(curve_axes) == 3
+
+
+def test_only_an_export_makes_the_pdf_of_a_data_set(page, blocks, tmp_path, monkeypatch):
+    export = page.with_name("export")
+    assert (export / "data-d1.pdf").read_bytes().startswith(b"%PDF")
+    assert "logistic" in ElementTree.parse(export / "data-d1.svg").getroot().itertext()
+    assert re.findall(r'download="(.*?)"', page.read_text("utf-8")) == ["cd.pdf", "time.pdf"]
+    monkeypatch.setattr("fansbench.analysis.report.page.to_pdf", pytest.fail)
+    write_page(tmp_path / "report.html", "one", [picture_named("data d1", blocks)])
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_the_reports_controls_in_a_browser(page):
     from playwright.sync_api import sync_playwright

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from fansbench.analysis.report import blocks
+from fansbench.analysis.report import page as report_page
 from fansbench.data import uci
 from fansbench.labels import PAPER_METHODS
 from fansbench.paper import claims, published
@@ -98,7 +98,8 @@ def test_a_missed_published_figure_is_marked():
 def test_without_the_uci_data_the_simulations_still_run(
     cli, scheduler, tmp_path, monkeypatch, paper, printed, reported
 ):
-    monkeypatch.setattr(blocks, "to_vector", lambda figure: (b"", b""))  # a second for each
+    for writer in ("to_svg", "to_pdf"):  # a second for each figure
+        monkeypatch.setattr(report_page, writer, lambda figure: b"")
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setattr(uci, "BASE_URL", f"http://127.0.0.1:{closed.getsockname()[1]}/")

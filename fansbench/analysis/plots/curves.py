@@ -1,10 +1,8 @@
 """Figures of the kept predictions: ROC, precision-recall, calibration and confusion."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cached_property
-from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -12,165 +10,233 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...errors import InputError
-from ...figures import literal, look, panels
+from ...figures import literal, method_style, panels
 from ...labels import describe_point, find_class
 from ...metrics.prediction import Tested, pooled
 from ..kept import Given, PredictionsOf
 from ..stats.statistics import Doubles, data_label, study_of
-from .grid import MAX_PANELS, facets, legend, methods_of, points_of
+from .grid import add_legend, check_panel_count, methods_of, panel_points, titled_panels
 
-_STEPS, _BINS = np.linspace(0, 1, 201), 10
-
-Curve = tuple[Doubles, Doubles] | None
-
-
-def as_test_sets(repetitions: list[list[Tested]]) -> list[Tested]:
-    """A fold of one class has no curve, so a repetition with such a fold is pooled."""
-    sets = []
-    for folds in filter(None, repetitions):
-        has_pure_fold = any((each.y == each.y[0]).all() for each in folds)
-        sets += [pooled(folds)] if has_pure_fold else folds
-    return sets
+_STEPS = np.linspace(0, 1, 201)  # where the curves of test sets are averaged
+_CALIBRATION_BINS = 10
 
 
-@dataclass
-class Answers:
-    """Those of one method at one point."""
+class Curve(NamedTuple):
+    x: Doubles
+    y: Doubles
 
-    sets: list[Tested]
-    positive: Any
+
+class _Positives(NamedTuple):
+    """The numbers of true and false positives as the threshold falls."""
+
+    true: Doubles
+    false: Doubles
+
+
+class MethodCurves:
+    """The curves of one method at one point. Each is None if the predictions allow none."""
+
+    def __init__(self, repetitions: list[list[Tested]], positive: Any) -> None:
+        self.test_sets = _test_sets(repetitions)
+        self._positive = positive
+
+    def roc(self) -> Curve | None:
+        if not self._positives:
+            return None
+        heights = [
+            np.interp(_STEPS, _from_zero(false / false[-1]), _from_zero(true / true[-1]))
+            for true, false in self._positives
+        ]
+        return Curve(_from_zero(_STEPS), _from_zero(np.mean(heights, axis=0)))
+
+    def precision_recall(self) -> Curve | None:
+        if not self._positives:
+            return None
+        heights = []
+        for true, false in self._positives:
+            precision = true / (true + false)
+            recall = true / true[-1]
+            # Take the highest threshold that reaches each recall, as average precision does.
+            heights.append(precision[recall.searchsorted(_STEPS - 1e-12)])
+        return Curve(_STEPS, np.mean(heights, axis=0))
+
+    def calibration(self) -> Curve | None:
+        problems = [
+            self._one_against_rest(tested)
+            for tested in self.test_sets
+            if tested.prediction.probabilities is not None
+        ]
+        if not problems:
+            return None
+        is_member = np.concatenate([is_member for is_member, _ in problems], axis=None)
+        probabilities = np.concatenate([scores for _, scores in problems], axis=None)
+        bins = np.clip((probabilities * _CALIBRATION_BINS).astype(int), 0, _CALIBRATION_BINS - 1)
+        counts = np.bincount(bins)
+        is_used = counts > 0
+        predicted = np.bincount(bins, probabilities)[is_used] / counts[is_used]
+        observed = np.bincount(bins, is_member)[is_used] / counts[is_used]
+        return Curve(predicted, observed)
+
+    def describe_classes(self) -> str:
+        """Name the class that the curves are about."""
+        classes = self.test_sets[0].prediction.classes
+        if len(classes) != 2:
+            return "all classes"
+        label = str(find_class(classes, self._positive))
+        return f"class {label}" if label[-1:].isalnum() else f"class {label!r}"
 
     @cached_property
-    def called(self) -> list[tuple[Doubles, Doubles]]:
-        return list(_called(self.sets, self.positive))
+    def _positives(self) -> list[_Positives]:
+        """The counts for each test set and class."""
+        # All classes are taken at once, as scikit-learn's functions would take most of a report.
+        counts = []
+        for tested in self.test_sets:
+            if tested.prediction.scores is None:
+                continue
+            is_member, scores = self._one_against_rest(tested)
+            order = np.argsort(-scores)
+            classes = np.arange(len(scores))[:, None]
+            true = np.cumsum(is_member[classes, order], axis=1)
+            false = np.arange(1, scores.shape[1] + 1) - true
+            sorted_scores = scores[classes, order]
+            ends_tie = np.ones(scores.shape, bool)
+            ends_tie[:, :-1] = sorted_scores[:, 1:] != sorted_scores[:, :-1]
+            has_both_outcomes = (true[:, -1] > 0) & (false[:, -1] > 0)
+            for i in np.flatnonzero(has_both_outcomes):
+                counts.append(_Positives(true[i][ends_tie[i]], false[i][ends_tie[i]]))
+        return counts
+
+    def _one_against_rest(self, tested: Tested) -> tuple[Any, Doubles]:
+        """Return whether each row is of a class, and its score, both as classes by rows.
+
+        Of two classes, only the positive one is returned.
+        """
+        classes = tested.prediction.classes
+        scores = np.asarray(tested.prediction.scores).T
+        if len(classes) == 2:
+            is_positive = classes == find_class(classes, self._positive)
+            classes = classes[is_positive]
+            scores = scores[is_positive]
+        return classes[:, None] == tested.y, scores
 
 
-def _one_against_rest(tested: Tested, positive: Any) -> tuple[Any, Doubles]:
-    """Classes by rows: whether a row is of a class, and its score. Of two, only the positive."""
-    classes, scores = tested.prediction.classes, np.asarray(tested.prediction.scores).T
-    chosen = classes == find_class(classes, positive) if len(classes) == 2 else slice(None)
-    return classes[chosen][:, None] == tested.y, scores[chosen]
-
-
-def _called(sets: list[Tested], positive: Any) -> Iterator[tuple[Doubles, Doubles]]:
-    """The true and false positives as the threshold falls, for each test set and class.
-
-    All classes of a set are taken at once, as scikit-learn's functions would take most of a report.
-    """
-    for tested in (each for each in sets if each.prediction.scores is not None):
-        y, scores = _one_against_rest(tested, positive)
-        order, classes = np.argsort(-scores), np.arange(len(y))[:, None]
-        true, ordered = np.cumsum(y[classes, order], axis=1), scores[classes, order]
-        false, ends = np.arange(1, y.shape[1] + 1) - true, np.ones(y.shape, bool)
-        ends[:, :-1] = ordered[:, 1:] != ordered[:, :-1]
-        for j in np.flatnonzero(true[:, -1] * false[:, -1]):
-            yield true[j][ends[j]], false[j][ends[j]]
-
-
-def _roc(answers: Answers) -> Curve:
-    heights = [
-        np.interp(_STEPS, _from_zero(false / false[-1]), _from_zero(true / true[-1]))
-        for true, false in answers.called
-    ]
-    return (_from_zero(_STEPS), _from_zero(np.mean(heights, axis=0))) if heights else None
+def _test_sets(repetitions: list[list[Tested]]) -> list[Tested]:
+    """List the folds, but pool a repetition that has a fold of one class, which has no curve."""
+    test_sets = []
+    for folds in repetitions:
+        if any((fold.y == fold.y[0]).all() for fold in folds):
+            test_sets.append(pooled(folds))
+        else:
+            test_sets += folds
+    return test_sets
 
 
 def _from_zero(values: Doubles) -> Doubles:
     return np.concatenate([[0.0], values])
 
 
-def _precision_recall(answers: Answers) -> Curve:
-    """At the highest threshold that reaches each recall, as average precision has it."""
-    heights = [
-        (true / (true + false))[(true / true[-1]).searchsorted(_STEPS - 1e-12)]
-        for true, false in answers.called
-    ]
-    return (_STEPS, np.mean(heights, axis=0)) if heights else None
+class CurveKind(NamedTuple):
+    """How a kind of curve is computed and drawn."""
+
+    compute: Callable[[MethodCurves], Curve | None]
+    x_label: str
+    y_label: str
+    needs: str = "probabilities or decision values"
+    has_diagonal: bool = True
+    has_markers: bool = False
+
+    def draw(self, axis: Axes, curves: list[Curve | None]) -> dict[int, Any]:
+        """Draw a curve for each method that has one, and return the lines by its position."""
+        lines = {}
+        for position, curve in enumerate(curves):
+            if curve is not None:
+                style = method_style(position, markersize=3)
+                if not self.has_markers:
+                    style["marker"] = ""
+                lines[position] = axis.plot(curve.x, curve.y, **style)[0]
+        if self.has_diagonal:
+            axis.axline((0, 0), slope=1, color="0.6", linewidth=0.8, zorder=1)
+        axis.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+        return lines
 
 
-def _calibration(answers: Answers) -> Curve:
-    with_chances = (each for each in answers.sets if each.prediction.probabilities is not None)
-    if not (problems := [_one_against_rest(each, answers.positive) for each in with_chances]):
-        return None
-    y, chances = (np.concatenate(each, axis=None) for each in zip(*problems, strict=True))
-    bins = np.clip((chances * _BINS).astype(int), 0, _BINS - 1)
-    counts, said, found = (np.bincount(bins, each) for each in (None, chances, y))
-    return said[counts > 0] / counts[counts > 0], found[counts > 0] / counts[counts > 0]
-
-
-KINDS = {
-    "roc": (_roc, "false positive rate", "true positive rate"),
-    "precision-recall": (_precision_recall, "recall", "precision"),
-    "calibration": (_calibration, "predicted probability", "observed share"),
+CURVE_KINDS = {
+    "roc": CurveKind(MethodCurves.roc, "false positive rate", "true positive rate"),
+    "precision-recall": CurveKind(
+        MethodCurves.precision_recall, "recall", "precision", has_diagonal=False
+    ),
+    "calibration": CurveKind(
+        MethodCurves.calibration,
+        "predicted probability",
+        "observed share",
+        needs="probabilities",
+        has_markers=True,
+    ),
 }
 
 
-def positive_of(dataset: xr.Dataset, at: dict[str, Any]) -> Any:
-    return study_of(dataset).get("data", {}).get(data_label(dataset, at), {}).get("positive")
+def positive_class(dataset: xr.Dataset, point: dict[str, Any]) -> Any:
+    """Return the positive class that the study names for the data set at a point, if any."""
+    return study_of(dataset).get("data", {}).get(data_label(dataset, point), {}).get("positive")
 
 
-def subject(tested: Tested, positive: Any) -> str:
-    classes = tested.prediction.classes
-    if len(classes) != 2:
-        return "all classes"
-    label = str(find_class(classes, positive))
-    return f"class {label if label[-1:].isalnum() else repr(label)}"
-
-
-def curves(dataset: xr.Dataset, kind: str, predictions: Given) -> Figure:
-    (curve_of, x_name, y_name), kept = KINDS[kind], PredictionsOf(dataset, predictions)
-    (figure, parts), handles = facets(dataset, None), {}
-    for (axis, _), at in zip(parts, points_of(dataset, None), strict=True):
-        positive, about = positive_of(dataset, at), ""
-        for k, label in enumerate(methods_of(dataset)):
-            sets = as_test_sets(kept.at({"classifier": label, **at}))
-            if curve := curve_of(Answers(sets, positive)):
-                style = look(k) | ({"ms": 3} if kind == "calibration" else {"marker": ""})
-                (handles[label],), about = axis.plot(*curve, **style), subject(sets[0], positive)
-        if kind != "precision-recall":
-            axis.axline((0, 0), slope=1, color="0.6", lw=0.8, zorder=1)
-        axis.set(xlabel=literal(f"{x_name} ({about})"), xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+def plot_curves(dataset: xr.Dataset, kind: CurveKind, predictions: Given) -> Figure:
+    """Draw one kind of curve for every method."""
+    kept = PredictionsOf(dataset, predictions)
+    methods = methods_of(dataset)
+    points = panel_points(dataset)
+    figure = titled_panels(points)
+    handles = {}
+    for axis, point in zip(figure.axes, points, strict=True):
+        positive = positive_class(dataset, point)
+        places = [{"classifier": method, **point} for method in methods]
+        sources = [MethodCurves(kept.at(place), positive) for place in places]
+        lines = kind.draw(axis, [kind.compute(source) for source in sources])
+        handles.update(lines)
+        classes = sources[max(lines)].describe_classes() if lines else ""
+        axis.set_xlabel(literal(f"{kind.x_label} ({classes})"))
     if not handles:
-        needed = "probabilities" if kind == "calibration" else "probabilities or decision values"
-        raise InputError(f"No finished cell has {needed}, and two classes among its test rows.")
-    legend(figure, list(handles.values()), list(handles))
-    figure.supylabel(y_name, fontsize="medium")
+        raise InputError(f"No finished cell has {kind.needs}, and two classes among its test rows.")
+    add_legend(figure, handles.values(), [methods[position] for position in handles])
+    figure.supylabel(kind.y_label, fontsize="medium")
     return figure
 
 
-def confusion(dataset: xr.Dataset, predictions: Given) -> Figure:
-    places = [
-        {"classifier": m, **at} for at, m in product(points_of(dataset, None), methods_of(dataset))
-    ]
-    if len(places) > MAX_PANELS:
-        raise InputError(
-            f"That is {len(places)} panels, and {MAX_PANELS} fit. Narrow it with .sel()."
-        )
-    kept, (figure, axes) = PredictionsOf(dataset, predictions), panels(len(places))
+def plot_confusion(dataset: xr.Dataset, predictions: Given) -> Figure:
+    """Draw a confusion matrix for each method at each point."""
+    places = []
+    for point in panel_points(dataset):
+        places += [{"classifier": method, **point} for method in methods_of(dataset)]
+    check_panel_count(len(places))
+    kept = PredictionsOf(dataset, predictions)
+    figure, axes = panels(len(places))
     for axis, place in zip(axes, places, strict=True):
         title = describe_point(place).removeprefix("classifier=")
         axis.set_title(literal(title), fontsize="medium")
-        if sets := as_test_sets(kept.at(place)):
-            _draw_confusion(axis, sets)
+        test_sets = _test_sets(kept.at(place))
+        if test_sets:
+            _draw_confusion(axis, test_sets)
     figure.supxlabel("predicted class, in % of each true class", fontsize="medium")
     figure.supylabel("true class", fontsize="medium")
     return figure
 
 
-def _draw_confusion(axis: Axes, sets: list[Tested]) -> None:
-    both = [
-        np.concatenate([t.y for t in sets]),
-        np.concatenate([t.prediction.labels for t in sets]),
-    ]
-    classes, codes = np.unique(both, return_inverse=True)
+def _draw_confusion(axis: Axes, test_sets: list[Tested]) -> None:
+    true = np.concatenate([tested.y for tested in test_sets])
+    predicted = np.concatenate([tested.prediction.labels for tested in test_sets])
+    classes, codes = np.unique([true, predicted], return_inverse=True)
     counts = np.zeros((len(classes), len(classes)))
     np.add.at(counts, tuple(codes.reshape(2, -1)), 1)
     shares = 100 * counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
+
     axis.grid(False)
     axis.imshow(shares, cmap="Blues", vmin=0, vmax=100)
-    names = [literal(each) for each in classes]
-    axis.set_xticks(range(len(names)), names, rotation=90 * (len("".join(names)) > 20))
+    names = [literal(label) for label in classes]
+    rotation = 90 if len("".join(names)) > 20 else 0
+    axis.set_xticks(range(len(names)), names, rotation=rotation)
     axis.set_yticks(range(len(names)), names)
-    for (i, j), share in np.ndenumerate(shares) if len(classes) <= 10 else ():
-        colour = "white" if share > 55 else "black"
-        axis.text(j, i, f"{share:.0f}", ha="center", va="center", color=colour, fontsize="small")
+    if len(classes) <= 10:
+        for (row, column), share in np.ndenumerate(shares):
+            colour = "white" if share > 55 else "black"
+            text = f"{share:.0f}"
+            axis.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")

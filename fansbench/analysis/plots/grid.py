@@ -1,9 +1,9 @@
 """Figures of the results. Dimensions that a figure does not show get a panel for each value."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -12,192 +12,224 @@ from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
 from ...errors import InputError, unknown
-from ...figures import literal, look, panels
+from ...figures import literal, method_style, panels
 from ...labels import describe_point, find_method
 from ..kept import Given
 from ..sketch import CORRELATION_EDGES, sketches_of
-from ..stats import statistics
 from ..stats.comparison import compare
-from ..stats.statistics import varying
-from ..tables.table import scale_of
+from ..stats.statistics import Doubles, by_split, summary, values_of, varying
+from ..tables.table import display_factor, name_with_unit
 
-MAX_PANELS = 24
-
-
-def points_of(dataset: xr.Dataset, shown: str | None) -> list[dict[str, Any]]:
-    """One for each panel."""
-    names = [name for name in varying(dataset) if name != shown]
-    if (count := math.prod(dataset.sizes[name] for name in names)) > MAX_PANELS:
-        raise InputError(f"That is {count} panels, and {MAX_PANELS} fit. Narrow it with .sel().")
-    values = product(*(dataset[name].values for name in names))
-    return [dict(zip(names, each, strict=True)) for each in values]
+_MAX_PANELS = 24
+_MAX_TICKS = 12
 
 
-def facets(
-    dataset: xr.Dataset, shown: str | None
-) -> tuple[Figure, Iterator[tuple[Axes, xr.Dataset]]]:
-    points = points_of(dataset, shown)
-    figure, axes = panels(len(points), share_y="dataset" not in points[0])
-    for axis, at in zip(axes, points, strict=True):
-        axis.set_title(literal(describe_point(at)), fontsize="medium")
-    return figure, zip(axes, (dataset.sel(at) for at in points), strict=True)
+class _ErrorBars(NamedTuple):
+    centres: Doubles
+    half_widths: Doubles
+
+
+def grid_points(dataset: xr.Dataset, names: list[str]) -> Iterator[dict[str, Any]]:
+    """Yield every combination of the values of some dimensions."""
+    for values in product(*(dataset[name].values.tolist() for name in names)):
+        yield dict(zip(names, values, strict=True))
+
+
+def panel_points(dataset: xr.Dataset, x: str | None = None) -> list[dict[str, Any]]:
+    """List a point for each panel of a figure that shows the dimension `x`."""
+    names = [name for name in varying(dataset) if name != x]
+    check_panel_count(math.prod(dataset.sizes[name] for name in names))
+    return list(grid_points(dataset, names))
+
+
+def check_panel_count(count: int) -> None:
+    if count > _MAX_PANELS:
+        raise InputError(f"That is {count} panels, and {_MAX_PANELS} fit. Narrow it with .sel().")
+
+
+def titled_panels(points: list[dict[str, Any]], share_y: bool = True) -> Figure:
+    """Make a figure with a panel for each point. Different data sets never share a scale."""
+    figure, axes = panels(len(points), share_y=share_y and "dataset" not in points[0])
+    for axis, point in zip(axes, points, strict=True):
+        axis.set_title(literal(describe_point(point)), fontsize="medium")
+    return figure
 
 
 def methods_of(dataset: xr.Dataset) -> list[str]:
     return [str(label) for label in np.atleast_1d(dataset["classifier"].values)]
 
 
-def legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
-    # Given explicitly, or matplotlib would hide a label that starts with an underscore.
+def add_legend(figure: Figure, handles: Iterable[Any], labels: Iterable[str]) -> None:
+    # The labels are passed explicitly, or matplotlib would hide one that starts with an underscore.
     figure.legend(handles, map(literal, labels), loc="outside right center", frameon=False)
 
 
-def _points_with_bars(
-    dataset: xr.Dataset, x: str | None, labels: list[str], estimate: Any, title: str
-) -> Figure:
-    """`estimate(part, label)` gives the centres and half-widths along `x`."""
-    if x is not None and x not in varying(dataset):
-        raise unknown("dimension to plot against", x, varying(dataset))
-    # Unrelated data sets get a panel each, where that many fit.
-    names = sorted(varying(dataset), key=lambda name: name == "dataset")
-    fits = (
-        math.prod(dataset.sizes[name] for name in names[names[:1] != ["dataset"] :]) <= MAX_PANELS
-    )
-    x = x or next(
-        (name for name in names if name != "dataset") if fits else iter(varying(dataset)), None
-    )
-    figure, parts = facets(dataset, x)
-    for axis, part in parts:
-        ticks = dataset[x].values if x else np.array(labels)
-        places = _places(ticks)
-        order, gap = np.argsort(places), np.diff(np.sort(places)).min(initial=np.ptp(places) or 1)
-        handles = []
-        for i, label in enumerate(labels):
-            centre, half_width = estimate(part, label)
-            dodge = 0.04 * gap * (i - (len(labels) - 1) / 2)
-            where, chosen = (places[order] + dodge, order) if x else ([i], [0])
-            style = look(methods_of(dataset).index(label), None if ticks.dtype.kind in "if" else "")
-            handles.append(
-                axis.errorbar(where, centre[chosen], half_width[chosen], capsize=2, **style)
-            )
-        if len(ticks) <= 12 or ticks.dtype.kind not in "if":
-            _set_ticks(axis, places, ticks)
-        axis.set_xlabel(literal(x or ""))
-    if x:
-        legend(figure, handles, labels)
-    figure.supylabel(literal(title), fontsize="medium")
-    return figure
+def plot_means(dataset: xr.Dataset, metric: str, x: str | None) -> Figure:
+    """Plot each method's means against `x`, with 95% Monte Carlo intervals."""
+    factor = display_factor(metric)
+
+    def estimate(selection: xr.Dataset, method: str) -> _ErrorBars:
+        rows = summary(selection, metric).loc[[method]]
+        half_widths = stdtrit(rows["n"] - 1, 0.975) * rows["se"]
+        return _ErrorBars(factor * rows["mean"].to_numpy(), factor * half_widths.to_numpy())
+
+    y_label = f"mean {name_with_unit(metric)}\n(95% Monte Carlo interval)"
+    return _plot_error_bars(dataset, x, methods_of(dataset), estimate, y_label)
 
 
-def _places(ticks: np.ndarray) -> np.ndarray:
-    """Numbers lie to scale, unless some would crowd together, as on a logarithmic grid."""
-    if ticks.dtype.kind in "if" and (
-        len(ticks) > 12 or np.diff(np.sort(ticks)).min() > np.ptp(ticks) / 25
-    ):
-        return ticks.astype(float)
-    return np.argsort(np.argsort(ticks)) if ticks.dtype.kind in "if" else np.arange(len(ticks))
-
-
-def _set_ticks(axis: Axes, places: Any, ticks: Any) -> None:
-    long = len(ticks) * max(len(str(tick)) for tick in ticks) > 30
-    slant: dict[str, Any] = (
-        {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if long else {}
-    )
-    axis.set_xticks(places, [literal(tick) for tick in ticks], **slant)
-
-
-def line(dataset: xr.Dataset, metric: str, x: str | None) -> Figure:
-    factor, name = scale_of(metric)
-
-    def estimate(part: xr.Dataset, label: str) -> tuple[Any, Any]:
-        rows = statistics.summary(part, metric).loc[[label]]
-        half_width = stdtrit(rows["n"] - 1, 0.975) * rows["se"]
-        return factor * rows["mean"].to_numpy(), factor * half_width.to_numpy()
-
-    title = f"mean {name}\n(95% Monte Carlo interval)"
-    return _points_with_bars(dataset, x, methods_of(dataset), estimate, title)
-
-
-def difference(
+def plot_differences(
     dataset: xr.Dataset, metric: str, x: str | None, baseline: str | None, predictions: Given
 ) -> Figure:
-    (factor, name), methods = scale_of(metric), methods_of(dataset)
+    """Plot each method minus the baseline against `x`, with the intervals of `compare`."""
+    methods = methods_of(dataset)
     if len(methods) < 2:
         raise InputError("A difference needs two methods.")
-    base = find_method(baseline or methods[0], methods)
+    subtracted = find_method(baseline or methods[0], methods)
+    factor = display_factor(metric)
 
-    def estimate(part: xr.Dataset, label: str) -> tuple[Any, Any]:
-        rows = compare(part, label, base, metric, 0.95, predictions)
-        centre = rows["difference"].to_numpy()
-        return factor * centre, factor * (rows["high"].to_numpy() - centre)
+    def estimate(selection: xr.Dataset, method: str) -> _ErrorBars:
+        rows = compare(selection, method, subtracted, metric, 0.95, predictions)
+        centres = rows["difference"].to_numpy()
+        return _ErrorBars(factor * centres, factor * (rows["high"].to_numpy() - centres))
 
-    others = [label for label in methods if label != base]
-    title = f"{name}, minus {base}\n(paired, 95% interval)"
-    figure = _points_with_bars(dataset, x, others, estimate, title)
+    others = [method for method in methods if method != subtracted]
+    y_label = f"{name_with_unit(metric)}, minus {subtracted}\n(paired, 95% interval)"
+    figure = _plot_error_bars(dataset, x, others, estimate, y_label)
     for axis in figure.axes:
         axis.axhline(0, color="0.3", linewidth=0.8)
     return figure
 
 
-def box(dataset: xr.Dataset, metric: str) -> Figure:
-    (factor, name), methods = scale_of(metric), methods_of(dataset)
-    figure, parts = facets(dataset, None)
-    for axis, part in parts:
-        values = statistics.values_of if part["repetition"].size > 1 else statistics.by_split
-        rows = factor * values(part, metric).values.reshape(len(methods), -1)
-        drawn = axis.boxplot(
+def _plot_error_bars(
+    dataset: xr.Dataset,
+    x: str | None,
+    methods: list[str],
+    estimate: Callable[[xr.Dataset, str], _ErrorBars],
+    y_label: str,
+) -> Figure:
+    """Plot an estimate for each method along `x`. Without a grid, the methods lie along it."""
+    x = _choose_x(dataset, x)
+    points = panel_points(dataset, x)
+    figure = titled_panels(points)
+    ticks = dataset[x].values if x else np.array(methods)
+    is_numeric = ticks.dtype.kind in "if"
+    positions = _numeric_positions(ticks) if is_numeric else np.arange(len(ticks))
+    order = np.argsort(positions)
+    spacing = np.diff(positions[order]).min(initial=np.ptp(positions) or 1)
+
+    for axis, point in zip(figure.axes, points, strict=True):
+        selection = dataset.sel(point)
+        for i, method in enumerate(methods):
+            centres, half_widths = estimate(selection, method)
+            style = method_style(methods_of(dataset).index(method), capsize=2)
+            if not is_numeric:
+                style["linestyle"] = ""
+            if x:
+                shift = 0.04 * spacing * (i - (len(methods) - 1) / 2)  # keeps the bars apart
+                axis.errorbar(positions[order] + shift, centres[order], half_widths[order], **style)
+            else:
+                axis.errorbar([i], centres, half_widths, **style)
+        if len(ticks) <= _MAX_TICKS or not is_numeric:
+            _set_ticks(axis, positions, ticks)
+        axis.set_xlabel(literal(x or ""))
+    if x:
+        add_legend(figure, figure.axes[-1].containers, methods)
+    figure.supylabel(literal(y_label), fontsize="medium")
+    return figure
+
+
+def _choose_x(dataset: xr.Dataset, x: str | None) -> str | None:
+    """Check the horizontal dimension, or by default take the first that varies."""
+    names = varying(dataset)
+    if x is not None:
+        if x not in names:
+            raise unknown("dimension to plot against", x, names)
+        return x
+    # Data sets are unrelated, so they get a panel each if that many fit.
+    grid = [name for name in names if name != "dataset"]
+    x = grid[0] if grid else None
+    n_panels = math.prod(dataset.sizes[name] for name in names if name != x)
+    return x if n_panels <= _MAX_PANELS else names[0]
+
+
+def _numeric_positions(ticks: np.ndarray) -> np.ndarray:
+    """Place numbers to scale, but evenly if some would crowd together, as on a logarithmic grid."""
+    if len(ticks) > _MAX_TICKS or np.diff(np.sort(ticks)).min() > np.ptp(ticks) / 25:
+        return ticks.astype(float)
+    return np.argsort(np.argsort(ticks))
+
+
+def _set_ticks(axis: Axes, positions: Any, ticks: Any) -> None:
+    labels = [literal(tick) for tick in ticks]
+    if len(ticks) * max(len(str(tick)) for tick in ticks) > 30:
+        axis.set_xticks(positions, labels, rotation=30, ha="right", rotation_mode="anchor")
+    else:
+        axis.set_xticks(positions, labels)
+
+
+def plot_boxes(dataset: xr.Dataset, metric: str) -> Figure:
+    """Draw a box of each method's repetitions, or of its folds if there is one repetition."""
+    methods = methods_of(dataset)
+    points = panel_points(dataset)
+    figure = titled_panels(points)
+    for axis, point in zip(figure.axes, points, strict=True):
+        selection = dataset.sel(point)
+        if selection["repetition"].size > 1:
+            values = values_of(selection, metric)
+        else:
+            values = by_split(selection, metric)
+        rows = display_factor(metric) * values.values.reshape(len(methods), -1)
+        artists = axis.boxplot(
             [row[np.isfinite(row)] for row in rows],
             patch_artist=True,
             medianprops={"color": "black"},
             flierprops={"markersize": 3},
         )
-        for i, patch in enumerate(drawn["boxes"]):
-            patch.set_facecolor((f"C{i}", 0.6))
+        for i, box in enumerate(artists["boxes"]):
+            box.set_facecolor((f"C{i}", 0.6))
         _set_ticks(axis, range(1, len(methods) + 1), methods)
-    figure.supylabel(literal(name), fontsize="medium")
+    figure.supylabel(literal(name_with_unit(metric)), fontsize="medium")
     return figure
 
 
-def _sketches(dataset: xr.Dataset) -> tuple[Figure, Iterator[tuple[Axes, dict[str, Any]]]]:
+def _first_sketches(dataset: xr.Dataset) -> list[dict[str, Any]]:
     sketches = sketches_of(dataset)
     if not sketches:
         raise InputError("The results hold no sketch of this data.")
-    figure, axes = panels(min(len(sketches), MAX_PANELS))
-    for axis, each in zip(axes, sketches, strict=False):
-        axis.set_title(literal(describe_point(each["at"])), fontsize="medium")
-    return figure, zip(axes, sketches, strict=False)
+    return sketches[:_MAX_PANELS]
 
 
-def components(dataset: xr.Dataset) -> Figure:
-    figure, parts = _sketches(dataset)
+def plot_components(dataset: xr.Dataset) -> Figure:
+    """Scatter the rows along the first two principal components, coloured by class."""
+    sketches = _first_sketches(dataset)
+    figure = titled_panels([sketch["at"] for sketch in sketches], share_y=False)
+    # The classes of different data sets have nothing in common, so each panel gets a legend.
+    is_suite = dataset.sizes.get("dataset", 1) > 1
     handles: dict[str, Any] = {}
-    several = dataset.sizes.get("dataset", 1) > 1  # whose classes have nothing in common
-    for axis, sketch in parts:
-        handles = {} if several else handles
+    for axis, sketch in zip(figure.axes, sketches, strict=True):
+        if is_suite:
+            handles = {}
         for label, points in sketch["points"].items():
-            i = [*handles, label].index(label)
-            marker = look(i // 10)["marker"]
+            position = list(handles).index(label) if label in handles else len(handles)
+            marker = method_style(position // 10)["marker"]  # there are ten colours
+            x, y = np.reshape(points, (-1, 2)).T
             handles[label] = axis.scatter(
-                [x for x, _ in points],
-                [y for _, y in points],
-                s=12,
-                color=f"C{i}",
-                alpha=0.65,
-                marker=marker,
-                linewidths=0,
+                x, y, s=12, color=f"C{position}", alpha=0.65, marker=marker, linewidths=0
             )
         axis.set_xlabel(f"first component ({sketch['explained'][0]:.0%})")
         axis.set_ylabel(f"second component ({sketch['explained'][1]:.0%})")
-        if several and len(handles) <= 10:
+        if is_suite and len(handles) <= 10:
             axis.legend(handles.values(), map(literal, handles), fontsize="x-small", framealpha=0.6)
-    if not several:
-        legend(figure, list(handles.values()), [f"class {label}" for label in handles])
+    if not is_suite:
+        add_legend(figure, handles.values(), [f"class {label}" for label in handles])
     return figure
 
 
-def correlations(dataset: xr.Dataset) -> Figure:
-    figure, parts = _sketches(dataset)
-    for axis, sketch in parts:
+def plot_correlations(dataset: xr.Dataset) -> Figure:
+    """Draw a histogram of the correlations between features."""
+    sketches = _first_sketches(dataset)
+    figure = titled_panels([sketch["at"] for sketch in sketches], share_y=False)
+    for axis, sketch in zip(figure.axes, sketches, strict=True):
         axis.stairs(sketch["correlations"], CORRELATION_EDGES, fill=True)
         axis.set(xlabel="correlation", ylabel="pairs of features")
     return figure

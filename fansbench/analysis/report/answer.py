@@ -11,169 +11,250 @@ import xarray as xr
 from ...errors import InputError
 from ...labels import list_some
 from ...store.manifest import Start
-from ..stats import ranks, statistics
 from ..stats.comparison import cautions, compare, holm
+from ..stats.ranks import ALPHA, friedman, mean_ranks, pairs
 from ..stats.scores import Scores
-from ..tables.journal import said_p
+from ..stats.statistics import summary
 from ..tables.summaries import by_method
-from ..tables.table import number, scale_of
+from ..tables.table import describe_p, format_difference, format_value, is_shown_in_percent
+
+_TIE_TOLERANCE = 1e-11  # relative
 
 
-def joined(names: Sequence[Any], last: str = "and") -> str:
-    *most, final = map(str, names)
-    return f"{', '.join(most)} {last} {final}" if most else final
+def joined(names: Sequence[Any], conjunction: str = "and") -> str:
+    """Join names as in "a, b and c"."""
+    *others, last = map(str, names)
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    """Write a number with its noun, as in "1 win" and "2 wins"."""
+    if count != 1:
+        noun = plural or f"{noun}s"
+    return f"{count:,} {noun}"
 
 
-def _value(value: float, metric: str) -> str:
-    return number(value, metric) + "%" * (scale_of(metric)[0] > 1)
+def _value_with_unit(value: float, metric: str) -> str:
+    unit = "%" if is_shown_in_percent(metric) else ""
+    return format_value(value, metric) + unit
 
 
-def _gap(value: float, metric: str) -> str:
-    return number(value, metric, further=1) + " points" * (scale_of(metric)[0] > 1)
+def _difference_with_unit(difference: float, metric: str) -> str:
+    unit = " points" if is_shown_in_percent(metric) else ""
+    return format_difference(difference, metric) + unit
 
 
 def over_data_sets(scores: Scores, metric: str) -> Iterator[str]:
-    table, duels, test = ranks.mean_ranks(scores), ranks.pairs(scores), ranks.friedman(scores)
-    (n, k), leader = scores.values.shape, table.index[0]
-    rank, mean = table.loc[leader, ["mean_rank", "mean"]]
-    leaders = table.index[table["mean_rank"] == rank]
-    lead = f"{leader} leads" if len(leaders) == 1 else f"{joined(leaders)} share the lead"
-    own, second = duels.loc[leader], table.index[min(len(leaders), k - 1)]
-    duel = own.loc[second]
-    side = "higher" if duel["difference"] >= 0 else "lower"
-    gap = _gap(abs(duel["difference"]), metric)
-    margin = f", and its mean of {_value(mean, metric)} is {gap} {side}"
-    yield (
-        f"{lead} in {metric} over {counted(n, 'data set')}, with a mean rank of {rank:.2f} among "
-        f"{k} methods. Against {'the next, ' * (len(leaders) < k)}{second} "
-        f"({table.loc[second, 'mean_rank']:.2f}), {leader} has {counted(duel['wins'], 'win')}, "
-        f"{counted(duel['ties'], 'tie')} and {counted(duel['losses'], 'loss', 'losses')}"
-        f"{margin * bool(np.isfinite(mean + duel['difference']) and duel['difference'])}."
-    )
-    differs, favoured = own["p_holm"] < ranks.ALPHA, own["favoured"] == leader
-    verdicts = []
-    for rows, verdict in ((own[differs & favoured], "better"), (own[differs & ~favoured], "worse")):
-        if len(rows):
-            most = said_p(rows["p_holm"].max())
-            most = f"the largest {most}" if len(rows) > 1 and "=" in most else most
-            named = f"all {k - 1} others" if len(rows) == k - 1 > 2 else joined(rows.index)
-            verdicts.append(f"is {verdict} than {named} ({most})")
-    if len(alike := own[~differs]):
-        least = said_p(alike["p_holm"].min())
-        least = f"the smallest {least}" if len(alike) > 1 and "=" in least else least
-        verdicts.append(f"is not shown to differ from {joined(alike.index, 'or')} ({least})")
-    adjusted = f", with Holm's adjustment over {len(duels)} pairs" * (len(duels) > 1)
-    yield (
-        f"By Wilcoxon's signed-rank test{adjusted}, {leader} {', and '.join(verdicts)}."
-        + f" Friedman's test that all are alike gives {said_p(test['p'])}." * (k > 2)
-    )
-    if (needed := math.floor(math.log2(2 * len(duels) / ranks.ALPHA)) + 1) > n:
-        yield f"No difference could be significant, however large: that takes {needed} data sets."
+    """Say which method leads over several data sets, and from which others it differs."""
+    n_datasets, n_methods = scores.values.shape
+    ranking = mean_ranks(scores)
+    all_pairs = pairs(scores)
+    leader = ranking.index[0]
+    yield _describe_lead(ranking, all_pairs.loc[leader], metric, n_datasets)
+
+    sentence = "By Wilcoxon's signed-rank test"
+    if len(all_pairs) > 1:
+        sentence += f", with Holm's adjustment over {len(all_pairs)} pairs"
+    sentence += f", {leader} {_wilcoxon_verdicts(leader, all_pairs.loc[leader])}."
+    if n_methods > 2:
+        p = friedman(scores)["p"]
+        sentence += f" Friedman's test that all are alike gives {describe_p(p)}."
+    yield sentence
+
+    n_needed = math.floor(math.log2(2 * len(all_pairs) / ALPHA)) + 1
+    if n_needed > n_datasets:
+        yield f"No difference could be significant, however large: that takes {n_needed} data sets."
     yield from scores.remarks
 
 
-def leader_of(dataset: xr.Dataset, metric: str, higher: bool) -> list[str]:
-    """The methods that have results, best first, by their ranks over the points of the grid."""
-    summary = statistics.summary(dataset, metric)
-    means = by_method(summary, summary["mean"]).dropna(axis=1, how="all")
-    order = means.rank(axis=1, ascending=not higher, na_option="bottom").mean()
-    return list(order.sort_values(kind="stable").index)
+def _describe_lead(ranking: pd.DataFrame, rivals: pd.DataFrame, metric: str, n: int) -> str:
+    """Set the leader of a ranking over `n` data sets against the next method."""
+    ranks = ranking["mean_rank"]
+    leader = ranks.index[0]
+    leaders = ranks.index[ranks == ranks[leader]]
+    lead = f"{leader} leads" if len(leaders) == 1 else f"{joined(leaders)} share the lead"
+    if len(leaders) < len(ranks):
+        rival = ranks.index[len(leaders)]
+        against = f"the next, {rival}"
+    else:
+        rival = ranks.index[-1]
+        against = rival
+    duel = rivals.loc[rival]
+    sentence = (
+        f"{lead} in {metric} over {counted(n, 'data set')}, with a mean rank of "
+        f"{ranks[leader]:.2f} among {len(ranks)} methods. Against {against} ({ranks[rival]:.2f}), "
+        f"{leader} has {counted(duel['wins'], 'win')}, {counted(duel['ties'], 'tie')} and "
+        f"{counted(duel['losses'], 'loss', 'losses')}"
+    )
+    mean = ranking.loc[leader, "mean"]
+    difference = duel["difference"]
+    if difference != 0 and np.isfinite(mean + difference):
+        size = _difference_with_unit(abs(difference), metric)
+        side = "higher" if difference > 0 else "lower"
+        sentence += f", and its mean of {_value_with_unit(mean, metric)} is {size} {side}"
+    return f"{sentence}."
 
 
-def on_one_data_set(dataset: xr.Dataset, metric: str, higher: bool) -> Iterator[str]:
-    if not (order := leader_of(dataset, metric, higher)):
+def _wilcoxon_verdicts(leader: str, rivals: pd.DataFrame) -> str:
+    p = rivals["p_holm"]
+    differs = p < ALPHA
+    is_ahead = rivals["favoured"] == leader
+    groups = {"better": p[differs & is_ahead], "worse": p[differs & ~is_ahead]}
+    verdicts = []
+    for verdict, group in groups.items():
+        if group.empty:
+            continue
+        is_everyone = len(group) == len(rivals) and len(group) > 2
+        names = f"all {len(group)} others" if is_everyone else joined(group.index)
+        qualifier = "the largest " if len(group) > 1 else ""
+        verdicts.append(f"is {verdict} than {names} ({describe_p(group.max(), qualifier)})")
+    alike = p[~differs]
+    if not alike.empty:
+        qualifier = "the smallest " if len(alike) > 1 else ""
+        evidence = describe_p(alike.min(), qualifier)
+        verdicts.append(f"is not shown to differ from {joined(alike.index, 'or')} ({evidence})")
+    return ", and ".join(verdicts)
+
+
+def ranked_means(dataset: xr.Dataset, metric: str, higher_is_better: bool) -> pd.DataFrame:
+    """Return the means of the methods that have any, best first by their ranks over the grid."""
+    means = by_method(summary(dataset, metric)["mean"]).dropna(axis=1, how="all")
+    ranks = means.rank(axis=1, ascending=not higher_is_better, na_option="bottom").mean()
+    return means[ranks.sort_values(kind="stable").index]
+
+
+def on_one_data_set(dataset: xr.Dataset, metric: str, higher_is_better: bool) -> Iterator[str]:
+    """Say which method has the best mean, and from which others it differs."""
+    means = ranked_means(dataset, metric, higher_is_better)
+    if means.columns.empty:
         yield f"No method has a result for {metric} yet."
         return
-    summary, (leader, *rivals) = statistics.summary(dataset, metric), order
-    means = by_method(summary, summary["mean"])[order]
-    own, best = means[leader], means.max(axis=1) if higher else means.min(axis=1)
-    ends = dict.fromkeys(_value(each, metric) for each in (own.min(), own.max()))
-    reach = " to ".join(ends)
+    yield _describe_best_mean(means, metric, higher_is_better)
+    leader, *rivals = means.columns
     if not rivals:
-        yield f"{leader} has a mean {metric} of {reach}."
         return
-    tied = [each for each in order if np.allclose(means[each], own, rtol=1e-11, atol=0)]
-    who = f"{leader} has" if len(tied) < 2 else f"{joined(tied)} have"
-    firsts = np.isclose(own, best, rtol=1e-11, atol=0).sum()
-    where = f" at {firsts} of the {len(own)} points of the grid" * (len(own) > 1)
-    yield f"{who} the best mean {metric}{where}{', and overall ' if where else ', '}{reach}."
     try:
-        tests = {each: compare(dataset, leader, each, metric, 0.95) for each in rivals}
+        tests = {rival: compare(dataset, leader, rival, metric, 0.95) for rival in rivals}
     except InputError as error:
         yield f"The differences are not tested. {error}"
         return
-    everything = pd.concat(tests)
-    if everything["p"].isna().all():
-        gap = _gap(abs(tests[rivals[0]]["difference"].mean()), metric)
-        yield f"That is {gap} from {rivals[0]}. No test applies to these splits and differences."
+    rows = pd.concat(tests)
+    tested = rows[rows["p"].notna()]
+    if tested.empty:
+        size = _difference_with_unit(abs(tests[rivals[0]]["difference"].mean()), metric)
+        yield f"That is {size} from {rivals[0]}. No test applies to these splits and differences."
         return
-    name = " or the ".join(everything.loc[everything["p"].notna(), "test"].unique())
-    say = _at_one_point if len(own) == 1 else _over_the_grid
-    yield f"By the {name} test, {say(leader, tests, metric, higher)}"
-    yield from (f"{each}." for each in cautions(dataset, everything))
+    if len(means) == 1:
+        verdicts = _verdicts_at_one_point(leader, rows.set_axis(rivals), metric, higher_is_better)
+    else:
+        verdicts = _verdicts_over_grid(leader, tests, metric, higher_is_better)
+    yield f"By the {' or the '.join(tested['test'].unique())} test, {verdicts}"
+    for caution in cautions(dataset, rows):
+        yield f"{caution}."
 
 
-def _at_one_point(leader: str, tests: dict[str, pd.DataFrame], metric: str, higher: bool) -> str:
-    rows = pd.DataFrame({rival: each.iloc[0] for rival, each in tests.items()}).T.infer_objects()
-    p, first = pd.Series(holm(rows["p"].to_numpy()), rows.index), rows.iloc[0]
-    ahead = (rows["difference"] > 0) == higher
-    groups = {
-        "is better than": rows.index[(p < ranks.ALPHA) & ahead],
-        "is worse, where both finished, than": rows.index[(p < ranks.ALPHA) & ~ahead],
-        "is not shown to differ from": rows.index[~(p < ranks.ALPHA)],
-    }
-    verdicts = ", and ".join(
-        f"{k} {joined(names, 'or' if 'not' in k else 'and')}"
-        for k, names in groups.items()
-        if len(names)
+def _describe_best_mean(means: pd.DataFrame, metric: str, higher_is_better: bool) -> str:
+    leader = means.columns[0]
+    leading = means[leader]
+    lowest = _value_with_unit(leading.min(), metric)
+    highest = _value_with_unit(leading.max(), metric)
+    span = lowest if lowest == highest else f"{lowest} to {highest}"
+    if len(means.columns) == 1:
+        return f"{leader} has a mean {metric} of {span}."
+    tied = [method for method in means if _are_tied(means[method], leading).all()]
+    subject = f"{joined(tied)} have" if len(tied) > 1 else f"{leader} has"
+    if len(means) == 1:
+        return f"{subject} the best mean {metric}, {span}."
+    best = means.max(axis=1) if higher_is_better else means.min(axis=1)
+    return (
+        f"{subject} the best mean {metric} at {_are_tied(leading, best).sum()} of the "
+        f"{len(means)} points of the grid, and overall {span}."
     )
-    level = f"at {ranks.ALPHA:.0%}" + " with Holm's adjustment" * (len(rows) > 1)
-    low, high = (number(first[end], metric, further=1) for end in ("low", "high"))
-    evidence = f" (95% interval {low} to {high}; {said_p(p.iloc[0])})" * bool(p.notna().iloc[0])
-    gap = _gap(first["difference"], metric)
-    margin = f"The mean difference from the next, {rows.index[0]}, is {gap}{evidence}."
-    return f"{level}, {leader} {verdicts}. {margin}"
 
 
-def _over_the_grid(leader: str, tests: dict[str, pd.DataFrame], metric: str, higher: bool) -> str:
+def _are_tied(a: pd.Series, b: pd.Series) -> np.ndarray:
+    return np.asarray(np.isclose(a, b, rtol=_TIE_TOLERANCE, atol=0))
+
+
+def _verdicts_at_one_point(
+    leader: str, rivals: pd.DataFrame, metric: str, higher_is_better: bool
+) -> str:
+    """Word the leader's comparisons, which are given as a row for each rival, the next first."""
+    p = holm(rivals["p"].to_numpy())
+    differs = p < ALPHA
+    is_ahead = (rivals["difference"].to_numpy() > 0) == higher_is_better
+    beaten = rivals.index[differs & is_ahead]
+    unbeaten = rivals.index[differs & ~is_ahead]
+    alike = rivals.index[~differs]
+    verdicts = []
+    if len(beaten):
+        verdicts.append(f"is better than {joined(beaten)}")
+    if len(unbeaten):
+        verdicts.append(f"is worse, where both finished, than {joined(unbeaten)}")
+    if len(alike):
+        verdicts.append(f"is not shown to differ from {joined(alike, 'or')}")
+    level = f"at {ALPHA:.0%}"
+    if len(rivals) > 1:
+        level += " with Holm's adjustment"
+
+    runner_up = rivals.iloc[0]
+    margin = _difference_with_unit(runner_up["difference"], metric)
+    if not np.isnan(p[0]):
+        low = format_difference(runner_up["low"], metric)
+        high = format_difference(runner_up["high"], metric)
+        margin += f" (95% interval {low} to {high}; {describe_p(p[0])})"
+    return (
+        f"{level}, {leader} {', and '.join(verdicts)}. "
+        f"The mean difference from the next, {runner_up.name}, is {margin}."
+    )
+
+
+def _verdicts_over_grid(
+    leader: str, tests: dict[str, pd.DataFrame], metric: str, higher_is_better: bool
+) -> str:
     verdicts = []
     for rival, rows in tests.items():
-        differs, ahead = rows["p_holm"] < ranks.ALPHA, (rows["difference"] > 0) == higher
-        better, worse = int((differs & ahead).sum()), int((differs & ~ahead).sum())
-        gap = _gap(rows["difference"].mean(), metric)
-        verdicts.append(
-            f"than {rival} at {better} of {len(rows)}{f' and worse at {worse}' * bool(worse)} "
-            f"(a mean difference of {gap})"
-        )
-    said = joined(verdicts)
-    return f"with Holm's adjustment over the grid, {leader} is significantly better {said}."
+        differs = rows["p_holm"] < ALPHA
+        is_ahead = (rows["difference"] > 0) == higher_is_better
+        verdict = f"than {rival} at {(differs & is_ahead).sum()} of {len(rows)}"
+        n_worse = (differs & ~is_ahead).sum()
+        if n_worse:
+            verdict += f" and worse at {n_worse}"
+        difference = _difference_with_unit(rows["difference"].mean(), metric)
+        verdicts.append(f"{verdict} (a mean difference of {difference})")
+    return (
+        f"with Holm's adjustment over the grid, {leader} is significantly better "
+        f"{joined(verdicts)}."
+    )
 
 
 def what_is_missing(dataset: xr.Dataset, run: Start) -> Iterator[str]:
-    for state, verb in (("failed", "failed"), ("pending", "are still to be computed")):
-        cells = dataset["status"] == state
-        if count := int(cells.sum()):
-            culprits = []
-            for label in cells["classifier"].values[cells.any(cells.dims[1:])]:
-                own = cells.sel(classifier=label)
-                where = (
-                    own.to_series().groupby("dataset", sort=False).any()
-                    if "dataset" in own.dims
-                    else None
-                )
-                culprits.append(
-                    label if where is None else f"{label} on {list_some(list(where.index[where]))}"
-                )
-            yield f"{count:,} of {cells.size:,} cells {verb}: {'; '.join(culprits)}."
-    if unread := run.unread:
-        yield f"The latest run could not read these data sets: {list_some(list(unread))}."
+    """Say which cells failed or are pending, and which data sets the latest run lacked."""
+    for status, wording in {"failed": "failed", "pending": "are still to be computed"}.items():
+        cells = dataset["status"] == status
+        if cells.any():
+            yield f"{int(cells.sum()):,} of {cells.size:,} cells {wording}: {_locate(cells)}."
+    if run.unread:
+        yield f"The latest run could not read these data sets: {list_some(list(run.unread))}."
     if "dataset" in dataset.dims and run.asked:
-        earlier = [each for each in dataset["dataset"].values if each not in run.asked["dataset"]]
+        labels = dataset["dataset"].values
+        earlier = [label for label in labels if label not in run.asked["dataset"]]
         if earlier:
             yield f"These count too, though only earlier runs had them: {list_some(earlier)}."
-    if not unread and dataset["status"].isin(["ok", "skipped"]).all():
+    if not run.unread and dataset["status"].isin(["ok", "skipped"]).all():
         yield "Nothing failed."
+
+
+def _locate(cells: xr.DataArray) -> str:
+    """Name the methods that have a true cell, each with the data sets concerned."""
+    places = []
+    for method in cells["classifier"].values:
+        of_method = cells.sel(classifier=method)
+        if not of_method.any():
+            continue
+        if "dataset" in cells.dims:
+            has_any = of_method.any([name for name in of_method.dims if name != "dataset"])
+            places.append(f"{method} on {list_some(list(cells['dataset'].values[has_any]))}")
+        else:
+            places.append(method)
+    return "; ".join(places)

@@ -1,14 +1,12 @@
-"""What a report is made of."""
+"""The blocks that a report is made of."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import Literal, NamedTuple, TypeAlias
+
+from matplotlib.figure import Figure
 
 from ...errors import InputError
-from ...figures import to_vector
 from ..tables.table import Table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Heading(NamedTuple):
@@ -16,38 +14,38 @@ class Heading(NamedTuple):
     level: int = 2
 
 
-class Text(NamedTuple):
+class Paragraph(NamedTuple):
     text: str
-    kind: str = ""  # "answer", "note", "code", or "copied" for a paragraph with a button
+    kind: Literal["", "answer", "note", "code", "copied"] = ""  # "copied" gets a button
 
 
-class Tabular(NamedTuple):
+class NamedTable(NamedTuple):
     name: str  # of its files
     table: Table
 
 
 class Picture(NamedTuple):
-    name: str
+    name: str  # of its files
     caption: str
-    svg: bytes
-    pdf: bytes
+    figure: Figure
+    embeds_pdf: bool = True  # otherwise only an export makes its PDF
 
 
 class Folded(NamedTuple):
+    """Tables and paragraphs that are hidden until the reader clicks on the summary."""
+
     summary: str
-    blocks: list["Block"]
+    blocks: list[Paragraph | NamedTable]
 
 
-Block: TypeAlias = Heading | Text | Tabular | Picture | Folded
+ReportBlock: TypeAlias = Heading | Paragraph | NamedTable | Picture | Folded
 
 
-def picture(name: str, caption: str, draw: Callable[[], "Figure"]) -> Block:
+def picture_or_note(
+    name: str, caption: str, draw: Callable[[], Figure], embeds_pdf: bool = True
+) -> ReportBlock:
+    """Draw a figure, or say why these results allow none."""
     try:
-        return Picture(name, caption, *to_vector(draw()))
+        return Picture(name, caption, draw(), embeds_pdf)
     except InputError as error:
-        return Text(f"{caption}: not drawn. {error}", "note")
-
-
-def flattened(blocks: Iterable[Block]) -> Iterator[Block]:
-    for block in blocks:
-        yield from flattened(block.blocks) if isinstance(block, Folded) else [block]
+        return Paragraph(f"{caption}: not drawn. {error}", "note")

@@ -1,103 +1,121 @@
-"""One figure for one data set: each method's score and its curves, side by side."""
+"""The figure of one data set: each method's mean and its curves, side by side.
+
+A suite has one for every data set, so the panels are placed by hand. matplotlib's automatic layout
+would draw each figure twice.
+"""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.ticker import MaxNLocator
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from ...errors import InputError
-from ...figures import look
+from ...figures import blank, literal, method_style
 from ..kept import PredictionsOf
-from ..plots.curves import KINDS, Answers, Curve, as_test_sets, positive_of, subject
+from ..plots.curves import CURVE_KINDS, MethodCurves, positive_class
 from ..stats.statistics import has_folds
-from ..tables.table import scale_of
+from ..tables.table import display_factor, name_with_unit
 from .blocks import Picture
-from .canvas import Canvas, text_width
 
-TEST_SETS = 10  # behind a curve, in whole repetitions
-_PANEL, _GAP, _BELOW, _ROW, _KEY, _FONT = 125, 42, 32, 11.5, 22, 8.5  # points
+TEST_SETS = 10  # how many a curve averages, rounded up to whole repetitions
 
-Scale = Callable[[Any], Any]  # from values to points
-
-
-def overview(name: str, part: xr.Dataset, means: pd.DataFrame, metric: str) -> Picture:
-    """`part` is the Dataset at one point of the data and the grid, and `means` its summary."""
-    curves, about = _curves(part)
-    left = max(text_width(str(label), _FONT) for label in means.index) + _KEY + 8
-    height = max(_PANEL, _ROW * len(means))
-    canvas = Canvas(left + _PANEL + len(curves) * (_PANEL + _GAP) + 14, _BELOW + height + 6)
-    _draw_means(canvas, left, height, means, metric)
-    for j, (kind, lines) in enumerate(curves.items(), 1):
-        _draw_curves(canvas, left + j * (_PANEL + _GAP), height, kind, lines)
-    caption = f"Mean {metric} ± sd" + f", and the curves for {about}" * bool(curves)
-    return Picture(name, caption, canvas.svg(), canvas.pdf())
+# In points.
+_FONT_SIZE = 8.5
+_PANEL_SIZE = 125
+_PANEL_SPACING = 44
+_ROW_HEIGHT = 11.5
+_KEY_WIDTH = 24  # of the sample of each method's line, beside its name
+_BOTTOM_MARGIN = 34
+_MARGIN = 10
 
 
-def _curves(part: xr.Dataset) -> tuple[dict[str, list[Curve]], str]:
-    """By kind, one for each method; and the class that they are about."""
-    repetitions = math.ceil(TEST_SETS / (part.sizes["fold"] if has_folds(part) else 1))
+def overview(name: str, selection: xr.Dataset, summary: pd.DataFrame, metric: str) -> Picture:
+    """Draw the results at one point of the data and the grid, given their summary by method."""
+    n_folds = selection.sizes["fold"] if has_folds(selection) else 1
+    n_repetitions = math.ceil(TEST_SETS / n_folds)
+    sources = _read_predictions(selection.isel(repetition=slice(n_repetitions)))
+    curves = {}
+    for kind in CURVE_KINDS.values():
+        by_method = [kind.compute(source) for source in sources]
+        if any(by_method):
+            curves[kind] = by_method
+
+    figure = _lay_out(summary.index, 1 + len(curves))
+    means_axis, *curve_axes = figure.axes
+    _draw_means(means_axis, summary, metric)
+    for axis, (kind, by_method) in zip(curve_axes, curves.items(), strict=True):
+        kind.draw(axis, by_method)
+        axis.set(xlabel=kind.x_label, ylabel=kind.y_label, xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+
+    caption = f"Mean {metric} ± sd"
+    if curves:
+        classes = next(source.describe_classes() for source in sources if source.test_sets)
+        caption += f", and the curves for {classes}"
+        if n_repetitions < selection.sizes["repetition"]:
+            caption += f", from the first {n_repetitions} repetition(s)"
+    return Picture(name, caption, figure)
+
+
+def _read_predictions(selection: xr.Dataset) -> list[MethodCurves]:
     try:
-        tested = PredictionsOf(part.isel(repetition=slice(repetitions)), None).by_method({})
+        predictions = PredictionsOf(selection, None).by_method({})
     except InputError:
-        return {}, ""  # they were not kept
-    sets, positive = list(map(as_test_sets, tested)), positive_of(part, {})
-    answers = [Answers(each, positive) for each in sets]
-    curves = {kind: list(map(curve, answers)) for kind, (curve, *_) in KINDS.items()}
-    about = next((subject(each[0], positive) for each in sets if each), "")
-    first = f", from the first {repetitions} repetition(s)" * (
-        repetitions < part.sizes["repetition"]
-    )
-    return {kind: lines for kind, lines in curves.items() if any(lines)}, about + first
+        return []  # they were not kept
+    positive = positive_class(selection, {})
+    return [MethodCurves(repetitions, positive) for repetitions in predictions]
 
 
-def _scale(start: float, length: float, low: float, high: float) -> Scale:
-    return lambda values: start + length * (0.02 + 0.96 * (values - low) / (high - low))
+def _lay_out(methods: pd.Index, n_panels: int) -> Figure:
+    """Make a row of panels, with room for the methods' names on the left."""
+    left = _MARGIN + max(_text_width(literal(method)) for method in methods) + _KEY_WIDTH
+    panel_height = max(_PANEL_SIZE, _ROW_HEIGHT * len(methods))
+    width = left + n_panels * _PANEL_SIZE + (n_panels - 1) * _PANEL_SPACING + _MARGIN
+    height = _BOTTOM_MARGIN + panel_height + _MARGIN
+    figure = blank(width / 72, height / 72, layout="none")
+    placement = {
+        "left": left / width,
+        "right": 1 - _MARGIN / width,
+        "bottom": _BOTTOM_MARGIN / height,
+        "top": 1 - _MARGIN / height,
+        "wspace": _PANEL_SPACING / _PANEL_SIZE,
+    }
+    figure.subplots(1, n_panels, gridspec_kw=placement)
+    for axis in figure.axes:
+        axis.spines[["top", "right"]].set_visible(False)
+        axis.tick_params(labelsize=_FONT_SIZE - 1, length=2.5)
+        axis.xaxis.label.set_fontsize(_FONT_SIZE)
+        axis.yaxis.label.set_fontsize(_FONT_SIZE)
+    return figure
 
 
-def _frame(canvas: Canvas, left: float, height: float, x: Scale, ticks: Any, name: str) -> None:
-    canvas.line([left, left, left + _PANEL], [_BELOW + height, _BELOW, _BELOW])
-    for tick in ticks:
-        canvas.line(x(tick), [_BELOW, _BELOW - 2.5])
-        canvas.text(x(tick), _BELOW - 12, f"{tick:zg}", _FONT - 1)
-    canvas.text(left + _PANEL / 2, _BELOW - 25, name, _FONT)
+def _text_width(text: str) -> float:
+    font = FontProperties(size=_FONT_SIZE)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
 
 
-def _draw_means(
-    canvas: Canvas, left: float, height: float, means: pd.DataFrame, metric: str
-) -> None:
-    """It is the legend too."""
-    factor, name = scale_of(metric)
-    spans = factor * (means[["mean"]].to_numpy() + np.outer(means["sd"].fillna(0), [-1, 0, 1]))
-    known = spans[np.isfinite(spans)] if np.isfinite(spans).any() else np.arange(2)
-    margin = 0.01 * (abs(known.max()) or 1) * (np.ptp(known) <= 1e-9 * abs(known.max()))
-    low, high = known.min() - margin, known.max() + margin
-    x, ticks = _scale(left, _PANEL, low, high), np.asarray(MaxNLocator(4).tick_values(low, high))
-    _frame(canvas, left, height, x, ticks[(low <= ticks) & (ticks <= high)], name)
-    for k, (label, span) in enumerate(zip(means.index, spans, strict=True)):
-        y, style = _BELOW + height * (1 - (k + 0.5) / len(means)), look(k)
-        canvas.text(left - _KEY - 4, y - 3, str(label), _FONT, align=1)
-        canvas.line([left - _KEY, left - 5], y, style["color"], 1.4, style["ls"])
-        if np.isfinite(span).all():
-            canvas.line(x(span[::2]), y, style["color"], 1)
-            canvas.line([x(span[1])] * 2, y, style["color"], 5)
+def _draw_means(axis: Axes, summary: pd.DataFrame, metric: str) -> None:
+    """Draw each method's mean ± sd beside its name and line, which serve as the legend."""
+    means = display_factor(metric) * summary["mean"].to_numpy()
+    sds = display_factor(metric) * summary["sd"].fillna(0).to_numpy()
+    means = np.where(np.isfinite(means), means, np.nan)
+    rows = range(len(summary))
+    colours = [method_style(row)["color"] for row in rows]
+    axis.hlines(rows, means - sds, means + sds, colours, linewidth=1)
+    axis.scatter(means, rows, s=14, c=colours)
 
-
-def _draw_curves(canvas: Canvas, left: float, height: float, kind: str, lines: list[Curve]) -> None:
-    x, y, ticks = _scale(left, _PANEL, 0, 1), _scale(_BELOW, height, 0, 1), (0, 0.5, 1)
-    _frame(canvas, left, height, x, ticks, KINDS[kind][1])
-    for tick in ticks:
-        canvas.line([left - 2.5, left], y(tick))
-        canvas.text(left - 4, y(tick) - 2.5, f"{tick:g}", _FONT - 1, align=1)
-    canvas.text(left - 21, _BELOW + height / 2, KINDS[kind][2], _FONT, upright=True)
-    if kind != "precision-recall":
-        canvas.line([x(0), x(1)], [y(0), y(1)], "0.75")
-    for k, curve in enumerate(lines):
-        if curve:
-            across, up = (np.repeat(each, 1 + (len(each) == 1)) for each in curve)
-            canvas.line(
-                x(across), y(up), look(k)["color"], 1 if len(curve[0]) > 1 else 4, look(k)["ls"]
-            )
+    beside = axis.get_yaxis_transform()  # x in widths of the panel, and y in rows
+    key_start = -_KEY_WIDTH / _PANEL_SIZE
+    key = [0.85 * key_start, 0.2 * key_start]
+    for row, method in enumerate(summary.index):
+        style = method_style(row, marker="")
+        axis.plot(key, [row, row], transform=beside, clip_on=False, **style)
+        name = literal(method)
+        axis.text(key_start, row, name, transform=beside, ha="right", va="center", size=_FONT_SIZE)
+    axis.set(xlabel=literal(name_with_unit(metric)), yticks=[], ylim=(len(summary) - 0.5, -0.5))
+    axis.locator_params(axis="x", nbins=4)
+    axis.ticklabel_format(axis="x", useOffset=False)

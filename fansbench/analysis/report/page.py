@@ -1,4 +1,4 @@
-"""Writes blocks as one HTML file, and their tables and figures as files of their own."""
+"""Writes blocks as one HTML file, and exports their tables and figures as files."""
 
 import base64
 import gzip
@@ -6,54 +6,100 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 
+from ...figures import to_pdf, to_svg
 from ...store.files import replace_file, writing
 from ..tables.rendering import render
-from .blocks import Block, Picture, Tabular, flattened
+from .blocks import Folded, NamedTable, Picture, ReportBlock
 
 _MAX_ROWS = 500
 
 
-def write_page(path: Path, title: str, given: Iterable[Block], export: Path | None = None) -> Path:
-    blocks = list(given)
-    stems = _file_stems([each for each in flattened(blocks) if isinstance(each, Tabular | Picture)])
-    texts, pictures = {}, dict[str, bytes]()
-    for block in flattened(blocks):
-        if isinstance(block, Tabular):
-            table, stem = block.table, stems[id(block)]
-            texts[f"{stem}.tex"] = render(table._replace(narrowed=True), "latex") + "\n"
-            texts[f"{stem}.csv"] = render(table, "csv") + "\n"
-        elif isinstance(block, Picture):
-            pictures |= {f"{stems[id(block)]}.{k}": getattr(block, k) for k in ("svg", "pdf")}
+class _Image(NamedTuple):
+    """A picture as the page embeds it."""
+
+    name: str
+    caption: str
+    svg: bytes
+    pdf: bytes | None
+
+
+class _Attachments:
+    """The files of a page's tables and figures, by name."""
+
+    def __init__(self, with_every_pdf: bool) -> None:
+        self.texts: dict[str, str] = {}
+        self.images: dict[str, bytes] = {}
+        self._with_every_pdf = with_every_pdf
+        self._stems: set[str] = set()
+
+    def add(self, block: ReportBlock) -> ReportBlock | _Image:
+        """Make a block's files, and return the block under their name."""
+        if isinstance(block, Picture):
+            return self._add_picture(block)
+        if isinstance(block, NamedTable):
+            return self._add_table(block)
+        if isinstance(block, Folded):
+            for position, inner in enumerate(block.blocks):
+                if isinstance(inner, NamedTable):
+                    block.blocks[position] = self._add_table(inner)
+        return block
+
+    def _add_table(self, block: NamedTable) -> NamedTable:
+        stem = self._new_stem(block.name)
+        self.texts[f"{stem}.tex"] = render(block.table, "latex") + "\n"
+        self.texts[f"{stem}.csv"] = render(block.table, "csv") + "\n"
+        return block._replace(name=stem)
+
+    def _add_picture(self, picture: Picture) -> _Image:
+        stem = self._new_stem(picture.name)
+        self.images[f"{stem}.svg"] = to_svg(picture.figure)
+        if picture.embeds_pdf or self._with_every_pdf:
+            picture.figure.set_layout_engine("none")  # the SVG has laid it out, which is slow
+            self.images[f"{stem}.pdf"] = to_pdf(picture.figure)
+        embedded_pdf = self.images[f"{stem}.pdf"] if picture.embeds_pdf else None
+        return _Image(stem, picture.caption, self.images[f"{stem}.svg"], embedded_pdf)
+
+    def _new_stem(self, name: str) -> str:
+        """Make a file name that holds no path, and differs from the others in more than case."""
+        plain = re.sub(r"[\W_]+", "-", name).strip("-")[:60] or "unnamed"
+        stem = plain
+        number = len(self._stems)
+        while stem.casefold() in self._stems:
+            stem = f"{plain}-{number}"
+            number += 1
+        self._stems.add(stem.casefold())
+        return stem
+
+    def export(self, folder: Path) -> None:
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, image in self.images.items():
+                (folder / name).write_bytes(image)
+            for name, text in self.texts.items():
+                (folder / name).write_bytes(text.encode())
+
+
+def write_page(
+    path: Path, title: str, blocks: Iterable[ReportBlock], export: Path | None = None
+) -> Path:
+    """Write the page to `path`, and its tables and figures into the folder `export`."""
+    attachments = _Attachments(with_every_pdf=export is not None)
+    shown = [attachments.add(block) for block in blocks]
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
     page = environment.get_template("page.html").render(
         title=title,
-        blocks=blocks,
+        blocks=shown,
         kind=lambda block: type(block).__name__,
-        stem=lambda block: stems[id(block)],
-        texts=gzip.compress(json.dumps(texts).encode(), 6, mtime=0),
+        texts=gzip.compress(json.dumps(attachments.texts).encode(), compresslevel=6, mtime=0),
         max_rows=_MAX_ROWS,
     )
     replace_file(path, page.encode())
-    if export:
-        with writing(export):
-            export.mkdir(parents=True, exist_ok=True)
-            for name, content in (pictures | {k: v.encode() for k, v in texts.items()}).items():
-                (export / name).write_bytes(content)
+    if export is not None:
+        attachments.export(export)
     return path
-
-
-def _file_stems(blocks: list[Tabular | Picture]) -> dict[int, str]:
-    """By each block's identity. They differ in more than letter case, and hold no path."""
-    stems, taken = {}, set[str]()
-    for block in blocks:
-        stem = plain = re.sub(r"[\W_]+", "-", block.name).strip("-")[:60] or "unnamed"
-        while stem.casefold() in taken:
-            stem = f"{plain}-{len(taken)}" if stem == plain else f"{stem}-2"
-        stems[id(block)] = stem
-        taken.add(stem.casefold())
-    return stems

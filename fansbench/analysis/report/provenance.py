@@ -7,34 +7,43 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ...store.results import Results
-from ..tables.table import Table
-from .blocks import Block, Folded, Tabular, Text
+from ..tables.table import MISSING, Table
+from .blocks import Folded, NamedTable, Paragraph, ReportBlock
 
-_MOST_FAILURES = 50
+_MAX_FAILURES = 50
 
 
-def incidents(results: Results) -> Iterator[Block]:
+def incidents(results: Results) -> Iterator[ReportBlock]:
+    """Show the failures with their tracebacks, the skipped data sets and the warnings."""
     failures = results.incidents.failures()
-    lines = [f"Skipped {why}" for why in results.manifest.unread().values()]
+    for failure in failures[:_MAX_FAILURES]:
+        yield Folded(str(failure), [Paragraph(failure.traceback, "code")])
+    lines = [f"Skipped {reason}" for reason in results.manifest.unread().values()]
     lines += results.incidents.warnings()
-    for each in failures[:_MOST_FAILURES]:
-        yield Folded(str(each), [Text(each.traceback, "code")])
-    yield from map(Text, lines if lines or failures else ["None."])
+    yield from map(Paragraph, lines)
+    if not lines and not failures:
+        yield Paragraph("None.")
 
 
-def provenance(results: Results) -> Iterator[Block]:
+def provenance(results: Results) -> Iterator[ReportBlock]:
+    """Show the hosts, the package versions and the study's definition."""
+    yield NamedTable("hosts", _hosts_table(results))
+    starts = [{"started": start.started, **start.versions} for start in results.manifest.sessions]
+    caption = "Each start of the run, with its package versions"
+    yield NamedTable("versions", Table(caption, pd.DataFrame(starts), label_columns=1))
+    study = json.dumps(results.manifest.study.to_json(), ensure_ascii=False)
+    yield Folded("The study, with data hashes", [Paragraph(study)])
+
+
+def _hosts_table(results: Results) -> Table:
     cells: Counter[tuple[str, str]] = Counter()
-    jobs: dict[tuple[str, str], list[str]] = defaultdict(list)
+    jobs = defaultdict(list)
     for (host, cpu, job), count in results.origins.items():
         cells[host, cpu] += count
-        jobs[host, cpu] += [job] if job else []
-    rows = [(*place, ", ".join(jobs[place]) or "-", count) for place, count in cells.items()]
+        if job:
+            jobs[host, cpu].append(job)
+    rows = []
+    for (host, cpu), count in cells.items():
+        rows.append([host, cpu, ", ".join(jobs[host, cpu]) or MISSING, count])
     frame = pd.DataFrame(rows, columns=["host", "CPU", "jobs", "computed cells"])
-    yield Tabular("hosts", Table("Where the cells were computed", frame, labels=2))
-    versions = pd.DataFrame(
-        {"started": each.started, **each.versions} for each in results.manifest.sessions
-    )
-    caption = "Each start of the run, with its package versions"
-    yield Tabular("versions", Table(caption, versions, labels=1))
-    study = json.dumps(results.manifest.study.to_json(), ensure_ascii=False)
-    yield Folded("The study, with data hashes", [Text(study)])
+    return Table("Where the cells were computed", frame, label_columns=2)

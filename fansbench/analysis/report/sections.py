@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property, partial
-from itertools import islice, product
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import pandas as pd
 import xarray as xr
+from matplotlib.figure import Figure
 
 from ...errors import InputError
 from ...labels import CHOSEN, TIMES, describe_point
@@ -15,21 +17,23 @@ from ...store.folder import RunFolder, with_source
 from ...store.prediction_index import PredictionIndex
 from ...store.predictions import Predictions
 from .. import status
-from ..plots import ranks as rank_plots
+from ..plots.grid import grid_points
+from ..plots.ranks import against_time, critical_difference
 from ..sketch import sketches_of
-from ..stats import ranks, statistics
+from ..stats.ranks import mean_ranks
 from ..stats.scores import Scores, direction, known_direction, scores_of
-from ..tables import journal
-from ..tables.summaries import Style, chosen_table
-from ..tables.table import Table, number, scale_of
+from ..stats.statistics import summary, varying
+from ..tables.suites import data_table, pairs_table, ranks_table
+from ..tables.summaries import Style, chosen_table, differences_table, means_table
+from ..tables.table import Table, format_value, name_with_unit
 from . import answer, protocol, provenance
-from .blocks import Block, Folded, Heading, Tabular, Text, picture
+from .blocks import Folded, Heading, NamedTable, Paragraph, ReportBlock, picture_or_note
 from .overview import TEST_SETS, overview
 
-_MOST_RANKINGS = 6  # points of the grid
-_MOST_LINE_FIGURES = 12  # each takes a second
+_MAX_RANKED_POINTS = 6
+_MAX_LINE_FIGURES = 12  # each takes a second
 _LONGEST_NOTE = 300  # characters
-_FIGURES = {
+_CAPTIONS = {
     "line": "Means",
     "box": "Every repetition, or the folds of a single one",
     "difference": "Paired differences",
@@ -41,7 +45,11 @@ _FIGURES = {
 
 
 class Report:
-    """`titles` puts a prefix before the caption of the "table", or of a kind of figure."""
+    """The contents of the report on a run folder.
+
+    `select` narrows the results. `titles` holds prefixes for the captions of the main "table" and
+    of the kinds of figure.
+    """
 
     def __init__(
         self,
@@ -51,188 +59,232 @@ class Report:
         select: Callable[[xr.Dataset], xr.Dataset] = lambda dataset: dataset,
         titles: Mapping[str, str] = {},
     ) -> None:
-        self._results, self._metric, self._titles = folder.results(), metric, titles
-        index = PredictionIndex.of_cells(self._results.cells, Predictions(folder.path))
-        self._dataset = with_source(select(self._results.dataset(folder.sketches())), index)
-        self._style = (style or Style()).checked()
-        self._higher = direction(self._dataset, metric, self._style.higher_is_better)
-        self._grid = [name for name in statistics.varying(self._dataset) if name != "dataset"]
-        self._is_suite = self._dataset.sizes.get("dataset", 1) > 1
+        self._results = folder.results()
+        self._metric = metric
+        self._titles = titles
+        predictions = PredictionIndex.of_cells(self._results.cells, Predictions(folder.path))
+        dataset = with_source(select(self._results.dataset(folder.sketches())), predictions)
+        self._dataset = dataset
+        style = (style or Style()).checked()
+        self._higher_is_better = direction(dataset, metric, style.higher_is_better)
+        self._style = style._replace(higher_is_better=self._higher_is_better)
+        self._grid = [name for name in varying(dataset) if name != "dataset"]
+        self._is_suite = dataset.sizes.get("dataset", 1) > 1
 
-    def blocks(self) -> Iterator[Block]:
-        yield from (Text(sentence, "answer") for sentence in self._answer())
+        # A suite is ranked at the first points of the grid. These are by the point's description.
+        self._selections: dict[str, xr.Dataset] = {}
+        self._rankings: dict[str, Scores] = {}
+        self._why_unranked: dict[str, str] = {}
+        if self._is_suite:
+            for point in islice(grid_points(dataset, self._grid), _MAX_RANKED_POINTS):
+                self._rank(describe_point(point), dataset.sel(point))
+        self._baseline = style.baseline or self._leader()
+
+    def _rank(self, point: str, selection: xr.Dataset) -> None:
+        self._selections[point] = selection
+        try:
+            self._rankings[point] = scores_of(selection, self._metric, self._higher_is_better)
+        except InputError as error:
+            self._why_unranked[point] = str(error)
+
+    def _leader(self) -> str | None:
+        if self._rankings:
+            methods = mean_ranks(next(iter(self._rankings.values()))).index
+        else:
+            methods = answer.ranked_means(self._dataset, self._metric, self._higher_is_better)
+        return next(iter(methods), None)
+
+    def blocks(self) -> Iterator[ReportBlock]:
+        """Yield the whole report. Each figure is drawn only when its turn comes."""
+        for sentence in self._answer():
+            yield Paragraph(sentence, "answer")
         if self._rankings:
             yield Heading("Ranks")
             yield from self._ranks()
         yield Heading("Results")
-        yield from self._tables()
-        yield Heading("Data sets" if self._is_suite else "Figures")
-        yield from self._data_sets() if self._is_suite else self._figures()
+        yield from self._main_table()
+        yield from self._folded_tables()
+        if self._is_suite:
+            yield Heading("Data sets")
+            yield from self._data_sets()
+        else:
+            yield Heading("Figures")
+            yield from self._figures()
+            yield Heading("Data")
+            yield from self._data()
         yield Heading("Failures and warnings")
         if not status.is_finished(self._dataset):
-            yield Tabular("status", status.counts(self._dataset))
+            yield NamedTable("status", status.counts(self._dataset))
         yield from provenance.incidents(self._results)
         yield Heading("Protocol")
         rankings = list(self._rankings.values())
-        yield Text(
-            protocol.paragraph(self._dataset, self._results, self._metric, rankings), "copied"
-        )
+        paragraph = protocol.paragraph(self._dataset, self._results, self._metric, rankings)
+        yield Paragraph(paragraph, "copied")
         yield from provenance.provenance(self._results)
 
-    @cached_property
-    def _points(self) -> dict[str, xr.Dataset]:
-        """The first points of the grid, by their descriptions."""
-        values = product(*(self._dataset[name].values.tolist() for name in self._grid))
-        places = (
-            dict(zip(self._grid, each, strict=True)) for each in islice(values, _MOST_RANKINGS)
-        )
-        return {describe_point(at): self._dataset.sel(at) for at in places}
-
-    @cached_property
-    def _scores(self) -> dict[str, Scores | str]:
-        """Or why there are none."""
-        found: dict[str, Scores | str] = {}
-        for place, part in self._points.items() if self._is_suite else ():
-            try:
-                found[place] = scores_of(part, self._metric, self._higher)
-            except InputError as error:
-                found[place] = str(error)
-        return found
-
-    @property
-    def _rankings(self) -> dict[str, Scores]:
-        return {place: each for place, each in self._scores.items() if isinstance(each, Scores)}
-
-    @cached_property
-    def _baseline(self) -> str | None:
-        orders = (list(ranks.mean_ranks(each).index) for each in self._rankings.values())
-        order = next(orders, None) or answer.leader_of(self._dataset, self._metric, self._higher)
-        return self._style.baseline or next(iter(order), None)
-
     def _answer(self) -> Iterator[str]:
-        for place, scores in self._scores.items():
-            said = (
-                [scores] if isinstance(scores, str) else answer.over_data_sets(scores, self._metric)
-            )
-            yield from [f"At {place}: {' '.join(said)}"] if place else said
+        for point in self._selections:
+            if point in self._rankings:
+                sentences = list(answer.over_data_sets(self._rankings[point], self._metric))
+            else:
+                sentences = [self._why_unranked[point]]
+            if point:
+                yield f"At {point}: {' '.join(sentences)}"
+            else:
+                yield from sentences
         if not self._is_suite:
-            yield from answer.on_one_data_set(self._dataset, self._metric, self._higher)
-        elif math.prod(self._dataset.sizes[name] for name in self._grid) > _MOST_RANKINGS:
-            yield f"Only the first {_MOST_RANKINGS} points of the grid are ranked. See --sel."
+            yield from answer.on_one_data_set(self._dataset, self._metric, self._higher_is_better)
+        elif math.prod(self._dataset.sizes[name] for name in self._grid) > _MAX_RANKED_POINTS:
+            yield f"Only the first {_MAX_RANKED_POINTS} points of the grid are ranked. See --sel."
         yield from answer.what_is_missing(self._dataset, self._results.manifest.latest_run)
 
-    def _ranks(self) -> Iterator[Block]:
-        metric, digits = self._metric, self._style.digits
-        for place, scores in self._rankings.items():
-            if place:
-                yield Heading(place, 3)
+    def _ranks(self) -> Iterator[ReportBlock]:
+        metric = self._metric
+        for point, scores in self._rankings.items():
+            if point:
+                yield Heading(point, 3)
             caption = f"Critical-difference diagram of {metric}, with the best on the left"
-            yield picture(f"cd {place}", caption, partial(rank_plots.critical_difference, scores))
-            yield Tabular(f"ranks {place}", journal.ranks_table(scores, metric, digits))
-            pairs = Tabular(f"pairs {place}", journal.pairs_table(scores, metric, digits))
+            yield picture_or_note(f"cd {point}", caption, partial(critical_difference, scores))
+            yield NamedTable(f"ranks {point}", ranks_table(scores, metric, self._style.digits))
+            pairs = NamedTable(f"pairs {point}", pairs_table(scores, metric, self._style.digits))
             yield Folded("Wins, ties, losses and tests for every pair", [pairs])
-            yield self._time(self._points[place], place)
+            yield self._time_figure(f"time {point}", self._selections[point])
 
-    def _time(self, part: xr.Dataset, place: str) -> Block:
+    def _main_table(self) -> Iterator[ReportBlock]:
+        tested = self._style._replace(baseline=self._baseline)
+        try:
+            table = means_table(self._dataset, self._metric, tested, journal=True)
+        except InputError as error:
+            if self._style.baseline:  # the user asked for these tests
+                raise
+            yield Paragraph(f"The differences are not tested. {error}", "note")
+            table = means_table(self._dataset, self._metric, self._style, journal=True)
+        caption = self._titles.get("table", "") + table.caption
+        yield NamedTable(self._metric, replace(table, caption=caption))
+
+    def _folded_tables(self) -> Iterator[ReportBlock]:
+        """Yield the other metrics, the differences from the baseline and the chosen parameters."""
+        dataset = self._dataset
+        for name in map(str, dataset.data_vars):
+            if name not in (self._metric, "status") and dataset[name].notnull().any():
+                style = Style(self._style.spread, higher_is_better=known_direction(dataset, name))
+                table = means_table(dataset, name, style, journal=True)
+                yield Folded(name, [NamedTable(name, table)])
+        if self._baseline and not self._is_suite:
+            yield from self._differences_from(self._baseline)
+        if CHOSEN in dataset.coords and CHOSEN not in dataset.dims:
+            table = chosen_table(dataset.fans.chosen())
+            yield Folded("Chosen parameters", [NamedTable("chosen parameters", table)])
+
+    def _differences_from(self, baseline: str) -> Iterator[ReportBlock]:
+        dataset = self._dataset
+        for method in dataset["classifier"].values:
+            if method == baseline:
+                continue
+            pair = (method, baseline)
+            try:
+                table = differences_table(dataset, pair, self._metric, self._style, journal=True)
+            except InputError:
+                return  # the note above the main table says why
+            name = f"{method} minus {baseline}"
+            yield Folded(name, [NamedTable(name, table)])
+
+    def _figures(self) -> Iterator[ReportBlock]:
+        dataset = self._dataset
+        has_rivals = dataset.sizes["classifier"] > 1
+        if self._grid:
+            yield self._figure("line", dataset)
+        else:
+            means = _indexed_by_method(summary(dataset, self._metric))
+            yield overview("overview", dataset, means, self._metric)
+            if has_rivals:
+                yield self._time_figure("time", dataset)
+        yield self._figure("box", dataset)
+        if has_rivals:
+            yield self._figure("difference", dataset)
+        if self._grid:
+            yield self._figure("roc", dataset.isel(repetition=slice(TEST_SETS)))
+        else:
+            yield self._figure("confusion", dataset)
+
+    def _data(self) -> Iterator[ReportBlock]:
+        if sketches_of(self._dataset):
+            yield NamedTable("data sets", data_table(self._dataset))
+        yield from _notes_on_data(self._dataset, with_size=False)
+        yield self._figure("components", self._dataset)
+        yield self._figure("correlations", self._dataset)
+
+    def _data_sets(self) -> Iterator[ReportBlock]:
+        """Yield a section for each data set of a suite, at the first point of the grid."""
+        if sketches_of(self._dataset):
+            yield NamedTable("data sets", data_table(self._dataset))
+        point, first = next(iter(self._selections.items()))
+        at_point = f", at {point}" if point else ""
+        summaries = {}
+        for name in map(str, first.data_vars):
+            if name == self._metric or name not in ("status", *TIMES):
+                summaries[name] = summary(first, name)
+        means = pd.DataFrame({name: rows["mean"] for name, rows in summaries.items()})
+
+        labels = first["dataset"].values
+        for label in labels:
+            selection = first.sel(dataset=label)
+            yield Heading(label, 3)
+            yield from _notes_on_data(selection, with_size=True)
+            rows = _indexed_by_method(summaries[self._metric].xs(label, level="dataset"))
+            picture = overview(f"data {label}", selection, rows, self._metric)
+            # A PDF of every data set would about double the report's time and size.
+            yield picture._replace(caption=picture.caption + at_point, embeds_pdf=False)
+            if self._grid and len(labels) <= _MAX_LINE_FIGURES:
+                draw = partial(self._draw, "line", self._dataset.sel(dataset=label))
+                yield picture_or_note(f"grid {label}", _CAPTIONS["line"], draw, embeds_pdf=False)
+            rows = _indexed_by_method(means.xs(label, level="dataset"))
+            table = _metrics_table(f"Means on {label}{at_point}", rows)
+            yield Folded("Every metric", [NamedTable(f"metrics {label}", table)])
+
+    def _figure(self, kind: str, selection: xr.Dataset) -> ReportBlock:
+        caption = self._titles.get(kind, "") + _CAPTIONS[kind]
+        return picture_or_note(kind, caption, partial(self._draw, kind, selection))
+
+    def _draw(self, kind: str, selection: xr.Dataset) -> Figure:
+        figure: Figure = selection.fans.plot(kind, metric=self._metric, baseline=self._baseline)
+        return figure
+
+    def _time_figure(self, name: str, selection: xr.Dataset) -> ReportBlock:
+        def draw() -> Figure:
+            return against_time(selection, self._metric, self._higher_is_better).figure
+
         caption = (
             f"Mean {self._metric} against time. The line joins those that no quicker method beats"
         )
-        draw = partial(rank_plots.against_time, part, self._metric, self._higher)
-        return picture(f"time {place}", caption, lambda: draw()[0])
-
-    def _tables(self) -> Iterator[Block]:
-        dataset, metric = self._dataset, self._metric
-        style = self._style._replace(higher_is_better=self._higher)
-        try:
-            table = journal.means_table(dataset, metric, style._replace(baseline=self._baseline))[0]
-        except InputError as error:
-            if self._style.baseline:
-                raise
-            yield Text(f"The differences are not tested. {error}", "note")
-            table = journal.means_table(dataset, metric, style)[0]
-        yield Tabular(metric, table._replace(caption=self._titles.get("table", "") + table.caption))
-        for name in map(str, dataset.data_vars):
-            if name not in (metric, "status") and dataset[name].notnull().any():
-                ranked = known_direction(dataset, name) is not None
-                table = journal.means_table(dataset, name, Style(style.spread), None, ranked)[0]
-                yield Folded(name, [Tabular(name, table)])
-        for other in () if self._is_suite else dataset["classifier"].values:
-            if self._baseline and other != self._baseline:
-                try:
-                    table = journal.differences_table(dataset, other, self._baseline, metric, style)
-                except InputError:  # said above
-                    break
-                name = f"{other} minus {self._baseline}"
-                yield Folded(name, [Tabular(name, table)])
-        if CHOSEN in dataset.coords and CHOSEN not in dataset.dims:
-            table = chosen_table(dataset.fans.chosen())
-            yield Folded("Chosen parameters", [Tabular("chosen parameters", table)])
-
-    def _plot(self, name: str, part: xr.Dataset, kind: str) -> Block:
-        options = {"metric": self._metric, "baseline": self._baseline}
-        caption = self._titles.get(kind, "") + _FIGURES[kind]
-        return picture(name, caption, partial(part.fans.plot, kind, **options))
-
-    def _about_the_data(self) -> Iterator[Block]:
-        if sketches_of(self._dataset):
-            yield Tabular("data sets", journal.data_table(self._dataset))
-
-    def _figures(self) -> Iterator[Block]:
-        dataset, several = self._dataset, self._dataset.sizes["classifier"] > 1
-        if self._grid:
-            kinds = ["line", "box", *["difference"] * several, "roc"]
-            dataset_of_curves = dataset.isel(repetition=slice(TEST_SETS))
-        else:
-            summary = _by_method(statistics.summary(dataset, self._metric))
-            yield overview("overview", dataset, summary, self._metric)
-            kinds, dataset_of_curves = ["box", *["difference"] * several, "confusion"], dataset
-            yield from [self._time(dataset, "")] * several
-        for kind in kinds:
-            yield self._plot(kind, dataset_of_curves if kind == "roc" else dataset, kind)
-        yield Heading("Data")
-        yield from self._about_the_data()
-        yield from _notes(dataset, with_size=False)
-        yield from (self._plot(kind, dataset, kind) for kind in ("components", "correlations"))
-
-    def _data_sets(self) -> Iterator[Block]:
-        yield from self._about_the_data()
-        place, first = next(iter(self._points.items()))
-        at, names = f", at {place}" * bool(place), [*map(str, first.data_vars)]
-        names = [name for name in names if name == self._metric or name not in ("status", *TIMES)]
-        summaries = {name: statistics.summary(first, name) for name in names}
-        means = pd.DataFrame({name: each["mean"] for name, each in summaries.items()})
-        for label in (labels := first["dataset"].values):
-            part, both = first.sel(dataset=label), (summaries[self._metric], means)
-            own, every = (_by_method(each.xs(label, level="dataset")) for each in both)
-            yield Heading(label, 3)
-            yield from _notes(part)
-            figure = overview(f"data {label}", part, own, self._metric)
-            yield figure._replace(caption=figure.caption + at)
-            if self._grid and len(labels) <= _MOST_LINE_FIGURES:
-                yield self._plot(f"grid {label}", self._dataset.sel(dataset=label), "line")
-            table = _metrics(f"Means on {label}{at}", every)
-            yield Folded("Every metric", [Tabular(f"metrics {label}", table)])
+        return picture_or_note(name, caption, draw)
 
 
-def _by_method(rows: pd.DataFrame) -> pd.DataFrame:
-    """Without the dimensions that have one value."""
+def _indexed_by_method(rows: pd.DataFrame) -> pd.DataFrame:
+    """Drop the other levels of the index, which have one value each."""
     return rows.set_axis(rows.index.get_level_values("classifier"))
 
 
-def _notes(part: xr.Dataset, with_size: bool = True) -> Iterator[Block]:
-    sketch: dict[str, Any] = next(iter(sketches_of(part)), {})
-    size = "{rows:,} rows, {features:,} features, {classes} classes."
-    notes = [size.format(**sketch["facts"])] if with_size and "facts" in sketch else []
-    remarks = sketch.get("notes", [])
-    are_many = len(" ".join(remarks)) > _LONGEST_NOTE
-    if notes := notes + ([] if are_many else remarks):
-        yield Text(" ".join(notes), "note")
-    if are_many:
-        yield Folded("Warnings about this data", [Text(each, "note") for each in remarks])
+def _notes_on_data(selection: xr.Dataset, with_size: bool) -> Iterator[ReportBlock]:
+    """Yield a data set's size and the warnings about it, which are folded if they are long."""
+    sketch: dict[str, Any] = next(iter(sketches_of(selection)), {})
+    warnings = sketch.get("notes", [])
+    are_long = len(" ".join(warnings)) > _LONGEST_NOTE
+    sentences = []
+    if with_size and "facts" in sketch:
+        size = "{rows:,} rows, {features:,} features, {classes} classes."
+        sentences.append(size.format(**sketch["facts"]))
+    if not are_long:
+        sentences += warnings
+    if sentences:
+        yield Paragraph(" ".join(sentences), "note")
+    if are_long:
+        yield Folded("Warnings about this data", [Paragraph(text, "note") for text in warnings])
 
 
-def _metrics(caption: str, means: pd.DataFrame) -> Table:
+def _metrics_table(caption: str, means: pd.DataFrame) -> Table:
     means = means.dropna(axis=1, how="all")
-    cells = {scale_of(k)[1]: [number(each, k) for each in v] for k, v in means.items()}
-    shown = pd.DataFrame({"method": means.index, **cells})
-    return Table(caption, shown, means.reset_index(), labels=1, floats=True)
+    cells = {"method": list(means.index)}
+    for metric, column in means.items():
+        cells[name_with_unit(metric)] = [format_value(mean, metric) for mean in column]
+    return Table(caption, pd.DataFrame(cells), means.reset_index(), label_columns=1, is_float=True)

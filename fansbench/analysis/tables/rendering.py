@@ -1,64 +1,89 @@
-"""A table as text: for a terminal, a spreadsheet, Markdown or LaTeX."""
+"""Writes a table as text: for a terminal, a spreadsheet, Markdown or LaTeX."""
 
+import html
 import re
+from collections.abc import Callable
 
 from tabulate import tabulate
 
 from ...errors import unknown
-from .latex import to_latex
-from .table import Entry, Table
+from .table import MeanCell, Table
 
-FORMATS = ("table", "csv", "markdown", "latex")
-
-_WIDEST = 32
+_WIDEST_CELL = 32  # characters
+_FORMULA = re.compile(r"\s*[=+@-](?![\d.]+$)|[\t\r]")
 
 
 def render(table: Table, format: str) -> str:
-    if format not in FORMATS:
-        raise unknown("format", format, FORMATS)
-    if format == "csv":
-        frame = table.cells.astype(str) if table.numbers is None else table.numbers
-        frame = frame.rename(columns=_inert).apply(
-            lambda column: column if column.dtype.kind in "iufb" else column.map(_inert)
-        )
-        return str(frame.to_csv(index=False, lineterminator="\n").rstrip())
-    if format == "latex":
-        return to_latex(table)
-    escape = _markdown if format == "markdown" else str
+    """Write a table in one of the formats that users can name."""
+    writers = {"table": _to_terminal, "csv": _to_csv, "markdown": _to_markdown, "latex": _to_latex}
+    if format not in writers:
+        raise unknown("format", format, writers)
+    return writers[format](table)
 
-    def text(cell: object) -> str:
-        plain = escape(" ".join(str(cell).split()))
-        if isinstance(cell, Entry) and cell.is_best:
-            return (
-                f"*{plain}"
-                if format == "table"
-                else plain.replace(cell.value, f"**{cell.value}**", 1)
-            )
-        return plain
 
-    header, *rows = ([*map(text, row)] for row in (table.cells.columns, *table.cells.to_numpy()))
-    style = "simple" if format == "table" else "pipe"
-    wordy = any(len(cell) > _WIDEST for row in rows for cell in row)
-    wrap = _WIDEST if wordy and format == "table" else None
-    sides = ["left" if wordy or j < table.labels else "right" for j in range(len(header))]
-    laid_out = tabulate(
+def _to_terminal(table: Table) -> str:
+    body = _align(table, _terminal_cell, "simple", wraps=True)
+    return f"{table.full_caption('starred')}\n\n{body}"
+
+
+def _terminal_cell(cell: object) -> str:
+    text = " ".join(str(cell).split())
+    if isinstance(cell, MeanCell) and cell.is_best:
+        return f"*{text}"
+    return text
+
+
+def _to_markdown(table: Table) -> str:
+    body = _align(table, _markdown_cell, "pipe", wraps=False)
+    return f"{_escape_markdown(table.full_caption())}\n\n{body}"
+
+
+def _markdown_cell(cell: object) -> str:
+    text = _escape_markdown(" ".join(str(cell).split()))
+    if isinstance(cell, MeanCell) and cell.is_best:
+        return text.replace(cell.value, f"**{cell.value}**", 1)
+    return text
+
+
+def _escape_markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", html.escape(text, quote=False))
+
+
+def _align(table: Table, write_cell: Callable[[object], str], style: str, wraps: bool) -> str:
+    """Lay out the cells in columns. Numbers go to the right, unless the table holds prose."""
+    header = [write_cell(name) for name in table.cells.columns]
+    rows = [list(map(write_cell, row)) for row in table.cells.to_numpy()]
+    has_prose = any(len(cell) > _WIDEST_CELL for row in rows for cell in row)
+    n_left = len(header) if has_prose else table.label_columns
+    alignments = ["left"] * n_left + ["right"] * (len(header) - n_left)
+    text: str = tabulate(
         rows,
         header,
         style,
         disable_numparse=True,
-        colalign=sides if rows else None,
-        maxcolwidths=wrap,
+        colalign=alignments if rows else None,
+        maxcolwidths=_WIDEST_CELL if has_prose and wraps else None,
     )
-    caption = table.caption.replace("in bold", "starred") if format == "table" else table.caption
-    return f"{escape(caption)}\n\n{laid_out}"
+    return text
 
 
-def _inert(cell: object) -> object:
-    """Spreadsheets run text that starts like a formula."""
-    formula = isinstance(cell, str) and re.match(r"\s*[=+@-](?![\d.]+$)|[\t\r]", cell)
-    return f"'{cell}" if formula else cell
+def _to_csv(table: Table) -> str:
+    frame = table.cells.astype(str) if table.numbers is None else table.numbers
+    frame = frame.rename(columns=_defuse_formula)
+    frame = frame.apply(
+        lambda column: column if column.dtype.kind in "iufb" else column.map(_defuse_formula)
+    )
+    return str(frame.to_csv(index=False, lineterminator="\n").rstrip())
 
 
-def _markdown(text: str) -> str:
-    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", text)
+def _defuse_formula(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(cell, str) and _FORMULA.match(cell):
+        return f"'{cell}"
+    return cell
+
+
+def _to_latex(table: Table) -> str:
+    from .latex import to_latex  # spares every command the import of pylatexenc
+
+    return to_latex(table)

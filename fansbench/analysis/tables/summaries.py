@@ -1,5 +1,6 @@
-"""The plain tables of means, comparisons and chosen parameters."""
+"""Tables with a row for each point of the grid: means, differences and chosen parameters."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,15 +8,33 @@ import pandas as pd
 import xarray as xr
 
 from ...errors import InputError, unknown, whole_number
+from ...labels import find_method, list_some
 from ..kept import Given
 from ..stats import statistics
-from ..stats.comparison import cautions, compare
-from .table import Entry, Table, flat, number, scale_of
+from ..stats.comparison import NONE, cautions, compare
+from ..stats.ranks import ALPHA, mean_ranks
+from ..stats.scores import scores_of
+from .table import (
+    MISSING,
+    MeanCell,
+    Table,
+    for_journal,
+    format_difference,
+    format_p,
+    format_value,
+    index_as_columns,
+    join_sentences,
+    name_with_unit,
+)
 
-_PAPERS_METHODS = 5  # so many fit as they are
+_BETTER = "+"
+_WORSE = "−"
+_UNFINISHED = "†"
 
 
 class Style(NamedTuple):
+    """The user's options for a table. Without `higher_is_better`, no mean counts as the best."""
+
     spread: str | None = "sd"
     digits: int | None = None
     baseline: str | None = None
@@ -29,63 +48,210 @@ class Style(NamedTuple):
         return self
 
 
-def by_method(summary: pd.DataFrame, values: object) -> pd.DataFrame:
-    """A value for each row of a summary, as a column for each method and a row for each point."""
-    methods = summary.index.unique("classifier")
-    points = len(summary) // max(1, len(methods))
-    index = summary.index[:points].droplevel(0) if summary.index.nlevels > 1 else None
-    return pd.DataFrame(np.asarray(values).reshape(len(methods), points).T, index, list(methods))
+def by_method(column: pd.Series) -> pd.DataFrame:
+    """Reshape a column of a summary to a row for each point and a column for each method."""
+    methods = column.index.unique("classifier")
+    n_points = len(column) // max(1, len(methods))
+    points = column.index[:n_points].droplevel(0) if column.index.nlevels > 1 else None
+    values = column.to_numpy().reshape(len(methods), n_points)
+    return pd.DataFrame(values.T, index=points, columns=list(methods))
 
 
-def spreads(summary: pd.DataFrame, style: Style) -> pd.Series:
+def means_table(
+    dataset: xr.Dataset, metric: str, style: Style, predictions: Given = None, *, journal: bool
+) -> Table:
+    """Tabulate the means, with a column for each method."""
+    is_averaged = journal and statistics.is_averaged(dataset, metric)
+    if is_averaged:
+        dataset = dataset[[metric]].expand_dims(repetition=[0])
+    summary = statistics.summary(dataset, metric)
     if style.spread == "se" and summary["n"].max() == 1:
         raise InputError(
             "A standard error takes two repetitions, since folds are not independent. Show the sd."
         )
-    return summary[style.spread or "sd"]
+    if journal and style.spread and summary[style.spread].isna().all():
+        style = style._replace(spread=None)
+    cells = _mean_cells(summary, metric, style, journal)
+    numbers = index_as_columns(summary)
+    if not journal:
+        caption = _describe_means(dataset, metric, summary["n"], style.spread)
+        return Table(caption, index_as_columns(cells), numbers)
+
+    counts = by_method(summary["n"])
+    row_counts = counts.max(axis=1)
+    if is_averaged:
+        sentences = [f"Mean {name_with_unit(metric)}"]
+    else:
+        sentences = [_describe_means(dataset, metric, row_counts, style.spread)]
+        sentences += _describe_undefined(dataset, metric)
+    marks_best = style.higher_is_better is not None
+    if marks_best:
+        _mark_best(cells, style)
+    sentences += _mark_differences(cells, dataset, metric, style, predictions)
+    sentences += _mark_unfinished(cells, counts)
+
+    has_results = counts.sum() > 0
+    if has_results.any() and not has_results.all():
+        sentences.append(f"There is no {metric} of {list_some(list(cells.columns[~has_results]))}")
+        cells = cells.loc[:, has_results]
+    methods = list(cells.columns)
+    if _counts_differ(row_counts):
+        cells.insert(len(methods), "n", row_counts, allow_duplicates=True)
+    labelled = index_as_columns(cells)
+    n_labels = labelled.shape[1] - cells.shape[1]
+    table = Table(join_sentences(sentences), labelled, numbers, n_labels, marks_best=marks_best)
+    table = for_journal(table, removable=range(n_labels))
+    if marks_best and len(methods) > 1 and statistics.varying(dataset) == ["dataset"]:
+        return _with_mean_ranks(table, dataset.sel(classifier=methods), metric, style)
+    return table
 
 
-def describe_means(dataset: xr.Dataset, metric: str, counts: pd.Series, spread: str | None) -> str:
-    counts = counts[counts > 0].unique()
-    over = f"{counts[0]} repetitions" if len(counts) == 1 else "n finished repetitions"
-    if once := counts.tolist() == [1]:
-        over = "one repetition"
-    if statistics.has_folds(dataset):
-        over = "the folds of one repetition" if once else f"{over}, each the mean of its folds"
-    return f"Mean{f' ({spread})' * bool(spread)} of {scale_of(metric)[1]}, over {over}"
+def _counts_differ(counts: pd.Series) -> bool:
+    return bool(counts[counts > 0].nunique() > 1)
 
 
-def summary_table(dataset: xr.Dataset, metric: str, style: Style) -> Table:
-    """The paper's layout: a column for each method, a row for each point of the grid."""
-    summary = statistics.summary(dataset, metric)
-    same_n = summary["n"][summary["n"] > 0].nunique() <= 1
-
-    def entry(mean: float, spread: float, n: int) -> object:
-        texts = [number(each, metric, style.digits) for each in (mean, spread)]
-        cell = Entry(*texts[: 2 if style.spread else 1])  # type: ignore[arg-type]
-        return "-" if not n else cell if same_n else f"{cell} n={n}"
-
-    entries = map(entry, summary["mean"], spreads(summary, style), summary["n"])
-    cells = by_method(summary, np.array(list(entries), object))
-    caption = describe_means(dataset, metric, summary["n"], style.spread)
-    return Table(caption, flat(cells), flat(summary), narrowed=cells.shape[1] > _PAPERS_METHODS)
+def _mean_cells(summary: pd.DataFrame, metric: str, style: Style, journal: bool) -> pd.DataFrame:
+    # A journal's table has a column for n instead, and leaves out a spread that is missing.
+    shows_n = not journal and _counts_differ(summary["n"])
+    cells: list[MeanCell | str] = []
+    for row in summary.to_dict("records"):
+        cell = MeanCell(format_value(row["mean"], metric, style.digits))
+        if row["n"] and style.spread and not (journal and np.isnan(row[style.spread])):
+            cell.spread = format_value(row[style.spread], metric, style.digits)
+        cells.append(f"{cell} n={row['n']}" if row["n"] and shows_n else cell)
+    return by_method(pd.Series(cells, summary.index, dtype=object))
 
 
-def comparison_table(
-    dataset: xr.Dataset, a: str, b: str, metric: str, style: Style, predictions: Given = None
+def _describe_means(dataset: xr.Dataset, metric: str, counts: pd.Series, spread: str | None) -> str:
+    distinct = counts[counts > 0].unique().tolist()
+    has_folds = statistics.has_folds(dataset)
+    if distinct == [1]:
+        over = "the folds of one repetition" if has_folds else "one repetition"
+    else:
+        over = f"{distinct[0]} repetitions" if len(distinct) == 1 else "n finished repetitions"
+        if has_folds:
+            over += ", each the mean of its folds"
+    statistic = f"Mean ({spread})" if spread else "Mean"
+    return f"{statistic} of {name_with_unit(metric)}, over {over}"
+
+
+def _describe_undefined(dataset: xr.Dataset, metric: str) -> list[str]:
+    count = statistics.count_not_finite(dataset, metric)
+    if not count:
+        return []
+    return [f"It is undefined or infinite in {count:,} cells, and means skip the undefined"]
+
+
+def _mark_best(cells: pd.DataFrame, style: Style) -> None:
+    """Mark the best mean of each row, and all that print the same."""
+    best_of = max if style.higher_is_better else min
+    for row in cells.to_numpy():
+        values = [cell.value for cell in row if cell.value != MISSING]
+        if len(values) > 1:
+            best = best_of(values, key=float)
+            for cell in row:
+                cell.is_best = cell.value == best
+
+
+def _mark_differences(
+    cells: pd.DataFrame, dataset: xr.Dataset, metric: str, style: Style, predictions: Given
+) -> list[str]:
+    """Mark the means that differ from the baseline's, and return sentences that explain it."""
+    if style.baseline is None:
+        return []
+    baseline = find_method(style.baseline, cells.columns)
+    comparisons = []
+    for method in cells.columns.drop(baseline):
+        comparison = compare(dataset, method, baseline, metric, 0.95, predictions)
+        comparisons.append(comparison)
+        for cell, row in zip(cells[method], comparison.to_dict("records"), strict=True):
+            if row["p"] < ALPHA:
+                is_better = (row["difference"] > 0) == style.higher_is_better
+                cell.marks += _BETTER if is_better else _WORSE
+    if not comparisons:
+        return []
+    rows = pd.concat(comparisons)
+    tested = rows[rows["p"].notna()]
+    if tested.empty:
+        return [f"No test against {baseline} applies"]
+    explanation = (
+        f"Marked are those better ({_BETTER}) or worse ({_WORSE}) than {baseline} at "
+        f"{ALPHA:.0%}, unadjusted, by the {' or the '.join(tested['test'].unique())} test"
+    )
+    if rows["test"].eq(NONE).any():
+        explanation += ", where one applies"
+    return [explanation, *cautions(dataset, tested)]
+
+
+def _mark_unfinished(cells: pd.DataFrame, counts: pd.DataFrame) -> list[str]:
+    """Mark the means of fewer repetitions than their row's, and return a sentence if any is."""
+    is_short = counts.gt(0) & counts.lt(counts.max(axis=1), axis=0)
+    if not is_short.any(axis=None):
+        return []
+    for cell in cells.to_numpy()[is_short.to_numpy()]:
+        cell.marks += _UNFINISHED
+    return [f"{_UNFINISHED} rests on fewer repetitions than the rest of its row"]
+
+
+def _with_mean_ranks(table: Table, dataset: xr.Dataset, metric: str, style: Style) -> Table:
+    try:
+        scores = scores_of(dataset, metric, style.higher_is_better)
+    except InputError as error:
+        caption = f"{table.caption}. There are no mean ranks"
+        return replace(table, caption=caption, left_out=(str(error),))
+    ranks = mean_ranks(scores)["mean_rank"]
+    footer: list[MeanCell | str] = ["mean rank"]
+    for method in dataset["classifier"].values:
+        if method in ranks:
+            footer.append(MeanCell(f"{ranks[method]:.2f}", is_best=ranks[method] == ranks.min()))
+        else:
+            footer.append(MISSING)
+    if len(footer) < table.cells.shape[1]:
+        footer.append("")  # under n
+    cells = pd.concat([table.cells, pd.DataFrame([footer], columns=table.cells.columns)])
+    caption = join_sentences([table.caption, *(f"Ranks: {remark}" for remark in scores.remarks)])
+    left_out = tuple(scores.remarks)
+    return replace(table, caption=caption, cells=cells, has_footer=True, left_out=left_out)
+
+
+def differences_table(
+    dataset: xr.Dataset,
+    pair: tuple[str, str],
+    metric: str,
+    style: Style,
+    predictions: Given = None,
+    *,
+    journal: bool,
 ) -> Table:
-    numbers = compare(dataset, a, b, metric, 0.95, predictions)
-    cells = numbers.copy()
+    """Tabulate the first method of a pair minus the second, with intervals and tests."""
+    a, b = pair
+    comparison = compare(dataset, a, b, metric, 0.95, predictions)
+    cells = comparison.copy()
     for name in ("difference", "low", "high"):
-        cells[name] = [number(value, metric, style.digits, 1) for value in numbers[name]]
+        cells[name] = [format_difference(value, metric, style.digits) for value in cells[name]]
     for name in ("p", "p_holm"):
-        cells[name] = ["-" if np.isnan(value) else f"{value:.2g}" for value in numbers[name]]
-    caption = f"{a} minus {b}: {scale_of(metric)[1]}, with 95% intervals"
-    caption += "".join(f". {each}" for each in cautions(dataset, numbers))
-    return Table(caption, flat(cells).astype(str), flat(numbers))
+        cells[name] = cells[name].map(format_p if journal else _two_significant_digits)
+    cells = index_as_columns(cells).astype(str)
+    title = f"{a} minus {b}: {name_with_unit(metric)}, with 95% intervals"
+    caption = join_sentences([title, *cautions(dataset, comparison)])
+    numbers = index_as_columns(comparison)
+    if not journal:
+        return Table(caption, cells, numbers)
+
+    if len(cells) == 1:
+        cells = cells.drop(columns="p_holm")
+    cells = cells.rename(columns={"p_holm": "p (Holm)"})
+    n_labels = cells.columns.get_loc("difference")
+    removable = [*range(n_labels), cells.columns.get_loc("n"), cells.columns.get_loc("test")]
+    return for_journal(Table(caption, cells, numbers, n_labels), removable)
+
+
+def _two_significant_digits(p: float) -> str:
+    return MISSING if np.isnan(p) else f"{p:.2g}"
 
 
 def chosen_table(chosen: pd.DataFrame) -> Table:
-    return Table(
-        "The parameters that each search chose", flat(chosen).fillna("-").astype(str), flat(chosen)
-    )
+    """Tabulate what `ds.fans.chosen` returns."""
+    numbers = index_as_columns(chosen)
+    cells = numbers.fillna(MISSING).astype(str)
+    return Table("The parameters that each search chose", cells, numbers)

@@ -1,61 +1,134 @@
-"""A table, before it has a format."""
+"""The table that every format is written from, and how numbers are shown in it."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ...labels import describe_point
 
-@dataclass(frozen=True)
-class Entry:
-    """A cell that holds a mean."""
+MISSING = "-"
+
+
+@dataclass
+class MeanCell:
+    """A cell that holds a mean, which each format emphasises and marks in its own way."""
 
     value: str
     spread: str = ""
     is_best: bool = False
-    mark: str = ""
+    marks: str = ""
 
     def __str__(self) -> str:
-        return " ".join(filter(None, [self.value, self.spread and f"({self.spread})", self.mark]))
+        spread = f"({self.spread})" if self.spread else ""
+        return " ".join(filter(None, [self.value, spread, self.marks]))
 
 
-class Table(NamedTuple):
+@dataclass(frozen=True)
+class Table:
+    """A table before it has a format."""
+
     caption: str
-    cells: pd.DataFrame  # text or entries, as readers see them
-    numbers: pd.DataFrame | None = None  # in full, for CSV
-    labels: int = 0  # columns that name the rows, and are set to the left
-    footer: int = 0  # rows below a rule
-    floats: bool = False  # in LaTeX, a whole float with its caption, and else just the tabular
-    narrowed: bool = False  # in LaTeX, to fit a page
+    cells: pd.DataFrame  # as readers see them: text, whole numbers or MeanCells
+    numbers: pd.DataFrame | None = None  # at full precision, for CSV
+    label_columns: int = 0  # how many columns name the rows, and are aligned left
+    has_footer: bool = False  # whether a rule sets off the last row
+    marks_best: bool = False
+    is_float: bool = False  # whether LaTeX gets a float with a caption, or just the tabular
+    verdict_column: int | None = None  # HTML colours its cells
+    left_out: tuple[str, ...] = ()  # sentences on the results that ranks leave out
+
+    def full_caption(self, emphasis: str = "in bold") -> str:
+        """Return the caption, with a note on how the format emphasises the best."""
+        if self.marks_best:
+            return f"{self.caption}. The best in each row is {emphasis}"
+        return self.caption
 
 
-def flat(frame: pd.DataFrame) -> pd.DataFrame:
-    """With its index as columns."""
+def for_journal(table: Table, removable: Iterable[int] = ()) -> Table:
+    """Make a table ready to paste into a paper.
+
+    Of the columns at the `removable` positions, those with one value move into the caption.
+    """
+    cells = table.cells
+    constant = [column for column in removable if cells.iloc[:, column].nunique() == 1]
+    caption = table.caption
+    if constant:
+        values = {cells.columns[column]: cells.iloc[0, column] for column in constant}
+        caption = join_sentences([caption, f"Throughout, {describe_point(values)}"])
+    kept = [column for column in range(cells.shape[1]) if column not in constant]
+    cells = cells.iloc[:, kept].rename(columns={"dataset": "data set", "classifier": "method"})
+    label_columns = sum(column < table.label_columns for column in kept)
+    return replace(table, caption=caption, cells=cells, label_columns=label_columns, is_float=True)
+
+
+def join_sentences(sentences: Iterable[str]) -> str:
+    """Join sentences into a caption, which has no final full stop."""
+    return ". ".join(sentence.rstrip(".") for sentence in sentences)
+
+
+def index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
     # The simulations' n and p are also names of statistics.
     names = [f"{name} (grid)" if name in frame.columns else name for name in frame.index.names]
     return frame.rename_axis(names).reset_index(drop=names == [None])
 
 
-def scale_of(metric: str) -> tuple[int, str]:
-    """The factor that a metric is shown with, and its name with the unit."""
-    return (100, f"{metric} in %") if metric in ("accuracy", "balanced_accuracy") else (1, metric)
+def is_shown_in_percent(metric: str) -> bool:
+    return metric in ("accuracy", "balanced_accuracy")
 
 
-def number(value: float, metric: str, digits: int | None = None, further: int = 0) -> str:
-    """By default one decimal of a percentage or three of a fraction, and so many `further`."""
-    factor = scale_of(metric)[0]
-    digits = (1 if factor > 1 else 3) + further if digits is None else digits
-    return "-" if np.isnan(value) else f"{factor * value:z.{digits}f}"
+def display_factor(metric: str) -> int:
+    return 100 if is_shown_in_percent(metric) else 1
 
 
-def p_value(p: float) -> str:
-    """As journals print it, and never rounded up to 0.05."""
-    if np.isnan(p) or not 0.001 <= p <= 0.999:
-        return "-" if np.isnan(p) else "<0.001" if p < 0.001 else ">0.999"
-    return f"{np.floor(p * 1e4) / 1e4:.4f}" if 0.0495 <= p < 0.05 else f"{p:.3f}"
+def name_with_unit(metric: str) -> str:
+    return f"{metric} in %" if is_shown_in_percent(metric) else metric
 
 
 def in_percent(values: Any, metric: str) -> Any:
-    """Which values of a metric that is stored as a fraction are too large for one."""
-    return (values > 1.001) & (scale_of(metric)[0] > 1)
+    """Find the values that are too large for a metric that is stored as a fraction."""
+    return (values > 1.001) & is_shown_in_percent(metric)
+
+
+def format_value(value: float, metric: str, digits: int | None = None) -> str:
+    """Round a metric, by default to one decimal of a percentage or three of a fraction."""
+    if np.isnan(value):
+        return MISSING
+    if digits is None:
+        digits = _default_digits(metric)
+    return f"{display_factor(metric) * value:z.{digits}f}"
+
+
+def format_difference(value: float, metric: str, digits: int | None = None) -> str:
+    """Round a difference, by default to one decimal more than a value has."""
+    if digits is None:
+        digits = _default_digits(metric) + 1
+    return format_value(value, metric, digits)
+
+
+def _default_digits(metric: str) -> int:
+    return 1 if is_shown_in_percent(metric) else 3
+
+
+def format_p(p: float) -> str:
+    """Round a p-value as journals print it, but never up to 0.05."""
+    if np.isnan(p):
+        return MISSING
+    if p < 0.001:
+        return "<0.001"
+    if p > 0.999:
+        return ">0.999"
+    if 0.0495 <= p < 0.05:
+        return f"{np.floor(p * 1e4) / 1e4:.4f}"
+    return f"{p:.3f}"
+
+
+def describe_p(p: float, qualifier: str = "") -> str:
+    """Write a p-value for a sentence. A qualifier such as "the largest " precedes no bound."""
+    if p < 0.001:
+        return "p < 0.001"
+    if p > 0.999:
+        return "p > 0.999"
+    return f"{qualifier}p = {format_p(p)}"

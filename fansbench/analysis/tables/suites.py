@@ -1,0 +1,117 @@
+"""Tables across data sets: the ranks, the tests of every pair, and the data sets themselves."""
+
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from ...errors import InputError
+from ..sketch import sketches_of
+from ..stats.ranks import ALPHA, friedman, mean_ranks, pairs
+from ..stats.scores import Scores
+from ..stats.statistics import study_of
+from .table import (
+    MISSING,
+    Table,
+    describe_p,
+    for_journal,
+    format_difference,
+    format_p,
+    format_value,
+    index_as_columns,
+    join_sentences,
+    name_with_unit,
+)
+
+
+def ranks_table(scores: Scores, metric: str, digits: int | None) -> Table:
+    """Tabulate the mean ranks, with Friedman's test in the caption."""
+    numbers = mean_ranks(scores)
+    means = [format_value(mean, metric, digits) for mean in numbers["mean"]]
+    cells = pd.DataFrame(
+        {
+            "mean rank": numbers["mean_rank"].map("{:.2f}".format),
+            f"mean {name_with_unit(metric)}": means,
+            "times first": numbers["firsts"],
+        }
+    )
+    test = friedman(scores)
+    sentences = [
+        f"Ranks by {metric} over {len(scores.values)} data sets, from 1 for the best",
+        f"Friedman's χ²({len(numbers) - 1}) = {test['statistic']:.2f}, {describe_p(test['p'])}",
+        f"Nemenyi's critical difference at {ALPHA:.0%} is {test['critical_difference']:.2f}",
+    ]
+    return _table_of_scores(scores, sentences, cells, numbers)
+
+
+def pairs_table(scores: Scores, metric: str, digits: int | None) -> Table:
+    """Tabulate the wins, ties, losses and Wilcoxon's test of every two methods."""
+    numbers = pairs(scores).drop(columns="favoured")
+    cells = numbers[["wins", "ties", "losses"]].copy()
+    cells["difference"] = [format_difference(d, metric, digits) for d in numbers["difference"]]
+    cells["p"] = numbers["p"].map(format_p)
+    cells["p (Holm)"] = numbers["p_holm"].map(format_p)
+    title = (
+        f"Each method against each rival over {len(scores.values)} data sets, with the mean "
+        f"difference of {name_with_unit(metric)}"
+    )
+    test = "Wilcoxon's signed-rank test"
+    if len(cells) > 1:
+        test += f", with Holm's adjustment over all {len(cells)} pairs"
+    return _table_of_scores(scores, [title, test], cells, numbers)
+
+
+def _table_of_scores(
+    scores: Scores, sentences: list[str], cells: pd.DataFrame, numbers: pd.DataFrame
+) -> Table:
+    table = Table(
+        join_sentences([*sentences, *scores.remarks]),
+        index_as_columns(cells),
+        index_as_columns(numbers),
+        label_columns=cells.index.nlevels,
+        left_out=tuple(scores.remarks),
+    )
+    return for_journal(table)
+
+
+def data_table(dataset: xr.Dataset) -> Table:
+    """Tabulate the rows, features, classes and missing values of each data set."""
+    sketches = sketches_of(dataset)
+    if not sketches:
+        raise InputError("The results hold no description of their data.")
+    facts = pd.DataFrame([_facts(dataset, sketch) for sketch in sketches], dtype="Int64")
+    facts = facts.drop(columns="missing numbers", errors="ignore")
+    points = pd.DataFrame([sketch["at"] for sketch in sketches], dtype=object)
+    points = points.rename(columns=lambda name: f"{name} (grid)" if name in facts else name)
+
+    cells = facts.loc[:, facts.any()].map("{:,}".format, na_action="ignore")
+    if "missing cells" in cells:
+        percent = 100 * facts["missing cells"] / facts["rows"] / facts["features"]
+        cells["missing cells"] = percent.map(_format_share, na_action="ignore")
+    cells = cells.rename(columns={"missing cells": "missing (%)"})
+    cells = pd.concat([points, cells], axis=1).fillna(MISSING).astype(str)
+
+    caption = "The data"
+    if "classes" in facts:
+        caption += ". The sizes of classes are in rows"
+    n_labels = points.shape[1]
+    removable = list(range(n_labels))
+    if len(cells) > 1:
+        removable += range(n_labels + 1, cells.shape[1])  # the number of rows always stays
+    numbers = pd.concat([points, facts], axis=1)
+    return for_journal(Table(caption, cells, numbers, n_labels), removable)
+
+
+def _facts(dataset: xr.Dataset, sketch: dict[str, Any]) -> dict[str, int]:
+    if "facts" in sketch:
+        return dict(sketch["facts"])
+    # Results of format 1 know only the shape of a fixed table.
+    entry = study_of(dataset).get("data", {}).get(sketch["at"].get("dataset", ""), {})
+    shape = entry.get("fingerprint", {}).get("shape", ())
+    return dict(zip(("rows", "features"), shape, strict=False))
+
+
+def _format_share(percent: float) -> str:
+    if percent == 0:
+        return "0"
+    return "<0.1" if percent < 0.05 else f"{percent:.1f}"
