@@ -65,7 +65,13 @@ def test_results_as_the_paper_tells_them_support_every_claim(results):
 )
 def test_doctoring_one_point_flips_one_verdict(results, claim, study, at, change, verdict):
     results[study].accuracy.loc[{**at, "L": 5}] += change / 100
-    assert verdicts(results) == dict.fromkeys(range(1, 12), "supported") | {claim: verdict}
+    # Judge the studies that share a claim with the doctored one. The test above covers the rest.
+    related = {name for other in claims.CLAIMS if study in other.studies for name in other.studies}
+    expected = {
+        number: "supported" if related.issuperset(other.studies) else "not run"
+        for number, other in enumerate(claims.CLAIMS, 1)
+    }
+    assert verdicts({name: results[name] for name in related}) == expected | {claim: verdict}
 
 
 def test_each_pairing_gets_its_own_verdict(results):
