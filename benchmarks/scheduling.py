@@ -28,7 +28,7 @@ from tools import Row, cpu
 import fansbench
 from fansbench.execution import estimate as estimation
 from fansbench.execution.clusters.launch import Launch
-from fansbench.execution.clusters.local import local, own_settings, scheduler_options
+from fansbench.execution.clusters.local import local, dask_settings, scheduler_options
 from fansbench.execution.scheduling.plan import Unit
 from fansbench.execution.session import open_session
 from fansbench.execution.worker import workspace
@@ -169,7 +169,7 @@ def _threads(count: int) -> Iterator[Client]:
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     options |= {"scheduler_kwargs": scheduler_options(dashboard=False)}
     with (
-        dask.config.set(own_settings(dashboard=False)),
+        dask.config.set(dask_settings(dashboard=False)),
         LocalCluster(n_workers=4, threads_per_worker=count // 4, **options) as cluster,
         Client(cluster) as client,
     ):

@@ -41,7 +41,7 @@ __all__ = [
 ]
 
 # Imported on first use: numba, scikit-learn and Dask take seconds to load.
-_HOMES = {
+_MODULES = {
     "AODEFANSClassifier": "classifiers.estimators",
     "BoostedFANSClassifier": "classifiers.boosted.estimator",
     "Data": "data.user_data",
@@ -59,9 +59,9 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -1,40 +1,64 @@
-"""Gives xarray `Dataset.fans` as soon as it is imported, which `--help` and workers never do."""
+"""Registers the accessor `Dataset.fans` as soon as xarray is imported.
 
+Importing xarray here would make `fansbench --help` several times slower. So an import hook waits
+until someone else imports it.
+"""
+
+import importlib.util
 import sys
-from collections.abc import Callable
-from functools import partial
-from importlib import import_module
 from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any
 
 
-def _accessor(dataset: Any) -> Any:
-    # Only now, since it may have been one of its own imports that loaded xarray.
-    return import_module(".analysis.accessor", __package__).FansAccessor(dataset)
-
-
-def _register(xarray: Any) -> None:
-    xarray.register_dataset_accessor("fans")(_accessor)
-
-
-def _execute_and_register(execute: Callable[[Any], None], xarray: Any) -> None:
-    execute(xarray)
-    _register(xarray)
-
-
-class _AfterXarray:
-    def find_spec(self, name: str, *where: Any) -> ModuleSpec | None:
-        if name != "xarray":
-            return None
-        found = (each.find_spec(name, *where) for each in sys.meta_path if each is not self)
-        if spec := next(filter(None, found), None):
-            loader: Any = spec.loader
-            loader.exec_module = partial(_execute_and_register, loader.exec_module)
-        return spec
-
-
 def register_accessor() -> None:
+    """Register the accessor now if xarray is loaded, and else when it is imported."""
     if "xarray" in sys.modules:
         _register(sys.modules["xarray"])
     else:
-        sys.meta_path.insert(0, _AfterXarray())
+        sys.meta_path.insert(0, _XarrayFinder())
+
+
+def _register(xarray: ModuleType) -> None:
+    if not hasattr(xarray.Dataset, "fans"):  # it is there already if fansbench was reloaded
+        xarray.register_dataset_accessor("fans")(_make_accessor)
+
+
+def _make_accessor(dataset: Any) -> Any:
+    # Imported only now, since it may have been one of that module's imports that loaded xarray.
+    return importlib.import_module(".analysis.accessor", __package__).FansAccessor(dataset)
+
+
+class _XarrayFinder:
+    """An import hook that finds xarray as usual, and has a `_RegisteringLoader` load it."""
+
+    def __init__(self) -> None:
+        self._is_searching = False
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name != "xarray" or name in sys.modules or self._is_searching:
+            return None
+        self._is_searching = True  # the search asks every hook, this one included
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._is_searching = False
+        if spec is not None:
+            spec.loader = _RegisteringLoader(spec.loader)  # type: ignore[assignment]
+        return spec
+
+
+class _RegisteringLoader:
+    """A loader that hands everything on to xarray's own, and then registers the accessor."""
+
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, xarray: Any) -> None:
+        xarray.__loader__ = self._loader
+        xarray.__spec__.loader = self._loader
+        self._loader.exec_module(xarray)
+        _register(xarray)

@@ -1,4 +1,7 @@
-"""Lets a run move the calls of users' code that precede it into a process that it supervises."""
+"""Lets lower layers call users' code in another process, where it cannot hang or end the driver.
+
+`execution/supervisor.py` provides that process while a run checks its study.
+"""
 
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -6,13 +9,14 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
-supervisor: ContextVar[Callable[..., Any] | None] = ContextVar("supervisor", default=None)
+isolated_caller: ContextVar[Callable[..., Any] | None] = ContextVar("isolated_caller", default=None)
 
 
 class Stopped(Exception):
-    """A call hung, exited or crashed. Its arguments say what was called, and how it ended."""
+    """A call that hung, exited or crashed. The arguments are what was called, and how it ended."""
 
     def at(self, place: str) -> str:
+        """Describe the event in a sentence that ends with `place`."""
         what, how = self.args
         return f"{what[0].upper()}{what[1:]} {how}{place}."
 
@@ -21,6 +25,12 @@ class Stopped(Exception):
 
 
 def supervised(what: str, function: Callable[..., Result], subject: Any, *arguments: Any) -> Result:
-    """`function(subject, *arguments)`. The subject travels once, and keeps its state over there."""
-    call = supervisor.get()
-    return call(what, function, subject, *arguments) if call else function(subject, *arguments)
+    """Call `function(subject, *arguments)`, in the other process if there is one.
+
+    The subject is sent only once, and keeps its state there. `what` names the call in messages.
+    """
+    call = isolated_caller.get()
+    if call is None:
+        return function(subject, *arguments)
+    result: Result = call(what, function, subject, *arguments)
+    return result

@@ -20,7 +20,7 @@ import xarray as xr
 from distributed import get_worker
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from fansbench.execution.worker.guard import tether
+from fansbench.execution.worker import watchdog
 from fansbench.study.study import design_of
 
 
@@ -93,9 +93,10 @@ def assert_same_numbers(a, b):
 
 
 def hang_up_at_once():
+    watchdog.CONNECTION_CHECK_SECONDS = 0.2
     with socket.create_server(("127.0.0.1", 0)) as scheduler:
         with socket.create_connection(scheduler.getsockname()):
-            tether(*scheduler.getsockname(), multiprocessing.parent_process().pid)
+            watchdog.kill_without_scheduler(*scheduler.getsockname(), multiprocessing.parent_process().pid)
         time.sleep(60)
 
 
@@ -103,7 +104,7 @@ def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.1)
+        time.sleep(0.05)
     return result
 
 

@@ -12,20 +12,19 @@ import click
 
 from .. import __version__
 from ..errors import InputError, RunError
-from ..execution.processes import start_template
+from ..execution.processes import start_fork_server
 from .commands import COMMANDS
 
-_NO_LOCAL_WORKERS = "cluster", "scheduler", "dry_run"
-_OWN_PROCESS = object()
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at Python's 700, collections take a tenth of all imports
+_OPTIONS_WITHOUT_LOCAL_WORKERS = ("cluster", "scheduler", "dry_run")
+_OWN_PROCESS = object()  # click's context holds this, unless another program calls `app`
 
 
-class _InOrder(click.Group):
+class _OrderedGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
 
-@click.group(cls=_InOrder, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_OrderedGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="%(version)s", help="Print the version.")
 def app() -> None:
     """Compare classifiers in parallel, with FANS, AODE-FANS and BoostedFANS built in."""
@@ -36,14 +35,16 @@ def _stop(message: str, status: int) -> NoReturn:
     raise click.exceptions.Exit(status)
 
 
-def _guarded(command: Any, **options: Any) -> None:
+def _run_command(command: Any, **options: Any) -> None:
+    """Run a command, and turn the errors that users should see into a message and an exit code."""
+    computes_cells = "workers" in options
+    is_local = computes_cells and not any(map(options.get, _OPTIONS_WITHOUT_LOCAL_WORKERS))
     interrupted = "Interrupted."
-    if "workers" in options:
+    if computes_cells:
         interrupted += " The same command resumes."
-    is_local = "workers" in options and not any(map(options.get, _NO_LOCAL_WORKERS))
     try:
         if is_local and click.get_current_context().obj is _OWN_PROCESS:
-            start_template()
+            start_fork_server()
         command(**options)
     except InputError as error:
         _stop(f"Error: {error}", 2)
@@ -58,14 +59,20 @@ def _guarded(command: Any, **options: Any) -> None:
 
 
 for _command in COMMANDS:
-    _command.callback = functools.partial(_guarded, _command.callback)
+    _command.callback = functools.partial(_run_command, _command.callback)
     app.add_command(_command)
 
 
+def _collect_less_garbage() -> None:
+    """Keep the garbage collector off the objects that imports make. It slows short runs most."""
+    gc.set_threshold(50_000)  # at Python's 700, collections take a tenth of all imports
+    atexit.register(gc.freeze)  # or Python spends half a second collecting, as it ends
+
+
 def main() -> None:
+    """Run the command line, in a process that is ours alone."""
     warnings.formatwarning = lambda message, *place, **more: f"Warning: {message}\n"
     # A pipe on Windows would otherwise refuse ρ, and users' names.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # or Python spends half a second collecting, as it ends
+    _collect_less_garbage()
     app(prog_name="fansbench", obj=_OWN_PROCESS)

@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from importlib.machinery import ModuleSpec
 from multiprocessing import forkserver, resource_tracker
 
 ONE_THREAD = dict.fromkeys(
@@ -18,22 +17,8 @@ _HASH_SEED = "6640"  # what Dask gives the workers that it spawns
 
 
 @contextlib.contextmanager
-def main_not_rerun() -> Iterator[None]:
-    """Spawned workers rerun the user's script, guarded or not, unless it has this spec.
-
-    They need nothing from it: its classes and functions travel by value.
-    """
-    main = sys.modules["__main__"]
-    previous, main.__spec__ = getattr(main, "__spec__", None), ModuleSpec("__main__", None)
-    try:
-        yield
-    finally:
-        main.__spec__ = previous
-
-
-@contextlib.contextmanager
 def children_ignore_ctrl_c() -> Iterator[None]:
-    """A terminal signals every process. Threads started here, and their children, hear nothing."""
+    """Block SIGINT in the threads and processes that start meanwhile. A terminal signals all."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
@@ -45,28 +30,36 @@ def children_ignore_ctrl_c() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
-def start_template() -> None:
-    """Starts a process that does the workers' imports beside the driver's, to be forked into them.
+def start_fork_server() -> None:
+    """Start a process that does the workers' imports while the driver does its own.
 
-    Python has one such server for a whole program, so this is only for a program that is ours.
+    Workers are then forked from it. Python has one such server for a whole program, so this is
+    only for a program that is ours.
     """
     if sys.platform != "linux":  # elsewhere, system libraries do not survive a fork
         return
-    before = dict(os.environ)
-    os.environ.update(ONE_THREAD | ALLOCATOR)
-    if before.get("PYTHONHASHSEED", "0") == "0":
-        os.environ["PYTHONHASHSEED"] = _HASH_SEED
-    if os.getcwd() not in sys.path:  # or a user's file could take the place of a package
-        os.environ["PYTHONSAFEPATH"] = "1"
-    forkserver.set_forkserver_preload([f"{__package__}.worker.template"])
+    forkserver.set_forkserver_preload([f"{__package__}.worker.preload"])
     try:
-        with children_ignore_ctrl_c():
+        with _worker_environment(), children_ignore_ctrl_c():
             forkserver.ensure_running()
     except OSError:  # as when TMPDIR is too long for a socket; workers are then spawned
         return
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
     import dask
 
     dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"})
+
+
+@contextlib.contextmanager
+def _worker_environment() -> Iterator[None]:
+    """Set the variables that take effect only at the start of a process."""
+    previous = dict(os.environ)
+    os.environ.update(ONE_THREAD | ALLOCATOR)
+    if previous.get("PYTHONHASHSEED", "0") == "0":
+        os.environ["PYTHONHASHSEED"] = _HASH_SEED
+    if os.getcwd() not in sys.path:  # or a user's file could take the place of a package
+        os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(previous)

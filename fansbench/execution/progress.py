@@ -3,34 +3,58 @@
 import contextlib
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-_LINE_SECONDS = 15.0
-_LONGEST_SILENCE = 300.0
+# Seconds between plain lines of progress.
+_SHORTEST_PAUSE = 15.0
+_LONGEST_PAUSE = 300.0
 
 
 def say(message: object) -> None:
+    """Print a line to standard error."""
     with contextlib.suppress(OSError):  # a closed terminal must not end the run
         print(message, file=sys.stderr, flush=True)
 
 
-class Meter:
-    """A bar on a terminal, and else plain lines that come less and less often."""
+@dataclass(frozen=True)
+class Activity:
+    """What a cluster is doing, for the end of the progress line."""
 
-    def __init__(self, total: int, shown: bool, what: str) -> None:
-        self.done = self.failed = 0
-        self.total, self._shown, self._what = total, shown, what
+    text: str
+    is_waiting: bool = False  # for workers, or for the batch system
+
+    def __add__(self, remark: str) -> "Activity":
+        return Activity(self.text + remark, self.is_waiting)
+
+
+class Meter:
+    """A progress bar on a terminal, and elsewhere plain lines that come less and less often."""
+
+    def __init__(
+        self, total: int, shown: bool, what: str, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.total = total
+        self.done = 0
+        self.failed = 0
+        self._shown = shown
+        self._what = what
+        self._clock = clock
         self._bar: Progress | None = None
-        self._start = self._last_line = time.monotonic()
-        self._first: tuple[float, int] | None = None
-        self._state = ""
+        self._start = clock()
+        self._last_line = self._start
+        self._was_waiting = False
+        # The rate is taken from the first result on, so that queueing and compiling do not count.
+        self._first_result_time = 0.0
+        self._first_result_count = 0
 
     @contextlib.contextmanager
     def showing(self) -> Iterator[None]:
+        """Show the progress meanwhile, and the final count at the end."""
         if self._shown and sys.stderr.isatty():
             text = TextColumn("{task.description}", markup=False)
             console = Console(stderr=True)
@@ -38,29 +62,36 @@ class Meter:
             self._bar.add_task("starting", total=self.total)
         with self._bar or contextlib.nullcontext():
             yield
-            self._last_line = -_LONGEST_SILENCE
-            self.update("")
+            self._show(self._describe_counts(), is_urgent=True)
 
-    def update(self, state: str) -> None:
-        now, parts = time.monotonic(), [f"{self.done:,}/{self.total:,} {self._what}"]
+    def update(self, activity: Activity) -> None:
+        """Show the counts and the activity. The start of a wait is shown at once."""
+        began_waiting = activity.is_waiting and not self._was_waiting
+        self._was_waiting = activity.is_waiting
+        self._show(f"{self._describe_counts()}, {activity.text}", is_urgent=began_waiting)
+
+    def _describe_counts(self) -> str:
+        now = self._clock()
+        parts = [f"{self.done:,}/{self.total:,} {self._what}"]
         if self.failed:
             parts.append(f"{self.failed:,} failed")
         if self.done == self.total:
             parts.append(f"took {timedelta(seconds=round(now - self._start))}")
-        elif self.done:
-            # From the first result on, so that the queue and compilation do not count.
-            since, done_then = self._first = self._first or (now, self.done)
-            if self.done > done_then:
-                left = (now - since) * (self.total - self.done) / (self.done - done_then)
-                parts.append(f"{timedelta(seconds=round(left))} left")
-        text = ", ".join([*parts, state] if state else parts)
-        pause = min(max(_LINE_SECONDS, (now - self._start) / 5), _LONGEST_SILENCE)
-        began_waiting = "waiting" in state and "waiting" not in self._state
-        self._state = state
+        elif not self._first_result_count:
+            self._first_result_time = now
+            self._first_result_count = self.done
+        elif self.done > self._first_result_count:
+            pace = (now - self._first_result_time) / (self.done - self._first_result_count)
+            parts.append(f"{timedelta(seconds=round(pace * (self.total - self.done)))} left")
+        return ", ".join(parts)
+
+    def _show(self, text: str, is_urgent: bool) -> None:
         if self._bar:
-            self._bar.update(
-                self._bar.task_ids[0], completed=self.done, total=self.total, description=text
-            )
-        elif self._shown and (began_waiting or now - self._last_line >= pause):
+            task = self._bar.task_ids[0]
+            self._bar.update(task, completed=self.done, total=self.total, description=text)
+            return
+        now = self._clock()
+        pause = min(max(_SHORTEST_PAUSE, (now - self._start) / 5), _LONGEST_PAUSE)
+        if self._shown and (is_urgent or now - self._last_line >= pause):
             self._last_line = now
             say(text)

@@ -24,6 +24,7 @@ LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")  # those that decide the
 
 @cache
 def versions() -> dict[str, str]:
+    """Return the versions of fansbench, Python and the main libraries, by name."""
     # Installs from git share a version number, so the source has a digest too.
     source = hashlib.sha256()
     for path in sorted(Path(fansbench.__file__).parent.rglob("*.py")):
@@ -37,10 +38,12 @@ def versions() -> dict[str, str]:
 
 
 def start_now() -> Start:
+    """Describe a start of the driver at this moment, for the run folder."""
     return Start(datetime.now(UTC).isoformat(timespec="seconds"), versions())
 
 
 def peak_megabytes() -> int:
+    """Return the most memory that this process has held."""
     if sys.platform == "win32":
         return round(psutil.Process().memory_info().peak_wset / 1e6)
     import resource
@@ -51,5 +54,6 @@ def peak_megabytes() -> int:
 
 @cache
 def origin() -> Origin:
+    """Return the host, the CPU type and the batch job of this process."""
     job = next((os.environ[name] for name in _JOB_VARIABLES if name in os.environ), None)
     return Origin(socket.gethostname(), f"{platform.machine()} {llvm.get_host_cpu_name()}", job)

@@ -9,40 +9,45 @@ from typing import Any
 
 @contextlib.contextmanager
 def unwinding_on_signals() -> Iterator[Callable[[], None]]:
-    """Gives a function to call when the clean-up starts: a later signal waits for its end."""
+    """Raise KeyboardInterrupt on SIGINT, and SystemExit on SIGTERM or SIGHUP.
+
+    Yields a function to call when the clean-up starts. A later signal waits for the clean-up to end.
+    """
     received: list[int] = []
-    cleaning = False
+    is_cleaning = False
 
     def start_cleaning() -> None:
-        nonlocal cleaning
-        cleaning = True
-
-    def interruption() -> BaseException:
-        return (
-            KeyboardInterrupt() if received[0] == signal.SIGINT else SystemExit(128 + received[0])
-        )
+        nonlocal is_cleaning
+        is_cleaning = True
 
     def handle(number: int, frame: Any) -> None:
         received.append(number)
-        if not cleaning:
+        if not is_cleaning:
             start_cleaning()
-            raise interruption()
+            raise _exception_for(received[0])
 
-    names = (
-        ("SIGINT", "SIGTERM", "SIGHUP")
-        if threading.current_thread() is threading.main_thread()
-        else ()
-    )
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    previous = {
-        number: signal.signal(number, handle)
-        for number in numbers
-        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN  # as by nohup
-    }
+    previous = {number: signal.signal(number, handle) for number in _signals_to_handle()}
     try:
         yield start_cleaning
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
     if received:
-        raise interruption()
+        raise _exception_for(received[0])
+
+
+def _signals_to_handle() -> list[signal.Signals]:
+    if threading.current_thread() is not threading.main_thread():
+        return []
+    numbers = [signal.SIGINT]
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)  # Windows has no SIGHUP
+        if number and signal.getsignal(number) != signal.SIG_IGN:  # nohup ignores SIGHUP
+            numbers.append(number)
+    return numbers
+
+
+def _exception_for(number: int) -> BaseException:
+    if number == signal.SIGINT:
+        return KeyboardInterrupt()
+    return SystemExit(128 + number)

@@ -1,3 +1,4 @@
+import itertools
 import os
 import signal
 import threading
@@ -12,7 +13,7 @@ from toys import Centroids, assert_same_numbers, blobs, held_open, recorded, wai
 import fansbench
 from fansbench import InputError, RunError, Study
 from fansbench.execution import session
-from fansbench.execution.clusters.local import own_settings
+from fansbench.execution.clusters.local import dask_settings
 from fansbench.execution.scheduling import dispatch, retries
 from fansbench.execution.scheduling.plan import Unit
 from fansbench.execution.scheduling.queue import Batch
@@ -58,7 +59,7 @@ def test_a_crash_fails_only_its_own_cells(run):
 def test_exhausted_memory_fails_only_its_own_cell_among_threads():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with (
-        dask.config.set(own_settings(dashboard=False)),
+        dask.config.set(dask_settings(dashboard=False)),
         LocalCluster(n_workers=1, threads_per_worker=2, memory_limit="900MB", **options) as cluster,
         Client(cluster, set_as_default=False) as client,
         pytest.warns(UserWarning, match="more memory than a worker has"),
@@ -115,12 +116,11 @@ def test_a_cell_that_outlasts_every_worker_is_given_up(monkeypatch):
         (False, True, 8, "8 workers or jobs were lost"),
     ],
 )
-def test_a_lost_job_is_not_the_methods_fault(monkeypatch, expires, occupied, jobs, cause):
-    monkeypatch.setattr(retries, "NANNY_SECONDS", 0)
-    monkeypatch.setattr(retries, "LISTING_SECONDS", 0)
+def test_a_lost_job_is_not_the_methods_fault(expires, occupied, jobs, cause):
     queue, failed = Mock(), []
+    clock = itertools.count(step=retries.LISTING_SECONDS).__next__
     judge = retries.RetryPolicy(
-        queue, lambda _, error: failed.append(error), None, lambda _: expires
+        queue, lambda _, error: failed.append(error), None, lambda _: expires, clock
     )
     units = [Unit((0,), 0)]
     for job in range(jobs):

@@ -9,6 +9,7 @@ from toys import assert_same_numbers, held_open, recorded, wait_until, write_stu
 import fansbench
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif("SGE_LOCAL" not in os.environ, reason="see .ci/sge-local.sh"),
     pytest.mark.xdist_group("sge"),
 ]

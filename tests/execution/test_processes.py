@@ -26,9 +26,9 @@ from toys import (
 
 import fansbench
 from fansbench import InputError, Study
-from fansbench.execution.clusters import watch
-from fansbench.execution.scheduling import flight
-from fansbench.execution.worker import guard
+from fansbench.execution.clusters import stall_detector
+from fansbench.execution.scheduling import submissions
+from fansbench.execution.worker import watchdog
 
 
 def pids_in(folder):
@@ -37,9 +37,9 @@ def pids_in(folder):
 
 
 @pytest.fixture
-def _quick_watch(monkeypatch):
-    monkeypatch.setattr(watch, "ROUND_SECONDS", 0.5)
-    monkeypatch.setattr(flight, "GRACE_SECONDS", 0.5)
+def _short_rounds(monkeypatch):
+    monkeypatch.setattr(stall_detector, "ROUND_SECONDS", 0.5)
+    monkeypatch.setattr(submissions, "GRACE_SECONDS", 0.5)
 
 
 @pytest.mark.parametrize(
@@ -72,15 +72,15 @@ def test_nor_can_a_splitter(run):
         run(Study(blobs(np.random.default_rng(0)), methods=["knn"], cv=Broken()))
 
 
-@pytest.mark.usefixtures("_quick_watch")
+@pytest.mark.usefixtures("_short_rounds")
 @pytest.mark.parametrize("by_driver", [False, True])
 def test_a_cell_past_its_time_takes_its_children_along(tmp_path, monkeypatch, by_driver):
-    monkeypatch.setattr(watch, "ROUND_SECONDS", 3)  # or a busy machine passes for a stall
+    monkeypatch.setattr(stall_detector, "ROUND_SECONDS", 3)  # or a busy machine passes for a stall
 
     class Endless(Centroids):
         def fit(self, X, y):
             if by_driver:
-                guard.allow(1000)
+                watchdog.kill_after(1000)
             misbehave("gil", X, tmp_path / "gate")
 
     study = Study("binary", methods={"bad": Endless(), "good": "knn"}, repetitions=1)
@@ -120,7 +120,7 @@ def test_a_worker_that_holds_the_gil_dies_with_the_driver(tmp_path):
     wait_until(lambda: are_gone(pids_in(tmp_path)), 10)
 
 
-def test_a_worker_ends_whose_scheduler_left_before_the_sentinel_looked():
+def test_a_worker_ends_whose_scheduler_left_before_the_watchdog_looked():
     (worker := multiprocessing.get_context("forkserver").Process(target=hang_up_at_once)).start()
     worker.join()
     assert worker.exitcode == -signal.SIGKILL
@@ -155,7 +155,7 @@ class Stalling(Centroids):
         return Centroids.fit(self.set_params(fault=None), X, y)
 
 
-@pytest.mark.usefixtures("_quick_watch")
+@pytest.mark.usefixtures("_short_rounds")
 @pytest.mark.parametrize(("fault", "limit"), [("stop", None), ("stop", 1), ("hold", None)])
 def test_only_a_worker_that_stands_still_loses_its_work(run, tmp_path, capsys, fault, limit):
     method = Stalling(fault=fault, unless=str(gate := tmp_path / "gate"))

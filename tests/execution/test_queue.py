@@ -64,7 +64,7 @@ def test_parts_spread_only_when_workers_would_idle(repetitions, classes, slots, 
 def test_a_unit_under_suspicion_travels_alone_with_a_future_for_each_part():
     queue = timed(plan_of(50_000, ["PLR"], classes=[4]), 0.001)
     first, second, *_ = queue.take(2, 0).units
-    queue.put_back([first._replace(deaths=1), second._replace(deaths=2, finest=True)])
+    queue.put_back([first._replace(deaths=1), second._replace(deaths=2, isolate_parts=True)])
     batches = [queue.take(2, 0) for _ in range(2)]
     assert [(len(each.units), each.futures) for each in batches] == [(1, 1), (1, 6)]
 

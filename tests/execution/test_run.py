@@ -99,7 +99,7 @@ def test_futures_are_bounded(run, monkeypatch):
     in_flight, submit = [], dispatch.Dispatcher._submit
 
     def counting(self, *arguments):
-        in_flight.append(len(self._flight.by_key))
+        in_flight.append(len(self._submissions.by_key))
         submit(self, *arguments)
 
     monkeypatch.setattr(dispatch.Dispatcher, "_submit", counting)

@@ -22,10 +22,11 @@ from toys import (
 )
 
 import fansbench
-from fansbench.execution.clusters import roster, watch
+from fansbench.execution.clusters import pool_state, stall_detector
 
 CONFIGURATION = Path(os.environ.get("SLURM_CONF", "absent"))
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(
         not (shutil.which("sbatch") and (CONFIGURATION.parent / "munge.sock").exists()),
         reason="no local Slurm: see .ci/slurm-local.sh",
@@ -87,8 +88,8 @@ def run_aside(study, out, size):
 
 
 def test_a_suspended_job_loses_its_work(run, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(watch, "ROUND_SECONDS", 0.5)
-    monkeypatch.setattr(roster, "SHORTEST_PAUSE", 1)
+    monkeypatch.setattr(stall_detector, "ROUND_SECONDS", 0.5)
+    monkeypatch.setattr(pool_state, "SHORTEST_PAUSE", 1)
     study, out = write_study(tmp_path, 30, **held_open(tmp_path)), tmp_path / "out"
     running = run_aside(study, out, 1)
     wait_until(lambda: recorded(out))
@@ -102,7 +103,7 @@ def test_a_suspended_job_loses_its_work(run, tmp_path, monkeypatch, capsys):
 
 @pytest.mark.filterwarnings("ignore:.*failed")
 def test_a_cell_that_outlasts_two_jobs_is_given_up(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(roster, "SHORTEST_PAUSE", 1)
+    monkeypatch.setattr(pool_state, "SHORTEST_PAUSE", 1)
     study = write_study(tmp_path, 1, fault="gil", unless=str(tmp_path / "gate"))
     running, begun = run_aside(study, tmp_path / "out", 1), tmp_path / "gate.pids"
     for count in (1, 2):

@@ -8,9 +8,9 @@ import pytest
 from toys import Centroids, assert_same_numbers, blobs
 
 import fansbench
-from fansbench.execution.clusters.commands import Commands
+from fansbench.execution.clusters.commands import BatchCommands
 from fansbench.execution.clusters.profiles import load_profile
-from fansbench.execution.clusters.roster import Refusal
+from fansbench.execution.clusters.pool_state import Refusal
 from fansbench.execution.clusters.systems import SYSTEMS
 from fansbench.execution.clusters.systems.base import JobId, Phase
 
@@ -32,7 +32,7 @@ def program(tmp_path, monkeypatch):
 
 def submit(system, folder, **options):
     profile = load_profile(system, OPTIONS | options)
-    commands = Commands(profile.system)
+    commands = BatchCommands(profile.system)
     return commands, commands.submit(profile.job("tls://here:1", "fansbench-a-0", folder, folder))
 
 
@@ -127,7 +127,7 @@ def test_slurm_follows_a_job_to_its_cluster_whatever_the_environment(
 @pytest.mark.parametrize(("complaint", "found"), [("Unknown Job Id 2", 1), ("no server", None)])
 def test_pbs_is_asked_by_number(program, complaint, found):
     asked = program("qstat", f"echo 1.peer dask me 0 Q q; echo qstat: {complaint} >&2; exit 153")
-    states = Commands(SYSTEMS["pbs"]).states([JobId("1"), JobId("2")], lambda: False)
+    states = BatchCommands(SYSTEMS["pbs"]).states([JobId("1"), JobId("2")], lambda: False)
     assert (asked.read_text(), states and len(states)) == ("1 2\n", found)
 
 

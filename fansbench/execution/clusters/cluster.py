@@ -5,17 +5,22 @@ from typing import NamedTuple
 
 from distributed import Client
 
-from .watch import Watch
+from ..progress import Activity
+from .stall_detector import StallDetector
 
 
-def describe_workers(slots: int, tasks: int = 0) -> str:
-    return f"{slots} worker(s)" if slots else "waiting for workers"
+def describe_workers(slots: int, tasks: int = 0) -> Activity:
+    if slots:
+        return Activity(f"{slots} worker(s)")
+    return Activity("waiting for workers", is_waiting=True)
 
 
 class Cluster(NamedTuple):
+    """A running cluster. A slot is a worker's thread."""
+
     client: Client
-    # Called often, with the number of slots and of tasks left. Says what the workers are doing.
-    supervise: Callable[[int, int], str] = describe_workers
+    # Called often, with the number of slots and of tasks left. It raises if the cluster has failed.
+    supervise: Callable[[int, int], Activity] = describe_workers
     size: int = 0  # the slots that it is meant to have, if that is known
-    watch: Watch | None = None  # only if we started it
-    has_expired: Callable[[str], bool] = lambda worker_name: False
+    stall_detector: StallDetector | None = None  # only if we started the cluster
+    has_expired: Callable[[str], bool] = lambda worker_name: False  # whether its job has

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ _LONGEST_LIMIT = 365 * 24 * 3600
 
 
 class Launch:
-    """The arguments are those of `fansbench.run`."""
+    """The choice of a cluster and its options. The arguments are those of `fansbench.run`."""
 
     def __init__(
         self,
@@ -33,7 +33,7 @@ class Launch:
         time_limit: float | str | None = None,
         dashboard: bool = False,
     ) -> None:
-        if sum(each is not None for each in (workers, client, cluster)) > 1:
+        if sum(choice is not None for choice in (workers, client, cluster)) > 1:
             raise InputError("Give only one of workers, cluster, and client (--scheduler).")
         if cluster is None and (jobs is not None or cluster_options):
             raise InputError("jobs and cluster options need a cluster profile (--cluster).")
@@ -43,26 +43,28 @@ class Launch:
             raise InputError("cluster names a profile. For your own, give client=Client(cluster).")
         if client is not None and time_limit is not None:
             raise InputError("A time limit restarts workers, so it needs a cluster that we start.")
-        self.out, self.client, self.dashboard = out, client, dashboard
+        self.out = out
+        self.client = client
+        self.dashboard = dashboard
         self.workers = None if workers is None else whole_number("workers", workers, 1)
         self.jobs = 1 if jobs is None else whole_number("jobs", jobs, 1)
-        self.time_limit = None if time_limit is None else _seconds(time_limit)
+        self.time_limit = None if time_limit is None else _parse_time_limit(time_limit)
         self.profile = None if cluster is None else load_profile(cluster, cluster_options or {})
 
     def start(self, say: Callable[[str], None]) -> AbstractContextManager[Cluster]:
+        """Return a context in which the cluster runs. `say` gets the notices for the user."""
         if self.client is not None:
             return local.given(self.client)
         if self.profile:
-            return pool.batch(self.profile, self.jobs, self.out, self.dashboard, say)
+            return pool.batch_cluster(self.profile, self.jobs, self.out, self.dashboard, say)
         return local.local(self.workers, self.dashboard, say)
 
 
-def _seconds(limit: float | str) -> float:
-    try:
+def _parse_time_limit(limit: float | str) -> float:
+    with suppress(KeyError, ValueError, TypeError, IndexError):
         if clock := re.fullmatch(r"(\d+):(\d\d):(\d\d)", str(limit)):
             limit = 3600 * int(clock[1]) + 60 * int(clock[2]) + int(clock[3])
-        if 0 < (seconds := float(parse_timedelta(limit))) <= _LONGEST_LIMIT:
+        seconds = float(parse_timedelta(limit))
+        if 0 < seconds <= _LONGEST_LIMIT:
             return seconds
-    except (KeyError, ValueError, TypeError, IndexError):
-        pass
     raise InputError(f"The time limit must be a duration such as 90, 10m or 2h, not {limit!r}.")

@@ -12,35 +12,43 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
 from ...errors import InputError, RunError, describe_error
-from ..processes import ALLOCATOR, ONE_THREAD, children_ignore_ctrl_c, main_not_rerun
+from ..patches import main_not_rerun
+from ..processes import ALLOCATOR, ONE_THREAD, children_ignore_ctrl_c
+from ..progress import Activity
 from .cluster import Cluster, describe_workers
-from .watch import Watch
+from .stall_detector import StallDetector
 
-# A worker that pauses for memory never resumes, as results are not what fills it. Let it be
-# restarted at its limit instead.
 WORKER_SETTINGS = {
-    **{f"distributed.worker.memory.{each}": False for each in ("target", "spill", "pause")},
+    # A worker that pauses for memory never resumes, as results are not what fills it. Let it be
+    # restarted at its limit instead.
+    "distributed.worker.memory.target": False,
+    "distributed.worker.memory.spill": False,
+    "distributed.worker.memory.pause": False,
     "distributed.worker.daemon": False,  # or a method could start no process
 }
-_TICKS_WITHOUT_WORKERS = 240  # two minutes, unless the driver is suspended
+_MAX_TICKS_WITHOUT_WORKERS = 240  # two minutes, unless the driver is suspended
 _START_SECONDS = 600
 
 
-def own_settings(dashboard: bool) -> dict[str, Any]:
-    """Dask's configuration for a cluster that we start."""
+def dask_settings(dashboard: bool) -> dict[str, Any]:
+    """Return Dask's configuration for a cluster that we start."""
     if dashboard and not importlib.util.find_spec("bokeh"):
         raise InputError("The dashboard needs a package: pip install bokeh")
-    return {
+    settings: dict[str, Any] = {
         **WORKER_SETTINGS,
-        **{f"distributed.nanny.pre-spawn-environ.{name}": size for name, size in ALLOCATOR.items()},
         "distributed.scheduler.allowed-failures": 0,  # the driver decides what to retry
         # Or a worker that takes 15 s to restart is dropped for good.
         "distributed.deploy.lost-worker-timeout": "1h",
-        "distributed.scheduler.worker-ttl": None,  # it would end those that hold the GIL: see Watch
+        # It would end workers that hold the GIL. The StallDetector takes its place.
+        "distributed.scheduler.worker-ttl": None,
         "distributed.worker.http.routes": [],
         "distributed.worker.profile.enabled": False,
-        **({} if dashboard else {"distributed.scheduler.http.routes": []}),
     }
+    for name, size in ALLOCATOR.items():
+        settings[f"distributed.nanny.pre-spawn-environ.{name}"] = size
+    if not dashboard:
+        settings["distributed.scheduler.http.routes"] = []
+    return settings
 
 
 def scheduler_options(dashboard: bool) -> dict[str, Any]:
@@ -49,7 +57,7 @@ def scheduler_options(dashboard: bool) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def starting() -> Iterator[None]:
+def reporting_failed_start() -> Iterator[None]:
     try:
         yield
     except (OSError, RuntimeError) as error:
@@ -60,22 +68,26 @@ def starting() -> Iterator[None]:
 def local(
     workers: int | None, dashboard: bool, say: Callable[[str], None] = lambda notice: None
 ) -> Iterator[Cluster]:
+    """Run a cluster of worker processes on this machine, by default one for each core."""
     size = workers or CPU_COUNT  # which respects affinity and cgroups
-    ticks_without = 0
+    ticks_without_workers = 0
 
-    def supervise(slots: int, tasks: int) -> str:
-        nonlocal ticks_without
-        ticks_without = 0 if slots else ticks_without + 1
-        if ticks_without > _TICKS_WITHOUT_WORKERS:
+    def supervise(slots: int, tasks: int) -> Activity:
+        nonlocal ticks_without_workers
+        if slots:
+            ticks_without_workers = 0
+            return describe_workers(slots)
+        ticks_without_workers += 1
+        if ticks_without_workers > _MAX_TICKS_WITHOUT_WORKERS:
             raise RunError("The local workers have died, and none could be restarted.")
-        return describe_workers(slots) if slots else "restarting workers"
+        return Activity("restarting workers")
 
     with (
-        dask.config.set(own_settings(dashboard)),
+        dask.config.set(dask_settings(dashboard)),
         main_not_rerun(),
         contextlib.ExitStack() as stack,
     ):
-        with starting(), children_ignore_ctrl_c():
+        with reporting_failed_start(), children_ignore_ctrl_c():
             cluster = LocalCluster(
                 n_workers=size,
                 threads_per_worker=1,
@@ -85,16 +97,18 @@ def local(
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs=scheduler_options(dashboard),
                 silence_logs=logging.CRITICAL,
-                env=os.environ | ONE_THREAD | ALLOCATOR,  # a template has missed later changes
+                env=os.environ | ONE_THREAD | ALLOCATOR,  # a fork server has missed later changes
                 death_timeout=_START_SECONDS,
             )
-            client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
-        yield Cluster(client, supervise, size, stack.enter_context(Watch(client, say).running()))
+            stack.enter_context(cluster)
+            client = stack.enter_context(Client(cluster, set_as_default=False))
+        detector = stack.enter_context(StallDetector(client, say).running())
+        yield Cluster(client, supervise, size, detector)
 
 
 @contextlib.contextmanager
 def given(client: Client | str) -> Iterator[Cluster]:
-    """A client, which stays open, or a scheduler's address. Dask's own security settings apply."""
+    """Use a client, which stays open, or a scheduler's address, with Dask's security settings."""
     with contextlib.ExitStack() as stack:
         if isinstance(client, str):
             try:

@@ -14,175 +14,210 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import dask
 from distributed import Client, Scheduler, Security, SpecCluster
 
 from ...errors import RunError
+from ..log import log_event
+from ..progress import Activity
 from .cluster import Cluster
-from .commands import Commands
-from .local import own_settings, scheduler_options, starting
+from .commands import BatchCommands
+from .local import dask_settings, reporting_failed_start, scheduler_options
+from .pool_state import MAX_FALSE_STARTS, Ending, PoolState, Refusal
 from .profiles import Profile
-from .roster import MAX_FALSE_STARTS, Ending, Refusal, Roster
-from .systems.base import Phase
-from .watch import Watch
+from .stall_detector import StallDetector
+from .systems.base import JobId, Phase
 
-_STEP_SECONDS = 0.25
-_LEAVING_SECONDS = (0.5, 1, 2, 4, 8)  # before each look at whether cancelled jobs are gone
+_IDLE_SECONDS = 0.25
+_PAUSES_AFTER_CANCELLING = (0.5, 1, 2, 4, 8)  # seconds before each look at whether jobs are gone
 _LOG_LINES = 15
 
 
-class _Pool:
-    """Carries out the roster's decisions in a thread, since a command may take a minute."""
+@contextlib.contextmanager
+def batch_cluster(
+    profile: Profile, size: int, out: Path | None, dashboard: bool, say: Callable[[str], None]
+) -> Iterator[Cluster]:
+    """Run a scheduler in this process, with its workers in a pool of `size` batch jobs."""
+    shared = profile.shared_folder(out)
+    logs = profile.log_folder(shared)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(dask.config.set(dask_settings(dashboard)))
+        with reporting_failed_start():
+            shared.mkdir(parents=True, exist_ok=True)
+            logs.mkdir(parents=True, exist_ok=True)
+            private = stack.enter_context(_private_folder(shared, profile))
+            cluster = _start_scheduler(profile, profile.security(private), dashboard)
+        stack.enter_context(cluster)
+        client = stack.enter_context(Client(cluster, set_as_default=False))
+        detector = stack.enter_context(StallDetector(client, say).running())
+        pool = _JobPool(cluster.scheduler, profile, size, private, logs, say)
+        stack.callback(pool.close)
+        yield Cluster(client, pool.supervise, size * profile.cores, detector, pool.has_expired)
+
+
+@contextlib.contextmanager
+def _private_folder(shared: Path, profile: Profile) -> Iterator[Path]:
+    """Make a folder for the keys. Each job also leaves a file there when its script exits."""
+    folder = tempfile.TemporaryDirectory(prefix="keys-", dir=shared, ignore_cleanup_errors=True)
+    with folder as name:
+        if key_paths := profile.security(Path(name)):
+            keys = Security.temporary()
+            for field in ("tls_worker_key", "tls_worker_cert"):
+                path = Path(getattr(key_paths, field))
+                path.touch(0o600)
+                path.write_text(getattr(keys, field))
+        yield Path(name)
+
+
+def _start_scheduler(profile: Profile, security: Security | None, dashboard: bool) -> SpecCluster:
+    options: dict[str, Any] = {"port": 0, **scheduler_options(dashboard)}
+    for key, value in (profile.settings["scheduler_options"] or {}).items():
+        options[key.replace("-", "_")] = value
+    if "host" not in options:
+        options.setdefault("interface", profile.settings["interface"])
+    options["security"] = security
+    options["protocol"] = "tls" if security else "tcp"
+    scheduler = {"cls": Scheduler, "options": options}
+    return SpecCluster(scheduler=scheduler, security=security, silence_logs=logging.CRITICAL)
+
+
+class _JobPool:
+    """The thread that carries out the decisions of a PoolState. A command may take a minute."""
 
     def __init__(
         self,
         scheduler: Scheduler,
         profile: Profile,
         size: int,
-        folders: tuple[Path, Path],
+        private: Path,
+        logs: Path,
         say: Callable[[str], None],
     ) -> None:
-        self._scheduler, self._profile, self._size, self._say = scheduler, profile, size, say
-        self._private, self._logs = folders
-        self._commands = Commands(profile.system)
+        self._scheduler = scheduler
+        self._profile = profile
+        self._size = size
+        self._private = private
+        self._logs = logs
+        self._say = say
+        self._commands = BatchCommands(profile.system)
         walltime = profile.system.walltime(profile.settings.get("walltime"))
-        self._roster = Roster(walltime, time.monotonic())
+        self._state = PoolState(walltime, time.monotonic())
         self._names = (f"fansbench-{uuid.uuid4().hex[:6]}-{n}" for n in itertools.count())
-        self._wanted, self._closing = 0, threading.Event()
-        self._holding = ThreadPoolExecutor(1).submit(self._hold)
+        self._wanted = 0
+        self._unreplaced: list[JobId] = []  # for the log
+        self._closing = threading.Event()
+        self._thread = ThreadPoolExecutor(1).submit(self._maintain)
 
-    def supervise(self, slots: int, tasks: int) -> str:
-        if self._holding.done():
-            self._holding.result()  # raises
+    def supervise(self, slots: int, tasks: int) -> Activity:
+        """Fit the pool's size to the tasks that are left, and raise any error of its thread."""
+        if self._thread.done():
+            self._thread.result()
         self._wanted = min(self._size, math.ceil(tasks / self._profile.cores))
-        return self._roster.describe(slots)
+        return self._state.describe(slots)
 
     def has_expired(self, worker_name: str) -> bool:
-        return _job_of(worker_name) in self._roster.expired
+        return _job_name(worker_name) in self._state.expired
 
-    def _hold(self) -> None:
-        roster, clock = self._roster, time.monotonic
+    def _maintain(self) -> None:
         while not self._closing.is_set():
             self._observe()
-            if roster.wants_listing(clock()):
-                jobs = [each.id for each in roster.jobs]
-                states = self._commands.states(jobs, self._closing.is_set)
+            if self._state.wants_listing(time.monotonic()):
+                states = self._commands.states(self._job_ids(), self._closing.is_set)
                 self._observe()  # workers may have connected since
-                self._settle(roster.listed(clock(), states))
-            elif roster.wants_job(clock(), self._wanted):
+                self._handle_endings(self._state.listed(time.monotonic(), states))
+            elif self._state.wants_job(time.monotonic(), self._wanted):
                 self._submit()
             else:
-                self._closing.wait(_STEP_SECONDS)
+                self._closing.wait(_IDLE_SECONDS)
+
+    def _job_ids(self) -> list[JobId]:
+        return [job.id for job in self._state.jobs]
 
     def _observe(self) -> None:
-        working = {_job_of(str(each.name)) for each in list(self._scheduler.workers.values())}
+        """Tell the state which jobs have workers, and whose scripts have exited."""
+        workers = list(self._scheduler.workers.values())
+        working = {_job_name(str(worker.name)) for worker in workers}
+        for job in self._state.jobs:
+            if job.name in working and job.connected is None:
+                log_event(f"Job {job.id.number} has started, and a worker has connected.")
         exited: list[str] = []
-        with contextlib.suppress(OSError):  # a shared disk may be away for a while
-            if len(working) < len(self._roster.jobs):
+        if len(working) < len(self._state.jobs):
+            with contextlib.suppress(OSError):  # a shared disk may be away for a while
                 exited = os.listdir(self._private)
-        self._settle(self._roster.observe(time.monotonic(), working, exited))
+        self._handle_endings(self._state.observe(time.monotonic(), working, exited))
 
     def _submit(self) -> None:
         address = self._scheduler.contact_address or self._scheduler.address
         name = next(self._names)
         answer = self._commands.submit(self._profile.job(address, name, self._private, self._logs))
-        if not isinstance(answer, Refusal):
-            return self._roster.accepted(time.monotonic(), name, answer)
-        is_news = self._roster.refusal is None
-        if self._roster.refused(time.monotonic(), answer):
-            raise RunError(f"The batch system did not take the job: {answer.words}")
-        if is_news:
-            self._say(f"The batch system refused a job, which will be tried again: {answer.words}")
+        if isinstance(answer, Refusal):
+            self._handle_refusal(answer)
+            return
+        self._state.accepted(time.monotonic(), name, answer)
+        message = f"Submitted job {answer.number} as {name}."
+        if self._unreplaced:
+            message += f" It replaces job {self._unreplaced.pop(0).number}."
+        log_event(message)
 
-    def _settle(self, endings: list[Ending]) -> None:
-        self._commands.cancel(each.job.id for each in endings)  # in case that they live on
+    def _handle_refusal(self, refusal: Refusal) -> None:
+        log_event(f"The batch system refused a job: {refusal.words}")
+        is_first = self._state.refusal is None
+        must_give_up = self._state.refused(time.monotonic(), refusal)
+        if must_give_up:
+            raise RunError(f"The batch system did not take the job: {refusal.words}")
+        if is_first:
+            self._say(f"The batch system refused a job, which will be tried again: {refusal.words}")
+
+    def _handle_endings(self, endings: list[Ending]) -> None:
+        for job, how, _ in endings:
+            log_event(f"Job {job.id.number} {how}.")
+            self._unreplaced.append(job.id)
+        self._commands.cancel(ending.job.id for ending in endings)  # in case they live on
         for job, how, is_fatal in endings:
             if is_fatal:
-                log = _log_tail(self._logs, job.id.number)
-                raise RunError(f"{MAX_FALSE_STARTS} jobs in a row {how}. {log}")
+                tail = _log_tail(self._logs, job.id.number)
+                raise RunError(f"{MAX_FALSE_STARTS} jobs in a row {how}. {tail}")
             self._say(f"Job {job.id.number} {how}.")
 
     def close(self) -> None:
+        """Cancel all jobs, and warn of those that are not seen to go."""
         self._closing.set()
-        self._holding.exception()  # waits for a submission that is under way
-        left = [each.id for each in self._roster.jobs]
-        self._commands.cancel(left)
-        deadline = time.monotonic() + sum(_LEAVING_SECONDS)
-        for pause in _LEAVING_SECONDS:
-            if not left or time.monotonic() + pause > deadline:
-                break
-            time.sleep(pause)
-            states = self._commands.states(left, lambda: time.monotonic() > deadline)
-            if states is not None:
-                over = (Phase.ENDED, Phase.EXPIRED)
-                left = [each for each in left if each in states and states[each].phase not in over]
-        if left:
-            numbers = " ".join(each.number for each in left)
+        self._thread.exception()  # waits for a submission that is under way
+        self._commands.cancel(self._job_ids())
+        if left := self._wait_until_gone(self._job_ids()):
+            numbers = " ".join(job.number for job in left)
             warnings.warn(f"Cancelled, but not yet seen to be gone: job(s) {numbers}", stacklevel=1)
 
+    def _wait_until_gone(self, jobs: list[JobId]) -> list[JobId]:
+        """Wait some seconds for the jobs to end, and return those that have not."""
+        deadline = time.monotonic() + sum(_PAUSES_AFTER_CANCELLING)
+        for pause in _PAUSES_AFTER_CANCELLING:
+            if not jobs or time.monotonic() + pause > deadline:
+                break
+            time.sleep(pause)
+            states = self._commands.states(jobs, lambda: time.monotonic() > deadline)
+            if states is not None:
+                over = (Phase.ENDED, Phase.EXPIRED)
+                jobs = [job for job in jobs if job in states and states[job].phase not in over]
+        return jobs
 
-def _job_of(worker_name: str) -> str:
-    """Dask numbers the workers of a job that has several."""
+
+def _job_name(worker_name: str) -> str:
+    """Drop the number that Dask appends to each worker's name if a job has several."""
     return "-".join(worker_name.split("-")[:3])
 
 
 def _log_tail(folder: Path, number: str) -> str:
-    paths = sorted(each for each in folder.glob(f"*{number}*") if number in _numbers(each.name))
-    logs = [(p, p.read_text(errors="replace").splitlines()) for p in paths if p.is_file()]
-    tails = [f"The end of {p}:\n" + "\n".join(lines[-_LOG_LINES:]) for p, lines in logs if lines]
-    return "\n".join(tails) or (
-        f"Job {number} logged nothing in {folder}. If it ran, can the compute nodes write there?"
-    )
-
-
-def _numbers(name: str) -> list[str]:
-    return re.findall(r"\d+", name) + re.findall(r"\d+\.\d+", name)
-
-
-@contextlib.contextmanager
-def _private_folder(shared: Path, profile: Profile) -> Iterator[Path]:
-    """For the keys, and for a file from each job whose script has exited."""
-    folder = tempfile.TemporaryDirectory(prefix="keys-", dir=shared, ignore_cleanup_errors=True)
-    with folder as made:
-        if files := profile.security(Path(made)):
-            keys = Security.temporary()
-            for name in ("tls_worker_key", "tls_worker_cert"):
-                path = Path(getattr(files, name))
-                path.touch(0o600)
-                path.write_text(getattr(keys, name))
-        yield Path(made)
-
-
-@contextlib.contextmanager
-def batch(
-    profile: Profile, size: int, out: Path | None, dashboard: bool, say: Callable[[str], None]
-) -> Iterator[Cluster]:
-    shared = profile.shared_folder(out)
-    logs = profile.log_folder(shared)
-    options = {
-        k.replace("-", "_"): v for k, v in (profile.settings["scheduler_options"] or {}).items()
-    }
-    if "host" not in options:
-        options.setdefault("interface", profile.settings["interface"])
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(dask.config.set(own_settings(dashboard)))
-        with starting():
-            for folder in (shared, logs):
-                folder.mkdir(parents=True, exist_ok=True)
-            private = stack.enter_context(_private_folder(shared, profile))
-            security = profile.security(private)
-            options = {"port": 0, **scheduler_options(dashboard), **options, "security": security}
-            scheduler = {
-                "cls": Scheduler,
-                "options": {**options, "protocol": "tls" if security else "tcp"},
-            }
-            cluster = SpecCluster(
-                scheduler=scheduler, security=security, silence_logs=logging.CRITICAL
-            )
-        stack.enter_context(cluster)
-        client = stack.enter_context(Client(cluster, set_as_default=False))
-        watch = stack.enter_context(Watch(client, say).running())
-        pool = _Pool(cluster.scheduler, profile, size, (private, logs), say)
-        stack.callback(pool.close)
-        yield Cluster(client, pool.supervise, size * profile.cores, watch, pool.has_expired)
+    """Quote the last lines of a job's logs."""
+    tails = []
+    for path in sorted(folder.glob(f"*{number}*")):
+        numbers_in_name = re.findall(r"\d+", path.name) + re.findall(r"\d+\.\d+", path.name)
+        if number not in numbers_in_name or not path.is_file():
+            continue
+        if lines := path.read_text(errors="replace").splitlines():
+            tails += [f"The end of {path}:", *lines[-_LOG_LINES:]]
+    if tails:
+        return "\n".join(tails)
+    return f"Job {number} logged nothing in {folder}. If it ran, can the compute nodes write there?"

@@ -7,6 +7,7 @@ import re
 import shlex
 import signal
 import sys
+import threading
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
@@ -20,26 +21,33 @@ from distributed import Security
 
 from ...documents import MAX_WRITTEN_BYTES, check_extent, read_bounded, refusing_recursion
 from ...errors import InputError, unknown
+from ..patches import signal_handlers_frozen
 from ..processes import ALLOCATOR, ONE_THREAD
 from .local import WORKER_SETTINGS
 from .systems import SYSTEMS
-from .systems.base import System
+from .systems.base import BatchSystem
 
 _CLUSTER_KEYS = ("scheduler_options", "shared_temp_directory", "security")
+_LIST_KEYS = ("job_script_prologue", "worker_extra_args", "job_extra_directives")
 _NOT_FOR_USERS = ("self", "scheduler", "config_name", "protocol", "nanny", "base_class_kwargs")
 _PLAIN_PATH = re.compile(r"[\w./+-]+", re.ASCII)
 
 
 def _import_jobqueue() -> ModuleType:
-    # On import it makes Ctrl-C exit with status 0, and it fails off the main thread.
-    set_handler, signal.signal = signal.signal, lambda number, handler: None  # type: ignore[assignment]
+    """Import dask-jobqueue without its handler, which would make Ctrl-C exit with status 0."""
+    handler = signal.getsignal(signal.SIGINT)  # None if a program that embeds Python has set it
+    if handler is None or threading.current_thread() is not threading.main_thread():
+        with signal_handlers_frozen():
+            return import_module("dask_jobqueue")
     try:
         return import_module("dask_jobqueue")
     finally:
-        signal.signal = set_handler
+        signal.signal(signal.SIGINT, handler)
 
 
 class Profile(NamedTuple):
+    """A batch system, and the settings of its jobs."""
+
     name: str  # of the batch system
     settings: dict[str, Any]  # the site's Dask configuration, then the file, then the overrides
 
@@ -48,71 +56,69 @@ class Profile(NamedTuple):
         return int(self.settings["cores"])
 
     @property
-    def system(self) -> System:
+    def system(self) -> BatchSystem:
         return SYSTEMS[self.name]
 
-    @property
-    def job_class(self) -> Any:
-        return getattr(_import_jobqueue(), self.system.jobqueue_class).job_cls
-
     def security(self, private: Path) -> Security | None:
+        """Return the TLS settings for the keys in a folder, or None if TLS is turned off."""
         if self.settings.get("security") is False:
             return None
-        key, certificate = str(private / "key.pem"), str(private / "certificate.pem")
-        roles = ("client", "scheduler", "worker")
-        return Security(
-            require_encryption=True,
-            tls_ca_file=certificate,
-            **{f"tls_{role}_key": key for role in roles},
-            **{f"tls_{role}_cert": certificate for role in roles},
-        )
+        certificate = str(private / "certificate.pem")
+        files = {"tls_ca_file": certificate}
+        for role in ("client", "scheduler", "worker"):
+            files[f"tls_{role}_key"] = str(private / "key.pem")
+            files[f"tls_{role}_cert"] = certificate
+        return Security(require_encryption=True, **files)
 
     def shared_folder(self, out: Path | None) -> Path:
-        """For keys and logs. Job scripts take its path unquoted, so it must be a plain one."""
+        """Choose the folder for keys and logs. Job scripts take its path unquoted."""
         if chosen := self.settings.get("shared_temp_directory"):
             return _plain_path("shared-temp-directory", chosen)
         if out and _PLAIN_PATH.fullmatch(str(out.resolve())):
             return out.resolve() / "jobs"
-        return _plain_path(
-            "shared-temp-directory", platformdirs.user_cache_path("fansbench") / "jobs"
-        )
+        cache = platformdirs.user_cache_path("fansbench")
+        return _plain_path("shared-temp-directory", cache / "jobs")
 
     def log_folder(self, shared: Path) -> Path:
         return _plain_path("log-directory", self.settings.get("log_directory") or shared)
 
     def job(self, address: str, name: str, private: Path, logs: Path) -> Any:
+        """Make a job of dask-jobqueue, whose workers connect to the scheduler at `address`."""
         settings = {key: value for key, value in self.settings.items() if key not in _CLUSTER_KEYS}
-        environment = {
-            **ONE_THREAD,
-            **ALLOCATOR,
-            **{"DASK_" + key.upper().replace(".", "__"): v for key, v in WORKER_SETTINGS.items()},
-            "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "'[]'",
-            "FANSBENCH_JOB": name,
-        }
-        prologue = [
+        settings["job_name"] = settings.pop("name")
+        settings["processes"] = self.cores
+        settings["log_directory"] = str(logs)
+        settings["python"] = settings.get("python") or shlex.quote(sys.executable)
+        settings["job_script_prologue"] = [
             f"trap 'touch {private / name} 2>/dev/null' EXIT",  # a listing may never show the job
             *(settings.get("job_script_prologue") or []),
-            *(f"export {key}={value}" for key, value in environment.items()),
+            *(f"export {key}={value}" for key, value in _job_environment(name).items()),
         ]
-        arguments = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        settings |= {
-            "job_name": settings.pop("name"),
-            "processes": self.cores,
-            "log_directory": str(logs),
-            "python": settings.get("python") or shlex.quote(sys.executable),
-            "job_script_prologue": prologue,
-            "worker_extra_args": [*arguments, *map(str, settings.get("worker_extra_args") or [])],
-        }
-        protocol = "tls" if (security := self.security(private)) else None
+        settings["worker_extra_args"] = [
+            *("--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
+            *map(str, settings.get("worker_extra_args") or []),
+        ]
+        security = self.security(private)
+        protocol = "tls" if security else None
+        job_class = _job_class(self.name)
         try:
-            settings = self.system.adjusted(settings)
-            return self.job_class(address, name, security=security, protocol=protocol, **settings)
+            settings = self.system.complete_settings(settings)
+            return job_class(address, name, security=security, protocol=protocol, **settings)
         except (TypeError, ValueError) as error:
             raise InputError(f"The {self.name} profile is not usable: {error}") from error
 
 
-def _plain_path(key: str, given: Any) -> Path:
-    path = Path(os.path.expandvars(str(given))).expanduser().absolute()
+def _job_environment(job_name: str) -> dict[str, str]:
+    environment = ONE_THREAD | ALLOCATOR
+    for key, value in WORKER_SETTINGS.items():
+        environment["DASK_" + key.upper().replace(".", "__")] = str(value)
+    environment["DASK_DISTRIBUTED__WORKER__HTTP__ROUTES"] = "'[]'"
+    environment["FANSBENCH_JOB"] = job_name
+    return environment
+
+
+def _plain_path(key: str, written: Any) -> Path:
+    path = Path(os.path.expandvars(str(written))).expanduser().absolute()
     if not _PLAIN_PATH.fullmatch(str(path)):
         raise InputError(
             f"Set {key} to a path of letters, digits and ./_+- alone. Batch systems would "
@@ -122,44 +128,56 @@ def _plain_path(key: str, given: Any) -> Path:
 
 
 def load_profile(name: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Profile:
+    """Load a profile file, or the site's configuration for a batch system of this name."""
     system = str(name).lower()
     written: dict[str, Any] = {}
     if system not in SYSTEMS:
-        system, written = _read(Path(name).expanduser())
-    _import_jobqueue()  # brings its defaults into Dask's configuration
-    profile = Profile(system, {})
-    classes = profile.job_class.__mro__[:2]
-    valid = {key for each in classes for key in inspect.signature(each.__init__).parameters}
-    valid = (valid - set(_NOT_FOR_USERS) - {"job_name"}) | set(_CLUSTER_KEYS)
-    site = {key.replace("-", "_"): v for key, v in dask.config.get(f"jobqueue.{system}").items()}
-    profile.settings.update({key: value for key, value in site.items() if key in valid})
-    for key, value in (*written.items(), *overrides.items()):
-        own = str(key).replace("-", "_").replace("job_name", "name")
-        if own not in valid:
-            raise unknown(f"option of {name}", key, sorted(k.replace("_", "-") for k in valid))
-        listed = own in ("job_script_prologue", "worker_extra_args", "job_extra_directives")
-        profile.settings[own] = [value] if listed and isinstance(value, str) else value
-    if (
-        not isinstance(profile.settings["cores"], int)
-        or profile.cores < 1
-        or not profile.settings["memory"]
-    ):
+        system, written = _read_file(Path(name).expanduser())
+    valid_keys = _valid_keys(system)
+    settings = {}
+    # The import of dask-jobqueue has brought its defaults into Dask's configuration.
+    for spelling, value in dask.config.get(f"jobqueue.{system}").items():
+        key = spelling.replace("-", "_")
+        if key in valid_keys:
+            settings[key] = value
+    for spelling, value in (*written.items(), *overrides.items()):
+        key = str(spelling).replace("-", "_").replace("job_name", "name")
+        if key not in valid_keys:
+            spellings = sorted(valid.replace("_", "-") for valid in valid_keys)
+            raise unknown(f"option of {name}", spelling, spellings)
+        if key in _LIST_KEYS and isinstance(value, str):
+            value = [value]
+        settings[key] = value
+    cores = settings["cores"]
+    if not isinstance(cores, int) or cores < 1 or not settings["memory"]:
         raise InputError(
             f"The {system} configuration must give each job's cores and memory. Add "
             f"--cluster-option cores=4 --cluster-option memory=8GB, or start a profile with "
             f"`fansbench template {system}`."
         )
-    return profile
+    return Profile(system, settings)
 
 
-class _Loader(yaml.SafeLoader):
-    """YAML 1.1 reads an unquoted walltime, 1:30:00, as the number 5400."""
+def _job_class(system: str) -> Any:
+    return getattr(_import_jobqueue(), SYSTEMS[system].jobqueue_class).job_cls
 
 
-_Loader.add_constructor(
-    "tag:yaml.org,2002:int",
-    lambda loader, node: node.value if ":" in node.value else loader.construct_yaml_int(node),
-)
+def _valid_keys(system: str) -> set[str]:
+    keys = set(_CLUSTER_KEYS)
+    for job_class in _job_class(system).__mro__[:2]:  # the system's own, and the base class
+        keys.update(inspect.signature(job_class.__init__).parameters)
+    return keys - {*_NOT_FOR_USERS, "job_name"}
+
+
+class _ProfileLoader(yaml.SafeLoader):
+    """A YAML loader that leaves an unquoted walltime as text. YAML 1.1 reads 1:30:00 as 5400."""
+
+
+def _read_integer(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> Any:
+    return node.value if ":" in node.value else loader.construct_yaml_int(node)
+
+
+_ProfileLoader.add_constructor("tag:yaml.org,2002:int", _read_integer)
 
 
 def _members(node: yaml.Node | None) -> list[yaml.Node]:
@@ -168,7 +186,8 @@ def _members(node: yaml.Node | None) -> list[yaml.Node]:
     return node.value if isinstance(node, yaml.SequenceNode) else []
 
 
-def _read(path: Path) -> tuple[str, dict[str, Any]]:
+def _read_file(path: Path) -> tuple[str, dict[str, Any]]:
+    """Return the name of the batch system in a profile, and its settings."""
     if not path.is_file():
         error = unknown("batch system or profile file", str(path), SYSTEMS)
         raise InputError(f"{error} `fansbench template` prints a profile to start from.")
@@ -176,8 +195,8 @@ def _read(path: Path) -> tuple[str, dict[str, Any]]:
         text = read_bounded(path, MAX_WRITTEN_BYTES)
         with refusing_recursion():
             # Before it is built, since a few aliases can stand for billions of values.
-            check_extent(yaml.compose(text, _Loader), _members)
-            document = yaml.load(text, _Loader)
+            check_extent(yaml.compose(text, _ProfileLoader), _members)
+            document = yaml.load(text, _ProfileLoader)
     except (OSError, ValueError, yaml.YAMLError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):

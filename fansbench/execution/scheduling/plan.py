@@ -27,72 +27,84 @@ class Unit(NamedTuple):
     times: int = 1  # how often one worker computes it, to see whether it repeats itself
     deaths: int = 0  # of workers, while they ran it
     crashes: int = 0  # those of the deaths that were surely not a lost job
-    occupied: tuple[str, ...] = ()  # the dead workers that had done next to nothing else
-    finest: bool = False  # each part must have its own future, to show which one is at fault
+    used_up_workers: tuple[str, ...] = ()  # the names of those that died having done little else
+    isolate_parts: bool = False  # whether each part needs its own future, to show which is at fault
 
-    def apart(self) -> list["Unit"]:
-        fresh = self._replace(deaths=1, crashes=0, occupied=())
-        return [fresh._replace(settings=(each,)) for each in self.settings]
+    def separate(self) -> list["Unit"]:
+        """Make a unit of each setting. Each counts one death, so that it is submitted alone."""
+        return [
+            self._replace(settings=(setting,), deaths=1, crashes=0, used_up_workers=())
+            for setting in self.settings
+        ]
 
 
 class Group(NamedTuple):
     """Settings that are evaluated together. Their units take about equally long."""
 
     settings: list[int]
-    point: int
-    parts: int
+    point: int  # the number of its data point
+    parts: int  # in each unit
 
 
 class Plan:
-    """`wanted` says, by the design's settings, repetitions and folds, which cells to compute.
+    """The units that are still to be handed out.
 
+    `wanted` says, by the design's settings, repetitions and folds, which cells to compute.
     `keep` and `narrow` affect the units that are not yet taken.
     """
 
     def __init__(self, design: Design, wanted: NDArray[np.bool_], times: int = 1) -> None:
-        self.design, self._times, self._folds = design, times, int(wanted.shape[2])
+        self.design = design
         self.keep: Keep = "none"
+        self.cells = int(wanted.sum()) * times
+        self._times = times
+        self._folds = int(wanted.shape[2])
+        # By setting and split. The splits are the folds of one repetition after another.
         self._wanted = wanted.reshape(len(wanted), -1).copy()
         needed = np.flatnonzero(self._wanted.any(axis=1)).tolist()
         self.methods = {design.settings[index].label for index in needed}
-        self.groups = _groups(design, needed, divisible=times == 1)
-        self.cells = int(wanted.sum()) * times
+        self.groups = _make_groups(design, needed, divisible=times == 1)
         self._count_units()
 
     def _count_units(self) -> None:
-        due = [self._wanted[each.settings].any(axis=0) for each in self.groups]
-        self._due = np.array(due, bool).reshape(len(due), self._wanted.shape[1])
+        due = [self._wanted[group.settings].any(axis=0) for group in self.groups]
+        self._due = np.array(due, bool).reshape(len(due), self._wanted.shape[1])  # by group, split
         self.units_left: NDArray[np.intp] = self._due.sum(axis=1)  # by group
-        self._next: list[int] = self._due.argmax(axis=1).tolist()
+        self._next_splits: list[int] = self._due.argmax(axis=1).tolist()
 
     def narrow(self, wanted: NDArray[np.bool_]) -> None:
-        if dropped := np.count_nonzero(self._wanted > wanted.reshape(self._wanted.shape)):
-            self._wanted &= wanted.reshape(self._wanted.shape)
+        """Drop the cells that are no longer wanted."""
+        wanted = wanted.reshape(self._wanted.shape)
+        if dropped := np.count_nonzero(self._wanted & ~wanted):
+            self._wanted &= wanted
             self.cells -= int(dropped)
             self._count_units()
 
     def next_split(self, group: int) -> tuple[int, int]:
-        """The repetition and fold of the unit that `take` would give."""
-        return divmod(self._next[group], self._folds)
+        """Return the repetition and fold of the unit that `take` would give."""
+        return divmod(self._next_splits[group], self._folds)
 
     def take(self, group: int) -> Unit:
-        split, (repetition, fold) = self._next[group], self.next_split(group)
-        settings = tuple(each for each in self.groups[group].settings if self._wanted[each, split])
-        for each in settings:
-            self._wanted[each, split] = False
+        """Take a group's next unit out of the plan."""
+        split = self._next_splits[group]
+        repetition, fold = self.next_split(group)
+        members = self.groups[group].settings
+        settings = tuple(setting for setting in members if self._wanted[setting, split])
+        for setting in settings:
+            self._wanted[setting, split] = False
         self._due[group, split] = False
-        self._next[group] += int(self._due[group, split:].argmax())
+        self._next_splits[group] += int(self._due[group, split:].argmax())
         self.units_left[group] -= 1
         return Unit(settings, repetition, fold, group, self.keep, self._times)
 
 
-def _groups(design: Design, needed: list[int], divisible: bool) -> list[Group]:
+def _make_groups(design: Design, needed: list[int], divisible: bool) -> list[Group]:
     @cache
     def count_classes(point: DataPoint) -> int:
         return len(np.unique(point.checked_draw(design.seed).table.y))
 
     def count_parts(setting: Setting) -> int:
-        """In repetition 0. Workers cope with a repetition that has others."""
+        """Count the parts in repetition 0. Workers cope with a repetition that has others."""
         evaluation = evaluation_for(setting.learner.estimator)
         with contextlib.suppress(Exception):  # it fails its own cells, on a worker
             if divisible and not isinstance(evaluation, PlainFit):
@@ -103,10 +115,10 @@ def _groups(design: Design, needed: list[int], divisible: bool) -> list[Group]:
     for index in needed:
         setting = design.settings[index]
         evaluation = evaluation_for(setting.learner.estimator)
-        shared = evaluation, setting.learner.input
-        by_point[setting.data][shared if evaluation.shares_work else index].append(index)
-    return [
-        Group(settings, point, count_parts(design.settings[settings[0]]))
-        for point, groups in enumerate(by_point.values())
-        for settings in groups.values()
-    ]
+        key = (evaluation, setting.learner.input) if evaluation.shares_work else index
+        by_point[setting.data][key].append(index)
+    groups = []
+    for point, by_key in enumerate(by_point.values()):
+        for settings in by_key.values():
+            groups.append(Group(settings, point, count_parts(design.settings[settings[0]])))
+    return groups

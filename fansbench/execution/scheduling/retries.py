@@ -11,8 +11,11 @@ from typing import Any, NamedTuple
 from .plan import Unit
 from .queue import Batch, UnitQueue
 
-NANNY_SECONDS, LISTING_SECONDS = 20.0, 90.0
-MAX_CRASHES, MAX_WHOLE_JOBS, MAX_DEATHS = 2, 2, 8
+NANNY_SECONDS = 20.0  # for a nanny to restart its worker
+LISTING_SECONDS = 90.0  # for the batch system to tell that a job has expired
+MAX_CRASHES = 2
+MAX_WHOLE_JOBS = 2
+MAX_DEATHS = 8
 
 _CRASHED = (
     "The worker process died each time it ran this cell. The method crashes, or it needs more "
@@ -26,10 +29,12 @@ _LOST = (
 
 
 class Death(NamedTuple):
+    """The death of a worker while it ran a task."""
+
     worker: Any  # the scheduler's WorkerState
     seconds: float  # for which the task had run
-    occupied: bool = False  # whether the worker had done next to nothing else
-    stalled: bool = False  # whether it, or the driver, stood still in that time
+    did_little_else: bool = False  # whether the task had nearly all of the worker's time
+    stalled: bool = False  # whether the worker, or the driver, stood still in that time
 
 
 class _Undecided(NamedTuple):
@@ -39,7 +44,10 @@ class _Undecided(NamedTuple):
 
 
 class RetryPolicy:
-    """`has_expired` says, by a worker's name, whether its job is known to have."""
+    """The rules by which a unit is put back into the queue, or is given to `fail` with a reason.
+
+    `has_expired` tells, by a worker's name, whether its job is known to have expired.
+    """
 
     def __init__(
         self,
@@ -47,55 +55,67 @@ class RetryPolicy:
         fail: Callable[[Unit, str], None],
         time_limit: float | None,
         has_expired: Callable[[str], bool],
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._queue, self._fail = queue, fail
-        self._time_limit, self._has_expired = time_limit, has_expired
         self.undecided: list[_Undecided] = []
+        self._queue = queue
+        self._fail = fail
+        self._time_limit = time_limit
+        self._has_expired = has_expired
+        self._clock = clock
 
     def died_running(self, batch: Batch, death: Death) -> None:
-        unit, *others = (each._replace(deaths=each.deaths + 1) for each in batch.units)
-        if others:
-            return self._queue.put_back([unit, *others])  # they now travel alone
+        """Retry or fail a batch whose worker died, or leave it undecided until `review`."""
+        units = [unit._replace(deaths=unit.deaths + 1) for unit in batch.units]
+        if len(units) > 1:
+            self._queue.put_back(units)  # with a death, each is submitted alone
+            return
+        unit = units[0]
         if death.stalled:
-            return self._lost(unit)
-        overran = self._time_limit is not None and death.seconds >= self._time_limit
-        if overran and batch.is_finest:
-            return self.failed(unit, f"The cell passed the time limit of {self._time_limit:g} s.")
-        occupied = unit.occupied + (str(death.worker.name),) * death.occupied
-        unit = unit._replace(occupied=occupied, finest=unit.finest or overran or unit.deaths > 1)
-        if overran or unit.deaths == 1:
+            self._lost(unit)
+            return
+        timed_out = self._time_limit is not None and death.seconds >= self._time_limit
+        if timed_out and batch.isolates_parts:
+            self.failed(unit, f"The cell passed the time limit of {self._time_limit:g} s.")
+            return
+
+        if death.did_little_else:
+            unit = unit._replace(used_up_workers=(*unit.used_up_workers, str(death.worker.name)))
+        if timed_out or unit.deaths > 1:
+            unit = unit._replace(isolate_parts=True)
+        if timed_out or unit.deaths == 1:
             self._queue.put_back([unit])
         elif not death.worker.nanny:
             self._crashed(unit)
         else:
-            wait = LISTING_SECONDS if len(occupied) >= MAX_WHOLE_JOBS else NANNY_SECONDS
-            self.undecided.append(_Undecided(unit, death.worker, time.monotonic() + wait))
+            may_outlast_walltime = len(unit.used_up_workers) >= MAX_WHOLE_JOBS
+            wait = LISTING_SECONDS if may_outlast_walltime else NANNY_SECONDS
+            self.undecided.append(_Undecided(unit, death.worker, self._clock() + wait))
 
     def review(self, workers: dict[str, dict[str, Any]]) -> None:
-        waiting, self.undecided = self.undecided, []
-        by_nanny = {info["nanny"]: address for address, info in workers.items()}
-        for death in waiting:
-            unit, dead, deadline = death
-            if by_nanny.get(dead.nanny, dead.address) != dead.address:
-                self._crashed(unit._replace(occupied=tuple(set(unit.occupied) - {str(dead.name)})))
-            elif sum(map(self._has_expired, set(unit.occupied))) >= MAX_WHOLE_JOBS:
+        """Decide what can be decided, from the scheduler's description of its workers."""
+        address_by_nanny = {info["nanny"]: address for address, info in workers.items()}
+        still_undecided = []
+        for case in self.undecided:
+            unit, worker, deadline = case
+            used_up = set(unit.used_up_workers)
+            was_restarted = address_by_nanny.get(worker.nanny, worker.address) != worker.address
+            if was_restarted:
+                used_up.discard(str(worker.name))  # its job lives on
+                self._crashed(unit._replace(used_up_workers=tuple(used_up)))
+            elif sum(map(self._has_expired, used_up)) >= MAX_WHOLE_JOBS:
                 self.failed(unit, _EXPIRED)
-            elif time.monotonic() < deadline:
-                self.undecided.append(death)
+            elif self._clock() < deadline:
+                still_undecided.append(case)
             else:
                 self._lost(unit)
+        self.undecided = still_undecided
 
     def _lost(self, unit: Unit) -> None:
         if unit.deaths < MAX_DEATHS:
             self._queue.put_back([unit])
         else:
-            self.outlasted([unit])
-
-    def outlasted(self, units: list[Unit]) -> None:
-        if len(units) > 1:
-            self._queue.put_back([unit._replace(deaths=1) for unit in units])
-        else:
-            self.failed(units[0], _LOST)
+            self.failed(unit, _LOST)
 
     def _crashed(self, unit: Unit) -> None:
         if unit.crashes + 1 < MAX_CRASHES:
@@ -103,9 +123,16 @@ class RetryPolicy:
         else:
             self.failed(unit, _CRASHED)
 
+    def outlasted(self, units: list[Unit]) -> None:
+        """Fail a unit that has outlasted too many workers, or retry those of a batch singly."""
+        if len(units) > 1:
+            self._queue.put_back([unit._replace(deaths=1) for unit in units])
+        else:
+            self.failed(units[0], _LOST)
+
     def failed(self, unit: Unit, error: str) -> None:
-        """Only a cell that fails on its own is failed; cells that shared a unit run apart."""
+        """Fail a unit of one cell. Cells that shared a unit are retried singly."""
         if len(unit.settings) > 1:
-            self._queue.put_back(unit.apart())
+            self._queue.put_back(unit.separate())
         else:
             self._fail(unit, error)

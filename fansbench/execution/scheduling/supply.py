@@ -1,4 +1,7 @@
-"""Leaves each fixed table with the scheduler, for workers to fetch, while units need it."""
+"""Leaves each fixed table with the scheduler, for workers to fetch, while units need it.
+
+Scattered data would die with its worker, and a dependency would tie tasks to one.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -11,42 +14,49 @@ from ...study.sources import FixedSource
 from .plan import Unit
 
 _SPARE_BYTES = 100_000_000  # of tables that no unit needs now, but the next repetition will
-_PIECE = 2**26  # Dask's messages take no single value of 2 GB
+_PIECE_BYTES = 2**26  # Dask's messages take no single value of 2 GB
 
 
-class Supply:
-    """Not by scatter or by dependencies, which die with a worker, or tie tasks to one."""
+class TableUploader:
+    """The tables of one run in the scheduler's metadata, by label."""
 
     def __init__(self, client: Client, run: str, design: Design) -> None:
-        self._client, self._run, self._design = client, run, design
-        self._sizes: dict[str, int] = {}  # of those on offer
-        self._users: Counter[str] = Counter()
+        self._client = client
+        self._run = run
+        self._design = design
+        self._sizes: dict[str, int] = {}  # of the uploaded tables
+        self._batch_counts: Counter[str] = Counter()  # how many batches need each table
 
-    def _fixed(self, units: Iterable[Unit]) -> dict[str, FixedSource]:
-        points = (self._design.settings[unit.settings[0]].data for unit in units)
-        return {
-            each.dataset: each.source for each in points if isinstance(each.source, FixedSource)
-        }
-
-    def offer(self, units: list[Unit]) -> None:
-        needed = self._fixed(units)
-        self._users.update(needed.keys())
-        for label in needed.keys() - self._sizes.keys():
+    def upload(self, units: list[Unit]) -> None:
+        """Keep the tables of a batch with the scheduler, until `release`."""
+        sources = self._fixed_sources(units)
+        self._batch_counts.update(sources.keys())
+        for label in sources.keys() - self._sizes.keys():
             self._make_room()
-            packed = pack(needed[label].table)
-            pieces = [packed[start : start + _PIECE] for start in range(0, len(packed), _PIECE)]
+            packed = pack(sources[label].table)
+            starts = range(0, len(packed), _PIECE_BYTES)
+            pieces = [packed[start : start + _PIECE_BYTES] for start in starts]
             self._client.set_metadata([self._run, label], pieces)
             self._sizes[label] = len(packed)
 
     def release(self, units: list[Unit]) -> None:
-        self._users.subtract(self._fixed(units).keys())
-
-    def _make_room(self) -> None:
-        idle = [label for label in self._sizes if not self._users[label]]
-        while sum(map(self._sizes.__getitem__, idle)) > _SPARE_BYTES:
-            self._client.set_metadata([self._run, label := idle.pop()], None)
-            del self._sizes[label]
+        self._batch_counts.subtract(self._fixed_sources(units).keys())
 
     def close(self) -> None:
         if self._sizes:
             self._client.set_metadata([self._run], None)
+
+    def _fixed_sources(self, units: Iterable[Unit]) -> dict[str, FixedSource]:
+        sources = {}
+        for unit in units:
+            point = self._design.settings[unit.settings[0]].data
+            if isinstance(point.source, FixedSource):
+                sources[point.dataset] = point.source
+        return sources
+
+    def _make_room(self) -> None:
+        idle = [label for label in self._sizes if not self._batch_counts[label]]
+        while sum(self._sizes[label] for label in idle) > _SPARE_BYTES:
+            newest = idle.pop()
+            self._client.set_metadata([self._run, newest], None)
+            del self._sizes[newest]

@@ -6,19 +6,31 @@ from collections.abc import Callable
 
 from ...data.table import Table
 
-_SPARE_BYTES = 200_000_000  # beside the latest
+_SPARE_BYTES = 200_000_000  # for tables other than the latest
 
 
 class Tables:
+    """A cache of tables by label, which drops those that were used longest ago."""
+
     def __init__(self, fetch: Callable[[str], bytes]) -> None:
-        self._fetch, self._lock = fetch, threading.Lock()
-        self._held: dict[str, tuple[Table, int]] = {}  # with its size; the latest comes last
+        self._fetch = fetch
+        self._lock = threading.Lock()
+        self._tables: dict[str, Table] = {}
+        self._sizes: dict[str, int] = {}  # the latest comes last
 
     def get(self, label: str) -> Table:
         with self._lock:
-            if (held := self._held.pop(label, None)) is None:
-                while sum(size for _, size in self._held.values()) > _SPARE_BYTES:
-                    del self._held[next(iter(self._held))]
-                held = pickle.loads(packed := self._fetch(label)), len(packed)
-            self._held[label] = held
-        return held[0]
+            if label in self._tables:
+                self._sizes[label] = self._sizes.pop(label)
+            else:
+                self._make_room()
+                packed = self._fetch(label)
+                self._tables[label] = pickle.loads(packed)
+                self._sizes[label] = len(packed)
+            return self._tables[label]
+
+    def _make_room(self) -> None:
+        while sum(self._sizes.values()) > _SPARE_BYTES:
+            oldest = next(iter(self._sizes))
+            del self._tables[oldest]
+            del self._sizes[oldest]

@@ -1,90 +1,120 @@
-"""The functions that Dask runs on workers."""
+"""The functions that Dask runs on workers. `run` is the name under which the study was sent."""
 
 import asyncio
 import contextlib
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import joblib
-from distributed import get_worker
+from distributed import Worker, get_worker
 from distributed.comm import get_address_host_port
 
+from ..patches import pickle_users_code_by_value
 from ..scheduling.plan import Unit
-from .guard import tether
+from .watchdog import kill_without_scheduler
 from .workspace import Outcome, Shipment, Workspace
 
-_OPENING, _SUSPECT = threading.Lock(), threading.Lock()
-
-
-def _fetch(run: str, label: str) -> bytes:
-    """A table that the driver has left with the scheduler."""
-    worker = get_worker()
-
-    async def ask() -> list[bytes]:
-        return list(await worker.scheduler.get_metadata(keys=[run, label]))
-
-    return b"".join(asyncio.run_coroutine_threadsafe(ask(), worker.loop.asyncio_loop).result())
-
-
-@contextlib.contextmanager
-def _started(run: str, unit: Unit) -> Iterator[Workspace]:
-    worker = get_worker()
-    plugin = worker.plugins[run]
-    with _OPENING:
-        if not hasattr(plugin, "workspace"):
-            shipment = Shipment(**plugin.contents)
-            if shipment.guarded:
-                host, port = get_address_host_port(worker.scheduler.address)
-                tether(host, port, driver=shipment.driver[1])
-            plugin.workspace = Workspace(shipment, worker.state.nthreads, partial(_fetch, run))
-    plugin.workspace.fetch_table(unit)
-    with (
-        _SUSPECT if unit.deaths else contextlib.nullcontext(),  # one at a time, to tell them apart
-        plugin.workspace.thread_pools.limit(limits=1),
-        joblib.parallel_config(backend="sequential"),
-    ):
-        # Dask blames a death on every task assigned to the worker. This notice, acknowledged
-        # before the work begins, tells the driver which one was running.
-        key, thread = worker.get_current_task(), threading.get_ident()
-        notice = [key, worker.address, str(worker.name), thread]
-
-        async def send() -> None:
-            with contextlib.suppress(OSError):  # the worker is being shut down
-                await worker.scheduler.log_event(topic=run, msg=notice)
-
-        asyncio.run_coroutine_threadsafe(send(), worker.loop.asyncio_loop).result()
-        yield plugin.workspace
+_OPENING_LOCK = threading.Lock()
+_RETRY_LOCK = threading.Lock()
 
 
 def run_units(run: str, units: list[Unit], budget: float) -> list[Outcome]:
-    """Stops early once past the budget, and leaves the rest to be handed out again."""
+    """Compute units until `budget` seconds have passed. The driver hands out the rest again."""
     outcomes = []
-    with _started(run, units[0]) as workspace:
+    with _starting_task(run, units[0]) as workspace:
         deadline = time.perf_counter() + budget
         for unit in units:
-            workspace.fetch_table(unit)
-            work = partial(workspace.cells.records, unit)
-            runs = [workspace.attempt(work) for _ in range(unit.times)]
-            failed = next((each for each in runs if each.error), None)
-            outcomes.append(
-                failed or runs[0]._replace(result=[r for each in runs for r in each.result])
-            )
+            outcomes.append(_run_unit(workspace, unit))
             if time.perf_counter() > deadline:
                 break
     return outcomes
 
 
+def _run_unit(workspace: Workspace, unit: Unit) -> Outcome:
+    workspace.fetch_table(unit)
+    compute = partial(workspace.computer.records, unit)
+    outcomes = [workspace.attempt(compute) for _ in range(unit.times)]
+    records = []
+    for outcome in outcomes:
+        if outcome.error:
+            return outcome
+        records += outcome.result
+    return outcomes[0]._replace(result=records)
+
+
 def run_part(run: str, unit: Unit, which: slice) -> Outcome:
-    with _started(run, unit) as workspace:
-        return workspace.attempt(partial(workspace.cells.run_parts, unit, which))
+    """Compute some of a unit's parts."""
+    with _starting_task(run, unit) as workspace:
+        return workspace.attempt(partial(workspace.computer.run_parts, unit, which))
 
 
 def combine_parts(run: str, unit: Unit, *outcomes: Outcome) -> list[Outcome]:
-    if failed := [each for each in outcomes if each.error]:
-        return failed[:1]
-    parts = {index: part for each in outcomes for index, part in each.result.items()}
-    with _started(run, unit) as workspace:
-        last = workspace.attempt(partial(workspace.cells.records, unit, parts))
-    return [last._replace(seconds=sum(each.seconds for each in (*outcomes, last)))]
+    """Make a unit's records from the outcomes of `run_part`."""
+    parts = {}
+    for outcome in outcomes:
+        if outcome.error:
+            return [outcome]
+        parts.update(outcome.result)
+    with _starting_task(run, unit) as workspace:
+        combined = workspace.attempt(partial(workspace.computer.records, unit, parts))
+    seconds = sum(outcome.seconds for outcome in (*outcomes, combined))
+    return [combined._replace(seconds=seconds)]
+
+
+@contextlib.contextmanager
+def _starting_task(run: str, unit: Unit) -> Iterator[Workspace]:
+    """Prepare the worker for a task, limit it to one thread, and tell the driver that it starts."""
+    worker = get_worker()
+    workspace = _open_workspace(worker, run)
+    workspace.fetch_table(unit)
+    with (
+        # Units that have seen a worker die run one at a time, to show which one is at fault.
+        _RETRY_LOCK if unit.deaths else contextlib.nullcontext(),
+        workspace.thread_pools.limit(limits=1),
+        joblib.parallel_config(backend="sequential"),
+    ):
+        # Dask blames a death on every task assigned to the worker. This notice, acknowledged
+        # before the work begins, tells the driver which one was running.
+        notice = {
+            "key": worker.get_current_task(),
+            "address": worker.address,
+            "worker_name": str(worker.name),
+            "thread": threading.get_ident(),
+        }
+        with contextlib.suppress(OSError):  # the worker is being shut down
+            _await(worker, lambda: worker.scheduler.log_event(topic=run, msg=notice))
+        yield workspace
+
+
+def _open_workspace(worker: Worker, run: str) -> Workspace:
+    plugin = worker.plugins[run]
+    with _OPENING_LOCK:
+        if not hasattr(plugin, "workspace"):
+            shipment = Shipment(**plugin.contents)
+            if shipment.guarded:
+                pickle_users_code_by_value()
+                host, port = get_address_host_port(worker.scheduler.address)
+                _, driver_pid = shipment.driver
+                kill_without_scheduler(host, port, driver_pid)
+            fetch = partial(_fetch_table, worker, run)
+            plugin.workspace = Workspace(shipment, worker.state.nthreads, fetch)
+    workspace: Workspace = plugin.workspace
+    return workspace
+
+
+def _fetch_table(worker: Worker, run: str, label: str) -> bytes:
+    """Fetch a pickled table that the driver has left with the scheduler."""
+    pieces = _await(worker, lambda: worker.scheduler.get_metadata(keys=[run, label]))
+    return b"".join(pieces)
+
+
+def _await(worker: Worker, request: Callable[[], Any]) -> Any:
+    """Make a request on the worker's event loop, and wait for the answer."""
+
+    async def send() -> Any:
+        return await request()
+
+    return asyncio.run_coroutine_threadsafe(send(), worker.loop.asyncio_loop).result()

@@ -3,7 +3,6 @@
 import math
 import os
 import pickle
-import random
 import sys
 import time
 import traceback
@@ -20,12 +19,13 @@ from ...methods.evaluation.timing import ProcessClock, thread_clock
 from ...study.design import Design
 from ...study.imports import Importer
 from ...study.sources import FixedSource
+from ..patches import keep_dask_off_global_random
 from ..provenance import LIBRARIES, origin, versions
 from ..scheduling.plan import Unit
 from .compiling import compile_kernels
 from .computer import CellComputer
-from .guard import allow
 from .tables import Tables
+from .watchdog import kill_after
 
 
 class Shipment(NamedTuple):
@@ -34,44 +34,34 @@ class Shipment(NamedTuple):
     design: bytes
     folders: list[str]  # for imports, with the study's own first
     kernels: frozenset[str]
-    guarded: bool  # whether the workers are ours to end
+    guarded: bool  # whether we started the workers, and so may give them watchdogs
     time_limit: float | None
     versions: dict[str, str]
-    driver: tuple[str, int]  # its host and process
+    driver: tuple[str, int]  # its host and process id
     sklearn_config: dict[str, Any]  # which belongs to the thread that set it
 
 
 class Outcome(NamedTuple):
+    """The result of some work on a worker, or its traceback."""
+
     result: Any  # records, or parts
     error: str | None
     seconds: float
 
 
-def _keep_dask_off_global_random() -> None:
-    """Its heartbeats draw from `random` in mid-fit, which would shift a method's seeded draws."""
-    for name in ("dask.sizeof", "distributed.comm.core", "distributed.utils_comm"):
-        if getattr(module := sys.modules.get(name), "random", None) is random:
-            vars(module)["random"] = random.Random()
-
-
 class Workspace:
+    """The study on one worker, ready to compute. `fetch` gets a pickled table by its label."""
+
     def __init__(self, shipment: Shipment, threads: int, fetch: Callable[[str], bytes]) -> None:
-        for name in ("fansbench", "source", *LIBRARIES):
-            if versions()[name] != shipment.versions[name]:
-                what = "fansbench's source" if name == "source" else name
-                raise RunError(
-                    f"A worker on {origin().host} has another version of {what}: "
-                    f"{versions()[name]}, where the driver has {shipment.versions[name]}. "
-                    "Give both the same environment."
-                )
-        _keep_dask_off_global_random()
+        _check_versions(shipment.versions)
+        keep_dask_off_global_random()
         # For imports inside functions, which cannot travel by value, and may have been edited.
         sys.path += [folder for folder in shipment.folders if folder not in sys.path]
         if (origin().host, os.getpid()) != tuple(shipment.driver):
             Importer(Path(shipment.folders[0])).forget_namesakes()
         clock = ProcessClock() if threads == 1 else thread_clock
         self._design: Design = pickle.loads(shipment.design).with_tables_from(Tables(fetch).get)
-        self.cells = CellComputer(self._design, clock, self._restart_timer)
+        self.computer = CellComputer(self._design, clock, self._restart_timer)
         self._time_limit = shipment.time_limit
         self._sklearn_config = shipment.sklearn_config
         # An inherited OMP_NUM_THREADS overrides Dask's own limit.
@@ -79,12 +69,16 @@ class Workspace:
         compile_kernels(shipment.kernels)
 
     def fetch_table(self, unit: Unit) -> None:
-        """Beforehand, so that a failure is not laid on the cell, nor the time."""
-        if isinstance(source := self._design.settings[unit.settings[0]].data.source, FixedSource):
+        """Load a unit's table beforehand, so that neither its time nor a failure is the cell's."""
+        source = self._design.settings[unit.settings[0]].data.source
+        if isinstance(source, FixedSource):
             source.load()
 
     def attempt(self, work: Callable[[], Any]) -> Outcome:
-        start, result, error = time.perf_counter(), None, None
+        """Do some work under the time limit, and catch whatever it raises."""
+        start = time.perf_counter()
+        result = None
+        error = None
         self._restart_timer()
         with caught_warnings(), sklearn.config_context(**self._sklearn_config):
             try:
@@ -92,9 +86,20 @@ class Workspace:
             except BaseException:  # a method may call sys.exit
                 error = traceback.format_exc()
         if self._time_limit:
-            allow(math.inf)
+            kill_after(math.inf)
         return Outcome(result, error, time.perf_counter() - start)
 
     def _restart_timer(self) -> None:
         if self._time_limit:
-            allow(self._time_limit)
+            kill_after(self._time_limit)
+
+
+def _check_versions(driver_versions: dict[str, str]) -> None:
+    for name in ("fansbench", "source", *LIBRARIES):
+        if versions()[name] != driver_versions[name]:
+            what = "fansbench's source" if name == "source" else name
+            raise RunError(
+                f"A worker on {origin().host} has another version of {what}: "
+                f"{versions()[name]}, where the driver has {driver_versions[name]}. "
+                "Give both the same environment."
+            )

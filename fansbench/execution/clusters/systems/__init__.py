@@ -1,13 +1,13 @@
 """How each batch system takes, lists and cancels jobs."""
 
-from .base import System
+from .base import BatchSystem
 from .htcondor import HTCondor
 from .lsf import LSF
 from .pbs import PBS
 from .sge import GridEngine
 from .slurm import Slurm
 
-SYSTEMS: dict[str, System] = {
+SYSTEMS: dict[str, BatchSystem] = {
     "slurm": Slurm(),
     "pbs": PBS(),
     "sge": GridEngine(),

@@ -1,6 +1,5 @@
-"""What the batch systems have in common. It builds commands and reads replies, but runs none."""
+"""What the batch systems have in common."""
 
-import contextlib
 import re
 from collections.abc import Mapping, Sequence
 from enum import Enum
@@ -14,63 +13,78 @@ class JobId(NamedTuple):
     cluster: str = ""  # if it is not the default one
 
 
-class State(NamedTuple):
+class JobState(NamedTuple):
     phase: Phase
     words: str  # the system's own
 
 
-class System:
+class BatchSystem:
+    """One kind of batch system. It builds commands and reads their replies, but runs none."""
+
     jobqueue_class: ClassVar[str]
     # The rest are regular expressions.
-    accepted: ClassVar[str]  # finds a new job's number, and perhaps its cluster
-    temporary: ClassVar[str]  # finds a refusal that will pass
-    line: ClassVar[str]  # finds a listed job's number and state
-    phases: ClassVar[Mapping[Phase, str]]  # the first that matches a state; else the job waits
-    no_such_job: ClassVar[str] = "(?!)"  # finds a complaint that leaves the listing good
+    submitted_pattern: ClassVar[str]  # finds a new job's number, and perhaps its cluster
+    temporary_pattern: ClassVar[str]  # finds a refusal that will pass
+    listed_pattern: ClassVar[str]  # finds a listed job's number and state
+    phase_patterns: ClassVar[Mapping[Phase, str]]  # the first match counts; else the job waits
+    no_such_job_pattern: ClassVar[str] = "(?!)"  # finds an error that leaves the listing good
 
-    def adjusted(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """A profile's settings, with what dask-jobqueue would leave out of the job script."""
+    def complete_settings(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """Add to a profile's settings what dask-jobqueue would leave out of the job script."""
         return settings
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        """Return the environment for the system's commands."""
         return dict(inherited)
 
     def reads_script_from_stdin(self, job: Any) -> bool:
         return False
 
     def list_command(self, numbers: Sequence[str], cluster: str, user: str) -> list[str]:
+        """Return the command that lists these jobs, and perhaps others."""
         raise NotImplementedError
 
     def cluster_options(self, cluster: str) -> list[str]:
+        """Return the options that direct a command to another cluster."""
         return []
 
     def job_id(self, reply: str) -> JobId | None:
-        found = re.search(self.accepted, reply, re.MULTILINE)
-        return found and JobId(*found.groups(""))
+        """Find the new job in the reply to a submission."""
+        match = re.search(self.submitted_pattern, reply, re.MULTILINE)
+        return JobId(*match.groups("")) if match else None
 
     def is_temporary(self, refusal: str) -> bool:
         general = r"timed? ?out|temporar|try again|connection refused"
-        return bool(re.search(f"{self.temporary}|{general}", refusal, re.IGNORECASE))
+        return bool(re.search(f"{self.temporary_pattern}|{general}", refusal, re.IGNORECASE))
 
-    def is_listing(self, status: int, complaints: str) -> bool:
-        lines = complaints.strip().splitlines()
-        return not status or (bool(lines) and all(re.search(self.no_such_job, s) for s in lines))
+    def is_listing(self, status: int, stderr: str) -> bool:
+        """Tell whether a listing is good. It is, if it failed only for jobs that are gone."""
+        if status == 0:
+            return True
+        errors = stderr.strip().splitlines()
+        return bool(errors) and all(re.search(self.no_such_job_pattern, line) for line in errors)
 
-    def states(self, listing: str) -> dict[str, State]:
-        """By job number."""
-        found = re.findall(self.line, listing, re.MULTILINE)
-        return {number: self.state(words) for number, words in found}
+    def states(self, listing: str) -> dict[str, JobState]:
+        """Read the state of each listed job, by its number."""
+        matches = re.findall(self.listed_pattern, listing, re.MULTILINE)
+        return {number: self.state(words) for number, words in matches}
 
-    def state(self, words: str) -> State:
-        matching = (phase for phase, pattern in self.phases.items() if re.fullmatch(pattern, words))
-        return State(next(matching, Phase.WAITING), words)
+    def state(self, words: str) -> JobState:
+        for phase, pattern in self.phase_patterns.items():
+            if re.fullmatch(pattern, words):
+                return JobState(phase, words)
+        return JobState(Phase.WAITING, words)
 
     def walltime(self, written: Any) -> float | None:
-        """In seconds, where it can be read."""
-        with contextlib.suppress(ValueError):
-            return self.seconds_of(str(written))
-        return None
+        """Return a profile's walltime in seconds, or None if it cannot be read."""
+        try:
+            return self.parse_duration(str(written))
+        except ValueError:
+            return None
 
-    def seconds_of(self, clock: str) -> float:
-        """[[hours:]minutes:]seconds"""
-        return sum(float(each or 0) * 60.0**i for i, each in enumerate(reversed(clock.split(":"))))
+    def parse_duration(self, text: str) -> float:
+        """Convert [[hours:]minutes:]seconds to seconds."""
+        seconds = 0.0
+        for field in text.split(":"):
+            seconds = 60 * seconds + float(field or 0)
+        return seconds

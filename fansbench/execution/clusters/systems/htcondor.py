@@ -3,30 +3,38 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from .base import JobId, Phase, State, System
+from .base import JobId, Phase, JobState, BatchSystem
 
-_NAMES = dict(
-    zip("1234567", "idle running removed completed held sending suspended".split(), strict=True)  # noqa: SIM905
-)
+_STATUS_NAMES = {
+    "1": "idle",
+    "2": "running",
+    "3": "removed",
+    "4": "completed",
+    "5": "held",
+    "6": "sending",
+    "7": "suspended",
+}
 
 
-class HTCondor(System):
+class HTCondor(BatchSystem):
     jobqueue_class = "HTCondorCluster"
-    accepted = r"submitted to cluster (\d+)"
-    temporary = r"would exceed MAX_JOBS|Failed to connect|Can't find address"
-    line = r"^(\d+\.\d+)\s+(\d.*?)(?: undefined)?\s*$"
-    phases: ClassVar = {
+    submitted_pattern = r"submitted to cluster (\d+)"
+    temporary_pattern = r"would exceed MAX_JOBS|Failed to connect|Can't find address"
+    listed_pattern = r"^(\d+\.\d+)\s+(\d.*?)(?: undefined)?\s*$"
+    phase_patterns: ClassVar = {
         Phase.RUNNING: "running|sending",
         Phase.SUSPENDED: "suspended",
         Phase.ENDED: "(removed|completed|held).*",  # a held job would wait for ever
     }
 
     def job_id(self, reply: str) -> JobId | None:
-        found = super().job_id(reply)
-        return found and JobId(f"{found.number}.0")
+        job = super().job_id(reply)
+        return JobId(f"{job.number}.0") if job else None
 
     def list_command(self, numbers: Sequence[str], cluster: str, user: str) -> list[str]:
         return ["condor_q", user, "-autoformat:j", "JobStatus", "HoldReason"]
 
-    def state(self, words: str) -> State:
-        return super().state(_NAMES.get(words[0], words[0]) + words[1:])
+    def state(self, words: str) -> JobState:
+        status = _STATUS_NAMES.get(words[0], words[0])
+        hold_reason = words[1:]
+        return super().state(status + hold_reason)

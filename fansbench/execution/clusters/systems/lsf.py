@@ -3,23 +3,23 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from .base import Phase, System
+from .base import Phase, BatchSystem
 
 
-class LSF(System):
+class LSF(BatchSystem):
     jobqueue_class = "LSFCluster"
-    accepted = r"Job <(\d+)>"
-    temporary = r"threshold reached|LSF is down|not responding|Cannot connect"
-    line = r"^(\d+)\s+(\w+)"
-    phases: ClassVar = {
+    submitted_pattern = r"Job <(\d+)>"
+    temporary_pattern = r"threshold reached|LSF is down|not responding|Cannot connect"
+    listed_pattern = r"^(\d+)\s+(\w+)"
+    phase_patterns: ClassVar = {
         Phase.RUNNING: "RUN|UNKWN",
         Phase.SUSPENDED: "[SU]SUSP",
         Phase.ENDED: "DONE|EXIT|ZOMBI",
     }
-    no_such_job = r"No (unfinished )?job found"
+    no_such_job_pattern = r"No (unfinished )?job found"
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
-        """Or its commands retry for ever, and never give their reason."""
+        # Without this, its commands retry for ever and never give their reason.
         return {"LSB_NTRIES": "1", **inherited}
 
     def reads_script_from_stdin(self, job: Any) -> bool:
@@ -28,6 +28,6 @@ class LSF(System):
     def list_command(self, numbers: Sequence[str], cluster: str, user: str) -> list[str]:
         return ["bjobs", "-a", "-noheader", "-o", "jobid stat"]
 
-    def seconds_of(self, clock: str) -> float:
-        """[hours:]minutes"""
-        return 60 * super().seconds_of(clock)
+    def parse_duration(self, text: str) -> float:
+        """Convert [hours:]minutes to seconds."""
+        return 60 * super().parse_duration(text)

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fansbench.execution.clusters.roster import Refusal, Roster
-from fansbench.execution.clusters.systems.base import JobId, Phase, State
+from fansbench.execution.clusters.pool_state import Refusal, PoolState
+from fansbench.execution.clusters.systems.base import JobId, Phase, JobState
+from fansbench.execution.progress import Activity
 
 WALLTIME, SIZE = 900, 4
 
@@ -43,25 +44,25 @@ class Site:
     def __init__(self, seed, fates, lag=0, limit=math.inf, flaky=0.0, marks_exits=True):
         self.rng, self.fates, self.lag, self.limit = random.Random(seed), fates, lag, limit
         self.flaky, self.marks_exits = flaky, marks_exits
-        self.roster, self.lives = Roster(WALLTIME, 0), {}
+        self.pool, self.lives = PoolState(WALLTIME, 0), {}
         self.listings, self.refusals, self.endings = [], [], []
 
     def play(self, seconds):
         """Gives the time at which the pool gave up, if it did."""
-        roster = self.roster
+        pool = self.pool
         for now in range(0, seconds, 2):
-            held = {each.name: self.lives[each.name] for each in roster.jobs}
+            held = {each.name: self.lives[each.name] for each in pool.jobs}
             working = {name for name, life in held.items() if life.has_workers(now)}
             exited = {k for k, v in held.items() if now >= v.stops and not v.phase(now)}
-            endings = roster.observe(now, working, exited if self.marks_exits else ())
-            if roster.wants_listing(now):
-                endings += roster.listed(now, self.listing(now))
+            endings = pool.observe(now, working, exited if self.marks_exits else ())
+            if pool.wants_listing(now):
+                endings += pool.listed(now, self.listing(now))
             for each in endings:
                 self.lives[each.job.name].cancelled = now
             self.endings += endings
             if any(each.is_fatal for each in endings):
                 return now
-            while roster.wants_job(now, SIZE):
+            while pool.wants_job(now, SIZE):
                 if self.submit(now):
                     return now
         return None
@@ -69,14 +70,14 @@ class Site:
     def listing(self, now):
         self.listings.append(now)
         phases = {JobId(name): life.phase(now - self.lag) for name, life in self.lives.items()}
-        states = {job: State(phase, phase.name) for job, phase in phases.items() if phase}
+        states = {job: JobState(phase, phase.name) for job, phase in phases.items() if phase}
         return None if self.rng.random() < self.flaky else states
 
     def submit(self, now):
         rng, in_queue = self.rng, sum(bool(each.phase(now)) for each in self.lives.values())
         if in_queue >= self.limit or rng.random() < self.flaky:
             self.refusals.append(now)
-            return self.roster.refused(now, Refusal("too many", is_temporary=True))
+            return self.pool.refused(now, Refusal("too many", is_temporary=True))
         name, fate = str(len(self.lives)), rng.choice(self.fates)
         starts = now + rng.choice([0, 0, rng.uniform(0, 1500)]) * (fate != "cannot start")
         connects = starts + rng.uniform(2, 90)
@@ -85,7 +86,7 @@ class Site:
         if fate == "cannot start":
             life.connects, life.stops = math.inf, starts + 1
         self.lives[name] = life
-        return self.roster.accepted(now, name, JobId(name))
+        return self.pool.accepted(now, name, JobId(name))
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
@@ -102,27 +103,28 @@ def test_the_pool_holds_up_on_a_busy_site(seed, lag, limit, flaky, marks_exits):
     assert site.play(end) is None
     assert all(b - a >= 10 for a, b in itertools.pairwise(site.listings))
     assert len(site.refusals) <= end / 60 + 5 * len(site.lives)
-    assert len(site.roster.jobs) <= SIZE
+    assert len(site.pool.jobs) <= SIZE
     assert len(site.lives) >= 3
     assert len({each.job.name for each in site.endings}) == len(site.endings)
     for name, life in site.lives.items():
         assert life.cancelled >= life.stops, "a healthy job was cancelled"
         assert life.cancelled <= life.stops + lag + 200 or life.stops + lag + 200 > end
         if life.cancelled < end and not lag:
-            assert (name in site.roster.expired) == (life.fate == "expires")
+            assert (name in site.pool.expired) == (life.fate == "expires")
 
 
 def test_it_asks_less_when_nothing_changes():
-    roster, asked = Roster(None, 0), []
-    roster.accepted(0, "a", JobId("1"))
+    pool, asked = PoolState(None, 0), []
+    pool.accepted(0, "a", JobId("1"))
     for now in range(3600):
-        if roster.wants_listing(now):
+        if pool.wants_listing(now):
             asked.append(now)
-            assert not roster.listed(now, {JobId("1"): State(Phase.WAITING, "Priority")})
+            assert not pool.listed(now, {JobId("1"): JobState(Phase.WAITING, "Priority")})
     assert (asked[:2], asked[-1] - asked[-2]) == ([2, 12], 60)
-    assert roster.describe(0) == "0 worker(s), 1 job(s) waiting in the queue (Priority)"
-    roster.observe(3600, {"a"}, ())
-    assert not roster.wants_listing(9999)
+    text = "0 worker(s), 1 job(s) waiting in the queue (Priority)"
+    assert pool.describe(0) == Activity(text, is_waiting=True)
+    pool.observe(3600, {"a"}, ())
+    assert not pool.wants_listing(9999)
 
 
 @pytest.mark.parametrize(("marks_exits", "seconds"), [(True, 10), (False, 1300)])
@@ -133,11 +135,11 @@ def test_jobs_that_cannot_start_end_the_run(marks_exits, seconds):
 def test_a_bad_node_does_not_end_a_run_that_others_serve():
     site = Site(0, ["cannot start"])
     site.lives["good"] = Life(0, 0, 0, math.inf, "expires")
-    site.roster.accepted(0, "good", JobId("good"))
+    site.pool.accepted(0, "good", JobId("good"))
     assert site.play(3000) is None
     assert len(site.lives) < 50
 
 
 def test_only_a_refusal_that_may_pass_is_waited_out():
-    assert Roster(None, 0).refused(0, Refusal("invalid partition", is_temporary=False))
+    assert PoolState(None, 0).refused(0, Refusal("invalid partition", is_temporary=False))
     assert 3600 <= Site(0, [], limit=0).play(9999) <= 3900
