@@ -28,7 +28,7 @@ from tools import Row, cpu
 import fansbench
 from fansbench.execution import estimate as estimation
 from fansbench.execution.clusters.launch import Launch
-from fansbench.execution.clusters.local import local, dask_settings, scheduler_options
+from fansbench.execution.clusters.local import dask_settings, local, scheduler_options
 from fansbench.execution.scheduling.plan import Unit
 from fansbench.execution.session import open_session
 from fansbench.execution.worker import workspace

@@ -95,8 +95,9 @@ def assert_same_numbers(a, b):
 def hang_up_at_once():
     watchdog.CONNECTION_CHECK_SECONDS = 0.2
     with socket.create_server(("127.0.0.1", 0)) as scheduler:
-        with socket.create_connection(scheduler.getsockname()):
-            watchdog.kill_without_scheduler(*scheduler.getsockname(), multiprocessing.parent_process().pid)
+        host, port = scheduler.getsockname()
+        with socket.create_connection((host, port)):
+            watchdog.kill_without_scheduler(host, port, multiprocessing.parent_process().pid)
         time.sleep(60)
 
 

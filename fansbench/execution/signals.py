@@ -11,7 +11,7 @@ from typing import Any
 def unwinding_on_signals() -> Iterator[Callable[[], None]]:
     """Raise KeyboardInterrupt on SIGINT, and SystemExit on SIGTERM or SIGHUP.
 
-    Yields a function to call when the clean-up starts. A later signal waits for the clean-up to end.
+    Yields a function to call when the clean-up starts. A later signal waits until it is over.
     """
     received: list[int] = []
     is_cleaning = False

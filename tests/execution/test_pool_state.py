@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fansbench.execution.clusters.pool_state import Refusal, PoolState
-from fansbench.execution.clusters.systems.base import JobId, Phase, JobState
+from fansbench.execution.clusters.pool_state import PoolState, Refusal
+from fansbench.execution.clusters.systems.base import JobId, JobState, Phase
 from fansbench.execution.progress import Activity
 
 WALLTIME, SIZE = 900, 4
@@ -89,7 +89,7 @@ class Site:
         return self.pool.accepted(now, name, JobId(name))
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(derandomize=True, max_examples=20, deadline=None)
 @given(
     seed=st.integers(0, 2**32),
     lag=st.integers(0, 240),

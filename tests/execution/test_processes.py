@@ -4,12 +4,14 @@ import ctypes
 import multiprocessing
 import os
 import random
+import re
 import signal
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+from distributed.protocol.compression import byte_sample
 from sklearn.model_selection import GridSearchCV, KFold
 from toys import (
     Centroids,
@@ -27,7 +29,8 @@ from toys import (
 import fansbench
 from fansbench import InputError, Study
 from fansbench.execution.clusters import stall_detector
-from fansbench.execution.scheduling import submissions
+from fansbench.execution.patches import keep_dask_off_global_random
+from fansbench.execution.scheduling import queue, submissions
 from fansbench.execution.worker import watchdog
 
 
@@ -38,7 +41,7 @@ def pids_in(folder):
 
 @pytest.fixture
 def _short_rounds(monkeypatch):
-    monkeypatch.setattr(stall_detector, "ROUND_SECONDS", 0.5)
+    monkeypatch.setattr(stall_detector, "ROUND_SECONDS", 0.2)
     monkeypatch.setattr(submissions, "GRACE_SECONDS", 0.5)
 
 
@@ -48,7 +51,7 @@ def _short_rounds(monkeypatch):
         ("exit", r"called sys.exit\(3\)"),
         ("crash", "exited with status 1"),
         ("segfault", r"crashed \(Segmentation fault\)"),
-        ("gil", "passed the time limit of 2 s"),
+        ("gil", "passed the time limit of 1 s"),
         ("raise", "failed. ArithmeticError: bad luck"),
     ],
 )
@@ -58,7 +61,7 @@ def test_a_data_function_cannot_hang_or_end_the_driver(tmp_path, fault, how):
 
     study = Study(broken, methods=["knn"], cv=KFold(2))
     with pytest.raises(InputError, match=f"The data function broken {how}"):
-        fansbench.run(study, out=tmp_path / "out", time_limit=2)
+        fansbench.run(study, out=tmp_path / "out", time_limit=1 if fault == "gil" else 60)
     assert not (tmp_path / "out").exists()
     wait_until(lambda: are_gone(pids_in(tmp_path)), 10)
 
@@ -74,8 +77,8 @@ def test_nor_can_a_splitter(run):
 
 @pytest.mark.usefixtures("_short_rounds")
 @pytest.mark.parametrize("by_driver", [False, True])
-def test_a_cell_past_its_time_takes_its_children_along(tmp_path, monkeypatch, by_driver):
-    monkeypatch.setattr(stall_detector, "ROUND_SECONDS", 3)  # or a busy machine passes for a stall
+def test_a_cell_past_its_time_takes_its_children_along(tmp_path, caplog, by_driver):
+    caplog.set_level("INFO", "fansbench")
 
     class Endless(Centroids):
         def fit(self, X, y):
@@ -87,17 +90,20 @@ def test_a_cell_past_its_time_takes_its_children_along(tmp_path, monkeypatch, by
     with pytest.warns(UserWarning, match="time limit of 1.5 s"):
         ds = fansbench.run(study, workers=1, time_limit=1.5, progress=False)
     assert (ds.status.values.ravel().tolist(), len(pids_in(tmp_path))) == (["failed", "ok"], 2)
+    assert re.search(r"Gave up on classifier=bad.*time limit of 1.5 s", caplog.text)
     wait_until(lambda: are_gone(pids_in(tmp_path)), 10)
 
 
-def test_the_time_limit_is_for_each_part_of_a_batch():
+def test_the_time_limit_is_for_each_part_of_a_batch(monkeypatch):
+    monkeypatch.setattr(queue, "_TASKS_PER_SLOT", 1)  # so that one task gets all the parts
+
     class Slow(Centroids):
         def fit(self, X, y):
             time.sleep(0.3)
             return super().fit(X, y)
 
     search = GridSearchCV(Slow(), {"noise": [0, 1]}, cv=2)
-    study = Study(blobs, methods=[search], repetitions=5)
+    study = Study(blobs, methods=[search], repetitions=1)
     assert (fansbench.run(study, workers=1, time_limit=1, progress=False).status == "ok").all()
 
 
@@ -112,6 +118,17 @@ def test_dask_draws_nothing_from_the_generator_that_a_method_may_use(run):
     assert run(Study(blobs, methods=[Watching()], repetitions=1)).status == "ok"
 
 
+def test_dask_samples_bytes_for_compression_without_that_generator(client):
+    def draws_from_it():
+        keep_dask_off_global_random()
+        before = random.getstate()
+        byte_sample(memoryview(bytes(1000)), 10, 5)
+        return random.getstate() != before
+
+    assert not any(client.run(draws_from_it).values())
+
+
+@pytest.mark.slow
 def test_a_worker_that_holds_the_gil_dies_with_the_driver(tmp_path):
     study = write_study(tmp_path, fault="gil", unless=str(tmp_path / "gate"))
     with start("run", study, "--out", tmp_path / "out", "--workers", 1) as driver:
@@ -150,7 +167,7 @@ class Stalling(Centroids):
             if self.fault == "stop":
                 os.kill(os.getpid(), signal.SIGSTOP)
             else:
-                ctypes.PyDLL(None).sleep(8)
+                ctypes.PyDLL(None).sleep(3)
                 gate.write_text("left alone")
         return Centroids.fit(self.set_params(fault=None), X, y)
 

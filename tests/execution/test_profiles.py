@@ -67,10 +67,23 @@ def test_grid_engine_is_asked_for_what_the_profile_leaves_unsaid(cli):
     assert own == ["-l mem=9G", "-S /bin/bash", "-pe omp 4"]
 
 
-def test_loading_a_profile_leaves_ctrl_c_alone():
-    script = (
-        "import signal; from fansbench.execution.clusters.profiles import load_profile\n"
-        "before = signal.getsignal(2); load_profile('slurm', {'cores': 1, 'memory': '1GB'})\n"
-        "assert signal.getsignal(2) is before"
-    )
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+PROFILE_SCRIPT = """
+import signal, sys
+from concurrent.futures import ThreadPoolExecutor
+from fansbench.execution.clusters.profiles import load_profile
+
+def load():
+    load_profile("slurm", {"cores": 1, "memory": "1GB"})
+
+before = signal.getsignal(signal.SIGINT)
+load()
+assert signal.getsignal(signal.SIGINT) is before
+for name in [name for name in sys.modules if name.startswith("dask_jobqueue")]:
+    del sys.modules[name]
+ThreadPoolExecutor(1).submit(load).result()
+assert signal.getsignal(signal.SIGINT) is before
+"""
+
+
+def test_loading_a_profile_leaves_ctrl_c_alone_in_any_thread():
+    assert subprocess.run([sys.executable, "-c", PROFILE_SCRIPT], check=False).returncode == 0

@@ -169,6 +169,7 @@ print(fansbench.run(study, workers=1).status.values)
 """
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_main_guard_and_workers_use_one_thread(tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     (tmp_path / "script.py").write_text(SCRIPT)

@@ -89,6 +89,7 @@ def run_aside(study, out, size):
 
 def test_a_suspended_job_loses_its_work(run, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(stall_detector, "ROUND_SECONDS", 0.5)
+    monkeypatch.setattr(stall_detector, "TIMEOUT_SECONDS", 0.5)
     monkeypatch.setattr(pool_state, "SHORTEST_PAUSE", 1)
     study, out = write_study(tmp_path, 30, **held_open(tmp_path)), tmp_path / "out"
     running = run_aside(study, out, 1)

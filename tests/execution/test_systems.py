@@ -9,8 +9,8 @@ from toys import Centroids, assert_same_numbers, blobs
 
 import fansbench
 from fansbench.execution.clusters.commands import BatchCommands
-from fansbench.execution.clusters.profiles import load_profile
 from fansbench.execution.clusters.pool_state import Refusal
+from fansbench.execution.clusters.profiles import load_profile
 from fansbench.execution.clusters.systems import SYSTEMS
 from fansbench.execution.clusters.systems.base import JobId, Phase
 
@@ -136,7 +136,9 @@ def test_lsf_gives_its_reason(program, tmp_path):
     assert submit("lsf", tmp_path, use_stdin=True)[1] == Refusal("No such queue.", False)
 
 
-def test_a_refusal_and_a_listing_that_hangs_do_not_hold_up_the_work(program, run, tmp_path, capsys):
+@pytest.mark.slow
+def test_a_refusal_and_a_listing_that_hangs_do_not_hold_up_the_work(program, run, tmp_path, capsys, caplog):
+    caplog.set_level("INFO", "fansbench")
     refuse = "echo QOSMaxSubmitJobPerUserLimit >&2; exit 1"
     start = 'cp "$1" "$0.job"; setsid bash "$0.job" &>"$0.log" & echo Submitted batch job $!'
     program("sbatch", f"[[ -e $0.job ]] && {{ {refuse}; }}\n{start}")
@@ -148,4 +150,6 @@ def test_a_refusal_and_a_listing_that_hangs_do_not_hold_up_the_work(program, run
     )
     assert_same_numbers(there, run(study))
     assert "will be tried again: QOSMaxSubmitJobPerUserLimit" in capsys.readouterr().err
+    for event in ("Submitted job", "has started", "refused a job", "failed (1)", "Cancelling job"):
+        assert event in caplog.text
     assert len(asked.read_text().splitlines()) <= 2 + (time.monotonic() - began) / 120

@@ -62,7 +62,7 @@ class BatchCommands:
         return states
 
     def cancel(self, jobs: Iterable[JobId]) -> None:
-        """Cancel the jobs. Only a listing shows the effect, as this fails for a job that is gone."""
+        """Cancel the jobs. Only a listing shows the effect, as this also fails for ended jobs."""
         for cluster, numbers in _numbers_by_cluster(jobs).items():
             log_event(f"Cancelling job(s) {' '.join(numbers)}.")
             options = self._system.cluster_options(cluster)

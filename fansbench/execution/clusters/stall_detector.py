@@ -15,6 +15,7 @@ from distributed import Client
 from ..log import log_event
 
 ROUND_SECONDS = 10.0
+TIMEOUT_SECONDS = 10.0  # without a sign of life from a nanny, or from the driver itself
 _SILENT_ROUNDS = 2  # without a heartbeat, before the nanny is asked
 _STALLED_ROUNDS = 7  # counted, not timed, since the driver may be suspended too
 
@@ -41,7 +42,7 @@ class StallDetector:
 
     def _note_driver_stall(self) -> None:
         now = time.monotonic()
-        if now - self._last_awake > ROUND_SECONDS:
+        if now - self._last_awake > TIMEOUT_SECONDS:
             self._driver_stall = now
         self._last_awake = now
 
@@ -116,7 +117,7 @@ class StallDetector:
 
         try:
             request = self._client.run(is_running, workers=[address], nanny=True, asynchronous=True)
-            answers = await asyncio.wait_for(request, ROUND_SECONDS)
+            answers = await asyncio.wait_for(request, TIMEOUT_SECONDS)
             return bool(answers[address])
         except Exception:  # without an answer, the worker counts as stalled
             return False

@@ -184,7 +184,9 @@ class Dispatcher:
         submission = self._submissions.note_start(start)
         # Dask reruns, without end and without a word, the task of a worker that retires.
         if submission and submission.restarts[start.key] >= MAX_DEATHS:
-            log_event(f"Workers keep retiring as they run {self._describe(submission.batch.units)}.")
+            log_event(
+                f"Workers keep retiring as they run {self._describe(submission.batch.units)}."
+            )
             self._release(submission)
             self._retries.outlasted(submission.batch.units)
 

@@ -116,7 +116,8 @@ class UnitQueue:
             if group is None:
                 break
             has_seen_death = bool(self._returned and self._returned[0].deaths)
-            goes_alone = has_seen_death or (untimed_go_alone and not self._durations.is_timed(group))
+            may_be_long = untimed_go_alone and not self._durations.is_timed(group)
+            goes_alone = has_seen_death or may_be_long
             if units and (goes_alone or seconds + expected[group] > limit):
                 break
             units.append(self._returned.popleft() if self._returned else self._plan.take(group))

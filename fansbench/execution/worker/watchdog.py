@@ -15,7 +15,8 @@ import psutil
 from . import watchdog_process
 
 CONNECTION_CHECK_SECONDS = 10.0
-_GRACE_SECONDS = 0.25  # so that the driver, which times from the start notice, sees the limit passed
+# So that the driver, which times from the start notice, sees that the limit has passed.
+_GRACE_SECONDS = 0.25
 
 
 @cache
@@ -47,7 +48,7 @@ def kill_without_scheduler(host: str, port: int, driver_pid: int) -> None:
     parent = multiprocessing.parent_process()
     if parent and parent.pid != driver_pid:  # so its nanny runs in a batch job
         _send("host", host)
-    # Not all systems list connections. Look here, as it may be gone before the watchdog has started.
+    # Not all systems list connections. Look here, as it may be gone before the watchdog starts.
     if watchdog_process.is_connected(psutil.Process(), port):
         _send("port", port)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from .base import JobId, Phase, JobState, BatchSystem
+from .base import BatchSystem, JobId, JobState, Phase
 
 _STATUS_NAMES = {
     "1": "idle",

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from .base import Phase, BatchSystem
+from .base import BatchSystem, Phase
 
 
 class PBS(BatchSystem):
     jobqueue_class = "PBSCluster"
     submitted_pattern = r"^(\d+)(?:\.\S+)?\s*$"
-    temporary_pattern = r"would exceed .*limit|Maximum number of jobs|cannot connect|Communication failure"
+    temporary_pattern = (
+        r"would exceed .*limit|Maximum number of jobs|cannot connect|Communication failure"
+    )
     listed_pattern = r"^(\d+)\S*\s.*\s([A-Z])\s+\S+\s*$"
     phase_patterns: ClassVar = {Phase.RUNNING: "R|E", Phase.SUSPENDED: "S|U", Phase.ENDED: "C|F"}
     no_such_job_pattern = r"Unknown Job Id|Job has finished"

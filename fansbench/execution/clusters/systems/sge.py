@@ -7,13 +7,15 @@ from typing import Any, ClassVar
 
 from dask.utils import parse_bytes
 
-from .base import Phase, BatchSystem
+from .base import BatchSystem, Phase
 
 
 class GridEngine(BatchSystem):
     jobqueue_class = "SGECluster"
     submitted_pattern = r"(?:Your job |^(?=\d+$))(\d+)"
-    temporary_pattern = r"jobs are allowed per|unable to (contact|send)|commlib|failed receiving gdi"
+    temporary_pattern = (
+        r"jobs are allowed per|unable to (contact|send)|commlib|failed receiving gdi"
+    )
     listed_pattern = r"^\s*(\d+)(?:\s+\S+){3}\s+(\w+)"
     phase_patterns: ClassVar = {
         Phase.ENDED: r"E\w*",  # it would wait for ever

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from .base import Phase, BatchSystem
+from .base import BatchSystem, Phase
 
 
 class Slurm(BatchSystem):
