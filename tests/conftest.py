@@ -13,6 +13,7 @@ from toys import start
 import fansbench
 from fansbench.cli.main import app
 from fansbench.execution.clusters.local import local
+from fansbench.execution.log import logging_to
 from fansbench.execution.scheduling.plan import Unit
 from fansbench.execution.worker.computer import CellComputer
 from fansbench.study.study import design_of
@@ -64,6 +65,14 @@ def compute():
         return CellComputer(design).records(unit)[0].values
 
     return compute
+
+
+@pytest.fixture
+def events(tmp_path_factory):
+    """A function that reads the log. Not caplog, whose handler Dask silences with its own."""
+    folder = tmp_path_factory.mktemp("log")
+    with logging_to(folder):
+        yield (folder / "run.log").read_text
 
 
 @pytest.fixture

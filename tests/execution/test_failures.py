@@ -50,13 +50,12 @@ def test_an_error_fails_its_own_cells_which_the_next_run_retries(run, tmp_path, 
     assert recorded(tmp_path) == 12 + sum(faulty_cells(flaky, 2))
 
 
-def test_a_crash_fails_only_its_own_cells(run, caplog):
-    caplog.set_level("INFO", "fansbench")
+def test_a_crash_fails_only_its_own_cells(run, events):
     crashing = study(4, bad=Centroids(fault="crash", every=3))
     with pytest.warns(UserWarning, match="worker process died"):
         assert_only_these_failed(run(crashing), faulty_cells(crashing, 3))
     for event in ("has joined", "died after", "Retrying classifier=bad", "Gave up on"):
-        assert event in caplog.text
+        assert event in events()
 
 
 def test_exhausted_memory_fails_only_its_own_cell_among_threads():

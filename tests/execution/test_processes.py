@@ -77,8 +77,7 @@ def test_nor_can_a_splitter(run):
 
 @pytest.mark.usefixtures("_short_rounds")
 @pytest.mark.parametrize("by_driver", [False, True])
-def test_a_cell_past_its_time_takes_its_children_along(tmp_path, caplog, by_driver):
-    caplog.set_level("INFO", "fansbench")
+def test_a_cell_past_its_time_takes_its_children_along(tmp_path, events, by_driver):
 
     class Endless(Centroids):
         def fit(self, X, y):
@@ -90,7 +89,7 @@ def test_a_cell_past_its_time_takes_its_children_along(tmp_path, caplog, by_driv
     with pytest.warns(UserWarning, match="time limit of 1.5 s"):
         ds = fansbench.run(study, workers=1, time_limit=1.5, progress=False)
     assert (ds.status.values.ravel().tolist(), len(pids_in(tmp_path))) == (["failed", "ok"], 2)
-    assert re.search(r"Gave up on classifier=bad.*time limit of 1.5 s", caplog.text)
+    assert re.search(r"Gave up on classifier=bad.*time limit of 1.5 s", events())
     wait_until(lambda: are_gone(pids_in(tmp_path)), 10)
 
 

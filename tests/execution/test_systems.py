@@ -137,8 +137,9 @@ def test_lsf_gives_its_reason(program, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_refusal_and_a_listing_that_hangs_do_not_hold_up_the_work(program, run, tmp_path, capsys, caplog):
-    caplog.set_level("INFO", "fansbench")
+def test_a_refusal_and_a_listing_that_hangs_do_not_hold_up_the_work(
+    program, run, tmp_path, capsys, events
+):
     refuse = "echo QOSMaxSubmitJobPerUserLimit >&2; exit 1"
     start = 'cp "$1" "$0.job"; setsid bash "$0.job" &>"$0.log" & echo Submitted batch job $!'
     program("sbatch", f"[[ -e $0.job ]] && {{ {refuse}; }}\n{start}")
@@ -151,5 +152,5 @@ def test_a_refusal_and_a_listing_that_hangs_do_not_hold_up_the_work(program, run
     assert_same_numbers(there, run(study))
     assert "will be tried again: QOSMaxSubmitJobPerUserLimit" in capsys.readouterr().err
     for event in ("Submitted job", "has started", "refused a job", "failed (1)", "Cancelling job"):
-        assert event in caplog.text
+        assert event in events()
     assert len(asked.read_text().splitlines()) <= 2 + (time.monotonic() - began) / 120
