@@ -8,6 +8,8 @@ import os
 import resource
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -39,12 +41,12 @@ def ebm(runs: int) -> Iterator[Row]:
     paths = [_files()[name] for name in ("breast.w", "diabetes", "heart.statlog")]
     results = fansbench.run(Study(paths, methods=[OURS, "ebm"], cv=4), out="results/ebm")
     for method in (OURS, "ebm"):
-        own = results.sel(classifier=method)
+        scores = results.sel(classifier=method)
         yield {
             "method": method,
-            "log loss": float(own.log_loss.mean()),
-            "accuracy %": 100 * float(own.accuracy.mean()),
-            "geometric mean s": gmean(own.fit_seconds.mean(["repetition", "fold"])),
+            "log loss": float(scores.log_loss.mean()),
+            "accuracy %": 100 * float(scores.accuracy.mean()),
+            "geometric mean s": gmean(scores.fit_seconds.mean(["repetition", "fold"])),
         }
 
 
@@ -53,14 +55,17 @@ def sixteen(runs: int) -> Iterator[Row]:
     rows = []
     for name in SIXTEEN:
         X, y = DataFile(_files()[name]).read()
-        kept = np.random.default_rng(0).permutation(len(y))[:3000] if len(y) > 3000 else slice(None)
-        X, y = X.iloc[kept], np.asarray(y)[kept]
+        y = np.asarray(y)
+        if len(y) > 3000:
+            kept = np.random.default_rng(0).permutation(len(y))[:3000]
+            X = X.iloc[kept]
+            y = y[kept]
         for train, test in StratifiedKFold(4, shuffle=True, random_state=1).split(X, y):
-            for limit, seed in np.ndindex(3, runs):
-                model = BoostedFANSClassifier((None, 10, 0)[limit], random_state=seed)
+            for max_pairs, seed in product((None, 10, 0), range(runs)):
+                model = BoostedFANSClassifier(max_pairs, random_state=seed)
                 chances = model.fit(X.iloc[train], y[train]).predict_proba(X.iloc[test])
                 accuracy = 100 * np.mean(model.classes_[chances.argmax(axis=1)] == y[test])
-                rows.append((str(model.max_pairs), seed, accuracy, log_loss(y[test], chances)))
+                rows.append((str(max_pairs), seed, accuracy, log_loss(y[test], chances)))
     frame = pd.DataFrame(rows, columns=["max_pairs", "seed", "accuracy %", "log loss"])
     yield from frame.groupby(["max_pairs", "seed"]).mean().reset_index().to_dict("records")
 
@@ -81,16 +86,19 @@ def paper(runs: int) -> Iterator[Row]:
 def fit_times(runs: int) -> Iterator[Row]:
     """CPU seconds of one fit to ¾ of the rows, in turns with `boosting`."""
     compile_kernels()
-    times = {}
+    methods = [OURS, "boosting"]
     letter = Path(os.environ["FANSBENCH_USER_FILES"], "letter.arff")
+    medians = {}
     for name, path in (_files() | {"letter": letter}).items():
-        study, times[name] = Study(path, methods=[OURS, "boosting"], repetitions=runs), []
-        for repetition, method in np.ndindex(runs, 2):
-            cell = study.cell(classifier=(OURS, "boosting")[method], repetition=repetition)
-            times[name].append(cpu(lambda c=cell: c.estimator.fit(c.X_train, c.y_train))[0])
-    medians = {name: np.median(np.reshape(each, (-1, 2)), axis=0) for name, each in times.items()}
+        study = Study(path, methods=methods, repetitions=runs)
+        seconds = np.empty((runs, len(methods)))
+        for repetition, i in np.ndindex(seconds.shape):
+            cell = study.cell(classifier=methods[i], repetition=repetition)
+            seconds[repetition, i] = cpu(partial(cell.estimator.fit, cell.X_train, cell.y_train))[0]
+        medians[name] = np.median(seconds, axis=0)
     of_suite = [medians[name] for name in _files()]
-    medians |= {"geometric mean of the suite": gmean(of_suite), "its total": np.sum(of_suite, 0)}
+    medians["geometric mean of the suite"] = gmean(of_suite)
+    medians["its total"] = np.sum(of_suite, axis=0)
     for name, (ours, theirs) in medians.items():
         yield {"data": name, "ours": ours, "boosting": theirs, "ratio": ours / theirs}
 

@@ -12,8 +12,8 @@ from sklearn.model_selection import PredefinedSplit
 from tools import Data, Row, baseline, classifier, cpu, data, fit_and_score, median_cpu, rscript
 
 from fansbench.classifiers.base import checked_parameters
-from fansbench.classifiers.dealing import deal
-from fansbench.classifiers.ensemble import PairProblem, Split
+from fansbench.classifiers.common.splitting import assign_rows
+from fansbench.classifiers.ensemble import Halving, PairProblem
 from fansbench.classifiers.joint import predict_pair
 from fansbench.classifiers.lasso import fit_lasso
 from fansbench.classifiers.terms import stack
@@ -22,9 +22,10 @@ from fansbench.classifiers.voting import class_pairs, class_probabilities
 CELLS = [("PLR", 1), *product(["FANS", "FANS2", "AODE-FANS", "AODE-FANS2"], [3, 5, 7])]
 
 
-def _in_turns(ours: Callable[[], float], r: Callable[[], tuple[float, float]], runs: int) -> Row:
+def _in_turns(ours: Callable[[], float], in_r: Callable[[], tuple[float, float]], runs: int) -> Row:
+    """Time both in turns, so that a busy spell of the machine slows both."""
     ours()  # compiles
-    turns = [(*median_cpu(ours, 5), *r()) for _ in range(runs)]
+    turns = [(*median_cpu(ours, 5), *in_r()) for _ in range(runs)]
     seconds, accuracy, r_seconds, r_accuracy = map(median, zip(*turns, strict=True))
     return {
         "seconds": seconds,
@@ -38,27 +39,29 @@ def _in_turns(ours: Callable[[], float], r: Callable[[], tuple[float, float]], r
 def fits(runs: int) -> Iterator[Row]:
     """One fit and prediction at L = 3."""
     ratios = []
-    for name, method in product(
-        ["binary", "multiclass", "spam", "segment"], ["FANS", "AODE-FANS2"]
-    ):
-        rows = data(name)
-        ours = fit_and_score(classifier(method, 3), rows)
-        row = _in_turns(ours, partial(baseline, rows, method, 3), runs)
-        ratios.append(row["ratio"])
-        yield {"data": name, "method": method, **row}
+    for name in ("binary", "multiclass", "spam", "segment"):
+        for method in ("FANS", "AODE-FANS2"):
+            rows = data(name)
+            ours = fit_and_score(classifier(method, 3), rows)
+            row = _in_turns(ours, partial(baseline, rows, method, 3), runs)
+            ratios.append(row["ratio"])
+            yield {"data": name, "method": method, **row}
     yield {"data": "geometric mean", "ratio": geometric_mean(ratios)}
 
 
 def _all_cells(rows: Data) -> float:
-    settings, classes = [checked_parameters(classifier(*cell)) for cell in CELLS], rows.y.max() + 1
-    pairs = [predict_pair(*rows[:3], pair, settings) for pair in class_pairs(classes)]
-    return mean(
-        np.mean(
-            class_probabilities(np.array([each.probability for each in cell]), classes).argmax(1)
-            == rows.y_test
-        )
-        for cell in zip(*pairs, strict=True)
-    )
+    """Fit all cells together, as a study does, and return their mean accuracy."""
+    settings = [checked_parameters(classifier(*cell)) for cell in CELLS]
+    n_classes = rows.y.max() + 1
+    by_pair = [
+        predict_pair(rows.X, rows.y, rows.X_test, pair, settings) for pair in class_pairs(n_classes)
+    ]
+    accuracies = []
+    for cell_results in zip(*by_pair, strict=True):
+        pairwise = np.array([result.probability for result in cell_results])
+        predicted = class_probabilities(pairwise, n_classes).argmax(axis=1)
+        accuracies.append(np.mean(predicted == rows.y_test))
+    return mean(accuracies)
 
 
 def _all_cells_in_r(rows: Data) -> tuple[float, float]:
@@ -79,27 +82,30 @@ def lasso(runs: int) -> Iterator[Row]:
     simulations = [("binary", {"rho": rho}) for rho in (0, 0.5, 0.9)]
     cases = [*simulations, ("multiclass", {"rho": 0.9}), ("spam", {}), ("segment", {})]
     for (name, parameters), method in product(cases, ["FANS", "AODE-FANS2"]):
-        rows, recipe = data(name, **parameters), checked_parameters(classifier(method, 1)).recipe
+        rows = data(name, **parameters)
+        recipe = checked_parameters(classifier(method, 1)).recipe
         pair = (2, 3) if rows.y.max() > 1 else (0, 1)
-        split = Split(PairProblem(rows.X, rows.y, pair), recipe.density, 0, 0)
+        split = Halving(PairProblem(rows.X, rows.y, pair), recipe.density, 0, 0)
         design = stack(next(split.terms.designs(recipe)))
         design = design[design.std(axis=1) > 1e-5]
         yield {"data": name, **parameters, "method": method, **_lassos(design, split._y, runs)}
 
 
 def _lassos(design: np.ndarray, y: np.ndarray, runs: int) -> Row:
-    noise, fold = np.zeros(len(design)), deal(y, 5, np.random.default_rng(0))
+    noise = np.zeros(len(design))
+    fold = assign_rows(y, 5, np.random.default_rng(0))
     seconds, model = median_cpu(lambda: fit_lasso(design, noise, y, fold), 5 * runs)
     lines = rscript("cv_glmnet.R", [np.c_[design.T, y, fold]], runs).splitlines()
     (r_seconds, r_penalty), *path = np.loadtxt(lines)
     penalties, objectives = np.transpose(path)
-    chance, sd = model.probability(design), design.std(axis=1)
+    chance = model.probability(design)
+    sd = design.std(axis=1)
     objective = -np.log(np.where(y, chance, 1 - chance)).mean()
     objective += model.penalty * abs(model.coefficients * sd[model.selected]).sum()
 
-    # Past the end of glmnet's path there is nothing to compare with.
-    r_objective = np.interp(-model.penalty, -penalties, objectives)
-    r_objective = r_objective if model.penalty > 0.999 * penalties[-1] else np.nan
+    r_objective = np.nan  # past the end of glmnet's path there is nothing to compare with
+    if model.penalty > 0.999 * penalties[-1]:
+        r_objective = np.interp(-model.penalty, -penalties, objectives)
 
     peer = LogisticRegressionCV(
         Cs=1 / (penalties * len(y)),

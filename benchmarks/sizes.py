@@ -5,6 +5,7 @@ import pstats
 import resource
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import product
 from multiprocessing import get_context
 from typing import Any
@@ -27,49 +28,38 @@ def _in_own_process(*arguments: Any) -> Row:
         return pool.submit(_measure, *arguments).result()
 
 
-def _against_first(cases: list[tuple[Row, Row]]) -> Iterator[Row]:
-    for label, row in cases:
-        yield {**label, **row, "time ratio": row["seconds"] / cases[0][1]["seconds"]}
+def _with_time_ratios(table: list[Row]) -> Iterator[Row]:
+    """Add each row's time as a multiple of the first row's."""
+    for row in table:
+        yield {**row, "time ratio": row["seconds"] / table[0]["seconds"]}
 
 
 def collinear(runs: int) -> Iterator[Row]:
     """Fan et al.'s nearly collinear examples against their Example 1: p = 1000, L = 3."""
     examples = {"example1": {"rho": 0}, "example2": {"rho": 0.9}, "example4": {}}
     for method in ("PLR", "FANS", "FANS2"):
-        yield from _against_first(
-            [
-                (
-                    {"method": method, "data": name},
-                    _measure(method, {}, name, {**parameters, "train_fraction": 0.5}, runs),
-                )
-                for name, parameters in examples.items()
-            ]
-        )
+        table = []
+        for name, parameters in examples.items():
+            measured = _measure(method, {}, name, {**parameters, "train_fraction": 0.5}, runs)
+            table.append({"method": method, "data": name, **measured})
+        yield from _with_time_ratios(table)
 
 
 def rows(runs: int) -> Iterator[Row]:
     """Training rows, with a third as many to predict: example2, p = 20, L = 3."""
     for method in ("FANS", "AODE-FANS"):
-        yield from _against_first(
-            [
-                (
-                    {"method": method, "rows": count, "algorithm": algorithm},
-                    _in_own_process(
-                        method,
-                        {"algorithm": algorithm},
-                        "example2",
-                        {"n": count * 2 // 3, "p": 20},
-                        runs,
-                    ),
-                )
-                for count, algorithm in ((20_000, "auto"), (20_000, "exact"), (200_000, "auto"))
-            ]
-        )
+        table = []
+        for count, algorithm in ((20_000, "auto"), (20_000, "exact"), (200_000, "auto")):
+            size = {"n": count * 2 // 3, "p": 20}
+            measured = _in_own_process(method, {"algorithm": algorithm}, "example2", size, runs)
+            table.append({"method": method, "rows": count, "algorithm": algorithm, **measured})
+        yield from _with_time_ratios(table)
 
 
 def tails(runs: int) -> Iterator[Row]:
     """Binned against exact densities at 20,000 rows of Cauchy noise, 1% of it a million-fold."""
-    rng, sample = np.random.default_rng(0), data("example2", n=13_333, p=20)
+    rng = np.random.default_rng(0)
+    sample = data("example2", n=13_333, p=20)
     for X in (sample.X, sample.X_test):
         X += 0.3 * rng.standard_cauchy(X.shape) * np.where(rng.random(X.shape) < 0.01, 1e6, 1)
     for method, algorithm in product(("FANS", "AODE-FANS"), ("auto", "exact")):
@@ -86,15 +76,11 @@ def tails(runs: int) -> Iterator[Row]:
 def features(runs: int) -> Iterator[Row]:
     """Features, at 200 training rows: binary, L = 3."""
     for method, counts in (("FANS", (1000, 10_000)), ("AODE-FANS", (1000, 2000))):
-        yield from _against_first(
-            [
-                (
-                    {"method": method, "features": p},
-                    _in_own_process(method, {}, "binary", {"n": 134, "p": p}, runs),
-                )
-                for p in counts
-            ]
-        )
+        table = []
+        for count in counts:
+            measured = _in_own_process(method, {}, "binary", {"n": 134, "p": count}, runs)
+            table.append({"method": method, "features": count, **measured})
+        yield from _with_time_ratios(table)
 
 
 def kernel(runs: int) -> Iterator[Row]:
@@ -102,13 +88,18 @@ def kernel(runs: int) -> Iterator[Row]:
     rng = np.random.default_rng(0)
     square = rng.random((1000, 1000), np.float32)
     peak = 2 * 1000**3 / median_cpu(lambda: square @ square, 5 * runs)[0]
-    for q, n, m in ((20, 112, 375), (100, 112, 375), (1000, 150, 50)):
-        arguments = rng.normal(size=(q, n)), np.zeros(q), np.ones(q), rng.normal(size=(q, m)), 1e-4
-        seconds = median_cpu(lambda a=arguments: pairs.log_pair_sums(*a), 5 * runs)[0]
-        rate = m * n * q * (q - 1) / seconds  # counts only the pairs that are needed
+    for n_features, n_rows, n_points in ((20, 112, 375), (100, 112, 375), (1000, 150, 50)):
+        sample = rng.normal(size=(n_features, n_rows))
+        points = rng.normal(size=(n_features, n_points))
+        centre = np.zeros(n_features)
+        bandwidth = np.ones(n_features)
+        work = partial(pairs.log_pair_sums, sample, centre, bandwidth, points, 1e-4)
+        seconds = median_cpu(work, 5 * runs)[0]
+        # This counts only the pairs that are needed.
+        rate = n_points * n_rows * n_features * (n_features - 1) / seconds
         yield {
-            "features": q,
-            "sample rows": n,
+            "features": n_features,
+            "sample rows": n_rows,
             "GFLOP/s": rate / 1e9,
             "sgemm GFLOP/s": peak / 1e9,
             "share %": 100 * rate / peak,
@@ -128,9 +119,9 @@ def stages(runs: int) -> Iterator[Row]:
         with cProfile.Profile() as profile:
             for _ in range(runs):
                 work()
-        found = pstats.Stats(profile).get_stats_profile()
+        stats = pstats.Stats(profile).get_stats_profile()
         shares = {
-            stage: 100 * found.func_profiles[function].cumtime / found.total_tt
+            stage: 100 * stats.func_profiles[function].cumtime / stats.total_tt
             for stage, function in functions.items()
         }
         yield {"data": name, **shares, "the rest": 100 - sum(shares.values())}

@@ -1,7 +1,7 @@
-"""What the classifiers share: a model for each class pair and split, and a vote."""
+"""What the lasso methods share: a model for each class pair and split, and a vote."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -11,10 +11,17 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .ensemble import Member, PairProblem, Preparation, Split, average, chunks, pair_to_fit
-from .explanation import FEW_VALUES, Pair, as_explanation, as_shares, feature_names, find_pair
+from .common.explanation import (
+    FEW_VALUES,
+    Pair,
+    as_explanation,
+    as_shares,
+    feature_names,
+    find_pair,
+)
+from .ensemble import Halving, Member, PairProblem, Preparation, average, chunks, pair_to_fit
 from .kernels.exact import Doubles
-from .terms import KINDS, PAIR, Recipe, Terms
+from .terms import KINDS, PAIR, PreparedRows, Recipe, Terms
 from .validation import encode_classes, encode_groups, seed_from
 from .voting import class_pairs, class_probabilities
 
@@ -23,17 +30,29 @@ class Parameters(NamedTuple):
     """A classifier's parameters, checked."""
 
     recipe: Recipe
-    splits: int
+    n_splits: int
     seed: int
 
 
+class TermSummary(NamedTuple):
+    """Means over all lasso fits of a class pair. A fit that left the term out counts as 0."""
+
+    feature: int
+    kind: int
+    share: float  # of the fits that selected it
+    coefficient: float
+    size: float
+
+
 class PairModel(NamedTuple):
+    """The model of one class pair, with a member for each split."""
+
     classes: tuple[Any, Any]
     preparation: Preparation
     members: list[Member]
 
-    def selection(self) -> dict[tuple[int, int], Doubles]:
-        """By feature and kind, the members' means of: being selected, the coefficient, the size."""
+    def summarise_terms(self) -> list[TermSummary]:
+        """Summarise each term that any member selected."""
         sums: dict[tuple[int, int], Doubles] = defaultdict(lambda: np.zeros(3))
         for member in self.members:
             terms = iter(member.selected.tolist())
@@ -41,26 +60,26 @@ class PairModel(NamedTuple):
                 sizes = np.nan * model.coefficients if model.sizes is None else model.sizes
                 for coefficient, size in zip(model.coefficients, sizes, strict=True):
                     kind, j = next(terms)
-                    sums[self.preparation.features[j], kind] += 1, coefficient, size
-        fits = sum(len(member.models) for member in self.members)
-        return {term: each / fits for term, each in sums.items()}
+                    sums[self.preparation.features[j], kind] += (1, coefficient, size)
+        n_fits = sum(len(member.models) for member in self.members)
+        return [TermSummary(*term, *(total / n_fits)) for term, total in sums.items()]
 
 
 class PairwiseLasso(ClassifierMixin, BaseEstimator):
+    """The base of PLR and the FANS methods, which differ only in `_method`."""
+
     __metadata_request__fit: ClassVar = {"groups": True}
 
     n_jobs: int | None
     random_state: Any
 
     def _method(self) -> tuple[Recipe, int]:
-        """The recipe and the number of splits."""
+        """Check the parameters, and return the recipe and the number of splits."""
         raise NotImplementedError
 
-    def _map(self, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]) -> list[Any]:
+    def _in_threads(self, calls: Iterable[Any]) -> list[Any]:
         # Threads suffice, as the kernels release the GIL.
-        return list(
-            Parallel(self.n_jobs, prefer="threads")(delayed(function)(*each) for each in arguments)
-        )
+        return list(Parallel(self.n_jobs, prefer="threads")(calls))
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit a model to each pair of classes.
@@ -78,26 +97,30 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         -------
         self
         """
-        recipe, splits, seed = checked_parameters(self)
+        recipe, n_splits, seed = checked_parameters(self)
         rows, y = validate_data(self, X, y, dtype=np.float64)
-        classes, codes = encode_classes(y)
-        group_codes = encode_groups(groups, len(rows))
-        labels, pairs = classes.tolist(), []
+        classes, class_indices = encode_classes(y)
+        group_numbers = encode_groups(groups, len(rows))
+        labels = classes.tolist()
+        pairs: list[PairModel] = []
 
-        def tasks() -> Iterable[tuple[PairProblem, int]]:
-            for a, b in class_pairs(len(classes)):  # lazily: each problem copies its rows
-                problem = pair_to_fit(rows, codes, (a, b), group_codes)
-                pairs.append(((labels[a], labels[b]), problem.preparation))
-                yield from ((problem, index) for index in range(splits))
+        def fit_member(problem: PairProblem, index: int) -> Member:
+            return Halving(problem, recipe.density, seed, index).fit(recipe)
 
-        members = self._map(
-            lambda problem, index: Split(problem, recipe.density, seed, index).fit(recipe), tasks()
-        )
-        self.classes_, self._recipe = classes, recipe
-        self._few_values = _few_values(rows) if recipe.density else {}
-        self._pairs = [
-            PairModel(*pair, members[i * splits : (i + 1) * splits]) for i, pair in enumerate(pairs)
-        ]
+        def calls() -> Iterator[Any]:
+            # A generator, because each problem holds a copy of its rows.
+            for a, b in class_pairs(len(classes)):
+                problem = pair_to_fit(rows, class_indices, (a, b), group_numbers)
+                pairs.append(PairModel((labels[a], labels[b]), problem.preparation, members=[]))
+                for index in range(n_splits):
+                    yield delayed(fit_member)(problem, index)
+
+        for i, member in enumerate(self._in_threads(calls())):
+            pairs[i // n_splits].members.append(member)
+        self.classes_ = classes
+        self._recipe = recipe
+        self._few_values = _find_few_values(rows) if recipe.density else {}
+        self._pairs = pairs
         return self
 
     def predict_proba(self, X: ArrayLike) -> Doubles:
@@ -118,16 +141,14 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         return np.concatenate([self._predict_chunk(rows[chunk]) for chunk in chunks(rows)])
 
     def _predict_chunk(self, X: Doubles) -> Doubles:
+        def predict_member(member: Member, rows: PreparedRows) -> Doubles:
+            return member.probability(Terms(member.densities, rows), self._recipe)
+
         pairwise = []
-        for _, preparation, members in self._pairs:
-            rows = preparation(X)
-            probabilities = self._map(
-                lambda member, rows: member.probability(
-                    Terms(member.densities, rows), self._recipe
-                ),
-                ((member, rows) for member in members),
-            )
-            pairwise.append(average(probabilities))
+        for model in self._pairs:
+            rows = model.preparation(X)
+            calls = (delayed(predict_member)(member, rows) for member in model.members)
+            pairwise.append(average(self._in_threads(calls)))
         return class_probabilities(np.array(pairwise), len(self.classes_))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -177,21 +198,27 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "classes_")
         index, sign = find_pair(self.classes_, pair)
         _, preparation, members = self._pairs[index]
-        rows, names = validate_data(self, X, reset=False, dtype=np.float64), feature_names(self)
-        sums, intercept = np.zeros((2, len(names), len(rows))), 0.0
-        is_paired = np.zeros(len(names), bool)
+        rows = validate_data(self, X, reset=False, dtype=np.float64)
+        names = feature_names(self)
+
+        # The first layer is for each feature's own terms, and the second for its pair term.
+        sums = np.zeros((2, len(names), len(rows)))
+        has_pair_term = np.zeros(len(names), bool)
+        intercept = 0.0
         for member in members:
-            share = sign / len(members) / len(member.models)
-            intercept += share * sum(model.intercept for model in member.models)
-            paired = (member.selected[:, 0] == PAIR).astype(int)
+            weight = sign / len(members) / len(member.models)
+            intercept += weight * sum(model.intercept for model in member.models)
+            is_pair_term = member.selected[:, 0] == PAIR
             features = preparation.features[member.selected[:, 1]]
-            is_paired[features[paired == 1]] = True
+            has_pair_term[features[is_pair_term]] = True
             for chunk in chunks(rows):
                 terms = Terms(member.densities, preparation(rows[chunk]))
-                parts = share * member.contributions(terms, self._recipe)
-                np.add.at(sums[:, :, chunk], (paired, features), parts)
-        names += [f"{names[j]} × others" for j in np.flatnonzero(is_paired)]
-        return as_explanation(np.concatenate([sums[0], sums[1, is_paired]]), names, intercept, X)
+                contributions = weight * member.contributions(terms, self._recipe)
+                np.add.at(sums[:, :, chunk], (is_pair_term.astype(int), features), contributions)
+
+        names += [f"{names[j]} × others" for j in np.flatnonzero(has_pair_term)]
+        contributions = np.concatenate([sums[0], sums[1, has_pair_term]])
+        return as_explanation(contributions, names, intercept, X)
 
     @property
     def feature_importances_(self) -> Doubles:
@@ -199,12 +226,10 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "classes_")
         sizes = np.zeros(self.n_features_in_)
         for model in self._pairs:
-            for (j, _), (_, _, size) in model.selection().items():
-                sizes[j] += size
+            for term in model.summarise_terms():
+                sizes[term.feature] += term.size
         if np.isnan(sizes).any():
-            raise AttributeError(
-                "An earlier release fitted this model, without them. Fit it again."
-            )
+            raise AttributeError("This model was pickled without its terms' sizes. Fit it again.")
         return as_shares(sizes)
 
     def selected_terms(self) -> pd.DataFrame:
@@ -229,22 +254,25 @@ class PairwiseLasso(ClassifierMixin, BaseEstimator):
         [(0, 1), 'ratio']
         """
         check_is_fitted(self, "classes_")
-        names, rows = feature_names(self), []
+        names = feature_names(self)
+        rows = []
         for model in self._pairs:
-            terms = sorted(model.selection().items(), key=lambda item: (-item[1][0], item[0]))
-            rows += [
-                (model.classes, names[j], KINDS[kind], share, int(np.sign(coefficient)), size)
-                for (j, kind), (share, coefficient, size) in terms
-            ]
+            terms = model.summarise_terms()
+            terms.sort(key=lambda term: (-term.share, term.feature, term.kind))
+            for feature, kind, share, coefficient, size in terms:
+                sign = int(np.sign(coefficient))
+                rows.append((model.classes, names[feature], KINDS[kind], share, sign, size))
         return pd.DataFrame(rows, columns=["pair", "feature", "kind", "share", "sign", "size"])
 
 
-def _few_values(X: Doubles) -> dict[int, Doubles]:
-    """The values of each feature that has few."""
-    counts = np.count_nonzero(np.diff(np.sort(X[:100], axis=0), axis=0), axis=0)  # rules out most
-    values = {j: np.unique(X[:, j]) for j in np.flatnonzero(counts < FEW_VALUES).tolist()}
-    return {j: each for j, each in values.items() if len(each) <= FEW_VALUES}
+def _find_few_values(X: Doubles) -> dict[int, Doubles]:
+    """Collect the distinct values of each feature that has few."""
+    # The first rows rule out most features.
+    n_steps = np.count_nonzero(np.diff(np.sort(X[:100], axis=0), axis=0), axis=0)
+    distinct = {j: np.unique(X[:, j]) for j in np.flatnonzero(n_steps < FEW_VALUES).tolist()}
+    return {j: values for j, values in distinct.items() if len(values) <= FEW_VALUES}
 
 
 def checked_parameters(classifier: PairwiseLasso) -> Parameters:
-    return Parameters(*classifier._method(), seed_from(classifier.random_state))  # noqa: SLF001
+    recipe, n_splits = classifier._method()  # noqa: SLF001
+    return Parameters(recipe, n_splits, seed_from(classifier.random_state))

@@ -8,10 +8,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..errors import whole_number
 from .base import PairwiseLasso
-from .explanation import feature_names
+from .common.explanation import feature_names, find_pair
+from .densities import density_options
 from .kernels.exact import Doubles
 from .terms import PAIRINGS, Recipe
-from .validation import density_options, one_of
+from .validation import one_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,26 +61,24 @@ class LassoLogisticClassifier(PairwiseLasso):
         self.random_state = random_state
 
     def _method(self) -> tuple[Recipe, int]:
-        return Recipe(None, None, True, whole_number("cv", self.cv, 2)), 1
-
-    def _linear(self) -> Doubles:
-        """For each class pair, the coefficients and then the intercept."""
-        check_is_fitted(self, "classes_")
-        out = np.zeros((len(self._pairs), self.n_features_in_ + 1))
-        for row, (_, preparation, (member,)) in zip(out, self._pairs, strict=True):
-            (model,) = member.models
-            units = preparation.units[model.selected]
-            row[preparation.features[model.selected]] = model.coefficients / units
-            row[-1] = model.intercept - model.coefficients @ model.centre
-        return out
+        cv = whole_number("cv", self.cv, 2)
+        return Recipe(density=None, pairing=None, original=True, cv=cv), 1
 
     @property
     def coef_(self) -> Doubles:
-        return self._linear()[:, :-1]
+        check_is_fitted(self, "classes_")
+        coefficients = np.zeros((len(self._pairs), self.n_features_in_))
+        for row, pair in zip(coefficients, self._pairs, strict=True):
+            lasso = pair.members[0].models[0]
+            features = pair.preparation.features[lasso.selected]
+            row[features] = lasso.coefficients / pair.preparation.units[lasso.selected]
+        return coefficients
 
     @property
     def intercept_(self) -> Doubles:
-        return self._linear()[:, -1]
+        check_is_fitted(self, "classes_")
+        lassos = [pair.members[0].models[0] for pair in self._pairs]
+        return np.array([lasso.intercept - lasso.coefficients @ lasso.centre for lasso in lassos])
 
 
 class FANSClassifier(PairwiseLasso):
@@ -155,7 +154,9 @@ class FANSClassifier(PairwiseLasso):
 
     def _method(self) -> tuple[Recipe, int]:
         original = bool(one_of("include_original", self.include_original, (False, True)))
-        recipe = Recipe(density_options(self), None, original, whole_number("cv", self.cv, 2))
+        density = density_options(self)
+        cv = whole_number("cv", self.cv, 2)
+        recipe = Recipe(density, pairing=None, original=original, cv=cv)
         return recipe, whole_number("n_splits (L)", self.n_splits, 1)
 
     def plot_log_ratios(
@@ -183,21 +184,21 @@ class FANSClassifier(PairwiseLasso):
         >>> model.plot_log_ratios(["petal width (cm)"], pair=(1, 2)).axes[0].get_xlabel()
         'petal width (cm)'
         """
-        from .curves import plot_log_ratios
+        from .plots import plot_log_ratios
 
         check_is_fitted(self, "classes_")
-        models = {frozenset(model.classes): model for model in self._pairs}
-        if pair is not None and frozenset(pair) not in models:
-            raise ValueError(f"pair must be two of {self.classes_.tolist()}, not {pair!r}.")
-        model = self._pairs[0] if pair is None else models[frozenset(pair)]
+        index = 0 if pair is None else find_pair(self.classes_, pair)[0]
+        model = self._pairs[index]
         names = feature_names(self)
         if features is None:
             terms = self.selected_terms()
-            selected = terms.feature[[each == model.classes for each in terms.pair]]
+            selected = terms.feature[[classes == model.classes for classes in terms.pair]].tolist()
             varying = [names[j] for j in model.preparation.features]
-            features = list(dict.fromkeys(selected if len(selected) else varying))[:6]
-        features = [features] if isinstance(features, str) else features
-        return plot_log_ratios(model, names, features, getattr(self, "_few_values", {}))
+            features = list(dict.fromkeys(selected or varying))[:6]
+        elif isinstance(features, str):
+            features = [features]
+        few_values = getattr(self, "_few_values", {})  # older pickles lack them
+        return plot_log_ratios(model, names, features, few_values)
 
 
 class AODEFANSClassifier(FANSClassifier):
@@ -279,8 +280,9 @@ class AODEFANSClassifier(FANSClassifier):
         self.pairing = pairing
 
     def _method(self) -> tuple[Recipe, int]:
-        recipe, splits = super()._method()
-        return recipe._replace(pairing=one_of("pairing", self.pairing, PAIRINGS)), splits
+        recipe, n_splits = super()._method()
+        pairing = one_of("pairing", self.pairing, PAIRINGS)
+        return recipe._replace(pairing=pairing), n_splits
 
 
 BUILT_IN_TYPES = (LassoLogisticClassifier, FANSClassifier, AODEFANSClassifier)

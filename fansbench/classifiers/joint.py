@@ -1,7 +1,8 @@
-"""Several built-in classifiers on one class pair at once, sharing what they have in common.
+"""Fits several lasso methods to one class pair at once, sharing what they have in common.
 
 The methods share halves and densities, and fewer splits are a prefix of more. Each result is
-what the classifier computes alone, through the same functions.
+what the classifier computes alone, through the same functions. Each is charged the whole time of
+every stage that it uses.
 """
 
 import time
@@ -15,15 +16,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..catch_warnings import caught_warnings
 from .base import Parameters
-from .ensemble import PairProblem, Split, average, chunks, pair_to_fit
+from .ensemble import Halving, PairProblem, average, chunks, pair_to_fit
 from .kernels.exact import Doubles
-from .terms import Recipe, Rows, Terms
+from .terms import PreparedRows, Recipe, Terms
 from .validation import encode_groups
 
 
 class PairResult(NamedTuple):
-    probability: Doubles
-    selected: float
+    probability: Doubles  # of the pair's second class
+    selected: float  # the mean number of terms in a lasso
     fit_seconds: float
     predict_seconds: float
     warnings: set[str]
@@ -31,82 +32,104 @@ class PairResult(NamedTuple):
 
 def predict_pair(
     X: Doubles,
-    codes: NDArray[np.intp],
+    y: NDArray[np.intp],
     X_new: Doubles,
     pair: tuple[int, int],
     classifiers: Sequence[Parameters],
     groups: ArrayLike | None = None,
 ) -> list[PairResult]:
+    """Fit each classifier to a pair of classes, and predict `X_new`."""
     start = time.thread_time()
-    problem = pair_to_fit(X, codes, pair, encode_groups(groups, len(X)))
+    problem = pair_to_fit(X, y, pair, encode_groups(groups, len(X)))
     prepared = time.thread_time()
-    new = [problem.preparation(X_new[chunk]) for chunk in chunks(X_new)]
-    preparing_new = time.thread_time() - prepared
+    new_chunks = [problem.preparation(X_new[chunk]) for chunk in chunks(X_new)]
+    train_seconds = prepared - start
+    new_seconds = time.thread_time() - prepared
 
-    sharing: dict[tuple[Hashable, int, int], dict[Recipe, None]] = defaultdict(dict)
-    for recipe, splits, seed in classifiers:
-        for index in range(splits):
-            sharing[recipe.density, seed, index][recipe] = None
-    members = {
-        (recipe, seed, index): result
-        for (_, seed, index), recipes in sharing.items()
-        for recipe, result in _predict_split(problem, new, seed, index, list(recipes))
-    }
+    recipes_by_split: dict[tuple[Hashable, int, int], list[Recipe]] = defaultdict(list)
+    for recipe, n_splits, seed in classifiers:
+        for index in range(n_splits):
+            recipes = recipes_by_split[recipe.density, seed, index]
+            if recipe not in recipes:
+                recipes.append(recipe)
+    member_results = {}
+    for (_, seed, index), recipes in recipes_by_split.items():
+        for recipe, result in _predict_split(problem, new_chunks, seed, index, recipes):
+            member_results[recipe, seed, index] = result
+
     results = []
-    for recipe, splits, seed in classifiers:
-        probabilities, selected, fitting, predicting, warned = zip(
-            *(members[recipe, seed, index] for index in range(splits)), strict=True
+    for recipe, n_splits, seed in classifiers:
+        members = [member_results[recipe, seed, index] for index in range(n_splits)]
+        result = PairResult(
+            probability=average([member.probability for member in members]),
+            selected=sum(member.selected for member in members) / n_splits,
+            fit_seconds=train_seconds + sum(member.fit_seconds for member in members),
+            predict_seconds=new_seconds + sum(member.predict_seconds for member in members),
+            warnings=set().union(*(member.warnings for member in members)),
         )
-        costs = (
-            sum(selected) / splits,
-            prepared - start + sum(fitting),
-            preparing_new + sum(predicting),
-        )
-        results.append(PairResult(average(list(probabilities)), *costs, set().union(*warned)))
+        results.append(result)
     return results
 
 
-def _predict_split(
-    problem: PairProblem, new: list[Rows], seed: int, index: int, recipes: list[Recipe]
-) -> Iterator[tuple[Recipe, PairResult]]:
-    seconds: dict[Recipe, float] = defaultdict(float)
-    warned: dict[Recipe, set[str]] = defaultdict(set)
-    summing = [recipe for recipe in recipes if recipe.pairing in ("average", "triangle")]
+class _Costs:
+    """The CPU time and the warnings of the stages that each recipe uses."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[Recipe, float] = defaultdict(float)
+        self.warnings: dict[Recipe, set[str]] = defaultdict(set)
 
     @contextmanager
-    def charged_to(users: list[Recipe]) -> Iterator[None]:
+    def charged_to(self, recipes: list[Recipe]) -> Iterator[None]:
         start = time.thread_time()
         with caught_warnings() as caught:
             yield
-        for recipe in users:
-            warned[recipe] |= caught
-            seconds[recipe] += time.thread_time() - start
+        for recipe in recipes:
+            self.warnings[recipe] |= caught
+            self.seconds[recipe] += time.thread_time() - start
 
-    def compute_shared(terms: Terms) -> None:
-        with charged_to(recipes):
-            terms.compute_ratios()
-        if summing:
-            with charged_to(summing):
-                terms.compute_pair_sums()
 
-    with charged_to(recipes):
-        split = Split(problem, recipes[0].density, seed, index)
-    compute_shared(split.terms)
-    members, parts = {}, defaultdict(list)
+def _predict_split(
+    problem: PairProblem,
+    new_chunks: list[PreparedRows],
+    seed: int,
+    index: int,
+    recipes: list[Recipe],
+) -> Iterator[tuple[Recipe, PairResult]]:
+    """Fit the recipes to one split, and predict. They must have the same density options."""
+    fitting = _Costs()
+    with fitting.charged_to(recipes):
+        split = Halving(problem, recipes[0].density, seed, index)
+    _compute_shared_terms(split.terms, recipes, fitting)
+    members = {}
     for recipe in recipes:
-        with charged_to([recipe]):
+        with fitting.charged_to([recipe]):
             members[recipe] = split.fit(recipe)
-    fitting = dict(seconds)
-    seconds.clear()
-    for rows in new:
-        compute_shared(terms := Terms(split.densities, rows))
+
+    predicting = _Costs()
+    probabilities = defaultdict(list)
+    for rows in new_chunks:
+        terms = Terms(split.densities, rows)
+        _compute_shared_terms(terms, recipes, predicting)
         for recipe, member in members.items():
-            with charged_to([recipe]):
-                parts[recipe].append(member.probability(terms, recipe))
+            with predicting.charged_to([recipe]):
+                probabilities[recipe].append(member.probability(terms, recipe))
+
     for recipe, member in members.items():
-        selected = len(member.selected) / len(member.models)
-        probability = np.concatenate(parts[recipe])
-        yield (
-            recipe,
-            PairResult(probability, selected, fitting[recipe], seconds[recipe], warned[recipe]),
+        result = PairResult(
+            probability=np.concatenate(probabilities[recipe]),
+            selected=len(member.selected) / len(member.models),
+            fit_seconds=fitting.seconds[recipe],
+            predict_seconds=predicting.seconds[recipe],
+            warnings=fitting.warnings[recipe] | predicting.warnings[recipe],
         )
+        yield recipe, result
+
+
+def _compute_shared_terms(terms: Terms, recipes: list[Recipe], costs: _Costs) -> None:
+    """Compute shared terms beforehand, or the first recipe to use them would pay alone."""
+    with costs.charged_to(recipes):
+        terms.compute_ratios()
+    with_pair_sums = [recipe for recipe in recipes if recipe.pairing in ("average", "triangle")]
+    if with_pair_sums:
+        with costs.charged_to(with_pair_sums):
+            terms.compute_pair_sums()

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
-from .dealing import Parts
+from .common.splitting import Parts
 from .kernels.exact import Doubles
 from .kernels.path import cross_validate
 
 
 class LinearModel(NamedTuple):
+    """A fitted lasso. Its arrays go by the `selected` rows of the design."""
+
     selected: NDArray[np.intp]
     centre: Doubles
     coefficients: Doubles
@@ -27,26 +29,30 @@ class LinearModel(NamedTuple):
 
     def probability(self, design: Doubles) -> Doubles:
         # Column by column, not BLAS, whose rounding depends on the other rows.
-        score = np.full(design.shape[1], self.intercept)
-        for term in self.contributions(design):
-            score += term
-        return np.asarray(expit(score))
+        log_odds = np.full(design.shape[1], self.intercept)
+        for contribution in self.contributions(design):
+            log_odds += contribution
+        return np.asarray(expit(log_odds))
 
 
 def fit_lasso(design: Doubles, noise: Doubles, y: NDArray[np.bool_], fold: Parts) -> LinearModel:
-    """Fit at the penalty that the folds choose. `fold` numbers each row's, from 0.
+    """Fit at the penalty that cross-validation chooses. `fold` is each row's fold, from 0.
 
     `design` has a term in each row. One whose sd is within its `noise` counts as constant.
     """
-    positives = int(y.sum())
-    folds = int(fold.max()) + 1
-    mean, beta, penalty, converged = cross_validate(
-        design, noise, 2.0 * y - 1, fold, folds if folds > 1 else 0
-    )
+    n_folds = int(fold.max()) + 1
+    if n_folds == 1:
+        n_folds = 0  # nothing can be held out
+    signs = 2.0 * y - 1
+    means, beta, penalty, converged = cross_validate(design, noise, signs, fold, n_folds)
     if not converged:
         warnings.warn("The lasso stopped short of its optimum.", ConvergenceWarning, stacklevel=2)
-    selected = np.flatnonzero(beta[1:])
-    if not len(selected):  # exactly, or rounding would decide between classes of one size
-        beta[0] = math.log(positives / (len(y) - positives))
-    model = LinearModel(selected, mean[selected], beta[1:][selected], beta[0], penalty)
+    intercept = beta[0]
+    coefficients = beta[1:]
+    selected = np.flatnonzero(coefficients)
+    if not len(selected):
+        # Set exactly, or rounding would decide between classes of one size.
+        n_positive = int(y.sum())
+        intercept = np.float64(math.log(n_positive / (len(y) - n_positive)))
+    model = LinearModel(selected, means[selected], coefficients[selected], intercept, penalty)
     return model._replace(sizes=np.abs(model.contributions(design)).mean(axis=1))

@@ -19,21 +19,25 @@ class Recipe(NamedTuple):
 
     density: DensityOptions | None
     pairing: str | None
-    original: bool
+    original: bool  # whether the lasso gets the features themselves
     cv: int
 
 
-class Rows(NamedTuple):
+class PreparedRows(NamedTuple):
     """Rows of data, with a feature in each row of the matrices."""
 
-    original: Doubles
-    scaled: Doubles
+    original: Doubles  # for the lasso
+    scaled: Doubles  # for the densities
 
-    def take(self, mask: NDArray[np.bool_]) -> "Rows":
-        return Rows(self.original.compress(mask, axis=1), self.scaled.compress(mask, axis=1))
+    def take(self, mask: NDArray[np.bool_]) -> "PreparedRows":
+        original = self.original.compress(mask, axis=1)
+        scaled = self.scaled.compress(mask, axis=1)
+        return PreparedRows(original, scaled)
 
 
 class Block(NamedTuple):
+    """Terms of one kind, with a row of `values` for each of `features`."""
+
     kind: int
     features: NDArray[np.intp]
     values: Doubles
@@ -42,8 +46,9 @@ class Block(NamedTuple):
 class Terms:
     """The terms of some rows under one split's densities, each computed at most once."""
 
-    def __init__(self, densities: Densities | None, rows: Rows) -> None:
-        self._densities, self._rows = densities, rows
+    def __init__(self, densities: Densities | None, rows: PreparedRows) -> None:
+        self._densities = densities
+        self._rows = rows
         self._ratios: Doubles | None = None
         self._pair_sums: tuple[Doubles, Doubles] | None = None
 
@@ -56,7 +61,7 @@ class Terms:
             self._pair_sums = self._densities.summed_pair_ratios(self._rows.scaled)
 
     def designs(self, recipe: Recipe) -> Iterator[list[Block]]:
-        """The blocks of each lasso fit: there is one fit, or one for each super-parent."""
+        """Yield the blocks of each lasso fit. There is one fit, or one for each super-parent."""
         features = np.arange(len(self._rows.original))
         self.compute_ratios()
         ratios = [] if self._ratios is None else [Block(RATIO, features, self._ratios)]
@@ -65,9 +70,11 @@ class Terms:
             yield ratios + pairs + original
 
     def _pair_blocks(self, pairing: str | None) -> Iterator[list[Block]]:
-        if not (pairing and self._densities and len(eligible := self._densities.eligible)):
+        if not pairing or not self._densities or not len(self._densities.eligible):
             yield []
-        elif pairing == "spode":
+            return
+        eligible = self._densities.eligible
+        if pairing == "spode":
             for parent in range(len(eligible)):
                 values = self._densities.pair_ratios_with(parent, self._rows.scaled)
                 yield [Block(PAIR, np.delete(eligible, parent), values)]

@@ -10,20 +10,20 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..errors import whole_number
 from ..labels import list_some
-from .dealing import Groups, deal_groups
-from .densities import Densities
+from .common.explanation import feature_names
+from .common.splitting import Groups, assign_groups
+from .densities import Densities, density_options
 from .ensemble import PairProblem, Preparation, chunks
-from .explanation import feature_names
 from .kernels.exact import Doubles
 from .terms import KINDS, Recipe, Terms
-from .validation import density_options, encode_classes, encode_groups, one_of, seed_from
+from .validation import encode_classes, encode_groups, one_of, seed_from
 from .voting import class_pairs
 
-_Fitted = list[tuple[Preparation, Densities]]
+_FittedPairs = list[tuple[Preparation, Densities]]
 
 
 class DensityRatioTransformer(TransformerMixin, BaseEstimator):
-    """Replaces each feature by its log density ratio, in a block of columns for each class pair.
+    """A transformer from features to their log density ratios, in a block for each class pair.
 
     `fit_transform` cross-fits: a row's values come from densities that never saw it, or the next
     step would trust them too much. So it differs from `fit` followed by `transform`. A term that
@@ -111,31 +111,36 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
     def _fit(
         self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None
     ) -> tuple[Doubles, NDArray[np.intp], Groups]:
+        """Fit, and return the checked rows with the numbers of their classes and groups."""
         pairing = one_of("pairing", self.pairing, (None, "average", "triangle"))
-        recipe = Recipe(density_options(self), pairing, False, whole_number("cv", self.cv, 2))
+        density = density_options(self)
+        cv = whole_number("cv", self.cv, 2)
         rows, y = validate_data(self, X, y, dtype=np.float64)
-        group_codes = encode_groups(groups, len(rows))
-        self.classes_, codes = encode_classes(y)
-        if single := list_some(self.classes_[np.bincount(codes) < 2].tolist()):
-            raise ValueError(
-                f"Each class needs 2 training rows, but these have 1 sample: {single}."
-            )
-        self._recipe, self._kinds = recipe, KINDS[: 2 if pairing else 1]
-        self._pairs = self._estimate(rows, codes)
-        return rows, codes, group_codes
+        group_numbers = encode_groups(groups, len(rows))
+        self.classes_, class_indices = encode_classes(y)
+        too_small = self.classes_[np.bincount(class_indices) < 2].tolist()
+        if too_small:
+            names = list_some(too_small)
+            raise ValueError(f"Each class needs 2 training rows, but these have 1 sample: {names}.")
+        self._recipe = Recipe(density, pairing, original=False, cv=cv)
+        self._kinds = KINDS[:2] if pairing else KINDS[:1]
+        self._pairs = self._estimate_densities(rows, class_indices)
+        return rows, class_indices, group_numbers
 
-    def _estimate(self, X: Doubles, codes: NDArray[np.intp]) -> _Fitted:
-        problems = (PairProblem(X, codes, pair) for pair in class_pairs(len(self.classes_)))
+    def _estimate_densities(self, X: Doubles, y: NDArray[np.intp]) -> _FittedPairs:
         options = density_options(self)
-        return [
-            (each.preparation, Densities(each.rows.scaled, each.y, options)) for each in problems
-        ]
+        pairs = []
+        for pair in class_pairs(len(self.classes_)):
+            problem = PairProblem(X, y, pair)
+            pairs.append((problem.preparation, Densities(problem.rows.scaled, problem.y, options)))
+        return pairs
 
-    def _apply(self, pairs: _Fitted, X: Doubles) -> Doubles:
+    def _log_ratios(self, pairs: _FittedPairs, X: Doubles) -> Doubles:
         result = np.zeros((len(X), len(pairs), len(self._kinds), X.shape[1]))
         for chunk in chunks(X):
             for i, (preparation, densities) in enumerate(pairs):
-                (blocks,) = Terms(densities, preparation(X[chunk])).designs(self._recipe)
+                terms = Terms(densities, preparation(X[chunk]))
+                (blocks,) = terms.designs(self._recipe)
                 for kind, features, values in blocks:
                     result[chunk, i, kind, preparation.features[features]] = values.T
         return result.reshape(len(X), -1)
@@ -153,7 +158,8 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
         ndarray of shape (n_samples, n_terms)
         """
         check_is_fitted(self, "classes_")
-        return self._apply(self._pairs, validate_data(self, X, reset=False, dtype=np.float64))
+        rows = validate_data(self, X, reset=False, dtype=np.float64)
+        return self._log_ratios(self._pairs, rows)
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Doubles:
         """Fit, and give each row its log ratios under the densities of the other folds.
@@ -171,13 +177,14 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
         -------
         ndarray of shape (n_samples, n_terms)
         """
-        rows, codes, group_codes = self._fit(X, y, groups)
+        rows, class_indices, group_numbers = self._fit(X, y, groups)
         rng = np.random.default_rng(seed_from(self.random_state))
-        fold = deal_groups(codes, group_codes, self._recipe.cv, rng)
+        fold = assign_groups(class_indices, group_numbers, self._recipe.cv, rng)
         result = np.empty((len(rows), len(self._pairs) * len(self._kinds) * rows.shape[1]))
         for k in np.unique(fold):
-            pairs = self._estimate(rows[fold != k], codes[fold != k])
-            result[fold == k] = self._apply(pairs, rows[fold == k])
+            held_out = fold == k
+            pairs = self._estimate_densities(rows[~held_out], class_indices[~held_out])
+            result[held_out] = self._log_ratios(pairs, rows[held_out])
         return result
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
@@ -198,12 +205,9 @@ class DensityRatioTransformer(TransformerMixin, BaseEstimator):
             raise ValueError("input_features is not equal to feature_names_in_")
         if len(names) != self.n_features_in_:
             raise ValueError(f"input_features should have length equal to {self.n_features_in_}")
-        return np.array(
-            [
-                f"{kind}({name}, {self.classes_[b]}/{self.classes_[a]})"
-                for a, b in class_pairs(len(self.classes_))
-                for kind in self._kinds
-                for name in names
-            ],
-            dtype=object,
-        )
+        columns = []
+        for a, b in class_pairs(len(self.classes_)):
+            ratio = f"{self.classes_[b]}/{self.classes_[a]}"
+            for kind in self._kinds:
+                columns += [f"{kind}({name}, {ratio})" for name in names]
+        return np.array(columns, dtype=object)

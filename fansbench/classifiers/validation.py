@@ -10,8 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 
 from ..errors import InputError, whole_number
-from .dealing import Groups
-from .densities import DensityOptions
+from .common.splitting import Groups
 
 
 def one_of(name: str, value: Any, options: tuple[Any, ...]) -> Any:
@@ -20,19 +19,10 @@ def one_of(name: str, value: Any, options: tuple[Any, ...]) -> Any:
     return value
 
 
-def _between(name: str, value: Any, low: float, high: float) -> float:
+def number_between(name: str, value: Any, low: float, high: float) -> float:
     if not isinstance(value, Real) or not low <= float(value) <= high:
         raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
     return float(value)
-
-
-def density_options(estimator: Any) -> DensityOptions:
-    # The bounds keep pair densities, and the square of the floor, well within float32.
-    return DensityOptions(
-        _between("density_floor", estimator.density_floor, 1e-9, 1),
-        _between("bandwidth", estimator.bandwidth, 0.01, 100),
-        one_of("algorithm", estimator.algorithm, ("auto", "exact", "binned")),
-    )
 
 
 def seed_from(random_state: Any) -> int:
@@ -44,26 +34,27 @@ def seed_from(random_state: Any) -> int:
 
 
 def encode_classes(y: ArrayLike) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The sorted classes, and each row's position among them."""
+    """Return the sorted classes, and each row's index among them."""
     check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
+    classes, indices = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(f"Training needs two classes or more, but has one class: {classes[0]}.")
-    return classes, codes
+    return classes, indices
 
 
-def encode_groups(groups: ArrayLike | None, rows: int) -> Groups:
+def encode_groups(groups: ArrayLike | None, n_rows: int) -> Groups:
     """Number the groups in order of appearance. Without any, each row is a group of its own."""
     if groups is None:
-        return np.arange(rows)
+        return np.arange(n_rows)
     labels = np.asarray(groups, dtype=object)  # or NaN among strings would become "nan"
-    if labels.shape not in ((rows,), (rows, 1)):
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
         raise InputError(
-            f"groups must have one label for each of the {rows} rows, "
+            f"groups must have one label for each of the {n_rows} rows, "
             f"but has the shape {labels.shape}."
         )
     # Not by sorting, so that results do not depend on how the groups are named.
-    codes, _ = pd.factorize(labels.ravel())
-    if missing := np.count_nonzero(codes < 0):
-        raise InputError(f"groups has missing values, in {missing} of the {rows} rows.")
-    return np.asarray(codes, np.intp)
+    numbers, _ = pd.factorize(labels.ravel())
+    n_missing = np.count_nonzero(numbers < 0)
+    if n_missing:
+        raise InputError(f"groups has missing values, in {n_missing} of the {n_rows} rows.")
+    return np.asarray(numbers, np.intp)

@@ -11,9 +11,9 @@ from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import check_estimator
 
 from fansbench import BoostedFANSClassifier
-from fansbench.classifiers.boosted.bins import Layout, axes_of
+from fansbench.classifiers.boosted.bins import BinLayout, make_axes
 from fansbench.classifiers.boosted.coding import Coding
-from fansbench.classifiers.boosted.training import TRAINS
+from fansbench.classifiers.boosted.training import TRAINING_MASKS
 from fansbench.classifiers.kernels import rounds
 from fansbench.classifiers.kernels.tables import count_codes
 from fansbench.classifiers.voting import class_pairs, class_probabilities
@@ -51,20 +51,20 @@ def layout_and_codes():
     X = mixed(700)[0].drop(columns="same")  # more rows than a block
     codes = (coding := Coding(X, np.arange(len(X))))(X)
     counts = count_codes(codes, np.ones(len(X), np.float32), coding.width)[0]
-    return Layout(counts, coding.lines), codes
+    return BinLayout(counts, coding.lines), codes
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_each_member_matches_the_oracle(layout_and_codes, seed):
     (layout, codes), y, rng = layout_and_codes, mixed(700)[1], np.random.default_rng(seed)
-    axes = axes_of([layout.curves, layout.surfaces], codes)
+    axes = make_axes([layout.curves, layout.surfaces], codes)
     terms = np.array([*((j, -1) for j in range(5)), (5, 6), (5, 7), (6, 8), (7, 8), (6, 9)])
     drawn, widths = rng.integers(10, size=(12, 2)), rng.uniform(0.02, 0.7, (12, 2))
     weights, held_by = rng.uniform(0.5, 2, 700).astype("f"), rng.integers(9, size=700)
     rows = rounds.Rows((2 * y - 1).astype("f"), weights, held_by, np.zeros(700 * 8, "f"))
     tables = rounds.Tables(terms, np.array([-1] * 10 + [0]), np.zeros(40_000, "f"))
     work = rounds.workspace(2, 441)
-    rounds.boost(axes, rows, tables, drawn, terms[drawn], widths, 0.8, TRAINS, work)
+    rounds.boost(axes, rows, tables, drawn, terms[drawn], widths, 0.8, TRAINING_MASKS, work)
     for member in (0, 3, 7):
         own = weights * (held_by != member)
         margins, expected = boosted_oracle.boost(axes, y, own, terms[drawn], widths, 0.8)
@@ -75,7 +75,7 @@ def test_each_member_matches_the_oracle(layout_and_codes, seed):
 
 
 def test_the_survey_matches_pandas(layout_and_codes):
-    axes = axes_of([layout_and_codes[0].surveys], layout_and_codes[1])
+    axes = make_axes([layout_and_codes[0].surveys], layout_and_codes[1])
     terms, g = np.array([(0, 2), (1, -1), (3, 4)]), np.random.default_rng(0).normal(size=700)
     cells = [pd.DataFrame([g, g**2]).T.groupby(list(axes.bins[term])).sum() for term in terms]
     found = rounds.chi_squares(axes.bins, axes.sizes, terms, g, 64)
@@ -115,7 +115,7 @@ def test_purifying_keeps_what_was_boosted(monkeypatch):
 
     X, y, _ = mixed()
     boosters, run = [], training.Booster.run
-    monkeypatch.setattr(training, "MOST_ROUNDS", 16)  # all of which gain
+    monkeypatch.setattr(training, "MAX_ROUNDS", 16)  # all of which gain
     monkeypatch.setattr(training.Booster, "run", lambda b, p: boosters.append(b) or run(b, p))
     odds = fit(X, y).explain(X).sum(axis=1)
     boosted = boosters[0]._rows.margins.reshape(-1, 8).mean(axis=1)

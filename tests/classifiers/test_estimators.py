@@ -172,7 +172,7 @@ def test_swapped_splits_use_the_two_halves_of_one_deal():
     X, y = blobs(21)
     problem = ensemble.PairProblem(X, y, (0, 1))
     options = checked_parameters(FANSClassifier()).recipe.density
-    halves = [set(ensemble.Split(problem, options, 0, i).terms._rows.scaled[0]) for i in range(3)]
+    halves = [set(ensemble.Halving(problem, options, 0, i).terms._rows.scaled[0]) for i in range(3)]
     assert halves[0] | halves[1] == set(problem.rows.scaled[0])
     assert {len(halves[0]), len(halves[1])} == {10, 11}
     assert halves[2] not in halves[:2]
@@ -294,7 +294,7 @@ def test_the_papers_data_has_no_codes(uci_folder, name):
 
 
 def test_shared_stages_charge_time_and_warnings_to_those_that_use_them(monkeypatch):
-    ticks, fit = itertools.count(), ensemble.Split.fit
+    ticks, fit = itertools.count(), ensemble.Halving.fit
 
     def fit_and_warn(split, recipe):
         if recipe.pairing:
@@ -302,7 +302,7 @@ def test_shared_stages_charge_time_and_warnings_to_those_that_use_them(monkeypat
         return fit(split, recipe)
 
     monkeypatch.setattr(joint, "time", Mock(thread_time=lambda: next(ticks)))
-    monkeypatch.setattr(ensemble.Split, "fit", fit_and_warn)
+    monkeypatch.setattr(ensemble.Halving, "fit", fit_and_warn)
     X, y = blobs()
     models = [FANSClassifier(n, random_state=0) for n in (1, 2, 3)] + [ALL["average"]]
     results = joint.predict_pair(X, y, X, (0, 1), list(map(checked_parameters, models)))

@@ -24,7 +24,7 @@ from fansbench import (
 )
 from fansbench.classifiers.base import checked_parameters
 from fansbench.classifiers.boosted.problem import BoostingProblem
-from fansbench.classifiers.dealing import deal_groups, most_folds
+from fansbench.classifiers.common.splitting import assign_groups, max_folds
 from fansbench.classifiers.joint import predict_pair
 
 CLASSIFIERS = {
@@ -69,8 +69,8 @@ def test_groups_stay_whole_and_every_fit_has_both_classes():
         y = rng.random(len(groups)) < rng.choice([0, 0.05, 0.5, 1], count)[groups]
         if min(y.sum(), (~y).sum()) < 2:
             continue
-        folds = min(rng.integers(2, 6), most_folds(y, groups))
-        fold = deal_groups(y, groups, folds, rng)
+        folds = min(rng.integers(2, 6), max_folds(y, groups))
+        fold = assign_groups(y, groups, folds, rng)
 
         assert set(fold) == set(range(folds))
         assert all(len(set(y[fold != held_out])) == 2 for held_out in range(folds))
@@ -82,14 +82,14 @@ def test_groups_stay_whole_and_every_fit_has_both_classes():
 def test_small_groups_even_out_a_large_one():
     groups = np.r_[np.zeros(40, int), 1 + np.arange(120) // 2]
     y = np.arange(160) >= 80
-    half = deal_groups(y, groups, 2, np.random.default_rng(0))
+    half = assign_groups(y, groups, 2, np.random.default_rng(0))
     assert pd.crosstab(y, half).to_numpy().tolist() == [[40, 40], [40, 40]]
 
 
 def test_groups_of_different_sizes_are_halved_in_many_ways():
     groups = np.repeat(np.arange(12), np.arange(10, 22))
     rng = np.random.default_rng(0)
-    halvings = {deal_groups(groups % 2, groups, 2, rng).tobytes() for _ in range(10)}
+    halvings = {assign_groups(groups % 2, groups, 2, rng).tobytes() for _ in range(10)}
     assert len(halvings) > 6
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from fansbench.classifiers.dealing import deal, most_folds
+from fansbench.classifiers.common.splitting import assign_rows, max_folds
 from fansbench.classifiers.lasso import fit_lasso
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -23,8 +23,8 @@ def problem(seed, n, p, rho, signal, copies=False):
 
 def fit(X, y, cv=5, noise=0.0):
     design = np.ascontiguousarray(X.T)
-    folds = min(cv, most_folds(y, np.arange(len(y))))
-    fold = deal(y, folds, np.random.default_rng(0))
+    folds = min(cv, max_folds(y, np.arange(len(y))))
+    fold = assign_rows(y, folds, np.random.default_rng(0))
     return fit_lasso(design, np.full(len(design), noise), y, fold)
 
 
@@ -60,7 +60,7 @@ def test_the_penalty_has_the_least_held_out_deviance(seed, n, p, end):
     X, y = problem(seed, n, p, 0.5, 1.5)
     penalties = oracle.largest_penalty(X, y) * np.geomspace(1, end, 100)
     chosen = np.flatnonzero(np.isclose(penalties, fit(X, y).penalty, rtol=1e-5)).item()
-    loss = oracle.held_out_deviance(X, y, deal(y, 5, np.random.default_rng(0)), penalties)
+    loss = oracle.held_out_deviance(X, y, assign_rows(y, 5, np.random.default_rng(0)), penalties)
     assert loss[chosen] < loss.min() * 1.001
 
 
@@ -89,11 +89,11 @@ def test_columns_that_vary_by_rounding_alone_leave_the_intercept():
 @pytest.mark.parametrize("n", [30, 60, 100, 226])
 def test_a_model_without_terms_ties_exactly_between_classes_of_one_size(n):
     y, design = np.arange(n) % 2 == 1, np.ones((1, n))
-    model = fit_lasso(design, np.zeros(1), y, deal(y, 5, np.random.default_rng(0)))
+    model = fit_lasso(design, np.zeros(1), y, assign_rows(y, 5, np.random.default_rng(0)))
     assert (model.probability(design) == 0.5).all()
 
 
 def test_dealing_is_stratified():
     y = np.repeat([0, 1], [13, 7])
-    part = deal(y, 5, np.random.default_rng(0))
+    part = assign_rows(y, 5, np.random.default_rng(0))
     assert [np.ptp(np.bincount(part[rows])) for rows in (y == 0, y == 1, y >= 0)] == [1, 1, 0]

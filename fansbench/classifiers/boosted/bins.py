@@ -1,4 +1,7 @@
-"""Groups the codes of one class pair into bins, for curves, for surfaces and for surveys."""
+"""Groups the codes of one class pair into bins (docs/boosted.md, "Bins").
+
+Arrays have a row for each feature, and a column for each code or bin.
+"""
 
 from typing import NamedTuple
 
@@ -8,102 +11,135 @@ from ..kernels.exact import Doubles
 from ..kernels.rounds import Axes, Bins, Indices
 from ..kernels.tables import look_up
 
-_MOST_SIDE, _SURVEY_SIDE = 20, 4
-_MOST_SDS = 4  # or a line would carry a few rows of a long tail to certainty
-_FAR = 1e3  # no kernel reaches from a category, a gap or a far value to another bin
+_MAX_SURFACE_BINS = 20  # for the numbers of a feature, and as many for its categories
+_SURVEY_BINS = 4
+_MAX_SDS = 4  # or a line would carry a few rows of a long tail to certainty
+# No kernel reaches this far, so categories, missing values and far values are not smoothed.
+_OUT_OF_REACH = 1e3
 
 
 class Binning(NamedTuple):
-    """Each array has a row for each feature."""
+    """One way to cut each feature into bins. The bins of numbers come first."""
 
-    of_code: Bins
-    sizes: Indices
-    ordered: Indices
-    distances: Doubles
-    values: Doubles
+    of_code: Bins  # the bin of each code
+    sizes: Indices  # the number of bins
+    ordered: Indices  # the number of bins that hold numbers
+    distances: Doubles  # of each bin from the one before
+    values: Doubles  # of each bin, standardised
 
 
-class Layout:
-    """What the training rows of a class pair hold, by feature and code."""
+class BinLayout:
+    """The bins that curves, surfaces and surveys use for one class pair.
+
+    `counts` holds the pair's training rows by code, and `lines` is from `Coding`.
+    """
 
     def __init__(self, counts: Doubles, lines: Doubles) -> None:
-        self._counts, self._is_number = counts, ~np.isnan(lines)
-        numbers, lines = counts * self._is_number, np.nan_to_num(lines)
-        # A blend of the rank among rows and the rank among distinct values, from 0 to 1.
-        weights = _shares(numbers) + _shares(np.sqrt(numbers))
-        ranks = np.take_along_axis(np.cumsum(weights, axis=1) - weights / 2, _nearest(numbers), 1)
-        ranks = (ranks - ranks[:, :1]) * self._is_number
-        self._positions = ranks / (ranks.max(axis=1, keepdims=True) + 1e-300)
-        self._commonness = np.argsort(np.argsort(numbers - counts, axis=1, kind="stable"), axis=1)
+        self._counts = counts
+        self._is_number = ~np.isnan(lines)
+        lines = np.nan_to_num(lines)
+        number_counts = counts * self._is_number
+        self._positions = self._find_positions(number_counts)
+        # The codes that are no numbers, ranked from the commonest.
+        commonest_first = np.argsort(number_counts - counts, axis=1, kind="stable")
+        self._category_ranks = np.argsort(commonest_first, axis=1)
         # A code that these rows lack has a bin only if it is a number among other numbers.
-        self.is_known = (counts > 0) | (self._is_number & numbers.any(axis=1, keepdims=True))
+        has_numbers = number_counts.any(axis=1, keepdims=True)
+        self.is_known = (counts > 0) | (self._is_number & has_numbers)
 
-        root = counts[0].sum() ** (1 / 3)
-        side, splits = int(np.clip(2.2 * root, 4, _MOST_SIDE)), int(np.clip(root / 3, 4, 12))
-        fine = np.minimum((self._positions * (side * splits)).astype(int), side * splits - 1)
-        self.curves = self._binning(fine, counts.shape[1], lines)
-        # A surface's bins are runs of a curve's. It takes ranks, or tails would rule products.
-        self.surfaces = self._binning(fine // splits, _MOST_SIDE, self._positions)
-        self.surveys = self._binning(
-            fine * _SURVEY_SIDE // (side * splits), 2 * _SURVEY_SIDE, lines
+        cube_root = counts[0].sum() ** (1 / 3)
+        surface_bins = int(np.clip(2.2 * cube_root, 4, _MAX_SURFACE_BINS))
+        subdivisions = int(np.clip(cube_root / 3, 4, 12))
+        curve_bins = surface_bins * subdivisions
+        on_curve = np.minimum((self._positions * curve_bins).astype(int), curve_bins - 1)
+        on_surface = on_curve // subdivisions
+        in_survey = on_curve * _SURVEY_BINS // curve_bins
+
+        self.curves = self._make_binning(on_curve, counts.shape[1], lines)
+        # Surfaces take positions for their values, or long tails would rule the products.
+        self.surfaces = self._make_binning(on_surface, _MAX_SURFACE_BINS, self._positions)
+        self.surveys = self._make_binning(in_survey, 2 * _SURVEY_BINS, lines)
+
+    def _find_positions(self, counts: Doubles) -> Doubles:
+        """Place each level from 0 to 1, by its ranks among rows and among distinct values."""
+        weights = _row_shares(counts) + _row_shares(np.sqrt(counts))
+        ranks = np.cumsum(weights, axis=1) - weights / 2
+        ranks = np.take_along_axis(ranks, _nearest_seen(counts), 1)
+        ranks = (ranks - ranks[:, :1]) * self._is_number
+        return np.asarray(ranks / (ranks.max(axis=1, keepdims=True) + 1e-300))
+
+    def _make_binning(self, number_bins: Indices, max_categories: int, values: Doubles) -> Binning:
+        """Add bins for the categories to those of the numbers, and drop the empty ones."""
+        category_bins = number_bins.max() + 1 + np.minimum(self._category_ranks, max_categories - 1)
+        bins = np.where(self._is_number, number_bins, category_bins)
+        has_rows = _sum_by_bin(bins, self._counts) > 0
+        renumbered = np.maximum(np.cumsum(has_rows, axis=1) - 1, 0)
+        bins = np.take_along_axis(renumbered, bins, 1)
+        bin_counts = np.maximum(_sum_by_bin(bins, self._counts), 1)
+
+        def mean_by_bin(by_code: Doubles) -> Doubles:
+            return _sum_by_bin(bins, self._counts * by_code) / bin_counts
+
+        is_number = mean_by_bin(self._is_number)
+        distances = np.diff(mean_by_bin(self._positions), prepend=0)
+        return Binning(
+            of_code=bins.astype(np.uint16),
+            sizes=has_rows.sum(axis=1),
+            ordered=np.count_nonzero(is_number, axis=1),
+            distances=np.where(is_number, distances, _OUT_OF_REACH),
+            values=mean_by_bin(self._standardise(values)),
         )
 
-    def _binning(self, of_numbers: Indices, most_categories: int, values: Doubles) -> Binning:
-        others = of_numbers.max() + 1 + np.minimum(self._commonness, most_categories - 1)
-        groups = np.where(self._is_number, of_numbers, others)
-        taken = _by_bin(groups, self._counts) > 0
-        bins = np.maximum(np.take_along_axis(np.cumsum(taken, axis=1), groups, 1) - 1, 0)
-        counts = np.maximum(_by_bin(bins, self._counts), 1)
-        positions, values, is_number = (
-            _by_bin(bins, self._counts * each) / counts
-            for each in (self._positions, self._standardised(values), self._is_number)
-        )
-        distances = np.where(is_number, np.diff(positions, prepend=0), _FAR)
-        ordered = np.count_nonzero(is_number, axis=1)
-        return Binning(bins.astype(np.uint16), taken.sum(axis=1), ordered, distances, values)
-
-    def _standardised(self, values: Doubles) -> Doubles:
-        """What is no number gets 0."""
-        shares = _shares(self._counts * self._is_number)
-        centred = (values - (values * shares).sum(axis=1, keepdims=True)) * self._is_number
-        spreads = np.sqrt((centred**2 * shares).sum(axis=1, keepdims=True) + 1e-24)
-        return np.asarray(np.clip(centred / spreads, -_MOST_SDS, _MOST_SDS))
+    def _standardise(self, values: Doubles) -> Doubles:
+        """Scale the numbers to mean 0 and sd 1 over the rows. All other codes get 0."""
+        shares = _row_shares(self._counts * self._is_number)
+        means = (values * shares).sum(axis=1, keepdims=True)
+        centred = (values - means) * self._is_number
+        sds = np.sqrt((centred**2 * shares).sum(axis=1, keepdims=True) + 1e-24)
+        return np.asarray(np.clip(centred / sds, -_MAX_SDS, _MAX_SDS))
 
 
-def axes_of(binnings: list[Binning], codes: Bins) -> Axes:
-    """The axes of each binning in turn, and last an axis of one bin, which makes a curve."""
-    width = max(each.values.shape[1] for each in binnings)
-    count = len(binnings) * len(codes) + 1
+def make_axes(binnings: list[Binning], codes: Bins) -> Axes:
+    """Bin the rows, with an axis for each feature in each binning.
+
+    A last axis has a single bin. It serves as the second axis of every curve.
+    """
+    n_features, n_rows = codes.shape
+    n_axes = len(binnings) * n_features + 1
+    max_bins = max(binning.values.shape[1] for binning in binnings)
     axes = Axes(
-        np.zeros((count, codes.shape[1]), np.uint16),
-        np.concatenate([*(each.sizes for each in binnings), [1]]),
-        np.concatenate([*(each.ordered for each in binnings), [0]]),
-        np.zeros((count, width), np.float32),
-        np.ones((count, width), np.float32),
+        bins=np.zeros((n_axes, n_rows), np.uint16),
+        sizes=np.append([binning.sizes for binning in binnings], 1),
+        ordered=np.append([binning.ordered for binning in binnings], 0),
+        distances=np.zeros((n_axes, max_bins), np.float32),
+        values=np.ones((n_axes, max_bins), np.float32),
     )
     for i, binning in enumerate(binnings):
-        own = slice(i * len(codes), (i + 1) * len(codes)), slice(binning.values.shape[1])
-        axes.distances[own], axes.values[own] = binning.distances, binning.values
-        look_up(binning.of_code, codes, axes.bins[own[0]])
+        block = slice(i * n_features, (i + 1) * n_features)
+        n_bins = binning.values.shape[1]
+        axes.distances[block, :n_bins] = binning.distances
+        axes.values[block, :n_bins] = binning.values
+        look_up(binning.of_code, codes, axes.bins[block])
     return axes
 
 
-def _by_bin(bins: Indices, weights: Doubles) -> Doubles:
-    """For each row, the sum of the weights in each bin."""
-    width = bins.max() + 1
-    places = bins + np.arange(len(bins))[:, None] * width
-    sums = np.bincount(places.ravel(), weights.ravel(), len(bins) * width)
-    return np.asarray(sums, float).reshape(-1, width)
+def _sum_by_bin(bins: Indices, weights: Doubles) -> Doubles:
+    n_bins = bins.max() + 1
+    flat_bins = bins + np.arange(len(bins))[:, None] * n_bins
+    sums = np.bincount(flat_bins.ravel(), weights.ravel(), len(bins) * n_bins)
+    return np.asarray(sums, float).reshape(-1, n_bins)
 
 
-def _shares(weights: Doubles) -> Doubles:
+def _row_shares(weights: Doubles) -> Doubles:
     return np.asarray(weights / np.maximum(weights.sum(axis=1, keepdims=True), 1))
 
 
-def _nearest(counts: Doubles) -> Indices:
-    """For each place in each row, the nearest that has a count."""
+def _nearest_seen(counts: Doubles) -> Indices:
+    """Find, for each code, the nearest code that has rows."""
     is_seen = counts > 0
-    places, far = np.arange(is_seen.shape[1]), 2 * is_seen.shape[1]
-    before = np.maximum.accumulate(np.where(is_seen, places, -far), axis=1)
-    after = np.minimum.accumulate(np.where(is_seen, places, far)[:, ::-1], axis=1)[:, ::-1]
-    return np.clip(np.where(places - before <= after - places, before, after), 0, places[-1])
+    codes = np.arange(counts.shape[1])
+    far = 2 * len(codes)
+    before = np.maximum.accumulate(np.where(is_seen, codes, -far), axis=1)
+    after = np.minimum.accumulate(np.where(is_seen, codes, far)[:, ::-1], axis=1)[:, ::-1]
+    nearest = np.where(codes - before <= after - codes, before, after)
+    return np.clip(nearest, 0, codes[-1])

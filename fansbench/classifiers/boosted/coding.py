@@ -1,4 +1,7 @@
-"""Turns a table of numbers, dates, text and gaps into small codes, once for all class pairs."""
+"""Turns each value of a table into a small integer, its code, once for all class pairs.
+
+The table may hold numbers, dates, text and missing values.
+"""
 
 import contextlib
 import re
@@ -17,78 +20,91 @@ from ..codes import find_codes
 from ..kernels.exact import Doubles
 from ..kernels.rounds import Bins
 
-MOST_LEVELS, MOST_CATEGORIES = 255, 1000
-GAP, UNSEEN = -2, -1  # the last two codes
-_MOST_ROWS = 200_000  # that levels are learnt from
-_MANY = 10  # rows or categories, before which nothing is suspicious
+# The last two codes of every feature, counted from the end.
+MISSING_CODE = -2
+UNSEEN_CODE = -1
+_MAX_LEVELS = 255
+_MAX_CATEGORIES = 1000
+_MAX_ROWS = 200_000  # that levels are learnt from
+_MAX_STRIDE = 20  # between levels, in median strides, so that long tails are drawn in
+# Up to so many unseen values, or so many categories, a column gives no warning.
+_FEW_UNSEEN = 10
+_FEW_CATEGORIES = 20
 _DATE = re.compile(r"\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{1,4}($|[ T])")
-_LONGEST_STRIDE = 20  # between levels, in median strides: long tails are drawn in
 
 
 class Numbers(NamedTuple):
-    """A level is one value or, where there are too many, a run of them."""
+    """The levels of a numeric feature. A level is one value or, of too many, a run of them."""
 
-    unit: str  # "numbers", or in days "dates" or "durations"
+    unit: str  # "numbers", or "dates" or "durations", which are counted in days
     edges: Doubles  # between levels
-    values: Doubles  # the middle one of each
+    values: Doubles  # the middle value of each level
     apart: list[float]  # far values such as -9999, whose codes follow those of the levels
 
     @property
     def size(self) -> int:
         return len(self.values) + len(self.apart)
 
-    def codes(self, column: Any) -> NDArray[np.intp]:
-        x = _numbers(column, self.unit)
-        codes = np.where(np.isnan(x), GAP, np.searchsorted(self.edges, x))
+    def encode(self, column: Any) -> NDArray[np.intp]:
+        x = _read_numbers(column, self.unit)
+        codes = np.where(np.isnan(x), MISSING_CODE, np.searchsorted(self.edges, x))
         for code, value in enumerate(self.apart, len(self.values)):
             codes[x == value] = code
         return codes
 
     def line(self) -> Doubles:
-        """The values for straight lines, from 0 to 1."""
+        """Give each level the value, from 0 to 1, that it has on a straight line."""
         if len(self.values) < 2:
             return np.zeros(len(self.values))
         strides = np.diff(self.values / np.abs(self.values).max())
-        strides = np.minimum(strides, _LONGEST_STRIDE * np.median(strides[strides > 0]))
+        strides = np.minimum(strides, _MAX_STRIDE * np.median(strides[strides > 0]))
         return np.append(0, np.cumsum(strides) / strides.sum())
 
 
 class Categories(NamedTuple):
-    values: list[str]  # from the commonest
+    """The categories of a feature, from the commonest."""
+
+    values: list[str]
 
     @property
     def size(self) -> int:
         return len(self.values)
 
-    def codes(self, column: Any) -> NDArray[np.intp]:
-        codes, names = _text(column)
-        known = {name: code for code, name in enumerate(self.values)}
-        codes = np.array([*(known.get(name, UNSEEN) for name in names), GAP])[codes]
-        unseen = np.count_nonzero(codes == UNSEEN)
-        if self.values and unseen > max(_MANY, int(np.sum(codes >= 0))):
+    def encode(self, column: Any) -> NDArray[np.intp]:
+        indices, names = _factorize(column)
+        code_of_name = {name: code for code, name in enumerate(self.values)}
+        lookup = [code_of_name.get(name, UNSEEN_CODE) for name in names]
+        codes = np.array([*lookup, MISSING_CODE])[indices]
+        n_unseen = np.count_nonzero(codes == UNSEEN_CODE)
+        n_seen = int(np.sum(codes >= 0))
+        if self.values and n_unseen > max(_FEW_UNSEEN, n_seen):
             _warn(column, "holds mostly categories that fit did not see. An id, or a new type?")
         return codes
 
 
 class Coding:
+    """The codes of each feature, as learnt from some `rows` of a table from `as_table`."""
+
     def __init__(self, X: Any, rows: NDArray[np.intp]) -> None:
-        """`X` is from `as_table`. Only its `rows` are learnt from."""
-        if len(rows) > _MOST_ROWS:
-            rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False))
-        columns = _columns(X) if len(rows) == len(X) else (c.take(rows) for c in _columns(X))
-        self.features = list(map(_learn, columns))
-        self.width = max(each.size for each in self.features) + 2
-        self.lines = np.full((len(self.features), self.width), np.nan)  # where a code is no level
+        if len(rows) > _MAX_ROWS:
+            rows = np.sort(np.random.default_rng(0).choice(rows, _MAX_ROWS, replace=False))
+        columns = _columns(X)
+        if len(rows) < len(X):
+            columns = (column.take(rows) for column in columns)
+        self.features = [_learn_feature(column) for column in columns]
+        self.width = max(feature.size for feature in self.features) + 2  # the number of codes
+        # Each level's value on a straight line, and NaN for the codes that are no levels.
+        self.lines = np.full((len(self.features), self.width), np.nan)
         for line, feature in zip(self.lines, self.features, strict=True):
             if isinstance(feature, Numbers):
                 line[: len(feature.values)] = feature.line()
 
     def __call__(self, X: Any) -> Bins:
-        """With a feature in each row."""
+        """Encode a table. The result has a row for each feature."""
         codes = np.empty(X.shape[::-1], np.uint16)
         for j, (feature, column) in enumerate(zip(self.features, _columns(X), strict=True)):
             try:
-                codes[j] = feature.codes(column) % self.width
+                codes[j] = feature.encode(column) % self.width
             except (TypeError, ValueError) as error:
                 raise ValueError(f"In column {getattr(column, 'name', j)!r}: {error}") from error
         return codes
@@ -97,87 +113,124 @@ class Coding:
 def as_table(X: Any) -> Any:
     """Give a data frame of any library as one of pandas, and all else as a 2-D array."""
     X = as_pandas(X)
-    X = pd.DataFrame(X) if np.ma.is_masked(X) else X  # or its hidden values would count
+    if np.ma.is_masked(X):
+        X = pd.DataFrame(X)  # or its hidden values would count
     if isinstance(X, pd.DataFrame):
-        check_array(np.broadcast_to(0.0, X.shape), ensure_all_finite=False)  # for its size
+        check_array(np.broadcast_to(0.0, X.shape), ensure_all_finite=False)  # checks only its size
         return X
-    kind = object if isinstance(X, list | tuple) else None  # or one word makes text of all numbers
-    return check_array(X, dtype=kind, ensure_all_finite=False)
+    dtype = object if isinstance(X, list | tuple) else None  # or one word makes text of all numbers
+    return check_array(X, dtype=dtype, ensure_all_finite=False)
 
 
 def _columns(X: Any) -> Iterator[Any]:
-    return (column for _, column in X.items()) if isinstance(X, pd.DataFrame) else iter(X.T)
+    if isinstance(X, pd.DataFrame):
+        return (column for _, column in X.items())
+    return iter(np.transpose(X))
 
 
-def _learn(column: Any) -> Numbers | Categories:
+def _learn_feature(column: Any) -> Numbers | Categories:
     if isinstance(column, np.ndarray) and column.dtype.kind in "OSU":
         with contextlib.suppress(TypeError, ValueError):
             column = column.astype(float)  # an array has no types by column
-    if _is_plain(column):
-        return _levels(np.asarray(column, float), "numbers")
-    typed = settled(column := pd.Series(column))
-    return _levels(_as_floats(typed), unit) if (unit := _unit(typed)) else _categories(column)
+    if _is_numpy_numeric(column):
+        return _learn_levels(np.asarray(column, float), "numbers")
+    column = pd.Series(column)
+    typed = settled(column)
+    unit = _unit_of(typed)
+    if unit is None:
+        return _learn_categories(column)
+    return _learn_levels(_as_floats(typed), unit)
 
 
-def _categories(column: pd.Series) -> Categories:
-    (codes, names), counts = _text(column), Counter[str]()
-    for code, count in zip(*np.unique(codes[codes >= 0], return_counts=True), strict=True):
-        counts[names[code]] += count
-    names = sorted(sorted(counts), key=lambda name: -counts[name])
-    if len(names) > 2 * _MANY and column.dtype != "category" and (kind := _spelt_kind(names)):
-        _warn(column, f"is text that holds mostly {kind}. They count as categories, in no order.")
-    # All that tie at the limit go. Ids that were cut by name would leak the order of the rows.
-    least = counts[names[MOST_CATEGORIES]] if len(names) > MOST_CATEGORIES else 0
-    return Categories([name for name in names if counts[name] > least])
+def _learn_categories(column: pd.Series) -> Categories:
+    indices, names = _factorize(column)
+    counts = Counter[str]()
+    for index, count in zip(*np.unique(indices[indices >= 0], return_counts=True), strict=True):
+        counts[names[index]] += count
+    names = sorted(counts, key=lambda name: (-counts[name], name))
+    if len(names) > _FEW_CATEGORIES and column.dtype != "category":
+        _warn_of_numbers_as_text(column, names)
+    if len(names) > _MAX_CATEGORIES:
+        # All that tie at the limit go. Ids that were cut by name would leak the order of the rows.
+        too_rare = counts[names[_MAX_CATEGORIES]]
+        names = [name for name in names if counts[name] > too_rare]
+    return Categories(names)
 
 
-def _spelt_kind(names: list[str]) -> str | None:
-    numbers, dates = pd.notna(pd.to_numeric(names, errors="coerce")), map(_DATE.match, names)
-    shares = {"numbers": np.mean(numbers), "dates": np.mean(list(map(bool, dates)))}
-    return next((kind for kind, share in shares.items() if share > 0.9), None)
+def _warn_of_numbers_as_text(column: pd.Series, names: list[str]) -> None:
+    is_number = pd.notna(pd.to_numeric(names, errors="coerce"))
+    looks_like_date = [bool(_DATE.match(name)) for name in names]
+    if np.mean(is_number) > 0.9:
+        kind = "numbers"
+    elif np.mean(looks_like_date) > 0.9:
+        kind = "dates"
+    else:
+        return
+    _warn(column, f"is text that holds mostly {kind}. They count as categories, in no order.")
 
 
-def _levels(x: Doubles, unit: str) -> Numbers | Categories:
-    if not len(x := np.nan_to_num(x[~np.isnan(x)])):  # infinity is refused when it is coded
-        return Categories([])  # whatever it holds later is unseen
+def _learn_levels(x: Doubles, unit: str) -> Numbers | Categories:
+    x = np.nan_to_num(x[~np.isnan(x)])  # infinity is refused later, when it is encoded
+    if not len(x):
+        return Categories([])  # whatever the column holds later is unseen
     values, counts = np.unique(x, return_counts=True)
-    with np.errstate(all="ignore"):
-        knots = find_codes(x[None]).get(0) if unit == "numbers" else None
-    is_near = (values >= knots.bulk[0]) & (values <= knots.bulk[1]) if knots else values == values
-    apart, values, counts = values[~is_near].tolist(), values[is_near], counts[is_near]
-    starts = np.arange(len(values))
-    if len(values) > MOST_LEVELS:
-        weights = np.sqrt(counts)  # so that a common value leaves levels for the others
-        levels = ((np.cumsum(weights) - weights / 2) / weights.sum() * MOST_LEVELS).astype(int)
-        starts = np.flatnonzero(np.diff(levels, prepend=-1))
-    middles = (starts + np.append(starts[1:], len(values)) - 1) // 2
-    below, above = values[starts[1:] - 1], values[starts[1:]]
+    is_far = np.zeros(len(values), bool)
+    if unit == "numbers":
+        with np.errstate(all="ignore"):
+            knots = find_codes(x[None]).get(0)
+        if knots:
+            is_far = (values < knots.bulk[0]) | (values > knots.bulk[1])
+    far_values = values[is_far].tolist()
+    values = values[~is_far]
+
+    starts = _level_starts(counts[~is_far])
+    stops = np.append(starts[1:], len(values))
+    middles = values[(starts + stops - 1) // 2]
+    below = values[starts[1:] - 1]
+    above = values[starts[1:]]
     edges = np.minimum(below / 2 + above / 2, np.nextafter(above, -np.inf))
-    return Numbers(unit, edges, values[middles], apart)
+    return Numbers(unit, edges, middles, far_values)
 
 
-def _is_plain(column: Any) -> bool:
+def _level_starts(counts: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Find where each level starts among the sorted distinct values, which have these counts."""
+    if len(counts) <= _MAX_LEVELS:
+        return np.arange(len(counts))
+    weights = np.sqrt(counts)  # so that a common value leaves levels for the others
+    ranks = (np.cumsum(weights) - weights / 2) / weights.sum()
+    levels = (ranks * _MAX_LEVELS).astype(int)
+    return np.flatnonzero(np.diff(levels, prepend=-1))
+
+
+def _is_numpy_numeric(column: Any) -> bool:
     return isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub"
 
 
-def _unit(column: pd.Series) -> str | None:
+def _unit_of(column: pd.Series) -> str | None:
     if is_date(column):
         return "durations" if column.dtype.kind == "m" else "dates"
-    return "numbers" if pd.api.types.is_numeric_dtype(column) else None
+    if pd.api.types.is_numeric_dtype(column):
+        return "numbers"
+    return None
 
 
 def _as_floats(column: pd.Series) -> Doubles:
     if column.dtype.kind == "c":
         raise ValueError("Complex data not supported.")
-    return np.asarray(as_days(column) if is_date(column) else column.astype(float))
+    if is_date(column):
+        return np.asarray(as_days(column))
+    return np.asarray(column.astype(float))
 
 
-def _numbers(column: Any, unit: str) -> Doubles:
-    if unit != "numbers" or not _is_plain(column):
+def _read_numbers(column: Any, unit: str) -> Doubles:
+    """Convert a column to floats. Refuse infinity, and another unit than it had in fit."""
+    if unit != "numbers" or not _is_numpy_numeric(column):
         column = pd.Series(column)
-        column = column.astype(object) if column.dtype == "category" else column
+        if column.dtype == "category":
+            column = column.astype(object)
         column = settled(column.infer_objects())
-        if (_unit(column) or "numbers") != unit and column.notna().any():
+        new_unit = _unit_of(column) or "numbers"  # text may spell numbers
+        if new_unit != unit and column.notna().any():
             raise ValueError(f"It held {unit} in fit, but not now.")
         column = _as_floats(column)
     x = np.asarray(column, float)
@@ -186,17 +239,18 @@ def _numbers(column: Any, unit: str) -> Doubles:
     return x
 
 
-def _warn(column: Any, finding: str) -> None:
-    name = getattr(column, "name", None)
-    warnings.warn(f"{'A column' if name is None else f'Column {name!r}'} {finding}", stacklevel=1)
-
-
-def _text(column: Any) -> tuple[NDArray[np.intp], list[str]]:
-    """Codes, with -1 for a gap, and their names."""
+def _factorize(column: Any) -> tuple[NDArray[np.intp], list[str]]:
+    """Return each row's index among the column's categories, or -1 if missing, and their names."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array.codes.astype(np.intp), category_names(column.dtype.categories)
     try:
-        codes, values = pd.factorize(column)
-    except TypeError:  # lists and the like
-        codes, values = pd.factorize(pd.Series(column).map(str, na_action="ignore"))
-    return codes, category_names(values)
+        indices, values = pd.factorize(column)
+    except TypeError:  # lists and other values that cannot be hashed
+        indices, values = pd.factorize(pd.Series(column).map(str, na_action="ignore"))
+    return indices, category_names(values)
+
+
+def _warn(column: Any, finding: str) -> None:
+    name = getattr(column, "name", None)
+    subject = "A column" if name is None else f"Column {name!r}"
+    warnings.warn(f"{subject} {finding}", stacklevel=1)

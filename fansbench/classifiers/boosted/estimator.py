@@ -12,7 +12,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...errors import unknown, whole_number
-from ..explanation import Pair, as_explanation, as_shares, distinct, feature_names, find_pair
+from ..common.explanation import (
+    Pair,
+    as_explanation,
+    as_shares,
+    feature_names,
+    find_pair,
+    unique_names,
+)
 from ..kernels.exact import Doubles
 from ..kernels.rounds import Bins
 from ..voting import class_pairs, class_probabilities
@@ -29,8 +36,8 @@ _CHUNK_ROWS = 8192
 class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
     """BoostedFANS: log-odds as a sum of curves in one feature and surfaces in two.
 
-    Each is a sum of kernel density ratios, estimated on what the model so far gets wrong. Gaps,
-    text and dates need no preparation. Several classes are told apart One-vs-One.
+    Each is a sum of kernel density ratios, estimated on what the model so far gets wrong.
+    Missing values, text and dates need no preparation. Several classes are told apart One-vs-One.
     docs/boosted.md has the equations.
 
     Parameters
@@ -84,7 +91,8 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
         return tags
 
     def fit(
@@ -117,18 +125,21 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         fits = (delayed(problem.fit)(pair) for pair in class_pairs(len(problem.classes)))
         # Threads suffice, as the kernels release the GIL.
         self._models: list[PairModel] = Parallel(self.n_jobs, prefer="threads")(fits)
-        self.classes_, self._coding = problem.classes, problem.coding
+        self.classes_ = problem.classes
+        self._coding = problem.coding
+
         sizes = np.zeros(self.n_features_in_)
         for model in self._models:
-            count = len(model.features)
-            sizes[model.features] += model.sizes[:count]
-            np.add.at(sizes, model.features[model.pairs], model.sizes[count:, None] / 2)
+            n_curves = len(model.features)
+            sizes[model.features] += model.sizes[:n_curves]
+            np.add.at(sizes, model.features[model.pairs], model.sizes[n_curves:, None] / 2)
         self.feature_importances_ = as_shares(sizes)
         return self
 
-    def _codes(self, X: ArrayLike) -> Bins:
+    def _encode(self, X: ArrayLike) -> Bins:
         check_is_fitted(self, "classes_")
-        return self._coding(validate_data(self, as_table(X), reset=False, skip_check_array=True))
+        table = validate_data(self, as_table(X), reset=False, skip_check_array=True)
+        return self._coding(table)
 
     def predict_proba(self, X: ArrayLike) -> Doubles:
         """Estimate the probability of each class.
@@ -136,18 +147,20 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            As in `fit`. A category or a gap that `fit` did not see counts as no evidence.
+            As in `fit`. A category or a missing value that `fit` did not see is no evidence.
 
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
             In the order of `classes_`. The largest is always that of the predicted class.
         """
-        codes, chances = self._codes(X), []
+        codes = self._encode(X)
+        probabilities = []
         for start in range(0, codes.shape[1], _CHUNK_ROWS):
-            odds = [each.log_odds(codes[:, start : start + _CHUNK_ROWS]) for each in self._models]
-            chances.append(class_probabilities(expit(odds), len(self.classes_)))
-        return np.concatenate(chances)
+            chunk = codes[:, start : start + _CHUNK_ROWS]
+            log_odds = [model.log_odds(chunk) for model in self._models]
+            probabilities.append(class_probabilities(expit(log_odds), len(self.classes_)))
+        return np.concatenate(probabilities)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Predict the class that wins the most pairs.
@@ -163,14 +176,21 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         winners = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[winners])
 
-    def _model(self, pair: Pair) -> tuple[PairModel, list[str], list[Any]]:
-        """With the names of its terms, and its two classes, of which it favours the second."""
+    def _pair_model(self, pair: Pair) -> PairModel:
+        """Find the model whose log-odds favour the second class of `pair`."""
         check_is_fitted(self, "classes_")
         index, sign = find_pair(self.classes_, pair)
-        model, names = self._models[index], feature_names(self)
-        names += [f"{names[a]} × {names[b]}" for a, b in model.features[model.pairs]]
-        classes = self.classes_.tolist() if pair is None else list(pair)
-        return model if sign > 0 else model.reversed(), distinct(names), classes
+        model = self._models[index]
+        return model if sign > 0 else model.reversed()
+
+    def _pair_classes(self, pair: Pair) -> list[Any]:
+        return list(self.classes_.tolist() if pair is None else pair)
+
+    def _term_names(self, model: PairModel) -> list[str]:
+        """Name every feature, and then the model's surfaces."""
+        names = feature_names(self)
+        surfaces = [f"{names[a]} × {names[b]}" for a, b in model.features[model.pairs]]
+        return unique_names(names + surfaces)
 
     def explain(self, X: ArrayLike, *, pair: Pair = None) -> pd.DataFrame:
         """Give each term's contribution to each row's log-odds.
@@ -201,8 +221,9 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         >>> np.allclose(1 / (1 + np.exp(-log_odds)), model.predict_proba(X)[:, 1])
         True
         """
-        model, names, _ = self._model(pair)
-        return as_explanation(model.contributions(self._codes(X)), names, model.intercept, X)
+        model = self._pair_model(pair)
+        contributions = model.contributions(self._encode(X))
+        return as_explanation(contributions, self._term_names(model), model.intercept, X)
 
     def term_importances(self, *, pair: Pair = None) -> pd.DataFrame:
         """List the terms, from the largest.
@@ -227,15 +248,16 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         >>> model.term_importances().index[0]
         'x1 × x2'
         """
-        model, names, _ = self._model(pair)
+        model = self._pair_model(pair)
+        names = self._term_names(model)
         sizes = np.zeros(len(names))
-        sizes[model.terms(self.n_features_in_)] = model.sizes
+        sizes[model.term_indices(self.n_features_in_)] = model.sizes
         kinds = np.where(np.arange(len(names)) < self.n_features_in_, "curve", "surface")
         table = pd.DataFrame({"kind": kinds, "size": sizes, "share": as_shares(sizes)}, names)
         return table.rename_axis("term").sort_values("size", ascending=False, kind="stable")
 
     def plot_terms(self, terms: Sequence[str] | None = None, *, pair: Pair = None) -> "Figure":
-        """Draw curves in their features' units, bars for categories and gaps, and heat maps.
+        """Draw terms: curves, bars for categories and missing values, and heat maps.
 
         Parameters
         ----------
@@ -259,23 +281,18 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         """
         from .plots import plot_terms
 
-        model, names, classes = self._model(pair)
-        varying = [names[term] for term in model.terms(self.n_features_in_)]
-        places = np.argsort(-model.sizes, kind="stable")[:6].tolist()
-        if terms is not None:
-            places = []
-            for name in [terms] if np.isscalar(terms) else terms:
-                if not isinstance(name, str):
-                    raise ValueError(f"terms must be names, such as {names[0]!r}, not {name!r}.")
-                spellings = {name, " × ".join(name.split(" × ")[::-1])}
-                if not (found := spellings.intersection(varying)):
-                    if name in names:
-                        raise ValueError(f"{name!r} has no curve: it is the same in all rows.")
-                    raise unknown("term", name, varying)
-                places.append(varying.index(name if name in found else found.pop()))
-        if not places:
+        model = self._pair_model(pair)
+        names = self._term_names(model)
+        drawable = [names[term] for term in model.term_indices(self.n_features_in_)]
+        if terms is None:
+            chosen = np.argsort(-model.sizes, kind="stable")[:6].tolist()
+        elif np.isscalar(terms):
+            chosen = [_find_term(terms, drawable, names)]
+        else:
+            chosen = [_find_term(name, drawable, names) for name in terms]
+        if not chosen:
             raise ValueError("There is no term to draw.")
-        return plot_terms(model, self._coding, varying, places, classes)
+        return plot_terms(model, self._coding, drawable, chosen, self._pair_classes(pair))
 
     def plot_explanation(self, row: Any, *, pair: Pair = None, terms: int = 10) -> "Figure":
         """Draw one prediction as bars that sum to its log-odds.
@@ -305,8 +322,23 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
 
         if np.ndim(row) == 1:
             row = row.to_frame().T if isinstance(row, pd.Series) else [list(row)]
-        if len(table := as_table(row)) != 1:
+        table = as_table(row)
+        if len(table) != 1:
             raise ValueError(f"plot_explanation takes one row, not {len(table)}.")
-        parts, values = self.explain(table, pair=pair).iloc[0], pd.DataFrame(table).astype(object)
-        shown = whole_number("terms", terms, 1)
-        return plot_explanation(parts, values.iloc[0].tolist(), shown, self._model(pair)[2])
+        explanation = self.explain(table, pair=pair).iloc[0]
+        values = pd.DataFrame(table).astype(object).iloc[0].tolist()
+        max_terms = whole_number("terms", terms, 1)
+        return plot_explanation(explanation, values, max_terms, self._pair_classes(pair))
+
+
+def _find_term(name: Any, drawable: list[str], all_names: list[str]) -> int:
+    """Find a term's index in `drawable`. A surface may name its features in either order."""
+    if not isinstance(name, str):
+        raise ValueError(f"terms must be names, such as {all_names[0]!r}, not {name!r}.")
+    swapped = " × ".join(reversed(name.split(" × ")))
+    for spelling in (name, swapped):
+        if spelling in drawable:
+            return drawable.index(spelling)
+    if name in all_names:
+        raise ValueError(f"{name!r} has no curve: it is the same in all rows.")
+    raise unknown("term", name, drawable)

@@ -3,24 +3,23 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..dealing import Groups
 from ..kernels.exact import Doubles, Floats
-from ..kernels.rounds import Axes, Bins, Indices, Tables
+from ..kernels.rounds import Bins, Indices, Tables
 from ..kernels.simd import LANES
-from ..kernels.tables import add_terms, count_codes, summarise
-from .bins import Layout
-from .coding import Coding
+from ..kernels.tables import add_terms, summarise
 from .training import Booster
 
-_NO_PAIRS = np.zeros((0, 2), np.intp)
-_ABSENT = 1e-12  # the weight that a class without any is taken to have
+NO_PAIRS = np.zeros((0, 2), np.intp)
 _RIDGE = 1e-7  # decides between curves that the rows cannot tell apart
 
 
 class PairModel(NamedTuple):
-    """`curves`, `spreads`, `shares` and `bins` have a row for each of `features`, by code."""
+    """The log-odds of a pair's second class against its first.
+
+    `curves`, `spreads`, `shares` and `bins` have a row for each of `features`, and a column for
+    each code.
+    """
 
     intercept: float
     features: Indices  # those that vary in this class pair
@@ -28,128 +27,119 @@ class PairModel(NamedTuple):
     spreads: Floats  # the sd of the members' curves
     shares: Floats  # of the training rows' weight
     bins: Bins  # on the surfaces, whose last row and column are 0, for codes that were not seen
-    pairs: Indices  # of positions in `features`
+    pairs: Indices  # two indices into `features` for each surface
     surfaces: Floats
     sizes: Doubles  # the mean absolute contribution of each curve, and then of each surface
 
     def log_odds(self, codes: Bins) -> Doubles:
-        out = np.full(codes.shape[1], self.intercept)
-        add_terms(codes[self.features], self.curves, self.bins, self.pairs, self.surfaces, out)
-        return out
+        result = np.full(codes.shape[1], self.intercept)
+        add_terms(codes[self.features], self.curves, self.bins, self.pairs, self.surfaces, result)
+        return result
 
     def reversed(self) -> "PairModel":
-        """The same, in favour of the first class."""
+        """Return the model of the first class against the second."""
         return self._replace(
             intercept=-self.intercept, curves=-self.curves, surfaces=-self.surfaces
         )
 
-    def terms(self, all_features: int) -> Indices:
-        """The row of `contributions` that each of `sizes` belongs to."""
-        return np.append(self.features, all_features + np.arange(len(self.pairs)))
+    def term_indices(self, n_features: int) -> Indices:
+        """Find the row of `contributions` that each of `sizes` belongs to."""
+        return np.append(self.features, n_features + np.arange(len(self.pairs)))
 
     def contributions(self, codes: Bins) -> Doubles:
-        """A row for each feature, whether it varies or not, and then one for each surface."""
-        out, own = np.zeros((len(codes) + len(self.pairs), codes.shape[1])), codes[self.features]
-        out[self.features] = np.take_along_axis(self.curves, own, 1)
-        bins = np.take_along_axis(self.bins, own, 1)
-        for row, (a, b), surface in zip(out[len(codes) :], self.pairs, self.surfaces, strict=True):
-            row[:] = surface[bins[a], bins[b]]
-        return out
+        """Evaluate the terms, in a row for each feature, varying or not, and for each surface."""
+        n_features, n_rows = codes.shape
+        result = np.zeros((n_features + len(self.pairs), n_rows))
+        codes = codes[self.features]
+        result[self.features] = np.take_along_axis(self.curves, codes, 1)
+        bins = np.take_along_axis(self.bins, codes, 1)
+        for i, (first, second) in enumerate(self.pairs):
+            result[n_features + i] = self.surfaces[i][bins[first], bins[second]]
+        return result
 
 
-def fit_pair(
-    coding: Coding,
-    codes: Bins,
-    y: NDArray[np.bool_],
-    weights: Doubles,
-    groups: Groups,
-    max_pairs: int | None,
-    rng: np.random.Generator,
-) -> PairModel:
-    weights = as_row_counts(weights)
-    intercept = float(np.log((weights[y].sum() + _ABSENT) / (weights[~y].sum() + _ABSENT)))
-    narrow = weights.astype(np.float32)
-    counts, shares = count_codes(codes, narrow, coding.width)
-    features = np.flatnonzero(np.count_nonzero(counts, axis=1) > 1)
-    if not (len(features) and y.any() and not y.all()):
-        return _constant(intercept, coding.width)
-    layout = Layout(counts[features], coding.lines[features])
-    shares = shares[features] / shares[0].sum()
-    codes = codes if len(features) == len(codes) else codes[features]
-    booster = Booster(layout, codes, y, narrow, groups, intercept, rng)
-
-    def fit(pairs: Indices) -> PairModel:
-        tables = booster.run(pairs)
-        return _finished(intercept, features, shares, layout, booster.axes, narrow, tables)
-
-    model = fit(_NO_PAIRS if max_pairs == 0 else booster.all_pairs())
-    if max_pairs is not None and len(model.pairs) > max_pairs:
-        model = fit(model.pairs[np.argsort(-model.sizes[len(features) :])[:max_pairs]])
-    return model
-
-
-def as_row_counts(weights: Doubles) -> Doubles:
-    """Scaled to sum to the effective number of rows, so that their unit does not matter."""
-    weights = weights / weights.max(initial=0)
-    return np.asarray(weights * (weights.sum() / max((weights**2).sum(), 1)))
-
-
-def _constant(intercept: float, width: int) -> PairModel:
-    none, surfaces = np.zeros((0, width), np.float32), np.zeros((0, 1, 1), np.float32)
-    bins, features = none.astype(np.uint16), np.zeros(0, np.intp)
-    return PairModel(intercept, features, none, none, none, bins, _NO_PAIRS, surfaces, np.zeros(0))
-
-
-def _finished(
-    intercept: float,
-    features: Indices,
-    shares: Doubles,
-    layout: Layout,
-    axes: Axes,
-    weights: Floats,
-    tables: Tables,
-) -> PairModel:
-    """Moves from each member's surfaces all that its curves can hold, and averages the members."""
-    count, side = len(features), layout.surfaces.sizes.max()
-    used = count + np.flatnonzero(tables.starts[count:-1] >= 0)
-    pairs = tables.axes[used] - count
-    cells, surfaces, margins = summarise(
-        axes, weights / weights.sum(), tables.axes[used], tables.starts[used], tables.sums, side + 1
-    )
-    down, across = additive_parts(cells, *margins)
-    surfaces -= down.mean(axis=2)[:, :, None] + across.mean(axis=2)[:, None]
-    surfaces[:, side] = surfaces[:, :, side] = 0
-    moved = np.zeros((count, side + 1, LANES))
-    np.add.at(moved, pairs[:, 0], down)
-    np.add.at(moved, pairs[:, 1], across)
-
-    places = tables.starts[:count, None] // LANES + layout.curves.of_code
-    curves = moved[np.arange(count)[:, None], layout.surfaces.of_code]
-    curves += tables.sums.reshape(-1, LANES)[places]
-    centres = np.einsum("fc,fcm->fm", shares, curves)
-    curves -= centres[:, None]
-    curves[~layout.is_known] = 0
-    mean = curves.mean(axis=2)
+def constant_model(intercept: float, n_codes: int) -> PairModel:
+    no_curves = np.zeros((0, n_codes), np.float32)
     return PairModel(
-        intercept + centres.sum() / LANES,
-        features,
-        mean.astype(np.float32),
-        curves.std(axis=2).astype(np.float32),
-        shares.astype(np.float32),
-        np.where(layout.is_known, layout.surfaces.of_code, side).astype(np.uint16),
-        pairs,
-        surfaces.astype(np.float32),
-        np.append((shares * np.abs(mean)).sum(axis=1), (cells * np.abs(surfaces)).sum(axis=(1, 2))),
+        intercept=intercept,
+        features=np.zeros(0, np.intp),
+        curves=no_curves,
+        spreads=no_curves,
+        shares=no_curves,
+        bins=no_curves.astype(np.uint16),
+        pairs=NO_PAIRS,
+        surfaces=np.zeros((0, 1, 1), np.float32),
+        sizes=np.zeros(0),
     )
 
 
-def additive_parts(cells: Doubles, by_row: Doubles, by_column: Doubles) -> tuple[Doubles, Doubles]:
-    """The weighted least-squares fit of f(row) + g(column) to surfaces, from their weighted sums.
+def average_members(
+    booster: Booster, tables: Tables, features: Indices, shares: Doubles
+) -> PairModel:
+    """Average the members' tables into a model whose terms can be read one by one.
 
-    f is eliminated, as its block of the normal equations is diagonal.
+    Each member's surfaces hand all that curves can hold to its curves, and the curves hand their
+    means to the intercept. No prediction changes by that. A last axis of LANES is by member.
     """
-    of_rows, of_columns = (cells.sum(axis=axis) * (1 + _RIDGE) + 1e-30 for axis in (2, 1))
-    given_row = (cells / of_rows[:, :, None]).transpose(0, 2, 1)
-    system = of_columns[:, :, None] * np.eye(cells.shape[1]) - given_row @ cells
-    across = np.linalg.solve(system, by_column - given_row @ by_row)
-    return (by_row - cells @ across) / of_rows[:, :, None], across
+    layout = booster.layout
+    n_features = len(features)
+    unseen_bin = layout.surfaces.sizes.max()
+
+    has_steps = tables.starts[n_features:-1] >= 0
+    used = n_features + np.flatnonzero(has_steps)
+    pairs = tables.axes[used] - n_features
+    row_shares = booster.weights / booster.weights.sum()
+    cell_shares, surfaces, (row_sums, column_sums) = summarise(
+        booster.axes,
+        row_shares,
+        tables.axes[used],
+        tables.starts[used],
+        tables.sums,
+        unseen_bin + 1,
+    )
+    row_effects, column_effects = _fit_main_effects(cell_shares, row_sums, column_sums)
+    surfaces -= row_effects.mean(axis=2)[:, :, None] + column_effects.mean(axis=2)[:, None]
+    surfaces[:, unseen_bin] = 0
+    surfaces[:, :, unseen_bin] = 0
+    main_effects = np.zeros((n_features, unseen_bin + 1, LANES))
+    np.add.at(main_effects, pairs[:, 0], row_effects)
+    np.add.at(main_effects, pairs[:, 1], column_effects)
+
+    member_curves = main_effects[np.arange(n_features)[:, None], layout.surfaces.of_code]
+    cell_of_code = tables.starts[:n_features, None] // LANES + layout.curves.of_code
+    member_curves += tables.sums.reshape(-1, LANES)[cell_of_code]
+    means = np.einsum("fc,fcm->fm", shares, member_curves)  # by feature, code and member
+    member_curves -= means[:, None]
+    member_curves[~layout.is_known] = 0
+    curves = member_curves.mean(axis=2)
+
+    curve_sizes = (shares * np.abs(curves)).sum(axis=1)
+    surface_sizes = (cell_shares * np.abs(surfaces)).sum(axis=(1, 2))
+    return PairModel(
+        intercept=booster.intercept + means.sum() / LANES,
+        features=features,
+        curves=curves.astype(np.float32),
+        spreads=member_curves.std(axis=2).astype(np.float32),
+        shares=shares.astype(np.float32),
+        bins=np.where(layout.is_known, layout.surfaces.of_code, unseen_bin).astype(np.uint16),
+        pairs=pairs,
+        surfaces=surfaces.astype(np.float32),
+        sizes=np.append(curve_sizes, surface_sizes),
+    )
+
+
+def _fit_main_effects(
+    weights: Doubles, row_sums: Doubles, column_sums: Doubles
+) -> tuple[Doubles, Doubles]:
+    """Fit f(row) + g(column) to each member's surfaces by weighted least squares. Return f and g.
+
+    The surfaces are given by the `weights` of their cells and by their weighted sums.
+    """
+    row_weights = weights.sum(axis=2)[:, :, None] * (1 + _RIDGE) + 1e-30
+    column_weights = weights.sum(axis=1)[:, :, None] * (1 + _RIDGE) + 1e-30
+    # f's block of the normal equations is diagonal, so f is eliminated first.
+    column_given_row = (weights / row_weights).transpose(0, 2, 1)
+    system = column_weights * np.eye(weights.shape[1]) - column_given_row @ weights
+    column_effects = np.linalg.solve(system, column_sums - column_given_row @ row_sums)
+    row_effects = (row_sums - weights @ column_effects) / row_weights
+    return row_effects, column_effects

@@ -12,221 +12,280 @@ from scipy.special import expit
 
 from ...column_types import MISSING
 from ...figures import blank, literal, panels
-from ..explanation import FEW_VALUES, INTERCEPT
-from ..kernels.exact import Doubles
-from ..kernels.rounds import Indices
-from .coding import GAP, Categories, Coding, Numbers
+from ..common.explanation import FEW_VALUES, INTERCEPT
+from ..kernels.exact import Doubles, Floats
+from ..kernels.rounds import Bins, Indices
+from .coding import MISSING_CODE, Categories, Coding, Numbers
 from .model import PairModel
 
-_FOR, _AGAINST, _DATA = "#b2182b", "#2166ac", "0.8"
-_MOST_BARS, _MOST_LETTERS = 15, 24
+_POSITIVE_COLOUR = "#b2182b"
+_NEGATIVE_COLOUR = "#2166ac"
+_MAX_BARS = 15
+_MAX_LETTERS = 24
 _MANY_DAYS = 60  # over which the time of day is clutter
 _LONG_TAIL = 12  # times the median level, from which an axis is logarithmic
 
 
-class _Feature(NamedTuple):
-    """One feature of a model, by code."""
+class _PlottedFeature(NamedTuple):
+    """One feature of a model. Its arrays go by code."""
 
     name: str
     levels: Numbers | Categories
-    curve: Doubles
-    spread: Doubles
-    shares: Doubles
-    bins: Indices
+    curve: Floats
+    spread: Floats
+    shares: Floats
+    bins: Bins
 
     @property
     def seen(self) -> Indices:
-        """The codes of the training rows, but for the gap's."""
-        return np.flatnonzero(self.shares[:GAP])
+        """The codes of the training rows, without that of missing values."""
+        return np.flatnonzero(self.shares[:MISSING_CODE])
 
-    def label(self, code: int) -> str:
-        if code == GAP:
-            return MISSING
-        if isinstance(self.levels, Numbers):
-            values = np.append(self.levels.values, self.levels.apart)
-            if self.levels.unit == "dates" and np.ptp(values) > _MANY_DAYS:
-                values = np.floor(values)
-            return _spelt(_in_own_units(self.levels, values[[code]])[0])
-        return _spelt(self.levels.values[code])
+    @property
+    def has_missing(self) -> bool:
+        return bool(self.shares[MISSING_CODE])
 
     @property
     def title(self) -> str:
-        return literal(self.name) + " (days)" * (getattr(self.levels, "unit", "") == "durations")
+        if isinstance(self.levels, Numbers) and self.levels.unit == "durations":
+            return f"{literal(self.name)} (days)"
+        return literal(self.name)
+
+    def label(self, code: int) -> str:
+        if code == MISSING_CODE:
+            return MISSING
+        if isinstance(self.levels, Categories):
+            return _format_value(self.levels.values[code])
+        values = np.append(self.levels.values, self.levels.apart)
+        if self.levels.unit == "dates" and np.ptp(values) > _MANY_DAYS:
+            values = np.floor(values)
+        return _format_value(_in_original_units(self.levels, values[code]))
 
 
 def plot_terms(
-    model: PairModel, coding: Coding, names: list[str], places: list[int], classes: Sequence[Any]
+    model: PairModel, coding: Coding, names: list[str], terms: list[int], classes: Sequence[Any]
 ) -> Figure:
-    """`names` and `places` go by the model's `sizes`."""
-    count = len(model.features)
+    """Draw a panel for each of `terms`, which are indices into `names` and the model's `sizes`."""
+    n_curves = len(model.features)
 
-    def feature(j: int) -> _Feature:
-        arrays: Any = (each[j] for each in (model.curves, model.spreads, model.shares, model.bins))
-        return _Feature(names[j], coding.features[model.features[j]], *arrays)
+    def feature_at(j: int) -> _PlottedFeature:
+        levels = coding.features[model.features[j]]
+        return _PlottedFeature(
+            names[j], levels, model.curves[j], model.spreads[j], model.shares[j], model.bins[j]
+        )
 
-    figure, axes = panels(len(places))
-    curves = []
-    for axis, place in zip(axes, places, strict=True):
-        if place >= count:
-            down, across = map(feature, model.pairs[place - count])
-            _heat_map(axis, down, across, model.surfaces[place - count])
-            continue
-        own = feature(place)
-        if (
-            isinstance(own.levels, Categories)
-            or np.sum(own.seen < len(own.levels.values)) <= FEW_VALUES
-        ):
-            _bars(axis, own)
+    figure, axes = panels(len(terms))
+    curve_axes = []
+    for axis, term in zip(axes, terms, strict=True):
+        if term < n_curves:
+            _draw_feature(axis, feature_at(term))
+            curve_axes.append(axis)
         else:
-            _curve(axis, own, own.levels)
-        axis.axhline(0, color="0.4", linewidth=0.8)
-        axis.set(xlabel=own.title, ylabel="log-odds")
-        curves.append(axis)
-    ends = np.array([axis.get_ylim() for axis in curves])
-    for axis in curves:  # one scale, so that a small effect looks small, with the rows below it
-        axis.set_ylim(ends.min() - 0.15 * np.ptp(ends), ends.max())
-    low, high = map(literal, classes)
+            down, across = model.pairs[term - n_curves]
+            surface = model.surfaces[term - n_curves]
+            _draw_heat_map(axis, feature_at(down), feature_at(across), surface)
+
+    # All curves share one scale, so that a small effect looks small. The rows get room below.
+    limits = np.array([axis.get_ylim() for axis in curve_axes])
+    for axis in curve_axes:
+        axis.set_ylim(limits.min() - 0.15 * np.ptp(limits), limits.max())
+    first, second = map(literal, classes)
     figure.suptitle(
-        f"Positive favours class {high} over class {low}.\n"
+        f"Positive favours class {second} over class {first}.\n"
         "Bands and whiskers: the members' sd. Grey: where the rows are.",
         size="medium",
     )
     return figure
 
 
-def _curve(axis: Axes, feature: _Feature, levels: Numbers) -> None:
-    codes = feature.seen[feature.seen < len(levels.values)]
-    apart = [*feature.seen[len(codes) :].tolist(), *([GAP] if feature.shares[GAP] else [])]
-    codes = np.arange(codes[0], codes[-1] + 1)
+def _draw_feature(axis: Axes, feature: _PlottedFeature) -> None:
+    levels = feature.levels
+    if isinstance(levels, Numbers) and np.sum(feature.seen < len(levels.values)) > FEW_VALUES:
+        _draw_curve(axis, feature, levels)
+        _draw_bars_beside(axis, feature, feature.seen[feature.seen >= len(levels.values)].tolist())
+    else:
+        _draw_largest_bars(axis, feature)
+    axis.axhline(0, color="0.4", linewidth=0.8)
+    axis.set(xlabel=feature.title, ylabel="log-odds")
+
+
+def _draw_curve(axis: Axes, feature: _PlottedFeature, levels: Numbers) -> None:
+    seen_levels = feature.seen[feature.seen < len(levels.values)]
+    codes = np.arange(seen_levels[0], seen_levels[-1] + 1)
     values = levels.values[codes]
-    edges = _in_own_units(levels, np.r_[values[0], levels.edges[codes[:-1]], values[-1]])
-    curve, spread = (np.append(each[codes], each[codes[-1]]) for each in feature[2:4])
+    edges = _in_original_units(levels, np.r_[values[0], levels.edges[codes[:-1]], values[-1]])
+    code_at_edge = np.append(codes, codes[-1])
+    curve = feature.curve[code_at_edge]
+    spread = feature.spread[code_at_edge]
     axis.fill_between(edges, curve - spread, curve + spread, step="post", alpha=0.25, linewidth=0)
     axis.step(edges, curve, where="post", linewidth=1.6)
+
+    typical = np.median(np.abs(values))
     if levels.unit == "dates":
-        axis.xaxis.set_major_locator(dates := AutoDateLocator(minticks=2, maxticks=5))
-        axis.xaxis.set_major_formatter(ConciseDateFormatter(dates))
+        locator = AutoDateLocator(minticks=2, maxticks=5)
+        axis.xaxis.set_major_locator(locator)
+        axis.xaxis.set_major_formatter(ConciseDateFormatter(locator))
         axis.tick_params("x", rotation=45)
-    elif np.abs(values).max() > _LONG_TAIL * (typical := np.median(np.abs(values))):
+    elif np.abs(values).max() > _LONG_TAIL * typical:
         axis.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(typical)))
         axis.locator_params("x", numticks=6)
-        axis.tick_params("x", labelrotation=90 * (values[0] < 0))  # the ticks crowd around 0
+        if values[0] < 0:
+            axis.tick_params("x", labelrotation=90)  # the ticks crowd around 0
+
     scale = axis.xaxis.get_transform()
     shares, cuts = np.histogram(scale.transform(values), 30, weights=feature.shares[codes])
-    cuts = _in_own_units(levels, scale.inverted().transform(cuts))
-    _show_data(axis, cuts[:-1], shares, np.diff(cuts))
-    if apart:
-        side = axis.inset_axes((1.03, 0, 0.11 * len(apart), 1), sharey=axis)
-        _bars(side, feature, apart)
-        side.axhline(0, color="0.4", linewidth=0.8)
-        side.tick_params(left=False, labelleft=False)
-        side.tick_params("x", rotation=90)
-        side.spines[["top", "right", "left"]].set_visible(False)
+    cuts = _in_original_units(levels, scale.inverted().transform(cuts))
+    _draw_row_shares(axis, cuts[:-1], shares, np.diff(cuts))
 
 
-def _bars(axis: Axes, feature: _Feature, codes: list[int] | None = None) -> None:
-    is_whole = codes is None
-    if codes is None:
-        sizes = (feature.shares * np.abs(feature.curve))[feature.seen]
-        codes = sorted(feature.seen[np.argsort(-sizes, kind="stable")[:_MOST_BARS]].tolist())
-        if len(feature.seen) > _MOST_BARS:
-            axis.set_title(f"the largest {_MOST_BARS} of {len(feature.seen)}", size="small")
-        if isinstance(feature.levels, Categories):
-            codes.sort(key=feature.curve.__getitem__)
-        codes += [GAP] if feature.shares[GAP] else []
-    places, heights = np.arange(len(codes)), feature.curve[codes]
-    colours = np.where(heights > 0, _FOR, _AGAINST)
-    axis.bar(places, heights, 0.6, yerr=feature.spread[codes], color=colours, ecolor="0.2")
-    if is_whole:
-        _show_data(axis, places - 0.4, feature.shares[codes], 0.8)
-    _label(axis.xaxis, places, [feature.label(code) for code in codes])
+def _draw_bars_beside(axis: Axes, feature: _PlottedFeature, far_codes: list[int]) -> None:
+    """Draw far values and missing values to the right of a curve."""
+    codes = [*far_codes, MISSING_CODE] if feature.has_missing else far_codes
+    if not codes:
+        return
+    inset = axis.inset_axes((1.03, 0, 0.11 * len(codes), 1), sharey=axis)
+    _draw_bars(inset, feature, codes)
+    inset.axhline(0, color="0.4", linewidth=0.8)
+    inset.tick_params(left=False, labelleft=False)
+    inset.tick_params("x", rotation=90)
+    inset.spines[["top", "right", "left"]].set_visible(False)
 
 
-def _show_data(axis: Axes, starts: Any, shares: Doubles, widths: Any) -> None:
-    heights, along_foot = 0.15 * shares / shares.max(), axis.get_xaxis_transform()
-    axis.bar(starts, heights, widths, align="edge", color=_DATA, transform=along_foot, zorder=0.7)
+def _draw_largest_bars(axis: Axes, feature: _PlottedFeature) -> None:
+    sizes = (feature.shares * np.abs(feature.curve))[feature.seen]
+    largest = np.argsort(-sizes, kind="stable")[:_MAX_BARS]
+    codes = sorted(feature.seen[largest].tolist())
+    if len(feature.seen) > _MAX_BARS:
+        axis.set_title(f"the largest {_MAX_BARS} of {len(feature.seen)}", size="small")
+    if isinstance(feature.levels, Categories):
+        codes.sort(key=lambda code: feature.curve[code])
+    if feature.has_missing:
+        codes.append(MISSING_CODE)
+    _draw_bars(axis, feature, codes)
+    _draw_row_shares(axis, np.arange(len(codes)) - 0.4, feature.shares[codes], 0.8)
 
 
-def _heat_map(axis: Axes, down: _Feature, across: _Feature, surface: Doubles) -> None:
-    """A cell for each pair of bins, so the axes are about even in rank."""
-    rows, columns = _bin_labels(down), _bin_labels(across)
+def _draw_bars(axis: Axes, feature: _PlottedFeature, codes: list[int]) -> None:
+    positions = np.arange(len(codes))
+    heights = feature.curve[codes]
+    colours = np.where(heights > 0, _POSITIVE_COLOUR, _NEGATIVE_COLOUR)
+    axis.bar(positions, heights, 0.6, yerr=feature.spread[codes], color=colours, ecolor="0.2")
+    _set_ticks(axis.xaxis, positions, [feature.label(code) for code in codes])
+
+
+def _draw_row_shares(axis: Axes, starts: Any, shares: Any, widths: Any) -> None:
+    """Show where the training rows are, as grey bars along the foot of the panel."""
+    heights = 0.15 * shares / shares.max()
+    along_foot = axis.get_xaxis_transform()
+    axis.bar(starts, heights, widths, align="edge", color="0.8", transform=along_foot, zorder=0.7)
+
+
+def _draw_heat_map(
+    axis: Axes, down: _PlottedFeature, across: _PlottedFeature, surface: Doubles
+) -> None:
+    """Draw a cell for each pair of bins, so that the axes are about even in rank."""
+    rows = _bin_labels(down)
+    columns = _bin_labels(across)
     values = surface[np.ix_(list(rows), list(columns))]
-    most = np.abs(values).max() or 1
-    image = axis.imshow(values, "RdBu_r", vmin=-most, vmax=most, origin="lower", aspect="auto")
+    limit = np.abs(values).max() or 1
+    image = axis.imshow(values, "RdBu_r", vmin=-limit, vmax=limit, origin="lower", aspect="auto")
     axis.figure.colorbar(image, cax=axis.inset_axes((1.03, 0, 0.04, 1)), label="log-odds")
-    for side, feature, labels in ((axis.yaxis, down, rows), (axis.xaxis, across, columns)):
-        ticks = len(labels) if isinstance(feature.levels, Categories) else 6
-        places = np.unique(np.linspace(0, len(labels) - 1, ticks).round().astype(int))
-        _label(side, places, [list(labels.values())[i] for i in places])
-        side.set_label_text(feature.title)
+    _label_bins(axis.yaxis, down, list(rows.values()))
+    _label_bins(axis.xaxis, across, list(columns.values()))
     axis.grid(False)
 
 
-def _bin_labels(feature: _Feature) -> dict[int, str]:
+def _bin_labels(feature: _PlottedFeature) -> dict[int, str]:
+    """Name each surface bin that has rows, by its middle value."""
     labels = {}
-    for each in np.unique(feature.bins[feature.seen]).tolist():
-        codes = feature.seen[feature.bins[feature.seen] == each]
-        is_pool = isinstance(feature.levels, Categories) and len(codes) > 1
-        labels[each] = "(others)" if is_pool else feature.label(codes[len(codes) // 2])
-    if feature.shares[GAP]:
-        gap = int(feature.bins[GAP])
-        labels[gap] = "(others)" if gap in labels else MISSING
+    seen_bins = feature.bins[feature.seen]
+    for index in np.unique(seen_bins).tolist():
+        codes = feature.seen[seen_bins == index]
+        if isinstance(feature.levels, Categories) and len(codes) > 1:
+            labels[index] = "(others)"
+        else:
+            labels[index] = feature.label(codes[len(codes) // 2])
+    if feature.has_missing:
+        index = int(feature.bins[MISSING_CODE])
+        labels[index] = "(others)" if index in labels else MISSING
     return labels
 
 
-def _label(side: Any, places: Indices, labels: list[str]) -> None:
-    is_crowded = side.axis_name == "x" and len(labels) * max(map(len, labels)) > 22
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    side.set_ticks(places, labels, size="x-small" if len(labels) > 10 else "small", **slant)
+def _label_bins(x_or_y_axis: Any, feature: _PlottedFeature, labels: list[str]) -> None:
+    n_ticks = len(labels) if isinstance(feature.levels, Categories) else 6
+    positions = np.unique(np.linspace(0, len(labels) - 1, n_ticks).round().astype(int))
+    _set_ticks(x_or_y_axis, positions, [labels[i] for i in positions])
+    x_or_y_axis.set_label_text(feature.title)
 
 
-def _in_own_units(levels: Numbers, values: Any) -> Any:
-    return (values * 86400).astype("datetime64[s]") if levels.unit == "dates" else values
+def _set_ticks(x_or_y_axis: Any, positions: Indices, labels: list[str]) -> None:
+    style: dict[str, Any] = {"size": "x-small" if len(labels) > 10 else "small"}
+    is_crowded = len(labels) * max(map(len, labels)) > 22
+    if is_crowded and x_or_y_axis.axis_name == "x":
+        style.update(rotation=45, ha="right", rotation_mode="anchor")
+    x_or_y_axis.set_ticks(positions, labels, **style)
 
 
-def _spelt(value: Any) -> str:
-    if pd.isna(value) is True:
+def _in_original_units(levels: Numbers, values: Any) -> Any:
+    if levels.unit == "dates":
+        return (values * 86400).astype("datetime64[s]")
+    return values
+
+
+def _format_value(value: Any) -> str:
+    if pd.isna(value) is True:  # a list gives an array
         return MISSING
     if isinstance(value, np.datetime64 | pd.Timestamp):
-        return str(pd.Timestamp(value).replace(microsecond=0, nanosecond=0)).removesuffix(
-            " 00:00:00"
-        )
-    is_round = isinstance(value, float) and 1e4 <= abs(value) < 1e15
-    text = f"{value:{'.0f' if is_round else '.5g'}}" if isinstance(value, float) else str(value)
-    return literal(text if len(text) <= _MOST_LETTERS else text[: _MOST_LETTERS - 1] + "…")
+        to_the_second = pd.Timestamp(value).replace(microsecond=0, nanosecond=0)
+        return str(to_the_second).removesuffix(" 00:00:00")
+    if not isinstance(value, float):
+        text = str(value)
+    elif 1e4 <= abs(value) < 1e15:
+        text = f"{value:.0f}"
+    else:
+        text = f"{value:.5g}"
+    if len(text) > _MAX_LETTERS:
+        text = text[: _MAX_LETTERS - 1] + "…"
+    return literal(text)
 
 
 def plot_explanation(
-    parts: pd.Series, values: list[Any], count: int, classes: Sequence[Any]
+    explanation: pd.Series, values: list[Any], max_terms: int, classes: Sequence[Any]
 ) -> Figure:
-    """`parts` begins with a curve for each of the `values`."""
-    terms = parts.drop(INTERCEPT).to_numpy()
-    labels = [literal(name) for name in parts.index]
-    labels[: len(values)] = (
-        f"{name} = {_spelt(v)}" for name, v in zip(labels, values, strict=False)
-    )
-    order = np.argsort(-np.abs(terms), kind="stable")
-    count = min(count, int(np.sum(np.abs(terms) >= 0.005)))  # the others would read 0.00
-    bars = [(labels[i], terms[i]) for i in order[:count]]
-    if len(rest := order[count:]):
-        bars.append((f"{len(rest)} other term{'s' * (len(rest) > 1)}", terms[rest].sum()))
-    names, widths = zip(*bars, (INTERCEPT, parts[INTERCEPT]), strict=True)
-    figure = blank(7.5, 1.3 + 0.28 * len(names))
+    """Draw one row of `explain` as bars. `values` are that row's features."""
+    contributions = explanation.drop(INTERCEPT).to_numpy()
+    names = [literal(name) for name in explanation.index]
+    for j, value in enumerate(values):
+        names[j] += f" = {_format_value(value)}"
+    largest_first = np.argsort(-np.abs(contributions), kind="stable")
+    n_visible = int(np.sum(np.abs(contributions) >= 0.005))  # the others would read 0.00
+    shown, others = np.split(largest_first, [min(max_terms, n_visible)])
+
+    labels = [names[i] for i in shown]
+    widths = contributions[shown].tolist()
+    if len(others):
+        labels.append("1 other term" if len(others) == 1 else f"{len(others)} other terms")
+        widths.append(contributions[others].sum())
+    labels.append(INTERCEPT)
+    widths.append(explanation[INTERCEPT])
+
+    figure = blank(7.5, 1.3 + 0.28 * len(labels))
     axis = figure.subplots()
-    drawn = axis.barh(
-        range(len(names)), widths, color=[_FOR if w > 0 else _AGAINST for w in widths]
-    )
-    axis.bar_label(drawn, fmt="%+.2f", padding=3, size="small")
+    colours = [_POSITIVE_COLOUR if width > 0 else _NEGATIVE_COLOUR for width in widths]
+    bars = axis.barh(range(len(labels)), widths, color=colours)
+    axis.bar_label(bars, fmt="%+.2f", padding=3, size="small")
     axis.axvline(0, color="0.4", linewidth=0.8)
-    axis.set_yticks(range(len(names)), names)
+    axis.set_yticks(range(len(labels)), labels)
     axis.use_sticky_edges = False
     axis.margins(x=0.15, y=0.02)
     axis.invert_yaxis()
     axis.spines[["top", "right"]].set_visible(False)
-    (low, high), total = map(literal, classes), parts.sum()
     axis.set_xlabel("log-odds")
+    first, second = map(literal, classes)
+    total = explanation.sum()
     figure.suptitle(
-        f"The bars sum to {total:+.2f}: class {high} has {expit(total):.1%} against class {low}",
+        f"The bars sum to {total:+.2f}: "
+        f"class {second} has {expit(total):.1%} against class {first}",
         size="medium",
     )
     return figure

@@ -1,33 +1,44 @@
-"""Boosts the members of one class pair, until their held-out rows gain no more."""
+"""Boosts the members of one class pair, until their held-out rows gain no more.
+
+There are LANES members, one in each lane of the kernels' vectors.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from ..dealing import Groups, deal_groups
+from ..common.splitting import Groups, assign_groups
 from ..kernels.exact import Doubles, Floats
 from ..kernels.rounds import Bins, Indices, Rows, Tables, boost, workspace
 from ..kernels.simd import LANES
 from ..kernels.wide import aligned_zeros
-from .bins import Layout, axes_of
-from .candidates import Candidates, Survey, curves_of, pairs_to_try
+from .bins import BinLayout, make_axes
+from .candidates import Candidates, curve_terms, pairs_to_try, survey
 
-MOST_ROUNDS = 3000
+MAX_ROUNDS = 3000
 # A fit that is still gaining after many rounds has little noise to fear, so its steps grow.
-_FIRST_RATE, _RATE_GROWTH, _LAST_RATE = 0.15, 0.001, 0.8
-_PATIENCE, _LEAST_GAIN = 100, 1e-3  # rounds, and a share of the first log loss
+_FIRST_RATE = 0.15
+_RATE_GROWTH = 0.001
+_LAST_RATE = 0.8
+_PATIENCE = 100  # rounds
+_MIN_GAIN = 1e-3  # as a share of the first log loss
 _SURVEYED_ROWS = 20_000
-_DOUBT = 0.25  # rows of the other class, or two rows that differ by chance would give certainty
-# For each value of `held_by`, the members that train on the row.
-TRAINS = (1 - np.eye(LANES + 1, LANES, dtype=np.float32)).ravel()
+# So many rows of each class are taken to be mislabelled. Otherwise two rows that differ by chance
+# would give certainty.
+_MISLABELLED_ROWS = 0.25
+# For each value of `held_by`, a mask of the members that train on the row.
+TRAINING_MASKS = (1 - np.eye(LANES + 1, LANES, dtype=np.float32)).ravel()
 
 
 class Booster:
-    """The rows must be in random order. Sorted by class, their float32 sums would drift."""
+    """The training rows of one class pair, binned and shared out among the members.
+
+    The rows must be in random order. Sorted by class, their float32 sums would drift.
+    """
 
     def __init__(
         self,
-        layout: Layout,
+        layout: BinLayout,
         codes: Bins,
         y: NDArray[np.bool_],
         weights: Floats,
@@ -35,65 +46,91 @@ class Booster:
         intercept: float,
         rng: np.random.Generator,
     ) -> None:
-        self.axes, self._features = axes_of([layout.curves, layout.surfaces], codes), len(codes)
-        self._survey = Survey(axes_of([layout.surveys], codes[:, :_SURVEYED_ROWS].copy()))
-        self._intercept, self._rng = intercept, rng
-        class_rows = np.bincount(y)[y.view(np.uint8)]
-        self._doubts = (_DOUBT / (class_rows + 2 * _DOUBT)).astype(np.float32)
-        held_by = np.where(class_rows > 1, deal_groups(y, groups, LANES, rng), LANES)
+        self.layout = layout
+        self.weights = weights
+        self.intercept = intercept
+        self.axes = make_axes([layout.curves, layout.surfaces], codes)
+        self._survey_axes = make_axes([layout.surveys], codes[:, :_SURVEYED_ROWS].copy())
+        self._n_features = len(codes)
+        self._rng = rng
+
+        class_sizes = np.bincount(y)[y.view(np.uint8)]  # of each row's class
+        held_by = assign_groups(y, groups, LANES, rng)
+        held_by[class_sizes == 1] = LANES  # every member trains on a class's only row
         signs = np.where(y, 1, -1).astype(np.float32)
         self._rows = Rows(signs, weights, held_by, aligned_zeros(len(y), LANES).ravel())
-        # A class's only row counts too, though it is trained on, or nothing would speak for it.
-        self._held = np.arange(len(y)) * LANES + held_by % LANES, weights / weights.sum()
 
-    def all_pairs(self) -> Indices:
-        self._rows.margins[:] = self._intercept
-        return pairs_to_try(self._survey(curves_of(self._features), self._residuals()), self._rng)
+        # A class's only row counts in the loss too, or nothing would speak for that class.
+        self._held_out_margins = np.arange(len(y)) * LANES + held_by % LANES
+        self._loss_shares = weights / weights.sum()
+        label_noise = _MISLABELLED_ROWS / (class_sizes + 2 * _MISLABELLED_ROWS)
+        self._label_noise = label_noise.astype(np.float32)
+
+    def choose_pairs(self) -> Indices:
+        """Choose the pairs of features that may get a surface."""
+        self._rows.margins[:] = self.intercept
+        return pairs_to_try(self._survey(curve_terms(self._n_features)), self._rng)
 
     def run(self, pairs: Indices) -> Tables:
-        """The tables at the best round: a curve for each feature, and then these pairs."""
-        self._rows.margins[:] = self._intercept
-        candidates = Candidates(self._features, pairs, self._rng)
-        term_axes = np.concatenate([curves_of(self._features), pairs + self._features])
-        cells = self.axes.sizes[term_axes].prod(axis=1)
-        curve_starts = np.append(0, np.cumsum(cells[: self._features])) * LANES
-        starts = np.concatenate([curve_starts[:-1], np.full(len(pairs), -1), curve_starts[-1:]])
-        tables = Tables(term_axes, starts, aligned_zeros(cells.sum(), LANES).ravel())
-        work = workspace(candidates.in_round, cells.max())
+        """Boost a curve for each feature and surfaces for `pairs`. Return the best tables."""
+        self._rows.margins[:] = self.intercept
+        candidates = Candidates(self._n_features, pairs, self._rng)
+        # The axes of surfaces follow those of curves.
+        term_axes = np.concatenate([curve_terms(self._n_features), pairs + self._n_features])
+        n_cells = self.axes.sizes[term_axes].prod(axis=1)
+        tables = self._empty_tables(term_axes, n_cells)
+        work = workspace(candidates.per_round, n_cells.max())
 
-        best, least = _copy(tables), self._loss()
-        done, gained_at, survey_at, mark, gain = 0, 0, 0, least, _LEAST_GAIN * least
-        while done < min(MOST_ROUNDS, _PATIENCE + 1.25 * gained_at):
-            if done >= survey_at:
-                candidates.favour(self._survey(candidates.terms, self._residuals()))
-                survey_at = max(24, 3 * done)
-            rounds = min(max(8, done // 7), MOST_ROUNDS - done)
-            drawn, widths = candidates.draw(rounds)
+        best_tables = _snapshot(tables)
+        best_loss = self._held_out_loss()
+        min_gain = _MIN_GAIN * best_loss
+        loss_at_last_gain = best_loss
+        last_gain = 0
+        next_survey = 0
+        done = 0
+        while done < min(MAX_ROUNDS, _PATIENCE + 1.25 * last_gain):
+            if done >= next_survey:
+                candidates.favour(self._survey(candidates.terms))
+                next_survey = max(24, 3 * done)
+            n_rounds = min(max(8, done // 7), MAX_ROUNDS - done)
+            drawn, widths = candidates.draw(n_rounds)
+            axes = term_axes[drawn]
             rate = min(_FIRST_RATE + _RATE_GROWTH * done, _LAST_RATE)
-            boost(
-                self.axes, self._rows, tables, drawn, term_axes[drawn], widths, rate, TRAINS, work
-            )
-            done, loss = done + rounds, self._loss()
-            if loss < least:
-                best, least = _copy(tables), loss
-            if loss < mark - gain:
-                gained_at, mark = done, loss
-        return best
+            boost(self.axes, self._rows, tables, drawn, axes, widths, rate, TRAINING_MASKS, work)
+            done += n_rounds
 
-    def _loss(self) -> float:
-        """Of each row, by the member that does not train on it, with its label softened."""
-        places, shares = self._held
-        margins = self._rows.signs * self._rows.margins[places]
-        losses = np.logaddexp(0, -margins) + self._doubts * margins
-        return float((losses * shares).sum(dtype=float))
+            loss = self._held_out_loss()
+            if loss < best_loss:
+                best_tables = _snapshot(tables)
+                best_loss = loss
+            if loss < loss_at_last_gain - min_gain:
+                last_gain = done
+                loss_at_last_gain = loss
+        return best_tables
 
-    def _residuals(self) -> Doubles:
-        signs, weights = (each[: self._survey.rows] for each in self._rows[:2])
-        margins = self._rows.margins.reshape(-1, LANES)[: len(signs)].mean(axis=1, dtype=float)
-        return np.asarray(weights * signs * expit(-signs * margins))
+    def _empty_tables(self, term_axes: Indices, n_cells: Indices) -> Tables:
+        """Make room for all terms. A curve gets its place now, a surface at its first step."""
+        curve_ends = np.cumsum(n_cells[: self._n_features]) * LANES
+        starts = np.full(len(term_axes) + 1, -1)
+        starts[: self._n_features] = np.append(0, curve_ends[:-1])
+        starts[-1] = curve_ends[-1]
+        return Tables(term_axes, starts, aligned_zeros(n_cells.sum(), LANES).ravel())
+
+    def _held_out_loss(self) -> float:
+        """Compute the log loss of softened labels, each by the member that holds its row out."""
+        margins = self._rows.signs * self._rows.margins[self._held_out_margins]
+        losses = np.logaddexp(0, -margins) + self._label_noise * margins
+        return float((losses * self._loss_shares).sum(dtype=float))
+
+    def _survey(self, terms: Indices) -> Doubles:
+        """Survey the terms on the residuals of the members' mean."""
+        signs = self._rows.signs[:_SURVEYED_ROWS]
+        weights = self.weights[:_SURVEYED_ROWS]
+        margins = self._rows.margins.reshape(-1, LANES)[:_SURVEYED_ROWS].mean(axis=1, dtype=float)
+        residuals = weights * signs * expit(-signs * margins)
+        return survey(self._survey_axes, terms, residuals)
 
 
-def _copy(tables: Tables) -> Tables:
-    return tables._replace(
-        starts=tables.starts.copy(), sums=tables.sums[: tables.starts[-1]].copy()
-    )
+def _snapshot(tables: Tables) -> Tables:
+    used_sums = tables.sums[: tables.starts[-1]]
+    return Tables(tables.axes, tables.starts.copy(), used_sums.copy())

@@ -1,0 +1,1 @@
+"""What the lasso methods and BoostedFANS have in common."""
