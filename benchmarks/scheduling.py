@@ -15,7 +15,7 @@ from math import comb
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask
 import numpy as np
@@ -41,42 +41,61 @@ def _tiny(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     return rng.normal(size=(40, 2)), np.arange(40) % 2
 
 
-def _wall(study: fansbench.Study, client: Client, **options: Any) -> tuple[float, Any]:
+class _Timed(NamedTuple):
+    seconds: float
+    results: Any
+
+
+class _TrivialRun(NamedTuple):
+    seconds: float
+    driver_megabytes: float
+    load_seconds: float
+
+
+def _time_run(study: fansbench.Study, client: Client) -> _Timed:
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
-        results = fansbench.run(study, out=out, client=client, progress=False, **options)
-        return time.perf_counter() - start, results
+        results = fansbench.run(study, out=out, client=client, progress=False)
+        return _Timed(time.perf_counter() - start, results)
 
 
 def workers(runs: int) -> Iterator[Row]:
     """The multiclass study at 4 repetitions."""
     grid = {"rho": [0, 0.5, 0.9], "L": [3, 5, 7]}
     study = fansbench.Study("multiclass", grid=grid, repetitions=4)
-    with local(1, False) as one, local(2, False) as two:
-        for each in (one, two):
-            _wall(fansbench.Study("multiclass", repetitions=2), each.client)
-        turns = [[_wall(study, each.client) for each in (one, two)] for _ in range(runs)]
-    seconds = np.median([[wall for wall, _ in turn] for turn in turns], axis=0)
-    for count, wall, (_, results) in zip((1, 2), seconds, turns[0], strict=True):
-        accuracy = 100 * results.accuracy.mean().item()
+    timings: dict[int, list[_Timed]] = {1: [], 2: []}
+    with local(1, False) as one_worker, local(2, False) as two_workers:
+        clients = {1: one_worker.client, 2: two_workers.client}
+        for client in clients.values():
+            _time_run(fansbench.Study("multiclass", repetitions=2), client)  # loads the kernels
+        for _, count in product(range(runs), clients):
+            timings[count].append(_time_run(study, clients[count]))
+    seconds = {count: median(run.seconds for run in timings[count]) for count in timings}
+    for count in timings:
         yield {
             "workers": count,
-            "seconds": wall,
-            "speed-up": seconds[0] / wall,
-            "accuracy %": accuracy,
+            "seconds": seconds[count],
+            "speed-up": seconds[1] / seconds[count],
+            "accuracy %": 100 * timings[count][0].results.accuracy.mean().item(),
         }
 
 
-def _trivial(count: int, **options: Any) -> tuple[float, float, float]:
-    """Seconds of the run, the driver's peak MB, and seconds of `load`."""
+def _run_trivial_cells(count: int, **options: Any) -> _TrivialRun:
     study = fansbench.Study(_tiny, methods=[DummyClassifier()], repetitions=count)
     with local(2, False) as cluster, tempfile.TemporaryDirectory() as out:
-        _wall(fansbench.Study(_tiny, methods=[DummyClassifier()]), cluster.client)
+        _time_run(fansbench.Study(_tiny, methods=[DummyClassifier()]), cluster.client)
         start = time.perf_counter()
         fansbench.run(study, out=out, client=cluster.client, progress=False, **options)
-        end, peak = time.perf_counter(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        end = time.perf_counter()
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         fansbench.load(out)
-        return end - start, peak, time.perf_counter() - end
+        return _TrivialRun(end - start, peak, time.perf_counter() - end)
+
+
+def _in_new_driver(count: int, **options: Any) -> _TrivialRun:
+    """Run trivial cells from a new process, whose peak of memory is then the run's."""
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+        return pool.submit(_run_trivial_cells, count, **options).result()
 
 
 def cells(runs: int) -> Iterator[Row]:
@@ -85,32 +104,36 @@ def cells(runs: int) -> Iterator[Row]:
     for seed in range(2000):
         X, y = _tiny(np.random.default_rng(seed))
         DummyClassifier().fit(X[:30], y[:30]).score(X[30:], y[30:])
-    serial, first = 2000 / (time.perf_counter() - start), 0.0
+    serial_rate = 2000 / (time.perf_counter() - start)
+    first_seconds = 0.0
     for count in (10_000, 100_000, 1_000_000):
-        with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
-            seconds, peak, loading = pool.submit(_trivial, count).result()
-        first = first or seconds
+        run = _in_new_driver(count)
+        first_seconds = first_seconds or run.seconds
         yield {
             "cells": count,
-            "seconds": seconds,
-            "time ratio": seconds / first,
-            "driver peak MB": peak,
-            "seconds to load": loading,
-            "cells/s a worker": count / seconds / 2,
-            "serial loop cells/s": serial,
+            "seconds": run.seconds,
+            "time ratio": run.seconds / first_seconds,
+            "driver peak MB": run.driver_megabytes,
+            "seconds to load": run.load_seconds,
+            "cells/s a worker": count / run.seconds / 2,
+            "serial loop cells/s": serial_rate,
         }
 
 
 def keeping(runs: int) -> Iterator[Row]:
     """100,000 trivial cells with and without their predictions, in turns."""
-    turns: dict[bool, list[tuple[float, ...]]] = {False: [], True: []}
+    turns: dict[bool, list[_TrivialRun]] = {False: [], True: []}
     for _, kept in product(range(runs), turns):
-        with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
-            turns[kept].append(pool.submit(_trivial, 100_000, predictions=kept).result())
-    for kept, each in turns.items():
-        seconds, peak, _ = np.median(each, axis=0)
-        ratio = np.median(np.divide(each, turns[False])[:, 0])
-        yield {"predictions": kept, "seconds": seconds, "ratio": ratio, "driver peak MB": peak}
+        turns[kept].append(_in_new_driver(100_000, predictions=kept))
+    baseline = np.array([run.seconds for run in turns[False]])
+    for kept in turns:
+        seconds = np.array([run.seconds for run in turns[kept]])
+        yield {
+            "predictions": kept,
+            "seconds": np.median(seconds),
+            "ratio": np.median(seconds / baseline),
+            "driver peak MB": median(run.driver_megabytes for run in turns[kept]),
+        }
 
 
 def estimate(runs: int) -> Iterator[Row]:
@@ -118,41 +141,51 @@ def estimate(runs: int) -> Iterator[Row]:
     with open_session(Launch(None, workers=2), progress=False) as session:
         for name in ("binary", "multiclass", "spam", "segment"):
             with tempfile.TemporaryDirectory() as out:
-                said = "".join(
+                printed = "".join(
                     estimation.estimate(session, load_study(name), Path(out), None, 0.002, 8)
                 )
                 start = time.perf_counter()
                 session.run(load_study(name), Path(out), ())
                 taken = 2 * (time.perf_counter() - start) / 3600
-            left = float(re.findall(r"of which (\S+)", said)[0])
+            left = float(re.findall(r"of which (\S+)", printed)[0])
             yield {"study": name, "estimated": left, "taken": taken, "ratio": left / taken}
 
 
+class _SleepingCell(NamedTuple):
+    record: Record
+    part_seconds: float
+    parts: int
+
+
 class _Sleeper(CellComputer):
-    """Sleeps through each class pair, for the number of seconds that is the method's label times
-    the first feature. It then repeats one true record, as real cells would fill the cores.
+    """A computer that sleeps through each class pair, as real cells would fill the cores.
+
+    The seconds are the method's label times the first feature. It then repeats one true record.
     """
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._lock, self._true = threading.Lock(), cache(self._compute)
+        self._lock = threading.Lock()
+        self._cell = cache(self._compute_cell)
 
-    def _compute(self, setting: int) -> tuple[Record, float, int]:
-        work = self._prepare(unit := Unit((setting,), 0))
+    def _compute_cell(self, setting: int) -> _SleepingCell:
+        unit = Unit((setting,), 0)
+        work = self._prepare(unit)
         seconds = float(work.settings[0].label) * work.draw.table.values[0, 0]
-        return super().records(unit)[0], seconds, comb(len(work.problem.classes), 2)
+        return _SleepingCell(super().records(unit)[0], seconds, comb(len(work.problem.classes), 2))
 
     def run_parts(self, unit: Unit, which: slice) -> dict[int, Part]:
         with self._lock:
-            _, seconds, count = self._true(*unit.settings)
-        time.sleep(seconds * len(range(count)[which]))
-        return dict.fromkeys(range(count)[which], Part(None, set()))
+            cell = self._cell(*unit.settings)
+        parts = range(cell.parts)[which]
+        time.sleep(cell.part_seconds * len(parts))
+        return dict.fromkeys(parts, Part(None, set()))
 
     def records(self, unit: Unit, parts: Mapping[int, Part] | None = None) -> list[Record]:
         if not parts:
             self.run_parts(unit, slice(None))
         at = self._design.place(self._design.settings[unit.settings[0]], unit.repetition, unit.fold)
-        return [self._true(*unit.settings)[0]._replace(at=at)]
+        return [self._cell(*unit.settings).record._replace(at=at)]
 
 
 def _only_sleep() -> None:
@@ -165,7 +198,7 @@ def _constant(value: float, classes: int) -> tuple[np.ndarray, np.ndarray]:
 
 @contextlib.contextmanager
 def _threads(count: int) -> Iterator[Client]:
-    """Slots, as the threads of 4 processes."""
+    """Start a cluster whose slots are the threads of 4 processes."""
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     options |= {"scheduler_kwargs": scheduler_options(dashboard=False)}
     with (
@@ -175,7 +208,7 @@ def _threads(count: int) -> Iterator[Client]:
     ):
         client.run(_only_sleep)
         methods = {"1": DummyClassifier()}
-        _wall(fansbench.Study(_constant(1, 2), methods=methods, repetitions=count), client)
+        _time_run(fansbench.Study(_constant(1, 2), methods=methods, repetitions=count), client)
         yield client
 
 
@@ -185,7 +218,7 @@ def slots(runs: int) -> Iterator[Row]:
     with _threads(1000) as client:
         for count in (3000, 30_000, 100_000):
             study = fansbench.Study(_constant(1, 4), methods=methods, repetitions=count)
-            seconds = median(_wall(study, client)[0] for _ in range(runs))
+            seconds = median(_time_run(study, client).seconds for _ in range(runs))
             yield {"cells": count, "seconds": seconds, "busy %": 100 * 3 * count / 1000 / seconds}
 
 
@@ -200,14 +233,15 @@ def uneven(runs: int) -> Iterator[Row]:
             study = fansbench.Study(data, methods=methods, repetitions=repetitions)
             costs = np.outer(sizes, speeds)
             best = max(costs.max(), repetitions * costs.sum() / 256)
-            seconds = median(_wall(study, client)[0] for _ in range(runs))
+            seconds = median(_time_run(study, client).seconds for _ in range(runs))
             yield {"repetitions": repetitions, "seconds": seconds, "of the best": seconds / best}
 
 
 def pairs(runs: int) -> Iterator[Row]:
     """CPU seconds of all processes for one cell of 50 classes on 2 workers, and of a direct fit."""
     y = np.arange(3000) % 50
-    X = (rng := np.random.default_rng(0)).normal(size=(50, 10))[y] + rng.normal(size=(3000, 10))
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(50, 10))[y] + rng.normal(size=(3000, 10))
     study = fansbench.Study((X, y), methods=["FANS"], repetitions=1)
     cell = study.cell(classifier="FANS", repetition=0)
 
@@ -215,13 +249,18 @@ def pairs(runs: int) -> Iterator[Row]:
         return cell.estimator.fit(cell.X_train, cell.y_train).predict_proba(cell.X_test)
 
     with local(2, False) as cluster:
-        processes = [*map(psutil.Process, [None, *cluster.client.run(os.getpid).values()])]
-        _wall(study, cluster.client)
+        pids = [os.getpid(), *cluster.client.run(os.getpid).values()]
+        _time_run(study, cluster.client)
         direct()
         for _ in range(runs):
-            before = [sum(each.cpu_times()[:2]) for each in processes]
-            _wall(study, cluster.client)
-            spent = np.subtract([sum(each.cpu_times()[:2]) for each in processes], before)
-            alone = cpu(direct)[0]
+            before = _cpu_seconds(pids)
+            _time_run(study, cluster.client)
+            spent = _cpu_seconds(pids) - before
+            alone, _ = cpu(direct)
             shares = dict(zip(("driver", "one worker", "the other"), spent, strict=True))
             yield shares | {"direct": alone, "ratio": spent.sum() / alone}
+
+
+def _cpu_seconds(pids: list[int]) -> np.ndarray:
+    times = [psutil.Process(pid).cpu_times() for pid in pids]
+    return np.array([spent.user + spent.system for spent in times])

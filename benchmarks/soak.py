@@ -17,7 +17,7 @@ from tools import Row
 
 import fansbench
 
-_BLOWS = 100
+_SIGNALS = 100
 _STUDY = """
 data = "multiclass"
 methods = ["FANS", "BoostedFANS", "knn-tuned"]
@@ -34,49 +34,67 @@ def _start(folder: Path, out: str) -> psutil.Popen:
         return psutil.Popen(command, cwd=folder, stdout=log, stderr=subprocess.STDOUT)
 
 
-def _lines(out: Path) -> int:
+def _count_records(out: Path) -> int:
     return sum(path.read_bytes().count(b"\n") for path in out.glob("cells/*.jsonl"))
 
 
-def _strike(driver: psutil.Process, rng: random.Random) -> str:
-    workers = [each for template in driver.children() for each in template.children()]
+def _wait_for_progress(out: Path, rng: random.Random) -> None:
+    """Wait for a new record, but not always long enough, so that some signals hit start-up."""
+    seen = _count_records(out)
+    deadline = time.monotonic() + rng.uniform(0, 15)
+    while _count_records(out) == seen and time.monotonic() < deadline:
+        time.sleep(0.05)
+    time.sleep(rng.uniform(0, 0.3))
+
+
+def _send_signal(driver: psutil.Process, rng: random.Random) -> str:
+    """Kill or stop a worker or the driver, and say what was done."""
+    workers = [worker for fork_server in driver.children() for worker in fork_server.children()]
     victim = rng.choice(workers) if workers and rng.random() < 0.7 else driver
-    endings = [signal.SIGTERM, signal.SIGINT] if victim is driver else []
-    victim.send_signal(blow := rng.choice([signal.SIGKILL, signal.SIGSTOP, *endings]))
-    if blow == signal.SIGSTOP:
+    choices = [signal.SIGKILL, signal.SIGSTOP]
+    if victim is driver:
+        choices += [signal.SIGTERM, signal.SIGINT]
+    chosen = rng.choice(choices)
+    victim.send_signal(chosen)
+    if chosen == signal.SIGSTOP:
         time.sleep(rng.uniform(0, 3))
         victim.resume()
     elif victim is driver:
         driver.wait(60)
-    return f"{blow.name} to {'the driver' if victim is driver else 'a worker'}"
+    return f"{chosen.name} to {'the driver' if victim is driver else 'a worker'}"
+
+
+def _assert_same_results(clean: Path, struck: Path) -> None:
+    times = ["seconds", "fit_seconds", "predict_seconds", "wall_seconds"]
+    xr.testing.assert_equal(*(fansbench.load(out).drop_vars(times) for out in (clean, struck)))
+    assert fansbench.load_predictions(clean).equals(fansbench.load_predictions(struck))
 
 
 def soak(runs: int) -> Iterator[Row]:
     """100 kills and stops, in a study with folds, tuning, class pairs and kept predictions."""
     # A shell's background jobs ignore SIGINT, and the driver would inherit that for its start-up.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    rng, blows, started = random.Random(0), Counter[str](), set()
+    rng = random.Random(0)
+    sent = Counter[str]()
+    children = set()
     with tempfile.TemporaryDirectory() as name:
-        clean, struck = (folder := Path(name)) / "clean", folder / "struck"
+        folder = Path(name)
         (folder / "study.toml").write_text(_STUDY)
         assert _start(folder, "clean").wait() == 0, (folder / "clean.log").read_text()
         driver = _start(folder, "struck")
-        while blows.total() < _BLOWS:
-            seen, patience = _lines(struck), time.monotonic() + rng.uniform(0, 15)
-            while _lines(struck) == seen and time.monotonic() < patience:  # so some hit start-up
-                time.sleep(0.05)
-            time.sleep(rng.uniform(0, 0.3))
+        while sent.total() < _SIGNALS:
+            _wait_for_progress(folder / "struck", rng)
             assert driver.poll() is None, (folder / "struck.log").read_text()
             with contextlib.suppress(psutil.NoSuchProcess):
-                started |= set(driver.children(recursive=True))
-                blows[_strike(driver, rng)] += 1
+                children.update(driver.children(recursive=True))
+                sent[_send_signal(driver, rng)] += 1
             if driver.poll() is not None:
                 driver = _start(folder, "struck")
         assert driver.wait() == 0, (folder / "struck.log").read_text()
-        times = ["seconds", "fit_seconds", "predict_seconds"]
-        xr.testing.assert_equal(*(fansbench.load(out).drop_vars(times) for out in (clean, struck)))
-        assert fansbench.load_predictions(clean).equals(fansbench.load_predictions(struck))
-        alive = psutil.wait_procs(started, timeout=10)[1]
-        assert not [each for each in alive if each.status() != psutil.STATUS_ZOMBIE]
-        counts = {"records, clean": _lines(clean), "records, struck": _lines(struck)}
-    yield from ({"what": what, "count": n} for what, n in [*sorted(blows.items()), *counts.items()])
+        _assert_same_results(folder / "clean", folder / "struck")
+        _, alive = psutil.wait_procs(children, timeout=10)
+        assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+        for what, count in sorted(sent.items()):
+            yield {"what": what, "count": count}
+        for out in ("clean", "struck"):
+            yield {"what": f"records, {out}", "count": _count_records(folder / out)}

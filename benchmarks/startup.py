@@ -38,7 +38,8 @@ tuned = GridSearchCV(SVC(), {"C": [0.1, 1, 10, 100], "gamma": [1e-4, 1e-3, 1e-2]
 
 def _time(command: list[str], folder: str, **environment: str) -> float:
     with tempfile.TemporaryDirectory() as out:
-        command = [*command, f"--out={out}", "--workers=2"] if "run" in command else command
+        if "run" in command:
+            command = [*command, f"--out={out}", "--workers=2"]
         start = time.perf_counter()
         options = {"cwd": folder, "env": os.environ | environment, "capture_output": True}
         subprocess.run(command, check=True, **options)
@@ -46,10 +47,13 @@ def _time(command: list[str], folder: str, **environment: str) -> float:
 
 
 def _in_turns(case: str, commands: dict[str, list[str]], folder: str, runs: int) -> Row:
-    """The ratio is of the first to the last."""
-    turns = [[_time(each, folder) for each in commands.values()] for _ in range(runs + 1)][1:]
-    seconds = dict(zip(commands, np.median(turns, axis=0), strict=True))
-    return {"case": case, **seconds, "ratio": np.median([each[0] / each[-1] for each in turns])}
+    """Time the commands in turns. The ratio is of the first to the last."""
+    turns = []
+    for _ in range(runs + 1):
+        turns.append([_time(command, folder) for command in commands.values()])
+    seconds = np.array(turns[1:])  # the first turn warms the caches
+    medians = dict(zip(commands, np.median(seconds, axis=0), strict=True))
+    return {"case": case, **medians, "ratio": np.median(seconds[:, 0] / seconds[:, -1])}
 
 
 def commands(runs: int) -> Iterator[Row]:
@@ -80,5 +84,6 @@ def compilation(runs: int) -> Iterator[Row]:
     for name, command in _INSTALLS.items():
         with tempfile.TemporaryDirectory() as cache:
             words = [command, "run", "binary", "--repetitions=2"]
-            first, second = (_time(words, cache, NUMBA_CACHE_DIR=cache) for _ in range(2))
+            first = _time(words, cache, NUMBA_CACHE_DIR=cache)
+            second = _time(words, cache, NUMBA_CACHE_DIR=cache)
         yield {"install": name, "first": first, "second": second, "compiling": first - second}

@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,10 @@ from fansbench.execution.worker.computer import CellComputer
 from fansbench.study.study import design_of
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection visits all that was imported
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _one_thread():
     """BLAS threads spin on the oracle's small matrices, and starve the other tests."""
@@ -30,7 +35,7 @@ def _one_thread():
 def _workers_import_once():
     """Tests start and kill many workers. Those of commands, scripts and notebooks are spawned."""
     with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
-        preload = ["distributed", "fansbench.execution.worker.tasks"]
+        preload = ["fansbench.execution.worker.preload"]
         get_mp_context().set_forkserver_preload(preload)
         yield
 
@@ -87,9 +92,9 @@ def start_on(tmp_path):
     drivers = []
 
     def start_on(system, study, jobs, **options):
-        given = [f"--cluster-option={key}={value}" for key, value in options.items()]
+        overrides = [f"--cluster-option={key}={value}" for key, value in options.items()]
         place = "--out", tmp_path / "out", f"--cluster={system}", f"--jobs={jobs}"
-        drivers.append(start("run", study, *place, *given))
+        drivers.append(start("run", study, *place, *overrides))
         return drivers[-1]
 
     yield start_on

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-FILE_NAME = "run.log"
+_FILE_NAME = "run.log"
 
 _logger = logging.getLogger("fansbench")
 _formatter = logging.Formatter("%(asctime)s %(message)s")
@@ -19,7 +19,7 @@ def logging_to(folder: Path) -> Iterator[None]:
     Enter this before the cluster starts and leave it after the cluster has closed, or the log
     will lack the cancellation of the jobs.
     """
-    path = folder.absolute() / FILE_NAME
+    path = folder.absolute() / _FILE_NAME
     _files.append(path)
     try:
         yield

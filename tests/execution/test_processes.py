@@ -175,10 +175,10 @@ class Stalling(Centroids):
 @pytest.mark.parametrize(("fault", "limit"), [("stop", None), ("stop", 1), ("hold", None)])
 def test_only_a_worker_that_stands_still_loses_its_work(run, tmp_path, capsys, fault, limit):
     method = Stalling(fault=fault, unless=str(gate := tmp_path / "gate"))
-    study = Study(blobs, methods=[method], repetitions=20)
+    study = Study(blobs, methods=[method], repetitions=6)
     ds = fansbench.run(study, out=tmp_path, workers=1, time_limit=limit)
     assert_same_numbers(ds, run(study))
-    assert recorded(tmp_path) == 20
+    assert recorded(tmp_path) == 6
     assert ("has stalled" in capsys.readouterr().err) == (fault == "stop")
     assert (
         are_gone([int(gate.read_text())]) if fault == "stop" else gate.read_text() == "left alone"

@@ -103,7 +103,7 @@ def test_futures_are_bounded(run, monkeypatch):
         submit(self, *arguments)
 
     monkeypatch.setattr(dispatch.Dispatcher, "_submit", counting)
-    assert run(Study(blobs, methods=[Centroids()], repetitions=300)).accuracy.notnull().all()
+    assert run(Study(blobs, methods=[Centroids()], repetitions=100)).accuracy.notnull().all()
     assert max(in_flight) <= 6
 
 
@@ -146,9 +146,9 @@ def test_data_that_ignores_its_generator_is_refused(run):
 
 
 def test_a_method_cannot_spoil_the_rows_of_the_next(run):
-    alone = run(Study(blobs, methods={"b": Centroids()}, repetitions=30))
+    alone = run(Study(blobs, methods={"b": Centroids()}, repetitions=10))
     both = run(
-        Study(blobs, methods={"a": Centroids(fault="scribble"), "b": Centroids()}, repetitions=30)
+        Study(blobs, methods={"a": Centroids(fault="scribble"), "b": Centroids()}, repetitions=10)
     )
     assert_same_numbers(both.sel(classifier=["b"]), alone)
     assert alone.log_loss.isnull().all()

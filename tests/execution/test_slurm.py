@@ -87,7 +87,7 @@ def run_aside(study, out, size):
     return ThreadPoolExecutor(1).submit(fansbench.run, study, out=out, **options)
 
 
-def test_a_suspended_job_loses_its_work(run, tmp_path, monkeypatch, capsys):
+def test_a_suspended_job_loses_its_work(run, tmp_path, monkeypatch, capsys, events):
     monkeypatch.setattr(stall_detector, "ROUND_SECONDS", 0.5)
     monkeypatch.setattr(stall_detector, "TIMEOUT_SECONDS", 0.5)
     monkeypatch.setattr(pool_state, "SHORTEST_PAUSE", 1)
@@ -100,6 +100,8 @@ def test_a_suspended_job_loses_its_work(run, tmp_path, monkeypatch, capsys):
     assert_same_numbers(running.result(), run(study))
     assert recorded(out) == 30
     assert f"Job {first[0]} was lost (SUSPENDED)" in capsys.readouterr().err
+    for event in ("has stalled", f"Job {first[0]} was lost", f"It replaces job {first[0]}"):
+        assert event in events()
 
 
 @pytest.mark.filterwarnings("ignore:.*failed")
