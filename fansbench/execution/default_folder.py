@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ..data.io.openml import is_address
+from ..resume.renaming import table_digests
 from ..store.folder import MANIFEST, RunFolder
 from ..study.design import Design
-from .continuation import table_digests
 from .progress import say
 
 RESULTS_FOLDER = Path("results")

@@ -6,57 +6,54 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..study.design import Design
-from ..study.input_choices import describe_inputs
 from .clusters.launch import Launch
-from .continuation import continue_folder
-from .preflight import describe_metrics, inspect_data
 from .progress import say
-from .redo import find_redone
-from .scheduling.plan import Plan
+from .steps import Run
 from .supervisor import supervising
 
 
 def describe_study(design: Design, out: Path, redo: Sequence[str], launch: Launch) -> list[str]:
+    """Take a run's steps up to its plan. This raises what the run would, but for the recheck."""
     with supervising(design.folder, launch.time_limit, say):
-        return list(_describe(design, out, redo))
+        run = Run(design, out, redo, say)
+        run.compare_with_folder()
+        return [*_describe_work(run), *_describe_grid(design), *run.describe()]
 
 
-def _describe(design: Design, out: Path, redo: Sequence[str]) -> Iterator[str]:
-    redone = find_redone(design, redo)
-    inspect_data(design, say)
-    going = continue_folder(design, out, redone)  # raises what the run would
-    plan, sizes = (
-        Plan(going.design, going.missing()),
-        {name: len(labels) for name, labels in design.dimensions.items()},
-    )
+def _describe_work(run: Run) -> Iterator[str]:
+    sizes = {name: len(labels) for name, labels in run.design.dimensions.items()}
     shape = " x ".join(f"{size} {name}" for name, size in sizes.items())
     yield f"{math.prod(sizes.values()):,} cells: {shape}"
-    yield from going.describe_renamed()
-    if redo:
-        yield f"To discard: the results of {going.discarded:,} finished cell(s)"
-    units = plan.units_left @ [each.parts for each in plan.groups]
+    if any(run.redone.values()):
+        yield f"To discard: the results of {run.continuation.discarded:,} finished cell(s)"
+    plan = run.plan()
+    units = plan.units_left @ [group.parts for group in plan.groups]
     yield f"To compute: {plan.cells:,} distinct cells, in {units:,} units"
-    if design.until_se:
-        yield f"Each point stops sooner if its standard errors reach {design.until_se:g}."
-    if going.recheck:
-        yield f"To check first, by computing them again: {len(going.recheck.cells)} stored cell(s)"
+    if run.design.until_se:
+        yield f"Each point stops sooner if its standard errors reach {run.design.until_se:g}."
+    if recheck := run.continuation.recheck:
+        yield f"To check first, by computing them again: {len(recheck.cells)} stored cell(s)"
+
+
+def _describe_grid(design: Design) -> Iterator[str]:
     for name, dimension in design.grid.items():
-        data = [f"the data ({each or design.sources[each].name})" for each in dimension.datasets]
-        takers = ", ".join(data or dimension.methods) or "nothing"
-        yield f"{name} = {dimension.labels} goes to {takers}"
-    yield from describe_inputs(going.design)
-    yield from describe_metrics(going.design)
+        data = [f"the data ({label or design.sources[label].name})" for label in dimension.datasets]
+        receivers = ", ".join(data or dimension.methods) or "nothing"
+        yield f"{name} = {dimension.labels} goes to {receivers}"
 
 
 def describe_jobs(launch: Launch) -> Iterator[str]:
-    if not (profile := launch.profile):
+    """Show the script of a batch job, if the run would submit any."""
+    profile = launch.profile
+    if not profile:
         return
     shared = profile.shared_folder(launch.out)
     logs = profile.log_folder(shared)
     absent = [folder for folder in (logs, *logs.parents) if not folder.exists()]
-    private = shared / "keys-XXXX"
-    address = f"{'tls' if profile.security(private) else 'tcp'}://SCHEDULER:PORT"
-    script = profile.job(address, "fansbench-XXXX-0", private, logs).job_script()
+    keys = shared / "keys-XXXX"
+    protocol = "tls" if profile.security(keys) else "tcp"
+    job = profile.job(f"{protocol}://SCHEDULER:PORT", "fansbench-XXXX-0", keys, logs)
+    script = job.job_script()
     for folder in absent:  # dask-jobqueue makes the log folder as it writes a script
         with contextlib.suppress(OSError):
             folder.rmdir()

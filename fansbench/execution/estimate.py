@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean, median
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -20,66 +21,121 @@ from ..study.settings import Setting
 from .keeping import FOLDER_LIMIT
 from .session import Session
 
-_PILOT = 5  # cells of each setting
+_PILOT_CELLS = 5  # of each setting
 _JOB_SECONDS = 3600  # short jobs start sooner
-_MARGIN, _START_UP_SECONDS = 1.5, 300
+_MARGIN = 1.5
+_START_UP_SECONDS = 300
+
+
+class _SettingCost(NamedTuple):
+    """The size of one setting, and what one of its cells costs."""
+
+    cells: int
+    cells_timed: int
+    cells_left: int
+    seconds: float
+    longest_seconds: float
+    megabytes: int
+    record_bytes: float
+    prediction_bytes: int
 
 
 def estimate(
     session: Session, design: Design, out: Path, pilot: int | None, error: float, cores: int
 ) -> Iterator[str]:
-    """`error` is the standard error of accuracy to aim at, and `cores` those of one batch job."""
-    if pilot is None:  # the error of a mean over repetitions takes two whole ones to see
-        pilot = max(_PILOT, 2 * design.folds * (design.repetitions >= LEAST_REPETITIONS))
-    timed_before, to_do = _timed(design, existing_folder(out)), dict[Setting, int]()
+    """Compute `pilot` cells of each setting, and yield what the whole study will need.
 
-    def first_cells(missing: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        lacking = np.array([pilot - len(timed_before[each]) for each in design.settings])
-        order = missing.reshape(len(missing), -1).cumsum(axis=1)
-        chosen = np.asarray(missing & (order <= lacking[:, None]).reshape(missing.shape))
-        to_do.update(
-            zip(design.settings, (missing & ~chosen).sum(axis=(1, 2)).tolist(), strict=True)
-        )
-        return chosen
+    `error` is the standard error of accuracy to aim at, and `cores` are those of one batch job.
+    """
+    pilot_cells = _default_pilot(design) if pilot is None else pilot
+    timed_before = _timed_records(design, existing_folder(out))
+    cells_left: dict[Setting, int] = {}
 
-    results = session.run(design, out, (), first_cells)
-    if not (timed := {k: v for k, v in _timed(design, RunFolder(out)).items() if v}):
+    def pick_first_cells(missing: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        picked = np.zeros_like(missing)
+        for index, setting in enumerate(design.settings):
+            lacking = max(0, pilot_cells - len(timed_before.get(setting, ())))
+            places = np.flatnonzero(missing[index])
+            picked[index].flat[places[:lacking]] = True
+            cells_left[setting] = len(places[lacking:])
+        return picked
+
+    results = session.run(design, out, (), pick_first_cells)
+    timed = _timed_records(design, RunFolder(out))
+    if not timed:
         raise RunError(f"{out} holds no cell with its cost, so there is nothing to estimate from.")
-    if untimed := dict.fromkeys(each.label for each in design.settings if each not in timed):
+    untimed = dict.fromkeys(setting.label for setting in design.settings if setting not in timed)
+    if untimed:
         yield f"Left out, since none of their cells was timed: {', '.join(untimed)}."
-    # A median, as each worker's first cell pays for its imports.
-    seconds = {k: median(r.cost.worker_seconds for r in v if r.cost) for k, v in timed.items()}
-    cells = {each: design.repetitions * design.count_folds(each.data) for each in timed}
-    total = sum(cells[each] * seconds[each] for each in timed)
-    left = sum(to_do[each] * seconds[each] for each in timed)
-    bound = "at most " if design.until_se else ""
-    yield f"From {sum(map(len, timed.values())):,} of {sum(cells.values()):,} cells:"
-    yield f"Time: {bound}{total / 3600:.3g} core-hours, of which {left / 3600:.3g} are still to do"
-    peak = max(record.cost.megabytes for each in timed.values() for record in each if record.cost)
-    yield f"Memory: {peak:,} MB at a worker's peak"
-    yield _disk(design, timed, cells)
-    yield _repetitions(results, error)
-    longest = max(record.values["seconds"] for each in timed.values() for record in each)
-    yield _jobs(left, longest, cores, peak)
+
+    costs = []
+    for setting, records in timed.items():
+        cells = design.repetitions * design.count_folds(setting.data)
+        costs.append(_setting_cost(records, cells, cells_left[setting]))
+    cells_timed = sum(cost.cells_timed for cost in costs)
+    yield f"From {cells_timed:,} of {sum(cost.cells for cost in costs):,} cells:"
+    yield _describe_time(costs, design)
+    yield f"Memory: {max(cost.megabytes for cost in costs):,} MB at a worker's peak"
+    yield _describe_disk(costs, design)
+    yield _describe_repetitions(results, error)
+    yield _describe_jobs(costs, cores)
 
 
-def _timed(design: Design, folder: RunFolder | None) -> dict[Setting, list[Record]]:
+def _default_pilot(design: Design) -> int:
+    if design.repetitions < LEAST_REPETITIONS:
+        return _PILOT_CELLS
+    # It takes two whole repetitions to see the error of a mean over them.
+    return max(_PILOT_CELLS, 2 * design.folds)
+
+
+def _timed_records(design: Design, folder: RunFolder | None) -> dict[Setting, list[Record]]:
+    """Collect the latest record of each cell that has its cost."""
+    if folder is None:
+        return {}
     latest: dict[Setting, dict[str, Record]] = defaultdict(dict)
-    for record in folder.records() if folder else ():
-        if record.cost and (setting := design.setting_at(record.at)):
+    for record in folder.records():
+        setting = design.setting_at(record.at)
+        if setting and record.cost:
             latest[setting][str(record.at)] = record
-    return defaultdict(list, {setting: list(each.values()) for setting, each in latest.items()})
+    return {setting: list(records.values()) for setting, records in latest.items()}
 
 
-def _disk(design: Design, timed: dict[Setting, list[Record]], cells: dict[Setting, int]) -> str:
-    records = sum(cells[k] * fmean(len(r.to_line()) for r in v) for k, v in timed.items())
-    kept = sum(cells[k] * max(r.kept.size if r.kept else 0 for r in v) for k, v in timed.items())
-    line = f"Disk: {records / 1e6:,.1f} MB of records and {kept / 1e6:,.1f} MB of predictions"
-    over = design.predictions is None and kept > FOLDER_LIMIT
-    return line + f", of which {FOLDER_LIMIT // 10**6:,} MB are kept without --predictions" * over
+def _setting_cost(records: list[Record], cells: int, cells_left: int) -> _SettingCost:
+    costs = [record.cost for record in records if record.cost]
+    return _SettingCost(
+        cells=cells,
+        cells_timed=len(records),
+        cells_left=cells_left,
+        # A median, as each worker's first cell pays for its imports.
+        seconds=median(cost.worker_seconds for cost in costs),
+        longest_seconds=max(record.values["seconds"] for record in records),
+        megabytes=max(cost.megabytes for cost in costs),
+        record_bytes=fmean(len(record.to_line()) for record in records),
+        prediction_bytes=max((record.kept.size for record in records if record.kept), default=0),
+    )
 
 
-def _repetitions(results: xr.Dataset, error: float) -> str:
+def _seconds_left(costs: list[_SettingCost]) -> float:
+    return sum(cost.cells_left * cost.seconds for cost in costs)
+
+
+def _describe_time(costs: list[_SettingCost], design: Design) -> str:
+    hours = sum(cost.cells * cost.seconds for cost in costs) / 3600
+    hours_left = _seconds_left(costs) / 3600
+    bound = "at most " if design.until_se else ""
+    return f"Time: {bound}{hours:.3g} core-hours, of which {hours_left:.3g} are still to do"
+
+
+def _describe_disk(costs: list[_SettingCost], design: Design) -> str:
+    records = sum(cost.cells * cost.record_bytes for cost in costs)
+    predictions = sum(cost.cells * cost.prediction_bytes for cost in costs)
+    line = f"Disk: {records / 1e6:,.1f} MB of records and {predictions / 1e6:,.1f} MB of predictions"
+    if design.predictions is None and predictions > FOLDER_LIMIT:
+        line += f", of which {FOLDER_LIMIT // 10**6:,} MB are kept without --predictions"
+    return line
+
+
+def _describe_repetitions(results: xr.Dataset, error: float) -> str:
     table = summary(results, "accuracy").dropna(subset="se")
     if table.empty:
         return "Repetitions: the pilot needs two whole ones to show their error. See --pilot."
@@ -90,12 +146,16 @@ def _repetitions(results: xr.Dataset, error: float) -> str:
     )
 
 
-def _jobs(seconds: float, longest: float, cores: int, peak: int) -> str:
-    jobs = max(1, math.ceil(seconds / cores / max(_JOB_SECONDS, longest)))
-    walltime = _MARGIN * (seconds / cores / jobs + longest) + _START_UP_SECONDS
-    hours, minutes = divmod(5 * math.ceil(walltime / 300), 60)
-    memory = math.ceil(_MARGIN * peak * cores / 1000)
+def _describe_jobs(costs: list[_SettingCost], cores: int) -> str:
+    seconds_per_core = _seconds_left(costs) / cores
+    longest = max(cost.longest_seconds for cost in costs)
+    jobs = max(1, math.ceil(seconds_per_core / max(_JOB_SECONDS, longest)))
+    walltime = _MARGIN * (seconds_per_core / jobs + longest) + _START_UP_SECONDS
+    rounded_minutes = 5 * math.ceil(walltime / 300)
+    hours, minutes = divmod(rounded_minutes, 60)
+    peak = max(cost.megabytes for cost in costs)
+    gigabytes = math.ceil(_MARGIN * peak * cores / 1000)
     return (
         f"On a cluster: --jobs {jobs} --cluster-option cores={cores} --cluster-option "
-        f"memory={memory}GB --cluster-option walltime={hours:02}:{minutes:02}:00"
+        f"memory={gigabytes}GB --cluster-option walltime={hours:02}:{minutes:02}:00"
     )

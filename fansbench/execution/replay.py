@@ -1,18 +1,24 @@
 """Reruns one stored cell in this process, where a debugger works."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
 from ..labels import find_value
+from ..resume.compare import data_difference, fingerprint_difference
 from ..resume.describing import define
-from ..resume.restoring import rebuild
-from ..resume.version1 import in_stored_terms
+from ..resume.joining import stored_value
+from ..store.definition import Definition
 from ..store.folder import RunFolder
-from ..store.merging import data_difference, difference
 from ..store.record import Record
+from ..study.design import Design
+from ..study.methods import Method
+from ..study.trust import GuardedImporter
+from ..study.validation import make_design
 from .progress import say
 from .scheduling.plan import Unit
 from .worker.compiling import compile_kernels, kernels_of
@@ -20,32 +26,81 @@ from .worker.computer import CellComputer
 
 
 def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Record]:
-    """Finds the cell. The function that it gives lets the method's own errors through."""
-    stored, chosen = folder.manifest.study, {"dataset": ""}
-    along = stored.dimensions
-    for name in {"classifier", "dataset"} & set(along):
-        if name not in selection and len(along[name]) > 1:
-            raise InputError(f"To name one cell, also give: {name}.")
-        chosen[name] = along[name][
-            find_value(name, selection.get(name, along[name][0]), along[name])
-        ]
-    label, dataset = chosen["classifier"], chosen["dataset"]
-    design = rebuild(stored, label, dataset)
-    now = in_stored_terms(design, define(design), stored)
+    """Find a cell, and return a function that computes it and lets the method's errors through."""
+    stored = folder.manifest.study
+    label = _selected_label(stored, selection, "classifier")
+    dataset = _selected_label(stored, selection, "dataset")
+    design = _rebuild_design(stored, label, dataset)
+
+    now = define(design)
+    fingerprint = now.methods[label].fingerprint
     if data_difference(stored.data[dataset], now.data[dataset]):
         say("The data has changed since the run, so the cell may differ.")
-    if change := difference(stored.methods[label], now.methods[label]):
+    if change := fingerprint_difference(stored.methods[label].fingerprint, fingerprint):
         say(f"The method has changed since the run: {change}.")
-    reaching = design.dimensions
-    setting, repetition, fold = design.locate(
-        {name: value for name, value in selection.items() if name in reaching or name not in along}
-    )
+
+    of_other_data = stored.dimensions.keys() - design.dimensions.keys()
+    coordinates = {name: value for name, value in selection.items() if name not in of_other_data}
+    setting, repetition, fold = design.locate(coordinates)
+    unit = Unit((design.settings.index(setting),), repetition, fold)
 
     def replay() -> Record:
         with threadpool_limits(1):
-            compile_kernels(kernels_of([now.methods[label].fingerprint]))
-            return CellComputer(design).records(
-                Unit((design.settings.index(setting),), repetition, fold)
-            )[0]
+            compile_kernels(kernels_of([fingerprint]))
+            return CellComputer(design).records(unit)[0]
 
     return replay
+
+
+def _selected_label(stored: Definition, selection: Mapping[str, Any], dimension: str) -> str:
+    labels: list[str] = stored.dimensions.get(dimension, [""])
+    if dimension in selection and dimension in stored.dimensions:
+        return labels[find_value(dimension, selection[dimension], labels)]
+    if len(labels) > 1:
+        raise InputError(f"To name one cell, also give: {dimension}.")
+    return labels[0]
+
+
+def _rebuild_design(stored: Definition, label: str, dataset: str) -> Design:
+    """Make the part of a stored study that has one method and one data set."""
+    method = stored.methods[label]
+    data = stored.data[dataset]
+    written = [method.written, data.written]
+    for dimension in stored.grid.values():
+        written += [entry.written for entry in dimension.objects.values()]
+    if data.cv is not None:
+        written.append(data.cv_written)
+    if None in written:
+        raise InputError(
+            "This cell's method, data or cv was a Python object, which a run folder does not keep. "
+            "Replay it from Python with study.cell(...)."
+        )
+
+    metrics = {name: entry for name, entry in stored.metrics.items() if entry.written}
+    folders = [Path(entry.folder) for entry in (method, data, *metrics.values()) if entry.folder]
+    code_folder = next(filter(Path.is_dir, folders), Path.cwd())
+    grid = {}
+    for name, dimension in stored.grid.items():
+        # Another data set's parameter must not fall through to this method.
+        if dataset in dimension.datasets or not dimension.datasets:
+            grid[name] = [stored_value(dimension, value) for value in dimension.labels]
+    design = make_design(
+        GuardedImporter(code_folder),
+        list(grid),
+        {dataset: data.written} if dataset else data.written,
+        methods={label: Method(method.written, input=method.input)},
+        grid=grid,
+        repetitions=stored.repetitions,
+        train_fraction=stored.train_fraction or 0.5,  # if it is None, the grid overrides this
+        seed=stored.seed,
+        stratify=data.stratify,
+        metrics={name: entry.written for name, entry in metrics.items()},
+        positive=data.positive,
+        cv=data.cv_written,
+    )
+    # `score` may have given a metric another positive class than the study's.
+    with_positive = {
+        name: replace(metric, positive=metrics[name].positive.get(dataset))
+        for name, metric in design.metrics.items()
+    }
+    return replace(design, metrics=with_positive)

@@ -1,4 +1,4 @@
-"""`fansbench.run`."""
+"""The function `fansbench.run`, which turns its arguments into a session and a design."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -102,5 +102,7 @@ def run(
         time_limit=time_limit,
         dashboard=dashboard,
     )
+    if isinstance(redo, str):
+        redo = [redo]
     with open_session(launch, progress) as session:
-        return session.run(design, folder, [redo] if isinstance(redo, str) else redo)
+        return session.run(design, folder, redo)

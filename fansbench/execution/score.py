@@ -1,9 +1,9 @@
-"""`fansbench.score`."""
+"""Adds metrics to a run folder from its kept predictions."""
 
 import contextlib
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,15 +14,16 @@ import xarray as xr
 from ..analysis.functions import with_metrics
 from ..errors import InputError, RunError
 from ..metrics.metric import Metric
+from ..resume.compare import metric_difference
 from ..resume.describing import define_metric
+from ..resume.finished import FinishedCells
 from ..store.cells import OK, Cells
 from ..store.definition import METRICS
 from ..store.folder import RunFolder, with_source
-from ..store.holdings import Holdings
 from ..store.manifest import Manifest
-from ..store.merging import metric_difference
 from ..store.predictions import Predictions
 from ..store.recorder import owning, recording
+from ..store.results import Results
 from ..study.imports import Importer
 from ..study.metrics import check_metric, make_metrics, make_positive
 from .provenance import start_now
@@ -63,96 +64,123 @@ def score(
     >>> fansbench.score("bayes", ["f1"]).f1.values.tolist()
     [[1.0, 1.0]]
     """
-    path, importer = RunFolder(folder).path, Importer(Path.cwd())
-    made, stores = make_metrics(metrics, importer), True
-    if of_model := [name for name, each in made.items() if each.of_model]:
-        raise InputError(
-            f"The metric {of_model[0]} needs the fitted model, which is not kept. Add it to the "
-            "study, and run that again."
-        )
-    with contextlib.ExitStack() as stack:
-        try:
-            stack.enter_context(owning(path))
-        except (InputError, RunError) as error:
-            warnings.warn(f"The values are not stored. {error}", stacklevel=2)
-            stores = False
-        opened = RunFolder(path)
-        data = opened.manifest.study.data
-        wanted = {label: each.positive for label, each in data.items()} | make_positive(
-            positive, data
-        )
-        manifest = _manifest_with(opened, made, wanted, redo, importer.folder)
-        results = opened.results(manifest)
-        for (
-            name
-        ) in made:  # all anew, since a function may depend on more than its fingerprint shows
-            results.cells.scored[name] &= ~results.cells.has_prediction()
-        added = list(Rescorer(results, Predictions(path), made, wanted, importer).complete())
-        if redo:
-            _check_nothing_is_lost(opened.results().cells, results.cells, made)
-        if stores:  # only now, so that a metric that fails leaves no trace
-            with recording(path, manifest, opened.sketches(), redoing={}) as store:
-                store(added)
-    for name in made:
-        if unscored := int(np.sum((results.cells.status == OK) & ~results.cells.scored[name])):
-            warnings.warn(
-                f"{name} is missing in {unscored:,} finished cell(s), for lack of predictions. To "
-                "fit those again, run the study with this metric.",
-                stacklevel=2,
+    path = RunFolder(folder).path
+    importer = Importer(Path.cwd())
+    new_metrics = make_metrics(metrics, importer)
+    for name, metric in new_metrics.items():
+        if metric.of_model:
+            raise InputError(
+                f"The metric {name} needs the fitted model, which is not kept. Add it to the "
+                "study, and run that again."
             )
-    for line in results.incidents.not_finite(made):
-        warnings.warn(line, stacklevel=2)
-    return with_metrics(with_source(results.dataset(opened.sketches()), path), made)
+    with contextlib.ExitStack() as stack:
+        can_store = _try_to_own(path, stack)
+        run_folder = RunFolder(path)  # read again, now that no other driver can change it
+        data = run_folder.manifest.study.data
+        positive_classes = {label: entry.positive for label, entry in data.items()}
+        positive_classes |= make_positive(positive, data)
+        manifest = _add_metrics(run_folder, new_metrics, positive_classes, redo, importer.folder)
+
+        results = run_folder.results(manifest)
+        # Score all anew, since a function may depend on more than its fingerprint shows.
+        for name in new_metrics:
+            results.cells.scored[name] &= ~results.cells.has_prediction()
+        rescorer = Rescorer(results, Predictions(path), new_metrics, positive_classes, importer)
+        records = list(rescorer.complete())
+        if redo:
+            _check_nothing_is_lost(run_folder.results().cells, results.cells, new_metrics)
+        if can_store:  # only now, so that a metric that fails leaves no trace
+            with recording(path, manifest, run_folder.sketches(), redoing={}) as store:
+                store(records)
+
+    _warn_of_missing_values(results, new_metrics)
+    dataset = with_source(results.dataset(run_folder.sketches()), path)
+    return with_metrics(dataset, new_metrics)
 
 
-def _manifest_with(
-    folder: RunFolder, metrics: dict[str, Metric], positive: dict[str, Any], redo: bool, code: Path
+def _try_to_own(path: Path, stack: contextlib.ExitStack) -> bool:
+    try:
+        stack.enter_context(owning(path))
+    except (InputError, RunError) as error:
+        warnings.warn(f"The values are not stored. {error}", stacklevel=3)
+        return False
+    return True
+
+
+def _add_metrics(
+    folder: RunFolder,
+    metrics: dict[str, Metric],
+    positive: dict[str, Any],
+    redo: bool,
+    code_folder: Path,
 ) -> Manifest:
-    old, classes = folder.manifest, _classes(folder.results().cells)
+    """Check the metrics against a folder, and return its manifest with a session that adds them."""
+    study = folder.manifest.study
+    classes = _predicted_classes(folder.results().cells)
     if not classes:
         raise InputError(
             f"{folder.path} keeps no predictions. Run its study with the further metric instead, "
             "which fits the cells again."
         )
-    held, entries = Holdings(folder.records()), {}
-    two = {label: each for label, each in classes.items() if len(each) == 2}
+    class_pairs = {dataset: labels for dataset, labels in classes.items() if len(labels) == 2}
+    finished = FinishedCells(folder.records())
+    entries = {}
+    started_anew = []
     for name, metric in metrics.items():
-        if name in old.study.dimensions:
+        if name in study.dimensions:
             raise InputError(f"{name!r} is a dimension of the results, so it cannot name a metric.")
-        for label, each in classes.items():
-            check_metric(name, metric, each, positive[label], label or "the data")
-        entries[name] = entry = define_metric(metric, code, two, positive)
-        if name in held.metrics and not redo:
-            if how := metric_difference(
-                stored := old.study.metrics[name], entry, held.metrics[name]
-            ):
-                raise InputError(
-                    f"{folder.path} has another metric called {name} ({how}). Give this one "
-                    "another name, or replace that with redo=True (--redo)."
-                )
-            entries[name] = replace(entry, positive=stored.positive | entry.positive)
-    fresh = old.discarding({METRICS: [k for k in metrics if redo or k not in held.metrics]})
-    study = replace(old.study, metrics=old.study.metrics | entries)
-    return fresh.continued(study, start_now())
+        for dataset, labels in classes.items():
+            check_metric(name, metric, labels, positive[dataset], dataset or "the data")
+        entry = define_metric(metric, code_folder, class_pairs, positive)
+        if redo or name not in finished.metrics:
+            started_anew.append(name)
+            entries[name] = entry
+            continue
+        stored = study.metrics[name]
+        if how := metric_difference(stored, entry, finished.metrics[name]):
+            raise InputError(
+                f"{folder.path} has another metric called {name} ({how}). Give this one "
+                "another name, or replace that with redo=True (--redo)."
+            )
+        entries[name] = replace(
+            entry, positive=stored.positive | entry.positive, unchecked=stored.unchecked
+        )
+    manifest = folder.manifest.discarding({METRICS: started_anew})
+    return manifest.with_session(replace(study, metrics=study.metrics | entries), start_now())
+
+
+def _predicted_classes(cells: Cells) -> dict[str, Any]:
+    """Give the classes of each data set that has predictions: two if any cell has, else the most."""
+    classes = {}
+    for dataset in cells.definition.data:
+        candidates = {kept.classes for kept in cells.kept(cells.index({"dataset": dataset})) if kept}
+        pairs = [labels for labels in candidates if len(labels) == 2]
+        if candidates:
+            classes[dataset] = np.unique(max(pairs or candidates, key=len))
+    return classes
 
 
 def _check_nothing_is_lost(before: Cells, after: Cells, metrics: Iterable[str]) -> None:
     """Refuse to replace a metric where the predictions to score it again are missing."""
     for name in before.scored.keys() & metrics:
         lost = (before.status == OK) & before.scored[name] & ~after.scored[name]
-        if count := len({frozenset(at.items()) for _, at in before.places(lost)}):
+        distinct_cells = {frozenset(at.items()) for _, at in before.places(lost)}
+        if distinct_cells:
             raise InputError(
-                f"--redo would discard {name} in {count:,} finished cell(s) that keep no "
-                f"predictions to score again. Run the study with --redo metric:{name} instead, "
+                f"--redo would discard {name} in {len(distinct_cells):,} finished cell(s) that keep "
+                f"no predictions to score again. Run the study with --redo metric:{name} instead, "
                 "or give the metric another name."
             )
 
 
-def _classes(cells: Cells) -> dict[str, Any]:
-    """Of each data set that has predictions."""
-    found = {}
-    for label in cells.definition.data:
-        labels = {kept.classes for kept in cells.kept(cells.index({"dataset": label})) if kept}
-        if labels:
-            found[label] = np.unique(min(labels, key=lambda each: (len(each) != 2, -len(each))))
-    return found
+def _warn_of_missing_values(results: Results, metrics: Collection[str]) -> None:
+    for name in metrics:
+        unscored = np.count_nonzero((results.cells.status == OK) & ~results.cells.scored[name])
+        if unscored:
+            warnings.warn(
+                f"{name} is missing in {unscored:,} finished cell(s), for lack of predictions. To "
+                "fit those again, run the study with this metric.",
+                stacklevel=3,
+            )
+    for line in results.incidents.not_finite(metrics):
+        warnings.warn(line, stacklevel=3)

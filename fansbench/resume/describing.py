@@ -1,6 +1,7 @@
 """Describes a design as the definition that a run folder keeps."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,153 +10,159 @@ import numpy as np
 from ..data.simulations import SIMULATIONS_REVISION
 from ..data.table import Table
 from ..labels import to_label
-from ..methods.inputs.rule import Choice
 from ..metrics.metric import Metric
 from ..store.definition import (
     FAILED_DRAW,
     DataEntry,
     Definition,
+    DefinitionEntry,
     DimensionEntry,
-    Entry,
     Fingerprint,
+    FoldCount,
     MethodEntry,
     MetricEntry,
 )
 from ..study.design import Design
 from ..study.imports import is_import_path
 from ..study.input_choices import first_choices
-from ..study.seeds import digest
 from ..study.sources import FixedSource, FunctionSource
-from .fingerprint import FINGERPRINT_REVISION, fingerprint
+from .fingerprint import fingerprint, short_digest
 
 
 def define(design: Design) -> Definition:
-    choices = {dataset: first_choices(design, dataset) for dataset in design.sources}
+    methods = _define_methods(design)
     return Definition(
-        design.seed,
-        design.repetitions,
-        None if "train_fraction" in design.grid else design.train_fraction,
-        {name: _dimension(design, name) for name in design.grid},
-        {label: _data(design, label) for label in design.sources},
-        {label: _method(design, label, choices) for label in design.methods},
-        _metrics(design),
+        seed=design.seed,
+        repetitions=design.repetitions,
+        train_fraction=None if "train_fraction" in design.grid else design.train_fraction,
+        grid={name: _define_dimension(design, name) for name in design.grid},
+        data={label: _define_data(design, label) for label in design.sources},
+        methods=methods,
+        metrics=_define_metrics(design),
     )
 
 
-def _common(folder: Path, described: Fingerprint, written: Any) -> dict[str, Any]:
-    written = written if _is_plain(written) else None
-    return {
-        "fingerprint": described,
-        "written": written,
-        "folder": str(folder) if _names_code(written) else None,
-        "fingerprint_revision": FINGERPRINT_REVISION,
-    }
-
-
-def _names_code(written: Any) -> bool:
-    path = (
-        written.get("estimator", written.get("function")) if isinstance(written, dict) else written
-    )
-    return isinstance(path, str) and is_import_path(path)
-
-
-def _is_plain(value: Any) -> bool:
-    try:
-        json.dumps(value, allow_nan=False)
-    except (TypeError, ValueError):
-        return False
-    return True
-
-
-def _dimension(design: Design, name: str) -> DimensionEntry:
+def _define_dimension(design: Design, name: str) -> DimensionEntry:
     dimension = design.grid[name]
-    objects = {
-        str(label): Entry(
-            **_common(design.folder, fingerprint(value, design.folder), {"value": value})
-        )
-        for label, value in zip(dimension.labels, dimension.values, strict=True)
-        if not isinstance(value, str | int | float)
-    }
+    objects = {}
+    for label, value in zip(dimension.labels, dimension.values, strict=True):
+        if not isinstance(value, str | int | float):
+            objects[str(label)] = DefinitionEntry(
+                fingerprint=fingerprint(value, design.folder), written=_if_json({"value": value})
+            )
     return DimensionEntry(dimension.labels, dimension.datasets, objects)
 
 
-def _data(design: Design, label: str) -> DataEntry:
-    source, draws, columns = design.sources[label], {}, {}
-    described: Fingerprint = {"simulation": source.name, "revision": SIMULATIONS_REVISION}
+def _define_data(design: Design, label: str) -> DataEntry:
+    source = design.sources[label]
+    draws = {}
+    columns = {}
     if isinstance(source, FixedSource):
-        shape = [len(source.table.y), source.table.feature_count]
-        described = {"sha256": source.table.digest(), "shape": shape}
+        described = _fingerprint_table(source.table, design.folder)
         columns[""] = source.table.columns_digest()
-        if source.table.truth is not None:
-            described["truth"] = digest(fingerprint(source.table.truth, design.folder))[:12]
     elif isinstance(source, FunctionSource) and not source.built_in:
         described = fingerprint(source.function, design.folder)
-        # Its code says nothing of the files that it reads.
+        # Its code says nothing of the files that it reads, so what it draws counts too.
         for point, table in design.tables(label):
-            draws[point.key] = draw_digest(table)
+            draws[point.key] = _rounded_digest(table) if table else FAILED_DRAW
             columns[point.key] = table.columns_digest() if table else FAILED_DRAW
-    return DataEntry(
-        **_common(design.folder, described, source.written),
+    else:
+        described = Fingerprint({"simulation": source.name, "revision": SIMULATIONS_REVISION})
+
+    entry = DataEntry(
+        fingerprint=described,
+        written=_if_json(source.written),
+        folder=_code_folder(source.written, design.folder),
         stratify=next(design.data_points(label)).resampling.stratify,
         fixed=isinstance(source, FixedSource),
         draws=draws,
         columns=columns,
         positive=design.positive.get(label),
-        **(_cross_validation(design, label) if label in design.cv else {}),
+    )
+    if label not in design.cv:
+        return entry
+    points = list(design.data_points(label))
+    return replace(
+        entry,
+        cv=to_label(design.cv[label].splitter),
+        cv_written=_if_json(design.cv[label].written),
+        folds=[FoldCount(point.at, design.count_folds(point)) for point in points],
+        splits={point.key: point.checked_draw(design.seed).splits.digest() for point in points},
     )
 
 
-def _cross_validation(design: Design, label: str) -> dict[str, Any]:
-    (splitter, written), points = design.cv[label], list(design.data_points(label))
-    return {
-        "cv": to_label(splitter),
-        "cv_written": written if _is_plain(written) else None,
-        "folds": [{"at": each.at, "count": design.count_folds(each)} for each in points],
-        "splits": {each.key: each.checked_draw(design.seed).splits.digest() for each in points},
-    }
+def _fingerprint_table(table: Table, folder: Path) -> Fingerprint:
+    parameters = {"sha256": table.digest(), "shape": [len(table.y), table.feature_count]}
+    if table.truth is None:
+        return Fingerprint(parameters)
+    truth = fingerprint(table.truth, folder)
+    return truth._replace(parameters=parameters | {"truth": short_digest(truth.parameters)})
 
 
-def draw_digest(table: Table | None) -> str:
-    """Rounded, as the last digits may differ between CPU types."""
-    if table is None:
-        return FAILED_DRAW
+def _rounded_digest(table: Table) -> str:
+    """Digest a table in float32, as its last digits may differ between CPU types."""
     with np.errstate(over="ignore"):
         return table._replace(values=table.values.astype(np.float32)).digest()[:16]
 
 
-def _method(design: Design, label: str, choices: dict[str, dict[str, list[Choice]]]) -> MethodEntry:
-    learner = design.methods[label]
-    seeded = [learner.estimator, *learner.estimator.get_params().values()]
-    return MethodEntry(
-        **_common(
-            design.folder, fingerprint(learner.estimator, design.folder, seeded), learner.written
-        ),
-        input=learner.input,
-        inputs={dataset: by_method[label][0].input for dataset, by_method in choices.items()},
-    )
+def _define_methods(design: Design) -> dict[str, MethodEntry]:
+    choices = {dataset: first_choices(design, dataset) for dataset in design.sources}
+    entries = {}
+    for label, method in design.methods.items():
+        seeded = [method.estimator, *method.estimator.get_params().values()]
+        entries[label] = MethodEntry(
+            fingerprint=fingerprint(method.estimator, design.folder, seeded),
+            written=_if_json(method.written),
+            folder=_code_folder(method.written, design.folder),
+            input=method.input,
+            inputs={dataset: choices[dataset][label][0].input for dataset in choices},
+        )
+    return entries
 
 
-def _metrics(design: Design) -> dict[str, MetricEntry]:
-    sided = [name for name, each in design.metrics.items() if each.one_sided]
-    classes = {label: design.two_classes(label) for label in design.sources} if sided else {}
-    two = {label: each for label, each in classes.items() if each is not None}
+def _define_metrics(design: Design) -> dict[str, MetricEntry]:
+    class_pairs = {}
+    if any(metric.one_sided for metric in design.metrics.values()):
+        for dataset in design.sources:
+            classes = design.two_classes(dataset)
+            if classes is not None:
+                class_pairs[dataset] = classes
     return {
-        name: define_metric(metric, design.folder, two, design.positive)
+        name: define_metric(metric, design.folder, class_pairs, design.positive)
         for name, metric in design.metrics.items()
     }
 
 
 def define_metric(
-    metric: Metric, folder: Path, two_classes: dict[str, Any], positive: dict[str, Any]
+    metric: Metric, folder: Path, class_pairs: dict[str, Any], positive: dict[str, Any]
 ) -> MetricEntry:
-    """The last two are by data set."""
+    """Describe a metric, given each two-class data set's classes and the study's `positive`."""
+    positive_classes = {}
+    if metric.one_sided:
+        for dataset, classes in class_pairs.items():
+            positive_classes[dataset] = metric.positive_class(classes, positive.get(dataset))
     return MetricEntry(
-        **_common(folder, fingerprint(metric.given, folder), metric.written),
+        fingerprint=fingerprint(metric.given, folder),
+        written=_if_json(metric.written),
+        folder=_code_folder(metric.written, folder),
         of_model=metric.of_model,
         higher_is_better=metric.higher_is_better,
-        positive={
-            label: metric.positive_class(classes, positive.get(label))
-            for label, classes in two_classes.items()
-            if metric.one_sided
-        },
+        positive=positive_classes,
     )
+
+
+def _if_json(value: Any) -> Any:
+    """Return the value if JSON can hold it, and otherwise None."""
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError):
+        return None
+    return value
+
+
+def _code_folder(written: Any, folder: Path) -> str | None:
+    """Return the folder if what the study wrote is an import path, and otherwise None."""
+    name = _if_json(written)
+    if isinstance(name, dict):
+        name = name.get("estimator", name.get("function"))
+    return str(folder) if is_import_path(name) else None

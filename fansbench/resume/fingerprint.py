@@ -1,7 +1,8 @@
 """Describes a method, a function or a value in a way that changes when its results could.
 
-Objects count by what pickle would keep of them, and the user's code by its instructions and the
-constants that it names. docs/run-folder.md says what that misses.
+An estimator counts by its parameters, and another object by what pickle would keep of it. The
+user's code counts by its syntax trees and by the values that it names. docs/run-folder.md says
+what that misses.
 """
 
 import contextlib
@@ -11,12 +12,11 @@ import hashlib
 import inspect
 import json
 import random
-import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from numbers import Real
 from pathlib import Path, PurePath
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -25,222 +25,240 @@ from sklearn.pipeline import Pipeline
 
 from ..classifiers import BOOSTED_REVISION, RESULTS_REVISION
 from ..labels import to_label
-from ..store.definition import BOOSTED, COMPILED, COMPILER, RESULTS, SOURCE, UNREADABLE, Fingerprint
+from ..store.definition import BOOSTED, RESULTS, Fingerprint
 from ..study.imports import is_users_module
 from ..study.seeds import digest
-from . import code
-from .mutation import ARGUMENT, ATTRIBUTE, CLASS_ATTRIBUTE, VARIABLE, WorkingState
-from .reflection import closure, essence, kept_state, written_members
+from . import objects, syntax
+from .working_state import Scope, WorkingState
 
-FINGERPRINT_REVISION = 2
-PYTHON = "Python {}.{}".format(*sys.version_info)
-
-_KNOWN = ("fansbench", "sklearn", "scipy", "builtins")
-_NO_EFFECT = ("n_jobs", "verbose")
+_KNOWN_PACKAGES = ("fansbench", "sklearn", "scipy", "builtins")
+_PARAMETERS_WITHOUT_EFFECT = ("n_jobs", "verbose")
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random, Iterator)
 
 
 def fingerprint(value: Any, folder: Path, seeded: Collection[Any] = ()) -> Fingerprint:
-    """`seeded` are the estimators within it whose `random_state` each cell replaces."""
-    walk = _Walk(folder, seeded, WorkingState())
-    described = walk.describe(value)
-    if working := WorkingState(walk.functions):  # known only once all the code has been seen
-        walk = _Walk(folder, seeded, working)
-        described = walk.describe(value)
-    return (described if isinstance(described, dict) else {"value": described}) | walk.summary()
+    """Describe a value, and the user's code that it reaches.
+
+    `folder` is where the user's modules are looked for. `seeded` are the estimators within the
+    value whose `random_state` each cell replaces.
+    """
+    describer = _Describer(folder, seeded, WorkingState())
+    result = describer.fingerprint(value)
+    # The working state is known only once all the code has been seen.
+    working_state = WorkingState(describer.functions)
+    if working_state.writes:
+        result = _Describer(folder, seeded, working_state).fingerprint(value)
+    return result
 
 
-def _short(value: Any) -> str:
+def short_digest(value: Any) -> str:
     return digest(value)[:12]
 
 
-class _Walk:
-    def __init__(self, folder: Path, seeded: Collection[Any], working: WorkingState) -> None:
-        self._folder, self._seeded, self._working = folder, set(map(id, seeded)), working
-        self.functions: list[CodeType] = []
-        self._constants: dict[str, set[str]] = defaultdict(set)
-        self._installed: set[str] = set()
+class _Describer:
+    """One walk through a value. `_describe` returns JSON, and `_read_*` collect the user's code."""
+
+    def __init__(self, folder: Path, seeded: Collection[Any], working_state: WorkingState) -> None:
+        self._folder = folder
+        self._seeded_ids = set(map(id, seeded))
+        self._working_state = working_state
+        self._enclosing_ids: set[int] = set()
+        self._already_read: dict[int, Any] = {}  # holds the objects, so that no id is used twice
+
+        self.functions: list[syntax.FunctionSyntax] = []
+        self._named: dict[str, set[str]] = defaultdict(set)  # digests, by what they are of
+        self._lacks_source = False
+        self._revisions: dict[str, int] = {}
         self._unreadable: set[str] = set()
-        self._revisions: Fingerprint = {}
-        self._seen: dict[int, Any] = {}  # holds the objects, so that no id is used twice
-        self._open: set[int] = set()
 
-    def summary(self) -> Fingerprint:
-        summary: Fingerprint = {
-            name: _short(sorted(each)) for name, each in sorted(self._constants.items())
-        }
-        if self.functions:
-            compiled = [
-                [
-                    code.instructions(each),
-                    [(c.co_varnames, c.co_exceptiontable.hex()) for c in code.with_inner(each)],
-                ]
-                for each in self.functions
-            ]
-            summary |= {COMPILED: _short(compiled), COMPILER: PYTHON}
-            if None not in (sources := [code.source(each) for each in self.functions]):
-                summary[SOURCE] = _short(sources)
-        if self._installed:
-            summary["installed code"] = _short(sorted(self._installed))
-        if self._unreadable:
-            summary[UNREADABLE] = ", ".join(sorted(self._unreadable))
-        return summary | self._revisions
+    def fingerprint(self, value: Any) -> Fingerprint:
+        described = self._describe(value)
+        parameters = described if isinstance(described, dict) else {"value": described}
+        trees = defaultdict(list)
+        for function in self.functions:
+            trees[f"the code of {function.name}"].append(syntax.normalise(function.tree))
+        code = {subject: short_digest(found) for subject, found in trees.items()}
+        for subject in sorted(self._named):
+            code[subject] = short_digest(sorted(self._named[subject]))
+        unreadable = ", ".join(sorted(self._unreadable))
+        return Fingerprint(parameters, code, self._lacks_source, self._revisions, unreadable)
 
-    def describe(self, value: Any) -> Any:
+    def _describe(self, value: Any) -> Any:
+        if value is None:
+            return None
         if isinstance(value, enum.Enum):
-            return [self._name(type(value)), value.name, self.describe(value.value)]
-        if value is None or isinstance(value, str | Real | np.bool_ | PurePath):
-            return None if value is None else to_label(value)
-        if id(value) in self._open:
+            return [self._describe_code(type(value)), value.name, self._describe(value.value)]
+        if isinstance(value, str | Real | np.bool_ | PurePath):
+            return to_label(value)
+        if id(value) in self._enclosing_ids:  # it contains itself
             return "..."
-        self._open.add(id(value))
+        self._enclosing_ids.add(id(value))
         try:
             return self._describe_object(value)
         except Exception:  # from the object's own code, or a recursion without end
             self._unreadable.add(type(value).__name__)
             return None
         finally:
-            self._open.remove(id(value))
+            self._enclosing_ids.remove(id(value))
 
     def _describe_object(self, value: Any) -> Any:
         if type(value) in (list, tuple):
-            return [self.describe(each) for each in value]
+            return [self._describe(item) for item in value]
         if type(value) is dict:  # as pairs, since code may depend on their order
-            return [self.describe(item) for item in value.items()]
+            return [self._describe(item) for item in value.items()]
         if isinstance(value, set | frozenset):
-            return sorted(json.dumps(self.describe(each)) for each in value)
+            return sorted(json.dumps(self._describe(item)) for item in value)
         if isinstance(value, bytes | bytearray):
             return hashlib.sha256(value).hexdigest()[:12]
         if isinstance(value, type | FunctionType | ModuleType | np.ufunc):
-            return self._name(value)
-        if (known := essence(value)) is not None:
-            return self.describe(known)
+            return self._describe_code(value)
+        parts = objects.stable_parts(value)
+        if parts is not None:
+            return self._describe(parts)
         if hasattr(value, "get_params"):
-            return {"class": self._name(type(value))} | self._estimator(value)
+            return self._describe_estimator(value)
         if hasattr(value, "__wrapped__") and not is_users_module(type(value).__module__):
-            return self.describe(value.__wrapped__)  # static, class, cached or compiled functions
-        return {"class": self._name(type(value)), "state": _short(self._pickled(value))}
+            return self._describe(value.__wrapped__)  # static, class, cached or compiled functions
+        name = self._describe_code(type(value))
+        return {"class": name, "state": short_digest(self._describe_pickle(value))}
 
-    def _estimator(self, estimator: Any) -> dict[str, Any]:
-        """Its parameters that differ from their defaults, and what it has learnt, if anything."""
-        defaults, given = (
-            inspect.signature(type(estimator)).parameters,
-            estimator.get_params(deep=False),
-        )
-        idle = {
-            *_NO_EFFECT,
-            *["random_state"] * (id(estimator) in self._seeded),
-            *["memory"] * isinstance(estimator, Pipeline),
-        }
-        described = {
-            name: self.describe(given[name])
-            for name in sorted(given.keys() - idle)
-            if not (name in defaults and repr(given[name]) == repr(defaults[name].default))
-        }
-        if state := kept_state(estimator):
-            described["its state"] = _short(self._attributes(estimator, state))
+    def _describe_estimator(self, estimator: Any) -> dict[str, Any]:
+        """Give the class, the parameters that are not the default, and anything it has learnt."""
+        ignored = set(_PARAMETERS_WITHOUT_EFFECT)
+        if id(estimator) in self._seeded_ids:
+            ignored.add("random_state")
+        if isinstance(estimator, Pipeline):
+            ignored.add("memory")
+
+        described = {"class": self._describe_code(type(estimator))}
+        signature = inspect.signature(type(estimator)).parameters
+        parameters = estimator.get_params(deep=False)
+        for name in sorted(parameters.keys() - ignored):
+            value = parameters[name]
+            if name not in signature or repr(value) != repr(signature[name].default):
+                described[name] = self._describe(value)
+        if state := objects.estimator_state(estimator):
+            described["its state"] = short_digest(self._describe_attributes(estimator, state))
         return described
 
-    def _pickled(self, value: Any) -> Any:
+    def _describe_pickle(self, value: Any) -> Any:
         reducer = cloudpickle.Pickler.dispatch_table.get(type(value))
         reduced = reducer(value) if reducer else value.__reduce_ex__(4)
-        if isinstance(reduced, str):
+        if isinstance(reduced, str):  # the name of a global
             return reduced
         _, arguments, state, items, pairs = (*reduced, None, None, None)[:5]
-        states = state if type(state) is tuple else [state or {}]  # a tuple has slots as its second
-        return [
-            [
-                self._attributes(value, each) if type(each) is dict else self.describe(each)
-                for each in states
-            ],
-            self.describe([arguments, list(items or ()), list(pairs or ())]),
-        ]
+        states = state if type(state) is tuple else [state or {}]  # a tuple's second has the slots
+        described_states = []
+        for part in states:
+            if type(part) is dict:
+                described_states.append(self._describe_attributes(value, part))
+            else:
+                described_states.append(self._describe(part))
+        content = [arguments, list(items or ()), list(pairs or ())]
+        return [described_states, self._describe(content)]
 
-    def _attributes(self, owner: Any, state: dict[Any, Any]) -> Any:
-        return {
-            str(name): self.describe(each)
-            for name, each in state.items()
-            if not self._working.has(ATTRIBUTE, name, each)
-            and not isinstance(getattr(type(owner), str(name), None), functools.cached_property)
-        }
+    def _describe_attributes(self, owner: Any, attributes: dict[Any, Any]) -> dict[str, Any]:
+        described = {}
+        for name, value in attributes.items():
+            is_cached = isinstance(getattr(type(owner), str(name), None), functools.cached_property)
+            if not (is_cached or self._working_state.includes(Scope.INSTANCE_ATTRIBUTE, name, value)):
+                described[str(name)] = self._describe(value)
+        return described
 
-    def _name(self, value: Any) -> Any:
-        """Code is described by its name, and the user's is read too."""
-        module = (
-            value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
-        )
-        if str(module).startswith("fansbench.classifiers.boosted"):
-            self._revisions[BOOSTED] = BOOSTED_REVISION
-        elif module == "fansbench" or str(module).startswith("fansbench.classifiers"):
-            self._revisions[RESULTS] = RESULTS_REVISION
-        if isinstance(value, FunctionType) and not is_users_module(
-            value.__globals__.get("__name__", module)
-        ):
-            if is_users_module(module) or "<locals>" in value.__qualname__:  # a library made it
-                return [value.__name__, self.describe(list(closure(value).values()))]
-        elif id(value) not in self._seen and not isinstance(value, ModuleType):
-            self._seen[id(value)] = value
-            if is_users_module(module):
-                self._read_class(value) if isinstance(value, type) else self._read_function(value)
-            elif hasattr(value, "fit") and not str(module).startswith(_KNOWN):
-                with contextlib.suppress(OSError, TypeError):
-                    self._installed.add(inspect.getsource(value))
+    def _describe_code(self, code: Any) -> Any:
+        """Give the name of a module, class or function, and read it if it is the user's."""
+        if isinstance(code, ModuleType):
+            self._note_revision(code.__name__)
+            return code.__name__
+        module = getattr(code, "__module__", None)
+        self._note_revision(str(module))
+        is_users = is_users_module(module)
         package = str(module).partition(".")[0]
-        plain = package in _KNOWN or is_users_module(module) or isinstance(value, ModuleType)
-        return value.__name__ if plain else f"{package}.{value.__name__}"
 
-    def _note(self, name: str, value: Any) -> None:
-        self._constants[f"the value of {name}"].add(digest(self.describe(value)))
+        if isinstance(code, FunctionType) and _is_defined_by_library(code):
+            if is_users or "<locals>" in code.__qualname__:  # as a decorator's wrapper is
+                variables = objects.closure_variables(code)
+                return [code.__name__, self._describe(list(variables.values()))]
+        elif id(code) not in self._already_read:
+            self._already_read[id(code)] = code
+            if is_users and isinstance(code, type):
+                self._read_class(code)
+            elif is_users:
+                self._read_function(code)
+            elif hasattr(code, "fit") and not package.startswith(_KNOWN_PACKAGES):
+                with contextlib.suppress(OSError, TypeError):  # it may be compiled
+                    self._named["installed code"].add(inspect.getsource(code))
 
-    def _read_class(self, kind: type) -> None:
-        for name, member in written_members(kind).items():
-            if not (
-                self._working.has(CLASS_ATTRIBUTE, name, member) or isinstance(member, _GENERATORS)
-            ):
-                self._note(f"{kind.__name__}.{name}", member)
+        if is_users or package in _KNOWN_PACKAGES:
+            return code.__name__
+        return f"{package}.{code.__name__}"
+
+    def _note_revision(self, module: str) -> None:
+        if module.startswith("fansbench.classifiers.boosted"):
+            self._revisions[BOOSTED] = BOOSTED_REVISION
+        elif module == "fansbench" or module.startswith("fansbench.classifiers"):
+            self._revisions[RESULTS] = RESULTS_REVISION
+
+    def _note_value(self, name: str, value: Any) -> None:
+        self._named[f"the value of {name}"].add(digest(self._describe(value)))
+
+    def _changes_by_running(self, scope: Scope, name: str, value: Any) -> bool:
+        return isinstance(value, _GENERATORS) or self._working_state.includes(scope, name, value)
+
+    def _read_class(self, cls: type) -> None:
+        for name, member in objects.class_members(cls).items():
+            if not self._changes_by_running(Scope.SHARED_ATTRIBUTE, name, member):
+                self._note_value(f"{cls.__name__}.{name}", member)
 
     def _read_function(self, function: FunctionType) -> None:
-        own, scope = function.__code__, function.__globals__
-        self.functions.append(own)
-        attributes = {name for each in code.with_inner(own) for name in each.co_names}
-        named = sorted(
-            code.arguments(own, "LOAD_GLOBAL", "LOAD_NAME")
-            & scope.keys() - {"__file__", "__name__"}
-        )
-        self._read_variables({name: scope[name] for name in named}, scope, attributes, ())
-        self._read_variables(closure(function), {}, attributes, ())
-        positional = zip(
-            reversed(own.co_varnames[: own.co_argcount]),
-            reversed(function.__defaults__ or ()),
-            strict=False,
-        )
-        for name, value in (*positional, *(function.__kwdefaults__ or {}).items()):
-            if not (self._working.has(ARGUMENT, name, value) or isinstance(value, _GENERATORS)):
-                self._note(f"{name} in {own.co_name}", value)
+        source = syntax.read_function(function.__code__)
+        if source is None:
+            self._lacks_source = True
+            return
+        self.functions.append(source)
+
+        namespace = function.__globals__
+        names = sorted((source.globals & namespace.keys()) - {"__file__", "__name__"})
+        self._read_variables(source, namespace, names)
+        closure = objects.closure_variables(function)
+        self._read_variables(source, closure, list(closure))
+
+        for name, value in objects.default_arguments(function).items():
+            if not self._changes_by_running(Scope.ARGUMENT, name, value):
+                self._note_value(f"{name} in {source.name}", value)
         for name, value in vars(function).items():
-            if not (name.startswith("__") or self._working.has(CLASS_ATTRIBUTE, name, value)):
-                self._note(f"{own.co_name}.{name}", value)
-        for name, tree in code.imported_files(own, scope.get("__package__"), self._folder).items():
-            self._constants[f"the module {name}"].add(digest(tree))
+            is_working = self._working_state.includes(Scope.SHARED_ATTRIBUTE, name, value)
+            if not (is_working or name.startswith("__")):
+                self._note_value(f"{source.name}.{name}", value)
+
+        package = namespace.get("__package__")
+        for name, tree in syntax.read_imported_modules(source.tree, package, self._folder).items():
+            self._named[f"the module {name}"].add(digest(tree))
 
     def _read_variables(
         self,
-        used: dict[str, Any],
-        scope: dict[str, Any],
-        attributes: set[str],
-        path: tuple[Any, ...],
+        source: syntax.FunctionSyntax,
+        namespace: dict[str, Any],
+        names: list[str],
+        modules: tuple[ModuleType, ...] = (),
     ) -> None:
-        """One of the user's modules stands for those of its members that the code names."""
-        for name, value in used.items():
+        """Note the values of some variables. `modules` are those that led to this namespace."""
+        scopes = [Scope.VARIABLE, Scope.SHARED_ATTRIBUTE] if modules else [Scope.VARIABLE]
+        for name in names:
+            value = namespace[name]
             if isinstance(value, ModuleType) and is_users_module(value.__name__):
-                members = {} if value in path else vars(value)
-                named = {each: members[each] for each in sorted(attributes & members.keys())}
-                self._read_variables(named, members, attributes, (*path, value))
-            elif isinstance(value, _GENERATORS) or any(
-                self._working.has(kind, name, value)
-                for kind in (VARIABLE, *[CLASS_ATTRIBUTE] * bool(path))
-            ):  # running changes it, so it counts by how it starts
-                starts = code.assignments(scope.get("__file__") or "", name)
-                self._constants[f"the value of {name}"].add(digest(starts))
+                # The user's module stands for those of its members that the function names.
+                if value not in modules:
+                    members = sorted(source.attributes & vars(value).keys())
+                    self._read_variables(source, vars(value), members, (*modules, value))
+            elif any(self._changes_by_running(scope, name, value) for scope in scopes):
+                # It counts by how it starts.
+                statements = syntax.find_assignments(namespace.get("__file__") or "", name)
+                self._named[f"the value of {name}"].add(digest(statements))
             else:
-                self._note(name, value)
+                self._note_value(name, value)
+
+
+def _is_defined_by_library(function: FunctionType) -> bool:
+    """Go by its globals, since `functools.wraps` copies `__module__` from the user's function."""
+    return not is_users_module(function.__globals__.get("__name__", function.__module__))

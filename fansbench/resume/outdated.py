@@ -1,4 +1,4 @@
-"""Finds the stored cells that this release would compute differently, and asks for a `--redo`.
+"""Refuses unchecked results that are known to differ from what this release computes.
 
 These are the kinds that one recomputed cell could miss by chance. The recheck finds the others.
 """
@@ -7,70 +7,137 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..classifiers.ensemble import meets_codes
+from ..data.encoding import encode
 from ..data.table import Table
 from ..errors import InputError
 from ..methods.boosters import XGBOOST, library_of
 from ..methods.groups import takes_groups
 from ..methods.seeding import unseeded_splitters
 from ..methods.structure import components, parameters_of
+from ..metrics.metric import LABELS, Metric
 from ..metrics.selection import is_mask, selection
-from ..store.definition import Definition
-from ..store.holdings import Holdings
-from ..store.merging import changed, redo_option
+from ..store.definition import METHODS, METRICS, Definition, Fault
 from ..store.record import Record
 from ..study.design import Design
+from .compare import changed_error, redo_option
+from .finished import FinishedCells
 
-# Format 2 marks a cell that was not fitted to its own training rows only by these warnings.
-_NOT_FITTED = ("They were left out, and get", "The training rows are all of one class")
 
-
-def check_methods(
-    design: Design, stored: Definition, held: Holdings, records: Iterable[Record]
+def check_outdated(
+    design: Design, stored: Definition, finished: FinishedCells, records: Iterable[Record]
 ) -> None:
-    """Refuse to add to the methods whose stored cells are known to be outdated."""
-    earlier = {
+    _check_metrics(design, stored, finished)
+    _check_far_off_codes(design, stored, records)
+    _check_methods(design, stored, finished)
+
+
+def _first_table(design: Design, dataset: str) -> Table:
+    return next(design.data_points(dataset)).checked_draw(design.seed).table
+
+
+def _check_metrics(design: Design, stored: Definition, finished: FinishedCells) -> None:
+    for name in filter(finished.metrics.get, design.metrics):
+        metric = design.metrics[name]
+        entry = stored.metrics[name]
+        for dataset in finished.metrics[name] & entry.unchecked.keys() & design.sources.keys():
+            how = ""
+            if metric.function is selection and _has_numeric_mask(_first_table(design, dataset)):
+                how = Fault.MASK_AS_POSITIONS.text
+            elif metric.one_sided and dataset not in entry.positive:
+                how = _other_class(metric, design.two_classes(dataset), design.positive.get(dataset))
+            if how:
+                raise changed_error(stored, METRICS, name, how)
+
+
+def _has_numeric_mask(table: Table) -> bool:
+    truth = np.asarray(table.truth)
+    return truth.dtype != bool and is_mask(truth, table.feature_count)
+
+
+def _other_class(metric: Metric, classes: NDArray[Any] | None, positive: Any) -> str:
+    """Say how a metric whose class was not stored was about another one than now, if it was."""
+    if classes is None:
+        return ""
+    second = classes.tolist()[1]
+    was_positive = second
+    if metric.responses != (LABELS,):
+        # It got the second class's probability, but scikit-learn kept its own pos_label.
+        is_precision = getattr(metric.function, "__name__", "") == "average_precision_score"
+        meant = metric.keywords.get("pos_label", 1 if is_precision else second)
+        if meant not in (second, None):
+            return f"it wrongly scored class {meant!r} by the probability of {second!r}"
+    elif metric.keywords.get("pos_label") is not None:
+        return ""
+    elif metric.takes_pos_label and 1 in classes.tolist():
+        was_positive = 1
+    now = metric.positive_class(classes, positive)
+    if was_positive == now:
+        return ""
+    return f"its positive class was {was_positive!r} and is now {now!r}"
+
+
+def _check_far_off_codes(design: Design, stored: Definition, records: Iterable[Record]) -> None:
+    """Look for codes in the training rows of each cell that may have mishandled them."""
+    suspects = {
         (label, dataset)
-        for label in design.methods.keys() & held.methods.keys()
-        for dataset in design.sources.keys() & held.methods[label]
-        if stored.methods[label].predates_inputs(dataset)
+        for label, entry in stored.methods.items()
+        for dataset, faults in entry.unchecked.items()
+        if Fault.FAR_OFF_CODES in faults
     }
-    if not earlier:
+    if not suspects:
         return
+    checked = set()
+    for record in records:
+        if record.error or record.added or (record.method, record.dataset) not in suspects:
+            continue
+        setting = design.setting_at(record.at)
+        repetition = record.at["repetition"]
+        if setting is None or (setting.data, repetition) in checked:
+            continue
+        checked.add((setting.data, repetition))
+        draw = setting.data.checked_draw(design.seed, repetition)
+        train = draw.split.train
+        X = encode(draw.table, train)[0][train]
+        _, y = np.unique(draw.table.y[train], return_inverse=True)
+        if meets_codes(X, y):
+            data = record.dataset or "the data"
+            how = f"{data} has far-off codes such as -9999, which FANS used to mishandle"
+            raise changed_error(stored, METHODS, record.method, how)
+
+
+def _check_methods(design: Design, stored: Definition, finished: FinishedCells) -> None:
     reasons = {}
     for dataset in design.sources:
-        table = next(design.data_points(dataset)).checked_draw(design.seed).table
-        if any(dataset == held_data for _, held_data in earlier):
-            _check_truth(design, stored, held, dataset, table)
-        for setting in design.first_settings[dataset]:
-            if (setting.label, dataset) in earlier and (why := _reason(setting.template, table)):
-                reasons[setting.label] = why
-    for record in records:
-        was_replaced = any(mark in text for text in record.warnings for mark in _NOT_FITTED)
-        if was_replaced and (record.method, record.dataset) in earlier:
-            reasons[record.method] = "some cells were not fitted to all their training rows"
+        settings = [
+            setting
+            for setting in design.first_settings[dataset]
+            if dataset in finished.methods.get(setting.label, ())
+            and dataset in stored.methods[setting.label].unchecked
+        ]
+        if not settings:
+            continue
+        table = _first_table(design, dataset)
+        for setting in settings:
+            faults = stored.methods[setting.label].unchecked[dataset]
+            if reason := _why_outdated(setting.template, table, faults):
+                reasons[setting.label] = reason
     if reasons:
-        listed = "; ".join(f"{label} ({why})" for label, why in reasons.items())
-        options = " ".join(redo_option(stored, "method", label) for label in reasons)
+        listed = "; ".join(f"{label} ({reason})" for label, reason in reasons.items())
+        options = " ".join(redo_option(stored, METHODS, label) for label in reasons)
         raise InputError(
             f"an earlier fansbench computed these methods in another way: {listed}. "
             f"Recompute them with {options}, or give another folder with --out."
         )
 
 
-def _check_truth(
-    design: Design, stored: Definition, held: Holdings, dataset: str, table: Table
-) -> None:
-    for name, metric in design.metrics.items():
-        if metric.function is selection and dataset in held.metrics.get(name, ()):
-            truth = np.asarray(table.truth)
-            if truth.dtype != bool and is_mask(truth, table.feature_count):
-                raise changed(stored, "metric", name, "its truth was read as positions")
-
-
-def _reason(estimator: Any, table: Table) -> str:
+def _why_outdated(estimator: Any, table: Table, faults: list[Fault]) -> str:
+    if Fault.REFITTED in faults:
+        return Fault.REFITTED.text
     if table.groups is not None and takes_groups(estimator):
-        return "it split groups within its training rows"
+        return Fault.SPLIT_GROUPS.text
     if unseeded_splitters(estimator):
         return "its splitter had no seed of its own"
     parts = list(components(estimator))
@@ -78,5 +145,5 @@ def _reason(estimator: Any, table: Table) -> str:
     was_renumbered = XGBOOST in map(library_of, parts) and classes != list(range(len(classes)))
     scorers = [parameters_of(part).get("scoring") for part in parts]
     if was_renumbered and any(scorer not in (None, "accuracy") for scorer in scorers):
-        return "its scorer saw the classes numbered from 0"
+        return Fault.RENUMBERED_CLASSES.text
     return ""

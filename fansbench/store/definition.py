@@ -1,88 +1,164 @@
-"""A study as a run folder keeps it. docs/run-folder.md describes the fields.
-
-A field's default is what format 1, which lacks it, meant. So it is left out when it has that value.
-"""
+"""A study as a run folder keeps it. docs/run-folder.md describes the fields."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import MISSING, dataclass, field, fields, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import MISSING, dataclass, field, fields
+from enum import StrEnum
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from ..data.encoding import INPUT_REVISION, Input
+from ..data.encoding import Input
 from ..errors import InputError, whole_number
 from ..labels import Label, dimensions
 
-METHODS, DATA, METRICS = PARTS = ("methods", "data", "metrics")
+METHODS = "methods"
+DATA = "data"
+METRICS = "metrics"
+PARTS = (METHODS, DATA, METRICS)
+
+# The two families of built-in classifiers, as a fingerprint names their revisions.
+RESULTS = "results revision"
+BOOSTED = "BoostedFANS revision"
+
+FAILED_DRAW = "failed"  # in place of a digest
 MAX_FOLDER_CELLS = 5_000_000  # a folder may hold the grids of several studies
 
-Fingerprint = dict[str, Any]
-# Keys of a fingerprint that are not simply compared. The spaces keep parameters from clashing.
-COMPILED, COMPILER, SOURCE = "compiled code", "compiled by", "source code"
-UNREADABLE, RESULTS, BOOSTED = "unreadable state", "results revision", "BoostedFANS revision"
-FAILED_DRAW = "failed"  # in place of a digest
+
+class Fingerprint(NamedTuple):
+    """A description of a method, data set or metric that changes when its results could."""
+
+    parameters: dict[str, Any]  # a name or class, and the parameters that are not the default
+    code: dict[str, str] = {}  # digests of the user's code, by what each is of
+    lacks_source: bool = False  # some of the code could not be read, so `code` is incomplete
+    revisions: dict[str, int] = {}  # of each family of built-in classifiers that it uses
+    unreadable: str = ""  # the types of the objects whose state could not be read
+
+
+class Fault(StrEnum):
+    """A known way in which an earlier release computed a wrong result."""
+
+    FAR_OFF_CODES = "far-off codes"
+    REFITTED = "refitted"
+    SPLIT_GROUPS = "split groups"
+    RENUMBERED_CLASSES = "renumbered classes"
+    OTHER_CLASS = "other class"
+    MASK_AS_POSITIONS = "mask as positions"
+
+    @property
+    def text(self) -> str:
+        return _FAULT_TEXTS[self]
+
+
+_FAULT_TEXTS = {
+    Fault.FAR_OFF_CODES: "it mishandled far-off codes such as -9999",
+    Fault.REFITTED: "some cells were not fitted to all their training rows",
+    Fault.SPLIT_GROUPS: "it split groups within its training rows",
+    Fault.RENUMBERED_CLASSES: "its scorer saw the classes numbered from 0",
+    Fault.OTHER_CLASS: "it got the second class's probability, whichever class was positive",
+    Fault.MASK_AS_POSITIONS: "a truth of zeros and ones was read as positions",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class DefinitionEntry:
+    """What a folder keeps of a method, a data set, a metric or an object in the grid."""
+
     fingerprint: Fingerprint
     written: Any  # as a study file would give it, or None for a Python object
     folder: str | None = None  # where its code is looked for
-    fingerprint_revision: int = 1
+    # The data sets on which an earlier release computed results that no run has checked since,
+    # each with the faults that those results may have.
+    unchecked: dict[str, list[Fault]] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
-        defaults = {
-            each.name: each.default if each.default_factory is MISSING else each.default_factory()
-            for each in fields(self)
-        }
-        return {name: value for name, value in vars(self).items() if value != defaults[name]}
+        """Convert to JSON, leaving out the fields that have their default."""
+        stored: dict[str, Any] = {"fingerprint": self.fingerprint.parameters}
+        for name in Fingerprint._field_defaults:
+            if value := getattr(self.fingerprint, name):
+                stored[name] = value
+        for spec in fields(self):
+            default = spec.default if spec.default_factory is MISSING else spec.default_factory()
+            value = getattr(self, spec.name)
+            if value != default:
+                stored.setdefault(spec.name, value)
+        return stored
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored)
+        values = dict(stored)
+        details = {name: values.pop(name) for name in Fingerprint._field_defaults if name in values}
+        values["fingerprint"] = Fingerprint(values["fingerprint"], **details)
+        values["unchecked"] = {
+            dataset: list(map(Fault, faults))
+            for dataset, faults in values.get("unchecked", {}).items()
+        }
+        return cls(**values)
+
+
+@dataclass(frozen=True)
+class FoldCount:
+    """The number of folds at one point of a data set's grid."""
+
+    at: dict[str, Any]
+    count: int
 
 
 @dataclass(frozen=True, kw_only=True)
-class DataEntry(Entry):
+class DataEntry(DefinitionEntry):
+    """A data set. Its digests are those of repetition 0, by point of the grid."""
+
     stratify: bool
-    fixed: bool
-    draws: dict[str, str]  # by point of the grid, a digest of the values in repetition 0
-    columns: dict[str, str] = field(default_factory=dict)  # likewise, of the names and types
+    fixed: bool  # a table, and not a function that draws one
+    draws: dict[str, str]  # digests of the values that a data function drew
+    columns: dict[str, str] = field(default_factory=dict)  # digests of the names and types
     positive: Label | None = None  # as the study gave it
-    cv: Label | None = None  # for messages: what counts is `splits`
+    cv: Label | None = None  # for messages: what is compared is `splits`
     cv_written: Any = None
-    folds: list[dict[str, Any]] = field(default_factory=list)  # with cv, `at` each point a `count`
-    splits: dict[str, str] = field(default_factory=dict)  # with cv, digests as for `draws`
+    folds: list[FoldCount] = field(default_factory=list)
+    splits: dict[str, str] = field(default_factory=dict)  # digests of the folds
 
     @property
     def digest(self) -> str | None:
-        """That of a fixed table's content."""
-        return self.fingerprint.get("sha256")
+        """The digest of a fixed table's content."""
+        return self.fingerprint.parameters.get("sha256")
 
-
-@dataclass(frozen=True, kw_only=True)
-class MethodEntry(Entry):
-    input: str = "auto"  # as the study asked
-    inputs: dict[str, Input] = field(default_factory=dict)  # by data set
-    seeding: int = 1  # only format 2 wrote this
-
-    def predates_inputs(self, dataset: str) -> bool:
-        """Say whether its cells on a data set got their input by an earlier release's rules."""
-        return dataset not in self.inputs or self.inputs[dataset].revision < INPUT_REVISION
+    @property
+    def shape(self) -> list[int] | None:
+        """The numbers of rows and features of a fixed table."""
+        return self.fingerprint.parameters.get("shape")
 
     def to_json(self) -> dict[str, Any]:
-        inputs = {label: each._asdict() for label, each in self.inputs.items()}
-        return super().to_json() | ({"inputs": inputs} if inputs else {})
+        stored = super().to_json()
+        if self.folds:
+            stored["folds"] = [vars(point) for point in self.folds]
+        return stored
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        inputs = {label: Input(**each) for label, each in stored.get("inputs", {}).items()}
-        return replace(cls(**stored), inputs=inputs)
+        folds = [FoldCount(**point) for point in stored.get("folds", ())]
+        return super().from_json(stored | {"folds": folds})
 
 
 @dataclass(frozen=True, kw_only=True)
-class MetricEntry(Entry):
-    scoring: int = 1  # only format 2 wrote this
+class MethodEntry(DefinitionEntry):
+    input: str = "auto"  # as the study asked
+    inputs: dict[str, Input] = field(default_factory=dict)  # what it got, by data set
+
+    def to_json(self) -> dict[str, Any]:
+        inputs = {
+            dataset: {"form": input.form, "frame": input.frame, "strings": input.strings}
+            for dataset, input in self.inputs.items()
+        }
+        return super().to_json() | {"inputs": inputs}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        inputs = {dataset: Input(**input) for dataset, input in stored["inputs"].items()}
+        return super().from_json(stored | {"inputs": inputs})
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricEntry(DefinitionEntry):
     of_model: bool = False
     higher_is_better: bool | None = None  # where it is known
     positive: dict[str, Label | None] = field(default_factory=dict)  # by data set
@@ -92,11 +168,21 @@ class MetricEntry(Entry):
 class DimensionEntry:
     labels: list[Label]
     datasets: list[str]  # those that take it
-    objects: dict[str, Entry]  # the values that a label alone does not pin down
+    objects: dict[str, DefinitionEntry]  # the values that a label alone does not identify
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"objects": _entries_to_json(self.objects)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        objects = _entries_from_json(DefinitionEntry, stored["objects"])
+        return cls(stored["labels"], stored["datasets"], objects)
 
 
 @dataclass(frozen=True)
 class Definition:
+    """A study without its Python objects. A lone data set has the label ""."""
+
     seed: int
     repetitions: int
     train_fraction: float | None  # None where the grid has it
@@ -110,53 +196,68 @@ class Definition:
         sizes += [len(dimension.labels) for dimension in self.grid.values()]
         sizes.append(whole_number("repetitions", self.repetitions, 1))
         sizes.append(whole_number("folds", self.folds, 0))
-        cells = math.prod(max(size, 1) for size in sizes)
-        if cells > MAX_FOLDER_CELLS:
-            raise InputError(
-                f"The grid has {cells:,} cells, and a run folder's limit is {MAX_FOLDER_CELLS:,}."
-            )
+        check_cell_count(sizes)
 
     @property
     def dimensions(self) -> dict[str, list[Any]]:
-        grid = {name: each.labels for name, each in self.grid.items()}
+        grid = {name: dimension.labels for name, dimension in self.grid.items()}
         return dimensions(self.methods, self.data, grid, self.repetitions, self.folds)
 
     @cached_property
     def folds(self) -> int:
-        """The most of any data set, or 0 without cross-validation."""
-        return max(
-            (point["count"] for each in self.data.values() for point in each.folds), default=0
-        )
+        """The most folds of any data set, or 0 without cross-validation."""
+        counts = [point.count for entry in self.data.values() for point in entry.folds]
+        return max(counts, default=0)
+
+    def entries(self, part: str) -> dict[str, DefinitionEntry]:
+        """Return the entries of one of PARTS, by label."""
+        return dict(getattr(self, part))
 
     def fold_counts(self) -> Iterator[tuple[dict[str, Any], int]]:
-        """For each point of the data within the grid, in a study that has folds."""
-        for label, entry in self.data.items() if self.folds else ():
-            for point in entry.folds or [{"at": {"dataset": label}, "count": 1}]:
-                at = {name: value for name, value in point["at"].items() if name in self.grid}
-                if all(value in self.grid[name].labels for name, value in at.items()):
-                    yield point["at"], point["count"]
+        """Yield each point of the data within the grid and its number of folds, if any has some."""
+        if not self.folds:
+            return
+        for label, entry in self.data.items():
+            for point in entry.folds or [FoldCount({"dataset": label}, 1)]:
+                names = point.at.keys() & self.grid.keys()
+                if all(point.at[name] in self.grid[name].labels for name in names):
+                    yield point.at, point.count
 
     def to_json(self) -> dict[str, Any]:
-        def plain(entries: dict[str, Any]) -> dict[str, Any]:
-            return {label: each.to_json() for label, each in entries.items()}
-
-        grid = {name: vars(d) | {"objects": plain(d.objects)} for name, d in self.grid.items()}
-        common = {name: getattr(self, name) for name in ("seed", "repetitions", "train_fraction")}
-        return (
-            common
-            | {"grid": grid}
-            | {part: plain(getattr(self, part)) for part in (DATA, METHODS, METRICS)}
-        )
+        return {
+            "seed": self.seed,
+            "repetitions": self.repetitions,
+            "train_fraction": self.train_fraction,
+            "grid": _entries_to_json(self.grid),
+            DATA: _entries_to_json(self.data),
+            METHODS: _entries_to_json(self.methods),
+            METRICS: _entries_to_json(self.metrics),
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        def typed(kind: type[Entry], entries: dict[str, Any]) -> dict[str, Any]:
-            return {label: kind.from_json(each) for label, each in entries.items()}
+        return cls(
+            seed=stored["seed"],
+            repetitions=stored["repetitions"],
+            train_fraction=stored["train_fraction"],
+            grid=_entries_from_json(DimensionEntry, stored["grid"]),
+            data=_entries_from_json(DataEntry, stored[DATA]),
+            methods=_entries_from_json(MethodEntry, stored[METHODS]),
+            metrics=_entries_from_json(MetricEntry, stored[METRICS]),
+        )
 
-        grid = {
-            name: DimensionEntry(each["labels"], each["datasets"], typed(Entry, each["objects"]))
-            for name, each in stored["grid"].items()
-        }
-        kinds = {DATA: DataEntry, METHODS: MethodEntry, METRICS: MetricEntry}
-        parts = {part: typed(kind, stored[part]) for part, kind in kinds.items()}
-        return cls(stored["seed"], stored["repetitions"], stored["train_fraction"], grid, **parts)
+
+def check_cell_count(sizes: Iterable[int]) -> None:
+    cells = math.prod(max(size, 1) for size in sizes)
+    if cells > MAX_FOLDER_CELLS:
+        raise InputError(
+            f"The grid has {cells:,} cells, and a run folder's limit is {MAX_FOLDER_CELLS:,}."
+        )
+
+
+def _entries_to_json(entries: dict[str, Any]) -> dict[str, Any]:
+    return {label: entry.to_json() for label, entry in entries.items()}
+
+
+def _entries_from_json(kind: Any, stored: dict[str, Any]) -> dict[str, Any]:
+    return {label: kind.from_json(entry) for label, entry in stored.items()}

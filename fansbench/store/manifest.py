@@ -3,9 +3,9 @@
 import json
 import zlib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import inf
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from .definition import DATA, METHODS, METRICS, PARTS, Definition
 from .record import Record, metric_of
@@ -16,11 +16,13 @@ ByPart = Mapping[str, Collection[str]]  # labels, under each of PARTS
 
 
 class Start(NamedTuple):
+    """One session: a start of the driver on the folder."""
+
     started: str
     versions: dict[str, str]
     until_se: float | None = None
     asked: dict[str, Any] | None = None  # labels by dimension, but a number for the repetitions
-    unread: dict[str, str] | None = None  # by label, why each skipped file of a suite was
+    unread: dict[str, str] | None = None  # by label, why each file of a suite was skipped
     study_file: str | None = None  # relative to the run folder
 
 
@@ -32,59 +34,55 @@ class Renaming(NamedTuple):
     valid_from: dict[str, int]  # by old label, the first session whose records counted
 
 
-def _checksum(stored: dict[str, Any]) -> int:
-    """Of all that decides which records count, and what they mean."""
-    deciding: tuple[Any, ...] = stored["study"], stored["valid_from"], len(stored["sessions"])
-    deciding += tuple(stored.get("renamings", ()))
-    return zlib.crc32(json.dumps(deciding).encode())
-
-
 @dataclass(frozen=True)
 class Manifest:
+    """The content of run.json."""
+
+    format_version: ClassVar[int] = FORMAT_VERSION
+
     study: Definition
     valid_from: dict[str, dict[str, int]]  # by part and label, the first session that counts
     sessions: list[Start]
-    format_version: int = FORMAT_VERSION
     renamings: tuple[Renaming, ...] = ()
+    new_names: dict[str, str] = field(default_factory=dict)  # see `migrate.find_new_names`
 
     def to_json(self) -> dict[str, Any]:
         stored = {
-            "format_version": self.format_version,
+            "format_version": FORMAT_VERSION,
             "study": self.study.to_json(),
             "valid_from": self.valid_from,
-            "sessions": [each._asdict() for each in self.sessions],
+            "sessions": [start._asdict() for start in self.sessions],
             "renamings": [renaming._asdict() for renaming in self.renamings],
+            "new_names": self.new_names,
         }
         return stored | {"crc": _checksum(stored)}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        if "crc" in stored and stored["crc"] != _checksum(stored):
-            raise ValueError("It fails its checksum, so it was damaged or edited.")
-        study, valid_from = Definition.from_json(stored["study"]), stored["valid_from"]
-        if (version := int(stored["format_version"])) == 1:  # only methods could be redone
-            others = {DATA: dict.fromkeys(study.data, 0), METRICS: dict.fromkeys(study.metrics, 0)}
-            valid_from = {METHODS: valid_from, **others}
-        if not (stored["sessions"] and valid_from.keys() >= {*PARTS}):
-            raise ValueError("It lacks the sessions, or which of them count.")
+        study = Definition.from_json(stored["study"])
         sessions = [Start(**start) for start in stored["sessions"]]
+        if not sessions or not stored["valid_from"].keys() >= set(PARTS):
+            raise ValueError("It lacks the sessions, or which of them count.")
         if any(start.asked and start.asked["repetition"] > study.repetitions for start in sessions):
             raise ValueError("A session asks for more repetitions than the study has.")
-        renamings = tuple(Renaming(**renaming) for renaming in stored.get("renamings", ()))
-        return cls(study, valid_from, sessions, version, renamings)
+        renamings = tuple(Renaming(**renaming) for renaming in stored["renamings"])
+        return cls(study, stored["valid_from"], sessions, renamings, stored["new_names"])
 
-    def continued(self, study: Definition, start: Start) -> Self:
+    def with_session(self, study: Definition, start: Start) -> Self:
         """Add a session, after which the folder holds `study`."""
-        sessions = [*self.sessions, start]
-        return replace(self, study=study, sessions=sessions, format_version=FORMAT_VERSION)
+        return replace(self, study=study, sessions=[*self.sessions, start])
 
     def discarding(self, labels: ByPart) -> Self:
-        """So that no record written so far counts for these."""
-        later = {part: dict.fromkeys(labels.get(part, ()), len(self.sessions)) for part in PARTS}
-        return replace(self, valid_from={p: self.valid_from[p] | later[p] for p in PARTS})
+        """Return a copy in which no record written so far counts for these labels."""
+        next_session = len(self.sessions)
+        valid_from = {
+            part: self.valid_from[part] | dict.fromkeys(labels.get(part, ()), next_session)
+            for part in PARTS
+        }
+        return replace(self, valid_from=valid_from)
 
-    def renamed(self, at: dict[str, Any], session: int) -> dict[str, Any] | None:
-        """Give a place that a session wrote under today's label, or None if it was discarded."""
+    def current_place(self, at: dict[str, Any], session: int) -> dict[str, Any] | None:
+        """Put a session's coordinates under today's label. Return None if they were discarded."""
         for renaming in self.renamings:
             if session >= renaming.session:
                 continue
@@ -94,36 +92,55 @@ class Manifest:
             at = at | {"dataset": renaming.labels[label]}
         return at
 
-    def what_counts(self, record: Record, session: int) -> Record | None:
-        """Give a record under today's labels, without what has been discarded since."""
-        at = self.renamed(record.at, session)
+    def current_record(self, record: Record, session: int) -> Record | None:
+        """Put a session's record under today's labels, without what has been discarded since."""
+        at = self.current_place(record.at, session)
         if at is None:
             return None
         if at != record.at:
             record = record._replace(at=at)
-        first, metrics = self.valid_from, self.valid_from[METRICS]
-        if session < first[METHODS].get(record.method, inf):
+        if session < self.valid_from[METHODS].get(record.method, inf):
             return None
-        if session < first[DATA].get(record.dataset, inf):
+        if session < self.valid_from[DATA].get(record.dataset, inf):
             return None
-        if metrics and session < max(metrics.values()):
-            kept = {
-                k: v for k, v in record.values.items() if session >= metrics.get(metric_of(k), 0)
-            }
-            return record._replace(values=kept)
-        return record
+        first_sessions = self.valid_from[METRICS]
+        if not first_sessions or session >= max(first_sessions.values()):
+            return record
+        values = {
+            name: value
+            for name, value in record.values.items()
+            if session >= first_sessions.get(metric_of(name), 0)
+        }
+        return record._replace(values=values)
 
     @property
     def latest_run(self) -> Start:
-        """Not a pilot, or a session that only scored, if there is another."""
-        return next((each for each in reversed(self.sessions) if each.asked), self.sessions[-1])
+        """The last session, passing over pilots and sessions that only scored if possible."""
+        full_runs = [start for start in self.sessions if start.asked]
+        return (full_runs or self.sessions)[-1]
 
     def unread(self) -> dict[str, str]:
+        """Say, by label, why the latest run skipped files of a suite."""
         return self.latest_run.unread or {}
 
+    def versions_of(self, package: str) -> list[str]:
+        """List the distinct versions of a package that the sessions used."""
+        used = [start.versions[package] for start in self.sessions if package in start.versions]
+        return list(dict.fromkeys(used))
+
     def versions(self) -> dict[str, str]:
-        """Of each package; several, with commas between, if they changed between sessions."""
-        each = [session.versions for session in self.sessions]
-        return {
-            name: ", ".join(dict.fromkeys(v[name] for v in each if name in v)) for name in each[-1]
-        }
+        """Give each package's version, or several with commas if it changed between sessions."""
+        return {name: ", ".join(self.versions_of(name)) for name in self.sessions[-1].versions}
+
+
+def check_checksum(stored: dict[str, Any]) -> None:
+    if "crc" in stored and stored["crc"] != _checksum(stored):
+        raise ValueError("It fails its checksum, so it was damaged or edited.")
+
+
+def _checksum(stored: dict[str, Any]) -> int:
+    """Sum up everything that decides which records count, and what they mean."""
+    deciding = [stored["study"], stored["valid_from"], len(stored["sessions"])]
+    deciding += stored.get("renamings", [])
+    deciding += stored.get("new_names", {}).items()
+    return zlib.crc32(json.dumps(deciding).encode())

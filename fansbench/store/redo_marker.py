@@ -21,6 +21,7 @@ def unfinished_redo(folder: Path) -> ByPart:
 
 
 def mark_redo(folder: Path, labels: ByPart) -> None:
+    """Write the labels, or delete the file if there are none."""
     listed = {part: sorted(labels.get(part, ())) for part in PARTS}
     if any(listed.values()):
         replace_file(folder / _NAME, json.dumps(listed).encode())
@@ -32,4 +33,5 @@ def mark_redo(folder: Path, labels: ByPart) -> None:
 def finish_redo(folder: Path, finished: ByPart) -> None:
     """Take out the labels that a run has completed, so that a further redo discards them again."""
     unfinished = unfinished_redo(folder)
-    mark_redo(folder, {part: {*unfinished[part]} - {*finished[part]} for part in PARTS})
+    remaining = {part: set(unfinished[part]) - set(finished[part]) for part in PARTS}
+    mark_redo(folder, remaining)

@@ -13,7 +13,7 @@ from toys import Centroids, assert_same_numbers, blobs, recorded
 import fansbench
 from fansbench import InputError, RunError, Study
 from fansbench.execution.clusters.launch import Launch
-from fansbench.execution.steering import Steering
+from fansbench.execution.collector import Collector
 from fansbench.paper import reproduce
 from fansbench.store import compaction
 
@@ -53,7 +53,7 @@ def interrupt(monkeypatch):
     """Calls a command, and stops it once it has stored a cell of the data that `when` picks."""
 
     def interrupt(command, when=lambda record: True):
-        take = Steering.take
+        take = Collector.take
 
         def take_and_stop(self, records):
             take(self, records[:1])
@@ -62,7 +62,7 @@ def interrupt(monkeypatch):
             take(self, records[1:])
 
         with monkeypatch.context() as patch:
-            patch.setattr(Steering, "take", take_and_stop)
+            patch.setattr(Collector, "take", take_and_stop)
             try:
                 assert command().exit_code == 130
             except KeyboardInterrupt:

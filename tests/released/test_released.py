@@ -3,7 +3,6 @@
 import json
 import pickle
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +11,12 @@ import xarray as xr
 
 import fansbench
 from fansbench import Study
+from fansbench.store.folder import definition_of
 from fansbench.study.imports import Importer
 
 HERE = Path(__file__).parent
 FOLDERS = sorted(path.parent.name for path in HERE.glob("*/run.json"))
-pytestmark = pytest.mark.filterwarnings("ignore:.*(several versions|duplicates|another Python)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(several versions|duplicates|cannot be compared|may be wrong)")
 
 
 @pytest.fixture
@@ -48,9 +48,12 @@ def test_a_folder_opens_whole(name):
     for record in map(json.loads, lines.split("\n")[:-1]):
         for variable, value in record["values"].items():
             np.testing.assert_array_equal(ds[variable].sel(record["at"]), np.array(value, float))
-    assert (
-        json.loads(ds.attrs["study"]) == json.loads((HERE / name / "run.json").read_text())["study"]
-    )
+    stored = json.loads((HERE / name / "run.json").read_text())["study"]
+    for part in ("methods", "data", "metrics"):
+        entries = definition_of(ds).entries(part)
+        assert [entry.written for entry in entries.values()] == [
+            entry["written"] for entry in stored[part].values()
+        ]
 
 
 def test_a_stored_dataset_equals_its_folder():
@@ -94,8 +97,6 @@ def test_a_study_of_python_objects_extends(run, released):
     ("file", "old", "new"), [("theirs.py", "POWER = 2", "POWER = 3"), ("table.csv", "red", "blue")]
 )
 def test_an_edit_is_refused(run, released, file, old, new):
-    if file == "theirs.py" and sys.version_info[:2] != (3, 11):
-        pytest.skip("format 1 kept only the bytecode of 3.11, so another Python gets a warning")
     edit(file, old, new)
     with pytest.raises(fansbench.InputError, match=r"Cannot add to.*--redo (medians|table)"):
         run("study.toml", out="study-file", redo=OUTDATED)
@@ -142,7 +143,6 @@ def test_only_fans_on_data_with_codes_must_be_redone(run, released):
     assert (after.log_loss.loc["FANS", "coded"] != before.log_loss.loc["FANS", "coded"]).all()
 
 
-def test_a_folder_of_another_python_resumes_with_a_warning(run, released):
-    edit("study-file/run.json", "(Python 3.11)", "(Python 3.2)")
-    with pytest.warns(UserWarning, match="another Python version"):
+def test_a_folder_with_the_users_code_resumes_with_a_warning(run, released):
+    with pytest.warns(UserWarning, match="source code of medians, brier cannot be compared"):
         assert (run("study.toml", out="study-file", redo=OUTDATED).status == "ok").all()

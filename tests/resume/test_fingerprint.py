@@ -1,4 +1,5 @@
 # ruff: noqa: E501
+import linecache
 import os
 import subprocess
 import sys
@@ -19,8 +20,7 @@ from sklearn.svm import SVC
 
 from fansbench import FANSClassifier
 from fansbench.resume import fingerprint as module
-from fansbench.store.definition import COMPILED, COMPILER, Entry
-from fansbench.store.merging import difference
+from fansbench.resume.compare import fingerprint_difference as differ
 from fansbench.study.imports import Importer, is_users_module, package_folders
 
 IMPORTS = "import argparse, collections, dataclasses, datetime, enum, functools, re, typing\nimport numpy as np, pandas as pd\n"
@@ -28,10 +28,6 @@ IMPORTS = "import argparse, collections, dataclasses, datetime, enum, functools,
 
 def of(value, folder=Path(), seeded=()):
     return module.fingerprint(value, folder, seeded)
-
-
-def differ(before, now):
-    return difference(*(Entry(fingerprint=each, written=None) for each in (before, now)))
 
 
 @pytest.fixture
@@ -56,6 +52,11 @@ def uses(definition):
 # @@ stands for 0 before the edit, and for 1 after it.
 EDITS = [
     "def g(x): return x + @@\ndef f(): return g(1)",
+    "f = [lambda: 0, lambda: 1][@@]",
+    "f = (lambda: lambda: @@)()",
+    "a, b = (lambda: 0), (lambda: 1)\nf = [[a, b], [b, a]][@@]",
+    "K = @@\ndef f(): return [K for _ in 'ab']",
+    "K = @@\ndef f():\n    class C:\n        k = K\n    return C",
     "def f(x=@@): return x",
     "def f(*, x=[@@]): return x",
     "def make(k): return lambda: k\nf = make(@@)",
@@ -160,13 +161,43 @@ def test_state_that_cannot_be_read_never_counts_as_unchanged():
     )
 
 
-def test_another_python_is_compared_by_source(load):
-    def elsewhere(described):
-        return described | {COMPILED: "other", COMPILER: "Python 3.2"}
+def test_reformatting_is_no_change(load):
+    dense = "def g(x,y=1): return {'a':x,'b':y}\nf = [lambda x: g(x)['a'], lambda: (1+2)]"
+    wide = 'def g(\n    x: int,\n    y=1,\n):\n    return {"a": x, "b": y}\n\nf = [\n    lambda x: g(\n        x\n    )["a"],\n    lambda: 1 + 2,\n]'
+    assert of(*load(dense)) == of(*load(wide))
 
-    before, same, edited = (of(*load(f"def f(): return {k}")) for k in "001")
-    assert differ(elsewhere(before), same) == ""
-    assert differ(elsewhere(before), edited) == "its code changed"
+
+def test_a_global_does_not_count_where_a_local_or_an_attribute_has_its_name(load):
+    before, after = (of(*load(f"X = {k}\ndef f(self, X): self.X = X")) for k in "01")
+    assert before == after
+
+
+def run_cell(source, name, monkeypatch):
+    """As IPython does, which keeps the text in linecache alone."""
+    monkeypatch.setitem(linecache.cache, name, (len(source), None, source.splitlines(True), name))
+    exec(compile(source, name, "exec"), namespace := {"__name__": "__main__"})
+    return namespace["f"]
+
+
+@pytest.mark.parametrize(
+    "source", ["def g(): return @@\ndef f(): return g()", "K = @@\nclass f:\n    def g(self): K"]
+)
+def test_code_from_a_notebook_is_followed(source, monkeypatch):
+    before, again, after = (
+        of(run_cell(source.replace("@@", k), f"<cell {number}>", monkeypatch))
+        for number, k in enumerate("001")
+    )
+    assert not before.lacks_source
+    assert differ(before, again) == ""
+    assert differ(before, after)
+
+
+def test_a_file_that_was_edited_after_its_import_is_not_taken_for_the_code(load):
+    f, folder = load("def f(): return 1")
+    before = of(f, folder)
+    (folder / "mine.py").write_text(IMPORTS + "def f(): return 22")
+    assert (before.lacks_source, of(f, folder).lacks_source) == (False, True)
+    assert differ(before, of(f, folder)) == ""
 
 
 def test_another_process_agrees(load):
@@ -183,7 +214,8 @@ def test_another_process_agrees(load):
 
 def test_parameters_count_but_threads_seeds_and_caches_do_not():
     forest = RandomForestClassifier(max_depth=3, n_jobs=4, random_state=1)
-    assert of(forest, seeded=[forest]) == {"class": "RandomForestClassifier", "max_depth": 3}
+    parameters = of(forest, seeded=[forest]).parameters
+    assert parameters == {"class": "RandomForestClassifier", "max_depth": 3}
     assert of(make_pipeline(SVC(), memory="a")) == of(make_pipeline(SVC(), memory="b"))
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 import xarray as xr
 from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import make_pipeline
 from toys import assert_same_numbers, blobs, mixed_table, recorded
 
 import fansbench
@@ -174,33 +173,39 @@ def pretend_an_upgrade(folder):
 
 
 @pytest.mark.parametrize(
-    ("method", "name", "factor", "accepted"),
-    [
-        ("FANS", "log_loss", 1.001, True),
-        ("FANS", "accuracy", 0.5, True),  # as if tied rows had turned
-        ("FANS", "log_loss", 9, False),
-        ("FANS", "f1", 1.001, False),
-        ("logistic", "log_loss", 1.00001, False),
-        (make_pipeline(fansbench.FANSClassifier()), "log_loss", 1.00001, True),
-        (make_pipeline(fansbench.FANSClassifier()), "log_loss", 1.001, False),
-    ],
+    ("name", "factor", "accepted"),
+    [("log_loss", 1.00001, True), ("log_loss", 1.001, False), ("f1", 1.001, False)],
 )
-def test_retuned_kernels_excuse_only_their_rounding(run, tmp_path, method, name, factor, accepted):
+def test_an_upgrade_may_change_only_the_last_digits(run, tmp_path, name, factor, accepted):
     def as_if(record):
         record["values"][name] *= factor
-        return record | {"predicted": None}  # as in format 1
+        return record
 
-    study = Study(blobs, methods={"it": method}, metrics=["f1"], repetitions=1)
+    study = Study(blobs, methods={"it": "FANS"}, metrics=["f1"], repetitions=1)
     run(study, out=tmp_path, predictions=False)
     rewrite_records(tmp_path, as_if)
     pretend_an_upgrade(tmp_path)
     before = fansbench.load(tmp_path)
     if accepted:
-        with pytest.warns(UserWarning, match="rounds otherwise .* in: it"):
+        with pytest.warns(UserWarning, match="in their last digits, in: it"):
             assert run(study, out=tmp_path)[name] == before[name]
     else:
         with pytest.raises(InputError, match="computed again"):
             run(study, out=tmp_path)
+
+
+def test_code_without_source_is_judged_by_recomputing(run, tmp_path):
+    def study(shift):
+        namespace = {"__name__": "__main__", "GaussianNB": GaussianNB}
+        fit = f"def fit(self, X, y): return GaussianNB.fit(self, X + {shift}, y)"
+        exec(f"class Typed(GaussianNB):\n    {fit}", namespace)
+        return Study(blobs, methods=[namespace["Typed"]()], repetitions=1)
+
+    run(study(0), out=tmp_path)
+    with pytest.warns(UserWarning, match="source code of Typed cannot be compared"):
+        run(study(0), out=tmp_path)
+    with pytest.raises(InputError, match=r"computed again.*--redo Typed"):
+        run(study(1), out=tmp_path)
 
 
 RNG = np.random.default_rng(0)

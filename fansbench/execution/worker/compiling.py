@@ -15,8 +15,9 @@ from ...classifiers.estimators import LassoLogisticClassifier
 from ...classifiers.kernels.jit import CACHE_FOLDER
 from ...store.definition import BOOSTED, RESULTS, Fingerprint
 
-_X, _Y = np.random.default_rng(0).normal(size=(16, 3)), np.arange(16) % 2 == 1
-_PATIENCE = 120  # seconds, as the process that compiles may have been suspended
+_X = np.random.default_rng(0).normal(size=(16, 3))
+_Y = np.arange(16) % 2 == 1
+_LONGEST_WAIT = 120  # seconds, as the process that compiles may have been suspended
 
 
 @cache
@@ -43,30 +44,33 @@ _STEPS: dict[str, list[Callable[[], None]]] = {RESULTS: [_lasso, _densities], BO
 
 
 def kernels_of(methods: Iterable[Fingerprint]) -> frozenset[str]:
-    """A fingerprint has a revision for each family of our classifiers that the method uses."""
-    return frozenset(family for each in methods for family in _STEPS if family in each)
+    """Name the families of built-in classifiers that some methods use."""
+    return frozenset(family for method in methods for family in method.revisions)
 
 
 def compile_kernels(families: Iterable[str] = _STEPS) -> None:
-    """A machine's processes share the steps out, and load each other's from the cache."""
+    """Compile the kernels, sharing the work with the machine's other processes."""
     steps = [step for family in sorted(families) for step in _STEPS[family]]
+    # First take the steps that no other process is at.
     for step in steps:
         with contextlib.suppress(Timeout), _claim(step, 0):
             step()
+    # Then wait for the others' steps, and load them from the cache.
     for step in steps:
-        with contextlib.suppress(Timeout), _claim(step, _PATIENCE):
+        with contextlib.suppress(Timeout), _claim(step, _LONGEST_WAIT):
             pass
         step()
 
 
 @contextlib.contextmanager
 def _claim(step: Callable[[], None], seconds: float) -> Iterator[None]:
+    """Hold this machine's lock on a step, or raise Timeout after so many seconds."""
     path = os.path.join(CACHE_FOLDER, f"{socket.gethostname()}{step.__name__}.lock")
     with contextlib.ExitStack() as stack:
         try:
             stack.enter_context(FileLock(path, seconds, fallback_to_soft=False))
         except Timeout:
             raise
-        except OSError:  # nothing can be written or locked here, so each does it all
+        except OSError:  # nothing can be written or locked here, so each process does it all
             pass
         yield

@@ -4,9 +4,19 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from .definition import DATA, DataEntry, Definition
-from .manifest import Manifest, Renaming, Start
-from .merging import data_difference
+from ..store.definition import DATA, DataEntry, Definition
+from ..store.manifest import Manifest, Renaming, Start
+from ..study.design import Design
+from ..study.sources import FixedSource
+from .compare import data_difference
+
+
+def table_digests(design: Design) -> dict[str, str]:
+    return {
+        label: source.table.digest()
+        for label, source in design.sources.items()
+        if isinstance(source, FixedSource)
+    }
 
 
 def find_renamed(stored: Definition, digests: Mapping[str, str]) -> dict[str, str]:
@@ -16,6 +26,7 @@ def find_renamed(stored: Definition, digests: Mapping[str, str]) -> dict[str, st
     """
     if "" in stored.data or "" in digests:  # a lone data set has no label to change
         return {}
+    # By today's label, the stored entry whose results go there.
     owners = {
         label: entry for label, entry in stored.data.items() if entry.digest == digests.get(label)
     }
@@ -23,7 +34,8 @@ def find_renamed(stored: Definition, digests: Mapping[str, str]) -> dict[str, st
     renamed = {}
     for old, entry in moved.items():
         candidates = [label for label, digest in digests.items() if digest == entry.digest]
-        for new in sorted(candidates, key=owners.__contains__):
+        candidates.sort(key=lambda label: label in owners)  # free labels first
+        for new in candidates:
             owner = owners.setdefault(new, entry)
             if owner.positive == entry.positive and not data_difference(owner, entry):
                 renamed[old] = new
@@ -31,8 +43,8 @@ def find_renamed(stored: Definition, digests: Mapping[str, str]) -> dict[str, st
     return renamed
 
 
-def rename_data(manifest: Manifest, renamed: Mapping[str, str], held: Collection[str]) -> Manifest:
-    """Give data sets their new labels. `held` are those with finished cells.
+def rename_data(manifest: Manifest, renamed: Mapping[str, str], finished: Collection[str]) -> Manifest:
+    """Give data sets their new labels. `finished` are those with finished cells.
 
     A data set whose label another table takes is kept under a spare label, if it has results.
     """
@@ -46,7 +58,7 @@ def rename_data(manifest: Manifest, renamed: Mapping[str, str], held: Collection
     labels = {
         label: renamed.get(label) or displaced.get(label) or label
         for label in stored
-        if label in held or label not in displaced
+        if label in finished or label not in displaced
     }
     # The renaming remembers which of the earlier records count, so the new labels need not.
     valid_from = {label: manifest.valid_from[DATA][label] for label in labels}
@@ -68,27 +80,28 @@ def _rename_all(listed: list[str], labels: Mapping[str, str]) -> list[str]:
 
 
 def _rename_in_definition(study: Definition, labels: Mapping[str, str]) -> Definition:
-    data = _rename_keys(study.data, labels)
-    return replace(
-        study,
-        data={label: _with_label(entry, label) for label, entry in data.items()},
-        grid={
-            name: replace(dimension, datasets=_rename_all(dimension.datasets, labels))
-            for name, dimension in study.grid.items()
-        },
-        methods={
-            label: replace(method, inputs=_rename_keys(method.inputs, labels))
-            for label, method in study.methods.items()
-        },
-        metrics={
-            name: replace(metric, positive=_rename_keys(metric.positive, labels))
-            for name, metric in study.metrics.items()
-        },
-    )
+    data = {
+        label: _with_label(entry, label) for label, entry in _rename_keys(study.data, labels).items()
+    }
+    grid = {
+        name: replace(dimension, datasets=_rename_all(dimension.datasets, labels))
+        for name, dimension in study.grid.items()
+    }
+    methods = {}
+    for label, method in study.methods.items():
+        inputs = _rename_keys(method.inputs, labels)
+        unchecked = _rename_keys(method.unchecked, labels)
+        methods[label] = replace(method, inputs=inputs, unchecked=unchecked)
+    metrics = {}
+    for name, metric in study.metrics.items():
+        positive = _rename_keys(metric.positive, labels)
+        unchecked = _rename_keys(metric.unchecked, labels)
+        metrics[name] = replace(metric, positive=positive, unchecked=unchecked)
+    return replace(study, data=data, grid=grid, methods=methods, metrics=metrics)
 
 
 def _with_label(entry: DataEntry, label: str) -> DataEntry:
-    folds = [point | {"at": point["at"] | {"dataset": label}} for point in entry.folds]
+    folds = [replace(point, at=point.at | {"dataset": label}) for point in entry.folds]
     return replace(entry, folds=folds)
 
 

@@ -1,0 +1,207 @@
+"""Compares a study's definition with the one in a run folder, and says why they must not mix.
+
+Each function named `*_difference` describes a difference, or returns "" if there is none.
+"""
+
+import shlex
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from ..errors import InputError
+from ..labels import list_some
+from ..store.definition import (
+    DATA,
+    FAILED_DRAW,
+    METHODS,
+    METRICS,
+    PARTS,
+    DataEntry,
+    Definition,
+    Fingerprint,
+    MethodEntry,
+    MetricEntry,
+)
+from .finished import FinishedCells
+
+SINGULAR = {METHODS: "method", DATA: "data", METRICS: "metric"}
+
+
+def redo_option(definition: Definition, part: str, label: str) -> str:
+    """Write the `--redo` for a label, with a prefix if it would mean something else without."""
+    name = label or "data"
+    earlier_parts = PARTS[: PARTS.index(part)]
+    taken = {other.casefold() for kind in earlier_parts for other in definition.entries(kind)}
+    if name.casefold() in taken:
+        name = f"{SINGULAR[part]}:{name}"
+    return f"--redo {shlex.quote(name)}"
+
+
+def changed_error(definition: Definition, part: str, label: str, how: str) -> InputError:
+    """Make the error that refuses a changed method, data set or metric, with the ways out."""
+    option = redo_option(definition, part, label)
+    if part == METHODS:
+        return InputError(
+            f"the method {label!r} has changed since its cells were computed: {how}. "
+            f"Recompute it with {option}, or give the new one another label."
+        )
+    subject = f"{SINGULAR[part]} {label!r}" if label else SINGULAR[part]
+    return InputError(
+        f"the {subject} differs ({how}). Recompute it with {option}, or give another folder "
+        "with --out."
+    )
+
+
+def check_same_layout(old: Definition, new: Definition) -> None:
+    """Refuse a study whose cells cannot lie in one Dataset with the stored ones."""
+    before = old.dimensions
+    now = new.dimensions
+    changes = [f"the dimension {name!r} is new" for name in now if name not in before]
+    changes += [f"the dimension {name!r} is missing" for name in before if name not in now]
+    if not changes:
+        changes = list(_layout_changes(old, new))
+    if changes:
+        raise InputError(
+            f"it holds results of another definition: {'; '.join(changes)}. "
+            "Give another folder with --out."
+        )
+
+
+def _layout_changes(old: Definition, new: Definition) -> Iterator[str]:
+    if old.seed != new.seed:
+        yield f"seed was {old.seed} and is now {new.seed}"
+    if old.train_fraction != new.train_fraction:
+        yield f"train_fraction was {old.train_fraction} and is now {new.train_fraction}"
+    for name, dimension in new.grid.items():
+        stored = old.grid[name]
+        if bool(stored.datasets) != bool(dimension.datasets):
+            yield f"{name!r} went to the data in one run, and not in the other"
+        if "__" in name:  # 1 and 1.0 are one label, but mean different things to many estimators
+            spellings = {label: repr(label) for label in stored.labels}
+            for label in dimension.labels:
+                if label in spellings and spellings[label] != repr(label):
+                    yield f"the {name} value {label!r} was written {spellings[label]}"
+
+
+def check_unchanged(old: Definition, new: Definition, finished: FinishedCells) -> None:
+    """Refuse a change to anything of which the folder has finished cells."""
+    for label in filter(finished.data.__contains__, new.data):
+        how = data_difference(old.data[label], new.data[label])
+        how = how or _grid_names_difference(old, new, label)
+        if how:
+            raise changed_error(new, DATA, label, how)
+    for label in filter(finished.methods.get, new.methods):
+        how = _method_difference(old.methods[label], new.methods[label], finished.methods[label])
+        if how:
+            raise changed_error(new, METHODS, label, how)
+    for name in filter(finished.metrics.get, new.metrics):
+        how = metric_difference(old.metrics[name], new.metrics[name], finished.metrics[name])
+        if how:
+            raise changed_error(new, METRICS, name, how)
+    for name, dimension in new.grid.items():
+        for label, entry in dimension.objects.items():
+            stored = old.grid[name].objects.get(label)
+            if stored is None or (name, label) not in finished.coordinates:
+                continue
+            if how := fingerprint_difference(stored.fingerprint, entry.fingerprint):
+                raise InputError(
+                    f"the {name} value {label!r} differs ({how}). Recompute the method or data "
+                    "that takes it with --redo, or give another folder with --out."
+                )
+
+
+def warn_of_missing_source(old: Definition, new: Definition, finished: FinishedCells) -> None:
+    labels = []
+    for part in PARTS:
+        stored = old.entries(part)
+        for label, entry in new.entries(part).items():
+            if label not in finished.labels(part):
+                continue
+            if entry.fingerprint.lacks_source or stored[label].fingerprint.lacks_source:
+                labels.append(label or "the data")
+    if labels:
+        warnings.warn(
+            f"The source code of {', '.join(labels)} cannot be compared with that of the stored "
+            "cells. Only the recomputed cells can show a change there.",
+            stacklevel=1,
+        )
+
+
+def fingerprint_difference(old: Fingerprint, new: Fingerprint) -> str:
+    if unreadable := new.unreadable or old.unreadable:
+        return f"it holds a {unreadable}, whose state cannot be read, and so may have changed"
+    before = old.code | old.revisions
+    now = new.code | new.revisions
+    subjects = before.keys() | now.keys()
+    if old.lacks_source or new.lacks_source:  # what only one has may lie in the unread code
+        subjects = before.keys() & now.keys()
+    edited = sorted(subject for subject in subjects if before.get(subject) != now.get(subject))
+    changes = _describe_changes(old.parameters, new.parameters)
+    if edited:
+        changes.append(f"{list_some(edited)} changed")
+    return ", ".join(changes)
+
+
+def _describe_changes(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return [
+        f"{key} was {before.get(key, 'unset')} and is now {now.get(key, 'unset')}"
+        for key in before | now
+        # As text, since 1 and 1.0 mean different things to many estimators.
+        if repr(before.get(key, ...)) != repr(now.get(key, ...))
+    ]
+
+
+def data_difference(old: DataEntry, new: DataEntry) -> str:
+    if old.cv != new.cv:
+        has_other_folds = _first_changed_point(old.splits, new.splits) is not None
+        if has_other_folds or None in (old.cv, new.cv):
+            return f"cv was {old.cv or 'unset'} and is now {new.cv or 'unset'}"
+    if how := fingerprint_difference(old.fingerprint, new.fingerprint):
+        return how
+    if old.stratify != new.stratify:
+        return f"stratify was {old.stratify} and is now {new.stratify}"
+    changed_points = {
+        "the first draw": _first_changed_point(old.draws, new.draws),
+        "the names or types of its columns": _first_changed_point(old.columns, new.columns),
+        "the first repetition's folds": _first_changed_point(old.splits, new.splits),
+    }
+    for subject, point in changed_points.items():
+        if point is not None:
+            return f"{subject} changed at {point}" if point else f"{subject} changed"
+    return ""
+
+
+def _first_changed_point(before: dict[str, str], now: dict[str, str]) -> str | None:
+    for point, digest in before.items():
+        if point in now and digest not in (now[point], FAILED_DRAW):
+            return point
+    return None
+
+
+def _grid_names_difference(old: Definition, new: Definition, dataset: str) -> str:
+    for name, dimension in new.grid.items():
+        if (dataset in dimension.datasets) != (dataset in old.grid[name].datasets):
+            return f"it took {name!r} in one run, and not in the other"
+    return ""
+
+
+def _method_difference(old: MethodEntry, new: MethodEntry, datasets: set[str]) -> str:
+    # Under the same request, only an upgrade can change the form. The recheck sees to that.
+    if old.input != new.input:
+        for dataset in datasets & new.inputs.keys():
+            before = old.inputs[dataset].form
+            now = new.inputs[dataset].form
+            if before != now:
+                return f"its input was {before} and is now {now}"
+    return fingerprint_difference(old.fingerprint, new.fingerprint)
+
+
+def metric_difference(old: MetricEntry, new: MetricEntry, datasets: set[str]) -> str:
+    if how := fingerprint_difference(old.fingerprint, new.fingerprint):
+        return how
+    for dataset in datasets & old.positive.keys() & new.positive.keys():
+        before = old.positive[dataset]
+        now = new.positive[dataset]
+        if before != now:
+            return f"its positive class was {before!r} and is now {now!r}"
+    return ""

@@ -1,0 +1,87 @@
+"""Joins the grid and the definition of a study with those that its folder holds already."""
+
+from dataclasses import replace
+from typing import Any
+
+from ..labels import Label
+from ..store.definition import Definition, DefinitionEntry, DimensionEntry, Fault
+from ..study.design import Design
+from .finished import FinishedCells
+
+
+def with_stored_grid(design: Design, stored: Definition, finished: FinishedCells) -> Design:
+    """Add the grid values and repetitions of the finished cells to a design.
+
+    Those cells will lie beside the new ones, so they are checked too, although the study does
+    not ask for them. A value that was a Python object cannot be added.
+    """
+    grid = {}
+    for name, dimension in design.grid.items():
+        objects = stored.grid[name].objects
+        labels = [
+            label
+            for label in stored.grid[name].labels
+            if (name, label) in finished.coordinates
+            and label not in dimension.labels
+            and (str(label) not in objects or objects[str(label)].written)
+        ]
+        values = [stored_value(stored.grid[name], label) for label in labels]
+        grid[name] = dimension._replace(
+            values=dimension.values + values, labels=dimension.labels + labels
+        )
+    return replace(design, grid=grid, repetitions=max(design.repetitions, stored.repetitions))
+
+
+def stored_value(dimension: DimensionEntry, label: Label) -> Any:
+    """Give the grid value that a label stands for."""
+    if isinstance(label, str) and label in dimension.objects:
+        return dimension.objects[label].written["value"]
+    return float(label) if label in ("inf", "-inf") else label
+
+
+def join_definitions(old: Definition, new: Definition, finished: FinishedCells) -> Definition:
+    """Make the union of two definitions that have passed all checks."""
+    data = old.data | new.data
+    for label in finished.data & new.data.keys():
+        before = old.data[label]
+        now = new.data[label]
+        data[label] = replace(
+            now,
+            draws=before.draws | now.draws,
+            columns=before.columns | now.columns,
+            splits=before.splits | now.splits,
+            folds=[point for point in before.folds if point not in now.folds] + now.folds,
+        )
+    methods = old.methods | new.methods
+    for label in finished.methods.keys() & new.methods.keys():
+        methods[label] = replace(
+            new.methods[label],
+            inputs=old.methods[label].inputs | new.methods[label].inputs,
+            unchecked=_still_unchecked(old.methods[label], new),
+        )
+    metrics = old.metrics | new.metrics
+    for name in finished.metrics.keys() & new.metrics.keys():
+        metrics[name] = replace(
+            new.metrics[name],
+            positive=old.metrics[name].positive | new.metrics[name].positive,
+            unchecked=_still_unchecked(old.metrics[name], new),
+        )
+    grid = {name: _join_dimensions(old.grid[name], new.grid[name]) for name in old.grid}
+    repetitions = max(old.repetitions, new.repetitions)
+    return replace(
+        new, repetitions=repetitions, grid=grid, data=data, methods=methods, metrics=metrics
+    )
+
+
+def _still_unchecked(stored: DefinitionEntry, study: Definition) -> dict[str, list[Fault]]:
+    """Leave out the study's data sets, as the run checks those before it writes anything."""
+    return {label: faults for label, faults in stored.unchecked.items() if label not in study.data}
+
+
+def _join_dimensions(old: DimensionEntry, new: DimensionEntry) -> DimensionEntry:
+    labels = list(dict.fromkeys(old.labels + new.labels))
+    has_text = any(isinstance(label, str) for label in labels)
+    if len(labels) > len(old.labels) and not has_text:
+        labels.sort()
+    datasets = list(dict.fromkeys(old.datasets + new.datasets))
+    return DimensionEntry(labels, datasets, old.objects | new.objects)

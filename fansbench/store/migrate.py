@@ -1,0 +1,308 @@
+"""Converts run folders and results files of formats 1 and 2 to today's, as they are read.
+
+Only this module knows those formats. It changes no file. It marks all their results as
+`unchecked`, so that a run computes some of them again before it adds any.
+"""
+
+import json
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import xarray as xr
+
+from ..documents import parse_json
+from ..labels import list_some
+from .definition import BOOSTED, DATA, METHODS, METRICS, RESULTS, Definition, Fault, check_cell_count
+from .manifest import FORMAT_VERSION
+from .record import Record
+
+Json = dict[str, Any]
+
+# A study could once use these for a grid name or a metric of its own.
+_NOW_RESERVED = (
+    *("fold", "split_scheme", "chosen_parameters", "split_id"),
+    *("fit_seconds", "predict_seconds", "wall_seconds"),
+)
+# Only these warnings mark a cell that was not fitted to its own training rows.
+_REFIT_WARNINGS = (b"They were left out, and get", b"The training rows are all of one class")
+# The keys of a fingerprint whose digests cannot be compared with today's, by its revision.
+_OLD_CODE_KEYS = {1: ("code", "source"), 2: ("compiled code", "compiled by", "source code")}
+_CODE_PREFIXES = ("the value of ", "the module ", "installed code")
+
+
+class _Refit(NamedTuple):
+    method: str
+    dataset: str
+    session: int
+
+
+def migrate_manifest(stored: Json, journals: list[Path], sketches: list[Json]) -> Json:
+    """Convert the content of run.json."""
+    study = stored["study"]
+    valid_from = stored["valid_from"]
+    if int(stored["format_version"]) == 1:  # only methods could be redone
+        valid_from = {
+            METHODS: valid_from,
+            DATA: dict.fromkeys(study[DATA], 0),
+            METRICS: dict.fromkeys(study[METRICS], 0),
+        }
+    refits = [
+        refit
+        for refit in _find_refits(journals)
+        if refit.session >= valid_from[METHODS].get(refit.method, 0)
+        and refit.session >= valid_from[DATA].get(refit.dataset, 0)
+    ]
+    names = find_new_names(study)
+    _warn_of_new_names(names)
+    return {
+        "study": migrate_study(study, sketches, refits),
+        "valid_from": valid_from | {METRICS: rename_keys(valid_from[METRICS], names)},
+        "sessions": [_migrate_session(start, names) for start in stored["sessions"]],
+        "renamings": [],
+        "new_names": names,
+    }
+
+
+def migrate_dataset(dataset: xr.Dataset, journals: list[Path]) -> xr.Dataset:
+    """Convert a Dataset that was read from a results file. `journals` are those beside it."""
+    if int(dataset.attrs["format_version"]) == FORMAT_VERSION or "study" not in dataset.attrs:
+        return dataset
+    study = parse_json(dataset.attrs["study"])
+    sketches = json.loads(dataset.attrs.get("sketches", "[]"))
+    definition = Definition.from_json(migrate_study(study, sketches, list(_find_refits(journals))))
+    names = find_new_names(study)
+    _warn_of_new_names(names)
+    dataset = dataset.rename({old: new for old, new in names.items() if old in dataset.variables})
+    return dataset.assign_attrs(
+        format_version=FORMAT_VERSION,
+        study=json.dumps(definition.to_json()),
+        sketches=json.dumps(rename_sketches(sketches, names), separators=(",", ":")),
+    )
+
+
+def migrate_study(study: Json, sketches: list[Json], refits: Collection[_Refit] = ()) -> Json:
+    """Convert a stored definition. The sketches and refits tell which faults it may have."""
+    data = study[DATA]
+    check_cell_count([len(study[METHODS]) + len(study[METRICS]), len(data)])
+    names = find_new_names(study)
+    grouped = {
+        sketch["at"].get("dataset", "")
+        for sketch in sketches
+        if sketch.get("facts", {}).get("groups")
+    }
+    refitted = {(refit.method, refit.dataset) for refit in refits}
+
+    methods = {}
+    for label, old in study[METHODS].items():
+        method = _migrate_entry(old)
+        method["inputs"] = {dataset: _migrate_input(old, dataset) for dataset in data}
+        method["unchecked"] = {}
+        for dataset in data:
+            faults = _method_faults(old, dataset, data[dataset], dataset in grouped)
+            if (label, dataset) in refitted:
+                faults.append(Fault.REFITTED)
+            method["unchecked"][dataset] = faults
+        methods[label] = method
+
+    metrics = {}
+    for name, old in study[METRICS].items():
+        unchecked = {dataset: _metric_faults(old, dataset, data[dataset]) for dataset in data}
+        metrics[name] = _migrate_entry(old) | {"unchecked": unchecked}
+
+    grid = {name: _migrate_dimension(old) for name, old in study["grid"].items()}
+    return study | {
+        "grid": rename_keys(grid, names),
+        DATA: {label: _migrate_data(old, names) for label, old in data.items()},
+        METHODS: methods,
+        METRICS: rename_keys(metrics, names),
+    }
+
+
+def warn_of_faults(study: Definition) -> None:
+    """Warn of each kind of stored result that an earlier release may have got wrong."""
+    affected: dict[Fault, dict[str, None]] = defaultdict(dict)  # ordered sets of labels
+    for label, entry in [*study.methods.items(), *study.metrics.items()]:
+        for faults in entry.unchecked.values():
+            for fault in faults:
+                affected[fault][label] = None
+    for fault, labels in affected.items():
+        warnings.warn(
+            f"An earlier fansbench computed {list_some(list(labels))}, which may be wrong: "
+            f"{fault.text}. Run the study into its folder again, to learn what needs --redo.",
+            stacklevel=3,
+        )
+
+
+# Names that are now reserved
+
+
+def find_new_names(study: Json) -> dict[str, str]:
+    """Map the grid names and metrics that are now reserved to the names that they get."""
+    taken = {*study["grid"], *study[METRICS]}
+    names = {}
+    for old in filter(taken.__contains__, _NOW_RESERVED):
+        names[old] = f"own_{old}"
+        while names[old] in taken:
+            names[old] = f"own_{names[old]}"
+    return names
+
+
+def _warn_of_new_names(names: dict[str, str]) -> None:
+    for old, new in names.items():
+        warnings.warn(
+            f"The name {old!r} is now reserved, so the study's own is called {new!r}.", stacklevel=1
+        )
+
+
+def rename_keys(mapping: Json, names: dict[str, str]) -> Json:
+    return {names.get(key, key): value for key, value in mapping.items()}
+
+
+def rename_sketches(sketches: list[Json], names: dict[str, str]) -> list[Json]:
+    return [sketch | {"at": rename_keys(sketch["at"], names)} for sketch in sketches]
+
+
+def rename_record(record: Record, names: dict[str, str]) -> Record:
+    values = {}
+    for name, value in record.values.items():
+        metric, dot, key = name.partition(".")
+        values[names.get(metric, metric) + dot + key] = value
+    return record._replace(at=rename_keys(record.at, names), values=values)
+
+
+def _rename_point(point: str, names: dict[str, str]) -> str:
+    """Rename within a key such as "fold=1, n=60"."""
+    for old, new in names.items():
+        point = re.sub(rf"(^|, ){old}=", rf"\g<1>{new}=", point)
+    return point
+
+
+# Entries
+
+
+def _migrate_session(start: Json, names: dict[str, str]) -> Json:
+    if not start.get("asked"):
+        return start
+    return start | {"asked": rename_keys(start["asked"], names)}
+
+
+def _migrate_dimension(old: Json) -> Json:
+    objects = {label: _migrate_entry(entry) for label, entry in old["objects"].items()}
+    return old | {"objects": objects}
+
+
+def _migrate_data(old: Json, names: dict[str, str]) -> Json:
+    entry = _migrate_entry(old)
+    for key in entry.keys() & {"draws", "columns", "splits"}:
+        entry[key] = {_rename_point(point, names): digest for point, digest in old[key].items()}
+    entry["folds"] = [
+        point | {"at": rename_keys(point["at"], names)} for point in old.get("folds", ())
+    ]
+    return entry
+
+
+def _migrate_input(method: Json, dataset: str) -> Json:
+    """Give the input that a method got. In format 1 it was always encoded."""
+    input = dict(method.get("inputs", {}).get(dataset, {"form": "encoded", "frame": False}))
+    input.pop("revision", None)
+    return input
+
+
+def _migrate_entry(old: Json) -> Json:
+    """Split an old fingerprint, which was one flat dict, into the fields of today's."""
+    entry = dict(old)
+    revision = entry.pop("fingerprint_revision", 1)
+    entry.pop("seeding", None)
+    entry.pop("scoring", None)
+
+    parameters = dict(old["fingerprint"])
+    dropped = [parameters.pop(key) for key in _OLD_CODE_KEYS[revision] if key in parameters]
+    code_keys = [key for key in parameters if key.startswith(_CODE_PREFIXES)]
+    entry["lacks_source"] = bool(dropped)
+    entry["code"] = {key: parameters.pop(key) for key in code_keys}
+    entry["unreadable"] = parameters.pop("unreadable state", "")
+    entry["revisions"] = {key: parameters.pop(key) for key in (RESULTS, BOOSTED) if key in parameters}
+    if revision == 1:
+        # Revision 2 of the classifiers differs only on far-off codes, which have their own fault.
+        entry["revisions"] = dict.fromkeys(entry["revisions"], 2)
+        parameters = _migrate_first_parameters(parameters)
+    return entry | {"fingerprint": parameters}
+
+
+def _migrate_first_parameters(parameters: Json) -> Json:
+    if parameters.keys() & {"sha256", "simulation"}:
+        return parameters
+    described: Any = parameters
+    if list(parameters) in (["value"], ["function"]):
+        (described,) = parameters.values()
+    described = _migrate_first_value(described)
+    return described if isinstance(described, dict) else {"value": described}
+
+
+def _migrate_first_value(value: Any) -> Any:
+    """Respell a value of format 1. What cannot be respelt will count as changed, which is safe."""
+    if isinstance(value, list):
+        return [_migrate_first_value(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    items = {key: _migrate_first_value(item) for key, item in value.items()}
+    if "class" in items:
+        return items
+    if items.keys() >= {"function", "arguments"}:  # a functools.partial
+        function = items.pop("function")
+        arguments = items.pop("arguments")
+        return [function, arguments, _as_pairs(items)]
+    return _as_pairs(items)
+
+
+def _as_pairs(items: Json) -> list[Any]:
+    return [[int(key) if key.isdecimal() else key, value] for key, value in items.items()]
+
+
+# Faults, as far as what is stored can tell. resume/outdated.py decides with the study at hand.
+
+
+def _method_faults(method: Json, dataset: str, data: Json, has_groups: bool) -> list[Fault]:
+    fingerprint = method["fingerprint"]
+    text = json.dumps(fingerprint)
+    is_format_1 = dataset not in method.get("inputs", {})
+    has_fans = RESULTS in fingerprint and fingerprint.get("class") != "LassoLogisticClassifier"
+    faults = []
+    if is_format_1 and has_fans and "simulation" not in data["fingerprint"]:
+        faults.append(Fault.FAR_OFF_CODES)
+    if has_groups and fingerprint.keys() & {RESULTS, BOOSTED}:
+        faults.append(Fault.SPLIT_GROUPS)
+    if "XGB" in text and '"scoring"' in text:
+        faults.append(Fault.RENUMBERED_CLASSES)
+    return faults
+
+
+def _metric_faults(metric: Json, dataset: str, data: Json) -> list[Fault]:
+    fingerprint = metric["fingerprint"]
+    if fingerprint.get("value") == "selection" and "simulation" not in data["fingerprint"]:
+        return [Fault.MASK_AS_POSITIONS]
+    if dataset in metric.get("positive", {}) or metric.get("of_model"):
+        return []
+    is_format_1 = "scoring" not in metric
+    names_a_class = re.search("average_precision|pos_label", json.dumps(fingerprint))
+    is_users = "compiled code" in fingerprint
+    if (is_format_1 and names_a_class) or (is_users and data.get("positive") is not None):
+        return [Fault.OTHER_CLASS]
+    return []
+
+
+def _find_refits(journals: list[Path]) -> Iterator[_Refit]:
+    for path in journals:
+        with open(path, "rb") as lines:
+            for line in lines:
+                if not any(warning in line for warning in _REFIT_WARNINGS):
+                    continue
+                try:
+                    record = Record.from_line(line)
+                except ValueError:  # a damaged record does not count
+                    continue
+                yield _Refit(record.method, record.dataset, int(path.stem))
