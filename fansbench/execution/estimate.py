@@ -129,7 +129,9 @@ def _describe_time(costs: list[_SettingCost], design: Design) -> str:
 def _describe_disk(costs: list[_SettingCost], design: Design) -> str:
     records = sum(cost.cells * cost.record_bytes for cost in costs)
     predictions = sum(cost.cells * cost.prediction_bytes for cost in costs)
-    line = f"Disk: {records / 1e6:,.1f} MB of records and {predictions / 1e6:,.1f} MB of predictions"
+    line = (
+        f"Disk: {records / 1e6:,.1f} MB of records and {predictions / 1e6:,.1f} MB of predictions"
+    )
     if design.predictions is None and predictions > FOLDER_LIMIT:
         line += f", of which {FOLDER_LIMIT // 10**6:,} MB are kept without --predictions"
     return line

@@ -130,9 +130,7 @@ def _stopped_early(design: Design, start: Start, record: Record) -> Iterator[_Om
         yield _Omission("since until_se may stop sooner, repetition", record.at["repetition"])
 
 
-def _other_metrics(
-    design: Design, stored: Definition, metrics: set[str]
-) -> Iterator[_Omission]:
+def _other_metrics(design: Design, stored: Definition, metrics: set[str]) -> Iterator[_Omission]:
     for name in stored.metrics:
         if name in metrics and name not in design.metrics:
             yield _Omission("metric", name)

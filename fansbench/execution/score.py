@@ -150,10 +150,12 @@ def _add_metrics(
 
 
 def _predicted_classes(cells: Cells) -> dict[str, Any]:
-    """Give the classes of each data set that has predictions: two if any cell has, else the most."""
+    """Give the classes of each data set that has predictions: two if possible, else the most."""
     classes = {}
     for dataset in cells.definition.data:
-        candidates = {kept.classes for kept in cells.kept(cells.index({"dataset": dataset})) if kept}
+        candidates = {
+            kept.classes for kept in cells.kept(cells.index({"dataset": dataset})) if kept
+        }
         pairs = [labels for labels in candidates if len(labels) == 2]
         if candidates:
             classes[dataset] = np.unique(max(pairs or candidates, key=len))
@@ -167,7 +169,7 @@ def _check_nothing_is_lost(before: Cells, after: Cells, metrics: Iterable[str]) 
         distinct_cells = {frozenset(at.items()) for _, at in before.places(lost)}
         if distinct_cells:
             raise InputError(
-                f"--redo would discard {name} in {len(distinct_cells):,} finished cell(s) that keep "
+                f"--redo would discard {name} in {len(distinct_cells):,} finished cell(s) with "
                 f"no predictions to score again. Run the study with --redo metric:{name} instead, "
                 "or give the metric another name."
             )

@@ -130,8 +130,8 @@ def warn_of_missing_source(old: Definition, new: Definition, finished: FinishedC
 def fingerprint_difference(old: Fingerprint, new: Fingerprint) -> str:
     if unreadable := new.unreadable or old.unreadable:
         return f"it holds a {unreadable}, whose state cannot be read, and so may have changed"
-    before = old.code | old.revisions
-    now = new.code | new.revisions
+    before = {**old.code, **old.revisions}
+    now = {**new.code, **new.revisions}
     subjects = before.keys() | now.keys()
     if old.lacks_source or new.lacks_source:  # what only one has may lie in the unread code
         subjects = before.keys() & now.keys()

@@ -161,7 +161,9 @@ class _Describer:
         described = {}
         for name, value in attributes.items():
             is_cached = isinstance(getattr(type(owner), str(name), None), functools.cached_property)
-            if not (is_cached or self._working_state.includes(Scope.INSTANCE_ATTRIBUTE, name, value)):
+            if not (
+                is_cached or self._working_state.includes(Scope.INSTANCE_ATTRIBUTE, name, value)
+            ):
                 described[str(name)] = self._describe(value)
         return described
 

@@ -22,7 +22,7 @@ _GLOBAL_GENERATORS = [getattr(draw, "__self__", draw) for draw in (np.random.ran
 
 
 def stable_parts(value: Any) -> Any:
-    """Take apart an object whose pickle holds caches or differs between versions, or return None."""
+    """Take apart an object whose pickle holds caches or varies by version, or return None."""
     match value:
         case np.ndarray() | np.generic():
             return _array_parts(value)

@@ -47,7 +47,9 @@ def _check_metrics(design: Design, stored: Definition, finished: FinishedCells) 
             if metric.function is selection and _has_numeric_mask(_first_table(design, dataset)):
                 how = Fault.MASK_AS_POSITIONS.text
             elif metric.one_sided and dataset not in entry.positive:
-                how = _other_class(metric, design.two_classes(dataset), design.positive.get(dataset))
+                how = _other_class(
+                    metric, design.two_classes(dataset), design.positive.get(dataset)
+                )
             if how:
                 raise changed_error(stored, METRICS, name, how)
 

@@ -43,7 +43,9 @@ def find_renamed(stored: Definition, digests: Mapping[str, str]) -> dict[str, st
     return renamed
 
 
-def rename_data(manifest: Manifest, renamed: Mapping[str, str], finished: Collection[str]) -> Manifest:
+def rename_data(
+    manifest: Manifest, renamed: Mapping[str, str], finished: Collection[str]
+) -> Manifest:
     """Give data sets their new labels. `finished` are those with finished cells.
 
     A data set whose label another table takes is kept under a spare label, if it has results.
@@ -81,7 +83,8 @@ def _rename_all(listed: list[str], labels: Mapping[str, str]) -> list[str]:
 
 def _rename_in_definition(study: Definition, labels: Mapping[str, str]) -> Definition:
     data = {
-        label: _with_label(entry, label) for label, entry in _rename_keys(study.data, labels).items()
+        label: _with_label(entry, label)
+        for label, entry in _rename_keys(study.data, labels).items()
     }
     grid = {
         name: replace(dimension, datasets=_rename_all(dimension.datasets, labels))

@@ -91,7 +91,9 @@ def _encloses(node: ast.expr, code: CodeType) -> bool:
     start = (node.lineno, node.col_offset)
     end = (node.end_lineno or 0, node.end_col_offset or 0)
     return any(
-        start <= (line, column) < end for line, _, column, _ in code.co_positions() if line and column
+        start <= (line, column) < end
+        for line, _, column, _ in code.co_positions()
+        if line and column
     )
 
 

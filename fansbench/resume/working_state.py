@@ -41,7 +41,9 @@ class WorkingState:
         self.writes: set[_Write] = set()
         for function in functions:
             # What a constructor or `fit` gives an object is its content, and so must count.
-            sets_content = function.name not in called or function.name.startswith(("__init", "fit"))
+            sets_content = function.name not in called or function.name.startswith(
+                ("__init", "fit")
+            )
             for write in _find_writes(function):
                 if not (sets_content and write.scope is Scope.INSTANCE_ATTRIBUTE):
                     self.writes.add(write)

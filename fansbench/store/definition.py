@@ -1,7 +1,7 @@
 """A study as a run folder keeps it. docs/run-folder.md describes the fields."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from enum import StrEnum
 from functools import cached_property
@@ -28,9 +28,9 @@ class Fingerprint(NamedTuple):
     """A description of a method, data set or metric that changes when its results could."""
 
     parameters: dict[str, Any]  # a name or class, and the parameters that are not the default
-    code: dict[str, str] = {}  # digests of the user's code, by what each is of
+    code: Mapping[str, str] = {}  # digests of the user's code, by what each is of
     lacks_source: bool = False  # some of the code could not be read, so `code` is incomplete
-    revisions: dict[str, int] = {}  # of each family of built-in classifiers that it uses
+    revisions: Mapping[str, int] = {}  # of each family of built-in classifiers that it uses
     unreadable: str = ""  # the types of the objects whose state could not be read
 
 

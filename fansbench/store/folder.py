@@ -221,7 +221,7 @@ def _read_netcdf(path: Path) -> xr.Dataset:
 
 
 def definition_of(dataset: xr.Dataset) -> Definition | None:
-    """Parse a Dataset's `study` attribute, of any format. The result is shared: do not change it."""
+    """Parse a Dataset's `study` attribute, of any format. Callers share the result."""
     if "study" not in dataset.attrs:
         return None
     version = int(dataset.attrs.get("format_version", FORMAT_VERSION))

@@ -16,7 +16,16 @@ import xarray as xr
 
 from ..documents import parse_json
 from ..labels import list_some
-from .definition import BOOSTED, DATA, METHODS, METRICS, RESULTS, Definition, Fault, check_cell_count
+from .definition import (
+    BOOSTED,
+    DATA,
+    METHODS,
+    METRICS,
+    RESULTS,
+    Definition,
+    Fault,
+    check_cell_count,
+)
 from .manifest import FORMAT_VERSION
 from .record import Record
 
@@ -225,7 +234,9 @@ def _migrate_entry(old: Json) -> Json:
     entry["lacks_source"] = bool(dropped)
     entry["code"] = {key: parameters.pop(key) for key in code_keys}
     entry["unreadable"] = parameters.pop("unreadable state", "")
-    entry["revisions"] = {key: parameters.pop(key) for key in (RESULTS, BOOSTED) if key in parameters}
+    entry["revisions"] = {
+        key: parameters.pop(key) for key in (RESULTS, BOOSTED) if key in parameters
+    }
     if revision == 1:
         # Revision 2 of the classifiers differs only on far-off codes, which have their own fault.
         entry["revisions"] = dict.fromkeys(entry["revisions"], 2)

@@ -89,7 +89,9 @@ def test_names_that_are_now_reserved_are_renamed(with_reserved_names):
 
 def test_a_results_file_is_renamed_too(tmp_path):
     old = xr.load_dataset(HERE / "built-in/results.nc")
-    attributes = {name: old.attrs[name].replace('"rho"', '"fold"') for name in ("study", "sketches")}
+    attributes = {
+        name: old.attrs[name].replace('"rho"', '"fold"') for name in ("study", "sketches")
+    }
     old.rename(rho="fold").assign_attrs(attributes).to_netcdf(tmp_path / "a.nc", engine="h5netcdf")
     with pytest.warns(UserWarning, match="'own_fold'"):
         ds = fansbench.load(tmp_path / "a.nc")
@@ -107,7 +109,7 @@ def test_renamed_records_still_count_after_a_run_has_added_to_them(run, with_res
     code.write_text(code.read_text().replace("shift", "own_fold"))
     study = with_reserved_names.parent / "study.toml"
     study.write_text(
-        'data = { drawn = { function = "theirs:draw" } }\nrepetitions = 2\nmethods = ["PLR"]\n'
+        'data = { drawn = { function = "theirs:draw" } }\nrepetitions = 2\nmethods = ["FANS"]\n'
         "grid = { own_fold = [0.5, 2], L = [2] }"
     )
     before = fansbench.load(with_reserved_names)

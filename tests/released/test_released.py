@@ -16,7 +16,9 @@ from fansbench.study.imports import Importer
 
 HERE = Path(__file__).parent
 FOLDERS = sorted(path.parent.name for path in HERE.glob("*/run.json"))
-pytestmark = pytest.mark.filterwarnings("ignore:.*(several versions|duplicates|cannot be compared|may be wrong)")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(several versions|duplicates|cannot be compared|may be wrong)"
+)
 
 
 @pytest.fixture
