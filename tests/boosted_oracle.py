@@ -10,7 +10,7 @@ def kernel(distances, width):
 
 
 def steps(axes, a, b, width, g, h, penalty):
-    """Each step that a term can take, as its score and its table."""
+    """Yield each step that a term can take, as its score and its table."""
     shape = axes.sizes[a], axes.sizes[b]
     cells = np.ravel_multi_index((axes.bins[a], axes.bins[b]), shape)
     K = np.kron(*(kernel(axes.distances[j, : axes.sizes[j]], width) for j in (a, b)))[:, cells]
@@ -32,7 +32,8 @@ def steps(axes, a, b, width, g, h, penalty):
     numbers = cells < axes.ordered[a]
     toll = (g[numbers] ** 2).sum() / (h[numbers].sum() + penalty)
     for cut in range(1, axes.ordered[a] if is_curve else 0):
-        u, gain = np.zeros(shape[0]), -toll
+        u = np.zeros(shape[0])
+        gain = -toll
         for side in (bins < cut, (bins >= cut) & (bins < axes.ordered[a])):
             rows = side[cells]
             u[side] = g[rows].sum() / (h[rows].sum() + penalty)
@@ -42,15 +43,17 @@ def steps(axes, a, b, width, g, h, penalty):
 
 
 def boost(axes, y, weights, terms, widths, rate):
-    """Every row's log-odds, and the table of each term, after a round for each row of `terms`."""
-    margins, tables = np.zeros(len(y)), {}
-    for candidates, own_widths in zip(terms.tolist(), widths, strict=True):
+    """Run a round for each row of `terms`. Return the rows' log-odds and each term's table."""
+    margins = np.zeros(len(y))
+    tables = {}
+    for candidates, round_widths in zip(terms.tolist(), widths, strict=True):
         p = expit(margins)
-        g, h = weights * (y - p), weights * p * (1 - p)
+        g = weights * (y - p)
+        h = weights * p * (1 - p)
         penalty = 8 * min(1, 4 * h.sum() / weights.sum() + 0.02)
         offers = [
             (score, a, b, table)
-            for (a, b), width in zip(candidates, own_widths, strict=True)
+            for (a, b), width in zip(candidates, round_widths, strict=True)
             for score, table in steps(axes, a, b, width, g, h, penalty)
         ]
         _, a, b, table = max(offers, key=lambda offer: offer[0])

@@ -3,33 +3,36 @@
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
-from scipy.stats import norm
 
 
 def scale(X, y, new):
     columns = []
     for j in range(X.shape[1]):
         ends = [np.quantile(X[y == label, j], [0.01, 0.99]) for label in (0, 1)]
-        low, high = np.min(ends), np.max(ends)
+        low = np.min(ends)
+        high = np.max(ends)
         if low == high:
-            low, high = X[:, j].min(), X[:, j].max()
+            low = X[:, j].min()
+            high = X[:, j].max()
         clipped, at = draw_codes_in(np.clip(X[:, j], low, high), np.clip(new[:, j], low, high))
         columns.append((at - clipped.mean()) / clipped.std(ddof=1))
     return np.column_stack(columns)
 
 
 def draw_codes_in(x, new):
-    """Of the ways to call some outer values codes, the one with the most."""
-    distinct, ways = np.unique(x), []
+    """Draw the codes in. Of all ways to call some outer values codes, take that with the most."""
+    distinct = np.unique(x)
+    ways = []
     for low in distinct[:4]:
         for high in distinct[-4:][distinct[-4:] > low]:
             rest = x[(low <= x) & (x <= high)]
-            below, above = distinct[distinct < low], distinct[distinct > high]
-            gaps = [*(low - below), *(above - high)]
+            below = distinct[distinct < low]
+            above = distinct[distinct > high]
+            distances = [*(low - below), *(above - high)]
             ranges = 5 if 5 * (len(x) - len(rest)) >= len(x) else 10
             varied = len(rest) - np.unique(rest, return_counts=True)[1].max()
-            far = all(gap > ranges * (high - low) for gap in gaps)
-            if gaps and far and len(rest) >= 10 and varied >= 0.05 * len(x):
+            far = all(distance > ranges * (high - low) for distance in distances)
+            if distances and far and len(rest) >= 10 and varied >= 0.05 * len(x):
                 steps = [0, *[0.5] * len(below), 1, *[0.5] * len(above)]
                 ways.append(([*below, low, high, *above], np.cumsum(steps)))
     if not ways:
@@ -39,20 +42,22 @@ def draw_codes_in(x, new):
 
 
 def iqr(values):
-    return np.quantile(values, 0.75, axis=0) - np.quantile(values, 0.25, axis=0)
+    lower, upper = np.quantile(values, [0.25, 0.75], axis=0)
+    return upper - lower
 
 
-def spread(values):
+def spread(values, iqr):
     if values.min() == values.max():
         return 0.01
     sd = values.std(ddof=1)
-    return sd if iqr(values) == 0 else min(sd, max(0.1 * sd, iqr(values) / 1.34))
+    return sd if iqr == 0 else min(sd, max(0.1 * sd, iqr / 1.34))
 
 
 def kernel_values(sample, at, factor):
-    """Points by sample rows by features."""
-    bandwidths = factor * np.array([spread(column) for column in sample.T])
-    return norm.pdf(at[:, None, :], sample, bandwidths)
+    """Evaluate the Gaussian kernels, as points by sample rows by features."""
+    bandwidths = factor * np.array(list(map(spread, sample.T, iqr(sample))))
+    z = (at[:, None, :] - sample) / bandwidths
+    return np.exp(-0.5 * z**2) / (bandwidths * np.sqrt(2 * np.pi))
 
 
 def log_ratios(sample, y, at, floor=0.01, bandwidth=1.0):
@@ -64,7 +69,7 @@ def log_ratios(sample, y, at, floor=0.01, bandwidth=1.0):
 
 
 def pair_ratios(sample, y, at, floor=0.01, bandwidth=1.0):
-    """The eligible features, and b as points by features by features."""
+    """Return the eligible features, and b as points by features by features."""
     eligible = np.flatnonzero((iqr(sample[y == 0]) > 0) & (iqr(sample[y == 1]) > 0))
 
     def log_density(rows):
@@ -82,7 +87,7 @@ def objective(Z, y, penalty, intercept, beta):
 
 
 def solve_lasso(Z, y, penalty, start=None):
-    """The intercept and coefficients, by L-BFGS-B on their positive and negative parts."""
+    """Find the intercept and coefficients, by L-BFGS-B on their positive and negative parts."""
     p = Z.shape[1]
 
     def value_and_gradient(w):
@@ -110,7 +115,8 @@ def largest_penalty(X, y):
 def held_out_deviance(X, y, fold, penalties):
     loss = np.zeros(len(penalties))
     for k in np.unique(fold):
-        train, solution = fold != k, None
+        train = fold != k
+        solution = None
         Z = (X - X[train].mean(axis=0)) / X[train].std(axis=0)
         for i, penalty in enumerate(penalties):
             solution = solve_lasso(Z[train], y[train], penalty, solution)

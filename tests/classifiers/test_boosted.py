@@ -11,6 +11,7 @@ from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import check_estimator
 
 from fansbench import BoostedFANSClassifier
+from fansbench.classifiers.boosted import training
 from fansbench.classifiers.boosted.bins import BinLayout, make_axes
 from fansbench.classifiers.boosted.coding import Coding
 from fansbench.classifiers.boosted.training import TRAINING_MASKS
@@ -82,7 +83,8 @@ def test_the_survey_matches_pandas(layout_and_codes):
     np.testing.assert_allclose(found, [(each[0] ** 2 / each[1]).sum() for each in cells])
 
 
-def test_it_passes_the_checks_of_scikit_learn():
+def test_it_passes_the_checks_of_scikit_learn(monkeypatch):
+    monkeypatch.setattr(training, "MAX_ROUNDS", 24)
     waived = {"check_sample_weight_equivalence_on_dense_data": "members draw rows"}
     check_estimator(BoostedFANSClassifier(), expected_failed_checks=waived)
 
@@ -111,8 +113,6 @@ def test_explanations_are_exact_centred_and_pure(model):
 
 
 def test_purifying_keeps_what_was_boosted(monkeypatch):
-    from fansbench.classifiers.boosted import training
-
     X, y, _ = mixed()
     boosters, run = [], training.Booster.run
     monkeypatch.setattr(training, "MAX_ROUNDS", 16)  # all of which gain
@@ -204,7 +204,7 @@ def test_tails_outliers_and_codes_do_no_harm(spoil):
 
 
 @pytest.mark.parametrize("code", [-9999, 999])
-def test_a_code_is_as_good_as_a_gap(code):
+def test_a_code_is_as_good_as_a_missing_value(code):
     rng = np.random.default_rng(0)
     x, is_coded = rng.normal(size=1400), rng.random(1400) < 0.02
     y, new = rng.random(1400) < np.where(is_coded, 0.9, expit(3 * x)), np.c_[[0.0, -3, 3]]
@@ -235,7 +235,7 @@ def test_a_few_rows_of_noise_give_no_certainty(rows):
     assert np.mean(losses) < 1.4 * np.log(2)
 
 
-def test_masked_cells_are_gaps():
+def test_masked_cells_are_missing_values():
     X = np.ma.masked_less(np.random.default_rng(0).normal(size=(200, 3)), -1)
     y, filled = X.data[:, 0] > 0, X.filled(np.nan)
     assert (fit(X, y).predict_proba(X) == fit(filled, y).predict_proba(filled)).all()

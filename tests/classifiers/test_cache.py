@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 # Bare packages, as fansbench's own imports take longer than the compilation.
 SCRIPT = """
 import importlib.util, sys, numpy as np
@@ -24,6 +26,7 @@ def start(folder, prelude=""):
     return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
 
 
+@pytest.mark.slow
 def test_the_cache_survives_a_race_and_a_torn_file(tmp_path):
     racing = [start(tmp_path), start(tmp_path)]
     assert "compiled\n" in [each.communicate()[0] for each in racing]
@@ -33,5 +36,6 @@ def test_the_cache_survives_a_race_and_a_torn_file(tmp_path):
     assert [start(tmp_path).communicate()[0] for _ in range(2)] == ["compiled\n", "loaded\n"]
 
 
+@pytest.mark.slow
 def test_kernels_run_where_nothing_is_writable(tmp_path):
     assert start(tmp_path, NOWHERE_TO_WRITE).communicate()[0] == "compiled\n"

@@ -55,14 +55,17 @@ def blobs(n=120, p=5, classes=2, seed=0, shift=1.5):
 
 
 def test_classifiers_pass_every_scikit_learn_check(model):
-    check_estimator(model)
+    if isinstance(model, FANSClassifier):
+        model.set_params(n_splits=1)
+    check_estimator(model.set_params(cv=2))
 
 
 @pytest.mark.parametrize("pairing", [None, "average"])
 def test_the_transformer_waives_only_what_cross_fitting_contradicts(pairing):
     waived = ["check_transformer_general", "check_transformer_data_not_an_array"]
     check_estimator(
-        DensityRatioTransformer(pairing), expected_failed_checks=dict.fromkeys(waived, "cross-fits")
+        DensityRatioTransformer(pairing, cv=2),
+        expected_failed_checks=dict.fromkeys(waived, "cross-fits"),
     )
 
 

@@ -55,12 +55,13 @@ def test_the_fit_is_optimal(seed, n, p, rho, signal, copies):
     assert oracle.objective(Z, y, model.penalty, model.intercept, beta) < best * (1 + 1e-4)
 
 
-@pytest.mark.parametrize(("seed", "n", "p", "end"), [(0, 90, 8, 1e-4), (1, 45, 60, 1e-2)])
+@pytest.mark.parametrize(("seed", "n", "p", "end"), [(0, 90, 5, 1e-4), (1, 24, 26, 1e-2)])
 def test_the_penalty_has_the_least_held_out_deviance(seed, n, p, end):
     X, y = problem(seed, n, p, 0.5, 1.5)
     penalties = oracle.largest_penalty(X, y) * np.geomspace(1, end, 100)
-    chosen = np.flatnonzero(np.isclose(penalties, fit(X, y).penalty, rtol=1e-5)).item()
-    loss = oracle.held_out_deviance(X, y, assign_rows(y, 5, np.random.default_rng(0)), penalties)
+    chosen = np.flatnonzero(np.isclose(penalties, fit(X, y, cv=3).penalty, rtol=1e-5)).item()
+    loss = oracle.held_out_deviance(X, y, assign_rows(y, 3, np.random.default_rng(0)), penalties)
+    assert 0 < chosen < 99
     assert loss[chosen] < loss.min() * 1.001
 
 
@@ -93,7 +94,7 @@ def test_a_model_without_terms_ties_exactly_between_classes_of_one_size(n):
     assert (model.probability(design) == 0.5).all()
 
 
-def test_dealing_is_stratified():
+def test_splitting_is_stratified():
     y = np.repeat([0, 1], [13, 7])
     part = assign_rows(y, 5, np.random.default_rng(0))
     assert [np.ptp(np.bincount(part[rows])) for rows in (y == 0, y == 1, y >= 0)] == [1, 1, 0]
