@@ -1,5 +1,6 @@
 """The manual's tables of results, against the Datasets in the repository."""
 
+import doctest
 import re
 from pathlib import Path
 
@@ -41,6 +42,13 @@ def uci():
     results = fansbench.load(ROOT / "benchmarks/uci/results.nc")
     assert (results.status == "ok").all()
     return results[["accuracy", "log_loss", "seconds"]].mean(["repetition", "fold"])
+
+
+def test_the_benchmarks_opening_example(cli):
+    page = (ROOT / "docs/benchmark.md").read_text(encoding="utf-8")
+    shown = re.search(r"```text\n(.*?)```", page, re.DOTALL)[1]
+    printed = cli("rank", ROOT / "benchmarks/uci/results.nc").stdout
+    assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 
 def test_the_benchmarks_summary(uci):
