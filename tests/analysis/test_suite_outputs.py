@@ -170,7 +170,7 @@ def test_a_long_table_continues_in_further_floats(tmp_path, n_methods, options):
 @needs_latex
 def test_latex_prints_names_as_they_are_written(tmp_path):
     names = ["[1]", "*a", "a--b", "a|b", "<&>", "50%#1", "{$x$}", r"\textbf{a}", "Müller"]
-    table = Table("Names", pd.DataFrame({"name": names}), label_columns=1, is_float=True)
+    table = Table("Odd\x01names", pd.DataFrame({"name": names}), label_columns=1, is_float=True)
     printed = unicodedata.normalize("NFC", compile_latex(tmp_path, [render(table, "latex")]))
     assert [name for name in names if name not in printed.split()] == []
 

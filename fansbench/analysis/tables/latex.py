@@ -166,4 +166,5 @@ def _escape(text: str) -> str:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    """Turn white space and control characters, which LaTeX refuses, into single spaces."""
+    return re.sub(r"[\s\x00-\x1f\x7f]+", " ", text).strip()
