@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 
 _KNOWN_PACKAGES = ("sklearn", "imblearn", "fansbench", "xgboost", "lightgbm", "catboost")
 
@@ -60,15 +59,6 @@ def components(estimator: Any) -> Iterator[Any]:
     yield estimator
     for member in members(estimator):
         yield from components(member)
-
-
-def chosen_parameters(fitted: Any) -> dict[str, Any]:
-    """Give what a fitted search chose, also as a step of a Pipeline."""
-    if isinstance(fitted, Pipeline):
-        inner = ((name, chosen_parameters(step)) for name, step in fitted.steps)
-        return {f"{name}__{key}": value for name, each in inner for key, value in each.items()}
-    chosen = getattr(fitted, "best_params_", None)
-    return chosen if isinstance(chosen, dict) else {}
 
 
 def column_choices(estimator: Any) -> list[Any]:

@@ -27,7 +27,7 @@ class Prediction(NamedTuple):
     def scores(self) -> NDArray[np.float64] | None:
         return self.decisions if self.probabilities is None else self.probabilities
 
-    def among(self, classes: NDArray[Any], positions: Any) -> "Prediction":
+    def with_classes(self, classes: NDArray[Any], positions: Any) -> "Prediction":
         """Restate it for all of `classes`, in which its own have these `positions`.
 
         The other classes get a probability of 0, and the lowest decision value.
@@ -99,7 +99,7 @@ def checked_prediction(
     if decisions is not None:
         decisions = _decisions_by_class(np.asarray(decisions, float), shape)
     prediction = Prediction(rows, np.asarray(classes), codes, probabilities, decisions)
-    return prediction.among(data_classes, [position_in_data[label] for label in classes])
+    return prediction.with_classes(data_classes, [position_in_data[label] for label in classes])
 
 
 def _checked_codes(labels: NDArray[Any], classes: list[Any], rows: int) -> NDArray[np.intp]:

@@ -1,4 +1,7 @@
-"""Takes a unit from its draw to its records. It knows nothing of Dask, so `replay` runs it too."""
+"""Computes cells: draws the rows, fits the method, and scores its prediction.
+
+Start at `CellComputer.records`. Nothing here knows of Dask, so `replay` and tests run it too.
+"""
 
 import contextlib
 import time
@@ -9,18 +12,19 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...catch_warnings import caught_warnings
 from ...labels import VARIABLES, to_label
 from ...methods.evaluation.choice import evaluation_for
-from ...methods.evaluation.protocol import Evaluated, Evaluation, Problem
+from ...methods.evaluation.protocol import Evaluation, FitResult, Problem
 from ...methods.evaluation.timing import Clock, ProcessClock
 from ...methods.groups import fit
-from ...methods.structure import chosen_parameters, has_own_code
-from ...metrics.built_in import BY_ROW
-from ...metrics.lookup import STANDARD
+from ...methods.searches import chosen_parameters
+from ...methods.structure import has_own_code
+from ...metrics.built_in import BY_ROW, STANDARD
 from ...metrics.metric import score_model, score_prediction
-from ...metrics.prediction import Tested
+from ...metrics.prediction import Prediction, Tested
 from ...notices import CellNotice
 from ...randomness import seed_global_generators
 from ...resampling.schemes import scheme_named
@@ -34,12 +38,16 @@ from ..scheduling.plan import Unit
 
 
 class Part(NamedTuple):
+    """The result of one part of an evaluation."""
+
     result: Any
     warnings: set[str]
     seconds: float = 0.0  # spent in another task
 
 
 class _Work(NamedTuple):
+    """A unit that is ready to be fitted."""
+
     settings: list[Setting]
     draw: Draw
     evaluation: Evaluation
@@ -48,7 +56,10 @@ class _Work(NamedTuple):
 
 
 class CellComputer:
-    """`between_steps` is called after each of a unit's parts, if it has several."""
+    """The computer of a design's cells.
+
+    `between_steps` is called after each of a unit's parts, if it has several.
+    """
 
     def __init__(
         self,
@@ -59,182 +70,228 @@ class CellComputer:
         self._design = design
         self._clock = clock or ProcessClock()
         self._between_steps = between_steps
-        self._of_model = {name: each for name, each in design.metrics.items() if each.of_model}
-        self._of_prediction = STANDARD | {k: v for k, v in design.metrics.items() if not v.of_model}
-        self._repetition, self._draw = lru_cache(2)(self._first_fold), lru_cache(2)(self._fold)
+        self._prediction_metrics = dict(STANDARD)
+        self._model_metrics = {}
+        for name, metric in design.metrics.items():
+            if metric.of_model:
+                self._model_metrics[name] = metric
+            else:
+                self._prediction_metrics[name] = metric
+        # Units that follow each other mostly share their rows.
+        self._cached_repetition = lru_cache(2)(self._draw_repetition)
+        self._cached_fold = lru_cache(2)(self._draw_fold)
 
-    def _first_fold(self, point: DataPoint, repetition: int) -> tuple[Draw, set[str]]:
+    def records(self, unit: Unit, parts: Mapping[int, Part] | None = None) -> list[Record]:
+        """Fit, predict and score a unit, and give a record for each of its cells.
+
+        `parts` are the results of `run_parts`, if other tasks have done the fitting.
+        """
+        start = time.perf_counter()
+        work = self._prepare(unit)
+
+        # Fit and predict. For most methods, that is one part: `plain.fit_and_predict`.
+        if not parts:
+            parts = self._run_parts(work, slice(None))
+        outputs = [parts[index].result for index in sorted(parts)]
+        with caught_warnings() as caught, _noting_input(work):
+            results = work.evaluation.combine(work.problem, outputs)
+
+        warnings = caught.union(work.warnings, *(part.warnings for part in parts.values()))
+        shared = _shared_record(work, warnings)
+        seconds = time.perf_counter() - start + sum(part.seconds for part in parts.values())
+
+        # Score each prediction.
+        records = []
+        for setting, result in zip(work.settings, results, strict=True):
+            record = shared._replace(at=self._design.place(setting, unit.repetition, unit.fold))
+            records.append(self._add_scores(record, work, setting, result, seconds / len(results)))
+        return records
+
+    def run_parts(self, unit: Unit, which: slice) -> dict[int, Part]:
+        """Run some of a unit's parts, for `records` to combine in another task."""
+        start = time.perf_counter()
+        parts = self._run_parts(self._prepare(unit), which)
+        seconds_per_part = (time.perf_counter() - start) / max(1, len(parts))
+        return {index: part._replace(seconds=seconds_per_part) for index, part in parts.items()}
+
+    def _prepare(self, unit: Unit) -> _Work:
+        """Draw the rows, and make the seeded estimators and their input."""
+        settings = [self._design.settings[index] for index in unit.settings]
+        draw, warnings = self._cached_fold(settings[0].data, unit.repetition, unit.fold)
+        estimator, sample = settings[0].prepare(draw)
+        other_estimators = [setting.estimator(draw) for setting in settings[1:]]
+
+        all_classes, training_counts = draw.classes
+        scheme = scheme_named(draw.splits.scheme)
+        is_wanted = unit.keep == "all" or (unit.keep == "test sets" and scheme.has_one_test_set)
+        problem = Problem(
+            estimators=[estimator, *other_estimators],
+            sample=sample,
+            classes=all_classes[training_counts > 0],
+            all_classes=all_classes,
+            random_state=draw.random_state,
+            needs_decisions=self._needs_decisions,
+            clock=self._clock,
+            keeps_prediction=is_wanted or scheme.pools_folds,
+        )
+        return _Work(settings, draw, evaluation_for(estimator), problem, warnings)
+
+    def _draw_repetition(self, point: DataPoint, repetition: int) -> tuple[Draw, set[str]]:
         with caught_warnings() as caught:
             draw = point.draw(self._design.seed, repetition)
-        if len(draw.splits) != (expected := self._design.count_folds(point)):
+        expected = self._design.count_folds(point)
+        if len(draw.splits) != expected:
             raise ValueError(f"cv gives {len(draw.splits)} folds, but {expected} in repetition 0.")
         return draw, caught
 
-    def _fold(self, point: DataPoint, repetition: int, fold: int) -> tuple[Draw, set[str]]:
-        draw, caught = self._repetition(point, repetition)
-        return replace(draw, fold=fold) if fold else draw, caught
+    def _draw_fold(self, point: DataPoint, repetition: int, fold: int) -> tuple[Draw, set[str]]:
+        draw, warnings = self._cached_repetition(point, repetition)
+        if fold:
+            draw = replace(draw, fold=fold)
+        return draw, warnings
 
     def _needs_decisions(self, has_probabilities: bool) -> bool:
-        return any(each.needs_decisions(has_probabilities) for each in self._of_prediction.values())
+        metrics = self._prediction_metrics.values()
+        return any(metric.needs_decisions(has_probabilities) for metric in metrics)
 
-    def _prepare(self, unit: Unit) -> _Work:
-        settings = [self._design.settings[index] for index in unit.settings]
-        first, *others = settings
-        draw, warned = self._draw(first.data, unit.repetition, unit.fold)
-        estimator, sample = first.prepare(draw)
-        estimators = [estimator, *(setting.estimator(draw) for setting in others)]
-        all_classes, counts = draw.classes
-        scheme = scheme_named(draw.splits.scheme)
-        is_wanted = unit.keep == "all" or (unit.keep == "test sets" and scheme.has_one_test_set)
-        keeps = is_wanted or scheme.pools_folds
-        problem = Problem(
-            estimators,
-            sample,
-            all_classes[counts > 0],
-            all_classes,
-            draw.random_state,
-            self._needs_decisions,
-            self._clock,
-            keeps,
-        )
-        return _Work(settings, draw, evaluation_for(estimator), problem, warned)
-
-    def run_parts(self, unit: Unit, which: slice) -> dict[int, Part]:
-        start = time.perf_counter()
-        parts = self._run(self._prepare(unit), which)
-        share = (time.perf_counter() - start) / max(1, len(parts))
-        return {index: part._replace(seconds=share) for index, part in parts.items()}
-
-    def _run(self, work: _Work, which: slice) -> dict[int, Part]:
-        problem, parts = work.problem, {}
-        count = work.evaluation.count_parts(problem.estimators[0], len(problem.classes))
+    def _run_parts(self, work: _Work, which: slice) -> dict[int, Part]:
+        problem = work.problem
+        count = work.evaluation.count_parts(problem.estimator, len(problem.classes))
+        parts = {}
         for index in range(count)[which]:
-            with caught_warnings() as caught, _naming_the_way_out(work):
+            with caught_warnings() as caught, _noting_input(work):
                 parts[index] = Part(work.evaluation.run(problem, index), caught)
             if count > 1:
                 self._between_steps()
         return parts
 
-    def records(self, unit: Unit, parts: Mapping[int, Part] | None = None) -> list[Record]:
-        """One for each setting. Without `parts` from elsewhere, it runs them all."""
-        start, work = time.perf_counter(), self._prepare(unit)
-        ordered = [part for _, part in sorted((parts or self._run(work, slice(None))).items())]
-        with caught_warnings() as caught, _naming_the_way_out(work):
-            results = work.evaluation.combine(work.problem, [each.result for each in ordered])
-        warned = caught.union(work.warnings, *(each.warnings for each in ordered))
-        draw, records = work.draw, []
-        checksum, test_rows = _checksums(
-            draw, isinstance(work.settings[0].data.source, FixedSource)
-        )
-        shared_seconds = time.perf_counter() - start + sum(each.seconds for each in ordered)
-        for setting, result in zip(work.settings, results, strict=True):
-            start, tested = time.perf_counter(), _tested(draw, result)
-            with caught_warnings() as caught:
-                values = self._score(setting, draw, result, tested)
-            content, kept = pack_prediction(tested) if work.problem.keeps else (None, None)
-            spent = round(shared_seconds / len(results) + time.perf_counter() - start, 6)
-            record = Record(
-                self._design.place(setting, unit.repetition, unit.fold),
-                values,
-                checksum=checksum,
-                test_share=_test_share(draw),
-                predicted=result.prediction.checksum(),
-                origin=origin(),
-                warnings=tuple(sorted(caught | warned | result.warnings)),
-                notices=_notices(draw),
-                scheme=draw.splits.scheme,
-                test_rows=test_rows,
-                cost=Cost(
-                    result.fitting.cpu,
-                    result.predicting.cpu,
-                    spent,
-                    peak_megabytes(),
-                    (result.fitting + result.predicting).wall,
-                ),
-                chosen={k: _plain(v) for k, v in chosen_parameters(result.model).items()},
-                kept=kept,
-                prediction=content,
-            )
-            records.append(record)
-        return records
+    def _add_scores(
+        self, record: Record, work: _Work, setting: Setting, result: FitResult, seconds: float
+    ) -> Record:
+        """Complete the record of one cell. `seconds` is its share of the unit's time so far."""
+        start = time.perf_counter()
+        tested = _with_true_classes(result.prediction, work.draw)
+        with caught_warnings() as caught:
+            values = self._score_prediction(setting, work.draw, tested)
+            if self._model_metrics:
+                values |= self._score_model(setting, work.draw, result.model)
+        method_time = result.fitting + result.predicting
+        values["seconds"] = method_time.cpu
+        values["n_selected"] = result.n_selected
 
-    def _score(
-        self, setting: Setting, draw: Draw, result: Evaluated, tested: Tested
-    ) -> dict[str, float]:
-        values = {
-            name: float(of(tested.y, tested.prediction).mean()) for name, of in BY_ROW.items()
-        }
-        if not scheme_named(draw.splits.scheme).pools_folds:  # or the driver scores them
+        if work.problem.keeps_prediction:
+            content, kept = pack_prediction(tested)
+            record = record._replace(prediction=content, kept=kept)
+        cost = Cost(
+            fit_seconds=result.fitting.cpu,
+            predict_seconds=result.predicting.cpu,
+            worker_seconds=round(seconds + time.perf_counter() - start, 6),
+            megabytes=peak_megabytes(),
+            wall_seconds=method_time.wall,
+        )
+        return record._replace(
+            values=values,
+            predicted=result.prediction.checksum(),
+            warnings=tuple(sorted(caught.union(record.warnings, result.warnings))),
+            cost=cost,
+            chosen=_chosen_labels(result.model),
+        )
+
+    def _score_prediction(self, setting: Setting, draw: Draw, tested: Tested) -> dict[str, float]:
+        values = {}
+        for name, by_row in BY_ROW.items():
+            values[name] = float(by_row(tested.y, tested.prediction).mean())
+        if not scheme_named(draw.splits.scheme).pools_folds:  # or the driver scores them together
             positive = self._design.positive.get(setting.data.dataset)
-            values |= score_prediction(self._of_prediction, tested, positive)
-        values = {name: values[name] for name in VARIABLES if name in values} | values
-        if self._of_model:
-            values |= self._score_model(setting, draw, result.model)
-        seconds = (result.fitting + result.predicting).cpu
-        return values | {"seconds": seconds, "n_selected": result.n_selected}
+            values |= score_prediction(self._prediction_metrics, tested, positive)
+        standard_first = {name: values[name] for name in VARIABLES if name in values}
+        return standard_first | values
 
     def _score_model(self, setting: Setting, draw: Draw, model: Any) -> dict[str, float]:
-        estimator, sample = setting.prepare(draw)
+        estimator, sample = setting.prepare(draw)  # anew, as the fit may have written to its rows
         if model is None:  # its parts made no whole model
             seed_global_generators(draw.random_state)
             model = fit(estimator, sample.X_train, sample.y_train, sample.groups)
+        truth = draw.table.truth
         values: dict[str, float] = {}
-        for name, metric in self._of_model.items():
+        for name, metric in self._model_metrics.items():
             seed_global_generators(draw.random_state)
-            values |= score_model(
-                name, metric, model, sample.X_test, sample.y_test, draw.table.truth
-            )
+            values |= score_model(name, metric, model, sample.X_test, sample.y_test, truth)
         return values
 
 
 @contextlib.contextmanager
-def _naming_the_way_out(work: _Work) -> Iterator[None]:
+def _noting_input(work: _Work) -> Iterator[None]:
     """Note on an error that the user's own code got more than plain numbers."""
     try:
         yield
     except Exception as error:
-        setting, draw = work.settings[0], work.draw
-        if has_own_code(setting.template) and not draw.is_all_numbers:
-            form = setting.input_rule.choose(draw.table).input.form
+        setting = work.settings[0]
+        if has_own_code(setting.template) and not work.draw.is_all_numbers:
+            form = setting.input_rule.choose(work.draw.table).input.form
             if form != "encoded":
                 error.add_note(f'(Its input was {form}. For plain numbers, give input="encoded".)')
         raise
 
 
-def _tested(draw: Draw, result: Evaluated) -> Tested:
-    """In the user's terms again: the rows as they were read, and the classes by their labels."""
-    table, rows, labels = draw.table, result.prediction.rows, draw.classes[0]
-    prediction = result.prediction.among(labels, np.searchsorted(labels, result.prediction.classes))
+def _with_true_classes(prediction: Prediction, draw: Draw) -> Tested:
+    """Restate a prediction for all classes and the rows as read, beside the true classes."""
+    table = draw.table
+    rows = prediction.rows
+    classes, _ = draw.classes
+    prediction = prediction.with_classes(classes, np.searchsorted(classes, prediction.classes))
     prediction = prediction._replace(rows=table.ids_of(rows))
     groups = None if table.groups_of(rows) is None else draw.group_numbers[rows]
     return Tested(prediction, table.y[rows], groups, draw.random_state)
 
 
+def _chosen_labels(model: Any) -> dict[str, Any]:
+    """Give what a search chose, as values that a record can hold."""
+    chosen = chosen_parameters(model)
+    return {name: None if value is None else to_label(value) for name, value in chosen.items()}
+
+
+def _shared_record(work: _Work, warnings: set[str]) -> Record:
+    """Make a record of what all cells of a unit have in common."""
+    draw = work.draw
+    if isinstance(work.settings[0].data.source, FixedSource):
+        row_keys = np.arange(len(draw.table.y))
+        checksum = 0
+    else:
+        row_keys = draw.table.row_checksums()
+        checksum = int(row_keys.sum()) % 2**32
+    return Record(
+        at={},
+        checksum=checksum,
+        test_share=_test_share(draw),
+        origin=origin(),
+        warnings=tuple(warnings),
+        notices=_notices(draw),
+        scheme=draw.splits.scheme,
+        test_rows=_test_row_checksums(draw, row_keys),
+    )
+
+
+def _test_share(draw: Draw) -> float:
+    """Compute the tested share of the groups in use, or of the rows if there are no groups."""
+    train, test = draw.split
+    if draw.table.groups_of(test) is not None:
+        train = np.unique(draw.group_numbers[train])
+        test = np.unique(draw.group_numbers[test])
+    return len(test) / (len(train) + len(test))
+
+
 def _notices(draw: Draw) -> tuple[CellNotice, ...]:
-    labels, training_counts = draw.classes
-    unseen = labels[training_counts == 0]
+    classes, training_counts = draw.classes
+    unseen = classes[training_counts == 0]
     if len(unseen) and np.isin(unseen, draw.table.y[draw.split.test]).any():
         return (CellNotice.UNSEEN_CLASS,)
     return ()
 
 
-def _checksums(draw: Draw, is_fixed: bool) -> tuple[int, tuple[int, ...]]:
-    """Of the table, and of test rows that may recur: as a set, and in their order."""
-    rows = np.arange(len(draw.table.y)) if is_fixed else draw.table.row_checksums()
-    checksum = 0 if is_fixed else int(rows.sum()) % 2**32
+def _test_row_checksums(draw: Draw, row_keys: NDArray[Any]) -> tuple[int, ...]:
+    """Compute checksums of test rows that may recur: one as a set, and one in their order."""
     if scheme_named(draw.splits.scheme).if_reshuffled is None:
-        return checksum, ()
-    tested = rows[np.sort(draw.split.test)].astype("<i8")
-    return checksum, (zlib.crc32(np.sort(tested).tobytes()), zlib.crc32(tested.tobytes()))
-
-
-def _test_share(draw: Draw) -> float:
-    """Of the independent units in use: the groups, or else the rows."""
-    train, test = draw.split
-    if draw.table.groups_of(test) is not None:
-        train, test = (np.unique(draw.group_numbers[rows]) for rows in (train, test))
-    return len(test) / (len(train) + len(test))
-
-
-def _plain(value: Any) -> Any:
-    return None if value is None else to_label(value)
+        return ()
+    keys = row_keys[np.sort(draw.split.test)].astype("<i8")
+    return zlib.crc32(np.sort(keys).tobytes()), zlib.crc32(keys.tobytes())

@@ -17,7 +17,7 @@ from ...classifiers.validation import encode_classes
 from ...classifiers.voting import class_pairs, class_probabilities
 from ...data.splits import Rows
 from ...metrics.prediction import Prediction
-from .protocol import Evaluated, Problem
+from .protocol import FitResult, Problem
 from .timing import Seconds, thread_clock
 
 
@@ -42,16 +42,16 @@ class _ByPair:
     def count_parts(self, estimator: Any, classes: int) -> int:
         return comb(classes, 2)
 
-    def combine(self, problem: Problem, parts: list[list[_PairOutcome]]) -> list[Evaluated]:
+    def combine(self, problem: Problem, parts: list[list[_PairOutcome]]) -> list[FitResult]:
         classes, _ = encode_classes(problem.sample.y_train)
         by_estimator = zip(*parts, strict=True)
         return [_vote(pairs, classes, problem.sample.test_rows) for pairs in by_estimator]
 
 
-def _vote(pairs: tuple[_PairOutcome, ...], classes: NDArray[Any], rows: Rows) -> Evaluated:
+def _vote(pairs: tuple[_PairOutcome, ...], classes: NDArray[Any], rows: Rows) -> FitResult:
     pairwise = np.array([pair.probability for pair in pairs])
     probabilities = class_probabilities(pairwise, len(classes))
-    return Evaluated(
+    return FitResult(
         Prediction(rows, classes, probabilities.argmax(axis=1), probabilities),
         fitting=sum((pair.fitting for pair in pairs), Seconds()),
         predicting=sum((pair.predicting for pair in pairs), Seconds()),

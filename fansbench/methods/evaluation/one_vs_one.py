@@ -14,7 +14,7 @@ from ...randomness import global_state, seed_global_generators
 from ..boosters import unfitted_copy
 from ..groups import fit
 from .plain import fit_and_predict, response
-from .protocol import Evaluated, Problem
+from .protocol import FitResult, Problem
 from .timing import Seconds
 
 
@@ -76,7 +76,7 @@ class OneVsOne:
             return None  # in a serial fit, each pair would go on from the state of the last one
         return _PairAnswers(labels, confidence, fitted - start, predicted - fitted)
 
-    def combine(self, problem: Problem, parts: list[Any]) -> list[Evaluated]:
+    def combine(self, problem: Problem, parts: list[Any]) -> list[FitResult]:
         if not parts or None in parts:
             return [fit_and_predict(problem)]
         classes = problem.classes
@@ -92,4 +92,4 @@ class OneVsOne:
         prediction = checked_prediction(rows, classes, classes, labels, None, decisions)
         fitting = sum((pair.fitting for pair in parts), Seconds())
         predicting = sum((pair.predicting for pair in parts), Seconds())
-        return [Evaluated(prediction, fitting, predicting)]
+        return [FitResult(prediction, fitting, predicting)]

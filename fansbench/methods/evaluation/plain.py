@@ -12,7 +12,7 @@ from ...metrics.prediction import checked_prediction
 from ...randomness import seed_global_generators
 from ..groups import fit
 from ..searches import as_search
-from .protocol import Evaluated, Problem
+from .protocol import FitResult, Problem
 from .timing import Seconds
 
 
@@ -24,14 +24,14 @@ class PlainFit:
     def count_parts(self, estimator: Any, classes: int) -> int:
         return 1
 
-    def run(self, problem: Problem, part: int) -> Evaluated:
+    def run(self, problem: Problem, part: int) -> FitResult:
         return fit_and_predict(problem)
 
-    def combine(self, problem: Problem, parts: list[Evaluated]) -> list[Evaluated]:
+    def combine(self, problem: Problem, parts: list[FitResult]) -> list[FitResult]:
         return parts
 
 
-def fit_and_predict(problem: Problem) -> Evaluated:
+def fit_and_predict(problem: Problem) -> FitResult:
     """Fit the estimator to the training rows, and predict the test rows."""
     sample = problem.sample
     seed_global_generators(problem.random_state)
@@ -41,7 +41,7 @@ def fit_and_predict(problem: Problem) -> Evaluated:
     return predict(model, problem, fitting)
 
 
-def predict(model: Any, problem: Problem, fitting: Seconds) -> Evaluated:
+def predict(model: Any, problem: Problem, fitting: Seconds) -> FitResult:
     """Ask a fitted model for classes, probabilities and decision values, and check them."""
     X = problem.sample.X_test
     rows = problem.sample.test_rows
@@ -55,7 +55,7 @@ def predict(model: Any, problem: Problem, fitting: Seconds) -> Evaluated:
     decisions = None
     if problem.needs_decisions(probabilities is not None):
         decisions = _decisions(model, X)
-    elif problem.keeps and hasattr(model, "decision_function"):
+    elif problem.keeps_prediction and hasattr(model, "decision_function"):
         # A later metric may want them. None does yet, so a failure does not fail the cell.
         with contextlib.suppress(Exception), caught_warnings():
             decisions = np.asarray(_decisions(model, X), float).reshape(len(rows), -1)
@@ -65,7 +65,7 @@ def predict(model: Any, problem: Problem, fitting: Seconds) -> Evaluated:
     prediction = checked_prediction(
         rows, problem.all_classes, model_classes, labels, probabilities, decisions
     )
-    return Evaluated(prediction, fitting, predicting, model)
+    return FitResult(prediction, fitting, predicting, model)
 
 
 def response(model: Any, method: str, X: Any) -> Any:

@@ -21,7 +21,7 @@ class Problem(NamedTuple):
     random_state: int
     needs_decisions: Callable[[bool], bool]  # its argument says whether there are probabilities
     clock: Clock
-    keeps: bool = False  # whether the prediction is stored
+    keeps_prediction: bool
 
     @property
     def estimator(self) -> Any:
@@ -29,7 +29,7 @@ class Problem(NamedTuple):
         return self.estimators[0]
 
 
-class Evaluated(NamedTuple):
+class FitResult(NamedTuple):
     """One estimator's prediction, and what it cost."""
 
     prediction: Prediction
@@ -54,5 +54,5 @@ class Evaluation(Protocol):
     def run(self, problem: Problem, part: int) -> Any:
         """Run one part. If there are others, keep the problem intact and the result picklable."""
 
-    def combine(self, problem: Problem, parts: list[Any]) -> list[Evaluated]:
+    def combine(self, problem: Problem, parts: list[Any]) -> list[FitResult]:
         """Make a result for each estimator from those of all parts."""

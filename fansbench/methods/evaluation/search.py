@@ -13,7 +13,7 @@ from ...randomness import global_state, seed_global_generators
 from ..groups import fit, routing
 from ..searches import Candidate, ListedSearch, as_search
 from .plain import fit_and_predict, predict
-from .protocol import Evaluated, Problem
+from .protocol import FitResult, Problem
 from .timing import Seconds
 
 
@@ -58,7 +58,7 @@ class SearchTrials:
             return None  # in a serial fit, each trial would go on from the state of the last one
         return _Trial(scores, seconds)
 
-    def combine(self, problem: Problem, parts: list[Any]) -> list[Evaluated]:
+    def combine(self, problem: Problem, parts: list[Any]) -> list[FitResult]:
         if None in parts:
             return [fit_and_predict(problem)]
         search = problem.estimator
