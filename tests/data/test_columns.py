@@ -97,6 +97,12 @@ def test_amounts_stay(save, name):
     assert features(save({name: SHUFFLED // 3})) == ["n", name]
 
 
+def test_a_first_column_of_fractions_that_rise_by_one_stays(tmp_path):
+    frame = pd.DataFrame({"age": np.sort(SHUFFLED) + 0.5, "x": SHUFFLED / 3, "y": SHUFFLED % 2})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    assert features(tmp_path / "t.csv") == ["age", "x"]
+
+
 def test_other_features_that_resemble_ids_stay(save):
     columns = {"ID": SHUFFLED + 0.5, "area_code": [408, 415, 510], "student": ["yes", "no"]}
     columns |= {"has_id": [0, 1], "valid_id": ["yes", "no"], "sample": ["blood", "hair", "urine"]}
