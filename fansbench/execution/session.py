@@ -165,17 +165,13 @@ class Session:
 
     def _shipment(self, design: Design, kernels: frozenset[str]) -> Shipment:
         """Gather what each worker gets once."""
-        packed_design = pack_design(design)
-        folders = [str(design.folder), *package_folders()]
-        is_our_cluster = self._launch.client is None
-        driver = (origin().host, os.getpid())
         return Shipment(
-            packed_design,
-            folders,
-            kernels,
-            is_our_cluster,
-            self._launch.time_limit,
-            versions(),
-            driver,
-            sklearn.get_config(),
+            design=pack_design(design),
+            folders=[str(design.folder), *package_folders()],
+            kernels=kernels,
+            guarded=self._launch.client is None,
+            time_limit=self._launch.time_limit,
+            versions=versions(),
+            driver=(origin().host, os.getpid()),
+            sklearn_config=sklearn.get_config(),
         )

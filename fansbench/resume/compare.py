@@ -85,7 +85,9 @@ def _layout_changes(old: Definition, new: Definition) -> Iterator[str]:
 
 def check_unchanged(old: Definition, new: Definition, finished: FinishedCells) -> None:
     """Refuse a change to anything of which the folder has finished cells."""
-    for label in filter(finished.data.__contains__, new.data):
+    for label in new.data:
+        if label not in finished.data:
+            continue
         how = data_difference(old.data[label], new.data[label])
         how = how or _grid_names_difference(old, new, label)
         if how:

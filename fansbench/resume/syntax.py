@@ -29,7 +29,7 @@ class FunctionSyntax:
         # The outer function stands in for the one that holds the variables of its closure.
         body = textwrap.indent(ast.unparse(tree), " ")
         text = f"def outer({', '.join(code.co_freevars)}):\n{body}"
-        (outer,) = symtable.symtable(text, code.co_filename, "exec").get_children()[-1:]
+        outer = symtable.symtable(text, code.co_filename, "exec").get_children()[-1]
         self.globals = set(_globals_within(outer))
         self.outer_variables = self.globals | set(code.co_freevars)
 

@@ -85,7 +85,6 @@ class RunFolder:
 
     def _read_journal(self, session: int) -> Iterator[Record]:
         path = journal(self.path, session)
-        new_names = self.manifest.new_names
         with contextlib.suppress(FileNotFoundError), open(path, "rb") as lines:
             for line in lines:
                 try:
@@ -94,7 +93,7 @@ class RunFolder:
                     if line.endswith(b"\n"):  # a last line may still be growing
                         self._damaged_records += 1
                     continue
-                yield migrate.rename_record(record, new_names) if new_names else record
+                yield migrate.migrate_record(record, self.manifest.new_names)
 
     def _is_whole(self, kept: Kept) -> bool:
         """Say whether the file of predictions reaches to the end of this one."""

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 import xarray as xr
 
 from ..documents import parse_json
-from ..labels import list_some
+from ..labels import direction_of, list_some
+from ..notices import CellNotice
 from .definition import (
     BOOSTED,
     DATA,
@@ -32,15 +33,19 @@ from .record import Record
 Json = dict[str, Any]
 
 # A study could once use these for a grid name or a metric of its own.
-_NOW_RESERVED = (
+_NOW_RESERVED = {
     *("fold", "split_scheme", "chosen_parameters", "split_id"),
     *("fit_seconds", "predict_seconds", "wall_seconds"),
-)
+}
 # Only these warnings mark a cell that was not fitted to its own training rows.
 _REFIT_WARNINGS = (b"They were left out, and get", b"The training rows are all of one class")
+_UNSEEN_CLASS_WARNING = (
+    "The test rows have a class that the training rows lack. It gets probability 0."
+)
 # The keys of a fingerprint whose digests cannot be compared with today's, by its revision.
 _OLD_CODE_KEYS = {1: ("code", "source"), 2: ("compiled code", "compiled by", "source code")}
 _CODE_PREFIXES = ("the value of ", "the module ", "installed code")
+_INPUT_OF_FORMAT_1 = {"form": "encoded", "frame": False}
 
 
 class _Refit(NamedTuple):
@@ -69,7 +74,7 @@ def migrate_manifest(stored: Json, journals: list[Path], sketches: list[Json]) -
     _warn_of_new_names(names)
     return {
         "study": migrate_study(study, sketches, refits),
-        "valid_from": valid_from | {METRICS: rename_keys(valid_from[METRICS], names)},
+        "valid_from": valid_from | {METRICS: _rename_keys(valid_from[METRICS], names)},
         "sessions": [_migrate_session(start, names) for start in stored["sessions"]],
         "renamings": [],
         "new_names": names,
@@ -103,32 +108,26 @@ def migrate_study(study: Json, sketches: list[Json], refits: Collection[_Refit] 
         for sketch in sketches
         if sketch.get("facts", {}).get("groups")
     }
-    refitted = {(refit.method, refit.dataset) for refit in refits}
-
-    methods = {}
-    for label, old in study[METHODS].items():
-        method = _migrate_entry(old)
-        method["inputs"] = {dataset: _migrate_input(old, dataset) for dataset in data}
-        method["unchecked"] = {}
-        for dataset in data:
-            faults = _method_faults(old, dataset, data[dataset], dataset in grouped)
-            if (label, dataset) in refitted:
-                faults.append(Fault.REFITTED)
-            method["unchecked"][dataset] = faults
-        methods[label] = method
-
-    metrics = {}
-    for name, old in study[METRICS].items():
-        unchecked = {dataset: _metric_faults(old, dataset, data[dataset]) for dataset in data}
-        metrics[name] = _migrate_entry(old) | {"unchecked": unchecked}
-
+    methods = {label: _migrate_method(old, data, grouped) for label, old in study[METHODS].items()}
+    for label, dataset in {(refit.method, refit.dataset) for refit in refits}:
+        if label in methods and dataset in data:
+            methods[label]["unchecked"][dataset].append(Fault.REFITTED)
+    metrics = {name: _migrate_metric(old, data) for name, old in study[METRICS].items()}
     grid = {name: _migrate_dimension(old) for name, old in study["grid"].items()}
     return study | {
-        "grid": rename_keys(grid, names),
+        "grid": _rename_keys(grid, names),
         DATA: {label: _migrate_data(old, names) for label, old in data.items()},
         METHODS: methods,
-        METRICS: rename_keys(metrics, names),
+        METRICS: _rename_keys(metrics, names),
     }
+
+
+def migrate_record(record: Record, names: dict[str, str]) -> Record:
+    """Convert a record of any format, as a folder's old journals stay when a run adds to it."""
+    if _UNSEEN_CLASS_WARNING in record.warnings:
+        others = tuple(text for text in record.warnings if text != _UNSEEN_CLASS_WARNING)
+        record = record._replace(warnings=others, notices=(CellNotice.UNSEEN_CLASS,))
+    return _rename_record(record, names) if names else record
 
 
 def warn_of_faults(study: Definition) -> None:
@@ -153,7 +152,7 @@ def find_new_names(study: Json) -> dict[str, str]:
     """Map the grid names and metrics that are now reserved to the names that they get."""
     taken = {*study["grid"], *study[METRICS]}
     names = {}
-    for old in filter(taken.__contains__, _NOW_RESERVED):
+    for old in sorted(taken & _NOW_RESERVED):
         names[old] = f"own_{old}"
         while names[old] in taken:
             names[old] = f"own_{names[old]}"
@@ -167,20 +166,20 @@ def _warn_of_new_names(names: dict[str, str]) -> None:
         )
 
 
-def rename_keys(mapping: Json, names: dict[str, str]) -> Json:
+def _rename_keys(mapping: Json, names: dict[str, str]) -> Json:
     return {names.get(key, key): value for key, value in mapping.items()}
 
 
 def rename_sketches(sketches: list[Json], names: dict[str, str]) -> list[Json]:
-    return [sketch | {"at": rename_keys(sketch["at"], names)} for sketch in sketches]
+    return [sketch | {"at": _rename_keys(sketch["at"], names)} for sketch in sketches]
 
 
-def rename_record(record: Record, names: dict[str, str]) -> Record:
+def _rename_record(record: Record, names: dict[str, str]) -> Record:
     values = {}
     for name, value in record.values.items():
         metric, dot, key = name.partition(".")
         values[names.get(metric, metric) + dot + key] = value
-    return record._replace(at=rename_keys(record.at, names), values=values)
+    return record._replace(at=_rename_keys(record.at, names), values=values)
 
 
 def _rename_point(point: str, names: dict[str, str]) -> str:
@@ -196,7 +195,7 @@ def _rename_point(point: str, names: dict[str, str]) -> str:
 def _migrate_session(start: Json, names: dict[str, str]) -> Json:
     if not start.get("asked"):
         return start
-    return start | {"asked": rename_keys(start["asked"], names)}
+    return start | {"asked": _rename_keys(start["asked"], names)}
 
 
 def _migrate_dimension(old: Json) -> Json:
@@ -209,16 +208,27 @@ def _migrate_data(old: Json, names: dict[str, str]) -> Json:
     for key in entry.keys() & {"draws", "columns", "splits"}:
         entry[key] = {_rename_point(point, names): digest for point, digest in old[key].items()}
     entry["folds"] = [
-        point | {"at": rename_keys(point["at"], names)} for point in old.get("folds", ())
+        point | {"at": _rename_keys(point["at"], names)} for point in old.get("folds", ())
     ]
     return entry
 
 
-def _migrate_input(method: Json, dataset: str) -> Json:
-    """Give the input that a method got. In format 1 it was always encoded."""
-    input = dict(method.get("inputs", {}).get(dataset, {"form": "encoded", "frame": False}))
-    input.pop("revision", None)
-    return input
+def _migrate_method(old: Json, data: Json, grouped: set[str]) -> Json:
+    inputs = {}
+    unchecked = {}
+    for dataset in data:
+        input = old.get("inputs", {}).get(dataset, _INPUT_OF_FORMAT_1)
+        inputs[dataset] = {key: value for key, value in input.items() if key != "revision"}
+        unchecked[dataset] = _method_faults(old, dataset, data[dataset], dataset in grouped)
+    return _migrate_entry(old) | {"inputs": inputs, "unchecked": unchecked}
+
+
+def _migrate_metric(old: Json, data: Json) -> Json:
+    entry = _migrate_entry(old)
+    entry["unchecked"] = {dataset: _metric_faults(old, dataset, data[dataset]) for dataset in data}
+    # Format 1 has only a scorer's name to go by.
+    entry.setdefault("higher_is_better", direction_of(str(old["written"]).lower()))
+    return entry
 
 
 def _migrate_entry(old: Json) -> Json:
@@ -229,9 +239,10 @@ def _migrate_entry(old: Json) -> Json:
     entry.pop("scoring", None)
 
     parameters = dict(old["fingerprint"])
-    dropped = [parameters.pop(key) for key in _OLD_CODE_KEYS[revision] if key in parameters]
+    for key in parameters.keys() & _OLD_CODE_KEYS[revision]:
+        del parameters[key]
+        entry["lacks_source"] = True
     code_keys = [key for key in parameters if key.startswith(_CODE_PREFIXES)]
-    entry["lacks_source"] = bool(dropped)
     entry["code"] = {key: parameters.pop(key) for key in code_keys}
     entry["unreadable"] = parameters.pop("unreadable state", "")
     entry["revisions"] = {
@@ -240,27 +251,28 @@ def _migrate_entry(old: Json) -> Json:
     if revision == 1:
         # Revision 2 of the classifiers differs only on far-off codes, which have their own fault.
         entry["revisions"] = dict.fromkeys(entry["revisions"], 2)
-        parameters = _migrate_first_parameters(parameters)
+        parameters = _respell_parameters(parameters)
     return entry | {"fingerprint": parameters}
 
 
-def _migrate_first_parameters(parameters: Json) -> Json:
+def _respell_parameters(parameters: Json) -> Json:
+    """Write the parameters of format 1 as a fingerprint does today."""
     if parameters.keys() & {"sha256", "simulation"}:
         return parameters
     described: Any = parameters
     if list(parameters) in (["value"], ["function"]):
         (described,) = parameters.values()
-    described = _migrate_first_value(described)
+    described = _respell_value(described)
     return described if isinstance(described, dict) else {"value": described}
 
 
-def _migrate_first_value(value: Any) -> Any:
+def _respell_value(value: Any) -> Any:
     """Respell a value of format 1. What cannot be respelt will count as changed, which is safe."""
     if isinstance(value, list):
-        return [_migrate_first_value(item) for item in value]
+        return [_respell_value(item) for item in value]
     if not isinstance(value, dict):
         return value
-    items = {key: _migrate_first_value(item) for key, item in value.items()}
+    items = {key: _respell_value(item) for key, item in value.items()}
     if "class" in items:
         return items
     if items.keys() >= {"function", "arguments"}:  # a functools.partial

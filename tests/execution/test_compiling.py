@@ -34,7 +34,7 @@ def compiled(monkeypatch):
         def run():
             if name not in cache:
                 compilers[name].append(threading.get_ident())
-                time.sleep(0.5)
+                time.sleep(0.2)
                 cache.add(name)
 
         run.__name__ = name

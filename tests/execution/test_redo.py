@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from in_process import run_here
 from toys import Centroids, assert_same_numbers, blobs, recorded
 
 import fansbench
@@ -37,9 +38,9 @@ def prediction_bytes(folder):
 
 
 @pytest.fixture(scope="module")
-def original(run, tmp_path_factory):
+def original(tmp_path_factory):
     out = tmp_path_factory.mktemp("original")
-    run(study(), out=out)
+    run_here(study(), out=out)
     return out
 
 
@@ -86,9 +87,9 @@ def interrupt(monkeypatch):
         ("f1", {"repetitions": 1}, "18 finished.*repetition 1"),
     ],
 )
-def test_asking_for_less_is_refused_with_the_count(run, original, folder, redo, changes, message):
+def test_asking_for_less_is_refused_with_the_count(original, folder, redo, changes, message):
     with pytest.raises(InputError, match=f"would discard {message}"):
-        run(study(**changes), out=folder, redo=redo)
+        run_here(study(**changes), out=folder, redo=redo)
     xr.testing.assert_identical(fansbench.load(folder), fansbench.load(original))
 
 
@@ -99,15 +100,15 @@ def test_a_cluster_that_cannot_start_costs_no_results(run, original, folder, mon
     xr.testing.assert_identical(fansbench.load(folder), fansbench.load(original))
 
 
-def test_until_se_may_not_cut_a_longer_run_short(run, tmp_path):
+def test_until_se_may_not_cut_a_longer_run_short(tmp_path):
     longer = Study(blobs, methods=["naive-bayes"], repetitions=12)
-    run(longer, out=tmp_path)
+    run_here(longer, out=tmp_path)
     with pytest.raises(InputError, match=r"discard 2 finished.*until_se"):
-        run(longer, out=tmp_path, redo="data", until_se=0.5)
+        run_here(longer, out=tmp_path, redo="data", until_se=0.5)
 
 
-def test_score_keeps_a_metric_that_it_cannot_score_again(run, folder):
-    run(study(repetitions=3), out=folder, predictions=False)
+def test_score_keeps_a_metric_that_it_cannot_score_again(folder):
+    run_here(study(repetitions=3), out=folder, predictions=False)
     before = fansbench.load(folder)
     with pytest.raises(InputError, match="discard f1 in 18 finished"):
         fansbench.score(folder, "f1", positive=0, redo=True)
@@ -135,13 +136,13 @@ def test_an_interrupted_redo_resumes_and_a_finished_one_starts_over(run, folder,
     assert recorded(folder) == 36 + 24 + 24
 
 
-def test_a_method_that_changed_since_the_interruption_starts_over(run, tmp_path, interrupt):
+def test_a_method_that_changed_since_the_interruption_starts_over(tmp_path, interrupt):
     def noisy(noise):
         return Study(blobs, methods={"m": Centroids(noise=noise)}, repetitions=3)
 
-    run(noisy(1), out=tmp_path)
-    interrupt(lambda: run(noisy(2), out=tmp_path, redo="m"))
-    assert_same_numbers(run(noisy(3), out=tmp_path, redo="m"), run(noisy(3)))
+    run_here(noisy(1), out=tmp_path)
+    interrupt(lambda: run_here(noisy(2), out=tmp_path, redo="m"))
+    assert_same_numbers(run_here(noisy(3), out=tmp_path, redo="m"), run_here(noisy(3)))
 
 
 @pytest.mark.filterwarnings("ignore:.*train_fraction does not apply")
@@ -165,7 +166,7 @@ def test_a_reproduction_is_refused_and_resumed_as_a_whole(
 
 
 @pytest.mark.parametrize("stop_at", [None, "_repoint_journal", "replace_file"])
-def test_discarded_predictions_free_their_room(run, original, folder, monkeypatch, stop_at):
+def test_discarded_predictions_free_their_room(original, folder, monkeypatch, stop_at):
     expected = fansbench.load_predictions(original)
     if stop_at:
         step = getattr(compaction, stop_at)
@@ -178,11 +179,11 @@ def test_discarded_predictions_free_their_room(run, original, folder, monkeypatc
         with monkeypatch.context() as patch:
             patch.setattr(compaction, stop_at, stop)
             with pytest.raises(KeyboardInterrupt):
-                run(study(), out=folder, redo="knn")
+                run_here(study(), out=folder, redo="knn")
         others = expected.query("classifier != 'knn'").reset_index(drop=True)
         pd.testing.assert_frame_equal(fansbench.load_predictions(folder), others)
     for label in ("knn", "x"):
-        ds = run(study(metrics=["f1", "roc_auc"]), out=folder, redo=label)
+        ds = run_here(study(metrics=["f1", "roc_auc"]), out=folder, redo=label)
         assert ds.roc_auc.notnull().all()
         assert prediction_bytes(folder) == prediction_bytes(original)
         pd.testing.assert_frame_equal(fansbench.load_predictions(folder), expected)

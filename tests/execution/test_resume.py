@@ -8,6 +8,7 @@ import psutil
 import pytest
 import xarray as xr
 from distributed import Client
+from in_process import run_here
 from toys import (
     Centroids,
     are_gone,
@@ -30,8 +31,16 @@ def study(**changes):
     return Study(**{"data": blobs, **arguments, **changes})
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_run_resumes_to_the_same_numbers(run, tmp_path, stop):
+@pytest.mark.parametrize(
+    "stop",
+    [
+        # Each starts a driver and a worker afresh.
+        pytest.param(signal.SIGINT, marks=pytest.mark.slow),
+        pytest.param(signal.SIGTERM, marks=pytest.mark.slow),
+        signal.SIGKILL,
+    ],
+)
+def test_a_stopped_run_resumes_to_the_same_numbers(tmp_path, stop):
     path, out = write_study(tmp_path, **held_open(tmp_path)), tmp_path / "out"
     driver = start("run", path, "--out", out, "--workers", 1)
     wait_until(lambda: recorded(out))
@@ -46,11 +55,12 @@ def test_a_stopped_run_resumes_to_the_same_numbers(run, tmp_path, stop):
     with open(out / "cells/0000.jsonl", "a") as journal:
         journal.write('{"at":{"classifier":"mine","repetition":39},"values":{"accur')
     (tmp_path / "gate").touch()
-    assert_same_numbers(run(path, out=out), run(path))
+    assert_same_numbers(run_here(path, out=out), run_here(path))
     assert (out / "cells/0001.jsonl").read_text().count("\n") == 40 - done
 
 
-def test_a_full_disk_keeps_what_was_recorded(run, tmp_path):
+@pytest.mark.slow
+def test_a_full_disk_keeps_what_was_recorded(tmp_path):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
@@ -59,9 +69,10 @@ def test_a_full_disk_keeps_what_was_recorded(run, tmp_path):
     assert "Error: Cannot write to" in driver.communicate()[1]
     assert (driver.returncode, 0 < recorded(out) < 200) == (1, True)
     assert not list(out.glob("*results.nc*"))
-    assert_same_numbers(run(path, out=out), run(path))
+    assert_same_numbers(run_here(path, out=out), run_here(path))
 
 
+@pytest.mark.slow
 def test_a_live_run_is_readable_private_and_not_shared(run, cli, tmp_path):
     path, out = write_study(tmp_path, **held_open(tmp_path)), tmp_path / "out"
     driver = start("run", path, "--out", out, "--workers", 1)
@@ -81,27 +92,33 @@ def test_a_live_run_is_readable_private_and_not_shared(run, cli, tmp_path):
 def test_a_client_without_the_certificate_is_refused(client):
     assert client.scheduler.address.startswith("tls://127.0.0.1")
     with (
-        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
+        dask.config.set({"distributed.comm.timeouts.connect": "200ms"}),
         pytest.raises(OSError, match=r"Timed out|closed"),
     ):
         Client(client.scheduler.address.replace("tls", "tcp"), set_as_default=False)
 
 
-def test_more_computes_only_what_is_missing_and_less_deletes_nothing(run, tmp_path):
-    run(study(), out=tmp_path)
+def test_more_computes_only_what_is_missing_and_less_deletes_nothing(tmp_path):
+    run_here(study(), out=tmp_path)
     methods = {"a": Centroids(), "a much longer label": "knn"}
     larger = study(methods=methods, grid={"shift": [1.0, 2, 3]}, repetitions=4)
-    assert_same_numbers(whole := run(larger, out=tmp_path), run(larger))
+    assert_same_numbers(whole := run_here(larger, out=tmp_path), run_here(larger))
     assert recorded(tmp_path) == whole.accuracy.size
-    assert run(study(grid={"shift": [3]}, repetitions=1), out=tmp_path).accuracy.size == 1
+    assert run_here(study(grid={"shift": [3]}, repetitions=1), out=tmp_path).accuracy.size == 1
     assert recorded(tmp_path) == whole.accuracy.size
     xr.testing.assert_equal(fansbench.load(tmp_path), whole)
     xr.testing.assert_equal(xr.load_dataset(tmp_path / "results.nc"), whole)
 
 
-def test_a_new_metric_is_computed_for_the_old_cells(run, tmp_path):
-    run(study(), out=tmp_path)
-    assert run(study(metrics=["f1_macro"]), out=tmp_path).f1_macro.notnull().all()
+def test_a_new_metric_is_computed_for_the_old_cells(tmp_path):
+    run_here(study(), out=tmp_path)
+    assert run_here(study(metrics=["f1_macro"]), out=tmp_path).f1_macro.notnull().all()
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    out = tmp_path_factory.mktemp("finished")
+    return out, run_here(study(), out=out)
 
 
 @pytest.mark.parametrize(
@@ -116,17 +133,32 @@ def test_a_new_metric_is_computed_for_the_old_cells(run, tmp_path):
         ({"methods": {"a": Centroids(noise=2)}}, "noise was unset and is now 2. Recompute it with"),
     ],
 )
-def test_other_definitions_never_mix(run, tmp_path, change, message):
-    before = run(study(), out=tmp_path)
+def test_other_definitions_never_mix(finished, change, message):
+    out, before = finished
     with pytest.raises(InputError, match=re.escape(message)):
-        run(study(**change), out=tmp_path)
-    xr.testing.assert_identical(fansbench.load(tmp_path), before)
+        run_here(study(**change), out=out)
+    xr.testing.assert_identical(fansbench.load(out), before)
 
 
-def test_one_and_one_point_zero_are_different_parameters(run, tmp_path):
-    run(study(grid={"a__noise": [1]}), out=tmp_path)
+def test_a_run_keeps_a_log_and_a_refused_one_leaves_the_folder_as_it_was(run, tmp_path):
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.glob("**/*.*")}
+
+    (shift := tmp_path / "shift").write_text("0")
+    metrics = {"own": lambda model, X, y: float(shift.read_text())}
+    run(study(metrics=metrics), out=tmp_path)
+    assert "has joined the run" in (tmp_path / "run.log").read_text()
+    before = files()
+    shift.write_text("1")
+    with pytest.raises(InputError, match="computed again"):  # on the cluster
+        run(study(metrics=metrics), out=tmp_path)
+    assert files() == before
+
+
+def test_one_and_one_point_zero_are_different_parameters(tmp_path):
+    run_here(study(grid={"a__noise": [1]}), out=tmp_path)
     with pytest.raises(InputError, match=r"value 1\.0 was written 1"):
-        run(study(grid={"a__noise": [1.0]}), out=tmp_path)
+        run_here(study(grid={"a__noise": [1.0]}), out=tmp_path)
 
 
 def test_redo_recomputes_one_method_and_leaves_none_of_its_old_cells(run, tmp_path):
@@ -138,21 +170,21 @@ def test_redo_recomputes_one_method_and_leaves_none_of_its_old_cells(run, tmp_pa
     assert_same_numbers(after, run(changed))
 
 
-def test_a_changed_method_without_finished_cells_is_accepted(run, tmp_path):
+def test_a_changed_method_without_finished_cells_is_accepted(tmp_path):
     with pytest.warns(UserWarning, match="bad luck"):
-        run(study(methods={"a": Centroids(fault="raise"), "b": "knn"}), out=tmp_path)
-    assert (run(study(), out=tmp_path).status == "ok").all()
+        run_here(study(methods={"a": Centroids(fault="raise"), "b": "knn"}), out=tmp_path)
+    assert (run_here(study(), out=tmp_path).status == "ok").all()
 
 
-def test_an_edit_to_the_file_beside_a_study_is_noticed(run, tmp_path):
-    run(path := write_study(tmp_path, 2), out=tmp_path / "out")
+def test_an_edit_to_the_file_beside_a_study_is_noticed(tmp_path):
+    run_here(path := write_study(tmp_path, 2), out=tmp_path / "out")
     source = (tmp_path / "mine.py").read_text()
     (tmp_path / "mine.py").write_text(source.replace("+ jitter", "+ 2 * jitter"))
     with pytest.raises(InputError, match="'mine' has changed"):
-        run(path, out=tmp_path / "out")
+        run_here(path, out=tmp_path / "out")
 
 
-def test_a_data_function_is_known_by_what_it_draws(run, tmp_path):
+def test_a_data_function_is_known_by_what_it_draws(tmp_path):
     (file := tmp_path / "gap.txt").write_text("1")
     cache = {}
 
@@ -160,11 +192,11 @@ def test_a_data_function_is_known_by_what_it_draws(run, tmp_path):
         cache[shift] = float(file.read_text())
         return blobs(rng, cache[shift])
 
-    run(study(data=draw), out=tmp_path)
-    assert run(study(data=draw, repetitions=4), out=tmp_path).accuracy.notnull().all()
+    run_here(study(data=draw), out=tmp_path)
+    assert run_here(study(data=draw, repetitions=4), out=tmp_path).accuracy.notnull().all()
     file.write_text("2")
     with pytest.raises(InputError, match=r"the data differs \(the first draw"):
-        run(study(data=draw, repetitions=5), out=tmp_path)
+        run_here(study(data=draw, repetitions=5), out=tmp_path)
 
 
 def test_a_new_metric_that_fails_says_so_and_can_be_mended(run, tmp_path):
@@ -177,9 +209,9 @@ def test_a_new_metric_that_fails_says_so_and_can_be_mended(run, tmp_path):
         run(study(metrics={"m": lambda y, guess: 2}), out=tmp_path)
 
 
-def test_an_upgrade_between_starts_is_told(run, tmp_path):
-    run(study(), out=tmp_path)
+def test_an_upgrade_between_starts_is_told(tmp_path):
+    run_here(study(), out=tmp_path)
     manifest = tmp_path / "run.json"
     manifest.write_text(manifest.read_text().replace('"scipy": "', '"scipy": "0.'))
     with pytest.warns(UserWarning, match="several versions: scipy 0"):
-        run(study(repetitions=4), out=tmp_path)
+        run_here(study(repetitions=4), out=tmp_path)

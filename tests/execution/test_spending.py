@@ -3,6 +3,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from in_process import run_here
 from toys import Centroids, assert_same_numbers, blobs, recorded, write_study
 
 import fansbench
@@ -25,9 +26,9 @@ def stops(whole, target):
 
 
 @pytest.mark.parametrize(("options", "target"), [({}, 0.025), ({"cv": 2}, 0.017)])
-def test_each_point_stops_where_the_plain_rule_says(run, tmp_path, options, target):
-    whole = run(study(repetitions=60, **options))
-    ds, expected = run(study(**options), until_se=target, out=tmp_path), stops(whole, target)
+def test_each_point_stops_where_the_plain_rule_says(tmp_path, options, target):
+    whole = run_here(study(repetitions=60, **options))
+    ds, expected = run_here(study(**options), until_se=target, out=tmp_path), stops(whole, target)
     assert ds.sizes["repetition"] == 100
     assert 10 == np.min(expected) < np.max(expected) < 60
     assert ds.fans.summary().n.values.reshape(2, 2, 2).tolist() == [expected] * 2
@@ -37,8 +38,8 @@ def test_each_point_stops_where_the_plain_rule_says(run, tmp_path, options, targ
 
     journal = tmp_path / "cells/0000.jsonl"
     journal.write_text("".join(journal.read_text().splitlines(True)[::2]))
-    assert_same_numbers(run(study(**options), until_se=target, out=tmp_path), ds)
-    assert_same_numbers(run(study(repetitions=60, **options), out=tmp_path), whole)
+    assert_same_numbers(run_here(study(**options), until_se=target, out=tmp_path), ds)
+    assert_same_numbers(run_here(study(repetitions=60, **options), out=tmp_path), whole)
 
 
 def test_it_stops_computing_and_hides_nothing_that_was_asked_for(run, tmp_path):
@@ -50,14 +51,14 @@ def test_it_stops_computing_and_hides_nothing_that_was_asked_for(run, tmp_path):
     assert recorded(tmp_path / "new") < 10_000
 
 
-def test_a_target_out_of_reach_or_range_is_told(run):
+def test_a_target_out_of_reach_or_range_is_told():
     with pytest.warns(UserWarning, match=r"2 point\(s\) of the grid did not meet"):
-        run(study(repetitions=12, grid={"shift": [0, 1]}), until_se=1e-4)
+        run_here(study(repetitions=12, grid={"shift": [0, 1]}), until_se=1e-4)
     with pytest.raises(InputError, match="as a fraction"):
-        run(study(), until_se=2)
+        run_here(study(), until_se=2)
 
 
-def test_a_pilot_counts_towards_the_run(cli, client, run, tmp_path, monkeypatch):
+def test_a_pilot_counts_towards_the_run(cli, client, tmp_path, monkeypatch):
     from fansbench.execution.clusters import local
 
     monkeypatch.setattr(local, "local", lambda *_: local.given(client))
@@ -69,13 +70,13 @@ def test_a_pilot_counts_towards_the_run(cli, client, run, tmp_path, monkeypatch)
     assert re.search(
         r"core-hours.*MB at a worker.*Disk.*--jobs 1 .*walltime=00:10", first.stdout, re.S
     )
-    assert_same_numbers(run(path, out=out), run(path))
+    assert_same_numbers(run_here(path, out=out), run_here(path))
     assert recorded(out) == 50
 
 
-def test_a_session_decides_only_on_what_it_asks_for(run, tmp_path):
+def test_a_session_decides_only_on_what_it_asks_for(tmp_path):
     def after(shift, until_se, methods=("knn",)):
-        run(
+        run_here(
             study(grid={"shift": [shift]}, methods=methods, repetitions=40),
             out=tmp_path,
             until_se=until_se,
@@ -90,8 +91,8 @@ def test_a_session_decides_only_on_what_it_asks_for(run, tmp_path):
     assert after(2, None) == after(2, 0.5) == [first, 40]
 
 
-def test_a_run_that_was_begun_in_full_may_end_early(run, tmp_path):
-    run(easy := study(grid={"shift": [9]}, repetitions=30), out=tmp_path)
+def test_a_run_that_was_begun_in_full_may_end_early(tmp_path):
+    run_here(easy := study(grid={"shift": [9]}, repetitions=30), out=tmp_path)
     journal = tmp_path / "cells/0000.jsonl"
     journal.write_text(journal.read_text().splitlines(True)[0])
-    assert_same_numbers(run(easy, out=tmp_path, until_se=0.1), fansbench.load(tmp_path))
+    assert_same_numbers(run_here(easy, out=tmp_path, until_se=0.1), fansbench.load(tmp_path))

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from in_process import run_here
 
 import fansbench
 
@@ -61,18 +62,18 @@ def test_only_the_method_that_split_groups_is_redone(run, copy):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_cells_that_were_fitted_without_a_class_are_redone(run, copy):
+def test_cells_that_were_fitted_without_a_class_are_redone(copy):
     with pytest.raises(fansbench.InputError, match=r"not fitted to all.*--redo calibrated, or"):
-        run(study("refitted"), out="refitted")
-    status = run(study("refitted"), out="refitted", redo="calibrated").status
+        run_here(study("refitted"), out="refitted")
+    status = run_here(study("refitted"), out="refitted", redo="calibrated").status
     assert (status.sel(classifier="calibrated") == "failed").all()
     assert (status.sel(classifier="knn") == "ok").all()
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_metric_that_got_the_other_class_is_redone(run, copy):
+def test_a_metric_that_got_the_other_class_is_redone(copy):
     before = fansbench.load("own-metric")
     with pytest.raises(fansbench.InputError, match=r"was 1 and is now 0.*--redo mean_risk"):
-        run(study("own-metric"), out="own-metric")
-    after = run(study("own-metric"), out="own-metric", redo="mean_risk")
+        run_here(study("own-metric"), out="own-metric")
+    after = run_here(study("own-metric"), out="own-metric", redo="mean_risk")
     np.testing.assert_allclose(after.mean_risk, 1 - before.mean_risk)

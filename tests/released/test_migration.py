@@ -8,9 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from in_process import run_here
 
 import fansbench
-from fansbench.store.folder import definition_of
+from fansbench.notices import CellNotice
+from fansbench.store.folder import RunFolder, definition_of
+from fansbench.store.record import Record
 
 HERE = Path(__file__).parent
 
@@ -52,18 +55,29 @@ def test_the_definition_of_an_old_file_is_that_of_its_folder():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_fault_is_remembered_until_its_cells_are_redone(run, tmp_path, monkeypatch):
+def test_a_fault_is_remembered_until_its_cells_are_redone(tmp_path, monkeypatch):
     shutil.copy(HERE / "table.csv", tmp_path)
     monkeypatch.chdir(shutil.copytree(HERE / "format2", tmp_path / "format2"))
     fansbench.score("folds", "f1")  # writes today's format
     assert "split groups" in warnings_of_loading("folds")[0]
     with pytest.raises(fansbench.InputError, match="split groups"):
-        run("study.toml", out="folds")
+        run_here("study.toml", out="folds")
 
     text = Path("study.toml").read_text()
     Path("study.toml").write_text(text.replace('["roc_auc"]', '["roc_auc", "f1"]'))
-    run("study.toml", out="folds", redo="FANS")
+    run_here("study.toml", out="folds", redo="FANS")
     assert warnings_of_loading("folds") == []
+
+
+def test_an_old_warning_becomes_a_notice(tmp_path):
+    folder = shutil.copytree(HERE / "format2/own-metric", tmp_path / "run")
+    journal = folder / "cells/0000.jsonl"
+    record = Record.from_line(journal.read_bytes().splitlines()[0])
+    text = "The test rows have a class that the training rows lack. It gets probability 0."
+    journal.write_text(record._replace(warnings=(text,)).to_line())
+    incidents = RunFolder(folder).results().incidents
+    assert incidents.notices() == {CellNotice.UNSEEN_CLASS}
+    assert incidents.warnings() == [f"1 cell(s) warned: {text}"]
 
 
 @pytest.fixture
@@ -102,7 +116,7 @@ def test_a_results_file_is_renamed_too(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_renamed_records_still_count_after_a_run_has_added_to_them(run, with_reserved_names):
+def test_renamed_records_still_count_after_a_run_has_added_to_them(with_reserved_names):
     for name in ("theirs.py", "table.csv"):
         shutil.copy(HERE / name, with_reserved_names.parent)
     code = with_reserved_names.parent / "theirs.py"
@@ -114,10 +128,10 @@ def test_renamed_records_still_count_after_a_run_has_added_to_them(run, with_res
     )
     before = fansbench.load(with_reserved_names)
     with pytest.raises(fansbench.InputError, match="--redo drawn"):  # its seeds follow the name
-        run(study, out=with_reserved_names)
+        run_here(study, out=with_reserved_names)
 
     study.write_text(study.read_text().replace("{ drawn", "{ further"))
-    run(study, out=with_reserved_names)
+    run_here(study, out=with_reserved_names)
     after = fansbench.load(with_reserved_names).sel(classifier=before.classifier)
     np.testing.assert_array_equal(
         after.own_fit_seconds.sel(dataset=before.dataset), before.own_fit_seconds

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from in_process import run_here
 
 import fansbench
 from fansbench import Study
@@ -64,10 +65,10 @@ def test_a_stored_dataset_equals_its_folder():
     )
 
 
-def test_a_built_in_study_resumes_and_its_seeds_mean_the_same(run, released):
+def test_a_built_in_study_resumes_and_its_seeds_mean_the_same(released):
     before = fansbench.load("built-in")
-    xr.testing.assert_equal(run("built-in/study.toml", out="built-in"), before)
-    xr.testing.assert_allclose(run("built-in/study.toml").log_loss, before.log_loss, rtol=0.01)
+    xr.testing.assert_equal(run_here("built-in/study.toml", out="built-in"), before)
+    xr.testing.assert_allclose(run_here("built-in/study.toml").log_loss, before.log_loss, rtol=0.01)
 
 
 # Format 1 parsed DataFrames as if they were files, and filled and encoded for every method.
@@ -75,33 +76,33 @@ OUTDATED = ["drawn", "boosting"]
 
 
 @pytest.mark.parametrize("name", ["study-file", "half-finished"])
-def test_a_study_file_extends_once_its_outdated_cells_are_redone(run, released, name):
+def test_a_study_file_extends_once_its_outdated_cells_are_redone(released, name):
     before = fansbench.load(name).sel(dataset="table").drop_sel(classifier="boosting")
     with pytest.raises(fansbench.InputError, match="--redo drawn"):
-        run("study.toml", out=name)
+        run_here("study.toml", out=name)
     with pytest.raises(fansbench.InputError, match=r"earlier fansbench.*--redo boosting"):
-        run("study.toml", out=name, redo="drawn")
+        run_here("study.toml", out=name, redo="drawn")
     edit("study.toml", "repetitions = 2", "repetitions = 3")
-    after = run("study.toml", out=name, redo=OUTDATED)
+    after = run_here("study.toml", out=name, redo=OUTDATED)
     kept = after.seconds.sel(dataset="table", classifier=before.classifier, repetition=[0, 1])
     np.testing.assert_array_equal(kept.where(before.status == "ok"), before.seconds)
     assert_extends(after, "study-file.json", dataset="table", classifier=before.classifier)
 
 
-def test_a_study_of_python_objects_extends(run, released):
+def test_a_study_of_python_objects_extends(released):
     with pytest.raises(fansbench.InputError, match="Cannot add to objects"):
-        run(study("objects"), out="objects")
-    after = run(study("objects"), out="objects", redo=["frame", "drawn", "vote", "f1_score"])
+        run_here(study("objects"), out="objects")
+    after = run_here(study("objects"), out="objects", redo=["frame", "drawn", "vote", "f1_score"])
     assert_extends(after, "objects.json", dataset="file", classifier=["medians", "PLR"])
 
 
 @pytest.mark.parametrize(
     ("file", "old", "new"), [("theirs.py", "POWER = 2", "POWER = 3"), ("table.csv", "red", "blue")]
 )
-def test_an_edit_is_refused(run, released, file, old, new):
+def test_an_edit_is_refused(released, file, old, new):
     edit(file, old, new)
     with pytest.raises(fansbench.InputError, match=r"Cannot add to.*--redo (medians|table)"):
-        run("study.toml", out="study-file", redo=OUTDATED)
+        run_here("study.toml", out="study-file", redo=OUTDATED)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -124,27 +125,27 @@ def test_splits_and_seeds_are_the_same():
         assert [*rows, cell.estimator.random_state] == expected
 
 
-def test_a_metric_that_was_wrong_must_be_redone(run, released):
+def test_a_metric_that_was_wrong_must_be_redone(released):
     before, again = fansbench.load("wrong-metric"), study("wrong-metric", repetitions=2)
     with pytest.raises(
         fansbench.InputError, match=r"wrongly scored.*--redo average_precision_score"
     ):
-        run(again, out="wrong-metric")
-    run(study("wrong-metric", metrics=[]), out="wrong-metric")  # the rest stands
-    after = run(again, out="wrong-metric", redo="average_precision_score")
+        run_here(again, out="wrong-metric")
+    run_here(study("wrong-metric", metrics=[]), out="wrong-metric")  # the rest stands
+    after = run_here(again, out="wrong-metric", redo="average_precision_score")
     assert before.average_precision_score.max() < 0.5 < 0.9 < after.average_precision_score.min()
     xr.testing.assert_allclose(after.brier, before.brier)
 
 
-def test_only_fans_on_data_with_codes_must_be_redone(run, released):
+def test_only_fans_on_data_with_codes_must_be_redone(released):
     before = fansbench.load("codes")
     with pytest.raises(fansbench.InputError, match="coded has far-off codes"):
-        run(study("codes"), out="codes")
-    after = run(study("codes", repetitions=2), out="codes", redo="coded")
+        run_here(study("codes"), out="codes")
+    after = run_here(study("codes", repetitions=2), out="codes", redo="coded")
     xr.testing.assert_equal(after[list(before)].sel(dataset="clean"), before.sel(dataset="clean"))
     assert (after.log_loss.loc["FANS", "coded"] != before.log_loss.loc["FANS", "coded"]).all()
 
 
-def test_a_folder_with_the_users_code_resumes_with_a_warning(run, released):
+def test_a_folder_with_the_users_code_resumes_with_a_warning(released):
     with pytest.warns(UserWarning, match="source code of medians, brier cannot be compared"):
-        assert (run("study.toml", out="study-file", redo=OUTDATED).status == "ok").all()
+        assert (run_here("study.toml", out="study-file", redo=OUTDATED).status == "ok").all()

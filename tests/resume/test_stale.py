@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from in_process import run_here
 from sklearn.naive_bayes import GaussianNB
 from toys import assert_same_numbers, blobs, mixed_table, recorded
 
@@ -39,18 +40,18 @@ def rewrite_records(folder, change):
 
 
 @pytest.mark.parametrize("later", [[1], [1, 2], [2]], ids=["finished", "extended", "elsewhere"])
-def test_a_file_that_a_method_opens_is_caught_by_recomputing(run, tmp_path, file, later):
+def test_a_file_that_a_method_opens_is_caught_by_recomputing(tmp_path, file, later):
     def study(shifts):
         return Study(
             blobs, methods={"m": Reading(str(file))}, grid={"shift": shifts}, repetitions=2
         )
 
-    before = run(study([1]), out=tmp_path)
+    before = run_here(study([1]), out=tmp_path)
     file.write_text("0.01")
     with pytest.raises(InputError, match=r"computed again at .*log_loss was.*--redo m"):
-        run(study(later), out=tmp_path)
+        run_here(study(later), out=tmp_path)
     xr.testing.assert_identical(fansbench.load(tmp_path), before)
-    assert_same_numbers(run(study([1, 2]), out=tmp_path, redo="m"), run(study([1, 2])))
+    assert_same_numbers(run_here(study([1, 2]), out=tmp_path, redo="m"), run_here(study([1, 2])))
 
 
 def test_a_stored_cell_that_now_fails_is_refused(run, tmp_path, file):
@@ -60,20 +61,20 @@ def test_a_stored_cell_that_now_fails_is_refused(run, tmp_path, file):
         run(study, out=tmp_path)
 
 
-def test_a_metric_is_checked_and_redone_alone(run, tmp_path, file):
+def test_a_metric_is_checked_and_redone_alone(tmp_path, file):
     metrics = {"own": lambda y, guess: float(file.read_text()), "f1": "f1"}
-    before = run(Study(blobs, methods=["PLR"], metrics=metrics, repetitions=3), out=tmp_path)
+    before = run_here(Study(blobs, methods=["PLR"], metrics=metrics, repetitions=3), out=tmp_path)
     file.write_text("1")
     study = Study(blobs, methods=["PLR"], metrics=metrics, repetitions=3)
     with pytest.raises(InputError, match=r"metric 'own' differs.*was 0 and is now 1.*--redo own"):
-        run(study, out=tmp_path)
-    run(study, out=tmp_path, redo="own")
+        run_here(study, out=tmp_path)
+    run_here(study, out=tmp_path, redo="own")
     after = fansbench.load(tmp_path)
     np.testing.assert_array_equal(after.own.values.ravel(), [1, 1, 1])
     assert_same_numbers(after.drop_vars("own"), before.drop_vars("own"))
 
 
-def test_data_is_compared_at_every_point_and_redone_alone(run, tmp_path, file):
+def test_data_is_compared_at_every_point_and_redone_alone(tmp_path, file):
     def draw(rng, level):
         return blobs(rng, 1 + float(file.read_text()) * (level == 11))
 
@@ -82,11 +83,11 @@ def test_data_is_compared_at_every_point_and_redone_alone(run, tmp_path, file):
             {"own": draw, "other": blobs}, methods=["PLR"], grid={"level": levels}, repetitions=1
         )
 
-    before = run(study(range(12)), out=tmp_path)
+    before = run_here(study(range(12)), out=tmp_path)
     file.write_text("1")
     with pytest.raises(InputError, match=r"first draw changed at level=11.*--redo own"):
-        run(study([0]), out=tmp_path)
-    run(study(range(12)), out=tmp_path, redo="own")
+        run_here(study([0]), out=tmp_path)
+    run_here(study(range(12)), out=tmp_path, redo="own")
     after = fansbench.load(tmp_path)
     xr.testing.assert_equal(after.sel(dataset="other"), before.sel(dataset="other"))
     assert (after.status.sel(dataset="own") == "ok").all()
@@ -96,7 +97,7 @@ def test_data_is_compared_at_every_point_and_redone_alone(run, tmp_path, file):
     "change", [lambda X: X.set_axis(["b", "a"], axis=1), lambda X: X.astype(float)]
 )
 @pytest.mark.parametrize("drawn", [False, True])
-def test_names_and_types_are_part_of_the_data(run, tmp_path, change, drawn):
+def test_names_and_types_are_part_of_the_data(tmp_path, change, drawn):
     def study(X):
         X.to_pickle(path := tmp_path / "X.pickle")
         data = (
@@ -107,13 +108,13 @@ def test_names_and_types_are_part_of_the_data(run, tmp_path, change, drawn):
         return Study(data, methods=["PLR"], repetitions=1)
 
     X = pd.DataFrame({"a": np.arange(60) / 7, "b": np.arange(60) % 7})
-    run(study(X), out=tmp_path)
+    run_here(study(X), out=tmp_path)
     with pytest.raises(InputError, match=r"names or types.*--redo data"):
-        run(study(change(X)), out=tmp_path)
-    assert (run(study(change(X)), out=tmp_path, redo="data").status == "ok").all()
+        run_here(study(change(X)), out=tmp_path)
+    assert (run_here(study(change(X)), out=tmp_path, redo="data").status == "ok").all()
 
 
-def test_another_input_or_positive_class_is_refused_where_it_matters(run, tmp_path):
+def test_another_input_or_positive_class_is_refused_where_it_matters(tmp_path):
     def study(method="forest", metrics=("f1", "roc_auc"), **options):
         return Study(
             mixed_table(),
@@ -124,18 +125,19 @@ def test_another_input_or_positive_class_is_refused_where_it_matters(run, tmp_pa
             **options,
         )
 
-    run(study(), out=tmp_path)
+    run_here(study(), out=tmp_path)
     with pytest.raises(InputError, match="its input was gaps and is now encoded"):
-        run(study(Method("forest", input="encoded")), out=tmp_path)
+        run_here(study(Method("forest", input="encoded")), out=tmp_path)
     with pytest.raises(
         InputError, match=r"positive class was 'yes' and is now 'no'.*--redo metric:f1"
     ):
-        run(study(positive="no"), out=tmp_path)
-    run(study(positive="no", metrics=["roc_auc"]), out=tmp_path)
-    run(study(positive="yes"), out=tmp_path)
+        run_here(study(positive="no"), out=tmp_path)
+    run_here(study(positive="no", metrics=["roc_auc"]), out=tmp_path)
+    run_here(study(positive="yes"), out=tmp_path)
     assert recorded(tmp_path) == 1
     assert_same_numbers(
-        run(study(positive="no"), out=tmp_path, redo="metric:f1"), run(study(positive="no"))
+        run_here(study(positive="no"), out=tmp_path, redo="metric:f1"),
+        run_here(study(positive="no")),
     )
 
 
@@ -143,28 +145,28 @@ def test_another_input_or_positive_class_is_refused_where_it_matters(run, tmp_pa
     ("cpu", "factor", "accepted"),
     [(None, 1 + 1e-9, True), (None, 1.01, False), ("other", 1.01, True), ("other", 1.5, False)],
 )
-def test_another_cpus_rounding_is_allowed_for(run, tmp_path, cpu, factor, accepted):
+def test_another_cpus_rounding_is_allowed_for(tmp_path, cpu, factor, accepted):
     def as_if(record):
         record["values"]["log_loss"] *= factor
         return record | {"cpu": cpu or record["cpu"]}
 
-    run(study := Study(blobs, methods=[GaussianNB()], repetitions=1), out=tmp_path)
+    run_here(study := Study(blobs, methods=[GaussianNB()], repetitions=1), out=tmp_path)
     rewrite_records(tmp_path, as_if)
     if accepted:
-        assert (run(study, out=tmp_path).status == "ok").all()
+        assert (run_here(study, out=tmp_path).status == "ok").all()
     else:
         with pytest.raises(InputError, match="log_loss was"):
-            run(study, out=tmp_path)
+            run_here(study, out=tmp_path)
 
 
-def test_an_upgrade_that_changes_a_built_in_method_is_refused(run, tmp_path):
-    run(study := Study(blobs, methods=["knn"], repetitions=1), out=tmp_path)
+def test_an_upgrade_that_changes_a_built_in_method_is_refused(tmp_path):
+    run_here(study := Study(blobs, methods=["knn"], repetitions=1), out=tmp_path)
     rewrite_records(tmp_path, lambda record: record | {"predicted": 0})
-    run(study, out=tmp_path)  # nothing has changed that could matter, so nothing is recomputed
+    run_here(study, out=tmp_path)  # nothing has changed that could matter, so nothing is recomputed
     manifest = tmp_path / "run.json"
     manifest.write_text(manifest.read_text().replace('"scipy": "', '"scipy": "0.'))
     with pytest.raises(InputError, match="predicted classes are others"):
-        run(study, out=tmp_path)
+        run_here(study, out=tmp_path)
 
 
 def pretend_an_upgrade(folder):
@@ -176,36 +178,36 @@ def pretend_an_upgrade(folder):
     ("name", "factor", "accepted"),
     [("log_loss", 1.00001, True), ("log_loss", 1.001, False), ("f1", 1.001, False)],
 )
-def test_an_upgrade_may_change_only_the_last_digits(run, tmp_path, name, factor, accepted):
+def test_an_upgrade_may_change_only_the_last_digits(tmp_path, name, factor, accepted):
     def as_if(record):
         record["values"][name] *= factor
         return record
 
     study = Study(blobs, methods={"it": "FANS"}, metrics=["f1"], repetitions=1)
-    run(study, out=tmp_path, predictions=False)
+    run_here(study, out=tmp_path, predictions=False)
     rewrite_records(tmp_path, as_if)
     pretend_an_upgrade(tmp_path)
     before = fansbench.load(tmp_path)
     if accepted:
         with pytest.warns(UserWarning, match="in their last digits, in: it"):
-            assert run(study, out=tmp_path)[name] == before[name]
+            assert run_here(study, out=tmp_path)[name] == before[name]
     else:
         with pytest.raises(InputError, match="computed again"):
-            run(study, out=tmp_path)
+            run_here(study, out=tmp_path)
 
 
-def test_code_without_source_is_judged_by_recomputing(run, tmp_path):
+def test_code_without_source_is_judged_by_recomputing(tmp_path):
     def study(shift):
         namespace = {"__name__": "__main__", "GaussianNB": GaussianNB}
         fit = f"def fit(self, X, y): return GaussianNB.fit(self, X + {shift}, y)"
         exec(f"class Typed(GaussianNB):\n    {fit}", namespace)
         return Study(blobs, methods=[namespace["Typed"]()], repetitions=1)
 
-    run(study(0), out=tmp_path)
+    run_here(study(0), out=tmp_path)
     with pytest.warns(UserWarning, match="source code of Typed cannot be compared"):
-        run(study(0), out=tmp_path)
+        run_here(study(0), out=tmp_path)
     with pytest.raises(InputError, match=r"computed again.*--redo Typed"):
-        run(study(1), out=tmp_path)
+        run_here(study(1), out=tmp_path)
 
 
 RNG = np.random.default_rng(0)

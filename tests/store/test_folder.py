@@ -11,6 +11,7 @@ from unittest.mock import Mock
 
 import filelock
 import pytest
+from in_process import run_here
 from toys import Centroids, assert_same_numbers, blobs
 
 import fansbench
@@ -26,9 +27,9 @@ def folder(tmp_path):
     return Path(shutil.copytree(VERSION_1, tmp_path / "run"))
 
 
-def test_a_newer_version_is_refused_by_name(run, folder):
+def test_a_newer_version_is_refused_by_name(folder):
     (folder / "run.json").write_text('{"format_version": 99}')
-    for attempt in (lambda: fansbench.load(folder), lambda: run("binary", out=folder)):
+    for attempt in (lambda: fansbench.load(folder), lambda: run_here("binary", out=folder)):
         with pytest.raises(InputError, match="format version 99"):
             attempt()
 
@@ -65,9 +66,9 @@ def test_no_flipped_bit_changes_a_record():
             assert Record.from_line(flipped) == Record.from_line(line)
 
 
-def test_a_damaged_folder_heals_itself(run, tmp_path):
+def test_a_damaged_folder_heals_itself(tmp_path):
     study = Study(blobs, methods={"a": Centroids()}, repetitions=4)
-    clean, journal = run(study, out=tmp_path), tmp_path / "cells/0000.jsonl"
+    clean, journal = run_here(study, out=tmp_path), tmp_path / "cells/0000.jsonl"
     first, second, *rest = journal.read_text().splitlines()
     strays = ["[]", "7", "null", "{}", '{"at": [], "error": "x"}', '{"at": {}, "added": {}}']
     too_high = [each.replace('"accuracy":', '"accuracy":25') for each in (first, second)]
@@ -77,7 +78,7 @@ def test_a_damaged_folder_heals_itself(run, tmp_path):
     with pytest.warns(UserWarning, match="damaged record"):
         states = sorted(fansbench.load(tmp_path).status.values.flat)
     assert states == ["ok"] * 2 + ["pending"] * 2
-    assert_same_numbers(run(study, out=tmp_path), clean)
+    assert_same_numbers(run_here(study, out=tmp_path), clean)
     assert fansbench.load(tmp_path).sketches == clean.sketches
 
 
@@ -97,8 +98,8 @@ def test_a_damaged_manifest_is_named(folder, text):
         lambda stored: stored.update(valid_from={}) or stored.pop("crc"),
     ],
 )
-def test_a_manifest_that_parses_but_is_damaged_is_named(run, tmp_path, edit):
-    run(Study(blobs, methods=["knn"], repetitions=1), out=tmp_path)
+def test_a_manifest_that_parses_but_is_damaged_is_named(tmp_path, edit):
+    run_here(Study(blobs, methods=["knn"], repetitions=1), out=tmp_path)
     edit(stored := json.loads((tmp_path / "run.json").read_text()))
     (tmp_path / "run.json").write_text(json.dumps(stored))
     with pytest.raises(InputError, match=r"Cannot read .*run\.json"):

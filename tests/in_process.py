@@ -1,0 +1,40 @@
+"""`fansbench.run` without other processes, for tests whose subject is the run folder."""
+
+import contextlib
+import traceback
+from unittest.mock import patch
+
+import numpy as np
+
+import fansbench
+from fansbench.execution import session
+from fansbench.execution.steps import importer_for
+from fansbench.execution.worker.computer import CellComputer
+from fansbench.store.record import Record
+
+
+def run_here(study, **options):
+    with (
+        patch.object(session, "supervising", lambda *_: contextlib.nullcontext()),
+        patch.object(session.Session, "_start_cluster"),
+        patch.object(session.Session, "_dispatch", _compute_plan),
+    ):
+        return fansbench.run(study, progress=False, **options)
+
+
+def _compute_plan(self, plan, study, title, take):
+    computer = CellComputer(plan.design)
+    with importer_for(plan.design).searching():
+        while plan.units_left.any():
+            unit = plan.take(min(np.flatnonzero(plan.units_left).tolist(), key=plan.next_split))
+            for _ in range(unit.times):
+                take(_compute_unit(computer, plan.design, unit))
+
+
+def _compute_unit(computer, design, unit):
+    try:
+        return computer.records(unit)
+    except Exception:
+        settings = [design.settings[index] for index in unit.settings]
+        places = [design.place(setting, unit.repetition, unit.fold) for setting in settings]
+        return [Record(at, error=traceback.format_exc()) for at in places]
