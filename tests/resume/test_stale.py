@@ -1,6 +1,7 @@
 """A folder never mixes cells of different studies, and never refuses its own."""
 
 import json
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -208,6 +209,20 @@ def test_code_without_source_is_judged_by_recomputing(tmp_path):
         run_here(study(0), out=tmp_path)
     with pytest.raises(InputError, match=r"computed again.*--redo Typed"):
         run_here(study(1), out=tmp_path)
+
+
+def test_an_edit_is_still_refused_after_a_run_that_could_not_read_the_source(tmp_path):
+    def study():
+        metric = runpy.run_path(str(file))["size"]
+        return Study(blobs, methods=["knn"], metrics=[metric], repetitions=1)
+
+    (file := tmp_path / "own.py").write_text("def size(y, guess): return len(y)")
+    run_here(loaded := study(), out=tmp_path)
+    file.write_text("def size(y, guess): return len(guess)")
+    with pytest.warns(UserWarning, match="source code of size cannot be compared"):
+        run_here(loaded, out=tmp_path)
+    with pytest.raises(InputError, match="the code of size changed"):
+        run_here(study(), out=tmp_path)
 
 
 RNG = np.random.default_rng(0)
