@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from tools import Row
 
 import fansbench
-from fansbench.execution.clusters.local import local
+from fansbench.execution.clusters.local import local_cluster
 
 TRIALS, ROWS, GROUP_ROWS = 1000, 200, 8
 
@@ -89,7 +89,7 @@ def false_positives(runs: int) -> Iterator[Row]:
     """The % of 1,000 data sets of 200 rows on which p is under 0.05. It ignores --runs."""
     kinds = {"stable": True, "unstable": False}
     methods = {f"{k}{i}": _Learner(5 * i, stable) for k, stable in kinds.items() for i in (0, 1)}
-    with local(2, False) as cluster, warnings.catch_warnings(action="ignore"):
+    with local_cluster(2, False) as cluster, warnings.catch_warnings(action="ignore"):
         for name, (data, options) in DESIGNS.items():
             grid, metric = {"trial": range(TRIALS)}, "auc" if "metrics" in options else "accuracy"
             study = fansbench.Study(_source(**data), methods=methods, grid=grid, **options)

@@ -26,15 +26,15 @@ from sklearn.multiclass import OneVsOneClassifier
 from tools import Row, cpu
 
 import fansbench
-from fansbench.execution import estimate as estimation
 from fansbench.execution.clusters.launch import Launch
-from fansbench.execution.clusters.local import dask_settings, local, scheduler_options
+from fansbench.execution.clusters.local import dask_settings, local_cluster, scheduler_options
+from fansbench.execution.running import estimate as estimation
+from fansbench.execution.running.session import open_session
 from fansbench.execution.scheduling.plan import Unit
-from fansbench.execution.session import open_session
 from fansbench.execution.worker import workspace
 from fansbench.execution.worker.computer import CellComputer, Part
 from fansbench.store.record import Record
-from fansbench.study.loading import load_study
+from fansbench.study.files.loading import load_study
 
 
 def _tiny(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -64,7 +64,7 @@ def workers(runs: int) -> Iterator[Row]:
     grid = {"rho": [0, 0.5, 0.9], "L": [3, 5, 7]}
     study = fansbench.Study("multiclass", grid=grid, repetitions=4)
     timings: dict[int, list[_Timed]] = {1: [], 2: []}
-    with local(1, False) as one_worker, local(2, False) as two_workers:
+    with local_cluster(1, False) as one_worker, local_cluster(2, False) as two_workers:
         clients = {1: one_worker.client, 2: two_workers.client}
         for client in clients.values():
             _time_run(fansbench.Study("multiclass", repetitions=2), client)  # loads the kernels
@@ -82,7 +82,7 @@ def workers(runs: int) -> Iterator[Row]:
 
 def _run_trivial_cells(count: int, **options: Any) -> _TrivialRun:
     study = fansbench.Study(_tiny, methods=[DummyClassifier()], repetitions=count)
-    with local(2, False) as cluster, tempfile.TemporaryDirectory() as out:
+    with local_cluster(2, False) as cluster, tempfile.TemporaryDirectory() as out:
         _time_run(fansbench.Study(_tiny, methods=[DummyClassifier()]), cluster.client)
         start = time.perf_counter()
         fansbench.run(study, out=out, client=cluster.client, progress=False, **options)
@@ -248,7 +248,7 @@ def pairs(runs: int) -> Iterator[Row]:
     def direct() -> np.ndarray:
         return cell.estimator.fit(cell.X_train, cell.y_train).predict_proba(cell.X_test)
 
-    with local(2, False) as cluster:
+    with local_cluster(2, False) as cluster:
         pids = [os.getpid(), *cluster.client.run(os.getpid).values()]
         _time_run(study, cluster.client)
         direct()

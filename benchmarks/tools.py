@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fansbench import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
-from fansbench.data import uci
+from fansbench.data.io import uci
 from fansbench.data.simulations import SIMULATIONS
 
 Result = TypeVar("Result")

@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from .classifiers.transformer import DensityRatioTransformer
     from .data.io.files import DataFile
     from .data.user_data import Data
-    from .execution.runner import run
+    from .execution.running.runner import run
     from .execution.score import score
     from .store.folder import load
-    from .study.methods import Method
+    from .study.learners.learner import Method
     from .study.study import Study
 
 __all__ = [
@@ -49,11 +49,11 @@ _MODULES = {
     "DensityRatioTransformer": "classifiers.transformer",
     "FANSClassifier": "classifiers.estimators",
     "LassoLogisticClassifier": "classifiers.estimators",
-    "Method": "study.methods",
+    "Method": "study.learners.learner",
     "Study": "study.study",
     "load": "store.folder",
     "load_predictions": "analysis.prediction_table",
-    "run": "execution.runner",
+    "run": "execution.running.runner",
     "score": "execution.score",
 }
 

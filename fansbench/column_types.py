@@ -35,7 +35,7 @@ def _pandas_column(column: "nw.Series[Any]") -> pd.Series:
     return values
 
 
-def settled(column: pd.Series) -> pd.Series:
+def infer_type(column: pd.Series) -> pd.Series:
     """Convert a column of Python objects to the numbers, dates or text that they are."""
     if column.dtype != object:
         return column
@@ -51,7 +51,7 @@ def settled(column: pd.Series) -> pd.Series:
 
 def as_numbers_if_all_are(column: pd.Series) -> pd.Series:
     """Convert a column of an array, which holds even its numbers as text or objects."""
-    if is_date(settled(column)):
+    if is_date(infer_type(column)):
         return column
     try:
         return column.where(column.notna() & (column != ""), np.nan).astype(float)

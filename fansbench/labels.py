@@ -18,7 +18,6 @@ Label = bool | int | float | str
 FANS_FAMILY = ("FANS", "FANS2", "AODE-FANS", "AODE-FANS2")
 PAPER_METHODS = ("PLR", *FANS_FAMILY)
 VARIABLES = ("accuracy", "balanced_accuracy", "log_loss", "seconds", "n_selected")
-# Left out where a study has these names for its own.
 TIMES = ("fit_seconds", "predict_seconds", "wall_seconds")
 FOLD = "fold"
 SCHEME = "split_scheme"
@@ -29,7 +28,9 @@ NEEDS = "tests_need"  # an attribute that names coordinates, so that a dropped o
 RESERVED = (
     *("method", "tolerance", "drop", "indexers"),
     *("classifier", "dataset", "repetition", "status", "fixed_data", "test_share"),
+    *(FOLD, SCHEME, CHOSEN, SPLIT_ID),
     *VARIABLES,
+    *TIMES,
 )
 _MOST_LISTED = 12
 
@@ -107,14 +108,16 @@ def _parts_of(value: Any) -> Iterable[Any]:
 
 
 def direction_of(metric: str) -> bool | None:
-    """Whether higher is better, for our own variables and for scikit-learn's names."""
-    if metric in ("seconds", *TIMES) or re.fullmatch(r"(?!neg_|d2_)(\w+_)?(loss|error)", metric):
+    """Tell from the name of one of our variables or scikit-learn's metrics if higher is better."""
+    is_loss = re.fullmatch(r"(?!neg_|d2_)(\w+_)?(loss|error)|brier_score", metric)
+    if is_loss or metric in ("seconds", *TIMES):
         return False
-    scores = (
+    is_score = re.fullmatch(
         r"(balanced_|top_k_)?accuracy|(f1|precision|recall|jaccard|roc_auc)(_\w+)?|neg_\w+|\w+_score"
-        r"|average_precision|matthews_corrcoef|positive_likelihood_ratio"
+        r"|average_precision|matthews_corrcoef|positive_likelihood_ratio",
+        metric,
     )
-    return False if metric == "brier_score" else True if re.fullmatch(scores, metric) else None
+    return True if is_score else None
 
 
 def plain_spelling(name: str) -> str:
@@ -172,6 +175,19 @@ def list_some(names: Sequence[Any]) -> str:
     if len(names) > _MOST_LISTED:
         return f"{listed} and {len(names) - _MOST_LISTED} more"
     return listed
+
+
+def joined(names: Sequence[Any], conjunction: str = "and") -> str:
+    """Join names as in "a, b and c"."""
+    *others, last = map(str, names)
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Write a number with its noun, as in "1 win" and "2 wins"."""
+    if count != 1:
+        noun = plural or f"{noun}s"
+    return f"{count:,} {noun}"
 
 
 def list_counts(labels: Iterable[Any], counts: Iterable[Any]) -> str:

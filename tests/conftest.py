@@ -13,7 +13,7 @@ from toys import start
 
 import fansbench
 from fansbench.cli.main import app
-from fansbench.execution.clusters.local import local
+from fansbench.execution.clusters.local import local_cluster
 from fansbench.execution.log import logging_to
 from fansbench.execution.scheduling.plan import Unit
 from fansbench.execution.worker.computer import CellComputer
@@ -43,7 +43,7 @@ def _workers_import_once():
 @pytest.fixture(scope="session")
 def client():
     """Two worker processes, with the settings of `fansbench.run`."""
-    with local(2, dashboard=False) as cluster:
+    with local_cluster(2, dashboard=False) as cluster:
         yield cluster.client
 
 

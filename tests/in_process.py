@@ -7,15 +7,15 @@ from unittest.mock import patch
 import numpy as np
 
 import fansbench
-from fansbench.execution import session
-from fansbench.execution.steps import importer_for
+from fansbench.execution.running import session
+from fansbench.execution.running.steps import importer_for
 from fansbench.execution.worker.computer import CellComputer
 from fansbench.store.record import Record
 
 
 def run_here(study, **options):
     with (
-        patch.object(session, "supervising", lambda *_: contextlib.nullcontext()),
+        patch.object(session, "isolating_users_code", lambda *_: contextlib.nullcontext()),
         patch.object(session.Session, "_start_cluster"),
         patch.object(session.Session, "_dispatch", _compute_plan),
     ):

@@ -21,7 +21,7 @@ def examples(page):
 
 @pytest.fixture(autouse=True)
 def _shared_cluster_and_empty_folder(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(local, "local", lambda *_: local.given(client))
+    monkeypatch.setattr(local, "local_cluster", lambda *_: local.users_cluster(client))
     monkeypatch.chdir(tmp_path)
 
 

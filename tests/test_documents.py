@@ -9,7 +9,7 @@ import pytest
 import fansbench
 from fansbench import InputError, documents
 from fansbench.execution.clusters.profiles import load_profile
-from fansbench.study.loading import load_study
+from fansbench.study.files.loading import load_study
 
 ALIASES = "a0: &a0 {x: 1}\n" + "".join(
     f"a{i + 1}: &a{i + 1} {{<<: [*a{i}, *a{i}]}}\n" for i in range(40)

@@ -11,8 +11,8 @@ import xarray as xr
 from ..errors import InputError, unknown
 from ..labels import CHOSEN
 from ..notices import LeftOutWarning, NotFiniteWarning
-from .functions import with_metrics
-from .kept import Given
+from .kept_predictions import PredictionSource
+from .metric_functions import with_metrics
 from .stats import comparison, ranks, statistics
 from .stats.scores import Scores, scores_of
 from .tables.kinds import build_table
@@ -94,7 +94,7 @@ class FansAccessor:
         *,
         metric: Any = "accuracy",
         confidence: float = 0.95,
-        predictions: Given = None,
+        predictions: PredictionSource = None,
     ) -> pd.DataFrame:
         """Test `a` minus `b` over the repetitions that both finished, at each point of the grid.
 
@@ -252,7 +252,7 @@ class FansAccessor:
         >>> fansbench.run(study, progress=False).fans.chosen().shape
         (2, 2)
         """
-        if CHOSEN not in self._dataset.coords or CHOSEN in self._dataset.dims:
+        if CHOSEN not in self._dataset.coords:
             raise InputError("These results hold no finished cell of a search.")
         chosen = self._dataset[CHOSEN]
         if not chosen.dims:
@@ -271,7 +271,7 @@ class FansAccessor:
         *,
         metric: str = "accuracy",
         compare: tuple[str, str] | None = None,
-        predictions: Given = None,
+        predictions: PredictionSource = None,
         of: str = "means",
         journal: bool = False,
         baseline: str | None = None,
@@ -332,7 +332,7 @@ class FansAccessor:
         metric: str = "accuracy",
         x: str | None = None,
         baseline: str | None = None,
-        predictions: Given = None,
+        predictions: PredictionSource = None,
         higher_is_better: bool | None = None,
     ) -> "Figure":
         """Draw the results, with a panel for each value of the dimensions that are not shown.

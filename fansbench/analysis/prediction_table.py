@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..metrics.prediction import Prediction, Tested
+from ..metrics.prediction import LabelledPrediction, Prediction
 from ..store.prediction_index import PredictionIndex
 
 _OWN_COLUMNS = ("row", "group", "y_true", "y_pred")
@@ -66,7 +66,7 @@ def load_predictions(folder: str | os.PathLike[str], /, **coordinates: Any) -> p
     return pd.DataFrame(columns)
 
 
-def _groups_or_nan(cell: Tested) -> NDArray[Any]:
+def _groups_or_nan(cell: LabelledPrediction) -> NDArray[Any]:
     return np.full(len(cell.y), np.nan) if cell.groups is None else cell.groups
 
 
@@ -76,7 +76,7 @@ def _concatenate_labels(arrays: list[NDArray[Any]]) -> NDArray[Any]:
     return np.concatenate(arrays, dtype=object if is_mixed else None)
 
 
-def _score_columns(cells: list[Tested]) -> dict[Any, NDArray[np.float64]]:
+def _score_columns(cells: list[LabelledPrediction]) -> dict[Any, NDArray[np.float64]]:
     """Give a column for each class. It is NaN in the rows of data sets without that class."""
     n_rows = sum(len(cell.y) for cell in cells)
     columns = defaultdict[Any, NDArray[np.float64]](lambda: np.full(n_rows, np.nan))
@@ -113,7 +113,7 @@ def index_of_table(frame: pd.DataFrame, dataset: xr.Dataset) -> PredictionIndex:
     return PredictionIndex(array, partial(_read_cell, frame))
 
 
-def _read_cell(frame: pd.DataFrame, rows: tuple[int, ...]) -> Tested:
+def _read_cell(frame: pd.DataFrame, rows: tuple[int, ...]) -> LabelledPrediction:
     cell = frame.iloc[list(rows)].sort_values("row")
     y = np.asarray(cell["y_true"].tolist())
     predicted = np.asarray(cell["y_pred"].tolist())
@@ -135,4 +135,4 @@ def _read_cell(frame: pd.DataFrame, rows: tuple[int, ...]) -> Tested:
     codes = np.searchsorted(classes, predicted)
     prediction = Prediction(cell["row"].to_numpy(), classes, codes, probabilities, decisions)
     has_groups = "group" in cell and cell["group"].notna().all()
-    return Tested(prediction, y, cell["group"].to_numpy(int) if has_groups else None)
+    return LabelledPrediction(prediction, y, cell["group"].to_numpy(int) if has_groups else None)

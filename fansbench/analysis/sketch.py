@@ -1,15 +1,16 @@
-"""A small picture of the data, kept with the results so that figures need no data."""
+"""Makes the sketches of tables, and finds those of a Dataset."""
 
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from ..data.description import facts
 from ..data.encoding import encode
 from ..data.table import Table
-from .stats.statistics import parsed
+from ..store.sketches import Sketch, sketches_from_json
 
 CORRELATION_EDGES = np.linspace(-1, 1, 41)
 _MOST_POINTS = 800
@@ -17,7 +18,7 @@ _MOST_ROWS = 5000
 _MOST_FEATURES = 1000
 
 
-def sketch(table: Table) -> dict[str, Any]:
+def make_sketch(table: Table, at: dict[str, Any], warned: list[str]) -> Sketch:
     """Find two principal components of the features, and a histogram of their correlations."""
     X, y = _standardised_sample(table)
     correlations = np.clip(X.T @ X / len(X), -1, 1)
@@ -29,19 +30,22 @@ def sketch(table: Table) -> dict[str, Any]:
     points = X[:_MOST_POINTS] @ (two_axes * signs)
     labels = y[:_MOST_POINTS]
     of_pairs = correlations[np.triu_indices(len(correlations), 1)]
-    return {
-        "points": {
+    return Sketch(
+        at,
+        points={
             str(label): points[labels == label].round(2).tolist() for label in np.unique(labels)
         },
-        "explained": (two_variances / max(1, X.shape[1])).round(3).tolist(),
-        "correlations": np.histogram(of_pairs, CORRELATION_EDGES)[0].tolist(),
-    }
+        explained=(two_variances / max(1, X.shape[1])).round(3).tolist(),
+        correlations=np.histogram(of_pairs, CORRELATION_EDGES)[0].tolist(),
+        facts=facts(table),
+        notes=[*table.notes, *warned],
+    )
 
 
 def _standardised_sample(table: Table) -> tuple[NDArray[np.float64], NDArray[Any]]:
     """Take some rows and features at random, without features that are constant or not finite."""
     is_sparse = table.origin == "sparse"
-    X = table.given if is_sparse else encode(table, np.arange(len(table.y)))[0]
+    X = table.original if is_sparse else encode(table, np.arange(len(table.y)))[0]
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(table.y))[:_MOST_ROWS]
     features = rng.permutation(X.shape[1])[:_MOST_FEATURES]
@@ -54,18 +58,24 @@ def _standardised_sample(table: Table) -> tuple[NDArray[np.float64], NDArray[Any
     return (X - X.mean(axis=0)) / X.std(axis=0), table.y[rows]
 
 
-def sketches_of(dataset: xr.Dataset) -> list[dict[str, Any]]:
-    """Those of the data that is selected."""
+_parse_sketches = lru_cache(4)(sketches_from_json)  # a report asks hundreds of times
 
-    @cache
-    def labels(name: str) -> list[Any]:
-        return list(np.atleast_1d(dataset[name].values).tolist())
 
-    def selected(name: str, label: Any) -> bool:
-        return name not in dataset.coords or label in labels(name) or str(label) in labels(name)
+def sketches_of(dataset: xr.Dataset) -> list[Sketch]:
+    """Give the sketches of the data that is selected, in the order of the data sets."""
+    sketches = _parse_sketches(dataset.attrs.get("sketches", "[]"))
+    names = {name for sketch in sketches for name in sketch.at if name in dataset.coords}
+    selected = {name: np.atleast_1d(dataset[name].values).tolist() for name in names}
 
-    stored = parsed(dataset.attrs.get("sketches", "[]"))
-    found = [each for each in stored if all(selected(*item) for item in each["at"].items())]
-    if "dataset" in dataset.coords:
-        found.sort(key=lambda each: labels("dataset").index(each["at"]["dataset"]))
+    def is_selected(sketch: Sketch) -> bool:
+        # A dimension with labels of several types holds them all as text.
+        return all(
+            label in selected[name] or str(label) in selected[name]
+            for name, label in sketch.at.items()
+            if name in selected
+        )
+
+    found = list(filter(is_selected, sketches))
+    if "dataset" in selected:
+        found.sort(key=lambda sketch: selected["dataset"].index(sketch.dataset))
     return found

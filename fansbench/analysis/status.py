@@ -6,16 +6,16 @@ import pandas as pd
 import xarray as xr
 
 from ..store.folder import RunFolder
-from ..store.lock import live_driver
+from ..store.writing.lock import live_driver
 from .tables.rendering import render
-from .tables.table import Table
+from .tables.table import ResultTable
 
 
 def is_finished(dataset: xr.Dataset) -> bool:
     return bool(dataset["status"].isin(["ok", "skipped"]).all())
 
 
-def counts(dataset: xr.Dataset) -> Table:
+def counts(dataset: xr.Dataset) -> ResultTable:
     """Count each method's cells in each state."""
     status = dataset["status"]
     frame = pd.DataFrame({"classifier": dataset["classifier"].values})
@@ -24,7 +24,7 @@ def counts(dataset: xr.Dataset) -> Table:
     n_skipped = frame["skipped"].sum()
     if not n_skipped:
         del frame["skipped"]
-    return Table(f"{frame['ok'].sum():,} of {status.size - n_skipped:,} cells are ok", frame)
+    return ResultTable(f"{frame['ok'].sum():,} of {status.size - n_skipped:,} cells are ok", frame)
 
 
 def describe(folder: RunFolder) -> Iterator[str]:
@@ -40,6 +40,7 @@ def describe(folder: RunFolder) -> Iterator[str]:
         yield "Not running. Run the study again to compute the cells that are not ok."
     yield render(counts(dataset), "table")
     yield from (f"Skipped {why}" for why in results.manifest.unread().values())
+    yield from results.manifest.study.describe_faults()
     yield from results.incidents.warnings()
     cpus = sorted({origin.cpu for origin in results.origins})
     if len(cpus) > 1:

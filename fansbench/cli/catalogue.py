@@ -13,23 +13,23 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def list_() -> None:
-    from ..metrics import lookup
+    from ..metrics import built_in
+    from ..study.files.loading import BUILT_IN_STUDIES
     from ..study.learners import named
-    from ..study.loading import BUILT_IN_STUDIES
 
     print("Studies:")
     for name, path in BUILT_IN_STUDIES.items():
         first_line = path.read_text(encoding="utf-8").splitlines()[0]
         print(f"  {name:12} {first_line.removeprefix('# ')}")
     print("Methods:", ", ".join(named.NAMED))
-    print("Further metrics:", ", ".join(lookup.NAMED), "and scikit-learn's scorer names")
+    print("Further metrics:", ", ".join(built_in.NAMED), "and scikit-learn's scorer names")
     print("Templates:", ", ".join(_templates()))
 
 
 def fetch(study: list[str]) -> None:
-    from ..data import uci
-    from ..study.loading import load_study
-    from ..study.sources import FixedSource
+    from ..data.io import uci
+    from ..study.data.sources import FixedSource
+    from ..study.files.loading import load_study
 
     if not study:
         for name in uci.FILES:

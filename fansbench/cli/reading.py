@@ -6,8 +6,8 @@ from pathlib import Path
 
 import xarray as xr
 
-from ..analysis.functions import with_metrics
-from ..analysis.stats.statistics import study_of
+from ..analysis.metric_functions import with_metrics
+from ..analysis.stats.statistics import metric_entries
 from ..analysis.status import describe
 from ..analysis.tables.rendering import render
 from ..analysis.tables.summaries import Style, chosen_table
@@ -134,8 +134,7 @@ def _with_imported_metric(results: xr.Dataset, path: str) -> tuple[xr.Dataset, s
     from ..study.imports import Importer
     from ..study.metrics import make_metrics
 
-    stored = study_of(results).get("metrics", {})
-    names = [name for name, entry in stored.items() if entry["written"] == path]
+    names = [name for name, entry in metric_entries(results).items() if entry.written == path]
     name = names[0] if names else path.rpartition(":")[2]
     metrics = make_metrics({name: path}, Importer(Path.cwd()))
     return with_metrics(results, metrics), name

@@ -9,20 +9,20 @@ from click.exceptions import Exit
 from ..analysis.status import is_finished
 from ..analysis.tables.rendering import render
 from ..errors import InputError
-from ..execution import estimate as estimation
 from ..execution.clusters.launch import Launch
-from ..execution.default_folder import RESULTS_FOLDER, default_folder
-from ..execution.dry_run import describe_jobs, describe_study
 from ..execution.replay import prepare
+from ..execution.running import estimate as estimation
+from ..execution.running.default_folder import RESULTS_FOLDER, default_folder
+from ..execution.running.dry_run import describe_jobs, describe_study
+from ..execution.running.session import open_session
 from ..execution.score import score as add_scores
-from ..execution.session import open_session
 from ..store.folder import RESULTS, RunFolder
 from ..study.data.arguments import FILE_OPTIONS
-from ..study.design import Design
+from ..study.design.design import Design
+from ..study.design.validation import checked_standard_error
+from ..study.files.loading import Changes, load_study, name_of
 from ..study.imports import Importer
-from ..study.loading import Changes, load_study, name_of
 from ..study.metrics import make_metrics
-from ..study.validation import checked_standard_error
 from .options import parse_assignments, parse_value, split_items
 
 _DEFAULT_STANDARD_ERROR = 0.002

@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api import types
 from scipy import sparse
 
-from ..column_types import as_days, as_numbers_if_all_are, as_pandas, is_date, settled
+from ..column_types import as_days, as_numbers_if_all_are, as_pandas, infer_type, is_date
 from ..errors import InputError
 from .classes import check_classes, unlabelled_notes
 from .containers import digest_rows, is_frame, take_rows
@@ -27,11 +27,6 @@ def from_arrays(X: Any, y: Any) -> Table:
     if isinstance(y, pd.Series):
         table = table._replace(y_index=y.index[y.notna()])
     return table
-
-
-def parse_as_file(X: pd.DataFrame, y: pd.Series) -> Table:
-    """Make the table of a UCI data set, whose features are all numbers."""
-    return make_table(X, y, [])
 
 
 def checked_shapes(X: Any, y: Any) -> tuple[Any, Any]:
@@ -89,7 +84,7 @@ def _from_array(X: Any, y: Any) -> Table:
         table = _from_frame(frame, y)
     spells_numbers = X.dtype.kind in "SU" and not table.categories
     original = None if X.dtype == float or spells_numbers else _labelled_rows(X, y)
-    return table._replace(origin="array", given=original)
+    return table._replace(origin="array", original=original)
 
 
 def _without_columns(X: Any, y: Any) -> Table:
@@ -99,7 +94,7 @@ def _without_columns(X: Any, y: Any) -> Table:
     original = _labelled_rows(X, y)
     return table._replace(
         origin="sparse" if sparse.issparse(X) else "objects",
-        given=original,
+        original=original,
         row_digests=digest_rows(original),
     )
 
@@ -112,12 +107,12 @@ def _from_frame(X: Any, y: Any) -> Table:
         raise InputError(f"X repeats the column {frame.columns[frame.columns.duplicated()][0]!r}.")
     dates: tuple[int, ...] = ()
     if not (frame.dtypes == np.float64).all():
-        columns = [settled(column) for _, column in frame.items()]
+        columns = [infer_type(column) for _, column in frame.items()]
         dates = tuple(j for j, column in enumerate(columns) if is_date(column))
         frame = pd.DataFrame({column.name: _as_numbers_or_categories(column) for column in columns})
     table = make_table(frame, target, unlabelled_notes(target), allow_infinity=True)
     original = None if _is_plain(X) else _labelled_rows(_with_usable_names(X), y)
-    return table._replace(origin="frame", given=original, dates=dates)
+    return table._replace(origin="frame", original=original, dates=dates)
 
 
 def _as_target(y: Any) -> pd.Series:

@@ -50,7 +50,7 @@ def describe(table: Table) -> Iterator[str]:
     """Describe a table, line by line."""
     features = f"{table.feature_count:,} features"
     if table.origin == "objects":
-        features = f"each a {type(next(iter(table.given))).__name__}"
+        features = f"each a {type(next(iter(table.original))).__name__}"
     yield f"{len(table.y):,} rows, {features}, target {table.target!r}."
     yield f"Classes: {list_counts(*np.unique(table.y, return_counts=True))}."
     if table.test_from is not None:
@@ -76,7 +76,7 @@ def _list_columns(table: Table, positions: Any) -> str:
     return list_some([table.names[j] for j in positions])
 
 
-def doubts(table: Table) -> Iterator[str]:
+def table_warnings(table: Table) -> Iterator[str]:
     """Yield a warning for each thing in a table that may make the scores misleading."""
     labels, counts = np.unique(table.y, return_counts=True)
     is_small = counts < _SMALL_CLASS

@@ -6,15 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..column_types import MISSING, as_pandas, settled
+from ..column_types import MISSING, as_pandas, infer_type
 from ..errors import InputError
 from .containers import is_frame, take_columns, take_rows
 from .io.limits import MAX_SPARSE_CELLS
 from .splits import Rows, Split
 from .table import Table
 
-# Raise this with any change to what a method gets. A run then checks more of a folder's cells.
-INPUT_REVISION = 3
 MAX_CATEGORIES = 50
 MAX_DENSE_VALUES = MAX_SPARSE_CELLS  # for a method that cannot take a sparse matrix
 
@@ -26,9 +24,9 @@ FORMS = {
     "gaps": "missing values as they are, any text encoded",
     "encoded": "numbers, with any missing values filled and text encoded",
 }
-KEEPS_TEXT = ("raw", "undated", "filled")
-KEEPS_MISSING = ("raw", "undated", "gaps")
-KEEPS_DATES = ("raw", "filled")
+FORMS_WITH_TEXT = ("raw", "undated", "filled")
+FORMS_WITH_MISSING = ("raw", "undated", "gaps")
+FORMS_WITH_DATES = ("raw", "filled")
 
 
 class Input(NamedTuple):
@@ -37,7 +35,6 @@ class Input(NamedTuple):
     form: str
     frame: bool  # a DataFrame, where the table could be an array too
     strings: bool = False  # a file's text and dates as strings and datetimes, not as numbered
-    revision: int = INPUT_REVISION
 
 
 class Sample(NamedTuple):
@@ -74,22 +71,26 @@ def _check_is_square(features: Any, table: Table) -> None:
 def features_of(table: Table, train: Rows, input: Input) -> Any:
     """Return all rows of a table in the form that `input` names."""
     if table.origin == "objects" or (table.origin == "sparse" and input.form == "raw"):
-        return table.given
+        return table.original
     if table.origin == "sparse":
         table = _as_dense(table)
-    is_plain = table.given is None and not (table.categories or input.strings)
-    if input.form not in KEEPS_TEXT or is_plain:
-        values, names = encode(table, train, fill=input.form not in KEEPS_MISSING)
+    is_plain = table.original is None and not (table.categories or input.strings)
+    if input.form not in FORMS_WITH_TEXT or is_plain:
+        values, names = encode(table, train, fill=input.form not in FORMS_WITH_MISSING)
         values = np.ascontiguousarray(values)
         return pd.DataFrame(values, columns=names, copy=False) if input.frame else values
-    if input.form == "raw" and table.given is not None and is_frame(table.given) == input.frame:
-        return table.given
+    if (
+        input.form == "raw"
+        and table.original is not None
+        and is_frame(table.original) == input.frame
+    ):
+        return table.original
     frame = _convert_frame(typed_frame(table, input.strings), table, train, input.form)
     return frame if input.frame else frame.to_numpy()
 
 
 def check_can_be_dense(table: Table) -> None:
-    rows, columns = table.given.shape
+    rows, columns = table.original.shape
     if rows * columns > MAX_DENSE_VALUES:
         raise InputError(
             f"X would have {rows * columns:,} values as a dense array, and the limit is "
@@ -99,15 +100,15 @@ def check_can_be_dense(table: Table) -> None:
 
 def _as_dense(table: Table) -> Table:
     check_can_be_dense(table)
-    values = table.given.astype(float).toarray()
+    values = table.original.astype(float).toarray()
     names = [f"x{j}" for j in range(values.shape[1])]
-    return table._replace(values=values, names=names, origin="array", given=None)
+    return table._replace(values=values, names=names, origin="array", original=None)
 
 
 def typed_frame(table: Table, strings: bool) -> pd.DataFrame:
     """Return a table as a pandas frame that has a type for each column."""
-    if table.origin == "frame" and table.given is not None:
-        return pd.DataFrame(as_pandas(table.given)).copy(deep=False)
+    if table.origin == "frame" and table.original is not None:
+        return pd.DataFrame(as_pandas(table.original)).copy(deep=False)
     frame = table.frame()
     if strings or table.origin == "array":
         for j in table.categories:
@@ -128,10 +129,10 @@ def _convert_frame(frame: pd.DataFrame, table: Table, train: Rows, form: str) ->
         return frame
     has_missing = table.columns_with_missing()
     for j in range(frame.shape[1]):
-        column = _replace_na(settled(frame.iloc[:, j]))
-        if j in table.dates and form not in KEEPS_DATES:
+        column = _replace_na(infer_type(frame.iloc[:, j]))
+        if j in table.dates and form not in FORMS_WITH_DATES:
             column = pd.Series(table.values[:, j], frame.index)
-        if has_missing[j] and form not in KEEPS_MISSING:
+        if has_missing[j] and form not in FORMS_WITH_MISSING:
             column = _fill_missing(column, j in table.categories, train)
         frame.isetitem(j, column.array)
     return frame

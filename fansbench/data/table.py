@@ -20,7 +20,7 @@ class Table(NamedTuple):
     """A data set in the one form that all sources give.
 
     `values` has every column as numbers: text as positions in `categories`, a date as days.
-    A sparse matrix, or a list of documents or other objects, has no columns here. It is in `given`.
+    A sparse matrix, or a list of documents or other objects, has no columns here. It is `original`.
     """
 
     values: NDArray[np.float64]  # NaN where missing
@@ -30,7 +30,7 @@ class Table(NamedTuple):
     target: str
     notes: list[str]
     origin: Literal["file", "frame", "array", "sparse", "objects"] = "file"
-    given: Any = None  # the user's own X, unless `values` and `names` say all of it
+    original: Any = None  # the user's own X, unless `values` and `names` say all of it
     dates: tuple[int, ...] = ()
     dropped_dates: dict[str, bool] | None = None  # whether the rows are sorted by each
     row_ids: NDArray[np.intp] | None = None  # positions as read, where rows were dropped or joined
@@ -44,7 +44,7 @@ class Table(NamedTuple):
 
     @property
     def feature_count(self) -> int:
-        return int(self.given.shape[1]) if self.origin == "sparse" else len(self.names)
+        return int(self.original.shape[1]) if self.origin == "sparse" else len(self.names)
 
     def columns_with_missing(self) -> NDArray[np.bool_]:
         return np.asarray(np.isnan(self.values).any(axis=0))
@@ -87,8 +87,8 @@ class Table(NamedTuple):
     def columns_digest(self) -> str:
         """Hash the names and types, by which a method may pick columns."""
         types = ["O" if j in self.categories else "f" for j in range(len(self.names))]
-        if self.given is not None and self.names:
-            types = [_type_name(dtype) for dtype in pd.DataFrame(as_pandas(self.given)).dtypes]
+        if self.original is not None and self.names:
+            types = [_type_name(dtype) for dtype in pd.DataFrame(as_pandas(self.original)).dtypes]
         return hashlib.sha256(json.dumps([self.names, types]).encode()).hexdigest()[:16]
 
     def row_checksums(self) -> NDArray[np.int64]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..column_types import as_pandas, is_date, settled
+from ..column_types import as_pandas, infer_type, is_date
 from ..errors import InputError, describe_error
 from ..labels import list_some
 from .containers import column_names, concatenate_rows, is_frame
@@ -122,7 +122,7 @@ def _join_column(train: pd.Series, test: pd.Series) -> pd.Series:
 
 
 def _kind(column: pd.Series) -> str:
-    column = settled(column)
+    column = infer_type(column)
     if is_date(column):
         return "dates"
     return "numbers" if column.dtype.kind in "iufb" else "text"

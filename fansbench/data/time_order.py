@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..column_types import as_days, as_pandas, ascends, is_date, settled
+from ..column_types import as_days, as_pandas, ascends, infer_type, is_date
 from ..errors import InputError
 from ..labels import list_some
 from .table import Table
@@ -26,9 +26,9 @@ def check_time_order(table: Table, splitter: str) -> None:
 
 def _date_columns(table: Table) -> Iterator[tuple[str, NDArray[np.float64]]]:
     """Yield the name and the days of each column of dates."""
-    frame = as_pandas(table.given) if table.origin == "frame" else None
+    frame = as_pandas(table.original) if table.origin == "frame" else None
     for j in table.dates:
-        is_duration = frame is not None and settled(frame.iloc[:, j]).dtype.kind == "m"
+        is_duration = frame is not None and infer_type(frame.iloc[:, j]).dtype.kind == "m"
         if not is_duration:
             yield table.names[j], table.values[:, j]
     if not isinstance(frame, pd.DataFrame):

@@ -32,7 +32,7 @@ class Activity:
         return Activity(self.text + remark, self.is_waiting)
 
 
-class Meter:
+class ProgressMeter:
     """A progress bar on a terminal, and elsewhere plain lines that come less and less often."""
 
     def __init__(

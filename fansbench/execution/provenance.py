@@ -15,7 +15,7 @@ import psutil
 
 import fansbench
 
-from ..store.manifest import Start
+from ..store.manifest import SessionInfo
 from ..store.record import Origin
 
 _JOB_VARIABLES = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID", "FANSBENCH_JOB")
@@ -37,9 +37,9 @@ def versions() -> dict[str, str]:
     }
 
 
-def start_now() -> Start:
+def start_now() -> SessionInfo:
     """Describe a start of the driver at this moment, for the run folder."""
-    return Start(datetime.now(UTC).isoformat(timespec="seconds"), versions())
+    return SessionInfo(datetime.now(UTC).isoformat(timespec="seconds"), versions())
 
 
 def peak_megabytes() -> int:

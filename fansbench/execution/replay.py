@@ -10,15 +10,15 @@ from threadpoolctl import threadpool_limits
 from ..errors import InputError
 from ..labels import find_value
 from ..resume.compare import data_difference, fingerprint_difference
-from ..resume.describing import define
+from ..resume.define import define
 from ..resume.joining import stored_value
 from ..store.definition import Definition
 from ..store.folder import RunFolder
 from ..store.record import Record
-from ..study.design import Design
-from ..study.methods import Method
-from ..study.trust import GuardedImporter
-from ..study.validation import make_design
+from ..study.design.design import Design
+from ..study.design.validation import make_design
+from ..study.files.trust import GuardedImporter
+from ..study.learners.learner import Method
 from .progress import say
 from .scheduling.plan import Unit
 from .worker.compiling import compile_kernels, kernels_of

@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 from ..catch_warnings import caught_warnings
 from ..errors import InputError, describe_error
 from ..labels import describe_point
-from ..metrics.lookup import STANDARD
+from ..metrics.built_in import STANDARD
 from ..metrics.metric import Metric, score_prediction
 from ..metrics.prediction import pooled
 from ..randomness import seeded_globally
 from ..resume.compare import changed_error
 from ..resume.recheck import values_agree
-from ..store.cells import OK, PENDING, SKIPPED, Index
 from ..store.definition import METRICS
 from ..store.predictions import Predictions
 from ..store.record import Record
-from ..store.results import Results
+from ..store.results.cells import OK, PENDING, SKIPPED, Index
+from ..store.results.results import Results
 from ..study.imports import Importer
 
 

@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..analysis.functions import with_metrics
+from ..analysis.metric_functions import with_metrics
 from ..errors import InputError, RunError
 from ..metrics.metric import Metric
 from ..resume.compare import metric_difference
-from ..resume.describing import define_metric
+from ..resume.define import define_metric
 from ..resume.finished import FinishedCells
-from ..store.cells import OK, Cells
 from ..store.definition import METRICS
 from ..store.folder import RunFolder, with_source
 from ..store.manifest import Manifest
 from ..store.predictions import Predictions
-from ..store.recorder import owning, recording
-from ..store.results import Results
+from ..store.results.cells import OK, Cells
+from ..store.results.results import Results
+from ..store.writing.recorder import owning, recording
 from ..study.imports import Importer
 from ..study.metrics import check_metric, make_metrics, make_positive
 from .provenance import start_now

@@ -12,8 +12,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from ..errors import InputError, unknown
 from ..labels import direction_of
-from .built_in import NAMED as NAMED
-from .built_in import STANDARD as STANDARD
+from .built_in import NAMED
 from .metric import DECISIONS, LABELS, MODEL, PROBABILITIES, Metric, is_from_sklearn
 
 _RESPONSES = {"predict": LABELS, "predict_proba": PROBABILITIES, "decision_function": DECISIONS}
@@ -27,8 +26,8 @@ def interpret(given: Any) -> tuple[str | None, Metric]:
         if name not in names:
             raise unknown("metric", given, [*names, "log_loss"])
         if name in NAMED:
-            return name, replace(NAMED[name], given=name)
-        return name, replace(_from_callable(get_scorer(name)), given=name)
+            return name, replace(NAMED[name], original=name)
+        return name, replace(_from_callable(get_scorer(name)), original=name)
     if not callable(given):
         raise InputError(f"A metric must be a name, a scorer or a function, not {given!r}.")
     metric = _from_callable(given)
@@ -36,7 +35,7 @@ def interpret(given: Any) -> tuple[str | None, Metric]:
     default_name = getattr(function, "__name__", None)
     if default_name and metric.sign < 0:
         default_name = f"neg_{default_name}"
-    return default_name, replace(metric, given=given)
+    return default_name, replace(metric, original=given)
 
 
 def sklearn_metric(path: str) -> Any:
@@ -143,7 +142,9 @@ def _of_responses(function: Any, responses: tuple[str, ...], keywords: dict[str,
     if not is_from_sklearn(function):
         if "pos_label" in defaults:  # the user wrote this default, so it is meant
             keywords = {"pos_label": defaults["pos_label"], **keywords}
-        return replace(metric, keywords=keywords, one_sided=takes_pos_label or takes_scores)
+        return replace(
+            metric, keywords=keywords, has_positive_class=takes_pos_label or takes_scores
+        )
 
     average = (defaults | keywords).get("average", "binary")
     is_averaged = not takes_scores and average != "binary"
@@ -153,7 +154,7 @@ def _of_responses(function: Any, responses: tuple[str, ...], keywords: dict[str,
         metric,
         higher_is_better=direction_of(function.__name__),
         takes_labels=takes_scores and "labels" in parameters and "labels" not in keywords,
-        one_sided=(takes_pos_label and not is_averaged) or is_asymmetric,
+        has_positive_class=(takes_pos_label and not is_averaged) or is_asymmetric,
     )
 
 

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from ..labels import find_class, is_storable_name
 from ..randomness import seed_global_generators
-from .prediction import Prediction, Tested
+from .prediction import LabelledPrediction, Prediction
 
 # The responses that a metric can ask for. All but the last are attributes of a Prediction.
 LABELS = "labels"
@@ -34,9 +34,9 @@ class Metric:
     takes_pos_label: bool = False
     takes_labels: bool = False  # the classes of its columns, as the test rows may lack one
     takes_truth: bool = False
-    one_sided: bool = False  # on two classes, its value depends on which is positive
+    has_positive_class: bool = False  # on two classes, its value depends on which is positive
     positive: Any = None  # in place of the study's, as `score` may have been given another
-    given: Any = None  # the name, function or scorer that the study named
+    original: Any = None  # the name, function or scorer that the study named
     written: str | None = None  # as a study file would give it, if one can
 
     @property
@@ -51,7 +51,7 @@ class Metric:
 
     def positive_class(self, classes: NDArray[Any], study_positive: Any) -> Any:
         """Find the class that the metric is about. Give None if it is about no single one."""
-        if not self.one_sided or len(classes) != 2:
+        if not self.has_positive_class or len(classes) != 2:
             return None
         for wanted in (self.keywords.get("pos_label"), self.positive):
             if wanted is not None:
@@ -103,7 +103,7 @@ class Metric:
 
 
 def score_prediction(
-    metrics: Mapping[str, Metric], tested: Tested, positive: Any
+    metrics: Mapping[str, Metric], tested: LabelledPrediction, positive: Any
 ) -> dict[str, float]:
     """Compute some metrics of a prediction. `positive` is the study's positive class, or None."""
     values = {}

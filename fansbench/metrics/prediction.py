@@ -48,7 +48,7 @@ class Prediction(NamedTuple):
         return zlib.crc32(self.codes.astype("<i8").tobytes())
 
 
-class Tested(NamedTuple):
+class LabelledPrediction(NamedTuple):
     """A prediction beside the true classes: all that a metric needs, so it is what a run keeps."""
 
     prediction: Prediction  # its rows are positions in the data as read
@@ -56,7 +56,7 @@ class Tested(NamedTuple):
     groups: NDArray[Any] | None = None  # numbered
     seed: int = 0  # for a random metric
 
-    def take(self, rows: NDArray[np.intp]) -> "Tested":
+    def take(self, rows: NDArray[np.intp]) -> "LabelledPrediction":
         """Select some of the test rows, by their positions here."""
         prediction = self.prediction._replace(
             rows=self.prediction.rows[rows],
@@ -64,10 +64,10 @@ class Tested(NamedTuple):
             probabilities=_take(self.prediction.probabilities, rows),
             decisions=_take(self.prediction.decisions, rows),
         )
-        return Tested(prediction, self.y[rows], _take(self.groups, rows), self.seed)
+        return LabelledPrediction(prediction, self.y[rows], _take(self.groups, rows), self.seed)
 
 
-def pooled(folds: Sequence[Tested]) -> Tested:
+def pooled(folds: Sequence[LabelledPrediction]) -> LabelledPrediction:
     """Join several folds of one table into one test set."""
     prediction = Prediction(
         rows=_join([fold.prediction.rows for fold in folds]),
@@ -76,7 +76,7 @@ def pooled(folds: Sequence[Tested]) -> Tested:
         probabilities=_join([fold.prediction.probabilities for fold in folds]),
         decisions=_join([fold.prediction.decisions for fold in folds]),
     )
-    return Tested(prediction, _join([fold.y for fold in folds]), seed=folds[0].seed)
+    return LabelledPrediction(prediction, _join([fold.y for fold in folds]), seed=folds[0].seed)
 
 
 def checked_prediction(

@@ -1,7 +1,6 @@
 """The eleven claims of Yan and Liu, and verdicts on them computed from results."""
 
 import contextlib
-import json
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -11,9 +10,10 @@ import pandas as pd
 import xarray as xr
 
 from ..analysis.stats import statistics
-from ..analysis.tables.table import MISSING, Table
+from ..analysis.tables.table import MISSING, ResultTable
 from ..errors import InputError
 from ..labels import FANS_FAMILY, describe_point, find_method
+from ..store.folder import definition_of
 
 # In points of accuracy. The paper gives words, so these margins are ours.
 LEVEL = 0.5
@@ -129,9 +129,10 @@ def _by_pairing(dataset: xr.Dataset) -> dict[str, xr.Dataset]:
     if "pairing" in dataset.dims:
         pairings = dataset["pairing"].values
         return {str(pairing): dataset.sel(pairing=pairing, drop=True) for pairing in pairings}
-    methods = json.loads(dataset.attrs["study"])["methods"].values()
-    named = {method["fingerprint"].get("pairing") for method in methods} - {None}
-    return {", ".join(sorted(named)) or "average": dataset}
+    study = definition_of(dataset)
+    methods = study.methods.values() if study else []
+    named = {method.fingerprint.parameters.get("pairing") for method in methods} - {None}
+    return {", ".join(sorted(map(str, named))) or "average": dataset}
 
 
 def _run_checks(claim: Claim, dataset: xr.Dataset) -> Iterator[dict[str, Any]]:
@@ -188,7 +189,7 @@ def _differences_of_sd(dataset: xr.Dataset, a: str, b: str) -> list[list[float]]
     return estimates
 
 
-def verdicts(comparisons: pd.DataFrame) -> Table:
+def verdicts(comparisons: pd.DataFrame) -> ResultTable:
     """Tabulate each claim with its least favourable comparison, for each pairing."""
     rows = []
     for number, claim in enumerate(CLAIMS, 1):
@@ -206,16 +207,16 @@ def verdicts(comparisons: pd.DataFrame) -> Table:
     return _verdict_table("Verdicts on the claims of Yan and Liu", rows, columns)
 
 
-def details(comparisons: pd.DataFrame) -> Table:
+def details(comparisons: pd.DataFrame) -> ResultTable:
     """Tabulate every comparison."""
     columns = ["claim", "pairing", "comparison", "at", "points [95%]", "bounds", "n", "verdict"]
     rows = [{**row, "points [95%]": _interval(row)} for row in comparisons.to_dict("records")]
     return _verdict_table("Every comparison behind the verdicts", rows, columns)
 
 
-def _verdict_table(caption: str, rows: list[Any], columns: list[str]) -> Table:
+def _verdict_table(caption: str, rows: list[Any], columns: list[str]) -> ResultTable:
     cells = pd.DataFrame(rows, columns=columns)
-    return Table(caption, cells, verdict_column=columns.index("verdict"))
+    return ResultTable(caption, cells, verdict_column=columns.index("verdict"))
 
 
 def _interval(row: Mapping[Any, Any]) -> str:

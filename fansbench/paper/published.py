@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from ..analysis.stats.statistics import by_point
-from ..analysis.tables.table import MISSING, Table
+from ..analysis.tables.table import MISSING, ResultTable
 from ..labels import describe_point, plain_spelling
 
 TOLERANCE = 1.5  # points
@@ -33,7 +33,7 @@ ERRORS: dict[str, dict[float | None, tuple[float, float, float]]] = {
 }
 
 
-def beside_published(results: Mapping[str, xr.Dataset]) -> Table:
+def beside_published(results: Mapping[str, xr.Dataset]) -> ResultTable:
     """Tabulate our median errors with the published ones, in a row for each study and point."""
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     for study, dataset in results.items():
@@ -52,7 +52,7 @@ def beside_published(results: Mapping[str, xr.Dataset]) -> Table:
     caption = (
         f"Median test error in %: ours (published). ! marks a difference of over {TOLERANCE} points"
     )
-    return Table(caption, pd.DataFrame(rows.values()).fillna(MISSING))
+    return ResultTable(caption, pd.DataFrame(rows.values()).fillna(MISSING))
 
 
 def _published_error(study: str, point: dict[str, Any], method: str) -> float | None:

@@ -11,27 +11,27 @@ import xarray as xr
 from ..analysis.report.blocks import Folded, Heading, NamedTable, Paragraph, Picture, ReportBlock
 from ..analysis.report.page import write_page
 from ..analysis.report.sections import Report
-from ..analysis.tables.table import Table
+from ..analysis.tables.table import ResultTable
 from ..data.simulations import SIMULATIONS
 from ..errors import DownloadError, unknown
 from ..execution.clusters.launch import Launch
-from ..execution.dry_run import describe_study
 from ..execution.progress import say
-from ..execution.redo import labels_of
-from ..execution.session import open_session
+from ..execution.running.dry_run import describe_study
+from ..execution.running.redo import labels_of
+from ..execution.running.session import open_session
 from ..store.folder import RunFolder
-from ..store.redo_marker import finish_redo
-from ..study.design import Design
-from ..study.loading import Changes, load_study
+from ..store.writing.redo_marker import finish_redo
+from ..study.design.design import Design
+from ..study.files.loading import Changes, load_study
 from . import claims, published
 
 # The paper's own numbers for the counterparts of its tables and figures.
 PAPERS: dict[str, dict[str, dict[str, str]]] = {
     "yanliu": {
-        "binary": {"table": "Table 1. ", "components": "Figure 3. "},
-        "multiclass": {"table": "Table 2. ", "components": "Figure 4. "},
-        "spam": {"table": "Table 4. ", "correlations": "Figure 5. ", "box": "Figure 6. "},
-        "segment": {"table": "Table 6. ", "correlations": "Figure 7. ", "box": "Figure 8. "},
+        "binary": {"table": "ResultTable 1. ", "components": "Figure 3. "},
+        "multiclass": {"table": "ResultTable 2. ", "components": "Figure 4. "},
+        "spam": {"table": "ResultTable 4. ", "correlations": "Figure 5. ", "box": "Figure 6. "},
+        "segment": {"table": "ResultTable 6. ", "correlations": "Figure 7. ", "box": "Figure 8. "},
     },
     "fans2016": {study: {} for study in published.ERRORS},
 }
@@ -43,7 +43,7 @@ class Reproduction(NamedTuple):
 
     results: dict[str, xr.Dataset]
     missing: dict[str, str]  # why each study that was not run has no data
-    headline: Table
+    headline: ResultTable
     report: Path
 
 

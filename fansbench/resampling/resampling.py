@@ -8,12 +8,11 @@ import numpy as np
 from ..data.splits import Splits
 from ..data.table import Table
 from ..errors import InputError
-from ..supervision import supervised
+from ..isolation import call_isolated
 from .schemes.base import Scheme
 from .schemes.fixed_test_set import FixedTestSet
 from .schemes.hold_out import HoldOut, hold_out, hold_out_groups
-from .schemes.k_fold import KFold, LeaveOneOut, SameKFold
-from .schemes.k_fold import k_fold as k_fold
+from .schemes.k_fold import KFold, LeaveOneOut, SameKFold, k_fold
 from .splitters import from_splitter
 
 
@@ -36,7 +35,7 @@ class Resampling:
         seed = int(rng.integers(2**31))
         if is_users_splitter(self.cv):
             what = f"the splitter {type(self.cv).__name__}"
-            return supervised(what, from_splitter, self.cv, table, seed)
+            return call_isolated(what, from_splitter, self.cv, table, seed)
         return from_splitter(self.cv, table, seed)
 
     def _fixed_test_set(self, table: Table, first_test_row: int) -> Splits:

@@ -72,7 +72,7 @@ def _for_labelled_rows(splitter: Any, table: Table) -> Any:
 
 def _checked_pairs(splitter: Any, name: str, table: Table, seed: int) -> list[Pair]:
     X = table.values if table.origin == "array" else table.frame()
-    X = copy.deepcopy(X if table.given is None else table.given)
+    X = copy.deepcopy(X if table.original is None else table.original)
     pairs = []
     try:
         with seeded_globally(seed), caught_warnings():

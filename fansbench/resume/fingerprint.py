@@ -25,9 +25,9 @@ from sklearn.pipeline import Pipeline
 
 from ..classifiers import BOOSTED_REVISION, RESULTS_REVISION
 from ..labels import to_label
-from ..store.definition import BOOSTED, RESULTS, Fingerprint
+from ..store.definition import BOOSTED_KERNELS, FANS_KERNELS, Fingerprint
+from ..study.design.seeds import digest
 from ..study.imports import is_users_module
-from ..study.seeds import digest
 from . import objects, syntax
 from .working_state import Scope, WorkingState
 
@@ -197,9 +197,9 @@ class _Describer:
 
     def _note_revision(self, module: str) -> None:
         if module.startswith("fansbench.classifiers.boosted"):
-            self._revisions[BOOSTED] = BOOSTED_REVISION
+            self._revisions[BOOSTED_KERNELS] = BOOSTED_REVISION
         elif module == "fansbench" or module.startswith("fansbench.classifiers"):
-            self._revisions[RESULTS] = RESULTS_REVISION
+            self._revisions[FANS_KERNELS] = RESULTS_REVISION
 
     def _note_value(self, name: str, value: Any) -> None:
         self._named[f"the value of {name}"].add(digest(self._describe(value)))

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..labels import Label
 from ..store.definition import Definition, DefinitionEntry, DimensionEntry, Fault, Fingerprint
-from ..study.design import Design
+from ..study.design.design import Design
 from .finished import FinishedCells
 
 

@@ -14,14 +14,14 @@ from ..data.encoding import encode
 from ..data.table import Table
 from ..errors import InputError
 from ..methods.boosters import XGBOOST, library_of
-from ..methods.groups import takes_groups
-from ..methods.seeding import unseeded_splitters
+from ..methods.preparation.groups import takes_groups
+from ..methods.preparation.seeding import unseeded_splitters
 from ..methods.structure import components, parameters_of
 from ..metrics.metric import LABELS, Metric
 from ..metrics.selection import is_mask, selection
 from ..store.definition import METHODS, METRICS, Definition, Fault
 from ..store.record import Record
-from ..study.design import Design
+from ..study.design.design import Design
 from .compare import changed_error, redo_option
 from .finished import FinishedCells
 
@@ -46,7 +46,7 @@ def _check_metrics(design: Design, stored: Definition, finished: FinishedCells) 
             how = ""
             if metric.function is selection and _has_numeric_mask(_first_table(design, dataset)):
                 how = Fault.MASK_AS_POSITIONS.text
-            elif metric.one_sided and dataset not in entry.positive:
+            elif metric.has_positive_class and dataset not in entry.positive:
                 how = _other_class(
                     metric, design.two_classes(dataset), design.positive.get(dataset)
                 )

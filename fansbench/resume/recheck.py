@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..labels import FOLD, describe_point
 from ..store.definition import METHODS, METRICS, Definition
-from ..store.incidents import cause
 from ..store.record import Record, metric_of
-from ..study.design import Design
+from ..store.results.incidents import cause
+from ..study.design.design import Design
 from .compare import changed_error, redo_option
 
 SAME_CPU_TOLERANCE = 1e-4  # relative; the built-in classifiers compute in float32
@@ -73,7 +73,7 @@ class Recheck(NamedTuple):
         wanted = np.zeros((len(design.settings), design.repetitions, design.folds or 1), bool)
         for cell in cells:
             setting = design.settings.index(design.setting_at(cell.at))  # type: ignore[arg-type]
-            fold = cell.at[FOLD] if design.folds else 0
+            fold = cell.at.get(FOLD, 0)
             wanted[setting, cell.at["repetition"], fold] = True
         records = compute(design, wanted, times)
         return [[record for record in records if record.at == cell.at] for cell in cells]
@@ -116,7 +116,7 @@ def choose_recheck(
     metrics = {
         name
         for name, metric in design.metrics.items()
-        if is_upgraded or not isinstance(metric.given, str)
+        if is_upgraded or not isinstance(metric.original, str)
     }
     if not (methods or metrics or any(entry.unchecked for entry in stored.methods.values())):
         return None

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from ..store.definition import DATA, DataEntry, Definition
-from ..store.manifest import Manifest, Renaming, Start
-from ..study.design import Design
-from ..study.sources import FixedSource
+from ..store.manifest import Manifest, Renaming, SessionInfo
+from ..study.data.sources import FixedSource
+from ..study.design.design import Design
 from .compare import data_difference
 
 
@@ -108,7 +108,7 @@ def _with_label(entry: DataEntry, label: str) -> DataEntry:
     return replace(entry, folds=folds)
 
 
-def _rename_in_session(start: Start, labels: Mapping[str, str]) -> Start:
+def _rename_in_session(start: SessionInfo, labels: Mapping[str, str]) -> SessionInfo:
     if not start.asked:
         return start
     datasets = _rename_all(start.asked["dataset"], labels)

@@ -1,6 +1,7 @@
 """A study as a run folder keeps it. docs/run-folder.md describes the fields."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from enum import StrEnum
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from ..data.encoding import Input
 from ..errors import InputError, whole_number
-from ..labels import Label, dimensions
+from ..labels import Label, dimensions, list_some
 
 METHODS = "methods"
 DATA = "data"
@@ -17,8 +18,8 @@ METRICS = "metrics"
 PARTS = (METHODS, DATA, METRICS)
 
 # The two families of built-in classifiers, as a fingerprint names their revisions.
-RESULTS = "results revision"
-BOOSTED = "BoostedFANS revision"
+FANS_KERNELS = "results revision"
+BOOSTED_KERNELS = "BoostedFANS revision"
 
 FAILED_DRAW = "failed"  # in place of a digest
 MAX_FOLDER_CELLS = 5_000_000  # a folder may hold the grids of several studies
@@ -145,10 +146,7 @@ class MethodEntry(DefinitionEntry):
     inputs: dict[str, Input] = field(default_factory=dict)  # what it got, by data set
 
     def to_json(self) -> dict[str, Any]:
-        inputs = {
-            dataset: {"form": input.form, "frame": input.frame, "strings": input.strings}
-            for dataset, input in self.inputs.items()
-        }
+        inputs = {dataset: input._asdict() for dataset, input in self.inputs.items()}
         return super().to_json() | {"inputs": inputs}
 
     @classmethod
@@ -212,6 +210,19 @@ class Definition:
     def entries(self, part: str) -> dict[str, DefinitionEntry]:
         """Return the entries of one of PARTS, by label."""
         return dict(getattr(self, part))
+
+    def describe_faults(self) -> list[str]:
+        """Describe each kind of stored result that an earlier release may have got wrong."""
+        affected: dict[Fault, dict[str, None]] = defaultdict(dict)  # ordered sets of labels
+        for label, entry in [*self.methods.items(), *self.metrics.items()]:
+            for faults in entry.unchecked.values():
+                for fault in faults:
+                    affected[fault][label] = None
+        return [
+            f"An earlier fansbench computed {list_some(list(labels))}, which may be wrong: "
+            f"{fault.text}. Run the study into its folder again, to learn what needs --redo."
+            for fault, labels in affected.items()
+        ]
 
     def fold_counts(self) -> Iterator[tuple[dict[str, Any], int]]:
         """Yield each point of the data within the grid and its number of folds, if any has some."""

@@ -1,7 +1,6 @@
 """Reads a run folder. docs/run-folder.md describes the format."""
 
 import contextlib
-import json
 import os
 import warnings
 from collections import Counter
@@ -16,14 +15,15 @@ import xarray as xr
 from ..documents import parse_json, read_json
 from ..errors import InputError, describe_error
 from . import migrate
-from .cells import OK, PENDING
 from .definition import Definition
 from .manifest import FORMAT_VERSION, Manifest, check_checksum
 from .predictions import PREDICTIONS, predictions_file
-from .record import Kept, Record
-from .results import Results
-from .split_ids import with_split_ids
-from .stopping import needless_in_folder
+from .record import Record, StoredPrediction
+from .results.cells import OK, PENDING
+from .results.results import Results
+from .results.split_ids import with_split_ids
+from .results.stopping import needless_in_folder
+from .sketches import Sketch, sketches_from_json
 
 MANIFEST = "run.json"
 SKETCHES = "sketches.json"
@@ -57,16 +57,15 @@ class RunFolder:
                 stored = migrate.migrate_manifest(stored, journals, self._read_sketches())
             return Manifest.from_json(stored)
 
-    def sketches(self) -> list[dict[str, Any]]:
+    def sketches(self) -> list[Sketch]:
         """Read the sketches of the data sets."""
         return migrate.rename_sketches(self._read_sketches(), self.manifest.new_names)
 
-    def _read_sketches(self) -> list[dict[str, Any]]:
+    def _read_sketches(self) -> list[Sketch]:
         try:
-            stored = json.loads((self.path / SKETCHES).read_bytes())
-            return [sketch for sketch in stored if isinstance(sketch["at"], dict)]
-        except (OSError, LookupError, RecursionError, TypeError, ValueError):
-            return []  # they only illustrate, and each run makes them anew
+            return sketches_from_json((self.path / SKETCHES).read_bytes())
+        except OSError:
+            return []
 
     def records(self, manifest: Manifest | None = None) -> Iterator[Record]:
         """Yield the records that count, by the folder's manifest or by one that discards more."""
@@ -95,7 +94,7 @@ class RunFolder:
                     continue
                 yield migrate.migrate_record(record, self.manifest.new_names)
 
-    def _is_whole(self, kept: Kept) -> bool:
+    def _is_whole(self, kept: StoredPrediction) -> bool:
         """Say whether the file of predictions reaches to the end of this one."""
         end = kept.offset + kept.size
         if end > self._prediction_bytes[kept.session]:  # the file may have grown since
@@ -194,7 +193,7 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
         path = path / RESULTS
     if not path.is_file():
         folder = RunFolder(path)
-        migrate.warn_of_faults(folder.manifest.study)
+        _warn_of_faults(folder.manifest.study)
         return folder.dataset()
 
     is_in_folder = path.name == RESULTS and path.with_name(MANIFEST).exists()
@@ -206,8 +205,13 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
         if study:
             dataset = with_split_ids(dataset, study)
     if study:
-        migrate.warn_of_faults(study)
+        _warn_of_faults(study)
     return with_source(dataset, path.parent) if is_in_folder else dataset
+
+
+def _warn_of_faults(study: Definition) -> None:
+    for text in study.describe_faults():
+        warnings.warn(text, stacklevel=3)
 
 
 def _read_netcdf(path: Path) -> xr.Dataset:

@@ -5,17 +5,17 @@ import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from math import inf
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from .definition import DATA, METHODS, METRICS, PARTS, Definition
 from .record import Record, metric_of
 
 FORMAT_VERSION = 3
 
-ByPart = Mapping[str, Collection[str]]  # labels, under each of PARTS
+LabelsByPart = Mapping[str, Collection[str]]  # labels, under each of PARTS
 
 
-class Start(NamedTuple):
+class SessionInfo(NamedTuple):
     """One session: a start of the driver on the folder."""
 
     started: str
@@ -38,11 +38,9 @@ class Renaming(NamedTuple):
 class Manifest:
     """The content of run.json."""
 
-    format_version: ClassVar[int] = FORMAT_VERSION
-
     study: Definition
     valid_from: dict[str, dict[str, int]]  # by part and label, the first session that counts
-    sessions: list[Start]
+    sessions: list[SessionInfo]
     renamings: tuple[Renaming, ...] = ()
     new_names: dict[str, str] = field(default_factory=dict)  # see `migrate.find_new_names`
 
@@ -60,7 +58,7 @@ class Manifest:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         study = Definition.from_json(stored["study"])
-        sessions = [Start(**start) for start in stored["sessions"]]
+        sessions = [SessionInfo(**start) for start in stored["sessions"]]
         if not sessions or not stored["valid_from"].keys() >= set(PARTS):
             raise ValueError("It lacks the sessions, or which of them count.")
         if any(start.asked and start.asked["repetition"] > study.repetitions for start in sessions):
@@ -68,11 +66,11 @@ class Manifest:
         renamings = tuple(Renaming(**renaming) for renaming in stored["renamings"])
         return cls(study, stored["valid_from"], sessions, renamings, stored["new_names"])
 
-    def with_session(self, study: Definition, start: Start) -> Self:
+    def with_session(self, study: Definition, start: SessionInfo) -> Self:
         """Add a session, after which the folder holds `study`."""
         return replace(self, study=study, sessions=[*self.sessions, start])
 
-    def discarding(self, labels: ByPart) -> Self:
+    def discarding(self, labels: LabelsByPart) -> Self:
         """Return a copy in which no record written so far counts for these labels."""
         next_session = len(self.sessions)
         valid_from = {
@@ -114,7 +112,7 @@ class Manifest:
         return record._replace(values=values)
 
     @property
-    def latest_run(self) -> Start:
+    def latest_run(self) -> SessionInfo:
         """The last session, passing over pilots and sessions that only scored if possible."""
         full_runs = [start for start in self.sessions if start.asked]
         return (full_runs or self.sessions)[-1]

@@ -7,28 +7,29 @@ Only this module knows those formats. It changes no file. It marks all their res
 import json
 import re
 import warnings
-from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import xarray as xr
 
 from ..documents import parse_json
-from ..labels import direction_of, list_some
+from ..labels import direction_of
 from ..notices import CellNotice
 from .definition import (
-    BOOSTED,
+    BOOSTED_KERNELS,
     DATA,
+    FANS_KERNELS,
     METHODS,
     METRICS,
-    RESULTS,
     Definition,
     Fault,
     check_cell_count,
 )
 from .manifest import FORMAT_VERSION
 from .record import Record
+from .sketches import Sketch, sketches_from_json, sketches_to_json
 
 Json = dict[str, Any]
 
@@ -54,7 +55,7 @@ class _Refit(NamedTuple):
     session: int
 
 
-def migrate_manifest(stored: Json, journals: list[Path], sketches: list[Json]) -> Json:
+def migrate_manifest(stored: Json, journals: list[Path], sketches: list[Sketch]) -> Json:
     """Convert the content of run.json."""
     study = stored["study"]
     valid_from = stored["valid_from"]
@@ -86,7 +87,7 @@ def migrate_dataset(dataset: xr.Dataset, journals: list[Path]) -> xr.Dataset:
     if int(dataset.attrs["format_version"]) == FORMAT_VERSION or "study" not in dataset.attrs:
         return dataset
     study = parse_json(dataset.attrs["study"])
-    sketches = json.loads(dataset.attrs.get("sketches", "[]"))
+    sketches = sketches_from_json(dataset.attrs.get("sketches", "[]"))
     definition = Definition.from_json(migrate_study(study, sketches, list(_find_refits(journals))))
     names = find_new_names(study)
     _warn_of_new_names(names)
@@ -94,20 +95,16 @@ def migrate_dataset(dataset: xr.Dataset, journals: list[Path]) -> xr.Dataset:
     return dataset.assign_attrs(
         format_version=FORMAT_VERSION,
         study=json.dumps(definition.to_json()),
-        sketches=json.dumps(rename_sketches(sketches, names), separators=(",", ":")),
+        sketches=sketches_to_json(rename_sketches(sketches, names)),
     )
 
 
-def migrate_study(study: Json, sketches: list[Json], refits: Collection[_Refit] = ()) -> Json:
+def migrate_study(study: Json, sketches: list[Sketch], refits: Collection[_Refit] = ()) -> Json:
     """Convert a stored definition. The sketches and refits tell which faults it may have."""
     data = study[DATA]
     check_cell_count([len(study[METHODS]) + len(study[METRICS]), len(data)])
     names = find_new_names(study)
-    grouped = {
-        sketch["at"].get("dataset", "")
-        for sketch in sketches
-        if sketch.get("facts", {}).get("groups")
-    }
+    grouped = {sketch.dataset for sketch in sketches if sketch.facts.get("groups")}
     methods = {label: _migrate_method(old, data, grouped) for label, old in study[METHODS].items()}
     for label, dataset in {(refit.method, refit.dataset) for refit in refits}:
         if label in methods and dataset in data:
@@ -128,21 +125,6 @@ def migrate_record(record: Record, names: dict[str, str]) -> Record:
         others = tuple(text for text in record.warnings if text != _UNSEEN_CLASS_WARNING)
         record = record._replace(warnings=others, notices=(CellNotice.UNSEEN_CLASS,))
     return _rename_record(record, names) if names else record
-
-
-def warn_of_faults(study: Definition) -> None:
-    """Warn of each kind of stored result that an earlier release may have got wrong."""
-    affected: dict[Fault, dict[str, None]] = defaultdict(dict)  # ordered sets of labels
-    for label, entry in [*study.methods.items(), *study.metrics.items()]:
-        for faults in entry.unchecked.values():
-            for fault in faults:
-                affected[fault][label] = None
-    for fault, labels in affected.items():
-        warnings.warn(
-            f"An earlier fansbench computed {list_some(list(labels))}, which may be wrong: "
-            f"{fault.text}. Run the study into its folder again, to learn what needs --redo.",
-            stacklevel=3,
-        )
 
 
 # Names that are now reserved
@@ -170,8 +152,8 @@ def _rename_keys(mapping: Json, names: dict[str, str]) -> Json:
     return {names.get(key, key): value for key, value in mapping.items()}
 
 
-def rename_sketches(sketches: list[Json], names: dict[str, str]) -> list[Json]:
-    return [sketch | {"at": _rename_keys(sketch["at"], names)} for sketch in sketches]
+def rename_sketches(sketches: list[Sketch], names: dict[str, str]) -> list[Sketch]:
+    return [replace(sketch, at=_rename_keys(sketch.at, names)) for sketch in sketches]
 
 
 def _rename_record(record: Record, names: dict[str, str]) -> Record:
@@ -246,7 +228,7 @@ def _migrate_entry(old: Json) -> Json:
     entry["code"] = {key: parameters.pop(key) for key in code_keys}
     entry["unreadable"] = parameters.pop("unreadable state", "")
     entry["revisions"] = {
-        key: parameters.pop(key) for key in (RESULTS, BOOSTED) if key in parameters
+        key: parameters.pop(key) for key in (FANS_KERNELS, BOOSTED_KERNELS) if key in parameters
     }
     if revision == 1:
         # Revision 2 of the classifiers differs only on far-off codes, which have their own fault.
@@ -293,11 +275,11 @@ def _method_faults(method: Json, dataset: str, data: Json, has_groups: bool) -> 
     fingerprint = method["fingerprint"]
     text = json.dumps(fingerprint)
     is_format_1 = dataset not in method.get("inputs", {})
-    has_fans = RESULTS in fingerprint and fingerprint.get("class") != "LassoLogisticClassifier"
+    has_fans = FANS_KERNELS in fingerprint and fingerprint.get("class") != "LassoLogisticClassifier"
     faults = []
     if is_format_1 and has_fans and "simulation" not in data["fingerprint"]:
         faults.append(Fault.FAR_OFF_CODES)
-    if has_groups and fingerprint.keys() & {RESULTS, BOOSTED}:
+    if has_groups and fingerprint.keys() & {FANS_KERNELS, BOOSTED_KERNELS}:
         faults.append(Fault.SPLIT_GROUPS)
     if "XGB" in text and '"scoring"' in text:
         faults.append(Fault.RENUMBERED_CLASSES)

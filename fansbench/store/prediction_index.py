@@ -9,18 +9,18 @@ import xarray as xr
 
 from ..errors import unknown
 from ..labels import find_value
-from ..metrics.prediction import Tested
-from .cells import OK, Cells
-from .dataset import coordinates_of
+from ..metrics.prediction import LabelledPrediction
 from .folder import RunFolder
 from .predictions import Predictions
+from .results.cells import OK, Cells
+from .results.dataset import coordinates_of
 
 
 class PredictionIndex(NamedTuple):
     """An entry for each cell, and the function that reads its prediction."""
 
     entries: xr.DataArray  # None where no prediction is kept
-    read: Callable[[Any], Tested]
+    read: Callable[[Any], LabelledPrediction]
 
     @classmethod
     def of_cells(cls, cells: Cells, predictions: Predictions) -> Self:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..metrics.prediction import Prediction, Tested
-from .record import Kept, Record
+from ..metrics.prediction import LabelledPrediction, Prediction
+from .record import Record, StoredPrediction
 
 PREDICTIONS = "predictions"
 
@@ -19,7 +19,7 @@ def predictions_file(folder: Path, session: int) -> Path:
     return folder / PREDICTIONS / f"{session:04}.npys"
 
 
-def pack_prediction(tested: Tested) -> tuple[bytes, Kept]:
+def pack_prediction(tested: LabelledPrediction) -> tuple[bytes, StoredPrediction]:
     """Write a prediction as a .npy array. The driver fills in where it is stored."""
     prediction = tested.prediction
     columns = {
@@ -42,7 +42,7 @@ def pack_prediction(tested: Tested) -> tuple[bytes, Kept]:
         array[name] = column
     content = _header(array.dtype, len(array)) + array.tobytes()
     classes = tuple(prediction.classes.tolist())
-    return content, Kept(0, 0, len(content), zlib.crc32(content), classes, tested.seed)
+    return content, StoredPrediction(0, 0, len(content), zlib.crc32(content), classes, tested.seed)
 
 
 # NumPy is slow to write and to read a header, and most cells of a run have the same one.
@@ -61,7 +61,7 @@ def _row_type(header: bytes) -> Any:
     return np.lib.format.read_array_header_1_0(stream)[2]
 
 
-def _unpack(content: bytes, kept: Kept) -> Tested:
+def _unpack(content: bytes, kept: StoredPrediction) -> LabelledPrediction:
     header_size = 10 + int.from_bytes(content[8:10], "little")
     array = np.frombuffer(content, _row_type(content[:header_size]), offset=header_size)
     columns = {name: array[name].copy() for name in array.dtype.names or ()}
@@ -72,7 +72,9 @@ def _unpack(content: bytes, kept: Kept) -> Tested:
     rows = columns["row"].astype(np.intp)
     codes = columns["y_pred"].astype(np.intp)
     prediction = Prediction(rows, classes, codes, columns.get("probabilities"), decisions)
-    return Tested(prediction, classes[columns["y_true"]], columns.get("group"), kept.seed)
+    return LabelledPrediction(
+        prediction, classes[columns["y_true"]], columns.get("group"), kept.seed
+    )
 
 
 class Predictions:
@@ -82,7 +84,7 @@ class Predictions:
         self.folder = folder
         self.memory = bytearray()
 
-    def read(self, kept: Kept) -> Tested:
+    def read(self, kept: StoredPrediction) -> LabelledPrediction:
         if self.folder is None:
             return _unpack(bytes(self.memory[kept.offset : kept.offset + kept.size]), kept)
         path = predictions_file(self.folder, kept.session)

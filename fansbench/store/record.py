@@ -29,7 +29,7 @@ class Cost(NamedTuple):
     wall_seconds: float = math.nan  # of fitting and predicting
 
 
-class Kept(NamedTuple):
+class StoredPrediction(NamedTuple):
     """Where a cell's prediction is stored, and what its numbers stand for."""
 
     session: int
@@ -59,7 +59,7 @@ class Record(NamedTuple):
     test_rows: tuple[int, ...] = ()  # where they may recur: checksums of their set and their order
     cost: Cost | None = None
     chosen: Mapping[str, Any] = {}  # the parameters that a search chose
-    kept: Kept | None = None
+    kept: StoredPrediction | None = None
     added: bool = False
     prediction: bytes | None = None  # on its way from a worker to the place that `kept` will name
 
@@ -153,7 +153,7 @@ def _with_checksum(line: dict[str, Any]) -> str:
     return f'{body},"crc":{zlib.crc32(body.encode())}}}\n'
 
 
-def with_kept(text: bytes, kept: Kept) -> bytes:
+def with_kept(text: bytes, kept: StoredPrediction) -> bytes:
     """Give a sound line with another place for its prediction, and all else as it was written."""
     line = _decode(text.decode())
     line.pop("crc", None)
@@ -177,6 +177,6 @@ def _read_values(stored: dict[str, Any]) -> dict[str, float]:
     return {name: math.nan if value is None else float(value) for name, value in stored.items()}
 
 
-def _read_kept(stored: list[Any]) -> Kept:
+def _read_kept(stored: list[Any]) -> StoredPrediction:
     session, offset, size, crc, classes, seed = stored
-    return Kept(session, offset, size, crc, tuple(classes), seed)
+    return StoredPrediction(session, offset, size, crc, tuple(classes), seed)

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..labels import PAPER_METHODS, list_some
-from .design import Design
+from .design.design import Design
+from .design.validation import make_design
 from .imports import Importer
-from .validation import make_design
 
 
 class _CellItems(NamedTuple):

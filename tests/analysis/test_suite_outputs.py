@@ -21,10 +21,10 @@ from fansbench.analysis.report.blocks import Picture
 from fansbench.analysis.report.page import write_page
 from fansbench.analysis.report.sections import Report
 from fansbench.analysis.tables.rendering import render
-from fansbench.analysis.tables.table import MeanCell, Table, format_p
+from fansbench.analysis.tables.table import MeanCell, ResultTable, format_p
 from fansbench.notices import LeftOutWarning
 from fansbench.store.folder import RunFolder
-from fansbench.store.manifest import Start
+from fansbench.store.manifest import SessionInfo
 
 pytestmark = pytest.mark.xdist_group("suite")
 
@@ -119,7 +119,7 @@ def test_what_ranks_leave_out_is_a_warning_of_its_own_kind(ds):
 
 def test_a_terminal_stars_the_best_and_leaves_the_users_words_alone():
     cells = pd.DataFrame({"a": [MeanCell("1.0", is_best=True)]})
-    text = render(Table("Text in bold", cells, marks_best=True), "table")
+    text = render(ResultTable("Text in bold", cells, marks_best=True), "table")
     assert text.startswith("Text in bold. The best in each row is starred\n")
     assert text.endswith("*1.0")
 
@@ -170,7 +170,9 @@ def test_a_long_table_continues_in_further_floats(tmp_path, n_methods, options):
 @needs_latex
 def test_latex_prints_names_as_they_are_written(tmp_path):
     names = ["[1]", "*a", "a--b", "a|b", "<&>", "50%#1", "{$x$}", r"\textbf{a}", "Müller"]
-    table = Table("Odd\x01names", pd.DataFrame({"name": names}), label_columns=1, is_float=True)
+    table = ResultTable(
+        "Odd\x01names", pd.DataFrame({"name": names}), label_columns=1, is_float=True
+    )
     printed = unicodedata.normalize("NFC", compile_latex(tmp_path, [render(table, "latex")]))
     assert [name for name in names if name not in printed.split()] == []
 
@@ -205,7 +207,7 @@ def test_the_answer_names_what_failed(run):
     data = {name: blobs(np.random.default_rng(0)) for name in "xy"}
     with pytest.warns(UserWarning, match="bad luck"):
         ds = run(Study(data, methods={"bad": Centroids(fault="raise"), "ok": "knn"}, cv=2))
-    latest = Start("", {}, asked={"dataset": ["x"]}, unread={"z": "why"})
+    latest = SessionInfo("", {}, asked={"dataset": ["x"]}, unread={"z": "why"})
     assert list(answer.what_is_missing(ds, latest)) == [
         "4 of 8 cells failed: bad on x, y.",
         "The latest run could not read these data sets: z.",

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fansbench import DataFile, InputError
-from fansbench.data.description import describe, doubts
+from fansbench.data.description import describe, table_warnings
 from fansbench.data.io.files import read_table
 
 RNG = np.random.default_rng(0)
@@ -212,10 +212,10 @@ def test_what_was_read_is_said(tmp_path):
         "Text columns: d.",
         "9 missing cell(s), in: d.",
     ]
-    small, identifier = doubts(table)
+    small, identifier = table_warnings(table)
     assert "no (14)" in small
     assert "'ticket' looks like an id" in identifier
-    assert "30 rows (50%) are duplicates" in next(doubts(read(tmp_path, CSV + BODY)))
+    assert "30 rows (50%) are duplicates" in next(table_warnings(read(tmp_path, CSV + BODY)))
 
 
 @pytest.mark.parametrize(

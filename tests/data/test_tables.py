@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from fansbench.data.arrays import from_arrays
-from fansbench.data.description import doubts
+from fansbench.data.description import table_warnings
 from fansbench.data.encoding import Input, features_of
 
 Y, NAN = [0, 1] * 3, np.nan
@@ -67,12 +67,12 @@ def test_dates_and_python_numbers_are_encoded_as_one_number(column):
 
 def test_numbers_that_a_frame_holds_as_text_are_pointed_out():
     frame = pd.DataFrame({"age": ["?", *map(str, range(59))]})
-    assert "pandas.to_numeric" in next(doubts(from_arrays(frame, Y * 10)))
+    assert "pandas.to_numeric" in next(table_warnings(from_arrays(frame, Y * 10)))
 
 
 def test_rows_without_a_class_leave_the_raw_table_too():
     frame = pd.DataFrame({"n": range(7)}, index=list("gfedcba"))
-    assert from_arrays(frame, [None, *Y]).given.n.tolist() == [1, 2, 3, 4, 5, 6]
+    assert from_arrays(frame, [None, *Y]).original.n.tolist() == [1, 2, 3, 4, 5, 6]
 
 
 def test_a_checksum_ignores_the_order_of_rows_and_nothing_else():

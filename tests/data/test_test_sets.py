@@ -6,7 +6,7 @@ import pytest
 from toys import mixed_table
 
 from fansbench import Data, DataFile, InputError, Study
-from fansbench.data.description import doubts
+from fansbench.data.description import table_warnings
 from fansbench.data.io.files import read_table
 
 X, Y = mixed_table()
@@ -120,7 +120,7 @@ def test_a_simulation_draws_its_own_test_set():
 def test_only_copies_across_the_two_files_get_a_warning():
     def doubted(train, test):
         table = read_table(from_files(train, test))
-        return [each for each in doubts(table) if "duplicates" in each]
+        return [each for each in table_warnings(table) if "duplicates" in each]
 
     assert doubted(pd.concat([TRAIN, TRAIN]), pd.concat([TEST, TEST])) == []
     (warning,) = doubted(TRAIN, pd.concat([TEST[:30], TRAIN[:10]]))

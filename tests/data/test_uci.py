@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from fansbench import InputError
-from fansbench.data import uci
+from fansbench.data.io import uci
 
 
 @pytest.fixture

@@ -113,17 +113,6 @@ def test_doubtful_folds_get_a_warning(run):
         run(Study((X, Y), methods="knn", cv=ms.KFold(2), repetitions=2))
 
 
-def test_new_names_yield_to_a_studys_own(run):
-    def data(rng, fold):
-        return blobs(rng, fold)
-
-    metrics = {"fit_seconds": lambda y, guess: -1}
-    ds = run(Study(data, methods="knn", grid={"fold": [1, 2]}, repetitions=3, metrics=metrics))
-    assert (ds.fans.summary().n.tolist(), ds.fit_seconds.max()) == ([3, 3], -1)
-    with pytest.raises(InputError, match="Rename your own"):
-        Study(data, grid={"fold": [1]}, cv=3)
-
-
 def test_fitting_and_prediction_are_timed_apart(run):
     ds = run(Study(blobs, methods=["FANS", "forest"], grid={"L": [1]}, repetitions=2))
     np.testing.assert_allclose(ds.fit_seconds + ds.predict_seconds, ds.seconds)

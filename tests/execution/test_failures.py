@@ -12,8 +12,8 @@ from toys import Centroids, assert_same_numbers, blobs, held_open, recorded, wai
 
 import fansbench
 from fansbench import InputError, RunError, Study
-from fansbench.execution import session
 from fansbench.execution.clusters.local import dask_settings
+from fansbench.execution.running import session
 from fansbench.execution.scheduling import dispatch, retries
 from fansbench.execution.scheduling.plan import Unit
 from fansbench.execution.scheduling.queue import Batch

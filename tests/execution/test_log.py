@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from fansbench.execution.log import log_event, logging_to
-from fansbench.execution.progress import Activity, Meter
+from fansbench.execution.progress import Activity, ProgressMeter
 
 
 def test_events_are_appended_to_the_file_only_meanwhile(tmp_path):
@@ -37,7 +37,7 @@ def test_a_full_disk_prints_nothing(tmp_path, capsys):
 
 def test_progress_comes_after_a_pause_or_at_the_start_of_a_wait(capsys):
     now = 0
-    meter = Meter(10, shown=True, what="cells", clock=lambda: now)
+    meter = ProgressMeter(10, shown=True, what="cells", clock=lambda: now)
     queued = Activity("queued", is_waiting=True)
     working = Activity("2 worker(s)")
     with meter.showing():

@@ -12,7 +12,7 @@ from toys import Centroids, assert_same_numbers, blobs
 
 import fansbench
 from fansbench import InputError, Study
-from fansbench.execution import keeping
+from fansbench.execution.running import keeping
 from fansbench.execution.scheduling.dispatch import Dispatcher
 
 X, CODES = blobs(np.random.default_rng(0), n=80)

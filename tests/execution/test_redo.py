@@ -14,9 +14,9 @@ from toys import Centroids, assert_same_numbers, blobs, recorded
 import fansbench
 from fansbench import InputError, RunError, Study
 from fansbench.execution.clusters.launch import Launch
-from fansbench.execution.collector import Collector
+from fansbench.execution.running.collector import Collector
 from fansbench.paper import reproduce
-from fansbench.store import compaction
+from fansbench.store.writing import compaction
 
 DATA = {label: blobs(np.random.default_rng(seed)) for seed, label in enumerate("xy")}
 WHOLE = {

@@ -61,7 +61,7 @@ def test_a_target_out_of_reach_or_range_is_told():
 def test_a_pilot_counts_towards_the_run(cli, client, tmp_path, monkeypatch):
     from fansbench.execution.clusters import local
 
-    monkeypatch.setattr(local, "local", lambda *_: local.given(client))
+    monkeypatch.setattr(local, "local_cluster", lambda *_: local.users_cluster(client))
     path, out = write_study(tmp_path, 50), tmp_path / "out"
     first, again = (cli("estimate", path, "--out", out, "--se", 0.01) for _ in range(2))
     assert (first.exit_code, recorded(out), again.stdout) == (0, 5, first.stdout)

@@ -14,8 +14,8 @@ from toys import blobs
 from fansbench import Study
 from fansbench.execution.worker.compiling import kernels_of
 from fansbench.methods.evaluation.choice import evaluation_for
-from fansbench.resume.describing import define
-from fansbench.store.definition import BOOSTED, RESULTS
+from fansbench.resume.define import define
+from fansbench.store.definition import BOOSTED_KERNELS, FANS_KERNELS
 from fansbench.study.study import design_of
 
 
@@ -62,7 +62,9 @@ def test_boosted_fans_gets_the_raw_table_and_a_part_for_each_pair(compute):
     assert values["log_loss"] == pytest.approx(expected, rel=1e-12)
 
 
-@pytest.mark.parametrize(("method", "kernels"), [("BoostedFANS", {BOOSTED}), ("FANS", {RESULTS})])
+@pytest.mark.parametrize(
+    ("method", "kernels"), [("BoostedFANS", {BOOSTED_KERNELS}), ("FANS", {FANS_KERNELS})]
+)
 def test_only_the_kernels_in_use_are_compiled(method, kernels):
     methods = define(design_of(Study(blobs, methods=[method, "knn"]))).methods
     assert kernels_of(each.fingerprint for each in methods.values()) == kernels

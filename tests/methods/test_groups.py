@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 
 from fansbench import BoostedFANSClassifier, Data, FANSClassifier, LassoLogisticClassifier, Study
-from fansbench.methods.inner_folds import unreachable
+from fansbench.methods.preparation.inner_folds import parts_without_groups
 
 rng = np.random.default_rng(0)
 SUBJECTS = np.arange(180) // 6
@@ -72,7 +72,7 @@ def test_the_run_is_told_where_groups_cannot_reach(compute):
     from imblearn.pipeline import make_pipeline
 
     method = make_pipeline(RandomOverSampler(), FANS)
-    assert unreachable("m", method) == ["FANSClassifier"]
+    assert parts_without_groups("m", method) == ["FANSClassifier"]
     assert np.isfinite(compute(Study(DATA, methods=[method]))["log_loss"])
 
 

@@ -24,8 +24,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 from toys import Centroids, by_hand, mixed_table
 
 from fansbench import InputError, Method, Study
-from fansbench.study.input_choices import first_choices
-from fansbench.study.loading import load_study
+from fansbench.study.design.input_choices import first_choices
+from fansbench.study.files.loading import load_study
 from fansbench.study.study import design_of
 
 BOOSTING = HistGradientBoostingClassifier(max_iter=5, min_samples_leaf=5)

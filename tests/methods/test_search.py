@@ -22,7 +22,7 @@ from fansbench import Data, InputError, Study
 from fansbench.execution.scheduling.plan import Unit
 from fansbench.execution.worker.computer import CellComputer
 from fansbench.methods import searches
-from fansbench.study.loading import load_study
+from fansbench.study.files.loading import load_study
 from fansbench.study.study import design_of
 
 X, Y = blobs(np.random.default_rng(0), n=80)

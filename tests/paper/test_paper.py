@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 from fansbench.analysis.report import page as report_page
-from fansbench.data import uci
+from fansbench.data.io import uci
 from fansbench.labels import PAPER_METHODS
 from fansbench.paper import claims, published
 

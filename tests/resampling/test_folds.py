@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn import model_selection as ms
 
 from fansbench import Data, InputError, Study
-from fansbench.data.description import doubts
+from fansbench.data.description import table_warnings
 from fansbench.data.user_data import from_data
 from fansbench.resampling.resampling import Resampling
 
@@ -114,7 +114,7 @@ def test_only_a_column_that_gives_the_class_away_by_its_ids_is_suspected():
     ).iloc[order]
 
     def suspects(**options):
-        found = doubts(from_data(Data(X, y[order], **options)))
+        found = table_warnings(from_data(Data(X, y[order], **options)))
         return [each.split("'")[1] for each in found if "id of a group" in each]
 
     assert (suspects(), suspects(groups="who")) == (["who", "number"], ["number"])

@@ -16,8 +16,8 @@ from toys import Centroids, assert_same_numbers, blobs
 
 import fansbench
 from fansbench import InputError, Study
-from fansbench.store import lock
 from fansbench.store.record import Record
+from fansbench.store.writing import lock
 
 VERSION_1 = Path(__file__).parents[1] / "released/built-in"
 

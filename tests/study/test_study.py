@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from toys import Centroids, blobs
 
 from fansbench import FANSClassifier, InputError, Study
-from fansbench.study.loading import BUILT_IN_STUDIES, Changes, load_study
+from fansbench.study.files.loading import BUILT_IN_STUDIES, Changes, load_study
 
 
 def rows(study, **at):
@@ -87,6 +87,8 @@ def test_columns_keep_their_names_for_those_who_need_them(tmp_path):
         ({"grid": {"forest__max_dept": [3]}, "methods": ["forest"]}, "Did you mean 'max_depth'?"),
         ({"grid": {"method": [1]}}, "cannot be a grid name"),
         ({"grid": {"accuracy": [1]}}, "cannot be a grid name"),
+        ({"grid": {"fold": [1]}}, "cannot be a grid name"),
+        ({"metrics": {"fit_seconds": "f1"}}, "plain name of its own"),
         ({"grid": {"rho": [0, 0.0]}}, "not all different"),
         ({"grid": {"rho": []}}, "no values"),
         ({"grid": {"rho": [1.5]}}, "less than 1"),

@@ -8,11 +8,11 @@ from toys import blobs
 
 import fansbench
 from fansbench import DataFile, InputError, Study
-from fansbench.data import disk_tables as shelf
-from fansbench.execution.preflight import pack_design
-from fansbench.execution.scheduling import supply
-from fansbench.execution.worker import tables
-from fansbench.study.loading import name_of
+from fansbench.data.io import disk_tables
+from fansbench.execution.running.preflight import pack_design
+from fansbench.execution.scheduling import table_uploader as supply
+from fansbench.execution.worker import table_cache as tables
+from fansbench.study.files.loading import name_of
 from fansbench.study.study import design_of
 
 
@@ -65,7 +65,7 @@ def test_a_suite_that_cannot_work_is_refused(folder, monkeypatch, data, message)
 
 
 def test_a_file_gets_the_same_numbers_alone_and_in_a_suite(folder, run, monkeypatch, client):
-    monkeypatch.setattr(shelf, "_IN_MEMORY", 1)
+    monkeypatch.setattr(disk_tables, "_IN_MEMORY", 1)
     monkeypatch.setattr(supply, "_SPARE_BYTES", 0)
     options = {"methods": ["logistic"], "cv": 3, "repetitions": 2}
     suite = run(Study(DataFile(folder, max_rows=40), **options))
@@ -87,7 +87,7 @@ def test_tables_travel_apart_from_the_study_which_still_copies(folder):
 def test_a_worker_keeps_only_its_latest_tables(monkeypatch):
     monkeypatch.setattr(tables, "_SPARE_BYTES", 1500)
     fetched = []
-    held = tables.Tables(lambda label: fetched.append(label) or pickle.dumps(label * 1000))
+    held = tables.TableCache(lambda label: fetched.append(label) or pickle.dumps(label * 1000))
     assert [held.get(label)[0] for label in "abacab"] == list("abacab")
     assert fetched == list("abcb")
 

@@ -13,7 +13,7 @@ from toys import blobs
 
 import fansbench
 from fansbench import InputError, Study
-from fansbench.study.loading import Changes, load_study
+from fansbench.study.files.loading import Changes, load_study
 
 MODULE = """
 from os import mkdir

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from ...errors import InputError
 from ...figures import literal, method_style, panels
 from ...labels import describe_point, find_class
-from ...metrics.prediction import Tested, pooled
-from ..kept import Given, PredictionsOf
-from ..stats.statistics import Doubles, data_label, study_of
+from ...metrics.prediction import LabelledPrediction, pooled
+from ..kept_predictions import KeptPredictions, PredictionSource
+from ..stats.statistics import Doubles, data_entries, data_label
 from .grid import add_legend, check_panel_count, methods_of, panel_points, titled_panels
 
 _STEPS = np.linspace(0, 1, 201)  # where the curves of test sets are averaged
@@ -36,7 +36,7 @@ class _Positives(NamedTuple):
 class MethodCurves:
     """The curves of one method at one point. Each is None if the predictions allow none."""
 
-    def __init__(self, repetitions: list[list[Tested]], positive: Any) -> None:
+    def __init__(self, repetitions: list[list[LabelledPrediction]], positive: Any) -> None:
         self.test_sets = _test_sets(repetitions)
         self._positive = positive
 
@@ -106,7 +106,7 @@ class MethodCurves:
                 counts.append(_Positives(true[i][ends_tie[i]], false[i][ends_tie[i]]))
         return counts
 
-    def _one_against_rest(self, tested: Tested) -> tuple[Any, Doubles]:
+    def _one_against_rest(self, tested: LabelledPrediction) -> tuple[Any, Doubles]:
         """Return whether each row is of a class, and its score, both as classes by rows.
 
         Of two classes, only the positive one is returned.
@@ -120,7 +120,7 @@ class MethodCurves:
         return classes[:, None] == tested.y, scores
 
 
-def _test_sets(repetitions: list[list[Tested]]) -> list[Tested]:
+def _test_sets(repetitions: list[list[LabelledPrediction]]) -> list[LabelledPrediction]:
     """List the folds, but pool a repetition that has a fold of one class, which has no curve."""
     test_sets = []
     for folds in repetitions:
@@ -177,12 +177,13 @@ CURVE_KINDS = {
 
 def positive_class(dataset: xr.Dataset, point: dict[str, Any]) -> Any:
     """Return the positive class that the study names for the data set at a point, if any."""
-    return study_of(dataset).get("data", {}).get(data_label(dataset, point), {}).get("positive")
+    entry = data_entries(dataset).get(data_label(dataset, point))
+    return entry.positive if entry else None
 
 
-def plot_curves(dataset: xr.Dataset, kind: CurveKind, predictions: Given) -> Figure:
+def plot_curves(dataset: xr.Dataset, kind: CurveKind, predictions: PredictionSource) -> Figure:
     """Draw one kind of curve for every method."""
-    kept = PredictionsOf(dataset, predictions)
+    kept = KeptPredictions(dataset, predictions)
     methods = methods_of(dataset)
     points = panel_points(dataset)
     figure = titled_panels(points)
@@ -202,13 +203,13 @@ def plot_curves(dataset: xr.Dataset, kind: CurveKind, predictions: Given) -> Fig
     return figure
 
 
-def plot_confusion(dataset: xr.Dataset, predictions: Given) -> Figure:
+def plot_confusion(dataset: xr.Dataset, predictions: PredictionSource) -> Figure:
     """Draw a confusion matrix for each method at each point."""
     places = []
     for point in panel_points(dataset):
         places += [{"classifier": method, **point} for method in methods_of(dataset)]
     check_panel_count(len(places))
-    kept = PredictionsOf(dataset, predictions)
+    kept = KeptPredictions(dataset, predictions)
     figure, axes = panels(len(places))
     for axis, place in zip(axes, places, strict=True):
         title = describe_point(place).removeprefix("classifier=")
@@ -221,7 +222,7 @@ def plot_confusion(dataset: xr.Dataset, predictions: Given) -> Figure:
     return figure
 
 
-def _draw_confusion(axis: Axes, test_sets: list[Tested]) -> None:
+def _draw_confusion(axis: Axes, test_sets: list[LabelledPrediction]) -> None:
     true = np.concatenate([tested.y for tested in test_sets])
     predicted = np.concatenate([tested.prediction.labels for tested in test_sets])
     classes, codes = np.unique([true, predicted], return_inverse=True)

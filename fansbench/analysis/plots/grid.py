@@ -14,7 +14,8 @@ from scipy.special import stdtrit
 from ...errors import InputError, unknown
 from ...figures import literal, method_style, panels
 from ...labels import describe_point, find_method
-from ..kept import Given
+from ...store.sketches import Sketch
+from ..kept_predictions import PredictionSource
 from ..sketch import CORRELATION_EDGES, sketches_of
 from ..stats.comparison import compare
 from ..stats.statistics import Doubles, by_split, summary, values_of, varying
@@ -78,7 +79,11 @@ def plot_means(dataset: xr.Dataset, metric: str, x: str | None) -> Figure:
 
 
 def plot_differences(
-    dataset: xr.Dataset, metric: str, x: str | None, baseline: str | None, predictions: Given
+    dataset: xr.Dataset,
+    metric: str,
+    x: str | None,
+    baseline: str | None,
+    predictions: PredictionSource,
 ) -> Figure:
     """Plot each method minus the baseline against `x`, with the intervals of `compare`."""
     methods = methods_of(dataset)
@@ -192,7 +197,7 @@ def plot_boxes(dataset: xr.Dataset, metric: str) -> Figure:
     return figure
 
 
-def _first_sketches(dataset: xr.Dataset) -> list[dict[str, Any]]:
+def _first_sketches(dataset: xr.Dataset) -> list[Sketch]:
     sketches = sketches_of(dataset)
     if not sketches:
         raise InputError("The results hold no sketch of this data.")
@@ -202,22 +207,22 @@ def _first_sketches(dataset: xr.Dataset) -> list[dict[str, Any]]:
 def plot_components(dataset: xr.Dataset) -> Figure:
     """Scatter the rows along the first two principal components, coloured by class."""
     sketches = _first_sketches(dataset)
-    figure = titled_panels([sketch["at"] for sketch in sketches], share_y=False)
+    figure = titled_panels([sketch.at for sketch in sketches], share_y=False)
     # The classes of different data sets have nothing in common, so each panel gets a legend.
     is_suite = dataset.sizes.get("dataset", 1) > 1
     handles: dict[str, Any] = {}
     for axis, sketch in zip(figure.axes, sketches, strict=True):
         if is_suite:
             handles = {}
-        for label, points in sketch["points"].items():
+        for label, points in sketch.points.items():
             position = list(handles).index(label) if label in handles else len(handles)
             marker = method_style(position // 10)["marker"]  # there are ten colours
             x, y = np.reshape(points, (-1, 2)).T
             handles[label] = axis.scatter(
                 x, y, s=12, color=f"C{position}", alpha=0.65, marker=marker, linewidths=0
             )
-        axis.set_xlabel(f"first component ({sketch['explained'][0]:.0%})")
-        axis.set_ylabel(f"second component ({sketch['explained'][1]:.0%})")
+        axis.set_xlabel(f"first component ({sketch.explained[0]:.0%})")
+        axis.set_ylabel(f"second component ({sketch.explained[1]:.0%})")
         if is_suite and len(handles) <= 10:
             axis.legend(handles.values(), map(literal, handles), fontsize="x-small", framealpha=0.6)
     if not is_suite:
@@ -228,8 +233,8 @@ def plot_components(dataset: xr.Dataset) -> Figure:
 def plot_correlations(dataset: xr.Dataset) -> Figure:
     """Draw a histogram of the correlations between features."""
     sketches = _first_sketches(dataset)
-    figure = titled_panels([sketch["at"] for sketch in sketches], share_y=False)
+    figure = titled_panels([sketch.at for sketch in sketches], share_y=False)
     for axis, sketch in zip(figure.axes, sketches, strict=True):
-        axis.stairs(sketch["correlations"], CORRELATION_EDGES, fill=True)
+        axis.stairs(sketch.correlations, CORRELATION_EDGES, fill=True)
         axis.set(xlabel="correlation", ylabel="pairs of features")
     return figure

@@ -1,16 +1,15 @@
 """The sentences that a report opens with."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from ...errors import InputError
-from ...labels import list_some
-from ...store.manifest import Start
+from ...labels import counted, joined, list_some
+from ...store.manifest import SessionInfo
 from ..stats.comparison import cautions, compare, holm
 from ..stats.ranks import ALPHA, friedman, mean_ranks, pairs
 from ..stats.scores import Scores
@@ -19,19 +18,6 @@ from ..tables.summaries import by_method
 from ..tables.table import describe_p, format_difference, format_value, is_shown_in_percent
 
 _TIE_TOLERANCE = 1e-11  # relative
-
-
-def joined(names: Sequence[Any], conjunction: str = "and") -> str:
-    """Join names as in "a, b and c"."""
-    *others, last = map(str, names)
-    return f"{', '.join(others)} {conjunction} {last}" if others else last
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    """Write a number with its noun, as in "1 win" and "2 wins"."""
-    if count != 1:
-        noun = plural or f"{noun}s"
-    return f"{count:,} {noun}"
 
 
 def _value_with_unit(value: float, metric: str) -> str:
@@ -228,7 +214,7 @@ def _verdicts_over_grid(
     )
 
 
-def what_is_missing(dataset: xr.Dataset, run: Start) -> Iterator[str]:
+def what_is_missing(dataset: xr.Dataset, run: SessionInfo) -> Iterator[str]:
     """Say which cells failed or are pending, and which data sets the latest run lacked."""
     for status, wording in {"failed": "failed", "pending": "are still to be computed"}.items():
         cells = dataset["status"] == status

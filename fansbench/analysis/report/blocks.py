@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from matplotlib.figure import Figure
 
 from ...errors import InputError
-from ..tables.table import Table
+from ..tables.table import ResultTable
 
 
 class Heading(NamedTuple):
@@ -21,7 +21,7 @@ class Paragraph(NamedTuple):
 
 class NamedTable(NamedTuple):
     name: str  # of its files
-    table: Table
+    table: ResultTable
 
 
 class Picture(NamedTuple):

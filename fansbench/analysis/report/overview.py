@@ -16,7 +16,7 @@ from matplotlib.textpath import text_to_path
 
 from ...errors import InputError
 from ...figures import blank, literal, method_style
-from ..kept import PredictionsOf
+from ..kept_predictions import KeptPredictions
 from ..plots.curves import CURVE_KINDS, MethodCurves, positive_class
 from ..stats.statistics import has_folds
 from ..tables.table import display_factor, name_with_unit
@@ -63,7 +63,7 @@ def overview(name: str, selection: xr.Dataset, summary: pd.DataFrame, metric: st
 
 def _read_predictions(selection: xr.Dataset) -> list[MethodCurves]:
     try:
-        predictions = PredictionsOf(selection, None).by_method({})
+        predictions = KeptPredictions(selection, None).by_method({})
     except InputError:
         return []  # they were not kept
     positive = positive_class(selection, {})

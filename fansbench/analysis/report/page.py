@@ -11,7 +11,7 @@ from typing import NamedTuple
 import jinja2
 
 from ...figures import to_pdf, to_svg
-from ...store.files import replace_file, writing
+from ...store.writing.files import replace_file, writing
 from ..tables.rendering import render
 from .blocks import Folded, NamedTable, Picture, ReportBlock
 

@@ -6,16 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from ...labels import CHOSEN, FOLD, list_some
+from ...labels import CHOSEN, FOLD, counted, joined, list_some
 from ...notices import CellNotice
 from ...resampling.schemes import scheme_named
 from ...resampling.schemes.base import SplitOptions
 from ...store.definition import Definition
-from ...store.results import Results
+from ...store.results.results import Results
 from ..sketch import sketches_of
 from ..stats.scores import Scores
 from ..stats.statistics import has_folds, scheme_names
-from .answer import counted, joined
 
 _PACKAGES = ("scikit-learn", "numpy", "scipy", "numba", "pandas")
 _FILE_OPTIONS = {
@@ -95,8 +94,8 @@ def _preparation(dataset: xr.Dataset, study: Definition, data: list[str]) -> Ite
 
 
 def _datasets_with(dataset: xr.Dataset, fact: str) -> list[str]:
-    sketches = [sketch for sketch in sketches_of(dataset) if sketch.get("facts", {}).get(fact)]
-    return list(dict.fromkeys(sketch["at"].get("dataset", "") for sketch in sketches))
+    labels = [sketch.dataset for sketch in sketches_of(dataset) if sketch.facts.get(fact)]
+    return list(dict.fromkeys(labels))
 
 
 def _resampling(dataset: xr.Dataset, study: Definition, data: list[str]) -> Iterator[str]:
@@ -127,7 +126,7 @@ def _resampling(dataset: xr.Dataset, study: Definition, data: list[str]) -> Iter
 
 
 def _tuning(dataset: xr.Dataset) -> Iterator[str]:
-    if CHOSEN not in dataset.coords or CHOSEN in dataset.dims:
+    if CHOSEN not in dataset.coords:
         return
     has_chosen = dataset[CHOSEN] != ""
     tuned = has_chosen["classifier"].values[has_chosen.any(has_chosen.dims[1:])].tolist()

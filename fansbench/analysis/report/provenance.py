@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ...store.results import Results
-from ..tables.table import MISSING, Table
+from ...store.results.results import Results
+from ..tables.table import MISSING, ResultTable
 from .blocks import Folded, NamedTable, Paragraph, ReportBlock
 
 _MAX_FAILURES = 50
@@ -19,6 +19,7 @@ def incidents(results: Results) -> Iterator[ReportBlock]:
     for failure in failures[:_MAX_FAILURES]:
         yield Folded(str(failure), [Paragraph(failure.traceback, "code")])
     lines = [f"Skipped {reason}" for reason in results.manifest.unread().values()]
+    lines += results.manifest.study.describe_faults()
     lines += results.incidents.warnings()
     yield from map(Paragraph, lines)
     if not lines and not failures:
@@ -30,12 +31,12 @@ def provenance(results: Results) -> Iterator[ReportBlock]:
     yield NamedTable("hosts", _hosts_table(results))
     starts = [{"started": start.started, **start.versions} for start in results.manifest.sessions]
     caption = "Each start of the run, with its package versions"
-    yield NamedTable("versions", Table(caption, pd.DataFrame(starts), label_columns=1))
+    yield NamedTable("versions", ResultTable(caption, pd.DataFrame(starts), label_columns=1))
     study = json.dumps(results.manifest.study.to_json(), ensure_ascii=False)
     yield Folded("The study, with data hashes", [Paragraph(study)])
 
 
-def _hosts_table(results: Results) -> Table:
+def _hosts_table(results: Results) -> ResultTable:
     cells: Counter[tuple[str, str]] = Counter()
     jobs = defaultdict(list)
     for (host, cpu, job), count in results.origins.items():
@@ -46,4 +47,4 @@ def _hosts_table(results: Results) -> Table:
     for (host, cpu), count in cells.items():
         rows.append([host, cpu, ", ".join(jobs[host, cpu]) or MISSING, count])
     frame = pd.DataFrame(rows, columns=["host", "CPU", "jobs", "computed cells"])
-    return Table("Where the cells were computed", frame, label_columns=2)
+    return ResultTable("Where the cells were computed", frame, label_columns=2)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -25,7 +24,7 @@ from ..stats.scores import Scores, direction, known_direction, scores_of
 from ..stats.statistics import summary, varying
 from ..tables.suites import data_table, pairs_table, ranks_table
 from ..tables.summaries import Style, chosen_table, differences_table, means_table
-from ..tables.table import Table, format_value, name_with_unit
+from ..tables.table import ResultTable, format_value, name_with_unit
 from . import answer, protocol, provenance
 from .blocks import Folded, Heading, NamedTable, Paragraph, ReportBlock, picture_or_note
 from .overview import TEST_SETS, overview
@@ -172,7 +171,7 @@ class Report:
                 yield Folded(name, [NamedTable(name, table)])
         if self._baseline and not self._is_suite:
             yield from self._differences_from(self._baseline)
-        if CHOSEN in dataset.coords and CHOSEN not in dataset.dims:
+        if CHOSEN in dataset.coords:
             table = chosen_table(dataset.fans.chosen())
             yield Folded("Chosen parameters", [NamedTable("chosen parameters", table)])
 
@@ -267,13 +266,16 @@ def _indexed_by_method(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _notes_on_data(selection: xr.Dataset, with_size: bool) -> Iterator[ReportBlock]:
     """Yield a data set's size and the warnings about it, which are folded if they are long."""
-    sketch: dict[str, Any] = next(iter(sketches_of(selection)), {})
-    warnings = sketch.get("notes", [])
+    sketches = sketches_of(selection)
+    if not sketches:
+        return
+    sketch = sketches[0]
+    warnings = sketch.notes
     are_long = len(" ".join(warnings)) > _LONGEST_NOTE
     sentences = []
-    if with_size and "facts" in sketch:
+    if with_size and sketch.facts:
         size = "{rows:,} rows, {features:,} features, {classes} classes."
-        sentences.append(size.format(**sketch["facts"]))
+        sentences.append(size.format(**sketch.facts))
     if not are_long:
         sentences += warnings
     if sentences:
@@ -282,9 +284,11 @@ def _notes_on_data(selection: xr.Dataset, with_size: bool) -> Iterator[ReportBlo
         yield Folded("Warnings about this data", [Paragraph(text, "note") for text in warnings])
 
 
-def _metrics_table(caption: str, means: pd.DataFrame) -> Table:
+def _metrics_table(caption: str, means: pd.DataFrame) -> ResultTable:
     means = means.dropna(axis=1, how="all")
     cells = {"method": list(means.index)}
     for metric, column in means.items():
         cells[name_with_unit(metric)] = [format_value(mean, metric) for mean in column]
-    return Table(caption, pd.DataFrame(cells), means.reset_index(), label_columns=1, is_float=True)
+    return ResultTable(
+        caption, pd.DataFrame(cells), means.reset_index(), label_columns=1, is_float=True
+    )

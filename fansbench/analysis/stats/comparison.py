@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from ...errors import InputError
 from ...labels import NEEDS, find_method
 from ...resampling.schemes import all_schemes
-from ...resampling.schemes.base import NO_TEST, Differences, TTest
-from ..kept import Given, PredictionsOf
+from ...resampling.schemes.base import Differences, TTest
+from ..kept_predictions import KeptPredictions, PredictionSource
 from .statistics import (
     Doubles,
     as_rows,
@@ -24,12 +24,16 @@ from .statistics import (
     schemes_of_rows,
 )
 
-NONE = NO_TEST
 _ROUNDING = 1e-12
 
 
 def compare(
-    dataset: xr.Dataset, a: str, b: str, metric: str, confidence: float, predictions: Given = None
+    dataset: xr.Dataset,
+    a: str,
+    b: str,
+    metric: str,
+    confidence: float,
+    predictions: PredictionSource = None,
 ) -> pd.DataFrame:
     """Test the difference a − b at each point of the grid."""
     from scipy.special import stdtr, stdtrit
@@ -47,7 +51,7 @@ def compare(
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         index, rows = as_rows(dataset, differences)
         mean = np.nanmean(np.nanmean(rows, axis=2), axis=1)
-        tests = _tests(dataset, differences, metric, pair, PredictionsOf(dataset, predictions))
+        tests = _tests(dataset, differences, metric, pair, KeptPredictions(dataset, predictions))
         se = np.array([test.se for test in tests])
         n = np.array([test.n for test in tests])
         # Differences that never vary say nothing of how they could.
@@ -82,7 +86,7 @@ def _tests(
     differences: xr.DataArray,
     metric: str,
     pair: list[str],
-    predictions: PredictionsOf,
+    predictions: KeptPredictions,
 ) -> list[TTest]:
     """Let the scheme of each point of the grid test its differences."""
     index, rows = as_rows(dataset, differences)

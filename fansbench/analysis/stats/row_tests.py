@@ -10,30 +10,32 @@ from numpy.typing import NDArray
 
 from ...catch_warnings import caught_warnings
 from ...errors import InputError
-from ...metrics.built_in import BY_ROW
-from ...metrics.lookup import STANDARD, interpret, sklearn_metric
+from ...metrics.built_in import BY_ROW, STANDARD
+from ...metrics.lookup import interpret, sklearn_metric
 from ...metrics.metric import score_prediction
-from ...metrics.prediction import Tested
+from ...metrics.prediction import LabelledPrediction
 from ...randomness import seeded_globally
 from ...resampling.schemes.base import NO_TEST, TTest
-from ..functions import METRICS
-from ..kept import PredictionsOf
-from .statistics import Doubles, data_label, study_of
+from ..kept_predictions import KeptPredictions
+from ..metric_functions import METRICS
+from .statistics import Doubles, data_label, metric_entries
 
 _RESAMPLES = 500
 
-Pair = tuple[Tested, Tested]  # the predictions of two methods in one repetition
+Pair = tuple[
+    LabelledPrediction, LabelledPrediction
+]  # the predictions of two methods in one repetition
 
 
 class _Scorer(NamedTuple):
     name: str
-    score: Callable[[Tested], Any]
+    score: Callable[[LabelledPrediction], Any]
     by_row: bool  # `score` gives a value for each row, whose mean is the metric
 
 
 def test_over_rows(
     dataset: xr.Dataset,
-    predictions: PredictionsOf,
+    predictions: KeptPredictions,
     metric: str,
     methods: list[str],
     place: dict[str, Any],
@@ -54,7 +56,7 @@ def test_over_rows(
     return test._replace(se=math.sqrt(test.se**2 + variance_of_seeds))
 
 
-def _by_row_number(tested: Tested) -> Tested:
+def _by_row_number(tested: LabelledPrediction) -> LabelledPrediction:
     return tested.take(np.argsort(tested.prediction.rows))
 
 
@@ -62,17 +64,17 @@ def _find_scorer(dataset: xr.Dataset, name: str, place: dict[str, Any]) -> _Scor
     """Find how a variable follows from the predictions, or give None if it does not."""
     if name in BY_ROW:
         return _Scorer(name, lambda tested: BY_ROW[name](tested.y, tested.prediction), True)
-    entry = study_of(dataset).get("metrics", {}).get(name)
+    entry = metric_entries(dataset).get(name)
     positive = None
     if name in STANDARD:
         metric = STANDARD[name]
-    elif not entry or entry.get("of_model"):
+    elif not entry or entry.of_model:
         return None
     else:
-        metric = dataset.encoding.get(METRICS, {}).get(name) or _as_written(name, entry["written"])
-        positive = entry.get("positive", {}).get(data_label(dataset, place))
+        metric = dataset.encoding.get(METRICS, {}).get(name) or _as_written(name, entry.written)
+        positive = entry.positive.get(data_label(dataset, place))
 
-    def score(tested: Tested) -> float:
+    def score(tested: LabelledPrediction) -> float:
         return score_prediction({name: metric}, tested, positive)[name]
 
     return _Scorer(name, score, False)
@@ -119,7 +121,7 @@ def _test_on_predictions(scorer: _Scorer, pairs: list[Pair], stored: Doubles) ->
     return TTest(name, se, n)
 
 
-def _difference(scorer: _Scorer, first: Tested, second: Tested) -> Any:
+def _difference(scorer: _Scorer, first: LabelledPrediction, second: LabelledPrediction) -> Any:
     return np.subtract(scorer.score(first), scorer.score(second), dtype=float)
 
 

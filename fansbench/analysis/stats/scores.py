@@ -8,9 +8,9 @@ import pandas as pd
 import xarray as xr
 
 from ...errors import InputError
-from ...labels import FOLD, direction_of, list_some
-from ..tables.table import in_percent
-from .statistics import Doubles, check_metric, check_same_rows, study_of
+from ...labels import FOLD, TIMES, VARIABLES, direction_of, list_some
+from ..tables.table import too_large_for_a_fraction
+from .statistics import Doubles, check_metric, check_same_rows, data_entries, metric_entries
 
 _DIMENSIONS = ["classifier", "dataset", "repetition", FOLD]
 _LEFT_OUT = "Left out for every method, since those in brackets have no result there"
@@ -40,14 +40,13 @@ class Scores(NamedTuple):
 
 def known_direction(dataset: xr.Dataset, metric: str) -> bool | None:
     """Say whether higher is better, if that is known. A user's function's name says nothing."""
-    metrics = study_of(dataset).get("metrics", {})
-    if (entry := metrics.get(metric)) is None:
-        from_a_dict = any(each.get("of_model") for each in metrics.values())
-        own = metric in ("accuracy", "balanced_accuracy", "log_loss") or "seconds" in metric
-        return None if from_a_dict and not own else direction_of(metric)
-    if "higher_is_better" in entry:
-        return bool(entry["higher_is_better"])
-    return direction_of(str(entry.get("written")).lower())  # a scorer's name, in format 1
+    metrics = metric_entries(dataset)
+    if metric in metrics:
+        return metrics[metric].higher_is_better
+    may_be_key_of_dict = any(entry.of_model for entry in metrics.values())
+    if may_be_key_of_dict and metric not in (*VARIABLES, *TIMES):
+        return None
+    return direction_of(metric)
 
 
 def direction(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -> bool:
@@ -115,7 +114,7 @@ def _name_incomplete(opening: str, is_incomplete: pd.DataFrame) -> list[str]:
 
 def _check_one_unit(values: xr.DataArray, metric: str) -> None:
     """Refuse published figures in percent beside our fractions, as they would win everywhere."""
-    is_percent = in_percent(values, metric).any(values.dims[1:])
+    is_percent = too_large_for_a_fraction(values, metric).any(values.dims[1:])
     if is_percent.any() and not is_percent.all():
         methods = list_some(values["classifier"].values[is_percent].tolist())
         raise InputError(f"The {metric} of {methods} is in percent, and that of the others is not.")
@@ -133,8 +132,7 @@ def _by_split(dataset: xr.Dataset, name: str) -> xr.DataArray:
         labels = pd.Index(values[dimension].values)
         if labels.has_duplicates:
             raise InputError(f"The {dimension} {labels[labels.duplicated()][0]!r} is there twice.")
-    grid = {*values.dims} - {*_DIMENSIONS} | {FOLD} & {*study_of(dataset).get("grid", ())}
-    for dimension in sorted(map(str, grid & {*values.dims})):
+    for dimension in sorted(set(map(str, values.dims)) - set(_DIMENSIONS)):
         if values.sizes[dimension] > 1:
             example = f"{dimension}={values[dimension].values.tolist()[0]!r}"
             raise InputError(
@@ -151,7 +149,7 @@ def _by_split(dataset: xr.Dataset, name: str) -> xr.DataArray:
 def _labels_of_one_table(dataset: xr.Dataset, labels: pd.Index) -> list[list[str]]:
     """Find the tables that have several of these labels."""
     labels_by_table = defaultdict(list)
-    for label, entry in study_of(dataset).get("data", {}).items():
-        if label in labels and (digest := entry["fingerprint"].get("sha256")):
-            labels_by_table[digest].append(label)
+    for label, entry in data_entries(dataset).items():
+        if label in labels and entry.digest:
+            labels_by_table[entry.digest].append(label)
     return [shared for shared in labels_by_table.values() if len(shared) > 1]

@@ -1,9 +1,7 @@
 """Summaries over `repetition` and `fold`. docs/results.md has the formulas."""
 
-import json
 import warnings
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,17 +14,22 @@ from ...labels import FOLD, SCHEME, SPLIT_ID, list_some
 from ...resampling.schemes import scheme_named
 from ...resampling.schemes.base import Scheme
 from ...resampling.schemes.hold_out import HoldOut
-from ...store.dataset import OF_CROSS_VALIDATION
+from ...store.definition import DataEntry, MetricEntry
+from ...store.folder import definition_of
 
 Doubles = NDArray[np.float64]
 
 
-def study_of(dataset: xr.Dataset) -> dict[str, Any]:
-    """Its definition, as a run folder keeps it. Not to be changed."""
-    return dict(parsed(dataset.attrs.get("study", "{}")))
+def data_entries(dataset: xr.Dataset) -> dict[str, DataEntry]:
+    """Give what the study says of its data sets. Published figures have no study."""
+    study = definition_of(dataset)
+    return study.data if study else {}
 
 
-parsed = lru_cache(4)(json.loads)  # a report asks for each attribute hundreds of times
+def metric_entries(dataset: xr.Dataset) -> dict[str, MetricEntry]:
+    """Give what the study says of its further metrics."""
+    study = definition_of(dataset)
+    return study.metrics if study else {}
 
 
 def varying(dataset: xr.Dataset) -> list[str]:
@@ -49,7 +52,7 @@ def is_averaged(dataset: xr.Dataset, metric: str) -> bool:
 
 
 def has_folds(dataset: xr.Dataset) -> bool:
-    return FOLD in dataset.dims and dataset[FOLD].attrs.get("long_name") == OF_CROSS_VALIDATION
+    return FOLD in dataset.dims
 
 
 def split_dimensions(dataset: xr.Dataset) -> list[str]:
@@ -144,8 +147,7 @@ def of_each_row(
 
 def scheme_names(dataset: xr.Dataset) -> xr.DataArray:
     """Give the coordinate of schemes, which a study of hold-outs alone leaves out."""
-    has_schemes = SCHEME in dataset.coords and SCHEME not in dataset.dims
-    return dataset[SCHEME] if has_schemes else xr.DataArray(HoldOut.name)
+    return dataset[SCHEME] if SCHEME in dataset.coords else xr.DataArray(HoldOut.name)
 
 
 def schemes_of_rows(dataset: xr.Dataset, values: xr.DataArray) -> list[Scheme]:

@@ -3,11 +3,11 @@
 import xarray as xr
 
 from ...errors import InputError, unknown
-from ..kept import Given
+from ..kept_predictions import PredictionSource
 from ..stats.scores import direction, scores_of
 from .suites import data_table, pairs_table, ranks_table
 from .summaries import Style, differences_table, means_table
-from .table import Table, in_percent
+from .table import ResultTable, too_large_for_a_fraction
 
 _KINDS = ("means", "ranks", "pairs", "datasets")
 
@@ -18,16 +18,16 @@ def build_table(
     metric: str,
     style: Style,
     pair: tuple[str, str] | None,
-    predictions: Given,
+    predictions: PredictionSource,
     journal: bool,
-) -> Table:
+) -> ResultTable:
     """Check the arguments, and build the table."""
     if kind not in _KINDS:
         raise unknown("kind of table", kind, _KINDS)
     choices = [kind != "means", pair is not None, style.baseline is not None]
     if sum(choices) > 1:
         raise InputError("Give only one of compare, baseline and of.")
-    if metric in dataset and in_percent(dataset[metric], metric).any():
+    if metric in dataset and too_large_for_a_fraction(dataset[metric], metric).any():
         raise InputError(f"Tables take {metric} as a fraction. Divide percentages by 100.")
 
     if kind == "datasets":

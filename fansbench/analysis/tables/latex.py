@@ -6,7 +6,7 @@ import unicodedata
 
 from pylatexenc.latexencode import RULE_REGEX, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
 
-from .table import MISSING, MeanCell, Table
+from .table import MISSING, MeanCell, ResultTable
 
 # Widths in characters. They only choose a layout that will need little shrinking.
 _PAGE_WIDTH = 62  # a bare tabular up to this fits `article` as it is
@@ -43,7 +43,7 @@ _COMPACT = (
 _FONT_ADVICE = r"% Some letters may need \usepackage[T1]{fontenc}, or XeLaTeX and a font."
 
 
-def to_latex(table: Table) -> str:
+def to_latex(table: ResultTable) -> str:
     """Write a table as one or more floats, or as a bare tabular below its caption as a comment."""
     is_wide = _width(table) > _WIDE
     rows = [_row(table, row, is_wide) for row in table.cells.to_numpy()]
@@ -62,7 +62,7 @@ def to_latex(table: Table) -> str:
     return text
 
 
-def _floats(table: Table, rows: list[str], is_wide: bool) -> str:
+def _floats(table: ResultTable, rows: list[str], is_wide: bool) -> str:
     """Share the rows evenly between as many floats as they need."""
     n_lines = 0
     for row in table.cells.to_numpy():
@@ -83,7 +83,7 @@ def _shrunk(body: str, limit: str) -> str:
     return f"{limit}{{% needs \\usepackage{{graphicx}}\n{body}}}"
 
 
-def _tabular(table: Table, rows: list[str], is_wide: bool) -> str:
+def _tabular(table: ResultTable, rows: list[str], is_wide: bool) -> str:
     alignments = _alignments(table)
     header = []
     for name, alignment in zip(table.cells.columns, alignments, strict=True):
@@ -96,11 +96,11 @@ def _tabular(table: Table, rows: list[str], is_wide: bool) -> str:
     return "\n".join(parts)
 
 
-def _alignments(table: Table) -> str:
+def _alignments(table: ResultTable) -> str:
     return ("l" * table.label_columns).ljust(table.cells.shape[1], "r")
 
 
-def _row(table: Table, row: list[object], is_wide: bool) -> str:
+def _row(table: ResultTable, row: list[object], is_wide: bool) -> str:
     cells = []
     is_stacked = False
     for cell, alignment in zip(row, _alignments(table), strict=True):
@@ -145,7 +145,7 @@ def _lines(cell: object, is_wide: bool, width: int) -> list[str]:
     return lines
 
 
-def _width(table: Table) -> int:
+def _width(table: ResultTable) -> int:
     """Count the characters across a table whose cells each have one line."""
     width = 0
     for name, column in table.cells.items():

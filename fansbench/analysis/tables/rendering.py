@@ -7,13 +7,13 @@ from collections.abc import Callable
 from tabulate import tabulate
 
 from ...errors import unknown
-from .table import MeanCell, Table
+from .table import MeanCell, ResultTable
 
 _WIDEST_CELL = 32  # characters
 _FORMULA = re.compile(r"\s*[=+@-](?![\d.]+$)|[\t\r]")
 
 
-def render(table: Table, format: str) -> str:
+def render(table: ResultTable, format: str) -> str:
     """Write a table in one of the formats that users can name."""
     writers = {"table": _to_terminal, "csv": _to_csv, "markdown": _to_markdown, "latex": _to_latex}
     if format not in writers:
@@ -21,7 +21,7 @@ def render(table: Table, format: str) -> str:
     return writers[format](table)
 
 
-def _to_terminal(table: Table) -> str:
+def _to_terminal(table: ResultTable) -> str:
     body = _align(table, _terminal_cell, "simple", wraps=True)
     return f"{table.full_caption('starred')}\n\n{body}"
 
@@ -33,7 +33,7 @@ def _terminal_cell(cell: object) -> str:
     return text
 
 
-def _to_markdown(table: Table) -> str:
+def _to_markdown(table: ResultTable) -> str:
     body = _align(table, _markdown_cell, "pipe", wraps=False)
     return f"{_escape_markdown(table.full_caption())}\n\n{body}"
 
@@ -49,7 +49,7 @@ def _escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", html.escape(text, quote=False))
 
 
-def _align(table: Table, write_cell: Callable[[object], str], style: str, wraps: bool) -> str:
+def _align(table: ResultTable, write_cell: Callable[[object], str], style: str, wraps: bool) -> str:
     """Lay out the cells in columns. Numbers go to the right, unless the table holds prose."""
     header = [write_cell(name) for name in table.cells.columns]
     rows = [list(map(write_cell, row)) for row in table.cells.to_numpy()]
@@ -67,7 +67,7 @@ def _align(table: Table, write_cell: Callable[[object], str], style: str, wraps:
     return text
 
 
-def _to_csv(table: Table) -> str:
+def _to_csv(table: ResultTable) -> str:
     frame = table.cells.astype(str) if table.numbers is None else table.numbers
     frame = frame.rename(columns=_defuse_formula)
     frame = frame.apply(
@@ -83,7 +83,7 @@ def _defuse_formula(cell: object) -> object:
     return cell
 
 
-def _to_latex(table: Table) -> str:
+def _to_latex(table: ResultTable) -> str:
     from .latex import to_latex  # spares every command the import of pylatexenc
 
     return to_latex(table)

@@ -1,18 +1,17 @@
 """Tables across data sets: the ranks, the tests of every pair, and the data sets themselves."""
 
-from typing import Any
-
 import pandas as pd
 import xarray as xr
 
 from ...errors import InputError
+from ...store.sketches import Sketch
 from ..sketch import sketches_of
 from ..stats.ranks import ALPHA, friedman, mean_ranks, pairs
 from ..stats.scores import Scores
-from ..stats.statistics import study_of
+from ..stats.statistics import data_entries
 from .table import (
     MISSING,
-    Table,
+    ResultTable,
     describe_p,
     for_journal,
     format_difference,
@@ -24,7 +23,7 @@ from .table import (
 )
 
 
-def ranks_table(scores: Scores, metric: str, digits: int | None) -> Table:
+def ranks_table(scores: Scores, metric: str, digits: int | None) -> ResultTable:
     """Tabulate the mean ranks, with Friedman's test in the caption."""
     numbers = mean_ranks(scores)
     means = [format_value(mean, metric, digits) for mean in numbers["mean"]]
@@ -44,7 +43,7 @@ def ranks_table(scores: Scores, metric: str, digits: int | None) -> Table:
     return _table_of_scores(scores, sentences, cells, numbers)
 
 
-def pairs_table(scores: Scores, metric: str, digits: int | None) -> Table:
+def pairs_table(scores: Scores, metric: str, digits: int | None) -> ResultTable:
     """Tabulate the wins, ties, losses and Wilcoxon's test of every two methods."""
     numbers = pairs(scores).drop(columns="favoured")
     cells = numbers[["wins", "ties", "losses"]].copy()
@@ -63,8 +62,8 @@ def pairs_table(scores: Scores, metric: str, digits: int | None) -> Table:
 
 def _table_of_scores(
     scores: Scores, sentences: list[str], cells: pd.DataFrame, numbers: pd.DataFrame
-) -> Table:
-    table = Table(
+) -> ResultTable:
+    table = ResultTable(
         join_sentences([*sentences, *scores.remarks]),
         index_as_columns(cells),
         index_as_columns(numbers),
@@ -74,14 +73,14 @@ def _table_of_scores(
     return for_journal(table)
 
 
-def data_table(dataset: xr.Dataset) -> Table:
+def data_table(dataset: xr.Dataset) -> ResultTable:
     """Tabulate the rows, features, classes and missing values of each data set."""
     sketches = sketches_of(dataset)
     if not sketches:
         raise InputError("The results hold no description of their data.")
     facts = pd.DataFrame([_facts(dataset, sketch) for sketch in sketches], dtype="Int64")
     facts = facts.drop(columns="missing numbers", errors="ignore")
-    points = pd.DataFrame([sketch["at"] for sketch in sketches], dtype=object)
+    points = pd.DataFrame([sketch.at for sketch in sketches], dtype=object)
     points = points.rename(columns=lambda name: f"{name} (grid)" if name in facts else name)
 
     cells = facts.loc[:, facts.any()].map("{:,}".format, na_action="ignore")
@@ -99,16 +98,15 @@ def data_table(dataset: xr.Dataset) -> Table:
     if len(cells) > 1:
         removable += range(n_labels + 1, cells.shape[1])  # the number of rows always stays
     numbers = pd.concat([points, facts], axis=1)
-    return for_journal(Table(caption, cells, numbers, n_labels), removable)
+    return for_journal(ResultTable(caption, cells, numbers, n_labels), removable)
 
 
-def _facts(dataset: xr.Dataset, sketch: dict[str, Any]) -> dict[str, int]:
-    if "facts" in sketch:
-        return dict(sketch["facts"])
-    # Results of format 1 know only the shape of a fixed table.
-    entry = study_of(dataset).get("data", {}).get(sketch["at"].get("dataset", ""), {})
-    shape = entry.get("fingerprint", {}).get("shape", ())
-    return dict(zip(("rows", "features"), shape, strict=False))
+def _facts(dataset: xr.Dataset, sketch: Sketch) -> dict[str, int]:
+    """Give a sketch's counts or, if it has none, the shape of its fixed table."""
+    entry = data_entries(dataset).get(sketch.dataset)
+    if sketch.facts or entry is None:
+        return sketch.facts
+    return dict(zip(("rows", "features"), entry.shape or (), strict=False))
 
 
 def _format_share(percent: float) -> str:

@@ -9,15 +9,16 @@ import xarray as xr
 
 from ...errors import InputError, unknown, whole_number
 from ...labels import find_method, list_some
-from ..kept import Given
+from ...resampling.schemes.base import NO_TEST
+from ..kept_predictions import PredictionSource
 from ..stats import statistics
-from ..stats.comparison import NONE, cautions, compare
+from ..stats.comparison import cautions, compare
 from ..stats.ranks import ALPHA, mean_ranks
 from ..stats.scores import scores_of
 from .table import (
     MISSING,
     MeanCell,
-    Table,
+    ResultTable,
     for_journal,
     format_difference,
     format_p,
@@ -58,8 +59,13 @@ def by_method(column: pd.Series) -> pd.DataFrame:
 
 
 def means_table(
-    dataset: xr.Dataset, metric: str, style: Style, predictions: Given = None, *, journal: bool
-) -> Table:
+    dataset: xr.Dataset,
+    metric: str,
+    style: Style,
+    predictions: PredictionSource = None,
+    *,
+    journal: bool,
+) -> ResultTable:
     """Tabulate the means, with a column for each method."""
     is_averaged = journal and statistics.is_averaged(dataset, metric)
     if is_averaged:
@@ -75,7 +81,7 @@ def means_table(
     numbers = index_as_columns(summary)
     if not journal:
         caption = _describe_means(dataset, metric, summary["n"], style.spread)
-        return Table(caption, index_as_columns(cells), numbers)
+        return ResultTable(caption, index_as_columns(cells), numbers)
 
     counts = by_method(summary["n"])
     row_counts = counts.max(axis=1)
@@ -99,7 +105,9 @@ def means_table(
         cells.insert(len(methods), "n", row_counts, allow_duplicates=True)
     labelled = index_as_columns(cells)
     n_labels = labelled.shape[1] - cells.shape[1]
-    table = Table(join_sentences(sentences), labelled, numbers, n_labels, marks_best=marks_best)
+    table = ResultTable(
+        join_sentences(sentences), labelled, numbers, n_labels, marks_best=marks_best
+    )
     table = for_journal(table, removable=range(n_labels))
     if marks_best and len(methods) > 1 and statistics.varying(dataset) == ["dataset"]:
         return _with_mean_ranks(table, dataset.sel(classifier=methods), metric, style)
@@ -154,7 +162,11 @@ def _mark_best(cells: pd.DataFrame, style: Style) -> None:
 
 
 def _mark_differences(
-    cells: pd.DataFrame, dataset: xr.Dataset, metric: str, style: Style, predictions: Given
+    cells: pd.DataFrame,
+    dataset: xr.Dataset,
+    metric: str,
+    style: Style,
+    predictions: PredictionSource,
 ) -> list[str]:
     """Mark the means that differ from the baseline's, and return sentences that explain it."""
     if style.baseline is None:
@@ -178,7 +190,7 @@ def _mark_differences(
         f"Marked are those better ({_BETTER}) or worse ({_WORSE}) than {baseline} at "
         f"{ALPHA:.0%}, unadjusted, by the {' or the '.join(tested['test'].unique())} test"
     )
-    if rows["test"].eq(NONE).any():
+    if rows["test"].eq(NO_TEST).any():
         explanation += ", where one applies"
     return [explanation, *cautions(dataset, tested)]
 
@@ -193,7 +205,9 @@ def _mark_unfinished(cells: pd.DataFrame, counts: pd.DataFrame) -> list[str]:
     return [f"{_UNFINISHED} rests on fewer repetitions than the rest of its row"]
 
 
-def _with_mean_ranks(table: Table, dataset: xr.Dataset, metric: str, style: Style) -> Table:
+def _with_mean_ranks(
+    table: ResultTable, dataset: xr.Dataset, metric: str, style: Style
+) -> ResultTable:
     try:
         scores = scores_of(dataset, metric, style.higher_is_better)
     except InputError as error:
@@ -219,10 +233,10 @@ def differences_table(
     pair: tuple[str, str],
     metric: str,
     style: Style,
-    predictions: Given = None,
+    predictions: PredictionSource = None,
     *,
     journal: bool,
-) -> Table:
+) -> ResultTable:
     """Tabulate the first method of a pair minus the second, with intervals and tests."""
     a, b = pair
     comparison = compare(dataset, a, b, metric, 0.95, predictions)
@@ -236,22 +250,22 @@ def differences_table(
     caption = join_sentences([title, *cautions(dataset, comparison)])
     numbers = index_as_columns(comparison)
     if not journal:
-        return Table(caption, cells, numbers)
+        return ResultTable(caption, cells, numbers)
 
     if len(cells) == 1:
         cells = cells.drop(columns="p_holm")
     cells = cells.rename(columns={"p_holm": "p (Holm)"})
     n_labels = cells.columns.get_loc("difference")
     removable = [*range(n_labels), cells.columns.get_loc("n"), cells.columns.get_loc("test")]
-    return for_journal(Table(caption, cells, numbers, n_labels), removable)
+    return for_journal(ResultTable(caption, cells, numbers, n_labels), removable)
 
 
 def _two_significant_digits(p: float) -> str:
     return MISSING if np.isnan(p) else f"{p:.2g}"
 
 
-def chosen_table(chosen: pd.DataFrame) -> Table:
+def chosen_table(chosen: pd.DataFrame) -> ResultTable:
     """Tabulate what `ds.fans.chosen` returns."""
     numbers = index_as_columns(chosen)
     cells = numbers.fillna(MISSING).astype(str)
-    return Table("The parameters that each search chose", cells, numbers)
+    return ResultTable("The parameters that each search chose", cells, numbers)

@@ -27,7 +27,7 @@ class MeanCell:
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     """A table before it has a format."""
 
     caption: str
@@ -47,7 +47,7 @@ class Table:
         return self.caption
 
 
-def for_journal(table: Table, removable: Iterable[int] = ()) -> Table:
+def for_journal(table: ResultTable, removable: Iterable[int] = ()) -> ResultTable:
     """Make a table ready to paste into a paper.
 
     Of the columns at the `removable` positions, those with one value move into the caption.
@@ -87,7 +87,7 @@ def name_with_unit(metric: str) -> str:
     return f"{metric} in %" if is_shown_in_percent(metric) else metric
 
 
-def in_percent(values: Any, metric: str) -> Any:
+def too_large_for_a_fraction(values: Any, metric: str) -> Any:
     """Find the values that are too large for a metric that is stored as a fraction."""
     return (values > 1.001) & is_shown_in_percent(metric)
 

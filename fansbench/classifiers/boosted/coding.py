@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite, check_array
 
-from ...column_types import as_days, as_pandas, category_names, is_date, settled
+from ...column_types import as_days, as_pandas, category_names, infer_type, is_date
 from ..codes import find_codes
 from ..kernels.exact import Doubles
 from ..kernels.rounds import Bins
@@ -135,7 +135,7 @@ def _learn_feature(column: Any) -> Numbers | Categories:
     if _is_numpy_numeric(column):
         return _learn_levels(np.asarray(column, float), "numbers")
     column = pd.Series(column)
-    typed = settled(column)
+    typed = infer_type(column)
     unit = _unit_of(typed)
     if unit is None:
         return _learn_categories(column)
@@ -228,7 +228,7 @@ def _read_numbers(column: Any, unit: str) -> Doubles:
         column = pd.Series(column)
         if column.dtype == "category":
             column = column.astype(object)
-        column = settled(column.infer_objects())
+        column = infer_type(column.infer_objects())
         new_unit = _unit_of(column) or "numbers"  # text may spell numbers
         if new_unit != unit and column.notna().any():
             raise ValueError(f"It held {unit} in fit, but not now.")

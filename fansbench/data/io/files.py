@@ -17,9 +17,9 @@ from ..test_sets import LabelledRows, checked_groups, join_rows, mark_rows
 from . import formats, openml
 from .columns.conversion import as_groups
 from .columns.date_spellings import ORDERS
+from .columns.roles import Column, ColumnOptions, find_roles, unique_names
 from .parsing import TrainingFile, order_of_dropped_dates, parse_test_file, parse_training_file
 from .raw import FIRST_ROW, RawTable, ReadOptions
-from .roles import Column, ColumnOptions, find_roles, names_of
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class DataFile:
 
 
 def read_table(file: DataFile) -> Table:
-    return as_table(file, read_raw(file, file.path))
+    return table_from_raw(file, read_raw(file, file.path))
 
 
 def read_raw(file: DataFile, path: str | os.PathLike[str]) -> RawTable:
@@ -154,7 +154,7 @@ def read_raw(file: DataFile, path: str | os.PathLike[str]) -> RawTable:
     return raw
 
 
-def as_table(file: DataFile, raw: RawTable) -> Table:
+def table_from_raw(file: DataFile, raw: RawTable) -> Table:
     """Make the table of a file's columns, with the rows of its test file."""
     raw_test = None if file.test is None else read_raw(file, file.test)
     with _naming_in_errors(file.path):
@@ -170,7 +170,7 @@ def as_table(file: DataFile, raw: RawTable) -> Table:
     if raw_test is not None:
         table = _join_test_file(file, training._replace(rows=rows), raw_test, rare_classes)
 
-    names = names_of(raw)
+    names = unique_names(raw)
     date_names = {*training.dates, *(names[j] for j in raw.dates)} - set(roles.text)
     return table._replace(
         dates=tuple(j for j, name in enumerate(table.names) if name in date_names),

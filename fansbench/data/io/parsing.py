@@ -17,8 +17,8 @@ from .columns.conversion import Converted, check_same_spelling, check_same_units
 from .columns.date_spellings import ORDERS
 from .columns.dates import ParsedDates, find_dates, read_dates_like
 from .columns.numerals import tidy, unit_of
+from .columns.roles import Roles, key_of, unique_names
 from .raw import RawTable
-from .roles import Roles, key_of, names_of
 
 
 class TrainingFile(NamedTuple):
@@ -34,7 +34,7 @@ class TrainingFile(NamedTuple):
 def parse_training_file(
     raw: RawTable, roles: Roles, decimal: str | None, date_order: str | None
 ) -> TrainingFile:
-    frame = _select_columns(raw, names_of(raw), roles)
+    frame = _select_columns(raw, unique_names(raw), roles)
     dates = {}
     if not raw.declares_features:
         features = set(frame) - {roles.target, roles.groups, *roles.text}
@@ -67,8 +67,8 @@ def parse_test_file(raw: RawTable, training: TrainingFile, decimal: str | None) 
 
 def _names_as_in_training(raw: RawTable, training: TrainingFile) -> list[str]:
     """Spell the test file's columns as the training file does, and check that they are the same."""
-    trained = names_of(training.raw)
-    names = names_of(raw)
+    trained = unique_names(training.raw)
+    names = unique_names(raw)
     spellings = {key_of(name): name for name in set(trained) - set(names)}
     names = [spellings.pop(key_of(name), name) for name in names]
     if training.raw.first_index is None or raw.first_index is None:
@@ -141,7 +141,7 @@ def order_of_dropped_dates(raw: RawTable, roles: Roles, date_order: str | None) 
     """
     orders = [date_order] if date_order else list(ORDERS)
     is_sorted = {}
-    for j, name in enumerate(names_of(raw)):
+    for j, name in enumerate(unique_names(raw)):
         if name not in (*roles.dropped, *roles.text, roles.groups):
             continue
         column = raw.frame.iloc[:, j]

@@ -20,7 +20,7 @@ class Cluster(NamedTuple):
 
     client: Client
     # Called often, with the number of slots and of tasks left. It raises if the cluster has failed.
-    supervise: Callable[[int, int], Activity] = describe_workers
+    poll: Callable[[int, int], Activity] = describe_workers
     size: int = 0  # the slots that it is meant to have, if that is known
     stall_detector: StallDetector | None = None  # only if we started the cluster
     has_expired: Callable[[str], bool] = lambda worker_name: False  # whether its job has

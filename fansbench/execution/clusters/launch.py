@@ -54,10 +54,10 @@ class Launch:
     def start(self, say: Callable[[str], None]) -> AbstractContextManager[Cluster]:
         """Return a context in which the cluster runs. `say` gets the notices for the user."""
         if self.client is not None:
-            return local.given(self.client)
+            return local.users_cluster(self.client)
         if self.profile:
             return pool.batch_cluster(self.profile, self.jobs, self.out, self.dashboard, say)
-        return local.local(self.workers, self.dashboard, say)
+        return local.local_cluster(self.workers, self.dashboard, say)
 
 
 def _parse_time_limit(limit: float | str) -> float:

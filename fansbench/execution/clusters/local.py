@@ -65,14 +65,14 @@ def reporting_failed_start() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def local(
+def local_cluster(
     workers: int | None, dashboard: bool, say: Callable[[str], None] = lambda notice: None
 ) -> Iterator[Cluster]:
     """Run a cluster of worker processes on this machine, by default one for each core."""
     size = workers or CPU_COUNT  # which respects affinity and cgroups
     ticks_without_workers = 0
 
-    def supervise(slots: int, tasks: int) -> Activity:
+    def poll(slots: int, tasks: int) -> Activity:
         nonlocal ticks_without_workers
         if slots:
             ticks_without_workers = 0
@@ -103,11 +103,11 @@ def local(
             stack.enter_context(cluster)
             client = stack.enter_context(Client(cluster, set_as_default=False))
         detector = stack.enter_context(StallDetector(client, say).running())
-        yield Cluster(client, supervise, size, detector)
+        yield Cluster(client, poll, size, detector)
 
 
 @contextlib.contextmanager
-def given(client: Client | str) -> Iterator[Cluster]:
+def users_cluster(client: Client | str) -> Iterator[Cluster]:
     """Use a client, which stays open, or a scheduler's address, with Dask's security settings."""
     with contextlib.ExitStack() as stack:
         if isinstance(client, str):

@@ -54,7 +54,7 @@ def batch_cluster(
         detector = stack.enter_context(StallDetector(client, say).running())
         pool = _JobPool(cluster.scheduler, profile, size, private, logs, say)
         stack.callback(pool.close)
-        yield Cluster(client, pool.supervise, size * profile.cores, detector, pool.has_expired)
+        yield Cluster(client, pool.poll, size * profile.cores, detector, pool.has_expired)
 
 
 @contextlib.contextmanager
@@ -110,7 +110,7 @@ class _JobPool:
         self._closing = threading.Event()
         self._thread = ThreadPoolExecutor(1).submit(self._maintain)
 
-    def supervise(self, slots: int, tasks: int) -> Activity:
+    def poll(self, slots: int, tasks: int) -> Activity:
         """Fit the pool's size to the tasks that are left, and raise any error of its thread."""
         if self._thread.done():
             self._thread.result()

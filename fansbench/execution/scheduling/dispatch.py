@@ -24,7 +24,7 @@ from .plan import Plan, Unit
 from .queue import Batch, UnitQueue
 from .retries import MAX_DEATHS, RetryPolicy
 from .submissions import Submission, Submissions, TaskStart
-from .supply import TableUploader
+from .table_uploader import TableUploader
 
 _FUTURES_PER_SLOT = 1.5
 _SPARE_FUTURES = 3

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from ...study.settings import Setting
+from ...study.design.settings import Setting
 from .plan import Plan
 
 _FITTING_PASSES = 3

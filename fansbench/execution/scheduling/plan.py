@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ...methods.evaluation.choice import evaluation_for
 from ...methods.evaluation.plain import PlainFit
-from ...study.design import Design
-from ...study.settings import DataPoint, Setting
+from ...study.design.design import Design
+from ...study.design.settings import DataPoint, Setting
 
 Keep = Literal["all", "test sets", "none"]  # which predictions workers send back
 

@@ -13,7 +13,7 @@ from ...classifiers.boosted.estimator import BoostedFANSClassifier
 from ...classifiers.densities import Densities, DensityOptions
 from ...classifiers.estimators import LassoLogisticClassifier
 from ...classifiers.kernels.jit import CACHE_FOLDER
-from ...store.definition import BOOSTED, RESULTS, Fingerprint
+from ...store.definition import BOOSTED_KERNELS, FANS_KERNELS, Fingerprint
 
 _X = np.random.default_rng(0).normal(size=(16, 3))
 _Y = np.arange(16) % 2 == 1
@@ -40,7 +40,10 @@ def _boosting() -> None:
     BoostedFANSClassifier(random_state=0).fit(_X, _X[:, 0] > 0).predict(_X)
 
 
-_STEPS: dict[str, list[Callable[[], None]]] = {RESULTS: [_lasso, _densities], BOOSTED: [_boosting]}
+_STEPS: dict[str, list[Callable[[], None]]] = {
+    FANS_KERNELS: [_lasso, _densities],
+    BOOSTED_KERNELS: [_boosting],
+}
 
 
 def kernels_of(methods: Iterable[Fingerprint]) -> frozenset[str]:

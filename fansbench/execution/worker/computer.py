@@ -19,20 +19,20 @@ from ...labels import VARIABLES, to_label
 from ...methods.evaluation.choice import evaluation_for
 from ...methods.evaluation.protocol import Evaluation, FitResult, Problem
 from ...methods.evaluation.timing import Clock, ProcessClock
-from ...methods.groups import fit
+from ...methods.preparation.groups import fit
 from ...methods.searches import chosen_parameters
 from ...methods.structure import has_own_code
 from ...metrics.built_in import BY_ROW, STANDARD
 from ...metrics.metric import score_model, score_prediction
-from ...metrics.prediction import Prediction, Tested
+from ...metrics.prediction import LabelledPrediction, Prediction
 from ...notices import CellNotice
 from ...randomness import seed_global_generators
 from ...resampling.schemes import scheme_named
 from ...store.predictions import pack_prediction
 from ...store.record import Cost, Record
-from ...study.design import Design
-from ...study.settings import DataPoint, Draw, Setting
-from ...study.sources import FixedSource
+from ...study.data.sources import FixedSource
+from ...study.design.design import Design
+from ...study.design.settings import DataPoint, Draw, Setting
 from ..provenance import origin, peak_megabytes
 from ..scheduling.plan import Unit
 
@@ -197,7 +197,9 @@ class CellComputer:
             chosen=_chosen_labels(result.model),
         )
 
-    def _score_prediction(self, setting: Setting, draw: Draw, tested: Tested) -> dict[str, float]:
+    def _score_prediction(
+        self, setting: Setting, draw: Draw, tested: LabelledPrediction
+    ) -> dict[str, float]:
         values = {}
         for name, by_row in BY_ROW.items():
             values[name] = float(by_row(tested.y, tested.prediction).mean())
@@ -234,7 +236,7 @@ def _noting_input(work: _Work) -> Iterator[None]:
         raise
 
 
-def _with_true_classes(prediction: Prediction, draw: Draw) -> Tested:
+def _with_true_classes(prediction: Prediction, draw: Draw) -> LabelledPrediction:
     """Restate a prediction for all classes and the rows as read, beside the true classes."""
     table = draw.table
     rows = prediction.rows
@@ -242,7 +244,7 @@ def _with_true_classes(prediction: Prediction, draw: Draw) -> Tested:
     prediction = prediction.with_classes(classes, np.searchsorted(classes, prediction.classes))
     prediction = prediction._replace(rows=table.ids_of(rows))
     groups = None if table.groups_of(rows) is None else draw.group_numbers[rows]
-    return Tested(prediction, table.y[rows], groups, draw.random_state)
+    return LabelledPrediction(prediction, table.y[rows], groups, draw.random_state)
 
 
 def _chosen_labels(model: Any) -> dict[str, Any]:

@@ -94,7 +94,7 @@ def _open_workspace(worker: Worker, run: str) -> Workspace:
     with _OPENING_LOCK:
         if not hasattr(plugin, "workspace"):
             shipment = Shipment(**plugin.contents)
-            if shipment.guarded:
+            if shipment.has_watchdogs:
                 pickle_users_code_by_value()
                 host, port = get_address_host_port(worker.scheduler.address)
                 _, driver_pid = shipment.driver

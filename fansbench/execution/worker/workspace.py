@@ -16,15 +16,15 @@ from threadpoolctl import ThreadpoolController
 from ...catch_warnings import caught_warnings
 from ...errors import RunError
 from ...methods.evaluation.timing import ProcessClock, thread_clock
-from ...study.design import Design
+from ...study.data.sources import FixedSource
+from ...study.design.design import Design
 from ...study.imports import Importer
-from ...study.sources import FixedSource
 from ..patches import keep_dask_off_global_random
 from ..provenance import LIBRARIES, origin, versions
 from ..scheduling.plan import Unit
 from .compiling import compile_kernels
 from .computer import CellComputer
-from .tables import Tables
+from .table_cache import TableCache
 from .watchdog import kill_after
 
 
@@ -34,7 +34,7 @@ class Shipment(NamedTuple):
     design: bytes
     folders: list[str]  # for imports, with the study's own first
     kernels: frozenset[str]
-    guarded: bool  # whether we started the workers, and so may give them watchdogs
+    has_watchdogs: bool  # whether we started the workers, and so may give them watchdogs
     time_limit: float | None
     versions: dict[str, str]
     driver: tuple[str, int]  # its host and process id
@@ -60,7 +60,7 @@ class Workspace:
         if (origin().host, os.getpid()) != tuple(shipment.driver):
             Importer(Path(shipment.folders[0])).forget_namesakes()
         clock = ProcessClock() if threads == 1 else thread_clock
-        self._design: Design = pickle.loads(shipment.design).with_tables_from(Tables(fetch).get)
+        self._design: Design = pickle.loads(shipment.design).with_tables_from(TableCache(fetch).get)
         self.computer = CellComputer(self._design, clock, self._restart_timer)
         self._time_limit = shipment.time_limit
         self._sklearn_config = shipment.sklearn_config

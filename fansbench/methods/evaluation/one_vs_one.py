@@ -12,7 +12,7 @@ from ...data.containers import take_rows
 from ...metrics.prediction import checked_prediction
 from ...randomness import global_state, seed_global_generators
 from ..boosters import unfitted_copy
-from ..groups import fit
+from ..preparation.groups import fit
 from .plain import fit_and_predict, response
 from .protocol import FitResult, Problem
 from .timing import Seconds

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from ...catch_warnings import caught_warnings
 from ...metrics.prediction import checked_prediction
 from ...randomness import seed_global_generators
-from ..groups import fit
+from ..preparation.groups import fit
 from ..searches import as_search
 from .protocol import FitResult, Problem
 from .timing import Seconds

@@ -10,7 +10,7 @@ from sklearn.model_selection import check_cv, cross_validate
 
 from ...data.encoding import Sample
 from ...randomness import global_state, seed_global_generators
-from ..groups import fit, routing
+from ..preparation.groups import fit, routing
 from ..searches import Candidate, ListedSearch, as_search
 from .plain import fit_and_predict, predict
 from .protocol import FitResult, Problem

@@ -6,7 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ...column_types import MISSING as MISSING_CATEGORY
-from ...data.encoding import KEEPS_DATES, KEEPS_MISSING, KEEPS_TEXT, indicator_name, typed_frame
+from ...data.encoding import (
+    FORMS_WITH_DATES,
+    FORMS_WITH_MISSING,
+    FORMS_WITH_TEXT,
+    indicator_name,
+    typed_frame,
+)
 from ...data.table import Table
 
 # What a column can hold besides plain numbers, in the words of messages.
@@ -45,10 +51,10 @@ def is_all_numbers(table: Table) -> bool:
 def raw_columns(table: Table, strings: bool) -> list[Column]:
     """Describe the columns as they are. `strings` is as in `Input`."""
     if table.origin == "sparse":
-        kinds = [SPARSE, MISSING] if np.isnan(table.given.data).any() else [SPARSE]
+        kinds = [SPARSE, MISSING] if np.isnan(table.original.data).any() else [SPARSE]
         return [Column(frozenset(kinds))]
     has_missing = table.columns_with_missing()
-    if table.origin != "frame" or table.given is None:
+    if table.origin != "frame" or table.original is None:
         # A user's frame may mix types in any row. Otherwise no row is needed to tell the types.
         table = table._replace(values=table.values[:0])
     frame = typed_frame(table, strings)
@@ -82,13 +88,13 @@ def columns_in_form(raw: list[Column], table: Table, form: str) -> list[Column]:
     columns = []
     for j, column in enumerate(raw):
         holds = column.holds - {MIXED, SPARSE}
-        if form not in KEEPS_MISSING:
+        if form not in FORMS_WITH_MISSING:
             holds -= {MISSING}
-        if TEXT in holds and form not in KEEPS_TEXT:
+        if TEXT in holds and form not in FORMS_WITH_TEXT:
             categories = [*table.categories[j], MISSING_CATEGORY]
             names = [indicator_name(table.names[j], category) for category in categories]
             columns += [Column(frozenset(), name) for name in names]
-        elif DATES in holds and form not in KEEPS_DATES:
+        elif DATES in holds and form not in FORMS_WITH_DATES:
             columns.append(Column(holds - {DATES}, column.name))
         else:
             columns.append(column._replace(holds=holds))

@@ -10,7 +10,7 @@ from sklearn.utils import get_tags
 
 from ...catch_warnings import caught_warnings
 from ...column_types import as_pandas
-from ...data.encoding import KEEPS_TEXT, Input, Sample, check_can_be_dense, sample
+from ...data.encoding import FORMS_WITH_TEXT, Input, Sample, check_can_be_dense, sample
 from ...data.splits import Split
 from ...data.table import Table
 from ...errors import InputError
@@ -28,7 +28,7 @@ from .columns import (
 )
 
 
-class Choice(NamedTuple):
+class InputChoice(NamedTuple):
     """The input that a method gets from a table."""
 
     input: Input
@@ -54,21 +54,21 @@ class InputRule:
         self._needs_pandas = any(isinstance(choice, make_column_selector) for choice in choices)
         self._needs_pandas |= any(hasattr(part, "fit_resample") for part in parts)
 
-    def choose(self, table: Table) -> Choice:
+    def choose(self, table: Table) -> InputChoice:
         """Choose the form of a table, and whether it comes as a DataFrame."""
         is_file = table.origin == "file"
         strings = is_file and self._wants_strings and bool(table.categories or table.dates)
         form, reason = self._choose_form(table, strings)
         self._check(table, form)
-        strings = strings and form in KEEPS_TEXT
+        strings = strings and form in FORMS_WITH_TEXT
         if self._picks_names:
             frame = True
         elif is_file:
-            has_types = strings or (form in KEEPS_TEXT and bool(table.categories))
+            has_types = strings or (form in FORMS_WITH_TEXT and bool(table.categories))
             frame = has_types or self._picks_columns or self._requested == "raw"
         else:
             frame = table.origin == "frame"
-        return Choice(Input(form, frame, strings), reason)
+        return InputChoice(Input(form, frame, strings), reason)
 
     def sample(self, features: Any, table: Table, split: Split, input: Input) -> Sample:
         """Cut the method's rows from the table, which `features` holds in the chosen form."""
@@ -109,7 +109,7 @@ class InputRule:
             raise InputError("Only a table can be encoded, and X is none.")
         if table.origin == "sparse":
             check_can_be_dense(table)
-        if table.categories and form not in KEEPS_TEXT and self._picks_positions:
+        if table.categories and form not in FORMS_WITH_TEXT and self._picks_positions:
             raise InputError(
                 "The method picks columns by position, but its text columns are encoded as "
                 "indicators, which moves the positions. Pick columns by name, or give it "

@@ -9,18 +9,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...data import uci
 from ...data.arrays import from_arrays
-from ...data.disk_tables import Held, Shelf
+from ...data.io import uci
+from ...data.io.disk_tables import DiskTables, InMemoryTable
 from ...data.io.files import DataFile, read_table
 from ...data.io.openml import is_address
+from ...data.io.suites import is_pattern, members
 from ...data.simulations import SIMULATIONS
-from ...data.suites import is_pattern, members
 from ...data.table import Table
 from ...data.user_data import Data, from_data
 from ...errors import InputError, unknown
 from ..imports import Importer
-from ..sources import Download, FixedSource, FunctionSource, Simulation, Source
+from .sources import Download, FixedSource, FunctionSource, Simulation, Source
 from .suite import read_suite
 
 FILE_OPTIONS = [field.name for field in dataclasses.fields(DataFile)]
@@ -40,7 +40,7 @@ def make_sources(
     unread = {}
     if _is_labelled(data):
         _check_labels(data)
-        disk = Shelf()
+        disk = DiskTables()
         for label, value in data.items():
             sources[str(label)] = _make_source(value, importer, disk.put)
     elif files := _suite_files(data, importer.folder):
@@ -51,7 +51,7 @@ def make_sources(
             else:
                 unread[label] = member.error
     else:
-        sources[""] = _make_source(data, importer, Held)
+        sources[""] = _make_source(data, importer, InMemoryTable)
     _warn_of_train_and_test_files(list(sources))
     return sources, unread
 
@@ -175,9 +175,9 @@ def _make_source(data: Any, importer: Importer, store: Callable[[Table], Any]) -
     if callable(data):
         return _from_function(data, None)
     if isinstance(data, Data):
-        return FixedSource("data", None, Held(from_data(data)))
+        return FixedSource("data", None, InMemoryTable(from_data(data)))
     if isinstance(data, tuple | list) and len(data) == 2 and not isinstance(data[0], str):
-        return FixedSource("data", None, Held(from_arrays(*data)))
+        return FixedSource("data", None, InMemoryTable(from_arrays(*data)))
     raise InputError(
         "data must be a built-in name, a path, a DataFile, a list of files, (X, y), a Data, a "
         f"function, or a dict of these, not a {type(data).__name__}."

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ...data.disk_tables import Shelf
-from ...data.io.columns.ids import UndecidedId
-from ...data.io.files import DataFile, as_table, read_raw
-from ...data.io.roles import as_list, matches, names_of
-from ...data.suites import labels_of, members
+from ...data.io.columns.ids import UndecidedIdError
+from ...data.io.columns.roles import as_list, matches, unique_names
+from ...data.io.disk_tables import DiskTables
+from ...data.io.files import DataFile, read_raw, table_from_raw
+from ...data.io.suites import labels_of, members
 from ...data.table import Table
 from ...errors import InputError, unknown
 
@@ -31,7 +31,7 @@ class SuiteMember(NamedTuple):
 def read_suite(entries: Iterable[DataFile], folds: int) -> dict[str, SuiteMember]:
     """Read the files, by label. An entry may stand for many files, and each needs `folds` rows."""
     files = _expand(entries)
-    disk = Shelf()
+    disk = DiskTables()
     suite = [_read(file, disk, folds) for file in files]
     errors = [member.error for member in suite if member.error]
     if len(errors) == len(suite):
@@ -58,21 +58,21 @@ def _expand(entries: Iterable[DataFile]) -> list[DataFile]:
     return list(files.values())
 
 
-def _read(file: DataFile, disk: Shelf, folds: int) -> SuiteMember:
+def _read(file: DataFile, disk: DiskTables, folds: int) -> SuiteMember:
     columns = []
     try:
         raw = read_raw(file, file.path)
-        columns = names_of(raw)
+        columns = unique_names(raw)
         narrowed = file if file.test else _without_absent_columns(file, columns)
         if as_list(file.groups) and not as_list(narrowed.groups):
             wanted = " or ".join(map(repr, as_list(file.groups)))
             raw.notes.append(f"It has no column {wanted}, so its rows are not grouped.")
-        table = as_table(narrowed, raw)
+        table = table_from_raw(narrowed, raw)
         count = table.count_units()
         if count < folds:
             units = "rows" if table.groups is None else "groups"
             raise InputError(f"{file.path}: Its {count} {units} are too few for {folds} folds.")
-    except UndecidedId:  # the file is sound, and an option would bring it in
+    except UndecidedIdError:  # the file is sound, and an option would bring it in
         raise
     except InputError as error:
         return SuiteMember(file, columns, error=str(error))

@@ -11,7 +11,7 @@ from sklearn.base import is_classifier, is_regressor
 from ...errors import InputError, describe_error
 from ...methods.boosters import unfitted_copy
 from ..imports import Importer, is_import_path
-from ..methods import INPUTS, Learner, Method, takes_any_keyword
+from .learner import INPUTS, Learner, Method, takes_any_keyword
 from .named import NAMED, known_name
 from .searches import is_search_table, make_search
 

@@ -57,11 +57,11 @@ _FEWEST_NUMBERED_ROWS = 10  # fewer may count upwards by chance
 _SHARE_OF_MISSING_IDS = 0.2
 
 
-class UndecidedId(InputError):
+class UndecidedIdError(InputError):
     """Only the user knows whether an id names the groups."""
 
     @classmethod
-    def of(cls, names: list[str], problem: str = "an id that repeats") -> "UndecidedId":
+    def of(cls, names: list[str], problem: str = "an id that repeats") -> "UndecidedIdError":
         return cls(
             f"{list_some([repr(name) for name in names])}: {problem}, so a method could "
             "learn it and be tested on the same patient, customer or the like. Name it in --groups "

@@ -3,7 +3,7 @@
 import pandas as pd
 from pandas.api import types
 
-from ....column_types import as_days, is_date, settled
+from ....column_types import as_days, infer_type, is_date
 from ..columns.numerals import spells_numbers
 from ..raw import RawTable
 
@@ -23,7 +23,7 @@ def from_typed_frame(stored: pd.DataFrame) -> RawTable:
         if kind in ("mixed", "bytes", "complex"):
             errors[j] = f"The column {name!r} holds lists, records, bytes or complex numbers."
             continue
-        inferred = settled(column)
+        inferred = infer_type(column)
         if kind == "decimal":
             column = inferred
         elif is_date(inferred):

@@ -1,0 +1,86 @@
+"""Finds the kept predictions that belong to the cells of a Dataset."""
+
+import math
+import os
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..errors import InputError
+from ..labels import describe_point
+from ..metrics.prediction import LabelledPrediction
+from ..store.prediction_index import PredictionIndex
+from ..store.predictions import PREDICTIONS
+from .prediction_table import index_of_table
+from .stats.statistics import split_dimensions
+
+PredictionSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | None
+
+
+class KeptPredictions:
+    """The predictions of a Dataset, or of any selection from it. They are opened on first use."""
+
+    def __init__(self, dataset: xr.Dataset, source: PredictionSource) -> None:
+        self._dataset = dataset
+        self._source = dataset.encoding.get(PREDICTIONS) if source is None else source
+
+    @cached_property
+    def _index(self) -> PredictionIndex:
+        if self._source is None:
+            raise InputError(
+                "This needs the predictions, and these results do not know where theirs are. Run "
+                "the study with out= or predictions=True, or give predictions= a run folder."
+            )
+        if isinstance(self._source, PredictionIndex):
+            return self._source
+        if isinstance(self._source, pd.DataFrame):
+            return index_of_table(self._source, self._dataset)
+        return PredictionIndex.of_folder(self._source)
+
+    def at(self, place: dict[str, Any]) -> list[list[LabelledPrediction]]:
+        """Read the finished cells of one method at one point, by repetition and then by fold."""
+        return self.by_method(place)[0]
+
+    def by_method(self, place: dict[str, Any]) -> list[list[list[LabelledPrediction]]]:
+        """Read the finished cells at one point, by method, then repetition, then fold."""
+        selection = {name: label for name, label in place.items() if name in self._dataset.dims}
+        point = self._dataset.sel(selection)
+        order = [name for name in ("classifier", *split_dimensions(point)) if name in point.dims]
+        shape = (point["classifier"].size, point["repetition"].size, -1)
+        accuracies = point["accuracy"].transpose(*order, ...).values.reshape(shape)
+        entries = self._entries(point).transpose(*order, ...).values.reshape(shape)
+        found: list[list[list[LabelledPrediction]]] = [
+            [[] for _ in by_repetition] for by_repetition in entries
+        ]
+        for method, repetition, fold in np.argwhere(~np.isnan(accuracies)):
+            cell = (method, repetition, fold)
+            found[method][repetition].append(self._read(entries[cell], accuracies[cell], place))
+        return found
+
+    def _entries(self, point: xr.Dataset) -> xr.DataArray:
+        selection = {}
+        for name, size in self._index.entries.sizes.items():
+            if name in point.coords:
+                selection[str(name)] = np.atleast_1d(point[name].values).tolist()
+            elif size > 1:
+                raise InputError(
+                    f"The coordinate {name!r} finds the predictions, and it was dropped."
+                )
+        return self._index.select(selection)
+
+    def _read(self, entry: Any, accuracy: float, place: dict[str, Any]) -> LabelledPrediction:
+        if entry is None:
+            raise InputError(
+                f"Some predictions at {describe_point(place)} were not kept. Select the "
+                "repetitions that have them, or run again with predictions=True and --redo."
+            )
+        tested = self._index.read(entry)
+        if not math.isclose(np.mean(tested.prediction.labels == tested.y), accuracy, abs_tol=1e-8):
+            raise InputError(
+                f"The predictions at {describe_point(place)} are not those behind these results. "
+                "If the folder was redone, load it again."
+            )
+        return tested

@@ -1,0 +1,69 @@
+"""Takes in the results of a run, and decides from them what it goes on to compute."""
+
+import time
+
+import numpy as np
+
+from ...errors import RunError
+from ...labels import FOLD
+from ...store.record import Record
+from ...store.results.cells import OK
+from ...store.writing.recorder import Store
+from ..scheduling.plan import Plan
+from .continuation import Continuation
+from .keeping import Keeper
+
+_FAILURES_BEFORE_STOPPING = 5
+_CAUSES_SHOWN = 5
+# Times the duration of a review, so that until_se cannot slow the driver of a large grid.
+_REST_AFTER_REVIEW = 10
+
+
+class Collector:
+    """Stores each batch of records, narrows the plan under `until_se`, and stops a failing run."""
+
+    def __init__(
+        self, plan: Plan, continuation: Continuation, keeper: Keeper, store: Store
+    ) -> None:
+        self._plan = plan
+        self._continuation = continuation
+        self._keeper = keeper
+        self._store = store
+        self._any_success = bool(np.any(continuation.results.cells.status == OK))
+        self._failed = 0
+        self._failed_in_first_split = 0
+        self._next_review = 0.0
+        plan.keep = keeper.keep
+
+    def take(self, records: list[Record]) -> None:
+        for record in self._store(self._keeper.admit(records)):
+            self._continuation.results.add(record)
+            if record.error is None:
+                self._any_success = True
+        if not self._any_success:
+            self._stop_if_all_fail(records)
+        self._plan.keep = self._keeper.keep
+        if self._plan.design.until_se:
+            self._drop_needless_repetitions()
+
+    def _drop_needless_repetitions(self) -> None:
+        start = time.monotonic()
+        if start < self._next_review:
+            return
+        self._plan.narrow(self._continuation.missing())
+        end = time.monotonic()
+        self._next_review = end + _REST_AFTER_REVIEW * (end - start)
+
+    def _stop_if_all_fail(self, failures: list[Record]) -> None:
+        """Stop once the whole first split has failed: there each method meets each grid value."""
+        design = self._plan.design
+        self._failed += len(failures)
+        for record in failures:
+            fold = record.at.get(FOLD, 0)
+            if record.at["repetition"] == 0 and fold == 0:
+                self._failed_in_first_split += 1
+        has_seen_enough = self._failed >= min(self._plan.cells, _FAILURES_BEFORE_STOPPING)
+        if has_seen_enough and self._failed_in_first_split == len(design.settings):
+            causes = self._continuation.results.incidents.failures()[:_CAUSES_SHOWN]
+            listed = "\n".join(map(str, causes))
+            raise RunError(f"Every cell so far has failed, so the run stopped.\n{listed}")

@@ -1,0 +1,177 @@
+"""Fits a study to the folder that it is to add to, or refuses it. It writes nothing."""
+
+import contextlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...errors import InputError
+from ...labels import FOLD
+from ...resume.compare import check_same_layout, check_unchanged, warn_of_missing_source
+from ...resume.define import define
+from ...resume.finished import FinishedCells
+from ...resume.joining import join_definitions, with_stored_grid
+from ...resume.outdated import check_outdated
+from ...resume.recheck import Recheck, choose_recheck
+from ...resume.renaming import find_renamed, rename_data, table_digests
+from ...store.definition import PARTS, Definition
+from ...store.folder import RunFolder, existing_folder
+from ...store.manifest import LabelsByPart, Manifest, SessionInfo
+from ...store.results.cells import PENDING
+from ...store.results.results import Results
+from ...store.results.stopping import needless
+from ...store.sketches import Sketch
+from ...store.writing.redo_marker import unfinished_redo
+from ...study.design.design import Design
+from ..provenance import LIBRARIES, start_now
+from .redo import count_discarded
+
+
+@dataclass(frozen=True)
+class Continuation:
+    """What a run starts from."""
+
+    design: Design
+    manifest: Manifest  # of the whole folder, with the session that is about to start
+    results: Results  # the cells that the study asks for and the folder holds
+    sketches: Sequence[Sketch] = ()  # of the data whose cells stay
+    recheck: Recheck | None = None
+    discarded: int = 0  # finished cells that lose values
+    redoing: LabelsByPart = field(default_factory=dict)  # by this session, or an interrupted one
+    renamed: Mapping[str, str] = field(default_factory=dict)  # data sets, from old label to new
+
+    def read_again(self, folder: RunFolder) -> "Continuation":
+        """Take the cells from the folder anew, as after their predictions have moved."""
+        asked = self.results.cells.definition
+        return replace(self, results=_stored_cells(folder, self.manifest, asked))
+
+    def missing(self) -> NDArray[np.bool_]:
+        """Mark the cells that are still to compute, by setting, repetition and fold."""
+        cells = self.results.cells
+        pending = cells.status == PENDING
+        if self.design.until_se:
+            pending &= ~needless(cells, self.design.until_se)
+        settings = self.design.settings
+        return np.array([cells.by_split(pending, setting.place) for setting in settings])
+
+
+# Raises InputError if the stored cells do not come out the same when they are computed again.
+Verify = Callable[[Continuation], None]
+
+
+def continue_folder(
+    design: Design, out: Path | None, redone: LabelsByPart, is_pilot: bool, verify: Verify | None
+) -> Continuation:
+    """Plan the next session on a folder, which discards the results of the `redone` labels."""
+    start = _describe_session(design, out, is_pilot)
+    folder = existing_folder(out)
+    if folder is None:
+        return _start_empty(design, [], start)
+    interrupted = unfinished_redo(folder.path)
+    redoing = {part: {*redone[part], *interrupted[part]} for part in PARTS}
+
+    def continue_without(labels: LabelsByPart) -> Continuation:
+        continuation = _continue_without(labels, design, folder, start)
+        if verify:
+            verify(continuation)
+        return replace(continuation, redoing=redoing)
+
+    # An interrupted redo keeps the cells that it has made, unless they are outdated in their turn.
+    not_yet_discarded = {part: {*redone[part]} - {*interrupted[part]} for part in PARTS}
+    if not_yet_discarded != redone:
+        with contextlib.suppress(InputError):
+            return continue_without(not_yet_discarded)
+    try:
+        return continue_without(redone)
+    except InputError as error:
+        raise InputError(f"Cannot add to {folder.path}: {error}") from None
+
+
+def _describe_session(design: Design, out: Path | None, is_pilot: bool) -> SessionInfo:
+    start = start_now()._replace(unread=design.unread or None)
+    if design.file and out:
+        with contextlib.suppress(ValueError):  # on Windows, no path leads to another drive
+            start = start._replace(study_file=os.path.relpath(design.file, out.resolve()))
+    if is_pilot and not design.until_se:
+        return start
+    asked: dict[str, Any] = design.dimensions | {"repetition": design.repetitions}
+    if design.folds:
+        del asked[FOLD]
+    return start._replace(until_se=design.until_se, asked=asked)
+
+
+def _start_empty(design: Design, sessions: list[SessionInfo], start: SessionInfo) -> Continuation:
+    """Start with no cell of the earlier `sessions`, whose grid may have been another."""
+    earlier = [SessionInfo(session.started, session.versions) for session in sessions]
+    definition = define(design)
+    valid_from = {part: dict.fromkeys(definition.entries(part), len(earlier)) for part in PARTS}
+    manifest = Manifest(definition, valid_from, [*earlier, start])
+    return Continuation(design, manifest, Results(manifest))
+
+
+def _continue_without(
+    labels: LabelsByPart, design: Design, folder: RunFolder, start: SessionInfo
+) -> Continuation:
+    """Follow renamed tables, discard the results of some labels, and keep the rest."""
+    manifest = folder.manifest
+    renamed = find_renamed(manifest.study, table_digests(design))
+    if renamed:
+        manifest = rename_data(manifest, renamed, FinishedCells(folder.records()).data)
+    discarded = count_discarded(design, folder, manifest, labels)
+    manifest = manifest.discarding(labels)
+    finished = FinishedCells(folder.records(manifest))
+    if finished.methods:
+        continuation = _add_to_finished(design, folder, manifest, finished, start)
+    else:
+        continuation = _start_empty(design, manifest.sessions, start)
+    return replace(continuation, discarded=discarded, renamed=renamed)
+
+
+def _add_to_finished(
+    design: Design, folder: RunFolder, old: Manifest, finished: FinishedCells, start: SessionInfo
+) -> Continuation:
+    stored = old.study
+    asked = define(design)
+    check_same_layout(stored, asked)
+
+    whole_design = with_stored_grid(design, stored, finished)
+    whole = asked
+    if any(whole_design.grid[name].labels != asked.grid[name].labels for name in design.grid):
+        whole = define(whole_design)
+    check_unchanged(stored, whole, finished)
+    check_outdated(whole_design, stored, finished, folder.records(old))
+    warn_of_missing_source(stored, asked, finished)
+    is_upgraded = any(
+        old.versions_of(name) != [start.versions[name]] for name in ("source", *LIBRARIES)
+    )
+    recheck = choose_recheck(whole_design, stored, folder.records(old), is_upgraded)
+
+    # What has no finished cell may have changed, so its failures no longer count.
+    unfinished = {part: asked.entries(part).keys() - finished.labels(part) for part in PARTS}
+    joined = join_definitions(stored, replace(whole, grid=asked.grid), finished)
+    manifest = old.discarding(unfinished).with_session(joined, start)
+    results = _stored_cells(folder, manifest, asked)
+    sketches = _kept_sketches(folder, old, finished)
+    return Continuation(design, manifest, results, sketches, recheck)
+
+
+def _stored_cells(folder: RunFolder, manifest: Manifest, asked: Definition) -> Results:
+    results = Results(replace(manifest, study=asked), folder.records(manifest))
+    results.cells.reopen()
+    return results
+
+
+def _kept_sketches(folder: RunFolder, manifest: Manifest, finished: FinishedCells) -> list[Sketch]:
+    """Give the sketches of the data sets whose cells stay, under today's labels."""
+    last_session = len(folder.manifest.sessions) - 1
+    sketches = {}
+    for sketch in folder.sketches():
+        at = manifest.current_place(sketch.at, last_session)
+        if at is not None and at.get("dataset", "") in finished.data:
+            sketches[str(at)] = replace(sketch, at=at)
+    return list(sketches.values())

@@ -1,0 +1,62 @@
+"""Decides which predictions a run keeps, and keeps them in memory where it has no folder."""
+
+import math
+from pathlib import Path
+
+from ...resampling.schemes import scheme_named
+from ...store.predictions import PREDICTIONS, Predictions, placed
+from ...store.record import Record
+from ..scheduling.plan import Keep
+
+FOLDER_LIMIT = 1_000_000_000  # bytes
+MEMORY_LIMIT = 250_000_000
+
+
+class Keeper:
+    """Keeps a run's predictions within a limit. `asked` is the argument `predictions` of `run`."""
+
+    def __init__(self, asked: bool | None, out: Path | None) -> None:
+        self.predictions = Predictions(out)
+        self._wanted: Keep
+        self._limit = math.inf
+        if asked is not None:
+            self._wanted = "all" if asked else "none"
+        elif out:
+            self._wanted = "all"
+            self._limit = FOLDER_LIMIT
+        else:
+            self._wanted = "test sets"
+            self._limit = MEMORY_LIMIT
+        files = (out / PREDICTIONS).glob("*") if out else ()
+        self._size = sum(path.stat().st_size for path in files)
+        self._dropped = 0
+
+    @property
+    def keep(self) -> Keep:
+        """The predictions that workers should send from now on."""
+        return self._wanted if self._size < self._limit else "none"
+
+    def admit(self, records: list[Record]) -> list[Record]:
+        """Give the records without the predictions that come past the limit."""
+        admitted = []
+        for record in records:
+            is_needed = scheme_named(record.scheme).pools_folds
+            if self._size >= self._limit and not is_needed and not record.error:
+                record = record._replace(prediction=None, kept=None)
+                self._dropped += 1
+            self._size += len(record.prediction or b"")
+            admitted.append(record)
+        return admitted
+
+    def store_in_memory(self, records: list[Record]) -> list[Record]:
+        records, content = placed(records, 0, len(self.predictions.memory))
+        self.predictions.memory += content
+        return records
+
+    def notices(self) -> list[str]:
+        if not self._dropped:
+            return []
+        return [
+            f"The predictions of {self._dropped:,} cell(s) were not kept, as the others fill "
+            f"{self._limit / 1e9:g} GB. To keep all, give predictions=True (--predictions)."
+        ]

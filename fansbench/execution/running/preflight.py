@@ -1,0 +1,147 @@
+"""Checks and describes a study's data and metrics, before any cluster starts."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NoReturn
+
+import numpy as np
+
+from ...analysis.sketch import make_sketch
+from ...data.description import describe, describe_briefly, table_warnings
+from ...errors import InputError, describe_error
+from ...labels import find_class
+from ...metrics.metric import LABELS
+from ...store.sketches import Sketch
+from ...study.data.sources import FixedSource
+from ...study.design.design import Design
+from ...study.design.settings import DataPoint, Draw
+from ...study.design.validation import check_size
+from ...study.imports import pack
+from ...study.metrics import check_metric, check_truth
+from .split_checks import check_resampling, resampling_warnings
+
+_SKETCHED_POINTS = 9  # of each data set's grid
+_DESCRIBED_IN_FULL = 3  # data sets at most
+
+
+def inspect_data(design: Design, say: Callable[[str], None]) -> list[Sketch]:
+    """Say what was read, refuse data or metrics that cannot work, and give the sketches."""
+    pack_design(design)  # refuses what cannot be sent to workers
+    check_size(map(len, design.dimensions.values()))
+    sketches = []
+    for label in design.sources:
+        points = list(islice(design.data_points(label), _SKETCHED_POINTS))
+        warned = _inspect_first_draw(design, points[0], say)
+        sketches += _sketch_points(design, points, warned)
+    _check_positive(design)
+    return sketches
+
+
+def _inspect_first_draw(design: Design, point: DataPoint, say: Callable[[str], None]) -> list[str]:
+    """Describe and check a data set's first draw. Give the warnings that it raised."""
+    source = point.source
+    name = point.dataset or source.name
+    is_brief = len(design.sources) > _DESCRIBED_IN_FULL
+    draw = point.checked_draw(design.seed)
+    if not isinstance(source, FixedSource):
+        _check_repeatable(design, point, draw)
+    elif is_brief:
+        say(f"Read {name}: {describe_briefly(draw.table)}")
+    else:
+        say("\n  ".join([f"Read {name}:", *describe(draw.table)]))
+
+    check_resampling(design, point, draw)
+    if point.dataset in design.cv and not (is_brief and isinstance(point.resampling.cv, int)):
+        say(f"Resampling of {name}: {len(draw.splits):,} fold(s), {draw.splits.scheme}.")
+
+    warned = [] if source.built_in else list(table_warnings(draw.table))
+    warned += resampling_warnings(design, point, draw)
+    for text in warned:
+        warnings.warn(f"{name}: {text}", stacklevel=6)
+    return warned
+
+
+def _check_repeatable(design: Design, point: DataPoint, draw: Draw) -> None:
+    if point.checked_draw(design.seed).table.digest() != draw.table.digest():
+        raise InputError(
+            f"The data function {point.source.name} gave different data for the same seed, so "
+            "methods would not see the same rows. Draw only from the rng that it is given."
+        )
+
+
+def _sketch_points(design: Design, points: list[DataPoint], warned: list[str]) -> list[Sketch]:
+    """Sketch each distinct table of one data set, and check the metrics against it."""
+    sketches: list[Sketch] = []
+    for point in points:
+        try:
+            table = point.checked_draw(design.seed).table
+        except InputError:
+            if isinstance(point.source, FixedSource):
+                raise
+            continue  # it fails its own cells
+        at = {name: label for name, label in point.at.items() if name != "train_fraction"}
+        if any(earlier.at == at for earlier in sketches):
+            continue
+        sketches.append(make_sketch(table, at, warned))
+        data_name = point.dataset or point.source.name
+        positive = design.positive.get(point.dataset)
+        for name, metric in design.metrics.items():
+            check_metric(name, metric, np.unique(table.y), positive, data_name)
+            check_truth(name, metric, table.truth, data_name)
+    return sketches
+
+
+def _check_positive(design: Design) -> None:
+    binary = {label: design.two_classes(label) for label in design.positive}
+    if binary and all(classes is None for classes in binary.values()):
+        raise InputError("positive is for data with two classes, and this has more.")
+    for label, classes in binary.items():
+        if classes is None:
+            continue
+        try:
+            find_class(classes, design.positive[label])
+        except InputError as error:
+            name = label or design.sources[label].name
+            raise InputError(f"positive does not fit {name}. {error}") from error
+
+
+def describe_metrics(design: Design) -> Iterator[str]:
+    """Say what each metric's function gets, and which class is positive."""
+    metrics = {name: m for name, m in design.metrics.items() if not m.takes_prediction}
+    if not metrics:
+        return
+    for name, metric in metrics.items():
+        responses = ", or else ".join(metric.responses).replace(LABELS, "predicted classes")
+        yield f"The metric {name} gets {responses}."
+    for label, source in design.sources.items():
+        classes = design.two_classes(label)
+        if classes is None:
+            continue
+        names_by_class = defaultdict(list)
+        for name, metric in metrics.items():
+            if metric.has_positive_class:
+                positive = metric.positive_class(classes, design.positive.get(label))
+                names_by_class[positive].append(name)
+        for positive, names in names_by_class.items():
+            data_name = label or source.name
+            yield f"The positive class of {data_name} is {positive!r} for: {', '.join(names)}"
+
+
+def _unfetched(label: str) -> NoReturn:
+    raise LookupError(f"The table {label!r} stayed with the driver.")
+
+
+def pack_design(design: Design) -> bytes:
+    """Pickle a design without its fixed tables, which each worker fetches when it needs them."""
+    try:
+        for source in design.sources.values():
+            if isinstance(source, FixedSource) and not source.written:
+                pack(source.table.truth)  # to refuse now what could not be sent later
+        return pack(design.with_tables_from(_unfetched))
+    except Exception as error:  # pickle raises several kinds
+        raise InputError(
+            "A method, metric or data function cannot be pickled for the workers. "
+            f"{describe_error(error)}"
+        ) from error

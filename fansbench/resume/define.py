@@ -1,0 +1,168 @@
+"""Describes a design as the definition that a run folder keeps."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..data.simulations import SIMULATIONS_REVISION
+from ..data.table import Table
+from ..labels import to_label
+from ..metrics.metric import Metric
+from ..store.definition import (
+    FAILED_DRAW,
+    DataEntry,
+    Definition,
+    DefinitionEntry,
+    DimensionEntry,
+    Fingerprint,
+    FoldCount,
+    MethodEntry,
+    MetricEntry,
+)
+from ..study.data.sources import FixedSource, FunctionSource
+from ..study.design.design import Design
+from ..study.design.input_choices import first_choices
+from ..study.imports import is_import_path
+from .fingerprint import fingerprint, short_digest
+
+
+def define(design: Design) -> Definition:
+    methods = _define_methods(design)
+    return Definition(
+        seed=design.seed,
+        repetitions=design.repetitions,
+        train_fraction=None if "train_fraction" in design.grid else design.train_fraction,
+        grid={name: _define_dimension(design, name) for name in design.grid},
+        data={label: _define_data(design, label) for label in design.sources},
+        methods=methods,
+        metrics=_define_metrics(design),
+    )
+
+
+def _define_dimension(design: Design, name: str) -> DimensionEntry:
+    dimension = design.grid[name]
+    objects = {}
+    for label, value in zip(dimension.labels, dimension.values, strict=True):
+        if not isinstance(value, str | int | float):
+            objects[str(label)] = DefinitionEntry(
+                fingerprint=fingerprint(value, design.folder), written=_if_json({"value": value})
+            )
+    return DimensionEntry(dimension.labels, dimension.datasets, objects)
+
+
+def _define_data(design: Design, label: str) -> DataEntry:
+    source = design.sources[label]
+    draws = {}
+    columns = {}
+    if isinstance(source, FixedSource):
+        described = _fingerprint_table(source.table, design.folder)
+        columns[""] = source.table.columns_digest()
+    elif isinstance(source, FunctionSource) and not source.built_in:
+        described = fingerprint(source.function, design.folder)
+        # Its code says nothing of the files that it reads, so what it draws counts too.
+        for point, table in design.tables(label):
+            draws[point.key] = _rounded_digest(table) if table else FAILED_DRAW
+            columns[point.key] = table.columns_digest() if table else FAILED_DRAW
+    else:
+        described = Fingerprint({"simulation": source.name, "revision": SIMULATIONS_REVISION})
+
+    entry = DataEntry(
+        fingerprint=described,
+        written=_if_json(source.written),
+        folder=_code_folder(source.written, design.folder),
+        stratify=next(design.data_points(label)).resampling.stratify,
+        fixed=isinstance(source, FixedSource),
+        draws=draws,
+        columns=columns,
+        positive=design.positive.get(label),
+    )
+    if label not in design.cv:
+        return entry
+    points = list(design.data_points(label))
+    return replace(
+        entry,
+        cv=to_label(design.cv[label].splitter),
+        cv_written=_if_json(design.cv[label].written),
+        folds=[FoldCount(point.at, design.count_folds(point)) for point in points],
+        splits={point.key: point.checked_draw(design.seed).splits.digest() for point in points},
+    )
+
+
+def _fingerprint_table(table: Table, folder: Path) -> Fingerprint:
+    parameters = {"sha256": table.digest(), "shape": [len(table.y), table.feature_count]}
+    if table.truth is None:
+        return Fingerprint(parameters)
+    truth = fingerprint(table.truth, folder)
+    return truth._replace(parameters=parameters | {"truth": short_digest(truth.parameters)})
+
+
+def _rounded_digest(table: Table) -> str:
+    """Digest a table in float32, as its last digits may differ between CPU types."""
+    with np.errstate(over="ignore"):
+        return table._replace(values=table.values.astype(np.float32)).digest()[:16]
+
+
+def _define_methods(design: Design) -> dict[str, MethodEntry]:
+    choices = {dataset: first_choices(design, dataset) for dataset in design.sources}
+    entries = {}
+    for label, method in design.methods.items():
+        seeded = [method.estimator, *method.estimator.get_params().values()]
+        entries[label] = MethodEntry(
+            fingerprint=fingerprint(method.estimator, design.folder, seeded),
+            written=_if_json(method.written),
+            folder=_code_folder(method.written, design.folder),
+            input=method.input,
+            inputs={dataset: choices[dataset][label][0].input for dataset in choices},
+        )
+    return entries
+
+
+def _define_metrics(design: Design) -> dict[str, MetricEntry]:
+    class_pairs = {}
+    if any(metric.has_positive_class for metric in design.metrics.values()):
+        for dataset in design.sources:
+            classes = design.two_classes(dataset)
+            if classes is not None:
+                class_pairs[dataset] = classes
+    return {
+        name: define_metric(metric, design.folder, class_pairs, design.positive)
+        for name, metric in design.metrics.items()
+    }
+
+
+def define_metric(
+    metric: Metric, folder: Path, class_pairs: dict[str, Any], positive: dict[str, Any]
+) -> MetricEntry:
+    """Describe a metric, given each two-class data set's classes and the study's `positive`."""
+    positive_classes = {}
+    if metric.has_positive_class:
+        for dataset, classes in class_pairs.items():
+            positive_classes[dataset] = metric.positive_class(classes, positive.get(dataset))
+    return MetricEntry(
+        fingerprint=fingerprint(metric.original, folder),
+        written=_if_json(metric.written),
+        folder=_code_folder(metric.written, folder),
+        of_model=metric.of_model,
+        higher_is_better=metric.higher_is_better,
+        positive=positive_classes,
+    )
+
+
+def _if_json(value: Any) -> Any:
+    """Return the value if JSON can hold it, and otherwise None."""
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError):
+        return None
+    return value
+
+
+def _code_folder(written: Any, folder: Path) -> str | None:
+    """Return the folder if what the study wrote is an import path, and otherwise None."""
+    name = _if_json(written)
+    if isinstance(name, dict):
+        name = name.get("estimator", name.get("function"))
+    return str(folder) if is_import_path(name) else None

@@ -1,0 +1,1 @@
+"""Gathers records into arrays of cells, and those into the Dataset."""

@@ -1,0 +1,44 @@
+"""Gathers the records of a run into cells, incidents and a Dataset."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import xarray as xr
+
+from ..manifest import Manifest
+from ..record import Origin, Record
+from ..sketches import Sketch
+from .cells import SKIPPED, Cells
+from .dataset import Sampling, to_dataset
+from .incidents import Incidents
+from .stopping import Mask
+
+
+class Results:
+    """The results of the manifest's study, as far as records have been added."""
+
+    def __init__(self, manifest: Manifest, records: Iterable[Record] = ()) -> None:
+        self.manifest = manifest
+        self.cells = Cells(manifest.study)
+        self.incidents = Incidents(manifest.study.metrics)
+        self.origins: Counter[Origin] = Counter()
+        self._sampling = Sampling(manifest.study)
+        for record in records:
+            self.add(record)
+
+    def add(self, record: Record) -> None:
+        if self.cells.add(record):
+            self.incidents.add(record)
+            if record.error is None and not record.added:
+                self.origins[record.origin] += 1
+                self._sampling.add(record)
+
+    def skip(self, needless: Mask) -> None:
+        """Hide the repetitions past `until_se`, since it is chance which of them were computed."""
+        cells = self.cells
+        cells.status[needless] = SKIPPED
+        self.incidents.forget(lambda at: bool(np.all(cells.status[cells.index(at)] == SKIPPED)))
+
+    def dataset(self, sketches: list[Sketch]) -> xr.Dataset:
+        return to_dataset(self.cells, self._sampling, self.manifest, sketches)

@@ -1,0 +1,98 @@
+"""Marks results with a number for the rows that they were made on.
+
+It is a coordinate along `classifier`, so each method keeps its own through `xr.concat`,
+`xr.merge` and netCDF. It follows from the stored definition, so older results get it too.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ...labels import NEEDS, SCHEME, SPLIT_ID
+from ...resampling.schemes import all_schemes
+from ..definition import DataEntry, Definition
+
+_DIGEST_BYTES = 6  # few enough for a float, which an outer join can pad with NaN
+
+
+def with_split_ids(dataset: xr.Dataset, study: Definition) -> xr.Dataset:
+    """Add the coordinate, unless the Dataset has it or lacks what it follows from."""
+    of_data = [name for name, dimension in study.grid.items() if dimension.datasets]
+    if "" not in study.data:
+        of_data.insert(0, "dataset")
+    needed = {"classifier", "repetition", *of_data}
+    if SPLIT_ID in dataset.variables or not needed <= set(dataset.coords):
+        return dataset
+
+    axes = [np.atleast_1d(dataset[name].values).tolist() for name in of_data]
+    points = [dict(zip(of_data, labels, strict=True)) for labels in product(*axes)]
+    dims = [name for name in of_data if name in dataset.dims]
+    sizes = {name: dataset.sizes[name] for name in dims}
+    ids = [
+        _split_id(study, point, is_test_set)
+        for point, is_test_set in zip(points, _has_test_set(dataset, sizes), strict=True)
+    ]
+    by_point = xr.Variable(dims, np.reshape(ids, list(sizes.values())))
+    by_method = xr.zeros_like(dataset["classifier"].variable.to_base_variable(), float)
+    by_cell = by_method + by_point + dataset["repetition"].variable
+    needs = " ".join([*dataset.attrs.get(NEEDS, "").split(), SPLIT_ID])
+    return dataset.assign_coords({SPLIT_ID: by_cell}).assign_attrs({NEEDS: needs})
+
+
+def _has_test_set(dataset: xr.Dataset, sizes: dict[str, int]) -> list[bool]:
+    """Say for each point of the data, in flat order, whether it is tested on one fixed set."""
+    is_test_set = xr.Variable((), False)
+    if SCHEME in dataset.coords and set(dataset[SCHEME].dims) <= set(sizes):
+        names = [name for name, scheme in all_schemes().items() if scheme.has_one_test_set]
+        is_test_set = dataset[SCHEME].isin(names).variable
+    return list(is_test_set.set_dims(sizes).values.flat)
+
+
+def _split_id(study: Definition, point: Mapping[str, Any], is_test_set: bool) -> float:
+    label = point.get("dataset", "")
+    if label not in study.data:  # a file of several runs holds the definition of the first alone
+        return np.nan
+    parameters = {
+        name: _as_text(value)
+        for name, value in point.items()
+        if name in study.grid and label in study.grid[name].datasets
+    }
+    fraction = parameters.pop("train_fraction", str(study.train_fraction))
+    entry = study.data[label]
+    deciding = [_rows(entry, parameters, study.seed)]
+    if entry.splits:
+        deciding.append(_at_point(entry.splits, parameters))
+    elif not is_test_set:
+        deciding.append([study.seed, fraction, entry.stratify])
+    digest = hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).digest()
+    return float(int.from_bytes(digest[:_DIGEST_BYTES]))
+
+
+def _rows(entry: DataEntry, parameters: dict[str, str], seed: int) -> Any:
+    """Identify the rows of a table, of a data function or of a built-in simulation."""
+    if entry.digest:
+        return entry.digest
+    if entry.draws:
+        return _at_point(entry.draws, parameters)
+    return [entry.fingerprint, parameters, seed]
+
+
+def _at_point(digests: Mapping[str, str], parameters: dict[str, str]) -> dict[str, str]:
+    """Pick from digests with keys such as "n=60, shift=1", which name the defaults too."""
+    wanted = [f", {name}={value}, " for name, value in parameters.items()]
+    return {
+        key: digest
+        for key, digest in digests.items()
+        if all(part in f", {key}, " for part in wanted)
+    }
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)

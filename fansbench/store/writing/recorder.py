@@ -1,0 +1,106 @@
+"""Writes a run folder, so that whatever stops the driver, what was recorded stays."""
+
+import contextlib
+import io
+import json
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from xarray.backends import H5NetCDFStore
+
+from ...errors import InputError
+from ...labels import CHOSEN
+from ..folder import MANIFEST, RESULTS, SKETCHES, RunFolder, journal
+from ..manifest import LabelsByPart, Manifest
+from ..predictions import placed, predictions_file
+from ..record import Record
+from ..sketches import Sketch, sketches_to_json
+from .compaction import free_predictions
+from .files import AppendedFile, replace_file, writing
+from .lock import locked
+from .redo_marker import mark_redo
+
+_SYNC_SECONDS = 2.0
+
+Store = Callable[[list[Record]], list[Record]]  # gives them back, with where their predictions lie
+
+
+@contextlib.contextmanager
+def owning(path: Path) -> Iterator[None]:
+    """Make the folder, and keep other drivers out of it."""
+    with contextlib.ExitStack() as stack:
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot make the folder {path}: {error.strerror}.") from error
+        with writing(path):
+            stack.enter_context(locked(path))
+        yield
+
+
+@contextlib.contextmanager
+def recording(
+    path: Path, manifest: Manifest, sketches: list[Sketch], redoing: LabelsByPart
+) -> Iterator[Store]:
+    """Begin the manifest's last session in an owned folder, and give the function that stores.
+
+    `redoing` are the labels whose earlier results the manifest has discarded.
+    """
+    with contextlib.ExitStack() as stack:
+        number = len(manifest.sessions) - 1
+        replace_file(path / MANIFEST, json.dumps(manifest.to_json(), indent=1).encode())
+        replace_file(path / SKETCHES, sketches_to_json(sketches).encode())
+        folder = RunFolder(path)
+
+        writer = _SessionWriter(path, number, stack)
+        if any(redoing.values()):
+            mark_redo(path, redoing)
+            _write_results(folder)  # or a kill would leave the discarded numbers in it
+            with writing(path):
+                free_predictions(folder, writer.predictions)
+        stack.callback(_write_results, folder)
+        stack.callback(writer.sync)
+        yield writer.append
+
+
+class _SessionWriter:
+    """The files of one session. So nothing is appended after a torn end, or by two writers."""
+
+    def __init__(self, path: Path, number: int, stack: contextlib.ExitStack) -> None:
+        closing = stack.enter_context(contextlib.ExitStack())
+        self.predictions = AppendedFile(predictions_file(path, number), closing)
+        self._journal = AppendedFile(journal(path, number), closing)
+        self._path = path
+        self._number = number
+        self._synced_at = time.monotonic()
+
+    def append(self, records: list[Record]) -> list[Record]:
+        records, predictions = placed(records, self._number, self.predictions.size)
+        lines = "".join(record.to_line() for record in records)
+        with writing(self._path):
+            self.predictions.append(predictions)  # first, so that no record points at nothing
+            self._journal.append(lines.encode())
+        if time.monotonic() - self._synced_at > _SYNC_SECONDS:
+            self.sync()
+        return records
+
+    def sync(self) -> None:
+        with writing(self._path):
+            self.predictions.sync()
+            self._journal.sync()
+        self._synced_at = time.monotonic()
+
+
+def _write_results(folder: RunFolder) -> None:
+    dataset = folder.dataset()
+    encoding: dict[Any, Any] = {name: {"zlib": True} for name in dataset.data_vars}
+    for name in {"status", CHOSEN} & dataset.variables.keys():
+        encoding[name] = {"zlib": True, "dtype": "S1"}  # HDF5 compresses only text of fixed width
+    # In memory first: HDF5 takes locks that Lustre may refuse, and handles a full disk badly.
+    # Not by to_netcdf, which asks the scheduler of any default Dask client for a lock.
+    content = io.BytesIO()
+    with H5NetCDFStore.open(content, mode="w", lock=False) as store:
+        dataset.dump_to_store(store, encoding=encoding)
+    replace_file(folder.path / RESULTS, content.getbuffer())

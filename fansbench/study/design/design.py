@@ -1,0 +1,186 @@
+"""A study, checked as a whole and frozen: what the rest of the package works with."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...data.table import Table
+from ...errors import InputError, unknown
+from ...labels import FOLD, dimensions, find_value
+from ...metrics.metric import Metric
+from ...resampling.resampling import Resampling
+from ..data.cv import CrossValidation
+from ..data.sources import FixedSource, Source
+from ..learners.learner import Learner
+from .grid import Dimension, grid_points
+from .seeds import seed_labels
+from .settings import DataPoint, Setting
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    sources: dict[str, Source]  # by data set; a lone one has the label ""
+    methods: dict[str, Learner]
+    grid: dict[str, Dimension]
+    metrics: dict[str, Metric]
+    positive: dict[str, Any]  # by data set, where the study names a class
+    repetitions: int
+    seed: int
+    train_fraction: float
+    stratify: bool | None
+    cv: dict[str, CrossValidation]  # by data set, where it has any
+    folder: Path  # where the user's modules are looked for
+    repetitions_given: bool = True  # False if `repetitions` is a default
+    file: Path | None = None  # the TOML file that it was read from, unless it is built in
+    until_se: float | None = None
+    predictions: bool | None = None  # whether to keep them; None while they are small
+    unread: dict[str, str] = field(default_factory=dict)  # why each skipped file of a suite was
+    _fold_counts: dict[tuple[str, str], int] = field(default_factory=dict)
+
+    @property
+    def dimensions(self) -> dict[str, list[Any]]:
+        """The labels along each dimension of the results."""
+        grid = {name: dimension.labels for name, dimension in self.grid.items()}
+        return dimensions(self.methods, self.sources, grid, self.repetitions, self.folds)
+
+    @cached_property
+    def folds(self) -> int:
+        """The most folds of any data set, or 0 without cross-validation."""
+        counts = [self.count_folds(point) for label in self.cv for point in self.data_points(label)]
+        return max(counts, default=0)
+
+    def count_folds(self, point: DataPoint) -> int:
+        """Count the folds of repetition 0. All repetitions have as many."""
+        cv = point.resampling.cv
+        if cv is None:
+            return 1
+        if isinstance(cv, int):
+            return cv
+        key = (point.dataset, point.key)
+        if key not in self._fold_counts:
+            self._fold_counts[key] = len(point.checked_draw(self.seed).splits)
+        return self._fold_counts[key]
+
+    def place(self, setting: Setting, repetition: int, fold: int) -> dict[str, Any]:
+        """Give the coordinates of a cell."""
+        place = setting.place | {"repetition": repetition}
+        if self.cv:
+            place[FOLD] = fold
+        return place
+
+    def data_points(self, dataset: str) -> Iterator[DataPoint]:
+        """Yield a data set at each point of the grid that reaches it."""
+        source = self.sources[dataset]
+        cv = self.cv[dataset].splitter if dataset in self.cv else None
+        stratify = self.stratify
+        if stratify is None:
+            stratify = cv is not None or not source.built_in
+        grid = {name: axis for name, axis in self.grid.items() if dataset in axis.datasets}
+        for at, values in grid_points(grid):
+            if dataset:
+                at = {"dataset": dataset, **at}
+            fraction = checked_fraction(values.pop("train_fraction", self.train_fraction))
+            resampling = Resampling(cv, fraction, stratify)
+            parameters = source.defaults | values
+            yield DataPoint(dataset, at, source, parameters, seed_labels(parameters), resampling)
+
+    @cached_property
+    def settings(self) -> list[Setting]:
+        """What each repetition computes: every method at each point of the grid that reaches it."""
+        variants = []  # the same for all data
+        for label in self.methods:
+            grid = {name: axis for name, axis in self.grid.items() if label in axis.methods}
+            for at, values in grid_points(grid):
+                parameters = {grid[name].methods[label]: value for name, value in values.items()}
+                variants.append((label, at, parameters))
+        return [
+            Setting(label, point.at | at, point, self.methods[label], parameters)
+            for dataset in self.sources
+            for point in self.data_points(dataset)
+            for label, at, parameters in variants
+        ]
+
+    @cached_property
+    def first_settings(self) -> dict[str, list[Setting]]:
+        """The settings at the first point of each data set."""
+        by_dataset: dict[str, list[Setting]] = {dataset: [] for dataset in self.sources}
+        for setting in self.settings:
+            earlier = by_dataset[setting.data.dataset]
+            if not earlier or earlier[0].data is setting.data:
+                earlier.append(setting)
+        return by_dataset
+
+    def with_tables_from(self, load: Callable[[str], Table]) -> "Design":
+        """Make a copy that holds no fixed table, and asks `load` for each by its label."""
+        sources = dict(self.sources)
+        for label, source in self.sources.items():
+            if isinstance(source, FixedSource):
+                sources[label] = FixedSource(
+                    source.name, source.written, partial(load, label), built_in=source.built_in
+                )
+        return replace(self, sources=sources)
+
+    def locate(self, coordinates: Mapping[str, Any]) -> tuple[Setting, int, int]:
+        """Find a cell's setting, repetition and fold. The coordinates may be typed as text."""
+        axes = self.dimensions
+        at = {name: labels[0] for name, labels in axes.items() if len(labels) == 1}
+        for name, value in coordinates.items():
+            if name not in axes:
+                raise unknown("dimension", name, axes)
+            at[name] = axes[name][find_value(name, value, axes[name])]
+        setting = next(setting for setting in self.settings if _agree(setting.place, at))
+        folds = self.count_folds(setting.data)
+        needed = [*setting.place, "repetition"]
+        if folds > 1:
+            needed.append(FOLD)
+        missing = [name for name in needed if name not in at]
+        if missing:
+            raise InputError(f"To name one cell, also give: {', '.join(missing)}.")
+        fold = at.get(FOLD, 0)
+        if fold >= folds:
+            raise InputError(f"There is no fold {fold} here: this data has {folds}, from 0.")
+        return setting, at["repetition"], fold
+
+    @cached_property
+    def _settings_by_place(self) -> dict[frozenset[Any], Setting]:
+        return {frozenset(setting.place.items()): setting for setting in self.settings}
+
+    def setting_at(self, at: Mapping[str, Any]) -> Setting | None:
+        """Find the setting of a record's cell, if the design has it."""
+        place = {name: label for name, label in at.items() if name not in ("repetition", FOLD)}
+        return self._settings_by_place.get(frozenset(place.items()))
+
+    def two_classes(self, dataset: str) -> NDArray[Any] | None:
+        """Give the classes at the first point of the grid that has just two."""
+        for _, table in self.tables(dataset):
+            if table:
+                classes = np.unique(table.y)
+                if len(classes) == 2:
+                    return classes
+        return None
+
+    def tables(self, dataset: str) -> Iterator[tuple[DataPoint, Table | None]]:
+        """Yield each distinct point with its table in repetition 0, or None if drawing fails."""
+        distinct = {point.key: point for point in self.data_points(dataset)}
+        for point in distinct.values():
+            table = None
+            with contextlib.suppress(Exception):
+                table = point.draw(self.seed, 0).table
+            yield point, table
+
+
+def _agree(place: Mapping[str, Any], at: Mapping[str, Any]) -> bool:
+    return all(at[name] == label for name, label in place.items() if name in at)
+
+
+def checked_fraction(value: Any) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"train_fraction must lie between 0 and 1, not {value!r}.")
+    return float(value)

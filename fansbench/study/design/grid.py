@@ -1,0 +1,139 @@
+"""The grid's values, and which data sets or methods take each of its names."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from itertools import product
+from typing import Any, NamedTuple
+
+from ...classifiers.estimators import AODEFANSClassifier, FANSClassifier
+from ...errors import InputError, unknown
+from ...labels import RESERVED, Label, find_method, is_storable_name, to_label
+from ..data.sources import Source
+from ..learners.learner import Learner
+
+# The bare grid names that the paper's methods take.
+BUILT_IN_PARAMETERS = ("L", *AODEFANSClassifier().get_params())
+
+
+class Dimension(NamedTuple):
+    values: list[Any]
+    labels: list[Label]  # the values as the results show them
+    datasets: list[str]  # the data sets that take it
+    methods: dict[str, str]  # the methods that take it, and their own name for it
+
+
+def grid_points(grid: Mapping[str, Dimension]) -> Iterator[tuple[dict[str, Label], dict[str, Any]]]:
+    """Yield each combination of the dimensions, as labels and as values."""
+    all_labels = product(*(dimension.labels for dimension in grid.values()))
+    all_values = product(*(dimension.values for dimension in grid.values()))
+    for labels, values in zip(all_labels, all_values, strict=True):
+        yield dict(zip(grid, labels, strict=True)), dict(zip(grid, values, strict=True))
+
+
+def checked_grid(grid: Any) -> dict[str, Any]:
+    """Check the names, and give each a collection of values."""
+    if grid is None:
+        return {}
+    if not isinstance(grid, Mapping):
+        raise InputError("grid must give each name its values, as in {'L': [3, 5]}.")
+    for name in grid:
+        if not isinstance(name, str) or not is_storable_name(name):
+            raise InputError(f"A grid name must be plain text without a slash, not {name!r}.")
+        if name in RESERVED:
+            raise InputError(
+                f"{name!r} cannot be a grid name, as the results or xarray's .sel() use that word."
+            )
+    return {name: _as_collection(values) for name, values in grid.items()}
+
+
+def _as_collection(values: Any) -> Any:
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        return [values]
+    if isinstance(values, set | frozenset):
+        return sorted(values, key=str)
+    if isinstance(values, Sized):  # not copied, since a range may be too long to go through
+        return values
+    return list(values)
+
+
+def make_dimension(
+    name: str, values: Any, sources: Mapping[str, Source], methods: Mapping[str, Learner]
+) -> Dimension:
+    """Hand a grid name to the data sets that take it, or else to the methods that do."""
+    values = [_unwrap_numpy_scalar(value) for value in values]
+    labels = [to_label(value) for value in values]
+    if not values:
+        raise InputError(f"The grid has no values for {name!r}.")
+    if len(set(labels)) < len(labels) or len(set(map(str, labels))) < len(labels):
+        raise InputError(f"The grid's values for {name!r} are not all different: {labels[:20]}.")
+    if name == "train_fraction":
+        return Dimension(values, labels, list(sources), {})
+    is_for_methods = "__" in name or name in BUILT_IN_PARAMETERS
+    datasets = [
+        label
+        for label, source in sources.items()
+        if name in source.parameters or (source.takes_any and not is_for_methods)
+    ]
+    if datasets:
+        return Dimension(values, labels, datasets, {})
+    if "__" in name:
+        return Dimension(values, labels, [], _method_named_in(name, methods))
+    return Dimension(values, labels, [], _paper_methods_taking(name, methods))
+
+
+def _unwrap_numpy_scalar(value: Any) -> Any:
+    return value.item() if hasattr(value, "item") and not value.shape else value
+
+
+def _paper_methods_taking(name: str, methods: Mapping[str, Learner]) -> dict[str, str]:
+    parameters = {}
+    for label, learner in methods.items():
+        parameter = learner.is_paper_method and learner.parameter(name)
+        if parameter:
+            parameters[label] = parameter
+    return parameters
+
+
+def _method_named_in(name: str, methods: Mapping[str, Learner]) -> dict[str, str]:
+    """Split "label__parameter" into {label: parameter}, or give nothing for an unknown label."""
+    # A label may itself have two underscores in it, so the longest one that fits wins.
+    prefixes = [label for label in methods if name.startswith(f"{label}__")]
+    prefix = max(prefixes, key=len, default=name.partition("__")[0])
+    try:
+        label = find_method(prefix, methods)
+    except InputError:
+        return {}
+    short_name = name.removeprefix(f"{prefix}__")
+    parameter = methods[label].parameter(short_name)
+    if parameter is None:
+        raise methods[label].unknown_parameter(label, short_name)
+    return {label: parameter}
+
+
+def describe_missed_fans(name: str, methods: Mapping[str, Learner]) -> list[str]:
+    """Write a message for each FANS within a method that this bare name does not reach."""
+    parameter = "n_splits" if name == "L" else name
+    messages = []
+    for label, learner in methods.items():
+        if learner.is_paper_method:
+            continue
+        parts = {"": learner.estimator, **learner.estimator.get_params()}
+        for path, part in parts.items():
+            if isinstance(part, FANSClassifier) and parameter in part.get_params():
+                full_name = "__".join(filter(None, [label, path, parameter]))
+                messages.append(
+                    f"{name!r} goes only to the built-in methods, and not to the FANS within "
+                    f"{label!r}. To vary that, give the grid {full_name!r}."
+                )
+    return messages
+
+
+def unknown_grid_name(
+    name: str, sources: Mapping[str, Source], methods: Mapping[str, Learner]
+) -> InputError:
+    valid = [parameter for source in sources.values() for parameter in source.parameters]
+    valid += [bare for bare in BUILT_IN_PARAMETERS if _paper_methods_taking(bare, methods)]
+    valid.append("train_fraction")
+    for label, learner in methods.items():
+        if not learner.is_paper_method:
+            valid += [f"{label}__{parameter}" for parameter in learner.estimator.get_params()]
+    return unknown("grid name (no data or method takes it)", name, valid)

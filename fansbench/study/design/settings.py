@@ -1,0 +1,150 @@
+"""Turns a place in the grid into rows and a seeded estimator."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...data.encoding import Input, Sample, features_of
+from ...data.splits import Rows, Split, Splits
+from ...data.table import Table
+from ...errors import InputError, describe_error
+from ...isolation import CallAborted
+from ...labels import Label, describe_point
+from ...methods.inputs.columns import is_all_numbers
+from ...methods.inputs.rule import InputRule
+from ...methods.preparation.factory import EstimatorFactory
+from ...methods.preparation.groups import prepare_for_routing
+from ...methods.preparation.inner_folds import keep_groups_apart
+from ...resampling.resampling import Resampling
+from ..bayes import BayesClassifier
+from ..data.sources import Source
+from ..learners.learner import Learner
+from .seeds import streams
+
+
+@dataclass(frozen=True)
+class Draw:
+    """What all methods share in one fold of one repetition at one data point."""
+
+    table: Table
+    splits: Splits  # of the whole repetition
+    random_state: int  # the same in each fold, as in scikit-learn's cross_validate
+    fold: int = 0
+    _features: dict[Input, Any] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def split(self) -> Split:
+        return self.splits[self.fold]
+
+    @cached_property
+    def classes(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        """The table's classes, and how many training rows each has."""
+        labels, codes = np.unique(self.table.y, return_inverse=True)
+        return labels, np.bincount(codes[self.split.train], minlength=len(labels))
+
+    @cached_property
+    def is_all_numbers(self) -> bool:
+        return is_all_numbers(self.table)
+
+    @cached_property
+    def group_numbers(self) -> Rows:
+        """Each row's group, as a number from 0."""
+        return np.unique(np.asarray(self.table.groups), return_inverse=True)[1]
+
+    def features(self, input: Input) -> Any:
+        """Give the table's features in one form. They are made once for all methods."""
+        if input not in self._features:
+            self._features[input] = features_of(self.table, self.split.train, input)
+        return self._features[input]
+
+
+@dataclass(frozen=True, eq=False)
+class DataPoint:
+    """A data source at one value of each of its parameters."""
+
+    dataset: str
+    at: dict[str, Label]  # its coordinates in the results
+    source: Source
+    parameters: dict[str, Any]  # for the data function, with its defaults
+    seed_labels: dict[str, Label]
+    resampling: Resampling
+
+    @property
+    def key(self) -> str:
+        """A text that is equal for the points of a data set that draw the same tables."""
+        return describe_point(self.seed_labels)
+
+    def draw(self, seed: int, repetition: int, fold: int = 0) -> Draw:
+        random = streams(seed, repetition, self.seed_labels)
+        table = self.source.draw(random.data, self.parameters)
+        splits = self.resampling.splits(table, random.split)
+        return Draw(table, splits, random.random_state, fold)
+
+    def checked_draw(self, seed: int, repetition: int = 0) -> Draw:
+        """Draw in the driver, where an error in the user's function is bad input."""
+        try:
+            return self.draw(seed, repetition)
+        except InputError as error:
+            if not self.dataset:
+                raise
+            raise type(error)(f"{self.dataset}: {error}") from error
+        except Exception as error:
+            place = f" at {describe_point(self.at)}" if self.at else ""
+            if isinstance(error, CallAborted):
+                raise InputError(error.at(place)) from None
+            message = f"The data function {self.source.name} failed{place}. {describe_error(error)}"
+            raise InputError(message) from error
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """A method at one point of the grid. `at` names only the dimensions that reach it."""
+
+    label: str
+    at: dict[str, Label]
+    data: DataPoint
+    learner: Learner
+    parameters: dict[str, Any]
+
+    @property
+    def place(self) -> dict[str, Any]:
+        """The coordinates of its cells, but for the repetition and the fold."""
+        return {"classifier": self.label, **self.at}
+
+    @cached_property
+    def template(self) -> Any:
+        """The estimator with this point's parameters, not yet seeded."""
+        estimator = self.learner.configured(self.parameters)
+        if isinstance(estimator, BayesClassifier):
+            estimator.set_params(rho=self.data.parameters["rho"])
+        return estimator
+
+    @cached_property
+    def input_rule(self) -> InputRule:
+        return InputRule(self.template, self.learner.input)
+
+    @cached_property
+    def _factory(self) -> EstimatorFactory:
+        return EstimatorFactory(self.template, swept=self.parameters)
+
+    def estimator(self, draw: Draw) -> Any:
+        """Make the seeded, unfitted estimator for a draw."""
+        _, counts = draw.classes
+        smallest_class = int(counts[counts > 0].min())
+        return self._factory.estimator(draw.random_state, draw.is_all_numbers, smallest_class)
+
+    def prepare(self, draw: Draw) -> tuple[Any, Sample]:
+        """Make an unfitted estimator and its rows, both new."""
+        estimator = self.estimator(draw)
+        input = self.input_rule.choose(draw.table).input
+        sample = self.input_rule.sample(draw.features(input), draw.table, draw.split, input)
+        groups = draw.table.groups_of(draw.split.train)
+        if groups is not None:
+            keep_groups_apart(estimator, sample, groups, draw.random_state)
+            if self._factory.takes_groups:
+                prepare_for_routing(estimator, draw.random_state)
+                sample = sample._replace(groups=groups)
+        return estimator, sample

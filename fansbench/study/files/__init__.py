@@ -1,0 +1,1 @@
+"""Studies that come from files: a TOML study, data files, or a run folder."""
