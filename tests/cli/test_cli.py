@@ -10,7 +10,7 @@ from distributed import Client
 from toys import blobs, write_study
 
 import fansbench
-from fansbench.analysis.stats.statistics import study_of
+from fansbench.analysis.stats.statistics import data_entries
 
 FOLDER = Path(__file__).parents[1] / "released/built-in"
 
@@ -177,7 +177,7 @@ def test_keep_and_the_order_of_dates_reach_the_file(cli, scheduler):
     Path("a.csv").write_text("\n".join(["patient_id,seen,kind", *rows]))
     words = ["a.csv", "--keep=patient_id", "--date-order=mdy", "--methods=knn", "--cv=2"]
     assert cli("run", *words, "--out=out", scheduler).exit_code == 0
-    written = study_of(fansbench.load("out"))["data"][""]["written"]
+    written = data_entries(fansbench.load("out"))[""].written
     assert (written["keep"], written["date_order"]) == (["patient_id"], "mdy")
 
 

@@ -61,7 +61,7 @@ def test_a_spread_search_equals_its_serial_fit(name):
     study = Study(data, methods={"s": SEARCHES[name]}, repetitions=1, metrics=everything)
     (record,) = CellComputer(design_of(study)).records(Unit((0,), 0))
     X_train, y_train, X_test, y_test, search = study.cell()
-    np.random.seed(fansbench.study.seeds.streams(0, 0, {}).random_state)
+    np.random.seed(fansbench.study.design.seeds.streams(0, 0, {}).random_state)
     expected = everything(search.fit(X_train, y_train), X_test, y_test)
     assert {key: record.values[f"everything.{key}"] for key in expected} == expected
     assert record.values["accuracy"] == np.mean(search.predict(X_test) == y_test)

@@ -1,4 +1,3 @@
-import json
 import socket
 
 import numpy as np
@@ -17,7 +16,6 @@ def made_up(means, rho=True):
     ds = xr.Dataset(
         {"accuracy": (("classifier", "rho", "L", "repetition"), values)},
         {"classifier": list(PAPER_METHODS), "rho": [0, 0.5][: means.shape[1]], "L": [3, 5]},
-        {"study": json.dumps({"methods": {}})},
     ).assign_coords(repetition=range(40), fixed_data=not rho, test_share=0.25)
     return ds if rho else ds.isel(rho=0, drop=True)
 
