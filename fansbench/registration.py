@@ -32,8 +32,7 @@ def _make_accessor(dataset: Any) -> Any:
 class _XarrayFinder:
     """An import hook that finds xarray as usual, and has a `_RegisteringLoader` load it."""
 
-    def __init__(self) -> None:
-        self._is_searching = False
+    _is_searching = False
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name != "xarray" or name in sys.modules or self._is_searching:

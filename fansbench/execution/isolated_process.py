@@ -52,6 +52,8 @@ def isolating_users_code(
 
 
 class _IsolatedProcess:
+    """The driver's end of the other process, which is started anew after a call has ended it."""
+
     def __init__(self, folder: Path, limit: float | None, say: Callable[[str], None]) -> None:
         self._folder = folder
         self._limit = limit
@@ -66,9 +68,9 @@ class _IsolatedProcess:
             raise self._fatal_calls[request]
         try:
             result = self._exchange(what, request, subject)
-        except CallAborted as stopped:
-            log_event(str(stopped))
-            self._fatal_calls[request] = stopped
+        except CallAborted as aborted:
+            log_event(str(aborted))
+            self._fatal_calls[request] = aborted
             raise
         for message, category in result.warnings:
             warnings.warn(message, category, stacklevel=1)

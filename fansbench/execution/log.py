@@ -5,8 +5,6 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-_FILE_NAME = "run.log"
-
 _logger = logging.getLogger("fansbench")
 _formatter = logging.Formatter("%(asctime)s %(message)s")
 _files: list[Path] = []
@@ -19,7 +17,7 @@ def logging_to(folder: Path) -> Iterator[None]:
     Enter this before the cluster starts and leave it after the cluster has closed, or the log
     will lack the cancellation of the jobs.
     """
-    path = folder.absolute() / _FILE_NAME
+    path = folder.absolute() / "run.log"
     _files.append(path)
     try:
         yield

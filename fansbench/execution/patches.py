@@ -77,8 +77,8 @@ def main_not_rerun() -> Iterator[None]:
 def signal_handlers_frozen() -> Iterator[None]:
     """Make `signal.signal` do nothing meanwhile.
 
-    Reason: a run on a batch system may be started from any thread. dask-jobqueue sets a handler
-    as it is imported, and outside the main thread that raises an error.
+    Reason: dask-jobqueue sets a handler as it is imported, which makes Ctrl-C exit with status 0.
+    Outside the main thread, setting it raises an error.
 
     Versions: dask-jobqueue before 0.10.
     """

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
@@ -21,31 +22,27 @@ def say(message: object) -> None:
         print(message, file=sys.stderr, flush=True)
 
 
-@dataclass(frozen=True)
-class Activity:
+class Activity(NamedTuple):
     """What a cluster is doing, for the end of the progress line."""
 
     text: str
     is_waiting: bool = False  # for workers, or for the batch system
 
-    def __add__(self, remark: str) -> "Activity":
-        return Activity(self.text + remark, self.is_waiting)
 
-
+@dataclass
 class ProgressMeter:
     """A progress bar on a terminal, and elsewhere plain lines that come less and less often."""
 
-    def __init__(
-        self, total: int, shown: bool, what: str, clock: Callable[[], float] = time.monotonic
-    ) -> None:
-        self.total = total
-        self.done = 0
-        self.failed = 0
-        self._shown = shown
-        self._what = what
-        self._clock = clock
+    total: int
+    shown: bool
+    what: str  # is counted
+    clock: Callable[[], float] = time.monotonic
+    done: int = 0
+    failed: int = 0
+
+    def __post_init__(self) -> None:
         self._bar: Progress | None = None
-        self._start = clock()
+        self._start = self.clock()
         self._last_line = self._start
         self._was_waiting = False
         # The rate is taken from the first result on, so that queueing and compiling do not count.
@@ -55,7 +52,7 @@ class ProgressMeter:
     @contextlib.contextmanager
     def showing(self) -> Iterator[None]:
         """Show the progress meanwhile, and the final count at the end."""
-        if self._shown and sys.stderr.isatty():
+        if self.shown and sys.stderr.isatty():
             text = TextColumn("{task.description}", markup=False)
             console = Console(stderr=True)
             self._bar = Progress(BarColumn(24), text, console=console, redirect_stdout=False)
@@ -71,8 +68,8 @@ class ProgressMeter:
         self._show(f"{self._describe_counts()}, {activity.text}", is_urgent=began_waiting)
 
     def _describe_counts(self) -> str:
-        now = self._clock()
-        parts = [f"{self.done:,}/{self.total:,} {self._what}"]
+        now = self.clock()
+        parts = [f"{self.done:,}/{self.total:,} {self.what}"]
         if self.failed:
             parts.append(f"{self.failed:,} failed")
         if self.done == self.total:
@@ -90,8 +87,8 @@ class ProgressMeter:
             task = self._bar.task_ids[0]
             self._bar.update(task, completed=self.done, total=self.total, description=text)
             return
-        now = self._clock()
+        now = self.clock()
         pause = min(max(_SHORTEST_PAUSE, (now - self._start) / 5), _LONGEST_PAUSE)
-        if self._shown and (is_urgent or now - self._last_line >= pause):
+        if self.shown and (is_urgent or now - self._last_line >= pause):
             self._last_line = now
             say(text)

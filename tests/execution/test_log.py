@@ -41,7 +41,7 @@ def test_progress_comes_after_a_pause_or_at_the_start_of_a_wait(capsys):
     queued = Activity("queued", is_waiting=True)
     working = Activity("2 worker(s)")
     with meter.showing():
-        meter.update(queued + " (Priority)")
+        meter.update(Activity("queued (Priority)", is_waiting=True))
         meter.update(queued)
         now, meter.done = 10, 2
         meter.update(working)

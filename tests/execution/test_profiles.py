@@ -70,18 +70,22 @@ def test_grid_engine_is_asked_for_what_the_profile_leaves_unsaid(cli):
 PROFILE_SCRIPT = """
 import signal, sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 from fansbench.execution.clusters.profiles import load_profile
 
 def load():
+    for name in [name for name in sys.modules if name.startswith("dask_jobqueue")]:
+        del sys.modules[name]
     load_profile("slurm", {"cores": 1, "memory": "1GB"})
 
 before = signal.getsignal(signal.SIGINT)
 load()
 assert signal.getsignal(signal.SIGINT) is before
-for name in [name for name in sys.modules if name.startswith("dask_jobqueue")]:
-    del sys.modules[name]
 ThreadPoolExecutor(1).submit(load).result()
 assert signal.getsignal(signal.SIGINT) is before
+with patch("signal.signal") as set_handler:  # not even for a moment
+    load()
+set_handler.assert_not_called()
 """
 
 

@@ -13,6 +13,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -83,26 +84,20 @@ def _start_scheduler(profile: Profile, security: Security | None, dashboard: boo
     return SpecCluster(scheduler=scheduler, security=security, silence_logs=logging.CRITICAL)
 
 
+@dataclass
 class _JobPool:
     """The thread that carries out the decisions of a PoolState. A command may take a minute."""
 
-    def __init__(
-        self,
-        scheduler: Scheduler,
-        profile: Profile,
-        size: int,
-        private: Path,
-        logs: Path,
-        say: Callable[[str], None],
-    ) -> None:
-        self._scheduler = scheduler
-        self._profile = profile
-        self._size = size
-        self._private = private
-        self._logs = logs
-        self._say = say
-        self._commands = BatchCommands(profile.system)
-        walltime = profile.system.walltime(profile.settings.get("walltime"))
+    scheduler: Scheduler
+    profile: Profile
+    size: int
+    private: Path  # the folder in which a job leaves a file when its script exits
+    logs: Path
+    say: Callable[[str], None]
+
+    def __post_init__(self) -> None:
+        self._commands = BatchCommands(self.profile.system)
+        walltime = self.profile.system.walltime(self.profile.settings.get("walltime"))
         self._state = PoolState(walltime, time.monotonic())
         self._names = (f"fansbench-{uuid.uuid4().hex[:6]}-{n}" for n in itertools.count())
         self._wanted = 0
@@ -114,7 +109,7 @@ class _JobPool:
         """Fit the pool's size to the tasks that are left, and raise any error of its thread."""
         if self._thread.done():
             self._thread.result()
-        self._wanted = min(self._size, math.ceil(tasks / self._profile.cores))
+        self._wanted = min(self.size, math.ceil(tasks / self.profile.cores))
         return self._state.describe(slots)
 
     def has_expired(self, worker_name: str) -> bool:
@@ -137,7 +132,7 @@ class _JobPool:
 
     def _observe(self) -> None:
         """Tell the state which jobs have workers, and whose scripts have exited."""
-        workers = list(self._scheduler.workers.values())
+        workers = list(self.scheduler.workers.values())
         working = {_job_name(str(worker.name)) for worker in workers}
         for job in self._state.jobs:
             if job.name in working and job.connected is None:
@@ -145,13 +140,13 @@ class _JobPool:
         exited: list[str] = []
         if len(working) < len(self._state.jobs):
             with contextlib.suppress(OSError):  # a shared disk may be away for a while
-                exited = os.listdir(self._private)
+                exited = os.listdir(self.private)
         self._handle_endings(self._state.observe(time.monotonic(), working, exited))
 
     def _submit(self) -> None:
-        address = self._scheduler.contact_address or self._scheduler.address
+        address = self.scheduler.contact_address or self.scheduler.address
         name = next(self._names)
-        answer = self._commands.submit(self._profile.job(address, name, self._private, self._logs))
+        answer = self._commands.submit(self.profile.job(address, name, self.private, self.logs))
         if isinstance(answer, Refusal):
             self._handle_refusal(answer)
             return
@@ -168,7 +163,7 @@ class _JobPool:
         if must_give_up:
             raise RunError(f"The batch system did not take the job: {refusal.words}")
         if is_first:
-            self._say(f"The batch system refused a job, which will be tried again: {refusal.words}")
+            self.say(f"The batch system refused a job, which will be tried again: {refusal.words}")
 
     def _handle_endings(self, endings: list[Ending]) -> None:
         for job, how, _ in endings:
@@ -177,9 +172,9 @@ class _JobPool:
         self._commands.cancel(ending.job.id for ending in endings)  # in case they live on
         for job, how, is_fatal in endings:
             if is_fatal:
-                tail = _log_tail(self._logs, job.id.number)
+                tail = _log_tail(self.logs, job.id.number)
                 raise RunError(f"{MAX_FALSE_STARTS} jobs in a row {how}. {tail}")
-            self._say(f"Job {job.id.number} {how}.")
+            self.say(f"Job {job.id.number} {how}.")
 
     def close(self) -> None:
         """Cancel all jobs, and warn of those that are not seen to go."""

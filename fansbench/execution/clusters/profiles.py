@@ -5,13 +5,10 @@ import inspect
 import os
 import re
 import shlex
-import signal
 import sys
-import threading
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import dask
@@ -31,18 +28,6 @@ _CLUSTER_KEYS = ("scheduler_options", "shared_temp_directory", "security")
 _LIST_KEYS = ("job_script_prologue", "worker_extra_args", "job_extra_directives")
 _NOT_FOR_USERS = ("self", "scheduler", "config_name", "protocol", "nanny", "base_class_kwargs")
 _PLAIN_PATH = re.compile(r"[\w./+-]+", re.ASCII)
-
-
-def _import_jobqueue() -> ModuleType:
-    """Import dask-jobqueue without its handler, which would make Ctrl-C exit with status 0."""
-    handler = signal.getsignal(signal.SIGINT)  # None if a program that embeds Python has set it
-    if handler is None or threading.current_thread() is not threading.main_thread():
-        with signal_handlers_frozen():
-            return import_module("dask_jobqueue")
-    try:
-        return import_module("dask_jobqueue")
-    finally:
-        signal.signal(signal.SIGINT, handler)
 
 
 class Profile(NamedTuple):
@@ -133,9 +118,10 @@ def load_profile(name: str | os.PathLike[str], overrides: Mapping[str, Any]) -> 
     written: dict[str, Any] = {}
     if system not in SYSTEMS:
         system, written = _read_file(Path(name).expanduser())
+    with signal_handlers_frozen():
+        import_module("dask_jobqueue")  # which brings its defaults into Dask's configuration
     valid_keys = _valid_keys(system)
     settings = {}
-    # The import of dask-jobqueue has brought its defaults into Dask's configuration.
     for spelling, value in dask.config.get(f"jobqueue.{system}").items():
         key = spelling.replace("-", "_")
         if key in valid_keys:
@@ -159,7 +145,7 @@ def load_profile(name: str | os.PathLike[str], overrides: Mapping[str, Any]) -> 
 
 
 def _job_class(system: str) -> Any:
-    return getattr(_import_jobqueue(), SYSTEMS[system].jobqueue_class).job_cls
+    return getattr(import_module("dask_jobqueue"), SYSTEMS[system].jobqueue_class).job_cls
 
 
 def _valid_keys(system: str) -> set[str]:

@@ -1,6 +1,7 @@
 """Takes in the results of a run, and decides from them what it goes on to compute."""
 
 import time
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,51 +20,50 @@ _CAUSES_SHOWN = 5
 _REST_AFTER_REVIEW = 10
 
 
+@dataclass
 class Collector:
     """Stores each batch of records, narrows the plan under `until_se`, and stops a failing run."""
 
-    def __init__(
-        self, plan: Plan, continuation: Continuation, keeper: Keeper, store: Store
-    ) -> None:
-        self._plan = plan
-        self._continuation = continuation
-        self._keeper = keeper
-        self._store = store
-        self._any_success = bool(np.any(continuation.results.cells.status == OK))
+    plan: Plan
+    continuation: Continuation
+    keeper: Keeper
+    store: Store
+
+    def __post_init__(self) -> None:
+        self._any_success = bool(np.any(self.continuation.results.cells.status == OK))
         self._failed = 0
         self._failed_in_first_split = 0
         self._next_review = 0.0
-        plan.keep = keeper.keep
+        self.plan.keep = self.keeper.keep
 
     def take(self, records: list[Record]) -> None:
-        for record in self._store(self._keeper.admit(records)):
-            self._continuation.results.add(record)
+        for record in self.store(self.keeper.admit(records)):
+            self.continuation.results.add(record)
             if record.error is None:
                 self._any_success = True
         if not self._any_success:
             self._stop_if_all_fail(records)
-        self._plan.keep = self._keeper.keep
-        if self._plan.design.until_se:
+        self.plan.keep = self.keeper.keep
+        if self.plan.design.until_se:
             self._drop_needless_repetitions()
 
     def _drop_needless_repetitions(self) -> None:
         start = time.monotonic()
         if start < self._next_review:
             return
-        self._plan.narrow(self._continuation.missing())
+        self.plan.narrow(self.continuation.missing())
         end = time.monotonic()
         self._next_review = end + _REST_AFTER_REVIEW * (end - start)
 
     def _stop_if_all_fail(self, failures: list[Record]) -> None:
         """Stop once the whole first split has failed: there each method meets each grid value."""
-        design = self._plan.design
+        design = self.plan.design
         self._failed += len(failures)
         for record in failures:
-            fold = record.at.get(FOLD, 0)
-            if record.at["repetition"] == 0 and fold == 0:
+            if record.at["repetition"] == 0 and record.at.get(FOLD, 0) == 0:
                 self._failed_in_first_split += 1
-        has_seen_enough = self._failed >= min(self._plan.cells, _FAILURES_BEFORE_STOPPING)
+        has_seen_enough = self._failed >= min(self.plan.cells, _FAILURES_BEFORE_STOPPING)
         if has_seen_enough and self._failed_in_first_split == len(design.settings):
-            causes = self._continuation.results.incidents.failures()[:_CAUSES_SHOWN]
+            causes = self.continuation.results.incidents.failures()[:_CAUSES_SHOWN]
             listed = "\n".join(map(str, causes))
             raise RunError(f"Every cell so far has failed, so the run stopped.\n{listed}")

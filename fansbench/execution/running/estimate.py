@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean, median
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
@@ -25,19 +25,6 @@ _PILOT_CELLS = 5  # of each setting
 _JOB_SECONDS = 3600  # short jobs start sooner
 _MARGIN = 1.5
 _START_UP_SECONDS = 300
-
-
-class _SettingCost(NamedTuple):
-    """The size of one setting, and what one of its cells costs."""
-
-    cells: int
-    cells_timed: int
-    cells_left: int
-    seconds: float
-    longest_seconds: float
-    megabytes: int
-    record_bytes: float
-    prediction_bytes: int
 
 
 def estimate(
@@ -68,17 +55,21 @@ def estimate(
     if untimed:
         yield f"Left out, since none of their cells was timed: {', '.join(untimed)}."
 
-    costs = []
-    for setting, records in timed.items():
-        cells = design.repetitions * design.count_folds(setting.data)
-        costs.append(_setting_cost(records, cells, cells_left[setting]))
-    cells_timed = sum(cost.cells_timed for cost in costs)
-    yield f"From {cells_timed:,} of {sum(cost.cells for cost in costs):,} cells:"
-    yield _describe_time(costs, design)
-    yield f"Memory: {max(cost.megabytes for cost in costs):,} MB at a worker's peak"
+    costs = pd.DataFrame(map(_cost_of_one_cell, timed.values()))  # a row for each setting
+    costs["cells"] = [design.repetitions * design.count_folds(setting.data) for setting in timed]
+    costs["cells_left"] = [cells_left[setting] for setting in timed]
+    seconds = costs.cells @ costs.seconds
+    seconds_left = costs.cells_left @ costs.seconds
+    bound = "at most " if design.until_se else ""
+    yield f"From {sum(map(len, timed.values())):,} of {costs.cells.sum():,} cells:"
+    yield (
+        f"Time: {bound}{seconds / 3600:.3g} core-hours, "
+        f"of which {seconds_left / 3600:.3g} are still to do"
+    )
+    yield f"Memory: {costs.megabytes.max():,} MB at a worker's peak"
     yield _describe_disk(costs, design)
     yield _describe_repetitions(results, error)
-    yield _describe_jobs(costs, cores)
+    yield _describe_jobs(costs, seconds_left, cores)
 
 
 def _default_pilot(design: Design) -> int:
@@ -100,35 +91,21 @@ def _timed_records(design: Design, folder: RunFolder | None) -> dict[Setting, li
     return {setting: list(records.values()) for setting, records in latest.items()}
 
 
-def _setting_cost(records: list[Record], cells: int, cells_left: int) -> _SettingCost:
+def _cost_of_one_cell(records: list[Record]) -> dict[str, float]:
     costs = [record.cost for record in records if record.cost]
-    return _SettingCost(
-        cells=cells,
-        cells_timed=len(records),
-        cells_left=cells_left,
+    return {
         # A median, as each worker's first cell pays for its imports.
-        seconds=median(cost.worker_seconds for cost in costs),
-        longest_seconds=max(record.values["seconds"] for record in records),
-        megabytes=max(cost.megabytes for cost in costs),
-        record_bytes=fmean(len(record.to_line()) for record in records),
-        prediction_bytes=max((record.kept.size for record in records if record.kept), default=0),
-    )
+        "seconds": median(cost.worker_seconds for cost in costs),
+        "longest_seconds": max(record.values["seconds"] for record in records),
+        "megabytes": max(cost.megabytes for cost in costs),
+        "record_bytes": fmean(len(record.to_line()) for record in records),
+        "prediction_bytes": max(record.kept.size if record.kept else 0 for record in records),
+    }
 
 
-def _seconds_left(costs: list[_SettingCost]) -> float:
-    return sum(cost.cells_left * cost.seconds for cost in costs)
-
-
-def _describe_time(costs: list[_SettingCost], design: Design) -> str:
-    hours = sum(cost.cells * cost.seconds for cost in costs) / 3600
-    hours_left = _seconds_left(costs) / 3600
-    bound = "at most " if design.until_se else ""
-    return f"Time: {bound}{hours:.3g} core-hours, of which {hours_left:.3g} are still to do"
-
-
-def _describe_disk(costs: list[_SettingCost], design: Design) -> str:
-    records = sum(cost.cells * cost.record_bytes for cost in costs)
-    predictions = sum(cost.cells * cost.prediction_bytes for cost in costs)
+def _describe_disk(costs: pd.DataFrame, design: Design) -> str:
+    records = costs.cells @ costs.record_bytes
+    predictions = costs.cells @ costs.prediction_bytes
     line = (
         f"Disk: {records / 1e6:,.1f} MB of records and {predictions / 1e6:,.1f} MB of predictions"
     )
@@ -148,15 +125,14 @@ def _describe_repetitions(results: xr.Dataset, error: float) -> str:
     )
 
 
-def _describe_jobs(costs: list[_SettingCost], cores: int) -> str:
-    seconds_per_core = _seconds_left(costs) / cores
-    longest = max(cost.longest_seconds for cost in costs)
+def _describe_jobs(costs: pd.DataFrame, seconds_left: float, cores: int) -> str:
+    seconds_per_core = seconds_left / cores
+    longest = costs.longest_seconds.max()
     jobs = max(1, math.ceil(seconds_per_core / max(_JOB_SECONDS, longest)))
     walltime = _MARGIN * (seconds_per_core / jobs + longest) + _START_UP_SECONDS
     rounded_minutes = 5 * math.ceil(walltime / 300)
     hours, minutes = divmod(rounded_minutes, 60)
-    peak = max(cost.megabytes for cost in costs)
-    gigabytes = math.ceil(_MARGIN * peak * cores / 1000)
+    gigabytes = math.ceil(_MARGIN * costs.megabytes.max() * cores / 1000)
     return (
         f"On a cluster: --jobs {jobs} --cluster-option cores={cores} --cluster-option "
         f"memory={gigabytes}GB --cluster-option walltime={hours:02}:{minutes:02}:00"

@@ -40,8 +40,8 @@ class Keeper:
         """Give the records without the predictions that come past the limit."""
         admitted = []
         for record in records:
-            is_needed = scheme_named(record.scheme).pools_folds
-            if self._size >= self._limit and not is_needed and not record.error:
+            is_full = self._size >= self._limit
+            if is_full and not record.error and not scheme_named(record.scheme).pools_folds:
                 record = record._replace(prediction=None, kept=None)
                 self._dropped += 1
             self._size += len(record.prediction or b"")

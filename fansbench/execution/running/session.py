@@ -145,10 +145,11 @@ class Session:
             meter.total = plan.cells
 
         def show_progress(slots: int, tasks: int) -> None:
-            state = cluster.poll(slots, tasks)
+            activity = cluster.poll(slots, tasks)
             if kernels and slots and not meter.done:
-                state += " (a first run compiles its kernels)"
-            meter.update(state)
+                text = f"{activity.text} (a first run compiles its kernels)"
+                activity = activity._replace(text=text)
+            meter.update(activity)
 
         with meter.showing():
             cluster = self._start_cluster()

@@ -8,6 +8,7 @@ import queue
 import time
 import uuid
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -33,33 +34,25 @@ _REGISTRATION_ATTEMPTS = 3
 _IDLE_DEATHS_PER_SLOT = 5
 
 
+@dataclass
 class Dispatcher:
-    """The loop that computes a plan on a cluster.
+    """The loop that computes a plan on a cluster."""
 
-    `record` gets the records as they come. `tick` is called twice a second, with the number of
-    worker slots and the number of tasks that could use one.
-    """
+    cluster: Cluster
+    plan: Plan
+    shipment: Shipment
+    record: Callable[[list[Record]], None]  # gets the records as they come
+    # Called twice a second, with the number of slots and the number of tasks that could use one.
+    tick: Callable[[int, int], None]
 
-    def __init__(
-        self,
-        cluster: Cluster,
-        plan: Plan,
-        shipment: Shipment,
-        record: Callable[[list[Record]], None],
-        tick: Callable[[int, int], None],
-    ) -> None:
-        self._cluster = cluster
-        self._client = cluster.client
-        self._design = plan.design
-        self._shipment = shipment
-        self._record = record
-        self._tick = tick
+    def __post_init__(self) -> None:
+        self._client = self.cluster.client
         self._name = f"fansbench-{uuid.uuid4().hex[:12]}"
-        self._queue = UnitQueue(plan)
+        self._queue = UnitQueue(self.plan)
         self._submissions = Submissions()
-        self._tables = TableUploader(self._client, self._name, plan.design)
+        self._tables = TableUploader(self._client, self._name, self.plan.design)
         self._retries = RetryPolicy(
-            self._queue, self._record_failure, shipment.time_limit, cluster.has_expired
+            self._queue, self._record_failure, self.shipment.time_limit, self.cluster.has_expired
         )
         # Dask's event loop only posts here; all state changes in the driver's own thread.
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -90,7 +83,7 @@ class Dispatcher:
                 self._client.unregister_worker_plugin(self._name)
 
     def _send_study(self) -> None:
-        plugin = _make_plugin(self._name, self._shipment._asdict())
+        plugin = _make_plugin(self._name, self.shipment._asdict())
         for _ in range(_REGISTRATION_ATTEMPTS - 1):
             with contextlib.suppress(OSError):  # a worker died as it was handed the study
                 self._client.register_plugin(plugin)
@@ -106,7 +99,7 @@ class Dispatcher:
             # The inbox goes first, since what has come back may change the size of batches.
             while self._has_room() and self._inbox.empty() and self._queue:
                 # A pool's further jobs may start at any time, and should find work.
-                slots = max(self._slots, self._cluster.size)
+                slots = max(self._slots, self.cluster.size)
                 self._submit(self._queue.take(slots, self._submissions.expected_seconds))
             with contextlib.suppress(queue.Empty):
                 handle_event = self._inbox.get(timeout=_TICK_SECONDS)
@@ -125,12 +118,12 @@ class Dispatcher:
         if self._retries.undecided:
             self._retries.review(self._client.scheduler_info(n_workers=-1)["workers"])
         self._submissions.forget_finished_tasks()
-        detector = self._cluster.stall_detector
-        limit = self._shipment.time_limit
+        detector = self.cluster.stall_detector
+        limit = self.shipment.time_limit
         if detector and limit:
             detector.overdue = self._submissions.overdue_workers(time.monotonic(), limit)
         waiting = len(self._retries.undecided) + self._queue.count_tasks()
-        self._tick(self._slots, self._submissions.count_tasks() + waiting)
+        self.tick(self._slots, self._submissions.count_tasks() + waiting)
 
     def _note_workers(self, threads_by_address: dict[str, int]) -> None:
         workers = set(threads_by_address)
@@ -184,11 +177,10 @@ class Dispatcher:
         submission = self._submissions.note_start(start)
         # Dask reruns, without end and without a word, the task of a worker that retires.
         if submission and submission.restarts[start.key] >= MAX_DEATHS:
-            log_event(
-                f"Workers keep retiring as they run {self._describe(submission.batch.units)}."
-            )
+            units = submission.batch.units
+            log_event(f"Workers keep retiring as they run {self._describe(units)}.")
             self._release(submission)
-            self._retries.outlasted(submission.batch.units)
+            self._retries.outlasted(units)
 
     def _release(self, submission: Submission) -> None:
         self._submissions.release(submission)
@@ -212,7 +204,7 @@ class Dispatcher:
 
     def _on_death(self, submission: Submission, worker: Any, now: float) -> None:
         batch = submission.batch
-        detector = self._cluster.stall_detector
+        detector = self.cluster.stall_detector
         last_stall = detector.last_stall(worker.address) if detector else 0.0
         death = self._submissions.describe_death(submission, worker, now, last_stall)
         if death is None:
@@ -229,7 +221,7 @@ class Dispatcher:
 
     def _count_idle_death(self, address: str) -> None:
         self._died_idle.add(address)
-        if len(self._died_idle) > _IDLE_DEATHS_PER_SLOT * max(2, self._slots, self._cluster.size):
+        if len(self._died_idle) > _IDLE_DEATHS_PER_SLOT * max(2, self._slots, self.cluster.size):
             raise RunError(
                 "Workers keep dying before they start a cell. They may have too little memory, "
                 "or too short a walltime, to load the study."
@@ -241,7 +233,7 @@ class Dispatcher:
         for outcome in outcomes:
             if not outcome.error:
                 records += outcome.result
-        self._record(records)
+        self.record(records)
         for unit, outcome in zip(units, outcomes, strict=False):
             self._queue.note_duration(unit, outcome.seconds)
             if outcome.error:
@@ -250,11 +242,12 @@ class Dispatcher:
     def _record_failure(self, unit: Unit, error: str) -> None:
         if unit.deaths:
             log_event(f"Gave up on {self._describe([unit])}: {error.splitlines()[-1]}")
-        self._record([Record(at, error=error) for at in self._places(unit)])
+        self.record([Record(at, error=error) for at in self._places(unit)])
 
     def _places(self, unit: Unit) -> list[dict[str, Any]]:
-        settings = [self._design.settings[index] for index in unit.settings]
-        return [self._design.place(setting, unit.repetition, unit.fold) for setting in settings]
+        design = self.plan.design
+        settings = [design.settings[index] for index in unit.settings]
+        return [design.place(setting, unit.repetition, unit.fold) for setting in settings]
 
     def _describe(self, units: list[Unit]) -> str:
         """Name the cells of some units, for the log."""

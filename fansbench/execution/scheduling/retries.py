@@ -6,6 +6,7 @@ unit that has seen a death before waits to see whether the nanny comes back, or 
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .plan import Unit
@@ -43,40 +44,30 @@ class _Undecided(NamedTuple):
     deadline: float
 
 
+@dataclass
 class RetryPolicy:
-    """The rules by which a unit is put back into the queue, or is given to `fail` with a reason.
+    """The rules by which a unit goes back into the queue, or to `fail` with a reason."""
 
-    `has_expired` tells, by a worker's name, whether its job is known to have expired.
-    """
-
-    def __init__(
-        self,
-        queue: UnitQueue,
-        fail: Callable[[Unit, str], None],
-        time_limit: float | None,
-        has_expired: Callable[[str], bool],
-        clock: Callable[[], float] = time.monotonic,
-    ) -> None:
-        self.undecided: list[_Undecided] = []
-        self._queue = queue
-        self._fail = fail
-        self._time_limit = time_limit
-        self._has_expired = has_expired
-        self._clock = clock
+    queue: UnitQueue
+    fail: Callable[[Unit, str], None]
+    time_limit: float | None
+    has_expired: Callable[[str], bool]  # whether a worker's job is known to have, by its name
+    clock: Callable[[], float] = time.monotonic
+    undecided: list[_Undecided] = field(default_factory=list)
 
     def died_running(self, batch: Batch, death: Death) -> None:
         """Retry or fail a batch whose worker died, or leave it undecided until `review`."""
         units = [unit._replace(deaths=unit.deaths + 1) for unit in batch.units]
         if len(units) > 1:
-            self._queue.put_back(units)  # with a death, each is submitted alone
+            self.queue.put_back(units)  # with a death, each is submitted alone
             return
         unit = units[0]
         if death.stalled:
             self._lost(unit)
             return
-        timed_out = self._time_limit is not None and death.seconds >= self._time_limit
+        timed_out = self.time_limit is not None and death.seconds >= self.time_limit
         if timed_out and batch.isolates_parts:
-            self.failed(unit, f"The cell passed the time limit of {self._time_limit:g} s.")
+            self.failed(unit, f"The cell passed the time limit of {self.time_limit:g} s.")
             return
 
         if death.did_little_else:
@@ -84,13 +75,13 @@ class RetryPolicy:
         if timed_out or unit.deaths > 1:
             unit = unit._replace(isolate_parts=True)
         if timed_out or unit.deaths == 1:
-            self._queue.put_back([unit])
+            self.queue.put_back([unit])
         elif not death.worker.nanny:
             self._crashed(unit)
         else:
             may_outlast_walltime = len(unit.used_up_workers) >= MAX_WHOLE_JOBS
             wait = LISTING_SECONDS if may_outlast_walltime else NANNY_SECONDS
-            self.undecided.append(_Undecided(unit, death.worker, self._clock() + wait))
+            self.undecided.append(_Undecided(unit, death.worker, self.clock() + wait))
 
     def review(self, workers: dict[str, dict[str, Any]]) -> None:
         """Decide what can be decided, from the scheduler's description of its workers."""
@@ -103,9 +94,9 @@ class RetryPolicy:
             if was_restarted:
                 used_up.discard(str(worker.name))  # its job lives on
                 self._crashed(unit._replace(used_up_workers=tuple(used_up)))
-            elif sum(map(self._has_expired, used_up)) >= MAX_WHOLE_JOBS:
+            elif sum(map(self.has_expired, used_up)) >= MAX_WHOLE_JOBS:
                 self.failed(unit, _EXPIRED)
-            elif self._clock() < deadline:
+            elif self.clock() < deadline:
                 still_undecided.append(case)
             else:
                 self._lost(unit)
@@ -113,26 +104,26 @@ class RetryPolicy:
 
     def _lost(self, unit: Unit) -> None:
         if unit.deaths < MAX_DEATHS:
-            self._queue.put_back([unit])
+            self.queue.put_back([unit])
         else:
             self.failed(unit, _LOST)
 
     def _crashed(self, unit: Unit) -> None:
         if unit.crashes + 1 < MAX_CRASHES:
-            self._queue.put_back([unit._replace(crashes=unit.crashes + 1)])
+            self.queue.put_back([unit._replace(crashes=unit.crashes + 1)])
         else:
             self.failed(unit, _CRASHED)
 
     def outlasted(self, units: list[Unit]) -> None:
         """Fail a unit that has outlasted too many workers, or retry those of a batch singly."""
         if len(units) > 1:
-            self._queue.put_back([unit._replace(deaths=1) for unit in units])
+            self.queue.put_back([unit._replace(deaths=1) for unit in units])
         else:
             self.failed(units[0], _LOST)
 
     def failed(self, unit: Unit, error: str) -> None:
         """Fail a unit of one cell. Cells that shared a unit are retried singly."""
         if len(unit.settings) > 1:
-            self._queue.put_back(unit.separate())
+            self.queue.put_back(unit.separate())
         else:
-            self._fail(unit, error)
+            self.fail(unit, error)

@@ -21,7 +21,7 @@ class TableCache:
     def get(self, label: str) -> Table:
         with self._lock:
             if label in self._tables:
-                self._sizes[label] = self._sizes.pop(label)
+                self._sizes[label] = self._sizes.pop(label)  # moves it to the end
             else:
                 self._make_room()
                 packed = self._fetch(label)
