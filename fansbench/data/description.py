@@ -91,7 +91,10 @@ def table_warnings(table: Table) -> Iterator[str]:
         yield warning
     yield from _column_warnings(table)
 
-    rows = _row_hashes(table)
+    if table.row_digests is None:
+        rows = pd.util.hash_pandas_object(table.frame(), index=False)
+    else:
+        rows = pd.Series(table.row_digests)
     if table.test_from is None:
         is_copy = rows.duplicated()
         original = "an earlier row"
@@ -125,12 +128,6 @@ def _column_warnings(table: Table) -> Iterator[str]:
     if len(infinite):
         columns = _list_columns(table, infinite)
         yield f"Most methods fail on infinite values, and these columns have some: {columns}."
-
-
-def _row_hashes(table: Table) -> pd.Series:
-    if table.row_digests is not None:
-        return pd.Series(table.row_digests)
-    return pd.util.hash_pandas_object(table.frame(), index=False)
 
 
 def _test_set_warnings(table: Table) -> Iterator[str]:

@@ -114,13 +114,9 @@ def typed_frame(table: Table, strings: bool) -> pd.DataFrame:
         for j in table.categories:
             frame.isetitem(j, frame.iloc[:, j].astype(object).infer_objects())
         for j in table.dates:
-            frame.isetitem(j, _as_datetimes(table.values[:, j]))
+            milliseconds = np.round(table.values[:, j] * 86_400_000)
+            frame.isetitem(j, milliseconds.astype("datetime64[ms]"))
     return frame
-
-
-def _as_datetimes(days: NDArray[np.float64]) -> NDArray[np.datetime64]:
-    milliseconds = np.round(days * 86_400_000)
-    return np.asarray(milliseconds.astype("datetime64[ms]"))
 
 
 def _convert_frame(frame: pd.DataFrame, table: Table, train: Rows, form: str) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Holds splits of a table's rows."""
 
 import hashlib
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,17 +17,14 @@ class Split(NamedTuple):
     test: Rows
 
 
+@dataclass(frozen=True, eq=False)
 class Splits:
-    """The splits of one repetition.
+    """The splits of one repetition."""
 
-    Each pair is the training rows and the test rows. To save memory, None stands for training rows
-    that are just all the other rows.
-    """
-
-    def __init__(self, scheme: str, rows: int, pairs: list[tuple[Rows | None, Rows]]) -> None:
-        self.scheme = scheme
-        self._row_count = rows
-        self._pairs = pairs
+    scheme: str
+    _row_count: int
+    # The training and test rows. To save memory, None stands for all rows but the test rows.
+    _pairs: list[tuple[Rows | None, Rows]]
 
     def __len__(self) -> int:
         return len(self._pairs)

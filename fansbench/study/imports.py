@@ -93,13 +93,20 @@ def is_users_module(name: str | None) -> bool:
     return file is not None and is_users_file(vars(module).get("__name__", name), file)
 
 
-def package_folders() -> list[str]:
-    """List the folders of the loaded packages that a worker's Python may not find by itself."""
-    folders = []
-    for name, module in list(sys.modules.items()):
+def _modules_off_site() -> dict[str, ModuleType]:
+    """Find the loaded modules whose files lie outside site-packages and the standard library."""
+    modules = {}
+    for name, module in sys.modules.copy().items():  # thousands, so do little for each
         file = _file_of(module)
         if file and not _is_on_site(file):
-            folders.append(_install_folder(name, file))
+            modules[name] = module
+    return modules
+
+
+def package_folders() -> list[str]:
+    """List the folders of the loaded packages that a worker's Python may not find by itself."""
+    modules = _modules_off_site()
+    folders = [_install_folder(name, str(module.__file__)) for name, module in modules.items()]
     return [str(folder) for folder in dict.fromkeys(folders) if folder]
 
 
@@ -201,9 +208,11 @@ class Importer:
         return Path(file).parent.resolve().is_relative_to(self.folder)
 
     def _namesakes(self) -> dict[str, ModuleType]:
-        modules = dict(sys.modules)
-        packages = {_package_of(name) for name in modules if is_users_module(name)} - {"__main__"}
-        packages = set(filter(self.has_module, packages))
+        packages = {_package_of(name) for name in _modules_off_site() if is_users_module(name)}
+        packages = set(filter(self.has_module, packages - {"__main__"}))
+        if not packages:
+            return {}
+        modules = sys.modules.copy()
         return {name: module for name, module in modules.items() if _package_of(name) in packages}
 
     def _note_modules(self, loaded_before: dict[str, ModuleType]) -> None:
@@ -239,11 +248,13 @@ def pack(value: Any) -> bytes:
 
 
 def _modules_to_pack() -> list[ModuleType]:
-    modules = {name: module for name, module in dict(sys.modules).items() if is_users_module(name)}
+    modules = {
+        name: module for name, module in _modules_off_site().items() if is_users_module(name)
+    }
     skipped = {"__main__", "__mp_main__"} | cloudpickle.list_registry_pickle_by_value()
     for name, module in modules.items():
         # A package with compiled parts, such as an editable install, must be imported instead.
-        if not getattr(module, "__file__", ".py").endswith(".py"):
+        if not str(module.__file__).endswith(".py"):
             skipped.add(_package_of(name))
     return [
         module

@@ -10,23 +10,23 @@ from numpy.typing import NDArray
 from sklearn.metrics import log_loss
 
 from ..catch_warnings import caught_warnings
-from ..errors import InputError, describe_error, unknown
+from ..errors import InputError, describe_error
 from ..labels import RESERVED, VARIABLES, to_label
 from ..metrics.lookup import interpret
 from ..metrics.metric import Metric
 from ..metrics.prediction import Prediction
+from .data.cv import by_dataset
 from .imports import Importer
 
 
-def make_metrics(given: Any, importer: Importer) -> dict[str, Metric]:
+def make_metrics(argument: Any, importer: Importer) -> dict[str, Metric]:
     """Make the metrics by name, from one metric, a list or a dict."""
-    entries: list[tuple[Any, Any]]
-    if isinstance(given, Mapping):
-        entries = list(given.items())
-    elif isinstance(given, list | tuple):
-        entries = [(None, value) for value in given]
+    if isinstance(argument, Mapping):
+        entries = list(argument.items())
+    elif isinstance(argument, list | tuple):
+        entries = [(None, value) for value in argument]
     else:
-        entries = [(None, given)]
+        entries = [(None, argument)]
     metrics = {}
     for name, value in entries:
         written = value if isinstance(value, str) else None
@@ -43,16 +43,12 @@ def make_metrics(given: Any, importer: Importer) -> dict[str, Metric]:
     return metrics
 
 
-def make_positive(given: Any, datasets: Collection[str]) -> dict[str, Any]:
+def make_positive(positive: Any, datasets: Collection[str]) -> dict[str, Any]:
     """Give the positive class of each data set for which one is named."""
-    by_dataset = given if isinstance(given, Mapping) else dict.fromkeys(datasets, given)
-    classes = {}
-    for label, positive in by_dataset.items():
-        if str(label) not in datasets:
-            raise unknown("data set in positive", label, filter(None, datasets))
-        if positive is not None:
-            classes[str(label)] = to_label(positive)
-    return classes
+    if not isinstance(positive, Mapping):
+        positive = dict.fromkeys(datasets, positive)
+    classes = by_dataset("positive", positive, datasets)
+    return {dataset: to_label(value) for dataset, value in classes.items()}
 
 
 def check_truth(name: str, metric: Metric, truth: Any, data: str) -> None:

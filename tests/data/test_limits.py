@@ -9,6 +9,7 @@ import scipy.io
 
 from fansbench import DataFile, InputError
 from fansbench.data.io import limits
+from fansbench.data.io.formats.unpacking import as_utf8, detect_encoding
 
 FRAME = pd.DataFrame({"x": [0.5, 1.5] * 15, "kind": ["a", "b"] * 15})
 
@@ -71,3 +72,19 @@ def test_an_ods_sheet_may_be_padded_but_not_vast(tmp_path, value):
             DataFile(path).read()
     else:
         assert len(DataFile(path).read()[1]) == 30
+
+
+def test_a_plain_text_file_is_not_copied_to_recode_it():
+    content = b"a,b\n1,2\n" * 50
+    assert as_utf8(content, detect_encoding(content)) is content
+    assert as_utf8("\ufeffé\r\nb\r".encode("utf-16-le"), "utf-16-le") == "é\nb\n".encode()
+    with pytest.raises(InputError, match="not text in utf-8"):
+        as_utf8(b"\xe9,b\n", "utf-8")
+
+
+@pytest.mark.filterwarnings("error")
+def test_minus_infinity_is_refused_without_a_warning_from_numpy(tmp_path):
+    path = tmp_path / "data.csv"
+    path.write_text("a,class\n-inf,x\n" + "1.5,x\n2.5,y\n" * 10)
+    with pytest.raises(InputError, match="infinite"):
+        DataFile(path).read()

@@ -1,4 +1,4 @@
-"""A user's data file, and the way from it to a table."""
+"""Defines `DataFile`, and makes a table of the file that it names."""
 
 import contextlib
 import os

@@ -90,9 +90,8 @@ def _select_columns(
         if names[j] not in roles.dropped:
             raise InputError(f"{error} To leave the column out, name it in --drop.")
     frame = raw.frame.set_axis(names, axis=1)
-    as_text = set(names).intersection([*roles.text, *categorical, roles.groups]) - set(
-        roles.dropped
-    )
+    remaining = set(names) - set(roles.dropped)
+    as_text = remaining.intersection([*roles.text, *categorical, roles.groups])
     altered = [name for name in as_text if frame[name].dtype.kind != "O" or frame[name].hasnans]
     if altered and raw.read_as_text:
         positions = [names.index(name) for name in altered]

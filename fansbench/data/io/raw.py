@@ -1,4 +1,4 @@
-"""What every format's reader is given, and what it returns."""
+"""Defines what every format's reader is given, and what it returns."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple

@@ -30,14 +30,16 @@ def make_cv(cv: Any, datasets: Collection[str], importer: Importer) -> dict[str,
     is_by_dataset = isinstance(cv, Mapping) and ("splitter" not in cv or "splitter" in datasets)
     if not is_by_dataset:
         return dict.fromkeys(datasets, _cross_validation(cv, importer))
-    for label in cv:
+    values = by_dataset("cv", cv, datasets)
+    return {label: _cross_validation(value, importer) for label, value in values.items()}
+
+
+def by_dataset(option: str, values: Mapping[Any, Any], datasets: Collection[str]) -> dict[str, Any]:
+    """Check the labels of an option that goes by data set, and leave out its values of None."""
+    for label in values:
         if str(label) not in datasets:
-            raise unknown("data set in cv", label, filter(None, datasets))
-    return {
-        str(label): _cross_validation(value, importer)
-        for label, value in cv.items()
-        if value is not None
-    }
+            raise unknown(f"data set in {option}", label, filter(None, datasets))
+    return {str(label): value for label, value in values.items() if value is not None}
 
 
 def _cross_validation(cv: Any, importer: Importer) -> CrossValidation:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -16,16 +17,17 @@ from ...errors import InputError
 from ...isolation import call_isolated
 
 
+@dataclass(eq=False, repr=False)
 class Source:
-    """Where the tables of a data set come from."""
+    """The origin of a data set's tables."""
 
-    def __init__(self, name: str, written: Any, *, built_in: bool = False) -> None:
-        self.name = name  # for messages
-        self.written = written  # as a study file would give it, or None for an object
-        self.built_in = built_in
-        self.parameters: list[str] = []  # the grid names that it takes
-        self.defaults: dict[str, Any] = {}
-        self.takes_any = False  # whether it has **parameters
+    name: str  # for messages
+    written: Any  # as a study file would give it, or None for an object
+    _: KW_ONLY
+    built_in: bool = False
+    parameters: list[str] = field(default_factory=list)  # the grid names that it takes
+    defaults: dict[str, Any] = field(default_factory=dict)
+    takes_any: bool = False  # whether it has **parameters
 
     def draw(self, rng: np.random.Generator, parameters: dict[str, Any]) -> Table:
         raise NotImplementedError
@@ -39,14 +41,11 @@ class Source:
         return False
 
 
+@dataclass(eq=False, repr=False)
 class FixedSource(Source):
     """A fixed table. `load` gives it, from memory, from disk or from the scheduler."""
 
-    def __init__(
-        self, name: str, written: Any, load: Callable[[], Table], *, built_in: bool = False
-    ) -> None:
-        super().__init__(name, written, built_in=built_in)
-        self.load = load
+    load: Callable[[], Table]
 
     @property
     def table(self) -> Table:

@@ -108,14 +108,9 @@ def _without_copies(suite: list[SuiteMember]) -> list[SuiteMember]:
     originals: dict[str, SuiteMember] = {}
     copies = set()
     for member in sorted(suite, key=lambda member: len(str(member.file.path))):
-        if not member.digest:
-            continue
-        original = originals.setdefault(member.digest, member)
-        if original is not member:
+        if member.digest and originals.setdefault(member.digest, member) is not member:
             copies.add(member.file.path)
-            warnings.warn(
-                f"{member.file.path} holds the same table as {original.file.path}, which counts "
-                "once.",
-                stacklevel=1,
-            )
+            original = originals[member.digest].file.path
+            message = f"{member.file.path} holds the same table as {original}, which counts once."
+            warnings.warn(message, stacklevel=1)
     return [member for member in suite if member.file.path not in copies]

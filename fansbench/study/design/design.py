@@ -41,7 +41,7 @@ class Design:
     file: Path | None = None  # the TOML file that it was read from, unless it is built in
     until_se: float | None = None
     predictions: bool | None = None  # whether to keep them; None while they are small
-    unread: dict[str, str] = field(default_factory=dict)  # why each skipped file of a suite was
+    unread: dict[str, str] = field(default_factory=dict)  # the error of each file that was skipped
     _fold_counts: dict[tuple[str, str], int] = field(default_factory=dict)
 
     @property
@@ -177,6 +177,7 @@ class Design:
 
 
 def _agree(place: Mapping[str, Any], at: Mapping[str, Any]) -> bool:
+    """Tell whether two sets of coordinates are equal in the dimensions that both have."""
     return all(at[name] == label for name, label in place.items() if name in at)
 
 

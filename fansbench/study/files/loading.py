@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,7 +22,7 @@ from ..learners.arguments import by_label, label_of
 from ..learners.named import NAMED
 from ..study import Study
 
-_BUILT_IN_FOLDER = Path(str(resources.files("fansbench.study"))) / "built_in"
+_BUILT_IN_FOLDER = Path(__file__).parents[1] / "built_in"
 BUILT_IN_STUDIES = {path.stem: path for path in sorted(_BUILT_IN_FOLDER.glob("*.toml"))}
 _KEYS = [*inspect.signature(Study).parameters, "until_se", "predictions"]
 

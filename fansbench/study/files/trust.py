@@ -9,9 +9,6 @@ from ...metrics.lookup import sklearn_metric
 from ..imports import Importer, is_users_file
 from ..learners.learner import Method
 
-# The methods by which an estimator and a splitter are known.
-_INTERFACES = (("fit", "get_params"), ("split", "get_n_splits"))
-
 
 class GuardedImporter(Importer):
     """An importer of only estimators, splitters, scikit-learn's metrics and the study's code."""
@@ -27,7 +24,9 @@ class GuardedImporter(Importer):
         if not name:
             module, _, name = module.rpartition(".")
         is_allowed = (
-            _is_estimator_or_splitter(found)
+            isinstance(found, Method)
+            or (hasattr(found, "fit") and hasattr(found, "get_params"))  # an estimator
+            or (hasattr(found, "split") and hasattr(found, "get_n_splits"))  # a splitter
             or found is sklearn_metric(path)
             or self._is_defined_by_study(found, module, name)
         )
@@ -46,9 +45,3 @@ class GuardedImporter(Importer):
             f"The run folder names {path!r}, which is neither an estimator nor defined in the "
             f"study's own files, in {self.folder}. Replay it from Python with study.cell(...)."
         )
-
-
-def _is_estimator_or_splitter(found: Any) -> bool:
-    if isinstance(found, Method):
-        return True
-    return any(all(hasattr(found, name) for name in names) for names in _INTERFACES)

@@ -13,7 +13,7 @@ from ...methods.boosters import unfitted_copy
 from ..imports import Importer, is_import_path
 from .learner import INPUTS, Learner, Method, takes_any_keyword
 from .named import NAMED, known_name
-from .searches import is_search_table, make_search
+from .searches import make_search
 
 
 def make_learners(methods: Any, importer: Importer) -> dict[str, Learner]:
@@ -90,7 +90,11 @@ def _from_table(label: str, table: Mapping[str, Any], importer: Importer) -> Lea
     name = parameters.pop("estimator", None)
     if name is None:
         raise InputError(f"The method {label!r} needs estimator = 'module:Class' or a short name.")
-    search = parameters.pop("search") if is_search_table(table.get("search")) else None
+    search = table.get("search")
+    # An estimator may have a parameter of its own that is called search.
+    has_search = isinstance(search, Mapping) and isinstance(search.get("space"), Mapping)
+    if has_search:
+        del parameters["search"]
 
     target = importer.resolve(name) if is_import_path(name) else NAMED[known_name(name)]
     input = "auto"
@@ -110,9 +114,9 @@ def _from_table(label: str, table: Mapping[str, Any], importer: Importer) -> Lea
     full_name = partial(_full_name, learner, label)
     for key, value in parameters.items():
         estimator.set_params(**{full_name(key): value})
-    if search is None:
+    if not has_search:
         return learner
-    return replace(learner, estimator=make_search(estimator, search, full_name, importer))
+    return replace(learner, estimator=make_search(estimator, table["search"], full_name, importer))
 
 
 def _pop_arguments(factory: Any, name: str, parameters: dict[str, Any]) -> dict[str, Any]:

@@ -27,11 +27,6 @@ def shuffled_folds(count: int) -> StratifiedKFold:
     return StratifiedKFold(count, shuffle=True, random_state=0)
 
 
-def is_search_table(value: Any) -> bool:
-    """Tell a search from the value of an estimator's own parameter that is called `search`."""
-    return isinstance(value, Mapping) and isinstance(value.get("space"), Mapping)
-
-
 def make_search(
     estimator: Any, table: Mapping[str, Any], full_name: Callable[[str], str], importer: Importer
 ) -> Any:

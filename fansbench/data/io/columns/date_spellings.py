@@ -54,15 +54,16 @@ _SPELLINGS = [
         rf"(?P<month>\d\d?(?=/)|\d\d)[-/]{_RECENT_YEAR}",
     )
 ]
-# The start of a date, and then only numbers, marks and short words.
-_LIKE_A_DATE = re.compile(
+# A date in a spelling that may not be read: its start, and then numbers, marks and short words.
+LIKE_A_DATE = re.compile(
     rf"{_WEEKDAY}(?:(?:19|20)\d\d[-/.年년] ?[01]?\d[-/.月월] ?[0-3]?\d(?!\d)"
     r"|[0-3]?\d(?:[-/.][0-3]?\d[-/.]|[-/. ]+[^\W\d]{3,9}[-/. ]+)(?:19|20)\d\d(?!\d)"
     rf"|\d\d?[-/ ](?:{_ANY_MONTH})\b|(?:{_ANY_MONTH})[-/ ]+\d)"
     r"(?:[\W\d_]|[^\W\d_]{1,5}+(?![^\W\d_])){0,40}",
     re.IGNORECASE,
 )
-_VERSION = re.compile(r"\d\d?[-.]\d+[-.]\d|0[-.]\d+[-.]\d+|\d+[-.]0[-.]\d+")
+# Three numbers, such as 3.4.5 or 1.0.12, that can be no date in any order.
+VERSION = re.compile(r"\d\d?[-.]\d+[-.]\d|0[-.]\d+[-.]\d+|\d+[-.]0[-.]\d+")
 
 
 def split_date(cell: str) -> Fields:
@@ -71,16 +72,6 @@ def split_date(cell: str) -> Fields:
         if found := spelling.fullmatch(cell):
             return {field: text for field, text in found.groupdict().items() if text}
     return {}
-
-
-def resembles_date(cell: str) -> bool:
-    """Tell whether a cell is meant as a date, in a spelling that may not be read."""
-    return bool(_LIKE_A_DATE.fullmatch(cell))
-
-
-def is_version(cell: str) -> bool:
-    """Tell whether three numbers, such as 3.4.5 or 1.0.12, can be no date in any order."""
-    return bool(_VERSION.fullmatch(cell))
 
 
 def has_short_year(fields: Fields) -> bool:

@@ -14,15 +14,7 @@ from numpy.typing import NDArray
 from ....column_types import as_days
 from ....errors import InputError
 from .cells import SAMPLE_ROWS, DistinctCells
-from .date_spellings import (
-    ORDERS,
-    Fields,
-    as_iso,
-    has_short_year,
-    is_version,
-    resembles_date,
-    split_date,
-)
+from .date_spellings import LIKE_A_DATE, ORDERS, VERSION, Fields, as_iso, has_short_year, split_date
 
 _LONGEST_SPAN_OF_SHORT_YEARS = 80 * 365
 _LENGTHS_OF_MONTHS = range(28, 32)
@@ -49,14 +41,14 @@ class _DateColumn:
             self._days = dict.fromkeys(ORDERS, _days(self._fields, "ymd"))
 
     def holds_dates(self) -> bool:
-        if any(map(is_version, self._texts.values())):  # then 3.4.10 is a version too
+        if any(map(VERSION.fullmatch, self._texts.values())):  # then 3.4.10 is a version too
             return False
         valid = pd.DataFrame(self._days).dropna(how="all")
         return self.cells.count(valid.index) * 2 > self.cells.count(self._texts)
 
     def check_no_unread_dates(self) -> None:
         """Refuse many dates in an unknown spelling, which would be as many categories."""
-        unread = [code for code, text in self._texts.items() if resembles_date(text)]
+        unread = [code for code, text in self._texts.items() if LIKE_A_DATE.fullmatch(text)]
         if len(unread) > max(_MANY_DATES, len(self._texts) / 2):
             raise InputError(
                 f"{self.cells.where(unread[0])} looks like a date, but has no year or an "
@@ -148,7 +140,7 @@ def holds_dates(column: pd.Series) -> bool:
 def _may_hold_dates(column: pd.Series) -> bool:
     """Spare most columns of text a look at every cell."""
     sample = DistinctCells(pd.Series(column.unique()[:SAMPLE_ROWS]))
-    return any(split_date(text) or resembles_date(text) for text in sample.texts)
+    return any(split_date(text) or LIKE_A_DATE.fullmatch(text) for text in sample.texts)
 
 
 def _days(fields: Mapping[int, Fields], order: str) -> pd.Series:

@@ -165,7 +165,7 @@ def _numbers_the_rows(column: pd.Series, is_first: bool) -> bool:
         column = pd.Series([float(str(cell).strip().removeprefix(prefix)) for cell in column])
     numbers = column.to_numpy(float, na_value=np.nan)
     first = numbers.min()
-    if first % 1 or numbers.max() - first != len(numbers) - 1:
+    if numbers.max() - first != len(numbers) - 1 or first % 1:
         return False
     counted = first + np.arange(len(numbers))
     if first in (0, 1):

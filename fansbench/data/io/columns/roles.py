@@ -96,7 +96,12 @@ def find_roles(options: ColumnOptions, raw: RawTable, raw_test: RawTable | None)
     if target is None:
         candidates = [name for name in remaining if name not in kept] or remaining
         target = _default_target(raw, frame, candidates, text)
-        warnings += _warnings_about_target(target, candidates)
+        named = _named_as_target(candidates)
+        if len(named) == 1 and named[0] != target:
+            warnings.append(
+                f"The target is the last column, {target!r}, and {named[0]!r} is a feature. "
+                "If that is wrong, give --target."
+            )
     features = [name for name in undecided if name not in (target, *row_ids)]
     repeating_ids = [name for name in features if ids.is_repeating_id(frame[name])]
     if repeating_ids:
@@ -193,16 +198,6 @@ def _default_target(raw: RawTable, frame: pd.DataFrame, names: list[str], text: 
             f"The target is {target!r}, as the last column, {last!r}, holds no classes."
         )
     return target
-
-
-def _warnings_about_target(target: str, names: list[str]) -> list[str]:
-    named = _named_as_target(names)
-    if len(named) != 1 or named == [target]:
-        return []
-    return [
-        f"The target is the last column, {target!r}, and {named[0]!r} is a feature. "
-        "If that is wrong, give --target."
-    ]
 
 
 def _named_as_target(names: list[str]) -> list[str]:

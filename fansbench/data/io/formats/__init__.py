@@ -72,8 +72,10 @@ def _read_file(path: Path, options: ReadOptions) -> RawTable:
 
     encoding = options.encoding or detect_encoding(content)
     content = as_utf8(content, encoding)
-    if name is None or not options.file_format:
-        name = _text_format(content, name)
+    if not options.file_format and arff.recognises(content):
+        name = "arff"  # it is unmistakable, so it overrules the extension
+    elif name is None:
+        name = "libsvm" if libsvm.recognises(content) else "csv"
     raw = FORMATS[name].read(content, options)
     raw.notes.extend(notes)
     if not options.encoding and encoding in CODE_PAGES and not content.isascii():
@@ -91,14 +93,3 @@ def _format_by_extension(path: Path) -> str | None:
             f"{extension} files are not read. Save it as one of: {', '.join(FORMATS)}."
         )
     return None
-
-
-def _text_format(content: bytes, by_extension: str | None) -> str:
-    """Choose the format of a text file. ARFF is unmistakable, so it overrules the extension."""
-    if arff.recognises(content):
-        return "arff"
-    if by_extension:
-        return by_extension
-    if libsvm.recognises(content):
-        return "libsvm"
-    return "csv"

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ....column_types import as_days
 from ....errors import InputError
@@ -174,7 +173,10 @@ def _read_rows(
     """Return the tokens of each row by its number, and whether any row has a weight."""
     width = len(attributes)
     defaults = list(map(_sparse_default, attributes))
-    pattern = _TOKEN_WITH_PERCENT if any(map(_may_hold_percent, attributes)) else _TOKEN
+    pattern = _TOKEN
+    for attribute in attributes:
+        if attribute.kind == "string" or "%" in "".join(attribute.details):
+            pattern = _TOKEN_WITH_PERCENT
     body = list(lines)
     check_sparse_cells(sum(line.lstrip().startswith("{") for _, line in body), width)
     rows = {}
@@ -201,10 +203,6 @@ def _read_rows(
     if not rows:
         raise InputError("There are no rows of data.")
     return rows, has_weights
-
-
-def _may_hold_percent(attribute: _Attribute) -> bool:
-    return attribute.kind == "string" or "%" in "".join(attribute.details)
 
 
 def _sparse_default(attribute: _Attribute) -> str:
@@ -247,7 +245,8 @@ def _parse_column(tokens: pd.Series, attribute: _Attribute) -> pd.Series:
         numbers = list(map(_parse_number, cells))
         values = np.array(numbers, float)
         is_valid = np.array([number is not None for number in numbers])
-        if is_integer and _fit_int64(values):  # parse them exactly, as ids may have 18 digits
+        are_whole = is_integer and np.isfinite(values).all() and not (values % 1).any()
+        if are_whole and abs(values).max() < 2**63:  # parse them exactly, as ids may have 18 digits
             values = np.array([int(Decimal(cell or 0)) for cell in cells])
     else:
         values = pd.Categorical(cells)
@@ -266,10 +265,6 @@ def _parse_number(cell: str | None) -> float | None:
         return float(cell or "nan")
     except ValueError:
         return None
-
-
-def _fit_int64(values: NDArray[np.float64]) -> bool:
-    return bool(np.isfinite(values).all() and not (values % 1).any() and abs(values).max() < 2**63)
 
 
 def _date_format(details: list[str]) -> str:

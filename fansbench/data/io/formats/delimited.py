@@ -6,6 +6,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -166,48 +167,46 @@ def _bears_on_decimal_mark(cell: str, decimal: str) -> bool:
     return decimal == "," or shown_mark(cell) == "," or not reads_with_point(cell)
 
 
+@dataclass(frozen=True)
 class _BodyParser:
     """A parser for the rows of data, which start at `first_row`."""
 
-    def __init__(
-        self, content: bytes, dialect: Dialect, first_row: int, table_width: int, decimal: str
-    ) -> None:
-        self._content = content
-        self._dialect = dialect
-        self._first_row = first_row
-        self._table_width = table_width
-        self._decimal = decimal
+    content: bytes
+    dialect: Dialect
+    first_row: int
+    table_width: int
+    decimal: str
 
     def parse(self, width: int, as_text: Collection[int] = ()) -> pd.DataFrame:
         """Parse all rows, the empty ones too, and index them by their numbers in the file."""
         try:
             frame = self._read_csv(width, as_text)
         except pd.errors.ParserError:  # a longer row, or an open quote
-            lengths = _count_cells(self._content, self._dialect, self._first_row)
+            lengths = _count_cells(self.content, self.dialect, self.first_row)
             frame = self._read_csv(_longest_row(lengths, width), as_text)
         if width > len(frame):
             frame = frame.copy()  # joins pandas' block for each column, which later steps loop over
         return frame.set_axis(self._row_numbers(len(frame)))
 
     def _row_numbers(self, row_count: int) -> pd.Index:
-        start = _line_start(self._content, self._first_row)
-        has_quotes = self._content.find(self._dialect.quote.encode(), start) >= 0
-        if has_quotes and row_count < self._content.count(b"\n", start, -1) + 1:
-            return _count_cells(self._content, self._dialect, self._first_row).index
-        return pd.RangeIndex(self._first_row, self._first_row + row_count)
+        start = _line_start(self.content, self.first_row)
+        has_quotes = self.content.find(self.dialect.quote.encode(), start) >= 0
+        if has_quotes and row_count < self.content.count(b"\n", start, -1) + 1:
+            return _count_cells(self.content, self.dialect, self.first_row).index
+        return pd.RangeIndex(self.first_row, self.first_row + row_count)
 
     def _read_csv(self, width: int, as_text: Collection[int]) -> pd.DataFrame:
-        separator, quote = self._dialect
-        as_text = {*as_text, *range(self._table_width, width)}  # past the table, NA is a cell
+        separator, quote = self.dialect
+        as_text = {*as_text, *range(self.table_width, width)}  # past the table, NA is a cell
         missing: Any = _MISSING
         if as_text:
             missing = dict.fromkeys(range(width), _MISSING) | {j: [""] for j in as_text}
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
-                _stream_from(self._content, self._first_row),
+                _stream_from(self.content, self.first_row),
                 sep=r"\s+" if separator == " " else separator,
                 quotechar=quote,
-                decimal=self._decimal,
+                decimal=self.decimal,
                 header=None,
                 names=range(width),
                 dtype=dict.fromkeys(as_text, object) or None,
@@ -215,6 +214,6 @@ class _BodyParser:
                 keep_default_na=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
-                low_memory=len(self._content) > width * _BYTES_OF_A_SHORT_COLUMN,
+                low_memory=len(self.content) > width * _BYTES_OF_A_SHORT_COLUMN,
                 **_EXACT_FLOATS,
             )

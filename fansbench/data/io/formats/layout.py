@@ -94,7 +94,8 @@ def _starts_with_header(
     if numeric and names * 2 >= len(numeric) and names >= min(2, len(numeric)):
         return True
     above_numbers = [first[j] for j in numeric if first[j]]
-    if _count_upwards(above_numbers):
+    counted = [str(number) for number in range(len(above_numbers) + 1)]
+    if len(above_numbers) > 1 and above_numbers in (counted[:-1], counted[1:]):  # from 0 or 1
         # These are numbered columns, as pandas writes them, unless the data is such numbers too.
         for cells in rest[:SAMPLE_ROWS]:
             if not all(cells[j].isdigit() for j in numeric):
@@ -126,12 +127,6 @@ def _is_name(cell: str, numbers: list[str]) -> bool:
     if not is_number(cell):
         return True
     return bool(unit_of(cell)) and not any(map(unit_of, numbers))
-
-
-def _count_upwards(cells: list[str]) -> bool:
-    """Tell whether several cells are 0, 1, 2, ... or 1, 2, 3, ..."""
-    numbers = [str(number) for number in range(len(cells) + 1)]
-    return len(cells) > 1 and cells in (numbers[:-1], numbers[1:])
 
 
 def cut_table(

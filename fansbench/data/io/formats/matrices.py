@@ -35,8 +35,8 @@ def read_mat(content: bytes, options: ReadOptions) -> RawTable:
 def read_npz(content: bytes, options: ReadOptions) -> RawTable:
     check_archive(content)
     arrays = np.load(io.BytesIO(content), allow_pickle=False)
-    X, y = (arrays[name] for name in _names_of_x_and_y(list(arrays)))
-    return _from_arrays(X, y)
+    x_name, y_name = _names_of_x_and_y(list(arrays))
+    return _from_arrays(arrays[x_name], arrays[y_name])
 
 
 def _names_of_x_and_y(names: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Turns a file on disk into its bytes, and those into UTF-8."""
 
+import codecs
 import io
 import zipfile
 from pathlib import Path
@@ -61,14 +62,14 @@ def detect_encoding(content: bytes) -> str:
 
 def as_utf8(content: bytes, encoding: str) -> bytes:
     """Recode text as UTF-8 with plain line ends. pandas parses bytes without a second copy."""
+    is_plain_ascii = encoding in ("ascii", "utf-8") and content.isascii()
     try:
-        text = content.decode(encoding)
+        if not is_plain_ascii:  # recoding holds three copies of the file
+            content = content.decode(encoding).encode()
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"The file is not text in {encoding} ({error}). Give its --file-format or --encoding."
         ) from error
-    if "\0" in text:
+    if b"\0" in content:
         raise InputError("The file is not text. Give its --file-format or its --encoding.")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff").encode()
+    return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
