@@ -22,7 +22,3 @@ _TEXTS = {
 
 class LeftOutWarning(UserWarning):
     """Results were left out of a table. Its caption says so too."""
-
-
-class NotFiniteWarning(UserWarning):
-    """A metric is undefined or infinite in some cells."""

@@ -10,7 +10,7 @@ import xarray as xr
 
 from ..errors import InputError, unknown
 from ..labels import CHOSEN
-from ..notices import LeftOutWarning, NotFiniteWarning
+from ..notices import LeftOutWarning
 from .kept_predictions import PredictionSource
 from .metric_functions import with_metrics
 from .stats import comparison, ranks, statistics
@@ -49,11 +49,11 @@ class FansAccessor:
     def _warn_if_not_finite(self, metric: str, stacklevel: int = 3) -> None:
         count = statistics.count_not_finite(self._dataset, metric)
         if count:
-            message = (
+            warnings.warn(
                 f"{metric} is undefined or infinite in {count:,} finished cell(s). Undefined ones "
-                "are left out, and n counts the rest."
+                "are left out, and n counts the rest.",
+                stacklevel=stacklevel,
             )
-            warnings.warn(message, NotFiniteWarning, stacklevel=stacklevel)
 
     def _scores(self, metric: str, higher_is_better: bool | None) -> Scores:
         scores = scores_of(self._dataset, metric, higher_is_better)

@@ -16,6 +16,7 @@ class _Unpickled(dict[str, Any]):
 
 
 def with_metrics(dataset: xr.Dataset, metrics: Mapping[str, Any]) -> xr.Dataset:
+    """Copy a Dataset, and add these metrics to those that it carries."""
     dataset = dataset.copy()
     dataset.encoding[METRICS] = _Unpickled({**dataset.encoding.get(METRICS, {}), **metrics})
     return dataset

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..metrics.prediction import LabelledPrediction, Prediction
 from ..store.prediction_index import PredictionIndex
 
-_OWN_COLUMNS = ("row", "group", "y_true", "y_pred")
+_FIXED_COLUMNS = ("row", "group", "y_true", "y_pred")
 
 
 def load_predictions(folder: str | os.PathLike[str], /, **coordinates: Any) -> pd.DataFrame:
@@ -91,7 +91,7 @@ def _score_columns(cells: list[LabelledPrediction]) -> dict[Any, NDArray[np.floa
 
 
 def _column_of(dimension: str) -> str:
-    return f"{dimension} (grid)" if dimension in _OWN_COLUMNS else dimension
+    return f"{dimension} (grid)" if dimension in _FIXED_COLUMNS else dimension
 
 
 def index_of_table(frame: pd.DataFrame, dataset: xr.Dataset) -> PredictionIndex:

@@ -62,7 +62,7 @@ _TWO_METHODS = (click.Argument(["a"]), click.Argument(["b"]))
 
 _SELECTION = _repeatable("--sel", "NAME=V", "Select these values, as in rho=0.5 or L=3,7.")
 _METRIC = _option("--metric", "NAME", "The metric to show.", default="accuracy")
-_FORMAT = _option("--format", "NAME", "table, csv, markdown or latex.", default="table")
+_FORMAT = _option("--format", "NAME", "table, csv, markdown or latex.", str.lower, default="table")
 _DIGITS = _option("--digits", "N", "Decimals: by default 1 for a percentage, else 3.", int)
 _DIRECTION = _flag(
     "--higher-is-better/--lower-is-better", "Which way a metric of your own runs.", default=None
@@ -70,7 +70,7 @@ _DIRECTION = _flag(
 _JOURNAL = _flag("--journal", "Lay the table out to be pasted into a paper.")
 _STYLE = (
     _option("--baseline", "METHOD", "Mark the means that differ from this method's."),
-    _option("--spread", "NAME", "What to show in brackets: sd, se or none.", default="sd"),
+    _option("--spread", "NAME", "What is in brackets: sd, se or none.", str.lower, default="sd"),
     _DIGITS,
     _DIRECTION,
 )
@@ -171,7 +171,7 @@ COMMANDS = [
         "running.reproduce",
         "Run a paper's studies, and check its claims against the results.",
         [
-            _option("--paper", "NAME", "yanliu or fans2016.", default="yanliu"),
+            _option("--paper", "NAME", "yanliu or fans2016.", str.lower, default="yanliu"),
             *_CHANGES,
             *_RESUMING,
             *_WHERE,

@@ -63,16 +63,11 @@ for _command in COMMANDS:
     app.add_command(_command)
 
 
-def _collect_less_garbage() -> None:
-    """Keep the garbage collector off the objects that imports make. It slows short runs most."""
-    gc.set_threshold(50_000)  # at Python's 700, collections take a tenth of all imports
-    atexit.register(gc.freeze)  # or Python spends half a second collecting, as it ends
-
-
 def main() -> None:
     """Run the command line, in a process that is ours alone."""
     warnings.formatwarning = lambda message, *place, **more: f"Warning: {message}\n"
     # A pipe on Windows would otherwise refuse ρ, and users' names.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    _collect_less_garbage()
+    gc.set_threshold(50_000)  # at Python's 700, garbage collection takes a tenth of all imports
+    atexit.register(gc.freeze)  # or Python spends half a second collecting, as it ends
     app(prog_name="fansbench", obj=_OWN_PROCESS)

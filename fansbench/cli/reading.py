@@ -1,8 +1,12 @@
-"""The commands that read a run folder. Slow imports wait for the command that needs them."""
+"""The commands that read a run folder. Slow imports wait for the command that needs them.
+
+`options` holds the options that are passed on as they are, to `ds.fans.table` or to `Style`.
+"""
 
 import warnings
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
@@ -19,71 +23,30 @@ from .options import parse_assignments, split_items
 
 
 def show(
-    folder: Path,
-    sel: list[str],
-    metric: str,
-    format: str,
-    chosen: bool,
-    datasets: bool,
-    journal: bool,
-    baseline: str | None,
-    spread: str,
-    digits: int | None,
-    higher_is_better: bool | None,
+    folder: Path, sel: list[str], chosen: bool, datasets: bool, spread: str, **options: Any
 ) -> None:
     results = _select(load(folder), sel)
     if chosen:
-        print(render(chosen_table(results.fans.chosen()), format.lower()))
-        return
-    table = results.fans.table(
-        format.lower(),
-        metric=metric,
-        of="datasets" if datasets else "means",
-        journal=journal,
-        baseline=baseline,
-        spread=_spread(spread),
-        digits=digits,
-        higher_is_better=higher_is_better,
-    )
-    print(table)
+        print(render(chosen_table(results.fans.chosen()), options["format"]))
+    else:
+        kind = "datasets" if datasets else "means"
+        print(results.fans.table(of=kind, spread=_spread(spread), **options))
 
 
-def rank(
-    folder: Path,
-    sel: list[str],
-    metric: str,
-    format: str,
-    digits: int | None,
-    higher_is_better: bool | None,
-) -> None:
+def rank(folder: Path, sel: list[str], **options: Any) -> None:
     results = _select(load(folder), sel)
-    format = format.lower()
-    table = partial(
-        results.fans.table, format, metric=metric, digits=digits, higher_is_better=higher_is_better
-    )
     with warnings.catch_warnings():
-        if format != "csv":  # the captions say what was left out
+        if options["format"] != "csv":  # the captions say what was left out
             warnings.simplefilter("ignore", LeftOutWarning)
-        print(table(of="ranks"), table(of="pairs"), sep="\n\n")
+        tables = [results.fans.table(of=kind, **options) for kind in ("ranks", "pairs")]
+    print(*tables, sep="\n\n")
 
 
-def compare(
-    folder: Path,
-    a: str,
-    b: str,
-    sel: list[str],
-    metric: str,
-    format: str,
-    journal: bool,
-    digits: int | None,
-) -> None:
+def compare(folder: Path, a: str, b: str, sel: list[str], metric: str, **options: Any) -> None:
     results = _select(load(folder), sel)
     if ":" in metric:
         results, metric = _with_imported_metric(results, metric)
-    table = results.fans.table(
-        format.lower(), metric=metric, compare=(a, b), journal=journal, digits=digits
-    )
-    print(table)
+    print(results.fans.table(metric=metric, compare=(a, b), **options))
 
 
 def status(folder: Path) -> None:
@@ -91,20 +54,13 @@ def status(folder: Path) -> None:
 
 
 def report(
-    folder: Path,
-    export: Path | None,
-    sel: list[str],
-    metric: str,
-    baseline: str | None,
-    spread: str,
-    digits: int | None,
-    higher_is_better: bool | None,
+    folder: Path, export: Path | None, sel: list[str], metric: str, spread: str, **options: Any
 ) -> None:
     from ..analysis.report.page import write_page
     from ..analysis.report.sections import Report
 
     run_folder = RunFolder(folder)
-    style = Style(_spread(spread), digits, baseline, higher_is_better)
+    style = Style(_spread(spread), **options)
     blocks = Report(run_folder, metric, style, partial(_select, selection=sel)).blocks()
     title = f"fansbench: {run_folder.path.resolve().name}"
     if export:
@@ -126,7 +82,7 @@ def _select(results: xr.Dataset, selection: list[str]) -> xr.Dataset:
 
 
 def _spread(text: str) -> str | None:
-    return None if text.lower() == "none" else text.lower()
+    return None if text == "none" else text
 
 
 def _with_imported_metric(results: xr.Dataset, path: str) -> tuple[xr.Dataset, str]:

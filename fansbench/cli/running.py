@@ -73,14 +73,13 @@ def score(
     results = add_scores(folder, names, positive=positive, redo=redo)
     # make_metrics leaves out the metrics that every cell has, such as accuracy.
     variables = list(make_metrics(names, Importer(Path.cwd()))) or [name.lower() for name in names]
-    tables = [results.fans.table(format.lower(), metric=variable) for variable in variables]
+    tables = [results.fans.table(format, metric=variable) for variable in variables]
     print(*tables, sep="\n\n")
 
 
 def reproduce(paper: str, redo: list[str], dry_run: bool, **options: Any) -> None:
     from ..paper.reproduce import load_studies, reproduce  # only now, as it loads matplotlib
 
-    paper = paper.lower()
     out = (options["out"] or RESULTS_FOLDER / paper).expanduser()
     launch = _launch(options, out)
     changes = _changes(options)

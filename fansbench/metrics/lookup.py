@@ -18,24 +18,24 @@ from .metric import DECISIONS, LABELS, MODEL, PROBABILITIES, Metric, is_from_skl
 _RESPONSES = {"predict": LABELS, "predict_proba": PROBABILITIES, "decision_function": DECISIONS}
 
 
-def interpret(given: Any) -> tuple[str | None, Metric]:
+def interpret(original: Any) -> tuple[str | None, Metric]:
     """Give the default name and the `Metric` of a name, a scorer or a function."""
-    if isinstance(given, str):
-        name = given.lower()
+    if isinstance(original, str):
+        name = original.lower()
         names = [*NAMED, *get_scorer_names()]
         if name not in names:
-            raise unknown("metric", given, [*names, "log_loss"])
+            raise unknown("metric", original, [*names, "log_loss"])
         if name in NAMED:
             return name, replace(NAMED[name], original=name)
         return name, replace(_from_callable(get_scorer(name)), original=name)
-    if not callable(given):
-        raise InputError(f"A metric must be a name, a scorer or a function, not {given!r}.")
-    metric = _from_callable(given)
+    if not callable(original):
+        raise InputError(f"A metric must be a name, a scorer or a function, not {original!r}.")
+    metric = _from_callable(original)
     function, _ = _without_partial(metric.function)
     default_name = getattr(function, "__name__", None)
     if default_name and metric.sign < 0:
         default_name = f"neg_{default_name}"
-    return default_name, replace(metric, original=given)
+    return default_name, replace(metric, original=original)
 
 
 def sklearn_metric(path: str) -> Any:

@@ -140,12 +140,8 @@ def _noting_metric(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        error.add_note(metric_note(name))
+        error.add_note(f"(In the metric {name}.)")
         raise
-
-
-def metric_note(name: str) -> str:
-    return f"(In the metric {name}.)"
 
 
 def is_from_sklearn(function: Any) -> bool:

@@ -1,6 +1,5 @@
 """The eleven claims of Yan and Liu, and verdicts on them computed from results."""
 
-import contextlib
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -11,8 +10,7 @@ import xarray as xr
 
 from ..analysis.stats import statistics
 from ..analysis.tables.table import MISSING, ResultTable
-from ..errors import InputError
-from ..labels import FANS_FAMILY, describe_point, find_method
+from ..labels import FANS_FAMILY, describe_point, find_method, plain_spelling
 from ..store.folder import definition_of
 
 # In points of accuracy. The paper gives words, so these margins are ours.
@@ -109,11 +107,23 @@ def judge(results: Mapping[str, xr.Dataset]) -> pd.DataFrame:
     """Make every comparison behind every claim whose studies and methods were run."""
     rows = []
     for number, claim in enumerate(CLAIMS, 1):
-        with contextlib.suppress(InputError, KeyError):  # a method or a study is missing
+        if _was_run(claim, results):
             rows += [{"claim": number, **row} for row in _judge_claim(claim, results)]
     if not rows:
         return pd.DataFrame(columns=["claim", "pairing"])
     return pd.DataFrame(rows)
+
+
+def _was_run(claim: Claim, results: Mapping[str, xr.Dataset]) -> bool:
+    """Say whether the results have all of a claim's studies, each with all of its methods."""
+    needed = {check.a for check in claim.checks} | {check.b for check in claim.checks}
+    for study in claim.studies:
+        if study not in results:
+            return False
+        methods = set(map(plain_spelling, results[study]["classifier"].values))
+        if not needed <= methods:
+            return False
+    return True
 
 
 def _judge_claim(claim: Claim, results: Mapping[str, xr.Dataset]) -> Iterator[dict[str, Any]]:

@@ -28,10 +28,10 @@ from . import claims, published
 # The paper's own numbers for the counterparts of its tables and figures.
 PAPERS: dict[str, dict[str, dict[str, str]]] = {
     "yanliu": {
-        "binary": {"table": "ResultTable 1. ", "components": "Figure 3. "},
-        "multiclass": {"table": "ResultTable 2. ", "components": "Figure 4. "},
-        "spam": {"table": "ResultTable 4. ", "correlations": "Figure 5. ", "box": "Figure 6. "},
-        "segment": {"table": "ResultTable 6. ", "correlations": "Figure 7. ", "box": "Figure 8. "},
+        "binary": {"table": "Table 1. ", "components": "Figure 3. "},
+        "multiclass": {"table": "Table 2. ", "components": "Figure 4. "},
+        "spam": {"table": "Table 4. ", "correlations": "Figure 5. ", "box": "Figure 6. "},
+        "segment": {"table": "Table 6. ", "correlations": "Figure 7. ", "box": "Figure 8. "},
     },
     "fans2016": {study: {} for study in published.ERRORS},
 }

@@ -135,5 +135,5 @@ def _is_partition(pairs: list[Pair], n_rows: int) -> bool:
     tested = np.concatenate([test for _, test in pairs])
     if not uses_all_rows or len(tested) % n_rows:
         return False
-    rounds = tested.reshape(-1, n_rows)
-    return bool((np.sort(rounds) == np.arange(n_rows)).all())
+    by_pass = tested.reshape(-1, n_rows)
+    return bool((np.sort(by_pass) == np.arange(n_rows)).all())

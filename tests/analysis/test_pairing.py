@@ -119,3 +119,9 @@ def test_a_repetition_that_two_runs_share_is_refused(part):
     assert xr.concat([first, other], "repetition").fans.summary()["n"].item() == 4
     with pytest.raises(InputError, match="'a' is there twice"):
         concat([first, first]).fans.table()
+
+
+def test_ranks_refuse_a_repetition_that_is_there_twice(run):
+    ds = run(Study({"x": TABLE, "y": OTHER}, methods=["naive-bayes", "knn"], repetitions=2))
+    with pytest.raises(InputError, match="repetitions are there twice"):
+        xr.concat([ds, ds.isel(repetition=[0])], "repetition").fans.ranks()

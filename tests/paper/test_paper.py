@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from fansbench import InputError
 from fansbench.analysis.report import page as report_page
 from fansbench.data.io import uci
 from fansbench.labels import PAPER_METHODS
@@ -86,6 +87,18 @@ def test_each_pairing_gets_its_own_verdict(results):
     assert cells.loc[1, "verdict"] == "not run"
 
 
+def test_a_claim_without_its_methods_or_points_is_not_run(results):
+    binary = results["binary"].sel(rho=[0]).drop_sel(classifier="PLR")
+    assert verdicts({"binary": binary}) == dict.fromkeys(range(1, 12), "not run") | {2: "supported"}
+
+
+def test_an_error_does_not_pass_for_a_verdict(results):
+    with pytest.raises(KeyError):
+        claims.judge({"spam": results["spam"].assign_attrs(study="{}")})
+    with pytest.raises(InputError, match="decides the test"):
+        claims.judge({"spam": results["spam"].drop_vars("test_share")})
+
+
 def test_a_missed_published_figure_is_marked():
     ds = made_up([[93.5, 90, 93.8, 0, 0]]).isel(classifier=[1, 2, 0], L=[0])
     row = published.beside_published({"example1": ds}).cells.iloc[0]
@@ -95,7 +108,7 @@ def test_a_missed_published_figure_is_marked():
 @pytest.mark.parametrize(
     ("paper", "printed", "reported"),
     [
-        ("yanliu", "not run", ["Table 2.", "Figure 4.", "Missing: spam"]),
+        ("yanliu", "not run", [">Table 2.", ">Figure 4.", "Missing: spam"]),
         ("fans2016", "(16.5)", ["example5"]),
     ],
 )

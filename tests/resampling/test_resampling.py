@@ -1,6 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 
+from fansbench.analysis.stats.comparison import cautions
 from fansbench.resampling.schemes.hold_out import hold_out
 
 
@@ -17,3 +20,11 @@ def test_a_small_share_still_trains_on_every_class():
     y = np.array(["common"] * 20 + ["rare"] * 4)
     train, _ = hold_out(y, 0.1, True, np.random.default_rng(0))
     assert sorted(y[train]) == ["common", "common", "rare"]
+
+
+def test_cautions_come_in_one_order_whichever_schemes_have_them():
+    tests = ["paired t over rows", "corrected repeated k-fold t", "Nadeau-Bengio", "none applies"]
+    table = pd.DataFrame({"test": tests, "difference": 0.1, "n": 10})
+    found = cautions(xr.Dataset(coords={"test_share": 0.2}), table.drop(2))
+    assert [caution.split()[0] for caution in found] == ["No", "Over", "This"]
+    assert cautions(xr.Dataset(coords={"test_share": 0.2}), table) == found

@@ -103,14 +103,13 @@ class Report:
         yield Heading("Results")
         yield from self._main_table()
         yield from self._folded_tables()
-        if self._is_suite:
-            yield Heading("Data sets")
-            yield from self._data_sets()
-        else:
+        if not self._is_suite:
             yield Heading("Figures")
             yield from self._figures()
-            yield Heading("Data")
-            yield from self._data()
+        yield Heading("Data sets" if self._is_suite else "Data")
+        if sketches_of(self._dataset):
+            yield NamedTable("data sets", data_table(self._dataset))
+        yield from self._data_sets() if self._is_suite else self._data()
         yield Heading("Failures and warnings")
         if not status.is_finished(self._dataset):
             yield NamedTable("status", status.counts(self._dataset))
@@ -207,16 +206,12 @@ class Report:
             yield self._figure("confusion", dataset)
 
     def _data(self) -> Iterator[ReportBlock]:
-        if sketches_of(self._dataset):
-            yield NamedTable("data sets", data_table(self._dataset))
         yield from _notes_on_data(self._dataset, with_size=False)
         yield self._figure("components", self._dataset)
         yield self._figure("correlations", self._dataset)
 
     def _data_sets(self) -> Iterator[ReportBlock]:
         """Yield a section for each data set of a suite, at the first point of the grid."""
-        if sketches_of(self._dataset):
-            yield NamedTable("data sets", data_table(self._dataset))
         point, first = next(iter(self._selections.items()))
         at_point = f", at {point}" if point else ""
         summaries = {}
@@ -235,7 +230,8 @@ class Report:
             # A PDF of every data set would about double the report's time and size.
             yield picture._replace(caption=picture.caption + at_point, embeds_pdf=False)
             if self._grid and len(labels) <= _MAX_LINE_FIGURES:
-                draw = partial(self._draw, "line", self._dataset.sel(dataset=label))
+                over_grid = self._dataset.sel(dataset=label)
+                draw = partial(over_grid.fans.plot, "line", metric=self._metric)
                 yield picture_or_note(f"grid {label}", _CAPTIONS["line"], draw, embeds_pdf=False)
             rows = _indexed_by_method(means.xs(label, level="dataset"))
             table = _metrics_table(f"Means on {label}{at_point}", rows)
@@ -243,11 +239,8 @@ class Report:
 
     def _figure(self, kind: str, selection: xr.Dataset) -> ReportBlock:
         caption = self._titles.get(kind, "") + _CAPTIONS[kind]
-        return picture_or_note(kind, caption, partial(self._draw, kind, selection))
-
-    def _draw(self, kind: str, selection: xr.Dataset) -> Figure:
-        figure: Figure = selection.fans.plot(kind, metric=self._metric, baseline=self._baseline)
-        return figure
+        draw = partial(selection.fans.plot, kind, metric=self._metric, baseline=self._baseline)
+        return picture_or_note(kind, caption, draw)
 
     def _time_figure(self, name: str, selection: xr.Dataset) -> ReportBlock:
         def draw() -> Figure:

@@ -40,7 +40,10 @@ def compare(
 
     if not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
-    _check_design_is_known(dataset)
+    needed = {"fixed_data", "test_share", *dataset.attrs.get(NEEDS, "").split()}
+    dropped = needed - set(dataset.coords)
+    if dropped:
+        raise InputError(f"The coordinate {min(dropped)!r} decides the test, and it was dropped.")
     values = by_split(dataset, metric)
     pair = [find_method(name, values["classifier"].values) for name in (a, b)]
     check_same_rows(values.isel(classifier=values["classifier"].isin(pair).values))
@@ -72,13 +75,6 @@ def compare(
         "test": [test.name for test in tests],
     }
     return pd.DataFrame(columns, index)
-
-
-def _check_design_is_known(dataset: xr.Dataset) -> None:
-    needed = {"fixed_data", "test_share", *dataset.attrs.get(NEEDS, "").split()}
-    dropped = needed - set(dataset.coords)
-    if dropped:
-        raise InputError(f"The coordinate {min(dropped)!r} decides the test, and it was dropped.")
 
 
 def _tests(
@@ -137,12 +133,12 @@ def _distinct_rows(
 def cautions(dataset: xr.Dataset, table: pd.DataFrame) -> list[str]:
     """Say what a reader must know about the tests in a table of comparisons."""
     test_share = float(dataset["test_share"].max())
-    found = []
+    sentences = set()
     for scheme in all_schemes().values():
         comparisons = table[table["test"].isin(scheme.test_names)]
         if len(comparisons):
-            found.append(scheme.caution(comparisons, test_share))
-    return [caution for caution in dict.fromkeys(found) if caution]
+            sentences.add(scheme.caution(comparisons, test_share))
+    return sorted(filter(None, sentences))  # so that the order of imports does not decide
 
 
 def holm(p: Doubles) -> Doubles:

@@ -22,9 +22,8 @@ from .statistics import Doubles, data_label, metric_entries
 
 _RESAMPLES = 500
 
-Pair = tuple[
-    LabelledPrediction, LabelledPrediction
-]  # the predictions of two methods in one repetition
+# The predictions of two methods in one repetition.
+Pair = tuple[LabelledPrediction, LabelledPrediction]
 
 
 class _Scorer(NamedTuple):

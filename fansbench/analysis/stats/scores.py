@@ -10,7 +10,14 @@ import xarray as xr
 from ...errors import InputError
 from ...labels import FOLD, TIMES, VARIABLES, direction_of, list_some
 from ..tables.table import too_large_for_a_fraction
-from .statistics import Doubles, check_metric, check_same_rows, data_entries, metric_entries
+from .statistics import (
+    Doubles,
+    check_each_counts_once,
+    check_metric,
+    check_same_rows,
+    data_entries,
+    metric_entries,
+)
 
 _DIMENSIONS = ["classifier", "dataset", "repetition", FOLD]
 _LEFT_OUT = "Left out for every method, since those in brackets have no result there"
@@ -68,6 +75,7 @@ def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -
     """Average a metric over those splits of each data set on which every method has a result."""
     higher_is_better = direction(dataset, metric, higher_is_better)
     values = _by_split(dataset, metric)
+    check_each_counts_once(dataset[metric])
     precision = max(1e-11, 4 * float(np.finfo(values.dtype).eps))
     remarks = []
 

@@ -88,13 +88,13 @@ def by_split(dataset: xr.Dataset, metric: str) -> xr.DataArray:
     """
     check_metric(dataset, metric)
     values = dataset[metric]
-    _check_each_counts_once(values)
+    check_each_counts_once(values)
     if has_folds(dataset) and "status" in dataset:
         values = values.where(dataset["status"].isin(["ok", "skipped"]).all(FOLD))
     return _arranged(dataset, values)
 
 
-def _check_each_counts_once(values: xr.DataArray) -> None:
+def check_each_counts_once(values: xr.DataArray) -> None:
     """Refuse the copies that `xr.concat` makes of runs that overlap."""
     methods = values.indexes.get("classifier", pd.Index([]))
     if methods.has_duplicates:

@@ -1,5 +1,6 @@
 """Evaluates scikit-learn's OneVsOneClassifier: a part for each class pair, and then its vote."""
 
+from dataclasses import dataclass
 from math import comb
 from typing import Any
 
@@ -18,14 +19,14 @@ from .protocol import FitResult, Problem
 from .timing import Seconds
 
 
+@dataclass(eq=False)
 class _PairAnswers(ClassifierMixin, BaseEstimator):
     """A stand-in for a pair's fitted model, which may be large, or impossible to pickle."""
 
-    def __init__(self, labels: Any, confidence: Any, fitting: Seconds, predicting: Seconds) -> None:
-        self.labels = labels
-        self.confidence = confidence
-        self.fitting = fitting
-        self.predicting = predicting
+    labels: Any
+    confidence: Any
+    fitting: Seconds
+    predicting: Seconds
 
     def predict(self, X: Any) -> Any:
         return self.labels
