@@ -20,7 +20,7 @@ from .common.explanation import (
     find_pair,
 )
 from .ensemble import Halving, Member, PairProblem, Preparation, average, chunks, pair_to_fit
-from .kernels.exact import Doubles
+from .kernels.arrays import Doubles
 from .terms import KINDS, PAIR, PreparedRows, Recipe, Terms
 from .validation import encode_classes, encode_groups, seed_from
 from .voting import class_pairs, class_probabilities

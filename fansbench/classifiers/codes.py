@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .kernels.exact import Doubles
+from .kernels.arrays import Doubles
 
 _MAX_CODES = 3  # on each side
 # A code is this many ranges of the bulk away from it, which is about where accuracy begins to fall.

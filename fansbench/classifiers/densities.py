@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .codes import Knots, find_codes
 from .kernels import binned, exact, pairs
-from .kernels.exact import Doubles
+from .kernels.arrays import Doubles
 from .validation import number_between, one_of
 
 _BINNED_FROM = 2500  # rows behind the two classes' densities, for algorithm="auto"

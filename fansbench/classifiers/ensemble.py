@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .common.splitting import Groups, assign_groups, max_folds
 from .densities import Densities, DensityOptions, Scaling
-from .kernels.exact import Doubles
+from .kernels.arrays import Doubles
 from .lasso import LinearModel, fit_lasso
 from .terms import ORIGINAL, PreparedRows, Recipe, Terms, stack
 from .voting import class_pairs

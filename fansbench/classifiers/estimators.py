@@ -10,7 +10,7 @@ from ..errors import whole_number
 from .base import PairwiseLasso
 from .common.explanation import feature_names, find_pair
 from .densities import density_options
-from .kernels.exact import Doubles
+from .kernels.arrays import Doubles
 from .terms import PAIRINGS, Recipe
 from .validation import one_of
 

@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
 from .common.splitting import Parts
-from .kernels.exact import Doubles
+from .kernels.arrays import Doubles
 from .kernels.path import cross_validate
 
 

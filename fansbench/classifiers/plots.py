@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from ..errors import unknown
 from ..figures import literal, panels
 from .base import PairModel
-from .kernels.exact import Doubles
+from .kernels.arrays import Doubles
 
 _POINTS = 200
 

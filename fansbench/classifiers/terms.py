@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .densities import Densities, DensityOptions
-from .kernels.exact import Doubles
+from .kernels.arrays import Doubles
 
 KINDS = ("ratio", "pair", "original")
 RATIO, PAIR, ORIGINAL = range(3)

@@ -14,7 +14,7 @@ from .common.explanation import feature_names
 from .common.splitting import Groups, assign_groups
 from .densities import Densities, density_options
 from .ensemble import PairProblem, Preparation, chunks
-from .kernels.exact import Doubles
+from .kernels.arrays import Doubles
 from .terms import KINDS, Recipe, Terms
 from .validation import encode_classes, encode_groups, one_of, seed_from
 from .voting import class_pairs

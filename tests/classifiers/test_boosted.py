@@ -62,8 +62,8 @@ def test_each_member_matches_the_oracle(layout_and_codes, seed):
     terms = np.array([*((j, -1) for j in range(5)), (5, 6), (5, 7), (6, 8), (7, 8), (6, 9)])
     drawn, widths = rng.integers(10, size=(12, 2)), rng.uniform(0.02, 0.7, (12, 2))
     weights, held_by = rng.uniform(0.5, 2, 700).astype("f"), rng.integers(9, size=700)
-    rows = rounds.Rows((2 * y - 1).astype("f"), weights, held_by, np.zeros(700 * 8, "f"))
-    tables = rounds.Tables(terms, np.array([-1] * 10 + [0]), np.zeros(40_000, "f"))
+    rows = rounds.TrainingRows((2 * y - 1).astype("f"), weights, held_by, np.zeros(700 * 8, "f"))
+    tables = rounds.TermTables(terms, np.array([-1] * 10 + [0]), np.zeros(40_000, "f"))
     work = rounds.workspace(2, 441)
     rounds.boost(axes, rows, tables, drawn, terms[drawn], widths, 0.8, TRAINING_MASKS, work)
     for member in (0, 3, 7):

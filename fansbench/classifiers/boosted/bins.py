@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.exact import Doubles
-from ..kernels.rounds import Axes, Bins, Indices
+from ..kernels.arrays import Bins, Doubles, Indices
+from ..kernels.rounds import Axes
 from ..kernels.tables import look_up
 
 _MAX_SURFACE_BINS = 20  # for the numbers of a feature, and as many for its categories

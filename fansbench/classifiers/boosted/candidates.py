@@ -6,8 +6,8 @@ A term is written as two features for a surface, or as one feature and -1 for a 
 import numpy as np
 from scipy.special import chdtri
 
-from ..kernels.exact import Doubles
-from ..kernels.rounds import Axes, Indices, chi_squares
+from ..kernels.arrays import Doubles, Indices
+from ..kernels.rounds import Axes, chi_squares
 
 _MAX_PAIRED_FEATURES = 128
 # The least numbers of terms in a round.

@@ -17,8 +17,7 @@ from sklearn.utils import assert_all_finite, check_array
 
 from ...column_types import as_days, as_pandas, category_names, infer_type, is_date
 from ..codes import find_codes
-from ..kernels.exact import Doubles
-from ..kernels.rounds import Bins
+from ..kernels.arrays import Bins, Doubles
 
 # The last two codes of every feature, counted from the end.
 MISSING_CODE = -2

@@ -20,8 +20,7 @@ from ..common.explanation import (
     find_pair,
     unique_names,
 )
-from ..kernels.exact import Doubles
-from ..kernels.rounds import Bins
+from ..kernels.arrays import Bins, Doubles
 from ..voting import class_pairs, class_probabilities
 from .coding import as_table
 from .model import PairModel

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.exact import Doubles, Floats
-from ..kernels.rounds import Bins, Indices, Tables
+from ..kernels.arrays import Bins, Doubles, Floats, Indices
+from ..kernels.rounds import TermTables
 from ..kernels.simd import LANES
 from ..kernels.tables import add_terms, summarise
 from .training import Booster
@@ -74,7 +74,7 @@ def constant_model(intercept: float, n_codes: int) -> PairModel:
 
 
 def average_members(
-    booster: Booster, tables: Tables, features: Indices, shares: Doubles
+    booster: Booster, tables: TermTables, features: Indices, shares: Doubles
 ) -> PairModel:
     """Average the members' tables into a model whose terms can be read one by one.
 

@@ -13,8 +13,7 @@ from scipy.special import expit
 from ...column_types import MISSING
 from ...figures import blank, literal, panels
 from ..common.explanation import FEW_VALUES, INTERCEPT
-from ..kernels.exact import Doubles, Floats
-from ..kernels.rounds import Bins, Indices
+from ..kernels.arrays import Bins, Doubles, Floats, Indices
 from .coding import MISSING_CODE, Categories, Coding, Numbers
 from .model import PairModel
 

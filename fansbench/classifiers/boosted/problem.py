@@ -11,7 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import validate_data
 
 from ...errors import whole_number
-from ..kernels.exact import Doubles
+from ..kernels.arrays import Doubles
 from ..kernels.tables import count_codes
 from ..validation import encode_classes, encode_groups, seed_from
 from .bins import BinLayout

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from ..common.splitting import Groups, assign_groups
-from ..kernels.exact import Doubles, Floats
-from ..kernels.rounds import Bins, Indices, Rows, Tables, boost, workspace
+from ..kernels.arrays import Bins, Doubles, Floats, Indices
+from ..kernels.rounds import TermTables, TrainingRows, boost, workspace
 from ..kernels.simd import LANES
 from ..kernels.wide import aligned_zeros
 from .bins import BinLayout, make_axes
@@ -58,7 +58,7 @@ class Booster:
         held_by = assign_groups(y, groups, LANES, rng)
         held_by[class_sizes == 1] = LANES  # every member trains on a class's only row
         signs = np.where(y, 1, -1).astype(np.float32)
-        self._rows = Rows(signs, weights, held_by, aligned_zeros(len(y), LANES).ravel())
+        self._rows = TrainingRows(signs, weights, held_by, aligned_zeros(len(y), LANES).ravel())
 
         # A class's only row counts in the loss too, or nothing would speak for that class.
         self._held_out_margins = np.arange(len(y)) * LANES + held_by % LANES
@@ -71,7 +71,7 @@ class Booster:
         self._rows.margins[:] = self.intercept
         return pairs_to_try(self._survey(curve_terms(self._n_features)), self._rng)
 
-    def run(self, pairs: Indices) -> Tables:
+    def run(self, pairs: Indices) -> TermTables:
         """Boost a curve for each feature and surfaces for `pairs`. Return the best tables."""
         self._rows.margins[:] = self.intercept
         candidates = Candidates(self._n_features, pairs, self._rng)
@@ -108,13 +108,13 @@ class Booster:
                 loss_at_last_gain = loss
         return best_tables
 
-    def _empty_tables(self, term_axes: Indices, n_cells: Indices) -> Tables:
+    def _empty_tables(self, term_axes: Indices, n_cells: Indices) -> TermTables:
         """Make room for all terms. A curve gets its place now, a surface at its first step."""
         curve_ends = np.cumsum(n_cells[: self._n_features]) * LANES
         starts = np.full(len(term_axes) + 1, -1)
         starts[: self._n_features] = np.append(0, curve_ends[:-1])
         starts[-1] = curve_ends[-1]
-        return Tables(term_axes, starts, aligned_zeros(n_cells.sum(), LANES).ravel())
+        return TermTables(term_axes, starts, aligned_zeros(n_cells.sum(), LANES).ravel())
 
     def _held_out_loss(self) -> float:
         """Compute the log loss of softened labels, each by the member that holds its row out."""
@@ -131,6 +131,6 @@ class Booster:
         return survey(self._survey_axes, terms, residuals)
 
 
-def _snapshot(tables: Tables) -> Tables:
+def _snapshot(tables: TermTables) -> TermTables:
     used_sums = tables.sums[: tables.starts[-1]]
-    return Tables(tables.axes, tables.starts.copy(), used_sums.copy())
+    return TermTables(tables.axes, tables.starts.copy(), used_sums.copy())

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..kernels.exact import Doubles
+from ..kernels.arrays import Doubles
 from ..voting import class_pairs
 
 Pair = tuple[Any, Any] | None

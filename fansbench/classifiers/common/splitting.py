@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.exact import Doubles
+from ..kernels.arrays import Doubles
 
 Groups = NDArray[np.intp]  # a number for each row, which the rows of one group share
 Parts = NDArray[np.int64]

@@ -1,9 +1,11 @@
-"""The densities of `exact`, in time linear in the rows.
+"""The densities of `exact` and `pairs`, in time linear in the rows.
 
 A Gaussian of width h is the convolution of two of width h / sqrt(2). So each sample row is spread
 over its 8 nearest grid nodes with one of them, and each point gathers from its own 8 with the
 other. The nodes are 0.8 h apart wherever the data lies, and empty stretches take no nodes, so
 heavy tails and outliers cost neither accuracy nor memory. The grid depends on the sample alone.
+
+The functions take the same arguments as their exact twins, though they need no `centre`.
 """
 
 import math
@@ -12,52 +14,56 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import Doubles, Floats
 from .elementary import exp2, log
-from .exact import Doubles, Floats
 from .jit import helper, inline, kernel
 from .simd import LANES, Vector, load, maximum, padded, splat, store, total
 
 _SPACING = 0.8  # in bandwidths: balances the error of the grid against that of the 8-node window
 _DECAY = _SPACING**2 / math.log(2)
-_STEPS = np.arange(LANES, dtype=np.float32) - (LANES // 2 - 1)
+_WINDOW_NODES = np.arange(LANES, dtype=np.float32) - (LANES // 2 - 1)
 
 
 class _Places(NamedTuple):
-    """For each feature and row: the first node of its window, and its offset in (0, 1)."""
+    """Where values lie on the grid, by feature and row."""
 
-    node: NDArray[np.int32]
-    offset: Floats
+    node: NDArray[np.int32]  # the first of the value's window
+    offset: Floats  # from 0 to 1, between two nodes
 
 
 class _Grid(NamedTuple):
     sample: _Places
     points: _Places
-    size: NDArray[np.int64]
-    height: Doubles
+    n_nodes: NDArray[np.int64]
+    height: Doubles  # turns a feature's gathered weights into a density
 
 
 @kernel
 def _lay_grid(sample: Doubles, bandwidth: Doubles, at: Doubles) -> _Grid:
-    q = len(sample)
+    n_features = len(sample)
     grid = _Grid(
         _Places(np.empty(sample.shape, np.int32), np.empty(sample.shape, np.float32)),
         _Places(np.empty(at.shape, np.int32), np.empty(at.shape, np.float32)),
-        np.empty(q, np.int64),
+        np.empty(n_features, np.int64),
         _SPACING / (math.pi * bandwidth),
     )
-    for j in range(q):
+    for j in range(n_features):
         step = _SPACING * bandwidth[j]
         origin = sample[j].min() - 2 * LANES * step
-        number = np.zeros(int((sample[j].max() - origin) / step) + 2 * LANES, np.int32)
+        # Mark the nodes near any sample value. Each run of them starts with a window of empty ones.
+        numbers = np.zeros(int((sample[j].max() - origin) / step) + 2 * LANES, np.int32)
         for value in sample[j]:
             nearest = int((value - origin) / step)
-            number[nearest - LANES : nearest + LANES] = 1
-        used = 0  # number the marked nodes; each run of them starts with a window of empty ones
-        for node in range(len(number)):
-            number[node], used = used, used + number[node]
-        grid.size[j] = used + LANES
-        _locate(sample[j], origin, step, number, grid.sample.node[j], grid.sample.offset[j])
-        _locate(at[j], origin, step, number, grid.points.node[j], grid.points.offset[j])
+            numbers[nearest - LANES : nearest + LANES] = 1
+        # Then replace the marks by consecutive numbers.
+        n_marked = 0
+        for node in range(len(numbers)):
+            mark = numbers[node]
+            numbers[node] = n_marked
+            n_marked += mark
+        grid.n_nodes[j] = n_marked + LANES
+        _locate(sample[j], origin, step, numbers, grid.sample.node[j], grid.sample.offset[j])
+        _locate(at[j], origin, step, numbers, grid.points.node[j], grid.points.offset[j])
     return grid
 
 
@@ -66,18 +72,21 @@ def _locate(
     values: Doubles,
     origin: float,
     step: float,
-    number: NDArray[np.int32],
+    numbers: NDArray[np.int32],
     node: NDArray[np.int32],
     offset: Floats,
 ) -> None:
+    """Fill in the `node` and the `offset` of each value."""
     for i in range(len(values)):
-        position = min(max((values[i] - origin) / step, 0.0), len(number) - 1.0)
-        node[i], offset[i] = number[int(position)], position - int(position)
+        position = min(max((values[i] - origin) / step, 0.0), len(numbers) - 1.0)
+        node[i] = numbers[int(position)]
+        offset[i] = position - int(position)
 
 
 @inline
 def _window(offset: float) -> Vector:
-    distance = load(_STEPS, 0) - offset
+    """Compute the Gaussian weights of the 8 nodes around a value."""
+    distance = load(_WINDOW_NODES, 0) - offset
     return exp2(distance * distance * -_DECAY)
 
 
@@ -91,18 +100,20 @@ def _take_logs(sums: Floats, height: float, floor: float) -> None:
 def log_density(
     ordered: Doubles, centre: Doubles, bandwidth: Doubles, at: Doubles, floor: float
 ) -> Floats:
-    (features, n), m = ordered.shape, at.shape[1]
-    sample, points, size, height = _lay_grid(ordered, bandwidth, at)
-    result = np.zeros((features, padded(m, LANES)), np.float32)
-    for j in range(features):
-        mass = np.zeros(size[j], np.float32)
-        for i in range(n):
+    """Compute log f_j for each feature j and point."""
+    n_features, n_rows = ordered.shape
+    n_points = at.shape[1]
+    sample, points, n_nodes, height = _lay_grid(ordered, bandwidth, at)
+    result = np.zeros((n_features, padded(n_points, LANES)), np.float32)
+    for j in range(n_features):
+        mass = np.zeros(n_nodes[j], np.float32)
+        for i in range(n_rows):
             node = sample.node[j, i]
             store(mass, node, load(mass, node) + _window(sample.offset[j, i]))
-        for i in range(m):
+        for i in range(n_points):
             result[j, i] = total(load(mass, points.node[j, i]) * _window(points.offset[j, i]))
-        _take_logs(result[j], height[j] / n, floor)
-    return result[:, :m]
+        _take_logs(result[j], height[j] / n_rows, floor)
+    return result[:, :n_points]
 
 
 @kernel
@@ -114,35 +125,41 @@ def _windows(offsets: Floats) -> Floats:
 
 
 @kernel
-def _log_pairs(grid: _Grid, k: int, count: int, floor: float) -> Floats:
-    """log f_jk for the first `count` features j."""
-    sample, points = grid.sample, grid.points
-    n, m = sample.node.shape[1], points.node.shape[1]
-    spread, gather = _windows(sample.offset[k]), _windows(points.offset[k])
-    result = np.zeros((count, padded(m, LANES)), np.float32)
-    for j in range(count):
-        width = grid.size[j]
-        mass = np.zeros(grid.size[k] * width, np.float32)
-        for i in range(n):
+def _log_pairs(grid: _Grid, k: int, n_features: int, floor: float) -> Floats:
+    """Compute log f_jk for each j below `n_features`, on a grid with k down and j across."""
+    sample = grid.sample
+    points = grid.points
+    n_rows = sample.node.shape[1]
+    n_points = points.node.shape[1]
+    spread = _windows(sample.offset[k])
+    gather = _windows(points.offset[k])
+    result = np.zeros((n_features, padded(n_points, LANES)), np.float32)
+    for j in range(n_features):
+        width = grid.n_nodes[j]
+        mass = np.zeros(grid.n_nodes[k] * width, np.float32)
+        for i in range(n_rows):
             corner = sample.node[k, i] * width + sample.node[j, i]
             across = _window(sample.offset[j, i])
             for row in range(LANES):
                 node = corner + row * width
                 store(mass, node, load(mass, node) + spread[i, row] * across)
-        for i in range(m):
-            corner, down = points.node[k, i] * width + points.node[j, i], splat(0)
+        for i in range(n_points):
+            corner = points.node[k, i] * width + points.node[j, i]
+            down = splat(0)
             for row in range(LANES):
                 down += gather[i, row] * load(mass, corner + row * width)
             result[j, i] = total(down * _window(points.offset[j, i]))
-        _take_logs(result[j], grid.height[j] * grid.height[k] / n, floor)
-    return result[:, :m]
+        _take_logs(result[j], grid.height[j] * grid.height[k] / n_rows, floor)
+    return result[:, :n_points]
 
 
 def log_pair_sums(
     sample: Doubles, centre: Doubles, bandwidth: Doubles, at: Doubles, floor: float
 ) -> tuple[Floats, Floats]:
+    """Sum log f_jk over k < j and over k > j, for each feature j and point."""
     grid = _lay_grid(sample, bandwidth, at)
-    earlier, later = np.zeros(at.shape, np.float32), np.zeros(at.shape, np.float32)
+    earlier = np.zeros(at.shape, np.float32)
+    later = np.zeros(at.shape, np.float32)
     for k in range(1, len(sample)):
         for j, logs in enumerate(_log_pairs(grid, k, k, floor)):
             earlier[k] += logs
@@ -153,4 +170,5 @@ def log_pair_sums(
 def log_pairs_with(
     sample: Doubles, centre: Doubles, bandwidth: Doubles, at: Doubles, floor: float, parent: int
 ) -> Floats:
+    """Compute log f_jk for each feature j and point, where k is `parent`."""
     return _log_pairs(_lay_grid(sample, bandwidth, at), parent, len(sample), floor)

@@ -15,6 +15,7 @@ from numba.core.caching import FunctionCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
+_HELPER_OPTIONS: Any = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True}
 
 
 def _cpu_features() -> str:
@@ -40,13 +41,13 @@ CACHE_FOLDER = _cache_folder()
 
 
 class _OptionalCache(FunctionCache):
-    """A stale NFS handle, a torn file or a full disk costs a compilation, not the run."""
+    """A cache whose failures, such as a stale NFS handle or a full disk, cost a compilation."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with contextlib.suppress(Exception):
             return super().load_overload(sig, target_context)
         with contextlib.suppress(OSError):
-            self.flush()
+            self.flush()  # the index may be torn
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
@@ -58,7 +59,8 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     settings: Any = numba.config
-    previous, settings.CACHE_DIR = settings.CACHE_DIR, CACHE_FOLDER
+    previous = settings.CACHE_DIR
+    settings.CACHE_DIR = CACHE_FOLDER
     with contextlib.suppress(RuntimeError):  # raised where no folder is writable
         compiled._cache = _OptionalCache(function)  # noqa: SLF001
     settings.CACHE_DIR = previous
@@ -67,11 +69,9 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It may not allocate, so counts no references."""
-    options: Any = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_HELPER_OPTIONS)(function))
 
 
 def inline(function: Function) -> Function:
-    """A `helper` so short that a call would cost more than its body."""
-    options: Any = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(**options)(function))
+    """Compile a `helper` so short that a call would cost more than its body."""
+    return cast(Function, numba.njit(forceinline=True, **_HELPER_OPTIONS)(function))

@@ -1,19 +1,19 @@
-"""One fold's walk down the lasso path, with glmnet's conventions."""
+"""The lasso's cross-validated path, with glmnet's conventions (step 5 of docs/method.md)."""
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .arrays import Doubles, Floats
 from .elementary import exp2, log1p
-from .exact import Doubles, Floats
 from .jit import helper, kernel
-from .newton import COUNTERS, Fit, evaluate, objective, refactor, solve, update_pull
+from .newton import SCALARS, LassoState, evaluate, objective, refactor, solve, update_descent
 from .simd import maximum, minimum, padded, total
 from .wide import LANES, aligned_zeros, load
 
 _SATURATED = 0.999  # the share of the deviance explained at which glmnet ends a path
-_LEAST_PROGRESS = 1e-5  # likewise, the least growth of that share
+_MIN_PROGRESS = 1e-5  # likewise, the least growth of that share
 _SHORTEST_PATH = 5
 _MAX_MARGIN = math.log(1e5 - 1)  # keeps held-out probabilities within 1e-5 of 0 and 1
 _PATH_TOLERANCE = 2e-5
@@ -26,60 +26,71 @@ _UPWARD = 1.1  # ... once it is this many times as large
 
 @kernel
 def cross_validate(
-    design: Doubles, noise: Doubles, y: Doubles, fold: NDArray[np.int64], folds: int
+    design: Doubles, noise: Doubles, y: Doubles, fold: NDArray[np.int64], n_folds: int
 ) -> tuple[Doubles, Doubles, float, bool]:
     """Fit at the penalty of least held-out deviance, or without folds at a tenth of the largest.
 
-    `y` is -1 or 1. A column whose sd is within its `noise` counts as constant. Gives the columns'
+    `y` is -1 or 1. A column whose sd is within its `noise` counts as constant. Return the columns'
     means, the intercept and coefficients of the centred columns, the penalty, and convergence.
     """
-    p, n = design.shape
+    n_columns, n_rows = design.shape
     whole, mean, scale = _start(design, noise, y, fold, np.int64(-1))  # a literal compiles twice
     solve(whole, 1e30, _FINAL_TOLERANCE)  # the intercept alone
-    update_pull(whole, 0.0)
-    largest = varying = 0.0
-    for j in range(p):
-        largest, varying = max(largest, abs(whole.pull[j + 1])), varying + (scale[j] > 0)
-    if largest < 1e-6:
+    update_descent(whole, 0.0)
+    largest_penalty = 0.0
+    n_varying = 0.0
+    for j in range(n_columns):
+        largest_penalty = max(largest_penalty, abs(whole.descent[j + 1]))
+        n_varying += scale[j] > 0
+    if largest_penalty < 1e-6:
         return mean, whole.beta, 0.0, True
-    ratio = (0.01 if n < varying else 1e-4) ** (1 / (_PENALTIES - 1)) if folds else 0.1**0.05
-    count = _PENALTIES if folds else 21
+    if n_folds:
+        n_penalties = _PENALTIES
+        smallest_share = 0.01 if n_rows < n_varying else 1e-4
+        ratio = smallest_share ** (1 / (_PENALTIES - 1))
+    else:
+        n_penalties = 21
+        ratio = 0.1**0.05
 
+    # The fit to all rows walks down the path together with those of the folds.
     fits = [whole]
-    for k in range(folds):
+    for k in range(n_folds):
         fits.append(_start(design, noise, y, fold, k)[0])
-    null_loss = np.empty(folds + 1)
+    null_loss = np.empty(n_folds + 1)
     for k, fit in enumerate(fits):  # a comprehension makes numba drop later writes to `whole`
-        null_loss[k] = fit.now[0].loss
-    previous, path = np.zeros((folds + 1, p + 1)), np.empty((count, p + 1))
-    ended, loss = np.zeros(folds + 1, np.bool_), np.zeros(count)
+        null_loss[k] = fit.scalars[0].loss
+    previous_beta = np.zeros((n_folds + 1, n_columns + 1))
+    path = np.empty((n_penalties, n_columns + 1))
+    has_ended = np.zeros(n_folds + 1, np.bool_)
+    loss = np.zeros(n_penalties)  # of all held-out rows
     best = 0
-    for first in range(0, count, _STRIDE):
+    for first in range(0, n_penalties, _STRIDE):
         for k, fit in enumerate(fits):
-            for index in range(first, min(first + _STRIDE, count)):
-                if not ended[k]:
-                    before = fit.now[0].loss
-                    _advance(fit, previous[k], largest * ratio**index, index > 1)
-                    if folds and index + 1 >= _SHORTEST_PATH:
-                        ended[k] = _is_saturated(before, fit.now[0].loss, null_loss[k])
+            for index in range(first, min(first + _STRIDE, n_penalties)):
+                if not has_ended[k]:
+                    before = fit.scalars[0].loss
+                    _advance(fit, previous_beta[k], largest_penalty * ratio**index, index > 1)
+                    if n_folds and index + 1 >= _SHORTEST_PATH:
+                        has_ended[k] = _is_saturated(before, fit.scalars[0].loss, null_loss[k])
                     if k == 0:
                         _copy(fit.beta, path[index])
-                        count = index + 1 if ended[k] else count
+                        if has_ended[k]:
+                            n_penalties = index + 1
                 if k > 0:
-                    loss[index] += _held_out_loss(fit, n)
-        last = min(first + _STRIDE, count) - 1
+                    loss[index] += _held_out_loss(fit, n_rows)
+        last = min(first + _STRIDE, n_penalties) - 1
         for index in range(first, last + 1):
-            if loss[index] < loss[best] * (1 - 1e-6) or not folds:
+            if loss[index] < loss[best] * (1 - 1e-6) or not n_folds:
                 best = index
-        if ended[0] or (last - best >= _PATIENCE and loss[last] > _UPWARD * loss[best]):
+        if has_ended[0] or (last - best >= _PATIENCE and loss[last] > _UPWARD * loss[best]):
             break
 
-    penalty = largest * ratio**best
+    penalty = largest_penalty * ratio**best
     _copy(path[best], whole.beta)
     evaluate(whole)
     refactor(whole)
     converged = solve(whole, penalty, _FINAL_TOLERANCE)
-    for j in range(p):
+    for j in range(n_columns):
         whole.beta[j + 1] *= scale[j]
     return mean, whole.beta, penalty, converged
 
@@ -87,44 +98,52 @@ def cross_validate(
 @kernel
 def _start(
     design: Doubles, noise: Doubles, y: Doubles, fold: NDArray[np.int64], held_out: int | np.int64
-) -> tuple[Fit, Doubles, Doubles]:
-    """The intercept-only fit to the rows outside one fold, its columns' means and their 1 / sd."""
-    p, n = design.shape
-    rows, capacity = padded(n, LANES), min(p, 2 * n + 16) + 1
-    by_row, by_column = aligned_zeros(7, rows), np.zeros((8, p + 1))
-    indices = np.zeros((2, p + 1), np.int64)
-    fit = Fit(
-        columns=aligned_zeros(p + 1, rows),
+) -> tuple[LassoState, Doubles, Doubles]:
+    """Fit the intercept to the rows outside one fold. Add the columns' means and their 1 / sd."""
+    n_columns, n_rows = design.shape
+    padded_rows = padded(n_rows, LANES)
+    max_active = min(n_columns, 2 * n_rows + 16) + 1
+    by_row = aligned_zeros(7, padded_rows)
+    by_column = np.zeros((8, n_columns + 1))
+    indices = np.zeros((2, n_columns + 1), np.int64)
+    fit = LassoState(
+        columns=aligned_zeros(n_columns + 1, padded_rows),
         share=by_row[0],
         beta=by_column[0],
         sign=by_column[1],
-        active=indices[0, :capacity],
-        factor=np.empty((capacity, capacity)),
-        now=np.zeros(1, COUNTERS),  # type: ignore[arg-type]
+        active=indices[0, :max_active],
+        factor=np.empty((max_active, max_active)),
+        scalars=np.zeros(1, SCALARS),  # type: ignore[arg-type]
         margin=by_row[1],
         residual=by_row[2],
         curvature=by_row[3],
         factored_curvature=by_row[4],
-        pull=by_column[2],
-        pulled_residual=by_row[6],
-        nonzero=indices[1],
-        start=by_column[3],
+        descent=by_column[2],
+        descent_residual=by_row[6],
+        listed=indices[1],
+        old_beta=by_column[3],
         slope=by_column[4],
         step=by_column[5],
         weighted=by_row[5],
     )
-    share, used, positive, pivot = np.zeros(n), 0, 0, 0
-    for i in range(n):
+    share = np.zeros(n_rows)
+    n_used = 0
+    n_positive = 0
+    pivot = 0
+    for i in range(n_rows):
         if fold[i] != held_out:
-            used, positive, pivot = used + 1, positive + (y[i] > 0), i
-    for i in range(n):
-        fit.share[i] = share[i] = (fold[i] != held_out) / used
+            n_used += 1
+            n_positive += y[i] > 0
+            pivot = i
+    for i in range(n_rows):
+        fit.share[i] = share[i] = (fold[i] != held_out) / n_used
         fit.columns[0, i] = y[i]
-    mean, scale = by_column[6, :p], by_column[7, :p]
-    for j in range(p):
+    mean = by_column[6, :n_columns]
+    scale = by_column[7, :n_columns]
+    for j in range(n_columns):
         mean[j], scale[j] = _standardise(design[j], noise[j], y, share, pivot, fit.columns[j + 1])
-    fit.now[0].rows = used
-    fit.beta[0] = math.log(positive / (used - positive))
+    fit.scalars[0].n_rows = n_used
+    fit.beta[0] = math.log(n_positive / (n_used - n_positive))
     evaluate(fit)
     refactor(fit)
     return fit, mean, scale
@@ -134,12 +153,17 @@ def _start(
 def _standardise(
     values: Doubles, noise: float, y: Doubles, share: Doubles, pivot: int, out: Floats
 ) -> tuple[float, float]:
-    # From one of the values, little cancels, and a constant column's sums are exactly 0.
-    origin, shift, square = values[pivot], 0.0, 0.0
+    """Write a standardised column, times y, to `out`. Return its mean and its 1 / sd, or 0."""
+    # Measured from a training row's value, little cancels, and a constant's sums are exactly 0.
+    origin = values[pivot]
+    shift = 0.0
+    square = 0.0
     for i in range(len(values)):
         distance = values[i] - origin
-        shift, square = shift + share[i] * distance, square + share[i] * distance * distance
-    mean, variance = origin + shift, max(square - shift * shift, 0.0)
+        shift += share[i] * distance
+        square += share[i] * distance * distance
+    mean = origin + shift
+    variance = max(square - shift * shift, 0.0)
     varies = math.sqrt(variance) > max(noise, 4e-16 * abs(mean))
     scale = 1 / math.sqrt(variance) if varies else 0.0
     for i in range(len(values)):
@@ -149,35 +173,38 @@ def _standardise(
 
 
 @helper
-def _advance(fit: Fit, previous: Doubles, penalty: float, extrapolate: bool) -> None:
+def _advance(fit: LassoState, previous_beta: Doubles, penalty: float, extrapolate: bool) -> None:
     """Solve at the next penalty, starting where the last two solutions point."""
     unmoved = objective(fit, penalty)
-    for j in range(len(previous)):
+    for j in range(len(previous_beta)):
         beta = fit.beta[j]
-        guess = 2 * beta - previous[j] if extrapolate else beta
-        fit.beta[j], previous[j] = guess if j == 0 or guess * beta > 0 else 0.0, beta
+        guess = 2 * beta - previous_beta[j] if extrapolate else beta
+        fit.beta[j] = guess if j == 0 or guess * beta > 0 else 0.0  # no sign may change
+        previous_beta[j] = beta
     evaluate(fit)
     if objective(fit, penalty) > unmoved:
-        _copy(previous, fit.beta)
+        _copy(previous_beta, fit.beta)
         evaluate(fit)
     solve(fit, penalty, _PATH_TOLERANCE)
 
 
 @helper
 def _is_saturated(before: float, loss: float, null_loss: float) -> bool:
-    explained, progress = 1 - loss / null_loss, (before - loss) / null_loss
-    return explained > _SATURATED or (explained > 0 and progress < _LEAST_PROGRESS)
+    explained = 1 - loss / null_loss
+    progress = (before - loss) / null_loss
+    return explained > _SATURATED or (explained > 0 and progress < _MIN_PROGRESS)
 
 
 @helper
-def _held_out_loss(fit: Fit, n: int) -> float:
+def _held_out_loss(fit: LassoState, n_rows: int) -> float:
+    """Sum the log loss over the rows that have no share in the fit."""
     loss = 0.0
-    for row in range(0, n, LANES):
+    for row in range(0, n_rows, LANES):
         margin = minimum(maximum(load(fit.margin, row), -_MAX_MARGIN), _MAX_MARGIN)
         odds = exp2(minimum(margin, 0.0 - margin) * (1 / math.log(2)))
-        real = load(fit.columns[0], row) * load(fit.columns[0], row)  # 0 in the padding
-        held_out = real - minimum(load(fit.share, row) * 1e20, 1)
-        loss += total(held_out * (log1p(odds) + maximum(0.0 - margin, 0)))
+        is_row = load(fit.columns[0], row) * load(fit.columns[0], row)  # 0 in the padding
+        is_held_out = is_row - minimum(load(fit.share, row) * 1e20, 1)
+        loss += total(is_held_out * (log1p(odds) + maximum(0.0 - margin, 0)))
     return loss
 
 

@@ -3,6 +3,12 @@
 LLVM maps them to AVX, SSE or NEON. Unlike automatic vectorisation, they keep a matrix tile in
 registers and have no scalar remainder loop, so a row's result never depends on its position.
 Scalars mix freely with vectors. `load` and `store` check no bounds: pad arrays with `padded`.
+
+load(array, start)           Read a vector.
+store(array, start, vector)  Write one.
+splat(number)                Put a number in every lane.
+total(vector)                Sum the lanes.
+exceeds(a, b)                Give 1 in the lanes where a > b, and 0 in the others.
 """
 
 import operator
@@ -21,7 +27,8 @@ LANES = 8
 Vector = Any
 
 _INTEGER = ir.IntType(32)
-_MANTISSA_BITS, _ROOT_HALF_BITS = 23, 0x3F3504F3
+_MANTISSA_BITS = 23
+_ROOT_HALF_BITS = 0x3F3504F3  # √½ as a float32
 
 
 class _VectorType(types.Type):
@@ -45,7 +52,7 @@ def _shuffle(builder: Any, value: Any, lanes: list[int]) -> Any:
 
 
 def _lower(emit: Callable[..., Any]) -> Callable[..., Any]:
-    """`emit` gets its scalar arguments as vectors too."""
+    """Make a code generator for numba from `emit`, which gets scalar arguments as vectors too."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = _vector_among(signature.return_type, *signature.args)
@@ -54,10 +61,9 @@ def _lower(emit: Callable[..., Any]) -> Callable[..., Any]:
             if kind == vector:
                 return value
             scalar = context.cast(builder, value, kind, types.float32)
-            first = builder.insert_element(
-                context.get_value_type(vector)(None), scalar, _INTEGER(0)
-            )
-            return _shuffle(builder, first, [0] * vector.lanes)
+            zeros = context.get_value_type(vector)(None)
+            in_first_lane = builder.insert_element(zeros, scalar, _INTEGER(0))
+            return _shuffle(builder, in_first_lane, [0] * vector.lanes)
 
         return emit(builder, *map(widen, arguments, signature.args))
 
@@ -73,9 +79,12 @@ def _binary(emit: Callable[..., Any]) -> Any:
 
 
 def _total(builder: Any, a: Any) -> Any:
-    lanes = distance = a.type.count
-    while distance := distance // 2:
-        a = builder.fadd(a, _shuffle(builder, a, [lane ^ distance for lane in range(lanes)]))
+    lanes = a.type.count
+    distance = lanes // 2
+    while distance:
+        partners = [lane ^ distance for lane in range(lanes)]
+        a = builder.fadd(a, _shuffle(builder, a, partners))
+        distance //= 2
     return builder.extract_element(a, _INTEGER(0))
 
 
@@ -106,10 +115,10 @@ scale_by_last_bits = _binary(lambda builder, a, b: _scale(builder, a, _bits(buil
 
 def _define_operator(instruction: str, *operators: Any) -> None:
     generate = _lower(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
-    for each in operators:
-        type_callable(each)(lambda context: lambda a, b: _vector_among(a, b))
+    for function in operators:
+        type_callable(function)(lambda context: lambda a, b: _vector_among(a, b))
         for kinds in [(_VectorType, _VectorType), *permutations([_VectorType, types.Number])]:
-            lower_builtin(each, *kinds)(generate)
+            lower_builtin(function, *kinds)(generate)
 
 
 _define_operator("fadd", operator.add, operator.iadd)
@@ -129,7 +138,7 @@ def _is_float32_row(array: Any) -> bool:
 
 
 def loader(places: list[int]) -> Any:
-    """Makes a `load(array, start)` whose lanes come from these places after `start`."""
+    """Make a `load(array, start)` whose lanes come from these places after `start`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments, max(places) + 1)
@@ -143,7 +152,7 @@ def loader(places: list[int]) -> Any:
 
 
 def splatter(lanes: int) -> Any:
-    """Makes a `splat(number)`, which gives it in every lane."""
+    """Make a `splat(number)`, which gives it in every lane."""
     return _unary(lambda builder, a: a, _VectorType(lanes))
 
 
@@ -155,10 +164,12 @@ def _store(typing: Any, array: Any, start: Any, value: Any) -> Any:
     return (types.void(array, types.intp, value), generate) if _is_float32_row(array) else None
 
 
-load, splat = loader(list(range(LANES))), splatter(LANES)
+load = loader(list(range(LANES)))
+splat = splatter(LANES)
 store: Any = intrinsic(_store)
 
 
 @inline
 def padded(count: int, multiple: int) -> int:
+    """Round `count` up to a multiple."""
     return (count + multiple - 1) // multiple * multiple
