@@ -14,9 +14,8 @@ import xarray as xr
 from ..analysis.metric_functions import with_metrics
 from ..errors import InputError, RunError
 from ..metrics.metric import Metric
-from ..resume.compare import metric_difference
+from ..resume.compare import FinishedCells, metric_difference
 from ..resume.define import define_metric
-from ..resume.finished import FinishedCells
 from ..store.definition import METRICS
 from ..store.folder import RunFolder, with_source
 from ..store.manifest import Manifest

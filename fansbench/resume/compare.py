@@ -5,7 +5,7 @@ Each function named `*_difference` describes a difference, or returns "" if ther
 
 import shlex
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..errors import InputError
@@ -22,9 +22,32 @@ from ..store.definition import (
     MethodEntry,
     MetricEntry,
 )
-from .finished import FinishedCells
+from ..store.record import Record, metric_of
 
 SINGULAR = {METHODS: "method", DATA: "data", METRICS: "metric"}
+
+
+class FinishedCells:
+    """The labels in the successful records. Only these need protecting from a changed study."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self.methods: dict[str, set[str]] = {}  # with the data sets of each
+        self.metrics: dict[str, set[str]] = {}  # likewise
+        self.data: set[str] = set()
+        self.coordinates: set[tuple[str, Any]] = set()  # a dimension's name, and a label along it
+        for record in records:
+            if record.error is not None:
+                continue
+            dataset = record.dataset
+            self.methods.setdefault(record.method, set()).add(dataset)
+            self.data.add(dataset)
+            self.coordinates.update(record.at.items())
+            for name in record.values:
+                self.metrics.setdefault(metric_of(name), set()).add(dataset)
+
+    def labels(self, part: str) -> set[str]:
+        """Return the labels under one of a definition's PARTS."""
+        return set(getattr(self, part))
 
 
 def redo_option(definition: Definition, part: str, label: str) -> str:
@@ -119,7 +142,10 @@ def warn_of_missing_source(old: Definition, new: Definition, finished: FinishedC
         for label, entry in new.entries(part).items():
             if label not in finished.labels(part):
                 continue
-            if entry.fingerprint.lacks_source or stored[label].fingerprint.lacks_source:
+            before = stored[label].fingerprint
+            now = entry.fingerprint
+            lacks_source = before.lacks_source or now.lacks_source
+            if lacks_source and not before.compiled.keys() & now.compiled.keys():
                 labels.append(label or "the data")
     if labels:
         warnings.warn(
@@ -135,8 +161,10 @@ def fingerprint_difference(old: Fingerprint, new: Fingerprint) -> str:
     before = {**old.code, **old.revisions}
     now = {**new.code, **new.revisions}
     subjects = before.keys() | now.keys()
-    if old.lacks_source or new.lacks_source:  # what only one has may lie in the unread code
-        subjects = before.keys() & now.keys()
+    if old.lacks_source or new.lacks_source:
+        before |= old.compiled
+        now |= new.compiled
+        subjects = before.keys() & now.keys()  # the rest has nothing to be compared with
     edited = sorted(subject for subject in subjects if before.get(subject) != now.get(subject))
     changes = _describe_changes(old.parameters, new.parameters)
     if edited:

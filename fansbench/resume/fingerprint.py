@@ -12,6 +12,7 @@ import hashlib
 import inspect
 import json
 import random
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from numbers import Real
@@ -29,11 +30,13 @@ from ..store.definition import BOOSTED_KERNELS, FANS_KERNELS, Fingerprint
 from ..study.design.seeds import digest
 from ..study.imports import is_users_module
 from . import objects, syntax
+from .bytecode import Names, describe_code
 from .working_state import Scope, WorkingState
 
 _KNOWN_PACKAGES = ("fansbench", "sklearn", "scipy", "builtins")
 _PARAMETERS_WITHOUT_EFFECT = ("n_jobs", "verbose")
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random, Iterator)
+_COMPILED = "the code that Python {}.{} compiled".format(*sys.version_info)
 
 
 def fingerprint(value: Any, folder: Path, seeded: Collection[Any] = ()) -> Fingerprint:
@@ -65,23 +68,25 @@ class _Describer:
         self._enclosing_ids: set[int] = set()
         self._already_read: dict[int, Any] = {}  # holds the objects, so that no id is used twice
 
-        self.functions: list[syntax.FunctionSyntax] = []
+        self.functions: list[syntax.UserFunction] = []
         self._named: dict[str, set[str]] = defaultdict(set)  # digests, by what they are of
-        self._lacks_source = False
         self._revisions: dict[str, int] = {}
         self._unreadable: set[str] = set()
 
     def fingerprint(self, value: Any) -> Fingerprint:
         described = self._describe(value)
         parameters = described if isinstance(described, dict) else {"value": described}
-        trees = defaultdict(list)
-        for function in self.functions:
-            trees[f"the code of {function.name}"].append(syntax.normalise(function.tree))
-        code = {subject: short_digest(found) for subject, found in trees.items()}
-        for subject in sorted(self._named):
-            code[subject] = short_digest(sorted(self._named[subject]))
+        code = {name: short_digest(sorted(self._named[name])) for name in sorted(self._named)}
+        lacks_source = any(function.tree is None for function in self.functions)
+        if not lacks_source:
+            trees = defaultdict(list)
+            for function in self.functions:
+                trees[function.code.co_name].append(syntax.normalise(function.tree))
+            code |= {f"the code of {name}": short_digest(found) for name, found in trees.items()}
+        bytecode = [describe_code(function.code) for function in self.functions]
+        compiled = {_COMPILED: short_digest(bytecode)} if bytecode else {}
         unreadable = ", ".join(sorted(self._unreadable))
-        return Fingerprint(parameters, code, self._lacks_source, self._revisions, unreadable)
+        return Fingerprint(parameters, code, lacks_source, compiled, self._revisions, unreadable)
 
     def _describe(self, value: Any) -> Any:
         if value is None:
@@ -213,46 +218,44 @@ class _Describer:
                 self._note_value(f"{cls.__name__}.{name}", member)
 
     def _read_function(self, function: FunctionType) -> None:
-        source = syntax.read_function(function.__code__)
-        if source is None:
-            self._lacks_source = True
-            return
-        self.functions.append(source)
+        code = function.__code__
+        names = Names(code)
+        self.functions.append(syntax.UserFunction(code, names, syntax.find_tree(code)))
 
         namespace = function.__globals__
-        names = sorted((source.globals & namespace.keys()) - {"__file__", "__name__"})
-        self._read_variables(source, namespace, names)
+        used = sorted((names.globals & namespace.keys()) - {"__file__", "__name__"})
+        self._read_variables(names, namespace, used)
         closure = objects.closure_variables(function)
-        self._read_variables(source, closure, list(closure))
+        self._read_variables(names, closure, list(closure))
 
         for name, value in objects.default_arguments(function).items():
             if not self._changes_by_running(Scope.ARGUMENT, name, value):
-                self._note_value(f"{name} in {source.name}", value)
+                self._note_value(f"{name} in {code.co_name}", value)
         for name, value in vars(function).items():
             is_working = self._working_state.includes(Scope.SHARED_ATTRIBUTE, name, value)
             if not (is_working or name.startswith("__")):
-                self._note_value(f"{source.name}.{name}", value)
+                self._note_value(f"{code.co_name}.{name}", value)
 
         package = namespace.get("__package__")
-        for name, tree in syntax.read_imported_modules(source.tree, package, self._folder).items():
+        for name, tree in syntax.read_imported_modules(code, package, self._folder).items():
             self._named[f"the module {name}"].add(digest(tree))
 
     def _read_variables(
         self,
-        source: syntax.FunctionSyntax,
+        names: Names,
         namespace: dict[str, Any],
-        names: list[str],
+        variables: list[str],
         modules: tuple[ModuleType, ...] = (),
     ) -> None:
         """Note the values of some variables. `modules` are those that led to this namespace."""
         scopes = [Scope.VARIABLE, Scope.SHARED_ATTRIBUTE] if modules else [Scope.VARIABLE]
-        for name in names:
+        for name in variables:
             value = namespace[name]
             if isinstance(value, ModuleType) and is_users_module(value.__name__):
                 # The user's module stands for those of its members that the function names.
                 if value not in modules:
-                    members = sorted(source.attributes & vars(value).keys())
-                    self._read_variables(source, vars(value), members, (*modules, value))
+                    members = sorted(names.mentioned & vars(value).keys())
+                    self._read_variables(names, vars(value), members, (*modules, value))
             elif any(self._changes_by_running(scope, name, value) for scope in scopes):
                 # It counts by how it starts.
                 statements = syntax.find_assignments(namespace.get("__file__") or "", name)

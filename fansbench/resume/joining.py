@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from ..labels import Label
-from ..store.definition import Definition, DefinitionEntry, DimensionEntry, Fault, Fingerprint
+from ..store.definition import Definition, DefinitionEntry, DimensionEntry, Fault
 from ..study.design.design import Design
-from .finished import FinishedCells
+from .compare import FinishedCells
 
 
 def with_stored_grid(design: Design, stored: Definition, finished: FinishedCells) -> Design:
@@ -47,7 +47,6 @@ def join_definitions(old: Definition, new: Definition, finished: FinishedCells) 
         now = new.data[label]
         data[label] = replace(
             now,
-            fingerprint=_fuller_fingerprint(before, now),
             draws=before.draws | now.draws,
             columns=before.columns | now.columns,
             splits=before.splits | now.splits,
@@ -57,7 +56,6 @@ def join_definitions(old: Definition, new: Definition, finished: FinishedCells) 
     for label in finished.methods.keys() & new.methods.keys():
         methods[label] = replace(
             new.methods[label],
-            fingerprint=_fuller_fingerprint(old.methods[label], new.methods[label]),
             inputs=old.methods[label].inputs | new.methods[label].inputs,
             unchecked=_still_unchecked(old.methods[label], new),
         )
@@ -65,7 +63,6 @@ def join_definitions(old: Definition, new: Definition, finished: FinishedCells) 
     for name in finished.metrics.keys() & new.metrics.keys():
         metrics[name] = replace(
             new.metrics[name],
-            fingerprint=_fuller_fingerprint(old.metrics[name], new.metrics[name]),
             positive=old.metrics[name].positive | new.metrics[name].positive,
             unchecked=_still_unchecked(old.metrics[name], new),
         )
@@ -74,13 +71,6 @@ def join_definitions(old: Definition, new: Definition, finished: FinishedCells) 
     return replace(
         new, repetitions=repetitions, grid=grid, data=data, methods=methods, metrics=metrics
     )
-
-
-def _fuller_fingerprint(old: DefinitionEntry, new: DefinitionEntry) -> Fingerprint:
-    """Keep the stored digests through a run that cannot read the source, for later runs."""
-    if new.fingerprint.lacks_source and not old.fingerprint.lacks_source:
-        return old.fingerprint
-    return new.fingerprint
 
 
 def _still_unchecked(stored: DefinitionEntry, study: Definition) -> dict[str, list[Fault]]:

@@ -22,8 +22,7 @@ from ..metrics.selection import is_mask, selection
 from ..store.definition import METHODS, METRICS, Definition, Fault
 from ..store.record import Record
 from ..study.design.design import Design
-from .compare import changed_error, redo_option
-from .finished import FinishedCells
+from .compare import FinishedCells, changed_error, redo_option
 
 
 def check_outdated(

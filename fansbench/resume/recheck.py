@@ -187,18 +187,18 @@ def _value_differences(
 
 
 def values_agree(old: float, new: float, same_cpu: bool = True) -> bool:
-    """Say whether two values are within the tolerance, or both not finite."""
-    if not (math.isfinite(old) or math.isfinite(new)):
-        return True
+    """Say whether two values are within the tolerance."""
+    if math.isnan(old):
+        return not math.isfinite(new)  # format 1 stored infinity as NaN
     if same_cpu:
         return bool(np.isclose(old, new, rtol=SAME_CPU_TOLERANCE, atol=1e-12))
     return bool(np.isclose(old, new, rtol=OTHER_CPU_TOLERANCE, atol=OTHER_CPU_TOLERANCE))
 
 
 def _differs_in_last_digits(before: Record, now: Record) -> bool:
-    same_cpu = before.origin.cpu == now.origin.cpu
     # As text, so that NaN equals NaN and the last bits of a double do not count.
-    return same_cpu and f"{before.values['log_loss']:.9g}" != f"{now.values['log_loss']:.9g}"
+    losses = {f"{record.values['log_loss']:.9g}" for record in (before, now)}
+    return before.origin.cpu == now.origin.cpu and len(losses) > 1
 
 
 def _warn_unsteady(subject: str) -> None:

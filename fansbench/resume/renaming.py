@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..store.definition import DATA, DataEntry, Definition
+from ..store.definition import DATA, Definition
 from ..store.manifest import Manifest, Renaming, SessionInfo
 from ..study.data.sources import FixedSource
 from ..study.design.design import Design
@@ -82,10 +82,10 @@ def _rename_all(listed: list[str], labels: Mapping[str, str]) -> list[str]:
 
 
 def _rename_in_definition(study: Definition, labels: Mapping[str, str]) -> Definition:
-    data = {
-        label: _with_label(entry, label)
-        for label, entry in _rename_keys(study.data, labels).items()
-    }
+    data = {}
+    for label, entry in _rename_keys(study.data, labels).items():
+        folds = [replace(point, at=point.at | {"dataset": label}) for point in entry.folds]
+        data[label] = replace(entry, folds=folds)
     grid = {
         name: replace(dimension, datasets=_rename_all(dimension.datasets, labels))
         for name, dimension in study.grid.items()
@@ -101,11 +101,6 @@ def _rename_in_definition(study: Definition, labels: Mapping[str, str]) -> Defin
         unchecked = _rename_keys(metric.unchecked, labels)
         metrics[name] = replace(metric, positive=positive, unchecked=unchecked)
     return replace(study, data=data, grid=grid, methods=methods, metrics=metrics)
-
-
-def _with_label(entry: DataEntry, label: str) -> DataEntry:
-    folds = [replace(point, at=point.at | {"dataset": label}) for point in entry.folds]
-    return replace(entry, folds=folds)
 
 
 def _rename_in_session(start: SessionInfo, labels: Mapping[str, str]) -> SessionInfo:

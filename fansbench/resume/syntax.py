@@ -1,56 +1,44 @@
 """Reads the user's code as syntax trees, in which comments, docstrings and layout do not count."""
 
 import ast
+import copy
 import linecache
-import os
-import symtable
 import sys
-import textwrap
-from collections.abc import Iterator
 from functools import lru_cache
 from importlib.machinery import PathFinder
-from importlib.util import resolve_name
 from pathlib import Path
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..study.imports import is_users_file
+from .bytecode import Names, describe_code, imported_names, with_inner
 
 _FIELDS_WITHOUT_EFFECT = ("annotation", "returns", "kind", "type_comment")
 
 
-class FunctionSyntax:
-    """The syntax tree of one function, and the names in it."""
+class UserFunction(NamedTuple):
+    """One of the user's functions, as it was read."""
 
-    def __init__(self, code: CodeType, tree: ast.Module) -> None:
-        self.name = code.co_name
-        self.tree = tree
-        self.attributes = {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
-        # The outer function stands in for the one that holds the variables of its closure.
-        body = textwrap.indent(ast.unparse(tree), " ")
-        text = f"def outer({', '.join(code.co_freevars)}):\n{body}"
-        outer = symtable.symtable(text, code.co_filename, "exec").get_children()[-1]
-        self.globals = set(_globals_within(outer))
-        self.outer_variables = self.globals | set(code.co_freevars)
+    code: CodeType
+    names: Names
+    tree: ast.AST | None  # None if it has no source
 
 
-def _globals_within(scope: symtable.SymbolTable) -> Iterator[str]:
-    for inner in scope.get_children():
-        yield from (symbol.get_name() for symbol in inner.get_symbols() if symbol.is_global())
-        yield from _globals_within(inner)
-
-
-def read_function(code: CodeType) -> FunctionSyntax | None:
+def find_tree(code: CodeType) -> ast.AST | None:
     """Find a function in its file or notebook cell. Return None if it has no source to read."""
     text = _read_source(code.co_filename)
     try:
-        # A file that was edited after its import no longer shows the code that runs.
-        if os.path.isfile(code.co_filename) and code not in _compile_functions(text):
-            return None
-        definitions = _find_definitions(_parse(text), code)
-        return FunctionSyntax(code, ast.Module(definitions, [])) if definitions else None
-    except SyntaxError:
+        namesakes = [other for other in _compile(text) if other.co_qualname == code.co_qualname]
+    except (SyntaxError, ValueError):
         return None
+    if code not in namesakes:  # the text was edited since, so the function has moved or is gone
+        described = describe_code(code)
+        matches = [other for other in namesakes if describe_code(other) == described]
+        if not matches:
+            return None
+        code = matches[0]
+    definitions = copy.deepcopy(_find_definitions(_parse(text), code))
+    return _Respeller().visit(ast.Module(definitions, [])) if definitions else None
 
 
 def _read_source(file: str) -> str:
@@ -64,10 +52,13 @@ def _parse(text: str) -> ast.Module:
 
 
 @lru_cache(32)
-def _compile_functions(text: str) -> list[CodeType]:
-    found = [compile(text, "<source>", "exec", dont_inherit=True)]
-    for code in found:  # the list grows by the functions within each
-        found += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+def _compile(text: str) -> list[CodeType]:
+    """Compile a text whole, as Python does, and by statement, as notebooks do."""
+    module = _parse(text)
+    units = [module, *(ast.Module([statement], []) for statement in module.body)]
+    found: list[CodeType] = []
+    for unit in units:
+        found += with_inner(compile(unit, "<source>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True))
     return found
 
 
@@ -95,6 +86,28 @@ def _encloses(node: ast.expr, code: CodeType) -> bool:
         for line, _, column, _ in code.co_positions()
         if line and column
     )
+
+
+class _Respeller(ast.NodeTransformer):
+    """Gives one spelling to what formatters, linters and type hints write in several ways."""
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.ClassDef):  # here annotations count, as in a dataclass
+            return node
+        if isinstance(node, ast.FormattedValue):  # its format varies between versions of Python
+            return node
+        match self.generic_visit(node):
+            case ast.Pass() | ast.AnnAssign(value=None) | ast.Expr(ast.Constant()):
+                return None
+            case ast.AnnAssign(target, _, ast.expr() as value):
+                return ast.Assign([target], value)
+            case ast.Delete([ast.Tuple(targets)]):
+                return ast.Delete(targets)
+            case ast.JoinedStr([ast.Constant() as text]):
+                return text
+            case ast.BoolOp(op, [ast.BoolOp() as first, *rest]) if type(first.op) is type(op):
+                return ast.BoolOp(op, first.values + rest)
+        return node
 
 
 def normalise(node: Any) -> Any:
@@ -133,13 +146,13 @@ def find_assignments(file: str, name: str) -> list[Any]:
     return found
 
 
-def read_imported_modules(tree: ast.AST, package: str | None, folder: Path) -> dict[str, Any]:
+def read_imported_modules(code: CodeType, package: str | None, folder: Path) -> dict[str, Any]:
     """Describe the user's modules that a function imports as it runs, and those that they import.
 
     Workers read these from disk.
     """
     described: dict[str, Any] = {}
-    waiting = list(_imported_names(tree, package))
+    waiting = list(imported_names(code, package))
     while waiting:
         name = waiting.pop()
         file = None if name in described else _find_users_file(name, folder)
@@ -147,32 +160,14 @@ def read_imported_modules(tree: ast.AST, package: str | None, folder: Path) -> d
             continue
         try:
             module = ast.parse(file.read_bytes())
+            compiled = compile(module, file, "exec", dont_inherit=True)
         except (SyntaxError, ValueError):  # a compiled extension, or it fails its own cells
             described[name] = file.read_bytes().hex()
             continue
         described[name] = normalise(module)
         its_package = name if file.stem == "__init__" else name.rpartition(".")[0]
-        waiting += _imported_names(module, its_package)
+        waiting += imported_names(compiled, its_package)
     return described
-
-
-def _imported_names(tree: ast.AST, package: str | None) -> Iterator[str]:
-    """Yield the name of each module that the imports in a tree may run."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            try:
-                module = resolve_name("." * node.level + (node.module or ""), package)
-            except ImportError:
-                continue
-            names = [f"{module}.{alias.name}" for alias in node.names]
-        else:
-            continue
-        for name in names:
-            while name:  # its parent packages run too
-                yield name
-                name = name.rpartition(".")[0]
 
 
 def _find_users_file(name: str, folder: Path) -> Path | None:

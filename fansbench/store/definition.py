@@ -30,7 +30,8 @@ class Fingerprint(NamedTuple):
 
     parameters: dict[str, Any]  # a name or class, and the parameters that are not the default
     code: Mapping[str, str] = {}  # digests of the user's code, by what each is of
-    lacks_source: bool = False  # some of the code could not be read, so `code` is incomplete
+    lacks_source: bool = False  # some of the code could not be read, so `code` has no trees
+    compiled: Mapping[str, str] = {}  # a digest that stands in for the trees, under one Python
     revisions: Mapping[str, int] = {}  # of each family of built-in classifiers that it uses
     unreadable: str = ""  # the types of the objects whose state could not be read
 

@@ -204,8 +204,7 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
         study = definition_of(dataset)
         if study:
             dataset = with_split_ids(dataset, study)
-    if study:
-        _warn_of_faults(study)
+            _warn_of_faults(study)
     return with_source(dataset, path.parent) if is_in_folder else dataset
 
 

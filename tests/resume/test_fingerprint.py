@@ -70,6 +70,9 @@ EDITS = [
     "K = {'depth': @@}\ndef f(seed): K['seed'] = seed; return K",
     "K = np.random.default_rng(@@)\ndef f(): return K.random()",
     "K = [@@]\ndef g(): K = []; K.append(1)\ndef f(): return g(), K",
+    "K = argparse.Namespace(k=@@)\ndef g():\n    class C:\n        def __init__(self): self.k = 5\ndef f(): return g(), K.k",
+    "_f__K = @@\nclass f:\n    def g(self): return __K",
+    "def f(rng=np.random.default_rng(@@)): return rng.random()",
     uses("@dataclasses.dataclass(slots=True)\nclass C:\n    k: int\nK = C(@@)"),
     uses("@dataclasses.dataclass(slots=True)\nclass K:\n    k: int = @@"),
     uses("class K(enum.Enum):\n    A = @@"),
@@ -145,6 +148,8 @@ def test_comments_docstrings_and_other_code_do_not_count(load):
         "class f:\n    memo, calls = {}, 0\n    def __init__(self): self.memo[1] = 2; type(self).calls += 1",
         "class C:\n    def __init__(self): self.memo = {}\n    def __call__(self): self.memo[1] = 2\nf = C()",
         "class C:\n    @functools.cached_property\n    def k(self): return 1\nK = C()\ndef f(): return K.k",
+        "class C:\n    def __init__(self): self.__memo = {}\n    def __call__(self): self.__memo[1] = 2\nf = C()",
+        "OS = None\ndef f():\n    global OS\n    import os as OS\n    return OS",
         "import logging\nLOG = logging.getLogger('x')\ndef f(): LOG.info('x')",
     ],
 )
@@ -165,6 +170,43 @@ def test_reformatting_is_no_change(load):
     dense = "def g(x,y=1): return {'a':x,'b':y}\nf = [lambda x: g(x)['a'], lambda: (1+2)]"
     wide = 'def g(\n    x: int,\n    y=1,\n):\n    return {"a": x, "b": y}\n\nf = [\n    lambda x: g(\n        x\n    )["a"],\n    lambda: 1 + 2,\n]'
     assert of(*load(dense)) == of(*load(wide))
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("a = b", "c: int; a: int = b"),
+        ("pass", "'Words.'"),
+        ("return f'x'", "return 'x'"),
+        ("del a, b", "del (a, b)"),
+        ("return (a and b) and a", "return a and b and a"),
+    ],
+)
+def test_other_spellings_are_no_change(load, one, other):
+    assert differ(*(of(*load(f"def f(a, b): {body}")) for body in (one, other))) == ""
+
+
+@pytest.mark.parametrize(
+    "source", ["def f(): return @@", "K = @@\ndef g(): return K\ndef f(): g()", "def f(x=@@): x"]
+)
+def test_an_edit_to_code_without_source_counts(load, source):
+    exec(source.replace("@@", "0"), namespace := {"__name__": "__main__"})
+    typed = of(namespace["f"])
+    assert typed.lacks_source
+    assert differ(typed, of(*load(source.replace("@@", "0")))) == ""
+    assert differ(typed, of(*load(source.replace("@@", "1"))))
+
+
+def test_a_function_is_still_found_after_an_edit_elsewhere_in_its_file(load):
+    f, folder = load("def f(): return 1")
+    before = of(f, folder)
+    (folder / "mine.py").write_text("def f(): return 1")
+    assert of(f, folder) == before
+
+
+def test_a_cell_whose_text_was_replaced_is_not_taken_for_the_code(monkeypatch):
+    old, new = (run_cell(f"def f(): return {k}", "<cell>", monkeypatch) for k in "01")
+    assert differ(of(old), of(new))
 
 
 def test_a_global_does_not_count_where_a_local_or_an_attribute_has_its_name(load):

@@ -14,6 +14,7 @@ from toys import assert_same_numbers, blobs, mixed_table, recorded
 
 import fansbench
 from fansbench import InputError, Method, Study
+from fansbench.resume.recheck import values_agree
 
 
 class Reading(GaussianNB):
@@ -197,7 +198,7 @@ def test_an_upgrade_may_change_only_the_last_digits(tmp_path, name, factor, acce
             run_here(study, out=tmp_path)
 
 
-def test_code_without_source_is_judged_by_recomputing(tmp_path):
+def test_code_without_source_is_compared_or_else_recomputed(tmp_path, monkeypatch):
     def study(shift):
         namespace = {"__name__": "__main__", "GaussianNB": GaussianNB}
         fit = f"def fit(self, X, y): return GaussianNB.fit(self, X + {shift}, y)"
@@ -205,9 +206,17 @@ def test_code_without_source_is_judged_by_recomputing(tmp_path):
         return Study(blobs, methods=[namespace["Typed"]()], repetitions=1)
 
     run_here(study(0), out=tmp_path)
+    run_here(study(0), out=tmp_path)
+    with pytest.raises(InputError, match=r"compiled changed.*--redo Typed"):
+        run_here(study(1), out=tmp_path)
+    monkeypatch.setattr("fansbench.resume.fingerprint._COMPILED", "by another Python")
     with pytest.warns(UserWarning, match="source code of Typed cannot be compared"):
         run_here(study(0), out=tmp_path)
-    with pytest.raises(InputError, match=r"computed again.*--redo Typed"):
+    monkeypatch.undo()
+    with (
+        pytest.warns(UserWarning, match="cannot be compared"),
+        pytest.raises(InputError, match=r"computed again.*--redo Typed"),
+    ):
         run_here(study(1), out=tmp_path)
 
 
@@ -219,10 +228,15 @@ def test_an_edit_is_still_refused_after_a_run_that_could_not_read_the_source(tmp
     (file := tmp_path / "own.py").write_text("def size(y, guess): return len(y)")
     run_here(loaded := study(), out=tmp_path)
     file.write_text("def size(y, guess): return len(guess)")
-    with pytest.warns(UserWarning, match="source code of size cannot be compared"):
-        run_here(loaded, out=tmp_path)
-    with pytest.raises(InputError, match="the code of size changed"):
+    run_here(loaded, out=tmp_path)
+    with pytest.raises(InputError, match=r"the code that Python \S+ compiled changed"):
         run_here(study(), out=tmp_path)
+
+
+def test_infinities_of_other_signs_do_not_agree():
+    assert values_agree(np.inf, np.inf)
+    assert not values_agree(np.inf, -np.inf)
+    assert not values_agree(np.inf, np.nan)
 
 
 RNG = np.random.default_rng(0)

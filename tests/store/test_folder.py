@@ -27,6 +27,11 @@ def folder(tmp_path):
     return Path(shutil.copytree(VERSION_1, tmp_path / "run"))
 
 
+def test_the_split_id_of_a_simulation_is_the_one_in_stored_files():
+    ds = run_here(Study("binary", methods=["knn"], repetitions=1))
+    assert ds.split_id.item() == 98585534935658
+
+
 def test_a_newer_version_is_refused_by_name(folder):
     (folder / "run.json").write_text('{"format_version": 99}')
     for attempt in (lambda: fansbench.load(folder), lambda: run_here("binary", out=folder)):

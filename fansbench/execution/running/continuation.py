@@ -12,9 +12,13 @@ from numpy.typing import NDArray
 
 from ...errors import InputError
 from ...labels import FOLD
-from ...resume.compare import check_same_layout, check_unchanged, warn_of_missing_source
+from ...resume.compare import (
+    FinishedCells,
+    check_same_layout,
+    check_unchanged,
+    warn_of_missing_source,
+)
 from ...resume.define import define
-from ...resume.finished import FinishedCells
 from ...resume.joining import join_definitions, with_stored_grid
 from ...resume.outdated import check_outdated
 from ...resume.recheck import Recheck, choose_recheck

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
@@ -19,8 +20,10 @@ RESULTS_FOLDER = Path("results")
 def default_folder(name: str, design: Design) -> Path:
     """Find the one of results/NAME, NAME-2 and so on that is this study's, or the first unused."""
     plain = RESULTS_FOLDER / name
-    for folder in _numbered_folders(name):
-        if _belongs_to(RunFolder(folder), design):
+    used = sorted(manifest.parent for manifest in RESULTS_FOLDER.glob(f"*/{MANIFEST}"))
+    for folder in used:
+        is_named_so = re.fullmatch(rf"{re.escape(name)}(-\d+)?", folder.name)
+        if is_named_so and _belongs_to(RunFolder(folder), design):
             return folder
     if not (plain / MANIFEST).exists():
         return plain
@@ -28,15 +31,6 @@ def default_folder(name: str, design: Design) -> Path:
     unused = next(folder for folder in numbered if not folder.exists())
     say(f"{plain} holds a study from another place, so this one goes to {unused}.")
     return unused
-
-
-def _numbered_folders(name: str) -> list[Path]:
-    found = []
-    for manifest in sorted(RESULTS_FOLDER.glob(f"*/{MANIFEST}"), key=lambda path: path.parent.name):
-        stem, _, number = manifest.parent.name.rpartition("-")
-        if manifest.parent.name == name or (stem == name and number.isdigit()):
-            found.append(manifest.parent)
-    return found
 
 
 def _belongs_to(folder: RunFolder, design: Design) -> bool:

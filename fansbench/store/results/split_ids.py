@@ -79,7 +79,7 @@ def _rows(entry: DataEntry, parameters: dict[str, str], seed: int) -> Any:
         return entry.digest
     if entry.draws:
         return _at_point(entry.draws, parameters)
-    return [entry.fingerprint, parameters, seed]
+    return [entry.fingerprint.parameters, parameters, seed]
 
 
 def _at_point(digests: Mapping[str, str], parameters: dict[str, str]) -> dict[str, str]:
