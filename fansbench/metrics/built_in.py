@@ -1,6 +1,13 @@
 """Defines fansbench's own metrics.
 
-To add one, write a function of the true classes and a `Prediction`, and add a line to `NAMED`.
+To add one, write a function and a line in `NAMED`, under a name in lower case.
+
+- If it treats all classes alike, it is `function(y, prediction)`, and the line uses
+  `of_prediction`. It must not write to its arguments, which other metrics share.
+- If it is about the positive class, as specificity is, it is `function(y, y_pred)`, and the line
+  is `Metric(function, (LABELS,), higher_is_better=True, has_positive_class=True)`. With two
+  classes, it gets 1 for the positive one and 0 for the other. With more, it gets them as they
+  are, and should raise ValueError.
 """
 
 from typing import Any

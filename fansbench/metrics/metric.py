@@ -28,16 +28,20 @@ class Metric:
     function: Callable[..., Any]
     responses: tuple[str, ...]  # it gets the first of these that the method gives
     keywords: Mapping[str, Any] = field(default_factory=dict)
-    sign: int = 1
+    sign: int = 1  # -1 for scikit-learn's neg_ scorers
     higher_is_better: bool | None = None  # None if that is not known
     takes_prediction: bool = False  # as our own do, which choose their response themselves
-    takes_pos_label: bool = False
+    takes_pos_label: bool = False  # it can be told the positive class
     takes_labels: bool = False  # the classes of its columns, as the test rows may lack one
-    takes_truth: bool = False
+    takes_truth: bool = False  # the relevant features, for a metric of the model
     has_positive_class: bool = False  # on two classes, its value depends on which is positive
     positive: Any = None  # in place of the study's, as `score` may have been given another
     original: Any = None  # the name, function or scorer that the study named
     written: str | None = None  # as a study file would give it, if one can
+
+    def __post_init__(self) -> None:
+        if self.takes_prediction and self.has_positive_class:
+            raise TypeError("A metric of the whole Prediction is never told the positive class.")
 
     @property
     def is_users(self) -> bool:

@@ -221,6 +221,14 @@ def test_where_nothing_tells_day_from_month_the_user_does(save, column):
     assert DataFile(save({"c": cells, "other": ["13/01/1970"]})).read()[0]["c"][1] == 31
 
 
+def test_dates_in_another_spelling_do_not_settle_the_order(save):
+    path = save({"visit": ["23-05-01", "23-05-24"], "born": ["01/04/1980", "12/04/1980"]})
+    with pytest.raises(InputError, match="dmy for 2001-05-23 or ymd for 2023-05-01"):
+        DataFile(path).read()
+    X, _ = DataFile(path, date_order="ymd,dmy").read()
+    assert (X["visit"][0], X["born"][0]) == (19_478, 3_743)
+
+
 @pytest.mark.parametrize("mark", "-/.")
 def test_a_short_year_may_come_first(column, mark):
     cells = [cell.replace("-", mark) for cell in ("23-05-01", "21-10-12")]

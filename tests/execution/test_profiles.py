@@ -24,7 +24,7 @@ def test_each_template_gives_a_job_script(cli, tmp_path, system):
         "--dashboard-address 127.0.0.1:0",
         "--tls-key",
         "4,500 cells",
-        "3,900 distinct cells, in 1,800 units",
+        "3,900 distinct cells, in 1,800 independent pieces",
         "rho = [0.0, 0.5, 0.9] goes to the data",
         "L = [3, 5, 7] goes to OFANS, OFANS2, OAODE-FANS, OAODE-FANS2",
     ):

@@ -12,6 +12,7 @@ from toys import assert_same_numbers, blobs
 import fansbench
 from fansbench import InputError, Study
 from fansbench.metrics import built_in
+from fansbench.metrics.metric import LABELS, Metric
 from fansbench.metrics.lookup import interpret
 
 X, CODES = blobs(np.random.default_rng(0), shift=0.6, n=150, classes=3)
@@ -112,6 +113,22 @@ def test_a_built_in_metric_is_one_function_and_one_line(compute, monkeypatch):
     values = compute(Study((X, HIT), methods=LINEAR, metrics=["misses"]))
     assert values["misses"] == pytest.approx(1 - values["accuracy"])
     assert interpret("misses")[1].higher_is_better is False
+
+
+@pytest.mark.parametrize("positive", ["fraud", "ok"])
+def test_a_new_built_in_metric_may_be_about_the_positive_class(compute, monkeypatch, positive):
+    def specificity(y, y_pred):
+        return np.mean(y_pred[y == 0] == 0)
+
+    specificity.__module__ = built_in.__name__
+    metric = Metric(specificity, (LABELS,), higher_is_better=True, has_positive_class=True)
+    monkeypatch.setitem(built_in.NAMED, "specificity", metric)
+    negative = {"fraud": "ok", "ok": "fraud"}[positive]
+    metrics = {"new": "specificity", "recall": partial(sk.recall_score, pos_label=negative)}
+    values = compute(Study((X, WORDS), methods=LINEAR, metrics=metrics, positive=positive))
+    assert values["new"] == pytest.approx(values["recall"])
+    with pytest.raises(TypeError, match="never told the positive class"):
+        Metric(specificity, (LABELS,), takes_prediction=True, has_positive_class=True)
 
 
 def test_metrics_are_named_after_what_they_are():

@@ -90,7 +90,7 @@ class DataFile:
             raise unknown("file format", self.file_format, formats.FORMATS)
         if not isinstance(self.header, int | None) or (self.header or 0) < 0:
             raise InputError(f"header must be a row number, true or false, not {self.header!r}.")
-        if self.date_order not in (None, *ORDERS):
+        if self.date_order is not None and not set(str(self.date_order).split(",")) <= {*ORDERS}:
             raise InputError(f"date_order must be dmy, mdy or ymd, not {self.date_order!r}.")
         column_lists = {"drop": self.drop, "keep": self.keep, "text": self.text}
         if self.groups is not None:

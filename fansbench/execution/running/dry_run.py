@@ -27,8 +27,8 @@ def _describe_work(run: Run) -> Iterator[str]:
     if any(run.redone.values()):
         yield f"To discard: the results of {run.continuation.discarded:,} finished cell(s)"
     plan = run.plan()
-    units = plan.units_left @ [group.parts for group in plan.groups]
-    yield f"To compute: {plan.cells:,} distinct cells, in {units:,} units"
+    parts = plan.units_left @ [group.parts for group in plan.groups]
+    yield f"To compute: {plan.cells:,} distinct cells, in {parts:,} independent pieces"
     if run.design.until_se:
         yield f"Each point stops sooner if its standard errors reach {run.design.until_se:g}."
     if recheck := run.continuation.recheck:

@@ -40,7 +40,8 @@ def checked_grid(grid: Any) -> dict[str, Any]:
             raise InputError(f"A grid name must be plain text without a slash, not {name!r}.")
         if name in RESERVED:
             raise InputError(
-                f"{name!r} cannot be a grid name, as the results or xarray's .sel() use that word."
+                f"{name!r} cannot be a grid name, as the results or xarray's .sel() use that word. "
+                f"Rename it; results that were stored with it call it 'own_{name}'."
             )
     return {name: _as_collection(values) for name, values in grid.items()}
 

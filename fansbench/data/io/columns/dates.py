@@ -4,7 +4,7 @@ pandas' own inference takes one format from the first cell, or swaps day and mon
 So each cell is written again as ISO 8601, in the one order that fits its whole column.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +35,7 @@ class _DateColumn:
         self.cells = DistinctCells(column)
         self._texts = self.cells.present()
         self._fields = {code: split_date(text) for code, text in self._texts.items()}
+        self.has_short_years = any(map(has_short_year, self._fields.values()))
         if any("left" in fields for fields in self._fields.values()):
             self._days = {order: _days(self._fields, order) for order in ORDERS}
         else:
@@ -103,8 +104,8 @@ def find_dates(
 ) -> dict[str, ParsedDates]:
     """Read those of the named columns that are mostly dates, by name.
 
-    The order of day, month and year is the one given, or else the one that the column shows, or
-    else the one that the file's other columns agree on.
+    The order of day, month and year is the first of those in `order` that fits, or else the one
+    that the column shows, or else the one that the file's columns of that spelling agree on.
     """
     columns = {}
     for name, dtype in frame.dtypes.items():
@@ -116,12 +117,20 @@ def find_dates(
         else:
             column.check_no_unread_dates()
     if order:
-        return {name: column.read([order]) for name, column in columns.items()}
-    fitting = {name: column.best_orders() for name, column in columns.items()}
-    agreed = list(ORDERS)
-    for orders in fitting.values():
-        agreed = [order for order in agreed if order in orders]
-    return {name: column.read(agreed or fitting[name]) for name, column in columns.items()}
+        given = order.split(",")
+        return {name: dates.read(dates.best_orders(given)[:1]) for name, dates in columns.items()}
+    return {
+        name: dates.read(_agreed_orders(dates, columns.values())) for name, dates in columns.items()
+    }
+
+
+def _agreed_orders(column: _DateColumn, columns: Iterable[_DateColumn]) -> list[str]:
+    """Narrow a column's orders by the other columns. 01/04/1980 says nothing about 23-05-01."""
+    agreed = column.best_orders()
+    for other in columns:
+        if other.has_short_years == column.has_short_years:
+            agreed = [order for order in agreed if order in other.best_orders()]
+    return agreed or column.best_orders()
 
 
 def read_dates_like(column: pd.Series, trained: ParsedDates) -> ParsedDates:
