@@ -13,11 +13,11 @@ from tools import Data, Row, baseline, classifier, cpu, data, fit_and_score, med
 
 from fansbench.classifiers.base import checked_parameters
 from fansbench.classifiers.common.splitting import assign_rows
+from fansbench.classifiers.common.voting import class_pairs, class_probabilities
 from fansbench.classifiers.ensemble import Halving, PairProblem
 from fansbench.classifiers.joint import predict_pair
 from fansbench.classifiers.lasso import fit_lasso
 from fansbench.classifiers.terms import stack
-from fansbench.classifiers.voting import class_pairs, class_probabilities
 
 CELLS = [("PLR", 1), *product(["FANS", "FANS2", "AODE-FANS", "AODE-FANS2"], [3, 5, 7])]
 

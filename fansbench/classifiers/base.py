@@ -19,11 +19,11 @@ from .common.explanation import (
     feature_names,
     find_pair,
 )
+from .common.validation import encode_classes, encode_groups, seed_from
+from .common.voting import class_pairs, class_probabilities
 from .ensemble import Halving, Member, PairProblem, Preparation, average, chunks, pair_to_fit
 from .kernels.arrays import Doubles
 from .terms import KINDS, PAIR, PreparedRows, Recipe, Terms
-from .validation import encode_classes, encode_groups, seed_from
-from .voting import class_pairs, class_probabilities
 
 
 class Parameters(NamedTuple):

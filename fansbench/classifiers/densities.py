@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .codes import Knots, find_codes
+from .common.validation import number_between, one_of
 from .kernels import binned, exact, pairs
 from .kernels.arrays import Doubles
-from .validation import number_between, one_of
 
 _BINNED_FROM = 2500  # rows behind the two classes' densities, for algorithm="auto"
 _SPREAD_OF_CONSTANT = 0.01

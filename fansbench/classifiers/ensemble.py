@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .common.splitting import Groups, assign_groups, max_folds
+from .common.voting import class_pairs
 from .densities import Densities, DensityOptions, Scaling
 from .kernels.arrays import Doubles
 from .lasso import LinearModel, fit_lasso
 from .terms import ORIGINAL, PreparedRows, Recipe, Terms, stack
-from .voting import class_pairs
 
 _RATIO_NOISE = 1e-5  # log ratios that vary less differ by float32 rounding alone
 _CHUNK_VALUES = 2_000_000

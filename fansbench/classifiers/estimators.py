@@ -9,10 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 from ..errors import whole_number
 from .base import PairwiseLasso
 from .common.explanation import feature_names, find_pair
+from .common.validation import one_of
 from .densities import density_options
 from .kernels.arrays import Doubles
 from .terms import PAIRINGS, Recipe
-from .validation import one_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -16,10 +16,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..catch_warnings import caught_warnings
 from .base import Parameters
+from .common.validation import encode_groups
 from .ensemble import Halving, PairProblem, average, chunks, pair_to_fit
 from .kernels.arrays import Doubles
 from .terms import PreparedRows, Recipe, Terms
-from .validation import encode_groups
 
 
 class PairResult(NamedTuple):

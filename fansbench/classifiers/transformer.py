@@ -12,12 +12,12 @@ from ..errors import whole_number
 from ..labels import list_some
 from .common.explanation import feature_names
 from .common.splitting import Groups, assign_groups
+from .common.validation import encode_classes, encode_groups, one_of, seed_from
+from .common.voting import class_pairs
 from .densities import Densities, density_options
 from .ensemble import PairProblem, Preparation, chunks
 from .kernels.arrays import Doubles
 from .terms import KINDS, Recipe, Terms
-from .validation import encode_classes, encode_groups, one_of, seed_from
-from .voting import class_pairs
 
 _FittedPairs = list[tuple[Preparation, Densities]]
 

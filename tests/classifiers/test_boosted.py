@@ -15,9 +15,9 @@ from fansbench.classifiers.boosted import training
 from fansbench.classifiers.boosted.bins import BinLayout, make_axes
 from fansbench.classifiers.boosted.coding import Coding
 from fansbench.classifiers.boosted.training import TRAINING_MASKS
+from fansbench.classifiers.common.voting import class_pairs, class_probabilities
 from fansbench.classifiers.kernels import rounds
 from fansbench.classifiers.kernels.tables import count_codes
-from fansbench.classifiers.voting import class_pairs, class_probabilities
 
 
 def fit(X, y, sample_weight=None, **parameters):

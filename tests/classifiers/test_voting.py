@@ -1,6 +1,6 @@
 import numpy as np
 
-from fansbench.classifiers.voting import class_pairs, class_probabilities
+from fansbench.classifiers.common.voting import class_pairs, class_probabilities
 
 
 def test_coupling_recovers_consistent_probabilities():

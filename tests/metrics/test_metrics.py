@@ -12,8 +12,8 @@ from toys import assert_same_numbers, blobs
 import fansbench
 from fansbench import InputError, Study
 from fansbench.metrics import built_in
-from fansbench.metrics.metric import LABELS, Metric
 from fansbench.metrics.lookup import interpret
+from fansbench.metrics.metric import LABELS, Metric
 
 X, CODES = blobs(np.random.default_rng(0), shift=0.6, n=150, classes=3)
 HIT = CODES == 2

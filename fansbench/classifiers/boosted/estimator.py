@@ -20,8 +20,8 @@ from ..common.explanation import (
     find_pair,
     unique_names,
 )
+from ..common.voting import class_pairs, class_probabilities
 from ..kernels.arrays import Bins, Doubles
-from ..voting import class_pairs, class_probabilities
 from .coding import as_table
 from .model import PairModel
 from .problem import BoostingProblem

@@ -11,9 +11,9 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import validate_data
 
 from ...errors import whole_number
+from ..common.validation import encode_classes, encode_groups, seed_from
 from ..kernels.arrays import Doubles
 from ..kernels.tables import count_codes
-from ..validation import encode_classes, encode_groups, seed_from
 from .bins import BinLayout
 from .coding import Coding, as_table
 from .model import NO_PAIRS, PairModel, average_members, constant_model

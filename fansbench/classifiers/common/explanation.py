@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..kernels.arrays import Doubles
-from ..voting import class_pairs
+from .voting import class_pairs
 
 Pair = tuple[Any, Any] | None
 INTERCEPT = "intercept"

@@ -12,9 +12,9 @@ from sklearn.utils import check_array
 from ...classifiers.base import checked_parameters
 from ...classifiers.boosted.coding import as_table
 from ...classifiers.boosted.problem import BoostingProblem
+from ...classifiers.common.validation import encode_classes
+from ...classifiers.common.voting import class_pairs, class_probabilities
 from ...classifiers.joint import predict_pair
-from ...classifiers.validation import encode_classes
-from ...classifiers.voting import class_pairs, class_probabilities
 from ...data.splits import Rows
 from ...metrics.prediction import Prediction
 from .protocol import FitResult, Problem

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
 from sklearn.utils import check_array, get_tags
 
-from ...classifiers.voting import class_pairs
+from ...classifiers.common.voting import class_pairs
 from ...data.containers import take_rows
 from ...metrics.prediction import checked_prediction
 from ...randomness import global_state, seed_global_generators

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from .kernels.arrays import Doubles
+from ..kernels.arrays import Doubles
 
 _WINNERS_LEAD = 1e-9
 _CHUNK_VALUES = 2_000_000

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..errors import InputError, whole_number
-from .common.splitting import Groups
+from ...errors import InputError, whole_number
+from .splitting import Groups
 
 
 def one_of(name: str, value: Any, options: tuple[Any, ...]) -> Any:
