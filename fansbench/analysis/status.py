@@ -40,7 +40,7 @@ def describe(folder: RunFolder) -> Iterator[str]:
         yield "Not running. Run the study again to compute the cells that are not ok."
     yield render(counts(dataset), "table")
     yield from (f"Skipped {why}" for why in results.manifest.unread().values())
-    yield from results.manifest.study.describe_faults()
+    yield from results.manifest.definition.describe_faults()
     yield from results.incidents.warnings()
     cpus = sorted({origin.cpu for origin in results.origins})
     if len(cpus) > 1:

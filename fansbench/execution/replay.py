@@ -27,7 +27,7 @@ from .worker.computer import CellComputer
 
 def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Record]:
     """Find a cell, and return a function that computes it and lets the method's errors through."""
-    stored = folder.manifest.study
+    stored = folder.manifest.definition
     label = _selected_label(stored, selection, "classifier")
     dataset = _selected_label(stored, selection, "dataset")
     design = _rebuild_design(stored, label, dataset)
@@ -38,6 +38,9 @@ def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Rec
         say("The data has changed since the run, so the cell may differ.")
     if change := fingerprint_difference(stored.methods[label].fingerprint, fingerprint):
         say(f"The method has changed since the run: {change}.")
+
+    if dataset in stored.methods[label].unchecked:
+        say("An earlier fansbench computed this cell, so it may differ. See the changelog.")
 
     of_other_data = stored.dimensions.keys() - design.dimensions.keys()
     coordinates = {name: value for name, value in selection.items() if name not in of_other_data}

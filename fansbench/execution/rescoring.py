@@ -13,7 +13,7 @@ from ..metrics.built_in import STANDARD
 from ..metrics.metric import Metric, score_prediction
 from ..metrics.prediction import pooled
 from ..randomness import seeded_globally
-from ..resume.compare import changed_error
+from ..resume.compare import describe_change
 from ..resume.recheck import values_agree
 from ..store.definition import METRICS
 from ..store.predictions import Predictions
@@ -89,7 +89,7 @@ class Rescorer:
         if is_steady and not values_agree(stored, now):
             change = f"{name} was {stored:.6g} and is now {now:.6g}"
             how = f"computed again at {describe_point(at)}, {change}"
-            raise changed_error(cells.definition, METRICS, name, how)
+            raise InputError(describe_change(cells.definition, METRICS, name, how))
 
     def _scorable_places(self, marked: NDArray[np.bool_]) -> Iterator[tuple[Index, dict[str, Any]]]:
         """Yield the marked cells that have predictions. Pooled folds have one place together."""

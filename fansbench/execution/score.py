@@ -75,7 +75,7 @@ def score(
     with contextlib.ExitStack() as stack:
         can_store = _try_to_own(path, stack)
         run_folder = RunFolder(path)  # read again, now that no other driver can change it
-        data = run_folder.manifest.study.data
+        data = run_folder.manifest.definition.data
         positive_classes = {label: entry.positive for label, entry in data.items()}
         positive_classes |= make_positive(positive, data)
         manifest = _add_metrics(run_folder, new_metrics, positive_classes, redo, importer.folder)
@@ -114,7 +114,7 @@ def _add_metrics(
     code_folder: Path,
 ) -> Manifest:
     """Check the metrics against a folder, and return its manifest with a session that adds them."""
-    study = folder.manifest.study
+    study = folder.manifest.definition
     classes = _predicted_classes(folder.results().cells)
     if not classes:
         raise InputError(

@@ -15,7 +15,7 @@ from ..store.definition import (
     FAILED_DRAW,
     METHODS,
     METRICS,
-    PARTS,
+    SECTIONS,
     DataEntry,
     Definition,
     Fingerprint,
@@ -45,34 +45,40 @@ class FinishedCells:
             for name in record.values:
                 self.metrics.setdefault(metric_of(name), set()).add(dataset)
 
-    def labels(self, part: str) -> set[str]:
-        """Return the labels under one of a definition's PARTS."""
-        return set(getattr(self, part))
+    def labels(self, section: str) -> set[str]:
+        """Return the labels under one of a definition's SECTIONS."""
+        return set(getattr(self, section))
 
 
-def redo_option(definition: Definition, part: str, label: str) -> str:
+def redo_option(definition: Definition, section: str, label: str) -> str:
     """Write the `--redo` for a label, with a prefix if it would mean something else without."""
     name = label or "data"
-    earlier_parts = PARTS[: PARTS.index(part)]
-    taken = {other.casefold() for kind in earlier_parts for other in definition.entries(kind)}
+    earlier_sections = SECTIONS[: SECTIONS.index(section)]
+    taken = {other.casefold() for kind in earlier_sections for other in definition.entries(kind)}
     if name.casefold() in taken:
-        name = f"{SINGULAR[part]}:{name}"
+        name = f"{SINGULAR[section]}:{name}"
     return f"--redo {shlex.quote(name)}"
 
 
-def changed_error(definition: Definition, part: str, label: str, how: str) -> InputError:
-    """Make the error that refuses a changed method, data set or metric, with the ways out."""
-    option = redo_option(definition, part, label)
-    if part == METHODS:
-        return InputError(
+def describe_change(definition: Definition, section: str, label: str, how: str) -> str:
+    """Say that a method, data set or metric has changed, with the ways out."""
+    option = redo_option(definition, section, label)
+    if section == METHODS:
+        return (
             f"the method {label!r} has changed since its cells were computed: {how}. "
             f"Recompute it with {option}, or give the new one another label."
         )
-    subject = f"{SINGULAR[part]} {label!r}" if label else SINGULAR[part]
-    return InputError(
+    subject = f"{SINGULAR[section]} {label!r}" if label else SINGULAR[section]
+    return (
         f"the {subject} differs ({how}). Recompute it with {option}, or give another folder "
         "with --out."
     )
+
+
+def refuse_any(reasons: Iterable[str]) -> None:
+    """Raise InputError if there are reasons, so that one run names all that must be redone."""
+    if message := "\nAlso, ".join(dict.fromkeys(reasons)):
+        raise InputError(message)
 
 
 def check_same_layout(old: Definition, new: Definition) -> None:
@@ -106,30 +112,34 @@ def _layout_changes(old: Definition, new: Definition) -> Iterator[str]:
                     yield f"the {name} value {label!r} was written {spellings[label]}"
 
 
-def check_unchanged(old: Definition, new: Definition, finished: FinishedCells) -> None:
-    """Refuse a change to anything of which the folder has finished cells."""
+def data_changes(old: Definition, new: Definition, finished: FinishedCells) -> Iterator[str]:
+    """Describe each change to a data set of which the folder has finished cells."""
     for label in new.data:
         if label not in finished.data:
             continue
         how = data_difference(old.data[label], new.data[label])
         how = how or _grid_names_difference(old, new, label)
         if how:
-            raise changed_error(new, DATA, label, how)
+            yield describe_change(new, DATA, label, how)
+
+
+def other_changes(old: Definition, new: Definition, finished: FinishedCells) -> Iterator[str]:
+    """Describe each change to a method, metric or grid value that has finished cells."""
     for label in filter(finished.methods.get, new.methods):
         how = _method_difference(old.methods[label], new.methods[label], finished.methods[label])
         if how:
-            raise changed_error(new, METHODS, label, how)
+            yield describe_change(new, METHODS, label, how)
     for name in filter(finished.metrics.get, new.metrics):
         how = metric_difference(old.metrics[name], new.metrics[name], finished.metrics[name])
         if how:
-            raise changed_error(new, METRICS, name, how)
+            yield describe_change(new, METRICS, name, how)
     for name, dimension in new.grid.items():
         for label, entry in dimension.objects.items():
             stored = old.grid[name].objects.get(label)
             if stored is None or (name, label) not in finished.coordinates:
                 continue
             if how := fingerprint_difference(stored.fingerprint, entry.fingerprint):
-                raise InputError(
+                yield (
                     f"the {name} value {label!r} differs ({how}). Recompute the method or data "
                     "that takes it with --redo, or give another folder with --out."
                 )
@@ -137,10 +147,10 @@ def check_unchanged(old: Definition, new: Definition, finished: FinishedCells) -
 
 def warn_of_missing_source(old: Definition, new: Definition, finished: FinishedCells) -> None:
     labels = []
-    for part in PARTS:
-        stored = old.entries(part)
-        for label, entry in new.entries(part).items():
-            if label not in finished.labels(part):
+    for section in SECTIONS:
+        stored = old.entries(section)
+        for label, entry in new.entries(section).items():
+            if label not in finished.labels(section):
                 continue
             before = stored[label].fingerprint
             now = entry.fingerprint

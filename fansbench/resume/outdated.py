@@ -1,9 +1,9 @@
-"""Refuses unchecked results that are known to differ from what this release computes.
+"""Finds unchecked results that are known to differ from what this release computes.
 
 These are the kinds that one recomputed cell could miss by chance. The recheck finds the others.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from ..classifiers.ensemble import meets_codes
 from ..data.encoding import encode
 from ..data.table import Table
-from ..errors import InputError
 from ..methods.boosters import XGBOOST, library_of
 from ..methods.preparation.groups import takes_groups
 from ..methods.preparation.seeding import unseeded_splitters
@@ -22,22 +21,23 @@ from ..metrics.selection import is_mask, selection
 from ..store.definition import METHODS, METRICS, Definition, Fault
 from ..store.record import Record
 from ..study.design.design import Design
-from .compare import FinishedCells, changed_error, redo_option
+from .compare import FinishedCells, describe_change, redo_option
 
 
-def check_outdated(
+def outdated_results(
     design: Design, stored: Definition, finished: FinishedCells, records: Iterable[Record]
-) -> None:
-    _check_metrics(design, stored, finished)
-    _check_far_off_codes(design, stored, records)
-    _check_methods(design, stored, finished)
+) -> Iterator[str]:
+    """Describe what must be redone, and why."""
+    yield from _outdated_metrics(design, stored, finished)
+    yield from _mishandled_codes(design, stored, records)
+    yield from _outdated_methods(design, stored, finished)
 
 
 def _first_table(design: Design, dataset: str) -> Table:
     return next(design.data_points(dataset)).checked_draw(design.seed).table
 
 
-def _check_metrics(design: Design, stored: Definition, finished: FinishedCells) -> None:
+def _outdated_metrics(design: Design, stored: Definition, finished: FinishedCells) -> Iterator[str]:
     for name in filter(finished.metrics.get, design.metrics):
         metric = design.metrics[name]
         entry = stored.metrics[name]
@@ -50,7 +50,7 @@ def _check_metrics(design: Design, stored: Definition, finished: FinishedCells) 
                     metric, design.two_classes(dataset), design.positive.get(dataset)
                 )
             if how:
-                raise changed_error(stored, METRICS, name, how)
+                yield describe_change(stored, METRICS, name, how)
 
 
 def _has_numeric_mask(table: Table) -> bool:
@@ -80,7 +80,9 @@ def _other_class(metric: Metric, classes: NDArray[Any] | None, positive: Any) ->
     return f"its positive class was {was_positive!r} and is now {now!r}"
 
 
-def _check_far_off_codes(design: Design, stored: Definition, records: Iterable[Record]) -> None:
+def _mishandled_codes(
+    design: Design, stored: Definition, records: Iterable[Record]
+) -> Iterator[str]:
     """Look for codes in the training rows of each cell that may have mishandled them."""
     suspects = {
         (label, dataset)
@@ -106,10 +108,11 @@ def _check_far_off_codes(design: Design, stored: Definition, records: Iterable[R
         if meets_codes(X, y):
             data = record.dataset or "the data"
             how = f"{data} has far-off codes such as -9999, which FANS used to mishandle"
-            raise changed_error(stored, METHODS, record.method, how)
+            yield describe_change(stored, METHODS, record.method, how)
+            return
 
 
-def _check_methods(design: Design, stored: Definition, finished: FinishedCells) -> None:
+def _outdated_methods(design: Design, stored: Definition, finished: FinishedCells) -> Iterator[str]:
     reasons = {}
     for dataset in design.sources:
         settings = [
@@ -128,7 +131,7 @@ def _check_methods(design: Design, stored: Definition, finished: FinishedCells) 
     if reasons:
         listed = "; ".join(f"{label} ({reason})" for label, reason in reasons.items())
         options = " ".join(redo_option(stored, METHODS, label) for label in reasons)
-        raise InputError(
+        yield (
             f"an earlier fansbench computed these methods in another way: {listed}. "
             f"Recompute them with {options}, or give another folder with --out."
         )

@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError
 from ..labels import FOLD, describe_point
 from ..store.definition import METHODS, METRICS, Definition
 from ..store.record import Record, metric_of
 from ..store.results.incidents import cause
 from ..study.design.design import Design
-from .compare import changed_error, redo_option
+from .compare import describe_change, refuse_any
 
 SAME_CPU_TOLERANCE = 1e-4  # relative; the built-in classifiers compute in float32
 OTHER_CPU_TOLERANCE = 0.03  # other rounding can tip near-ties, and so change a few predictions
@@ -49,12 +48,11 @@ class Recheck(NamedTuple):
                 rounded.add(stored.method)
 
         further_tries = self._recompute(compute, [cell for cell, _ in differing], _FURTHER_TRIES)
-        refusals: dict[str, str] = {}  # by method, so that one run names all that must be redone
+        refusals: dict[str, str] = {}  # one for each method
         for (stored, again), tries in zip(differing, further_tries, strict=True):
             if refusal := self._judge(stored, again, tries):
-                refusals.setdefault(stored.method, str(refusal))
-        if refusals:
-            raise InputError("\nAlso, ".join(refusals.values()))
+                refusals.setdefault(stored.method, refusal)
+        refuse_any(refusals.values())
         if rounded:
             warnings.warn(
                 "This version's results differ from the stored ones in their last digits, in: "
@@ -78,16 +76,16 @@ class Recheck(NamedTuple):
         records = compute(design, wanted, times)
         return [[record for record in records if record.at == cell.at] for cell in cells]
 
-    def _judge(self, stored: Record, again: Record, tries: list[Record]) -> InputError | None:
-        """Make the refusal for a cell that differs. If it differs each time, only warn."""
+    def _judge(self, stored: Record, again: Record, tries: list[Record]) -> str | None:
+        """Give the reason to refuse a cell that differs. If it differs each time, only warn."""
         place = describe_point(stored.at)
         if stored.dataset in self.stored.methods[stored.method].unchecked:
             place += " (first computed by an earlier fansbench; see its changelog)"
         if again.error and all(record.error for record in tries):
-            option = redo_option(self.stored, METHODS, stored.method)
-            return InputError(
+            # A redo is no way out: it would only replace the results by failures.
+            return (
                 f"the stored cell at {place} now fails. {cause(again.error).rstrip('.')}. "
-                f"Mend that, or recompute what has changed, as with {option}."
+                "Mend that and run again, or give another folder with --out."
             )
 
         unsteady = {name for record in tries for name in _differences(again, record)}
@@ -99,9 +97,9 @@ class Recheck(NamedTuple):
             if name in unsteady:
                 _warn_unsteady(f"The metric {name}")
             elif metric_of(name) in self.design.metrics:
-                return changed_error(self.stored, METRICS, metric_of(name), how)
+                return describe_change(self.stored, METRICS, metric_of(name), how)
             else:
-                return changed_error(self.stored, METHODS, stored.method, how)
+                return describe_change(self.stored, METHODS, stored.method, how)
         return None
 
 

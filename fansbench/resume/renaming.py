@@ -51,7 +51,7 @@ def rename_data(
     A data set whose label another table takes is kept under a spare label, if it has results.
     """
     session = len(manifest.sessions)
-    stored = manifest.study.data
+    stored = manifest.definition.data
     displaced = {
         new: f"{new} (before run {session + 1})"
         for old, new in renamed.items()
@@ -66,7 +66,7 @@ def rename_data(
     valid_from = {label: manifest.valid_from[DATA][label] for label in labels}
     return replace(
         manifest,
-        study=_rename_in_definition(manifest.study, labels),
+        study=_rename_in_definition(manifest.definition, labels),
         valid_from=manifest.valid_from | {DATA: dict.fromkeys(labels.values(), 0)},
         sessions=[_rename_in_session(start, labels) for start in manifest.sessions],
         renamings=(*manifest.renamings, Renaming(session, labels, valid_from)),

@@ -15,7 +15,7 @@ from ..labels import Label, dimensions, list_some
 METHODS = "methods"
 DATA = "data"
 METRICS = "metrics"
-PARTS = (METHODS, DATA, METRICS)
+SECTIONS = (METHODS, DATA, METRICS)
 
 # The two families of built-in classifiers, as a fingerprint names their revisions.
 FANS_KERNELS = "results revision"
@@ -56,7 +56,7 @@ _FAULT_TEXTS = {
     Fault.REFITTED: "some cells were not fitted to all their training rows",
     Fault.SPLIT_GROUPS: "it split groups within its training rows",
     Fault.RENUMBERED_CLASSES: "its scorer saw the classes numbered from 0",
-    Fault.OTHER_CLASS: "it got the second class's probability, whichever class was positive",
+    Fault.OTHER_CLASS: "if it takes probabilities, it got the second class's, positive or not",
     Fault.MASK_AS_POSITIONS: "a truth of zeros and ones was read as positions",
 }
 
@@ -208,9 +208,9 @@ class Definition:
         counts = [point.count for entry in self.data.values() for point in entry.folds]
         return max(counts, default=0)
 
-    def entries(self, part: str) -> dict[str, DefinitionEntry]:
-        """Return the entries of one of PARTS, by label."""
-        return dict(getattr(self, part))
+    def entries(self, section: str) -> dict[str, DefinitionEntry]:
+        """Return the entries of one of SECTIONS, by label."""
+        return dict(getattr(self, section))
 
     def describe_faults(self) -> list[str]:
         """Describe each kind of stored result that an earlier release may have got wrong."""

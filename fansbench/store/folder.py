@@ -193,7 +193,7 @@ def load(path: str | os.PathLike[str]) -> xr.Dataset:
         path = path / RESULTS
     if not path.is_file():
         folder = RunFolder(path)
-        _warn_of_faults(folder.manifest.study)
+        _warn_of_faults(folder.manifest.definition)
         return folder.dataset()
 
     is_in_folder = path.name == RESULTS and path.with_name(MANIFEST).exists()

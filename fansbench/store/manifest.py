@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from math import inf
 from typing import Any, NamedTuple, Self
 
-from .definition import DATA, METHODS, METRICS, PARTS, Definition
+from .definition import DATA, METHODS, METRICS, SECTIONS, Definition
 from .record import Record, metric_of
 
 FORMAT_VERSION = 3
 
-LabelsByPart = Mapping[str, Collection[str]]  # labels, under each of PARTS
+LabelsBySection = Mapping[str, Collection[str]]  # labels, under each of SECTIONS
 
 
 class SessionInfo(NamedTuple):
@@ -38,8 +38,8 @@ class Renaming(NamedTuple):
 class Manifest:
     """The content of run.json."""
 
-    study: Definition
-    valid_from: dict[str, dict[str, int]]  # by part and label, the first session that counts
+    definition: Definition
+    valid_from: dict[str, dict[str, int]]  # by section and label, the first session that counts
     sessions: list[SessionInfo]
     renamings: tuple[Renaming, ...] = ()
     new_names: dict[str, str] = field(default_factory=dict)  # see `migrate.find_new_names`
@@ -47,7 +47,7 @@ class Manifest:
     def to_json(self) -> dict[str, Any]:
         stored = {
             "format_version": FORMAT_VERSION,
-            "study": self.study.to_json(),
+            "study": self.definition.to_json(),
             "valid_from": self.valid_from,
             "sessions": [start._asdict() for start in self.sessions],
             "renamings": [renaming._asdict() for renaming in self.renamings],
@@ -59,7 +59,7 @@ class Manifest:
     def from_json(cls, stored: dict[str, Any]) -> Self:
         study = Definition.from_json(stored["study"])
         sessions = [SessionInfo(**start) for start in stored["sessions"]]
-        if not sessions or not stored["valid_from"].keys() >= set(PARTS):
+        if not sessions or not stored["valid_from"].keys() >= set(SECTIONS):
             raise ValueError("It lacks the sessions, or which of them count.")
         if any(start.asked and start.asked["repetition"] > study.repetitions for start in sessions):
             raise ValueError("A session asks for more repetitions than the study has.")
@@ -68,14 +68,14 @@ class Manifest:
 
     def with_session(self, study: Definition, start: SessionInfo) -> Self:
         """Add a session, after which the folder holds `study`."""
-        return replace(self, study=study, sessions=[*self.sessions, start])
+        return replace(self, definition=study, sessions=[*self.sessions, start])
 
-    def discarding(self, labels: LabelsByPart) -> Self:
+    def discarding(self, labels: LabelsBySection) -> Self:
         """Return a copy in which no record written so far counts for these labels."""
         next_session = len(self.sessions)
         valid_from = {
-            part: self.valid_from[part] | dict.fromkeys(labels.get(part, ()), next_session)
-            for part in PARTS
+            section: self.valid_from[section] | dict.fromkeys(labels.get(section, ()), next_session)
+            for section in SECTIONS
         }
         return replace(self, valid_from=valid_from)
 

@@ -59,8 +59,19 @@ def test_a_file_that_a_method_opens_is_caught_by_recomputing(tmp_path, file, lat
 def test_a_stored_cell_that_now_fails_is_refused(run, tmp_path, file):
     run(study := Study(blobs, methods=[Reading(str(file))], repetitions=1), out=tmp_path)
     file.unlink()
-    with pytest.raises(InputError, match=r"now fails\. FileNotFoundError"):
+    with pytest.raises(InputError, match=r"now fails\. FileNotFoundError") as refusal:
         run(study, out=tmp_path)
+    assert "--redo" not in str(refusal.value)
+
+
+def test_one_refusal_names_all_that_changed(tmp_path):
+    def study(smoothing, metric):
+        methods = {label: GaussianNB(var_smoothing=smoothing) for label in "ab"}
+        return Study(blobs, methods=methods, metrics={"m": metric}, repetitions=1)
+
+    run_here(study(0.1, "f1"), out=tmp_path)
+    with pytest.raises(InputError, match=r"(?s)--redo a.*--redo b.*--redo m"):
+        run_here(study(0.2, "recall"), out=tmp_path)
 
 
 def test_a_metric_is_checked_and_redone_alone(tmp_path, file):

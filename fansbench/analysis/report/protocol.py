@@ -31,7 +31,7 @@ _ENCODINGS = {
 def paragraph(dataset: xr.Dataset, results: Results, metric: str, rankings: list[Scores]) -> str:
     """Describe how the selected results were made."""
     manifest = results.manifest
-    study = manifest.study
+    study = manifest.definition
     methods = _scored_methods(dataset, metric)
     data = dataset["dataset"].values.tolist() if "dataset" in dataset.dims else [""]
 

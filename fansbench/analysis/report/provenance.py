@@ -19,7 +19,7 @@ def incidents(results: Results) -> Iterator[ReportBlock]:
     for failure in failures[:_MAX_FAILURES]:
         yield Folded(str(failure), [Paragraph(failure.traceback, "code")])
     lines = [f"Skipped {reason}" for reason in results.manifest.unread().values()]
-    lines += results.manifest.study.describe_faults()
+    lines += results.manifest.definition.describe_faults()
     lines += results.incidents.warnings()
     yield from map(Paragraph, lines)
     if not lines and not failures:
@@ -32,7 +32,7 @@ def provenance(results: Results) -> Iterator[ReportBlock]:
     starts = [{"started": start.started, **start.versions} for start in results.manifest.sessions]
     caption = "Each start of the run, with its package versions"
     yield NamedTable("versions", ResultTable(caption, pd.DataFrame(starts), label_columns=1))
-    study = json.dumps(results.manifest.study.to_json(), ensure_ascii=False)
+    study = json.dumps(results.manifest.definition.to_json(), ensure_ascii=False)
     yield Folded("The study, with data hashes", [Paragraph(study)])
 
 

@@ -15,17 +15,19 @@ from ...labels import FOLD
 from ...resume.compare import (
     FinishedCells,
     check_same_layout,
-    check_unchanged,
+    data_changes,
+    other_changes,
+    refuse_any,
     warn_of_missing_source,
 )
 from ...resume.define import define
 from ...resume.joining import join_definitions, with_stored_grid
-from ...resume.outdated import check_outdated
+from ...resume.outdated import outdated_results
 from ...resume.recheck import Recheck, choose_recheck
 from ...resume.renaming import find_renamed, rename_data, table_digests
-from ...store.definition import PARTS, Definition
+from ...store.definition import SECTIONS, Definition
 from ...store.folder import RunFolder, existing_folder
-from ...store.manifest import LabelsByPart, Manifest, SessionInfo
+from ...store.manifest import LabelsBySection, Manifest, SessionInfo
 from ...store.results.cells import PENDING
 from ...store.results.results import Results
 from ...store.results.stopping import needless
@@ -46,7 +48,7 @@ class Continuation:
     sketches: Sequence[Sketch] = ()  # of the data whose cells stay
     recheck: Recheck | None = None
     discarded: int = 0  # finished cells that lose values
-    redoing: LabelsByPart = field(default_factory=dict)  # by this session, or an interrupted one
+    redoing: LabelsBySection = field(default_factory=dict)  # by this session, or an interrupted one
     renamed: Mapping[str, str] = field(default_factory=dict)  # data sets, from old label to new
 
     def read_again(self, folder: RunFolder) -> "Continuation":
@@ -69,7 +71,7 @@ Verify = Callable[[Continuation], None]
 
 
 def continue_folder(
-    design: Design, out: Path | None, redone: LabelsByPart, is_pilot: bool, verify: Verify | None
+    design: Design, out: Path | None, redone: LabelsBySection, is_pilot: bool, verify: Verify | None
 ) -> Continuation:
     """Plan the next session on a folder, which discards the results of the `redone` labels."""
     start = _describe_session(design, out, is_pilot)
@@ -77,21 +79,23 @@ def continue_folder(
     if folder is None:
         return _start_empty(design, [], start)
     interrupted = unfinished_redo(folder.path)
-    redoing = {part: {*redone[part], *interrupted[part]} for part in PARTS}
+    redoing = {section: {*redone[section], *interrupted[section]} for section in SECTIONS}
 
-    def continue_without(labels: LabelsByPart) -> Continuation:
-        continuation = _continue_without(labels, design, folder, start)
+    def fit_and_verify(labels: LabelsBySection) -> Continuation:
+        continuation = _fit_to_folder(labels, design, folder, start)
         if verify:
             verify(continuation)
         return replace(continuation, redoing=redoing)
 
     # An interrupted redo keeps the cells that it has made, unless they are outdated in their turn.
-    not_yet_discarded = {part: {*redone[part]} - {*interrupted[part]} for part in PARTS}
+    not_yet_discarded = {
+        section: {*redone[section]} - {*interrupted[section]} for section in SECTIONS
+    }
     if not_yet_discarded != redone:
         with contextlib.suppress(InputError):
-            return continue_without(not_yet_discarded)
+            return fit_and_verify(not_yet_discarded)
     try:
-        return continue_without(redone)
+        return fit_and_verify(redone)
     except InputError as error:
         raise InputError(f"Cannot add to {folder.path}: {error}") from None
 
@@ -113,17 +117,19 @@ def _start_empty(design: Design, sessions: list[SessionInfo], start: SessionInfo
     """Start with no cell of the earlier `sessions`, whose grid may have been another."""
     earlier = [SessionInfo(session.started, session.versions) for session in sessions]
     definition = define(design)
-    valid_from = {part: dict.fromkeys(definition.entries(part), len(earlier)) for part in PARTS}
+    valid_from = {
+        section: dict.fromkeys(definition.entries(section), len(earlier)) for section in SECTIONS
+    }
     manifest = Manifest(definition, valid_from, [*earlier, start])
     return Continuation(design, manifest, Results(manifest))
 
 
-def _continue_without(
-    labels: LabelsByPart, design: Design, folder: RunFolder, start: SessionInfo
+def _fit_to_folder(
+    labels: LabelsBySection, design: Design, folder: RunFolder, start: SessionInfo
 ) -> Continuation:
     """Follow renamed tables, discard the results of some labels, and keep the rest."""
     manifest = folder.manifest
-    renamed = find_renamed(manifest.study, table_digests(design))
+    renamed = find_renamed(manifest.definition, table_digests(design))
     if renamed:
         manifest = rename_data(manifest, renamed, FinishedCells(folder.records()).data)
     discarded = count_discarded(design, folder, manifest, labels)
@@ -139,7 +145,7 @@ def _continue_without(
 def _add_to_finished(
     design: Design, folder: RunFolder, old: Manifest, finished: FinishedCells, start: SessionInfo
 ) -> Continuation:
-    stored = old.study
+    stored = old.definition
     asked = define(design)
     check_same_layout(stored, asked)
 
@@ -147,8 +153,9 @@ def _add_to_finished(
     whole = asked
     if any(whole_design.grid[name].labels != asked.grid[name].labels for name in design.grid):
         whole = define(whole_design)
-    check_unchanged(stored, whole, finished)
-    check_outdated(whole_design, stored, finished, folder.records(old))
+    refuse_any(data_changes(stored, whole, finished))  # first, as their redo may settle the rest
+    outdated = outdated_results(whole_design, stored, finished, folder.records(old))
+    refuse_any([*other_changes(stored, whole, finished), *outdated])
     warn_of_missing_source(stored, asked, finished)
     is_upgraded = any(
         old.versions_of(name) != [start.versions[name]] for name in ("source", *LIBRARIES)
@@ -156,7 +163,9 @@ def _add_to_finished(
     recheck = choose_recheck(whole_design, stored, folder.records(old), is_upgraded)
 
     # What has no finished cell may have changed, so its failures no longer count.
-    unfinished = {part: asked.entries(part).keys() - finished.labels(part) for part in PARTS}
+    unfinished = {
+        section: asked.entries(section).keys() - finished.labels(section) for section in SECTIONS
+    }
     joined = join_definitions(stored, replace(whole, grid=asked.grid), finished)
     manifest = old.discarding(unfinished).with_session(joined, start)
     results = _stored_cells(folder, manifest, asked)
@@ -165,7 +174,7 @@ def _add_to_finished(
 
 
 def _stored_cells(folder: RunFolder, manifest: Manifest, asked: Definition) -> Results:
-    results = Results(replace(manifest, study=asked), folder.records(manifest))
+    results = Results(replace(manifest, definition=asked), folder.records(manifest))
     results.cells.reopen()
     return results
 

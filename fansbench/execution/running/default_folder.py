@@ -43,7 +43,7 @@ def _belongs_to(folder: RunFolder, design: Design) -> bool:
 
 
 def _has_same_data(folder: RunFolder, design: Design) -> bool:
-    stored = folder.manifest.study.data
+    stored = folder.manifest.definition.data
     if ("" in stored) != ("" in design.sources):
         return False
     old_places = {_place(label, entry.written) for label, entry in stored.items()}

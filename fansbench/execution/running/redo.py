@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from ...errors import InputError, unknown
 from ...labels import FOLD, find_method, list_some
 from ...resume.compare import SINGULAR
-from ...store.definition import DATA, METHODS, METRICS, PARTS, Definition
+from ...store.definition import DATA, METHODS, METRICS, SECTIONS, Definition
 from ...store.folder import RunFolder
-from ...store.manifest import LabelsByPart, Manifest, SessionInfo
+from ...store.manifest import LabelsBySection, Manifest, SessionInfo
 from ...store.record import Record, metric_of
 from ...store.results.stopping import LEAST_REPETITIONS
 from ...study.design.design import Design
@@ -26,35 +26,37 @@ class _Omission(NamedTuple):
     value: Any
 
 
-def find_redone(design: Design, names: Sequence[str]) -> LabelsByPart:
+def find_redone(design: Design, names: Sequence[str]) -> LabelsBySection:
     """Sort the names of `--redo` into methods, data sets and metrics."""
-    redone: dict[str, set[str]] = {part: set() for part in PARTS}
+    redone: dict[str, set[str]] = {section: set() for section in SECTIONS}
     for name in names:
-        part, label = _find_label(design, name)
-        redone[part].add(label)
+        section, label = _find_label(design, name)
+        redone[section].add(label)
     return redone
 
 
 def _find_label(design: Design, name: str) -> tuple[str, str]:
-    """Find a name's part and label: a method first, then data, unless a prefix says which."""
-    known = {part: {label: label for label in labels} for part, labels in labels_of(design).items()}
+    """Find a name's section and label: a method first, then data, unless a prefix says which."""
+    known = {
+        section: {label: label for label in labels} for section, labels in labels_of(design).items()
+    }
     if "" in design.sources:
         known[DATA] = {"data": "", design.sources[""].name: ""}
     prefix, _, rest = name.partition(":")
-    readings = [(part, name) for part in PARTS]
-    readings += [(part, rest) for part in PARTS if SINGULAR[part] == prefix]
-    for part, wanted in readings:
+    readings = [(section, name) for section in SECTIONS]
+    readings += [(section, rest) for section in SECTIONS if SINGULAR[section] == prefix]
+    for section, wanted in readings:
         with contextlib.suppress(InputError):
-            return part, known[part][find_method(wanted, known[part])]
+            return section, known[section][find_method(wanted, known[section])]
     raise unknown("method, data set or metric", name, chain(*known.values()))
 
 
-def labels_of(design: Design) -> LabelsByPart:
+def labels_of(design: Design) -> LabelsBySection:
     return {METHODS: design.methods, DATA: design.sources, METRICS: design.metrics}
 
 
 def count_discarded(
-    design: Design, folder: RunFolder, manifest: Manifest, redone: LabelsByPart
+    design: Design, folder: RunFolder, manifest: Manifest, redone: LabelsBySection
 ) -> int:
     """Count the finished cells that would lose values, and refuse if any would not regain them."""
     if not any(redone.values()):
@@ -71,10 +73,10 @@ def count_discarded(
             cell = frozenset(record.at.items())
             discarded.add(cell)
             omissions = [
-                *_other_layout(design, manifest.study),
+                *_other_layout(design, manifest.definition),
                 *_outside_grid(design, asked, record),
                 *_stopped_early(design, start, record),
-                *_other_metrics(design, manifest.study, metrics),
+                *_other_metrics(design, manifest.definition, metrics),
             ]
             for name, value in omissions:
                 lost.add(cell)
@@ -89,7 +91,7 @@ def count_discarded(
     return len(discarded)
 
 
-def _discarded_metrics(record: Record, redone: LabelsByPart) -> set[str]:
+def _discarded_metrics(record: Record, redone: LabelsBySection) -> set[str]:
     metrics = set(map(metric_of, record.values))
     if record.method in redone[METHODS] or record.dataset in redone[DATA]:
         return metrics

@@ -107,7 +107,7 @@ class Session:
         def compute(design: Design, wanted: NDArray[np.bool_], times: int) -> list[Record]:
             records: list[Record] = []
             plan = Plan(design, wanted, times)
-            study = continuation.manifest.study
+            study = continuation.manifest.definition
             self._dispatch(plan, study, "checks of stored cells", records.extend)
             return records
 
@@ -128,7 +128,7 @@ class Session:
             self.say("Every cell is already computed.")
             return
         collector = Collector(plan, run.continuation, run.keeper, run.store)
-        self._dispatch(plan, run.continuation.manifest.study, "cells", collector.take)
+        self._dispatch(plan, run.continuation.manifest.definition, "cells", collector.take)
 
     def _dispatch(
         self, plan: Plan, study: Definition, title: str, take: Callable[[list[Record]], None]

@@ -65,7 +65,7 @@ class Dispatcher:
         """Compute every unit of the plan."""
         try:
             self._client.subscribe_topic(self._name, self._post_start)
-            self._send_study()
+            self._send_shipment()
             self._loop()
         except OSError as error:
             raise RunError(f"Lost the Dask scheduler. {describe_error(error)}") from error
@@ -82,7 +82,7 @@ class Dispatcher:
             with contextlib.suppress(Exception):
                 self._client.unregister_worker_plugin(self._name)
 
-    def _send_study(self) -> None:
+    def _send_shipment(self) -> None:
         plugin = _make_plugin(self._name, self.shipment._asdict())
         for _ in range(_REGISTRATION_ATTEMPTS - 1):
             with contextlib.suppress(OSError):  # a worker died as it was handed the study

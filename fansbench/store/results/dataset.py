@@ -129,7 +129,7 @@ def to_dataset(
         coordinates[CHOSEN] = (dimensions, np.where(is_ok, cells.chosen, ""))
     attributes = {
         "format_version": FORMAT_VERSION,
-        "study": json.dumps(manifest.study.to_json()),
+        "study": json.dumps(manifest.definition.to_json()),
         "versions": json.dumps(manifest.versions()),
         "sketches": sketches_to_json(sketches),
     }

@@ -20,10 +20,10 @@ class Results:
 
     def __init__(self, manifest: Manifest, records: Iterable[Record] = ()) -> None:
         self.manifest = manifest
-        self.cells = Cells(manifest.study)
-        self.incidents = Incidents(manifest.study.metrics)
+        self.cells = Cells(manifest.definition)
+        self.incidents = Incidents(manifest.definition.metrics)
         self.origins: Counter[Origin] = Counter()
-        self._sampling = Sampling(manifest.study)
+        self._sampling = Sampling(manifest.definition)
         for record in records:
             self.add(record)
 

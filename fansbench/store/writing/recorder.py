@@ -13,7 +13,7 @@ from xarray.backends import H5NetCDFStore
 from ...errors import InputError
 from ...labels import CHOSEN
 from ..folder import MANIFEST, RESULTS, SKETCHES, RunFolder, journal
-from ..manifest import LabelsByPart, Manifest
+from ..manifest import LabelsBySection, Manifest
 from ..predictions import placed, predictions_file
 from ..record import Record
 from ..sketches import Sketch, sketches_to_json
@@ -42,7 +42,7 @@ def owning(path: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def recording(
-    path: Path, manifest: Manifest, sketches: list[Sketch], redoing: LabelsByPart
+    path: Path, manifest: Manifest, sketches: list[Sketch], redoing: LabelsBySection
 ) -> Iterator[Store]:
     """Begin the manifest's last session in an owned folder, and give the function that stores.
 

@@ -4,25 +4,25 @@ import json
 from pathlib import Path
 
 from ...documents import read_json
-from ..definition import PARTS
-from ..manifest import LabelsByPart
+from ..definition import SECTIONS
+from ..manifest import LabelsBySection
 from .files import replace_file, writing
 
 _NAME = "redo.json"
 
 
-def unfinished_redo(folder: Path) -> LabelsByPart:
+def unfinished_redo(folder: Path) -> LabelsBySection:
     """Read the labels. Without a readable file there are none, and a redo starts over."""
     try:
         stored = read_json(folder / _NAME)
-        return {part: set(stored[part]) for part in PARTS}
+        return {section: set(stored[section]) for section in SECTIONS}
     except (OSError, LookupError, TypeError, ValueError):
-        return {part: set() for part in PARTS}
+        return {section: set() for section in SECTIONS}
 
 
-def mark_redo(folder: Path, labels: LabelsByPart) -> None:
+def mark_redo(folder: Path, labels: LabelsBySection) -> None:
     """Write the labels, or delete the file if there are none."""
-    listed = {part: sorted(labels.get(part, ())) for part in PARTS}
+    listed = {section: sorted(labels.get(section, ())) for section in SECTIONS}
     if any(listed.values()):
         replace_file(folder / _NAME, json.dumps(listed).encode())
     else:
@@ -30,8 +30,8 @@ def mark_redo(folder: Path, labels: LabelsByPart) -> None:
             (folder / _NAME).unlink(missing_ok=True)
 
 
-def finish_redo(folder: Path, finished: LabelsByPart) -> None:
+def finish_redo(folder: Path, finished: LabelsBySection) -> None:
     """Take out the labels that a run has completed, so that a further redo discards them again."""
     unfinished = unfinished_redo(folder)
-    remaining = {part: set(unfinished[part]) - set(finished[part]) for part in PARTS}
+    remaining = {section: set(unfinished[section]) - set(finished[section]) for section in SECTIONS}
     mark_redo(folder, remaining)
