@@ -66,7 +66,7 @@ def rename_data(
     valid_from = {label: manifest.valid_from[DATA][label] for label in labels}
     return replace(
         manifest,
-        study=_rename_in_definition(manifest.definition, labels),
+        definition=_rename_in_definition(manifest.definition, labels),
         valid_from=manifest.valid_from | {DATA: dict.fromkeys(labels.values(), 0)},
         sessions=[_rename_in_session(start, labels) for start in manifest.sessions],
         renamings=(*manifest.renamings, Renaming(session, labels, valid_from)),

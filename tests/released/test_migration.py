@@ -31,7 +31,7 @@ def warnings_of_loading(path):
         ("built-in", None),
         ("built-in/results.nc", None),
         ("codes", "FANS, which may be wrong: it mishandled far-off codes"),
-        ("wrong-metric", "average_precision_score, which may be wrong: it got the second class"),
+        ("wrong-metric", "average_precision_score, which may be wrong: if it takes probabilities"),
         ("format2/folds", "FANS, which may be wrong: it split groups"),
         ("format2/own-metric", "mean_risk, which may be wrong"),
         ("format2/refitted", "calibrated, which may be wrong: some cells were not fitted"),
