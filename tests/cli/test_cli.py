@@ -69,7 +69,7 @@ def test_a_run_says_what_methods_and_metrics_get(cli, scheduler):
         ]
         assert "positive class of table.csv is 0 for: recall, f1" in said
     stored = fansbench.load("results/table").sel(classifier="boosting")
-    assert json.loads(stored.definition)["methods"]["boosting"]["inputs"][""]["form"] == "raw"
+    assert json.loads(stored.study)["methods"]["boosting"]["inputs"][""]["form"] == "raw"
     replayed = cli("replay", "results/table", "--sel=classifier=boosting").stdout
     assert f"log_loss: {stored.log_loss.item()}\nrecall: {stored.recall.item()}\n" in replayed
 
