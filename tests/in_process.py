@@ -11,10 +11,14 @@ from fansbench.execution.running import session
 from fansbench.execution.running.steps import importer_for
 from fansbench.execution.worker.computer import CellComputer
 from fansbench.store.record import Record
+from fansbench.store.writing import recorder
 
 
-def run_here(study, **options):
+def run_here(study, results_file=False, **options):
+    """Writing results.nc would be a third of such a run, and `load` does not need it."""
+    write_results = recorder._write_results if results_file else lambda folder: None
     with (
+        patch.object(recorder, "_write_results", write_results),
         patch.object(session, "isolating_users_code", lambda *_: contextlib.nullcontext()),
         patch.object(session.Session, "_start_cluster"),
         patch.object(session.Session, "_dispatch", _compute_plan),

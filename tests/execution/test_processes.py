@@ -173,6 +173,7 @@ class Stalling(Centroids):
 
 @pytest.mark.usefixtures("_short_rounds")
 @pytest.mark.parametrize(("fault", "limit"), [("stop", None), ("stop", 1), ("hold", None)])
+@pytest.mark.slow
 def test_only_a_worker_that_stands_still_loses_its_work(run, tmp_path, capsys, fault, limit):
     method = Stalling(fault=fault, unless=str(gate := tmp_path / "gate"))
     study = Study(blobs, methods=[method], repetitions=6)

@@ -104,7 +104,8 @@ def test_more_computes_only_what_is_missing_and_less_deletes_nothing(tmp_path):
     larger = study(methods=methods, grid={"shift": [1.0, 2, 3]}, repetitions=4)
     assert_same_numbers(whole := run_here(larger, out=tmp_path), run_here(larger))
     assert recorded(tmp_path) == whole.accuracy.size
-    assert run_here(study(grid={"shift": [3]}, repetitions=1), out=tmp_path).accuracy.size == 1
+    smaller = study(grid={"shift": [3]}, repetitions=1)
+    assert run_here(smaller, out=tmp_path, results_file=True).accuracy.size == 1
     assert recorded(tmp_path) == whole.accuracy.size
     xr.testing.assert_equal(fansbench.load(tmp_path), whole)
     xr.testing.assert_equal(xr.load_dataset(tmp_path / "results.nc"), whole)

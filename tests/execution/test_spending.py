@@ -26,6 +26,7 @@ def stops(whole, target):
 
 
 @pytest.mark.parametrize(("options", "target"), [({}, 0.025), ({"cv": 2}, 0.017)])
+@pytest.mark.slow
 def test_each_point_stops_where_the_plain_rule_says(tmp_path, options, target):
     whole = run_here(study(repetitions=60, **options))
     ds, expected = run_here(study(**options), until_se=target, out=tmp_path), stops(whole, target)

@@ -112,6 +112,7 @@ def test_a_missed_published_figure_is_marked():
         ("fans2016", "(16.5)", ["example5"]),
     ],
 )
+@pytest.mark.slow
 def test_without_the_uci_data_the_simulations_still_run(
     cli, scheduler, tmp_path, monkeypatch, paper, printed, reported
 ):
