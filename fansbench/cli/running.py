@@ -4,6 +4,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+# scikit-learn imports this anyway, but from deep within our imports. At some depths, CPython then
+# maps and frees a piece of its stack for each call in SciPy's loops, which costs half a second.
+import scipy.stats  # noqa: F401
 from click.exceptions import Exit
 
 from ..analysis.status import is_finished
