@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.io
+import scipy
 import scipy.sparse
 from numpy.typing import NDArray
 
