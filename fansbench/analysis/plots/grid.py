@@ -72,7 +72,7 @@ def plot_means(dataset: xr.Dataset, metric: str, x: str | None) -> Figure:
     def estimate(selection: xr.Dataset, method: str) -> _ErrorBars:
         rows = summary(selection, metric).loc[[method]]
         half_widths = stdtrit(rows["n"] - 1, 0.975) * rows["se"]
-        return _ErrorBars(factor * rows["mean"].to_numpy(), factor * half_widths.to_numpy())
+        return _ErrorBars(factor * rows["mean"].to_numpy(), abs(factor) * half_widths.to_numpy())
 
     y_label = f"mean {name_with_unit(metric)}\n(95% Monte Carlo interval)"
     return _plot_error_bars(dataset, x, methods_of(dataset), estimate, y_label)
@@ -95,7 +95,7 @@ def plot_differences(
     def estimate(selection: xr.Dataset, method: str) -> _ErrorBars:
         rows = compare(selection, method, subtracted, metric, 0.95, predictions)
         centres = rows["difference"].to_numpy()
-        return _ErrorBars(factor * centres, factor * (rows["high"].to_numpy() - centres))
+        return _ErrorBars(factor * centres, abs(factor) * (rows["high"].to_numpy() - centres))
 
     others = [method for method in methods if method != subtracted]
     y_label = f"{name_with_unit(metric)}, minus {subtracted}\n(paired, 95% interval)"

@@ -15,6 +15,7 @@ from ..stats import statistics
 from ..stats.comparison import cautions, compare
 from ..stats.ranks import ALPHA, mean_ranks
 from ..stats.scores import scores_of
+from .losses import own_bounds, own_sign
 from .table import (
     MISSING,
     MeanCell,
@@ -22,6 +23,7 @@ from .table import (
     for_journal,
     format_difference,
     format_p,
+    format_spread,
     format_value,
     index_as_columns,
     join_sentences,
@@ -92,7 +94,7 @@ def means_table(
         sentences += _describe_undefined(dataset, metric)
     marks_best = style.higher_is_better is not None
     if marks_best:
-        _mark_best(cells, style)
+        _mark_best(cells, metric, style)
     sentences += _mark_differences(cells, dataset, metric, style, predictions)
     sentences += _mark_unfinished(cells, counts)
 
@@ -125,7 +127,7 @@ def _mean_cells(summary: pd.DataFrame, metric: str, style: Style, journal: bool)
     for row in summary.to_dict("records"):
         cell = MeanCell(format_value(row["mean"], metric, style.digits))
         if row["n"] and style.spread and not (journal and np.isnan(row[style.spread])):
-            cell.spread = format_value(row[style.spread], metric, style.digits)
+            cell.spread = format_spread(row[style.spread], metric, style.digits)
         cells.append(f"{cell} n={row['n']}" if row["n"] and shows_n else cell)
     return by_method(pd.Series(cells, summary.index, dtype=object))
 
@@ -150,9 +152,9 @@ def _describe_undefined(dataset: xr.Dataset, metric: str) -> list[str]:
     return [f"It is undefined or infinite in {count:,} cells, and means skip the undefined"]
 
 
-def _mark_best(cells: pd.DataFrame, style: Style) -> None:
+def _mark_best(cells: pd.DataFrame, metric: str, style: Style) -> None:
     """Mark the best mean of each row, and all that print the same."""
-    best_of = max if style.higher_is_better else min
+    best_of = max if style.higher_is_better == (own_sign(metric) > 0) else min
     for row in cells.to_numpy():
         values = [cell.value for cell in row if cell.value != MISSING]
         if len(values) > 1:
@@ -241,6 +243,7 @@ def differences_table(
     a, b = pair
     comparison = compare(dataset, a, b, metric, 0.95, predictions)
     cells = comparison.copy()
+    cells["low"], cells["high"] = own_bounds(comparison["low"], comparison["high"], metric)
     for name in ("difference", "low", "high"):
         cells[name] = [format_difference(value, metric, style.digits) for value in cells[name]]
     for name in ("p", "p_holm"):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...labels import describe_point
+from .losses import own_name, own_sign
 
 MISSING = "-"
 
@@ -80,11 +81,12 @@ def is_shown_in_percent(metric: str) -> bool:
 
 
 def display_factor(metric: str) -> int:
-    return 100 if is_shown_in_percent(metric) else 1
+    """Give what stored values are multiplied by for readers. It is negative for a negated loss."""
+    return 100 if is_shown_in_percent(metric) else own_sign(metric)
 
 
 def name_with_unit(metric: str) -> str:
-    return f"{metric} in %" if is_shown_in_percent(metric) else metric
+    return f"{metric} in %" if is_shown_in_percent(metric) else own_name(metric)
 
 
 def too_large_for_a_fraction(values: Any, metric: str) -> Any:
@@ -99,6 +101,11 @@ def format_value(value: float, metric: str, digits: int | None = None) -> str:
     if digits is None:
         digits = _default_digits(metric)
     return f"{display_factor(metric) * value:z.{digits}f}"
+
+
+def format_spread(spread: float, metric: str, digits: int | None = None) -> str:
+    """Round a standard deviation or another distance, which has no sign to change."""
+    return format_value(spread, own_name(metric), digits)
 
 
 def format_difference(value: float, metric: str, digits: int | None = None) -> str:
