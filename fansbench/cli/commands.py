@@ -204,9 +204,11 @@ COMMANDS = [
     ),
     _Command(
         "reading.report",
-        "Write report.html: the findings, tables, figures and protocol.",
+        "Write report.html: the findings, tables, figures and protocol.\n\n"
+        "DIR is a run folder or a .nc file.",
         [
             _FOLDER,
+            _option("--out", "FILE", "Where to write it: by default in the run folder.", _PATH),
             _option("--export", "DIR", "Also write each table and figure here.", _PATH),
             _SELECTION,
             _METRIC,

@@ -1,10 +1,9 @@
 """The commands that read a run folder. Slow imports wait for the command that needs them.
 
-`options` holds the options that are passed on as they are, to `ds.fans.table` or to `Style`.
+`options` holds the options that are passed on as they are, to `ds.fans.table` or to `report`.
 """
 
 import warnings
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from ..analysis.metric_functions import with_metrics
 from ..analysis.stats.statistics import metric_entries
 from ..analysis.status import describe
 from ..analysis.tables.rendering import render
-from ..analysis.tables.summaries import Style, chosen_table
+from ..analysis.tables.summaries import chosen_table
 from ..errors import unknown
 from ..labels import find_value
 from ..notices import LeftOutWarning
@@ -53,19 +52,10 @@ def status(folder: Path) -> None:
     print(*describe(RunFolder(folder)), sep="\n")
 
 
-def report(
-    folder: Path, export: Path | None, sel: list[str], metric: str, spread: str, **options: Any
-) -> None:
-    from ..analysis.report.page import write_page
-    from ..analysis.report.sections import Report
+def report(folder: Path, sel: list[str], spread: str, **options: Any) -> None:
+    from ..analysis.report import writing
 
-    run_folder = RunFolder(folder)
-    style = Style(_spread(spread), **options)
-    blocks = Report(run_folder, metric, style, partial(_select, selection=sel)).blocks()
-    title = f"fansbench: {run_folder.path.resolve().name}"
-    if export:
-        export = export.expanduser()
-    print(write_page(run_folder.path / "report.html", title, blocks, export))
+    print(writing.report(_select(load(folder), sel), spread=_spread(spread), **options))
 
 
 def _select(results: xr.Dataset, selection: list[str]) -> xr.Dataset:

@@ -11,6 +11,7 @@ import xarray as xr
 from ..analysis.report.blocks import Folded, Heading, NamedTable, Paragraph, Picture, ReportBlock
 from ..analysis.report.page import write_page
 from ..analysis.report.sections import Report
+from ..analysis.report.source import open_source
 from ..analysis.tables.table import ResultTable
 from ..data.simulations import SIMULATIONS
 from ..errors import DownloadError, unknown
@@ -19,7 +20,7 @@ from ..execution.progress import say
 from ..execution.running.dry_run import describe_study
 from ..execution.running.redo import labels_of
 from ..execution.running.session import open_session
-from ..store.folder import RunFolder
+from ..store.folder import load
 from ..store.writing.redo_marker import finish_redo
 from ..study.design.design import Design
 from ..study.files.loading import Changes, load_study
@@ -113,7 +114,7 @@ def reproduce(
 def _chapter(folder: Path, titles: dict[str, str]) -> Iterator[ReportBlock]:
     """Yield a study's own report below a heading, with the study's name in its files' names."""
     yield Heading(folder.name)
-    for block in Report(RunFolder(folder), titles=titles).blocks():
+    for block in Report(open_source(load(folder)), titles=titles).blocks():
         if isinstance(block, NamedTable | Picture):
             yield block._replace(name=f"{folder.name} {block.name}")
         elif isinstance(block, Heading):

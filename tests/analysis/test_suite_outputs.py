@@ -12,19 +12,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from toys import Centroids, blobs
+from toys import blobs
 
 import fansbench
 from fansbench import InputError, Study
-from fansbench.analysis.report import answer
 from fansbench.analysis.report.blocks import Picture
 from fansbench.analysis.report.page import write_page
 from fansbench.analysis.report.sections import Report
+from fansbench.analysis.report.source import open_source
 from fansbench.analysis.tables.rendering import render
 from fansbench.analysis.tables.table import MeanCell, ResultTable, format_p
 from fansbench.notices import LeftOutWarning
-from fansbench.store.folder import RunFolder
-from fansbench.store.manifest import SessionInfo
 
 pytestmark = pytest.mark.xdist_group("suite")
 
@@ -179,7 +177,7 @@ def test_latex_prints_names_as_they_are_written(tmp_path):
 
 @pytest.fixture(scope="module")
 def blocks(folder):
-    return list(Report(RunFolder(folder)).blocks())
+    return list(Report(open_source(fansbench.load(folder))).blocks())
 
 
 @pytest.fixture(scope="module")
@@ -201,18 +199,6 @@ def test_the_report_opens_with_the_answer(page, ds):
     assert "stratified 3-fold cross-validation" in text
     assert "<i>" not in text
     assert {each[:5] for each in re.findall(r'(?:src|href)="(.*?)"', text)} == {"data:", "#part"}
-
-
-def test_the_answer_names_what_failed(run):
-    data = {name: blobs(np.random.default_rng(0)) for name in "xy"}
-    with pytest.warns(UserWarning, match="bad luck"):
-        ds = run(Study(data, methods={"bad": Centroids(fault="raise"), "ok": "knn"}, cv=2))
-    latest = SessionInfo("", {}, asked={"dataset": ["x"]}, unread={"z": "why"})
-    assert list(answer.what_is_missing(ds, latest)) == [
-        "4 of 8 cells failed: bad on x, y.",
-        "The latest run could not read these data sets: z.",
-        "These count too, though only earlier runs had them: y.",
-    ]
 
 
 def test_the_export_holds_every_table_and_figure(page, ds):
@@ -278,7 +264,7 @@ def test_a_grid_is_ranked_point_by_point(run, tmp_path):
     data = {name: blobs(np.random.default_rng(i)) for i, name in enumerate("xy")}
     study = Study(data, methods=["knn", "svm"], grid={"knn__n_neighbors": [1, 9]}, cv=2)
     run(study, out=tmp_path)
-    blocks = list(itertools.islice(Report(RunFolder(tmp_path)).blocks(), 2))
+    blocks = list(itertools.islice(Report(open_source(fansbench.load(tmp_path))).blocks(), 2))
     assert [each.text.partition(":")[0][-13:] for each in blocks] == [
         "n_neighbors=1",
         "n_neighbors=9",

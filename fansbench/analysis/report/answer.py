@@ -9,13 +9,13 @@ import xarray as xr
 
 from ...errors import InputError
 from ...labels import counted, joined, list_some
-from ...store.manifest import SessionInfo
 from ..stats.comparison import cautions, compare, holm
 from ..stats.ranks import ALPHA, friedman, mean_ranks, pairs
 from ..stats.scores import Scores
-from ..stats.statistics import summary
+from ..stats.statistics import is_averaged, summary
 from ..tables.summaries import by_method
 from ..tables.table import describe_p, format_difference, format_value, is_shown_in_percent
+from .source import Source, labels_of
 
 _TIE_TOLERANCE = 1e-11  # relative
 
@@ -104,6 +104,8 @@ def _wilcoxon_verdicts(leader: str, rivals: pd.DataFrame) -> str:
 
 def ranked_means(dataset: xr.Dataset, metric: str, higher_is_better: bool) -> pd.DataFrame:
     """Return the means of the methods that have any, best first by their ranks over the grid."""
+    if is_averaged(dataset, metric):
+        dataset = dataset[[metric]].expand_dims(repetition=[0])
     means = by_method(summary(dataset, metric)["mean"]).dropna(axis=1, how="all")
     ranks = means.rank(axis=1, ascending=not higher_is_better, na_option="bottom").mean()
     return means[ranks.sort_values(kind="stable").index]
@@ -117,7 +119,7 @@ def on_one_data_set(dataset: xr.Dataset, metric: str, higher_is_better: bool) ->
         return
     yield _describe_best_mean(means, metric, higher_is_better)
     leader, *rivals = means.columns
-    if not rivals:
+    if not rivals or is_averaged(dataset, metric):
         return
     try:
         tests = {rival: compare(dataset, leader, rival, metric, 0.95) for rival in rivals}
@@ -214,20 +216,24 @@ def _verdicts_over_grid(
     )
 
 
-def what_is_missing(dataset: xr.Dataset, run: SessionInfo) -> Iterator[str]:
+def what_is_missing(source: Source) -> Iterator[str]:
     """Say which cells failed or are pending, and which data sets the latest run lacked."""
+    dataset = source.dataset
+    if "status" not in dataset:
+        return
     for status, wording in {"failed": "failed", "pending": "are still to be computed"}.items():
         cells = dataset["status"] == status
         if cells.any():
             yield f"{int(cells.sum()):,} of {cells.size:,} cells {wording}: {_locate(cells)}."
-    if run.unread:
-        yield f"The latest run could not read these data sets: {list_some(list(run.unread))}."
-    if "dataset" in dataset.dims and run.asked:
-        labels = dataset["dataset"].values
-        earlier = [label for label in labels if label not in run.asked["dataset"]]
+    latest = source.run.manifest.latest_run if source.run else None
+    if latest and latest.asked and "dataset" in dataset.coords:
+        labels = labels_of(dataset, "dataset")
+        earlier = [label for label in labels if label not in latest.asked["dataset"]]
         if earlier:
             yield f"These count too, though only earlier runs had them: {list_some(earlier)}."
-    if not run.unread and dataset["status"].isin(["ok", "skipped"]).all():
+    if latest and latest.unread:
+        yield f"The latest run could not read these data sets: {list_some(list(latest.unread))}."
+    elif dataset["status"].isin(["ok", "skipped"]).all():
         yield "Nothing failed."
 
 

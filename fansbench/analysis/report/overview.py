@@ -22,7 +22,7 @@ from ..stats.statistics import has_folds
 from ..tables.table import display_factor, name_with_unit
 from .blocks import Picture
 
-TEST_SETS = 10  # how many a curve averages, rounded up to whole repetitions
+_TEST_SETS = 10  # how many a curve averages, rounded up to whole repetitions
 
 # In points.
 _FONT_SIZE = 8.5
@@ -34,11 +34,17 @@ _BOTTOM_MARGIN = 34
 _MARGIN = 10
 
 
+def first_test_sets(dataset: xr.Dataset) -> xr.Dataset:
+    """Select as many repetitions as a curve needs."""
+    n_folds = dataset.sizes["fold"] if has_folds(dataset) else 1
+    first = slice(math.ceil(_TEST_SETS / n_folds))
+    return dataset.isel(repetition=first, missing_dims="ignore")
+
+
 def overview(name: str, selection: xr.Dataset, summary: pd.DataFrame, metric: str) -> Picture:
     """Draw the results at one point of the data and the grid, given their summary by method."""
-    n_folds = selection.sizes["fold"] if has_folds(selection) else 1
-    n_repetitions = math.ceil(TEST_SETS / n_folds)
-    sources = _read_predictions(selection.isel(repetition=slice(n_repetitions)))
+    first = first_test_sets(selection)
+    sources = _read_predictions(first)
     curves = {}
     for kind in CURVE_KINDS.values():
         by_method = [kind.compute(source) for source in sources]
@@ -56,12 +62,15 @@ def overview(name: str, selection: xr.Dataset, summary: pd.DataFrame, metric: st
     if curves:
         classes = next(source.describe_classes() for source in sources if source.test_sets)
         caption += f", and the curves for {classes}"
-        if n_repetitions < selection.sizes["repetition"]:
+        n_repetitions = first["repetition"].size
+        if n_repetitions < selection["repetition"].size:
             caption += f", from the first {n_repetitions} repetition(s)"
     return Picture(name, caption, figure)
 
 
 def _read_predictions(selection: xr.Dataset) -> list[MethodCurves]:
+    if "accuracy" not in selection:
+        return []  # it tells whether the predictions are those behind the results
     try:
         predictions = KeptPredictions(selection, None).by_method({})
     except InputError:

@@ -13,7 +13,8 @@ import jinja2
 from ...figures import to_pdf, to_svg
 from ...store.writing.files import replace_file, writing
 from ..tables.rendering import render
-from .blocks import Folded, NamedTable, Picture, ReportBlock
+from .blocks import Folded, NamedTable, Paragraph, Picture, ReportBlock
+from .paths import without_paths
 
 _MAX_ROWS = 500
 
@@ -37,16 +38,19 @@ class _Attachments:
         self._stems: set[str] = set()
 
     def add(self, block: ReportBlock) -> ReportBlock | _Image:
-        """Make a block's files, and return the block under their name."""
+        """Make a block's files, and return the block under their name and without any path."""
         if isinstance(block, Picture):
             return self._add_picture(block)
-        if isinstance(block, NamedTable):
-            return self._add_table(block)
         if isinstance(block, Folded):
-            for position, inner in enumerate(block.blocks):
-                if isinstance(inner, NamedTable):
-                    block.blocks[position] = self._add_table(inner)
+            return Folded(without_paths(block.summary), list(map(self._add_text, block.blocks)))
+        if isinstance(block, Paragraph | NamedTable):
+            return self._add_text(block)
         return block
+
+    def _add_text(self, block: Paragraph | NamedTable) -> Paragraph | NamedTable:
+        if isinstance(block, Paragraph):
+            return block._replace(text=without_paths(block.text))
+        return self._add_table(block)
 
     def _add_table(self, block: NamedTable) -> NamedTable:
         stem = self._new_stem(block.name)
@@ -99,6 +103,8 @@ def write_page(
         texts=gzip.compress(json.dumps(attachments.texts).encode(), compresslevel=6, mtime=0),
         max_rows=_MAX_ROWS,
     )
+    with writing(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
     replace_file(path, page.encode())
     if export is not None:
         attachments.export(export)

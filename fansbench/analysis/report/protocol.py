@@ -1,5 +1,6 @@
 """Writes the paragraph for a paper's methods section."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -11,10 +12,10 @@ from ...notices import CellNotice
 from ...resampling.schemes import scheme_named
 from ...resampling.schemes.base import SplitOptions
 from ...store.definition import Definition
-from ...store.results.results import Results
 from ..sketch import sketches_of
 from ..stats.scores import Scores
-from ..stats.statistics import has_folds, scheme_names
+from ..stats.statistics import has_folds, is_averaged, scheme_names, varying
+from .source import Source, labels_of
 
 _PACKAGES = ("scikit-learn", "numpy", "scipy", "numba", "pandas")
 _FILE_OPTIONS = {
@@ -28,32 +29,36 @@ _ENCODINGS = {
 }
 
 
-def paragraph(dataset: xr.Dataset, results: Results, metric: str, rankings: list[Scores]) -> str:
-    """Describe how the selected results were made."""
-    manifest = results.manifest
-    study = manifest.definition
+def paragraph(source: Source, metric: str, rankings: list[Scores]) -> str:
+    """Describe how the selected results were made, as far as that is known."""
+    dataset = source.dataset
     methods = _scored_methods(dataset, metric)
-    data = dataset["dataset"].values.tolist() if "dataset" in dataset.dims else [""]
+    data = labels_of(dataset, "dataset") if "dataset" in dataset.coords else [""]
 
-    sentences = [_opening(dataset, study, methods, metric, len(data))]
-    sentences += _preparation(dataset, study, data)
-    sentences += _resampling(dataset, study, data)
-    until_se = manifest.latest_run.until_se
-    if until_se:
-        sentences.append(
-            f"Repetitions stopped early once each accuracy had a standard error of {until_se:g}."
-        )
-    sentences.append(f"All methods had the same splits, which the seed {study.seed} decides.")
-    sentences += _tuning(dataset)
-    sentences += _encoding(dataset, study, methods)
-    if CellNotice.UNSEEN_CLASS in results.incidents.notices():
-        sentences.append(
-            "A class got probability 0 where a method was fitted without any of its rows."
-        )
+    sentences = [_opening(source, methods, metric, len(data))]
+    if source.study and not is_averaged(dataset, metric):
+        sentences += _design(source, source.study, methods, data, metric)
     if rankings:
         sentences.append(_ranking(rankings, len(data)))
-    sentences.append(_software(manifest.versions()))
+    if source.study:
+        sentences.append(_software(json.loads(dataset.attrs["versions"])))
     return " ".join(sentences)
+
+
+def _design(
+    source: Source, study: Definition, methods: list[str], data: list[str], metric: str
+) -> Iterator[str]:
+    dataset = source.dataset
+    yield from _preparation(dataset, study, data)
+    yield from _resampling(dataset, study, data, metric)
+    until_se = source.run and source.run.manifest.latest_run.until_se
+    if until_se:
+        yield f"Repetitions stopped early once each accuracy had a standard error of {until_se:g}."
+    yield f"All methods had the same splits, which the seed {study.seed} decides."
+    yield from _tuning(dataset)
+    yield from _encoding(dataset, study, methods)
+    if source.run and CellNotice.UNSEEN_CLASS in source.run.incidents.notices():
+        yield "A class got probability 0 where a method was fitted without any of its rows."
 
 
 def _scored_methods(dataset: xr.Dataset, metric: str) -> list[str]:
@@ -62,11 +67,15 @@ def _scored_methods(dataset: xr.Dataset, metric: str) -> list[str]:
     return list(dataset["classifier"].values[has_metric | ~has_metric.any()].tolist())
 
 
-def _opening(
-    dataset: xr.Dataset, study: Definition, methods: list[str], metric: str, n_datasets: int
-) -> str:
+def _opening(source: Source, methods: list[str], metric: str, n_datasets: int) -> str:
+    dataset = source.dataset
     verb = "compared" if len(methods) > 1 else "evaluated"
-    grid = [f"{name} = {', '.join(map(str, dataset[name].values))}" for name in study.grid]
+    names = source.study.grid if source.study else varying(dataset)
+    grid = [
+        f"{name} = {', '.join(map(str, labels_of(dataset, name)))}"
+        for name in names
+        if name != "dataset" and name in dataset.coords
+    ]
     at_grid = f" at {joined(grid)}" if grid else ""
     return f"We {verb} {joined(methods)} by {metric} on {counted(n_datasets, 'data set')}{at_grid}."
 
@@ -98,7 +107,9 @@ def _datasets_with(dataset: xr.Dataset, fact: str) -> list[str]:
     return list(dict.fromkeys(labels))
 
 
-def _resampling(dataset: xr.Dataset, study: Definition, data: list[str]) -> Iterator[str]:
+def _resampling(
+    dataset: xr.Dataset, study: Definition, data: list[str], metric: str
+) -> Iterator[str]:
     labels_by_wording = defaultdict(list)
     for label in data:
         names = scheme_names(dataset)
@@ -111,24 +122,24 @@ def _resampling(dataset: xr.Dataset, study: Definition, data: list[str]) -> Iter
     ways = [wording + _for_some(labels, data) for wording, labels in labels_by_wording.items()]
     yield f"Each method was assessed by {', and by '.join(ways)}."
 
-    is_done = dataset["status"] == "ok"
+    is_done = dataset["status"] == "ok" if "status" in dataset else dataset[metric].notnull()
     if has_folds(dataset):
         is_done = is_done.any(FOLD)
         yield "Scores were averaged over the folds."
-    repetitions = is_done.sum("repetition").values
+    repetitions = is_done.sum(is_done.sizes.keys() & {"repetition"}).values
     fewest = repetitions.min(where=repetitions > 0, initial=repetitions.max())
     if fewest < repetitions.max():
         yield f"All of this was done {fewest:,} to {repetitions.max():,} times."
     elif fewest > 1:
         yield f"All of this was done {fewest:,} times."
-    if has_folds(dataset) and dataset.sizes[FOLD] < study.folds:
-        yield f"Of the folds, only these are reported: {joined(dataset[FOLD].values.tolist())}."
+    if FOLD in dataset.coords and dataset[FOLD].size < study.folds:
+        yield f"Of the folds, only these are reported: {joined(labels_of(dataset, FOLD))}."
 
 
 def _tuning(dataset: xr.Dataset) -> Iterator[str]:
     if CHOSEN not in dataset.coords:
         return
-    has_chosen = dataset[CHOSEN] != ""
+    has_chosen = (dataset[CHOSEN] != "").broadcast_like(dataset["classifier"])
     tuned = has_chosen["classifier"].values[has_chosen.any(has_chosen.dims[1:])].tolist()
     if tuned:
         yield f"Parameters of {joined(tuned)} were chosen by a search within each training set."

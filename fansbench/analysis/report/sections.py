@@ -1,7 +1,7 @@
 """The sections of a report, in their order."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -12,22 +12,19 @@ from matplotlib.figure import Figure
 
 from ...errors import InputError
 from ...labels import CHOSEN, TIMES, describe_point
-from ...store.folder import RunFolder, with_source
-from ...store.prediction_index import PredictionIndex
-from ...store.predictions import Predictions
-from .. import status
 from ..plots.grid import grid_points
 from ..plots.ranks import against_time, critical_difference
 from ..sketch import sketches_of
 from ..stats.ranks import mean_ranks
 from ..stats.scores import Scores, direction, known_direction, scores_of
-from ..stats.statistics import summary, varying
+from ..stats.statistics import is_averaged, summary, varying
 from ..tables.suites import data_table, pairs_table, ranks_table
 from ..tables.summaries import Style, chosen_table, differences_table, means_table
 from ..tables.table import ResultTable, format_value, name_with_unit
 from . import answer, protocol, provenance
 from .blocks import Folded, Heading, NamedTable, Paragraph, ReportBlock, picture_or_note
-from .overview import TEST_SETS, overview
+from .overview import first_test_sets, overview
+from .source import Source
 
 _MAX_RANKED_POINTS = 6
 _MAX_LINE_FIGURES = 12  # each takes a second
@@ -44,26 +41,25 @@ _CAPTIONS = {
 
 
 class Report:
-    """The contents of the report on a run folder.
+    """The contents of a report.
 
-    `select` narrows the results. `titles` holds prefixes for the captions of the main "table" and
-    of the kinds of figure.
+    `titles` holds prefixes for the captions of the main "table" and of the kinds of figure.
     """
 
     def __init__(
         self,
-        folder: RunFolder,
-        metric: str = "accuracy",
+        source: Source,
+        metric: str | None = None,
         style: Style | None = None,
-        select: Callable[[xr.Dataset], xr.Dataset] = lambda dataset: dataset,
         titles: Mapping[str, str] = {},
     ) -> None:
-        self._results = folder.results()
+        dataset = source.dataset
+        metric = metric or "accuracy"
+        self._source = source
+        self._dataset = dataset
         self._metric = metric
         self._titles = titles
-        predictions = PredictionIndex.of_cells(self._results.cells, Predictions(folder.path))
-        dataset = with_source(select(self._results.dataset(folder.sketches())), predictions)
-        self._dataset = dataset
+        self._has_splits = not is_averaged(dataset, metric)
         style = (style or Style()).checked()
         self._higher_is_better = direction(dataset, metric, style.higher_is_better)
         self._style = style._replace(higher_is_better=self._higher_is_better)
@@ -77,7 +73,7 @@ class Report:
         if self._is_suite:
             for point in islice(grid_points(dataset, self._grid), _MAX_RANKED_POINTS):
                 self._rank(describe_point(point), dataset.sel(point))
-        self._baseline = style.baseline or self._leader()
+        self._baseline = style.baseline or (self._leader() if self._has_splits else None)
 
     def _rank(self, point: str, selection: xr.Dataset) -> None:
         self._selections[point] = selection
@@ -103,22 +99,21 @@ class Report:
         yield Heading("Results")
         yield from self._main_table()
         yield from self._folded_tables()
-        if not self._is_suite:
+        if self._has_splits and not self._is_suite:
             yield Heading("Figures")
             yield from self._figures()
-        yield Heading("Data sets" if self._is_suite else "Data")
-        if sketches_of(self._dataset):
-            yield NamedTable("data sets", data_table(self._dataset))
-        yield from self._data_sets() if self._is_suite else self._data()
-        yield Heading("Failures and warnings")
-        if not status.is_finished(self._dataset):
-            yield NamedTable("status", status.counts(self._dataset))
-        yield from provenance.incidents(self._results)
+        has_sketches = bool(sketches_of(self._dataset))
+        if has_sketches or (self._is_suite and self._has_splits):
+            yield Heading("Data sets" if self._is_suite else "Data")
+            if has_sketches:
+                yield NamedTable("data sets", data_table(self._dataset))
+            if self._has_splits:
+                yield from self._data_sets() if self._is_suite else self._data()
+        yield from provenance.incidents(self._source)
         yield Heading("Protocol")
         rankings = list(self._rankings.values())
-        paragraph = protocol.paragraph(self._dataset, self._results, self._metric, rankings)
-        yield Paragraph(paragraph, "copied")
-        yield from provenance.provenance(self._results)
+        yield Paragraph(protocol.paragraph(self._source, self._metric, rankings), "copied")
+        yield from provenance.provenance(self._source)
 
     def _answer(self) -> Iterator[str]:
         for point in self._selections:
@@ -134,7 +129,7 @@ class Report:
             yield from answer.on_one_data_set(self._dataset, self._metric, self._higher_is_better)
         elif math.prod(self._dataset.sizes[name] for name in self._grid) > _MAX_RANKED_POINTS:
             yield f"Only the first {_MAX_RANKED_POINTS} points of the grid are ranked. See --sel."
-        yield from answer.what_is_missing(self._dataset, self._results.manifest.latest_run)
+        yield from answer.what_is_missing(self._source)
 
     def _ranks(self) -> Iterator[ReportBlock]:
         metric = self._metric
@@ -146,7 +141,8 @@ class Report:
             yield NamedTable(f"ranks {point}", ranks_table(scores, metric, self._style.digits))
             pairs = NamedTable(f"pairs {point}", pairs_table(scores, metric, self._style.digits))
             yield Folded("Wins, ties, losses and tests for every pair", [pairs])
-            yield self._time_figure(f"time {point}", self._selections[point])
+            if "seconds" in self._dataset:
+                yield self._time_figure(f"time {point}", self._selections[point])
 
     def _main_table(self) -> Iterator[ReportBlock]:
         tested = self._style._replace(baseline=self._baseline)
@@ -195,13 +191,15 @@ class Report:
         else:
             means = _indexed_by_method(summary(dataset, self._metric))
             yield overview("overview", dataset, means, self._metric)
-            if has_rivals:
+            if has_rivals and "seconds" in dataset:
                 yield self._time_figure("time", dataset)
         yield self._figure("box", dataset)
         if has_rivals:
             yield self._figure("difference", dataset)
+        if not self._source.has_predictions:
+            return
         if self._grid:
-            yield self._figure("roc", dataset.isel(repetition=slice(TEST_SETS)))
+            yield self._figure("roc", first_test_sets(dataset))
         else:
             yield self._figure("confusion", dataset)
 
