@@ -72,9 +72,12 @@ def blank(width: float, height: float, layout: Any = "constrained") -> Figure:
     return _NotebookFigure(figsize=(width, height), layout=layout)
 
 
-def panels(count: int, *, share_y: bool = False, height: float = 3.1) -> tuple[Figure, list[Axes]]:
-    """Make a figure with so many panels, three to a row."""
-    columns = 2 if count == 4 else min(count, 3)
+def panels(
+    count: int, *, share_y: bool = False, height: float = 3.1, columns: int | None = None
+) -> tuple[Figure, list[Axes]]:
+    """Make a figure with so many panels, by default three to a row."""
+    if columns is None:
+        columns = 2 if count == 4 else min(count, 3)
     rows = math.ceil(count / columns)
     figure = blank(3.0 + 2.6 * columns, 0.5 + height * rows)
     axes = list(figure.subplots(rows, columns, squeeze=False, sharey=share_y).flat)

@@ -149,7 +149,9 @@ def test_calibration_and_confusion_match_scikit_learn(folder):
     )
     for given in (None, folder, table):
         line = ds.fans.plot("calibration", predictions=given).axes[0].lines[0]
-        expected = calibration_curve(table.y_true == "yes", table["yes"], n_bins=10)
+        expected = calibration_curve(
+            table.y_true == "yes", table["yes"], n_bins=10, strategy="quantile"
+        )
         np.testing.assert_allclose(line.get_data(), expected[::-1])
         image = ds.fans.plot("confusion", predictions=given).axes[0].images[0].get_array()
         shares = sk.confusion_matrix(table.y_true, table.y_pred, normalize="true")

@@ -1,4 +1,4 @@
-"""Figures of the kept predictions: ROC, precision-recall, calibration and confusion."""
+"""Figures of the kept predictions: ROC, precision-recall and confusion, and all by name."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -14,11 +14,20 @@ from ...figures import literal, method_style, panels
 from ...labels import describe_point, find_class
 from ...metrics.prediction import LabelledPrediction, pooled
 from ..kept_predictions import KeptPredictions, PredictionSource
-from ..stats.statistics import Doubles, data_entries, data_label
+from ..stats.calibration import bins
+from ..stats.outcomes import outcomes_of
+from ..stats.outcomes import positive_class as positive_class
+from ..stats.statistics import Doubles
 from .grid import add_legend, check_panel_count, methods_of, panel_points, titled_panels
+from .probabilities import (
+    describe_class,
+    draw_diagonal,
+    fit_to_probabilities,
+    plot_calibration,
+    plot_thresholds,
+)
 
 _STEPS = np.linspace(0, 1, 201)  # where the curves of test sets are averaged
-_CALIBRATION_BINS = 10
 
 
 class Curve(NamedTuple):
@@ -61,29 +70,18 @@ class MethodCurves:
         return Curve(_STEPS, np.mean(heights, axis=0))
 
     def calibration(self) -> Curve | None:
-        problems = [
-            self._one_against_rest(tested)
-            for tested in self.test_sets
-            if tested.prediction.probabilities is not None
-        ]
-        if not problems:
+        outcomes = outcomes_of([self.test_sets], self._positive)
+        if outcomes is None:
             return None
-        is_member = np.concatenate([is_member for is_member, _ in problems], axis=None)
-        probabilities = np.concatenate([scores for _, scores in problems], axis=None)
-        bins = np.clip((probabilities * _CALIBRATION_BINS).astype(int), 0, _CALIBRATION_BINS - 1)
-        counts = np.bincount(bins)
-        is_used = counts > 0
-        predicted = np.bincount(bins, probabilities)[is_used] / counts[is_used]
-        observed = np.bincount(bins, is_member)[is_used] / counts[is_used]
-        return Curve(predicted, observed)
+        means = [(part.probabilities.mean(), part.happened.mean()) for part in bins(outcomes)]
+        return Curve(*np.transpose(means))
 
     def describe_classes(self) -> str:
         """Name the class that the curves are about."""
         classes = self.test_sets[0].prediction.classes
         if len(classes) != 2:
             return "all classes"
-        label = str(find_class(classes, self._positive))
-        return f"class {label}" if label[-1:].isalnum() else f"class {label!r}"
+        return describe_class(find_class(classes, self._positive))
 
     @cached_property
     def _positives(self) -> list[_Positives]:
@@ -141,9 +139,8 @@ class CurveKind(NamedTuple):
     compute: Callable[[MethodCurves], Curve | None]
     x_label: str
     y_label: str
-    needs: str = "probabilities or decision values"
     has_diagonal: bool = True
-    has_markers: bool = False
+    has_bins: bool = False
 
     def draw(self, axis: Axes, curves: list[Curve | None]) -> dict[int, Any]:
         """Draw a curve for each method that has one, and return the lines by its position."""
@@ -151,12 +148,16 @@ class CurveKind(NamedTuple):
         for position, curve in enumerate(curves):
             if curve is not None:
                 style = method_style(position, markersize=3)
-                if not self.has_markers:
+                if not self.has_bins:
                     style["marker"] = ""
                 lines[position] = axis.plot(curve.x, curve.y, **style)[0]
-        if self.has_diagonal:
-            axis.axline((0, 0), slope=1, color="0.6", linewidth=0.8, zorder=1)
         axis.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+        if self.has_bins and lines:
+            fit_to_probabilities(
+                axis, float(np.mean([curve.y.mean() for curve in curves if curve]))
+            )
+        if self.has_diagonal:
+            draw_diagonal(axis)
         return lines
 
 
@@ -169,19 +170,14 @@ CURVE_KINDS = {
         MethodCurves.calibration,
         "predicted probability",
         "observed share",
-        needs="probabilities",
-        has_markers=True,
+        has_bins=True,
     ),
 }
 
 
-def positive_class(dataset: xr.Dataset, point: dict[str, Any]) -> Any:
-    """Return the positive class that the study names for the data set at a point, if any."""
-    entry = data_entries(dataset).get(data_label(dataset, point))
-    return entry.positive if entry else None
-
-
-def plot_curves(dataset: xr.Dataset, kind: CurveKind, predictions: PredictionSource) -> Figure:
+def plot_curves(
+    dataset: xr.Dataset, kind: CurveKind, predictions: PredictionSource, positive: Any = None
+) -> Figure:
     """Draw one kind of curve for every method."""
     kept = KeptPredictions(dataset, predictions)
     methods = methods_of(dataset)
@@ -189,15 +185,18 @@ def plot_curves(dataset: xr.Dataset, kind: CurveKind, predictions: PredictionSou
     figure = titled_panels(points)
     handles = {}
     for axis, point in zip(figure.axes, points, strict=True):
-        positive = positive_class(dataset, point)
+        label = positive_class(dataset, point) if positive is None else positive
         places = [{"classifier": method, **point} for method in methods]
-        sources = [MethodCurves(kept.at(place), positive) for place in places]
+        sources = [MethodCurves(kept.at(place), label) for place in places]
         lines = kind.draw(axis, [kind.compute(source) for source in sources])
         handles.update(lines)
         classes = sources[max(lines)].describe_classes() if lines else ""
         axis.set_xlabel(literal(f"{kind.x_label} ({classes})"))
     if not handles:
-        raise InputError(f"No finished cell has {kind.needs}, and two classes among its test rows.")
+        raise InputError(
+            "No finished cell has probabilities or decision values, and two classes among its "
+            "test rows."
+        )
     add_legend(figure, handles.values(), [methods[position] for position in handles])
     figure.supylabel(kind.y_label, fontsize="medium")
     return figure
@@ -241,3 +240,15 @@ def _draw_confusion(axis: Axes, test_sets: list[LabelledPrediction]) -> None:
             colour = "white" if share > 55 else "black"
             text = f"{share:.0f}"
             axis.text(column, row, text, ha="center", va="center", color=colour, fontsize="small")
+
+
+# Each takes the Dataset, the source of its predictions, and a class to set against the rest.
+PREDICTION_PLOTS: dict[str, Callable[[xr.Dataset, PredictionSource, Any], Figure]] = {
+    "roc": lambda dataset, *more: plot_curves(dataset, CURVE_KINDS["roc"], *more),
+    "precision-recall": lambda dataset, *more: plot_curves(
+        dataset, CURVE_KINDS["precision-recall"], *more
+    ),
+    "calibration": plot_calibration,
+    "thresholds": plot_thresholds,
+    "confusion": lambda dataset, source, _: plot_confusion(dataset, source),
+}
