@@ -73,10 +73,12 @@ def _rebuild_design(stored: Definition, label: str, dataset: str) -> Design:
         written += [entry.written for entry in dimension.objects.values()]
     if data.cv is not None:
         written.append(data.cv_written)
+    if method.tuned_for in stored.metrics:
+        written.append(stored.metrics[method.tuned_for].written)
     if None in written:
         raise InputError(
-            "This cell's method, data or cv was a Python object, which a run folder does not keep. "
-            "Replay it from Python with study.cell(...)."
+            "This cell's method, data, cv or tuning metric was a Python object, which a run folder "
+            "does not keep. Replay it from Python with study.cell(...)."
         )
 
     metrics = {name: entry for name, entry in stored.metrics.items() if entry.written}
@@ -100,6 +102,7 @@ def _rebuild_design(stored: Definition, label: str, dataset: str) -> Design:
         metrics={name: entry.written for name, entry in metrics.items()},
         positive=data.positive,
         cv=data.cv_written,
+        primary=method.tuned_for or "accuracy",
     )
     # `score` may have given a metric another positive class than the study's.
     with_positive = {

@@ -35,6 +35,14 @@ def log_losses(y: NDArray[Any], prediction: Prediction) -> NDArray[Any]:
     return np.asarray(-np.log(np.clip(of_true_class, _LEAST_PROBABILITY, 1)))
 
 
+def accuracy(y: NDArray[Any], prediction: Prediction) -> float:
+    return float(hits(y, prediction).mean())
+
+
+def log_loss(y: NDArray[Any], prediction: Prediction) -> float:
+    return float(log_losses(y, prediction).mean())
+
+
 def balanced_accuracy(y: NDArray[Any], prediction: Prediction) -> float:
     _, codes = np.unique(y, return_inverse=True)
     recalls = np.bincount(codes, hits(y, prediction)) / np.bincount(codes)
@@ -55,6 +63,13 @@ def roc_auc(y: NDArray[Any], prediction: Prediction) -> float:
     return float(np.mean(areas))
 
 
+def tabarena_error(y: NDArray[Any], prediction: Prediction) -> float:
+    """Compute 1 - AUC if the data has two classes, and else the log loss, as TabArena does."""
+    if len(prediction.classes) == 2:
+        return 1 - roc_auc(y, prediction)
+    return log_loss(y, prediction)
+
+
 def of_prediction(function: Any, *responses: str, higher_is_better: bool) -> Metric:
     """Make a metric of `function(y, prediction)`, which reads the first response that there is."""
     return Metric(function, responses, higher_is_better=higher_is_better, takes_prediction=True)
@@ -64,9 +79,17 @@ def of_prediction(function: Any, *responses: str, higher_is_better: bool) -> Met
 NAMED = {
     "roc_auc": of_prediction(roc_auc, PROBABILITIES, DECISIONS, higher_is_better=True),
     "f1_macro": of_prediction(f1_macro, LABELS, higher_is_better=True),
+    "tabarena_error": of_prediction(
+        tabarena_error, PROBABILITIES, DECISIONS, higher_is_better=False
+    ),
     "selection": Metric(selection, (MODEL,), takes_truth=True),
 }
 
 # Every cell has the rest. Those in BY_ROW are a mean over rows, so a single row has a value.
 BY_ROW = {"accuracy": hits, "log_loss": log_losses}
-STANDARD = {"balanced_accuracy": of_prediction(balanced_accuracy, LABELS, higher_is_better=True)}
+SCORES = {
+    "accuracy": of_prediction(accuracy, LABELS, higher_is_better=True),
+    "balanced_accuracy": of_prediction(balanced_accuracy, LABELS, higher_is_better=True),
+    "log_loss": of_prediction(log_loss, PROBABILITIES, higher_is_better=False),
+}
+STANDARD = {name: metric for name, metric in SCORES.items() if name not in BY_ROW}

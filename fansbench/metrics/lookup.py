@@ -18,13 +18,16 @@ from .metric import DECISIONS, LABELS, MODEL, PROBABILITIES, Metric, is_from_skl
 _RESPONSES = {"predict": LABELS, "predict_proba": PROBABILITIES, "decision_function": DECISIONS}
 
 
+def metric_names() -> list[str]:
+    return [*NAMED, *get_scorer_names()]
+
+
 def interpret(original: Any) -> tuple[str | None, Metric]:
     """Give the default name and the `Metric` of a name, a scorer or a function."""
     if isinstance(original, str):
         name = original.lower()
-        names = [*NAMED, *get_scorer_names()]
-        if name not in names:
-            raise unknown("metric", original, [*names, "log_loss"])
+        if name not in metric_names():
+            raise unknown("metric", original, [*metric_names(), "log_loss"])
         if name in NAMED:
             return name, replace(NAMED[name], original=name)
         return name, replace(_from_callable(get_scorer(name)), original=name)

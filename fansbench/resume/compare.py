@@ -125,7 +125,12 @@ def data_changes(old: Definition, new: Definition, finished: FinishedCells) -> I
 
 def other_changes(old: Definition, new: Definition, finished: FinishedCells) -> Iterator[str]:
     """Describe each change to a method, metric or grid value that has finished cells."""
+    mistuned = _tuned_for_another_metric(old, new, finished)
+    if mistuned:
+        yield _describe_other_tuning(old, new, mistuned)
     for label in filter(finished.methods.get, new.methods):
+        if label in mistuned:
+            continue
         how = _method_difference(old.methods[label], new.methods[label], finished.methods[label])
         if how:
             yield describe_change(new, METHODS, label, how)
@@ -143,6 +148,31 @@ def other_changes(old: Definition, new: Definition, finished: FinishedCells) -> 
                     f"the {name} value {label!r} differs ({how}). Recompute the method or data "
                     "that takes it with --redo, or give another folder with --out."
                 )
+
+
+def _tuned_for_another_metric(
+    old: Definition, new: Definition, finished: FinishedCells
+) -> list[str]:
+    """List the stored methods whose tuning would differ from that of the study's tuned ones."""
+    if not any(entry.tuned_for for entry in new.methods.values()):
+        return []
+    # Those that the study leaves out count too, as they would be compared with its own.
+    methods = old.methods | new.methods
+    return [
+        label
+        for label in filter(finished.methods.get, old.methods)
+        if methods[label].tuned_for and old.methods[label].tuned_for not in (None, new.primary)
+    ]
+
+
+def _describe_other_tuning(old: Definition, new: Definition, labels: list[str]) -> str:
+    metric = old.methods[labels[0]].tuned_for
+    options = " ".join(redo_option(old, METHODS, label) for label in labels)
+    return (
+        f"the cells of {list_some(labels)} were tuned for {metric}, and the primary metric is now "
+        f'{new.primary}. Keep them with primary="{metric}" (--primary {metric}), or recompute '
+        f"them with {options}."
+    )
 
 
 def warn_of_missing_source(old: Definition, new: Definition, finished: FinishedCells) -> None:
@@ -233,10 +263,13 @@ def _method_difference(old: MethodEntry, new: MethodEntry, datasets: set[str]) -
             now = new.inputs[dataset].form
             if before != now:
                 return f"its input was {before} and is now {now}"
-    return fingerprint_difference(old.fingerprint, new.fingerprint)
+    return metric_difference(old, new, datasets)
 
 
-def metric_difference(old: MetricEntry, new: MetricEntry, datasets: set[str]) -> str:
+def metric_difference(
+    old: MetricEntry | MethodEntry, new: MetricEntry | MethodEntry, datasets: set[str]
+) -> str:
+    """Compare the fingerprints and the positive classes, which a tuned method has too."""
     if how := fingerprint_difference(old.fingerprint, new.fingerprint):
         return how
     for dataset in datasets & old.positive.keys() & new.positive.keys():

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from ..data.simulations import SIMULATIONS_REVISION
 from ..data.table import Table
@@ -30,7 +31,8 @@ from .fingerprint import fingerprint, short_digest
 
 
 def define(design: Design) -> Definition:
-    methods = _define_methods(design)
+    class_pairs = _class_pairs(design)
+    methods = _define_methods(design, class_pairs)
     return Definition(
         seed=design.seed,
         repetitions=design.repetitions,
@@ -38,7 +40,12 @@ def define(design: Design) -> Definition:
         grid={name: _define_dimension(design, name) for name in design.grid},
         data={label: _define_data(design, label) for label in design.sources},
         methods=methods,
-        metrics=_define_metrics(design),
+        metrics={
+            name: define_metric(metric, design.folder, class_pairs, design.positive)
+            for name, metric in design.metrics.items()
+        },
+        primary=design.primary.name,
+        asked=design.asked,
     )
 
 
@@ -105,31 +112,50 @@ def _rounded_digest(table: Table) -> str:
         return table._replace(values=table.values.astype(np.float32)).digest()[:16]
 
 
-def _define_methods(design: Design) -> dict[str, MethodEntry]:
+def _define_methods(design: Design, class_pairs: dict[str, Any]) -> dict[str, MethodEntry]:
     choices = {dataset: first_choices(design, dataset) for dataset in design.sources}
     entries = {}
     for label, method in design.methods.items():
-        seeded = [method.estimator, *method.estimator.get_params().values()]
+        estimator = method.estimator
+        tuned_for = None
+        positive = {}
+        if label in design.tuned:
+            tuned_for, metric, _ = design.primary
+            positive = _positive_classes(metric, class_pairs, design.positive)
+            if tuned_for != "accuracy":  # as in `tuning_parameters`
+                estimator = clone(estimator).set_params(scoring=metric.original or tuned_for)
+        seeded = [estimator, *estimator.get_params().values()]
         entries[label] = MethodEntry(
-            fingerprint=fingerprint(method.estimator, design.folder, seeded),
+            fingerprint=fingerprint(estimator, design.folder, seeded),
             written=_if_json(method.written),
             folder=_code_folder(method.written, design.folder),
             input=method.input,
             inputs={dataset: choices[dataset][label][0].input for dataset in choices},
+            tuned_for=tuned_for,
+            positive=positive,
         )
     return entries
 
 
-def _define_metrics(design: Design) -> dict[str, MetricEntry]:
+def _class_pairs(design: Design) -> dict[str, Any]:
+    """Give the classes of each two-class data set, if any metric is about one of them."""
     class_pairs = {}
     if any(metric.has_positive_class for metric in design.metrics.values()):
         for dataset in design.sources:
             classes = design.two_classes(dataset)
             if classes is not None:
                 class_pairs[dataset] = classes
+    return class_pairs
+
+
+def _positive_classes(
+    metric: Metric, class_pairs: dict[str, Any], positive: dict[str, Any]
+) -> dict[str, Any]:
+    if not metric.has_positive_class:
+        return {}
     return {
-        name: define_metric(metric, design.folder, class_pairs, design.positive)
-        for name, metric in design.metrics.items()
+        dataset: metric.positive_class(classes, positive.get(dataset))
+        for dataset, classes in class_pairs.items()
     }
 
 
@@ -137,17 +163,13 @@ def define_metric(
     metric: Metric, folder: Path, class_pairs: dict[str, Any], positive: dict[str, Any]
 ) -> MetricEntry:
     """Describe a metric, given each two-class data set's classes and the study's `positive`."""
-    positive_classes = {}
-    if metric.has_positive_class:
-        for dataset, classes in class_pairs.items():
-            positive_classes[dataset] = metric.positive_class(classes, positive.get(dataset))
     return MetricEntry(
         fingerprint=fingerprint(metric.original, folder),
         written=_if_json(metric.written),
         folder=_code_folder(metric.written, folder),
         of_model=metric.of_model,
         higher_is_better=metric.higher_is_better,
-        positive=positive_classes,
+        positive=_positive_classes(metric, class_pairs, positive),
     )
 
 

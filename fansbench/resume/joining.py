@@ -57,6 +57,7 @@ def join_definitions(old: Definition, new: Definition, finished: FinishedCells) 
         methods[label] = replace(
             new.methods[label],
             inputs=old.methods[label].inputs | new.methods[label].inputs,
+            positive=old.methods[label].positive | new.methods[label].positive,
             unchecked=_still_unchecked(old.methods[label], new),
         )
     metrics = old.metrics | new.metrics

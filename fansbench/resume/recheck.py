@@ -111,6 +111,8 @@ def choose_recheck(
     Unchecked results get a cell for each method on each data set.
     """
     methods = {label for label, method in design.methods.items() if is_upgraded or method.is_users}
+    if design.tuned and design.primary.metric.is_users:
+        methods.update(design.tuned)
     metrics = {
         name
         for name, metric in design.metrics.items()

@@ -145,6 +145,8 @@ class DataEntry(DefinitionEntry):
 class MethodEntry(DefinitionEntry):
     input: str = "auto"  # as the study asked
     inputs: dict[str, Input] = field(default_factory=dict)  # what it got, by data set
+    tuned_for: str | None = None  # the primary metric, for a named `-tuned` method
+    positive: dict[str, Label | None] = field(default_factory=dict)  # that metric's, by data set
 
     def to_json(self) -> dict[str, Any]:
         inputs = {dataset: input._asdict() for dataset, input in self.inputs.items()}
@@ -189,6 +191,8 @@ class Definition:
     data: dict[str, DataEntry]
     methods: dict[str, MethodEntry]
     metrics: dict[str, MetricEntry]
+    primary: str
+    asked: list[str]  # the metrics that the study gave; they lack a primary that the data decided
 
     def __post_init__(self) -> None:
         sizes = [len(self.methods), len(self.data)]
@@ -244,6 +248,8 @@ class Definition:
             DATA: _entries_to_json(self.data),
             METHODS: _entries_to_json(self.methods),
             METRICS: _entries_to_json(self.metrics),
+            "primary": self.primary,
+            "asked": self.asked,
         }
 
     @classmethod
@@ -256,6 +262,8 @@ class Definition:
             data=_entries_from_json(DataEntry, stored[DATA]),
             methods=_entries_from_json(MethodEntry, stored[METHODS]),
             metrics=_entries_from_json(MetricEntry, stored[METRICS]),
+            primary=stored["primary"],
+            asked=stored["asked"],
         )
 
 

@@ -24,6 +24,7 @@ class SessionInfo(NamedTuple):
     asked: dict[str, Any] | None = None  # labels by dimension, but a number for the repetitions
     unread: dict[str, str] | None = None  # by label, why each file of a suite was skipped
     study_file: str | None = None  # relative to the run folder
+    watched: str = "accuracy"  # the metric that `until_se` is about
 
 
 class Renaming(NamedTuple):

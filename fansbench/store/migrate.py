@@ -110,12 +110,16 @@ def migrate_study(study: Json, sketches: list[Sketch], refits: Collection[_Refit
         if label in methods and dataset in data:
             methods[label]["unchecked"][dataset].append(Fault.REFITTED)
     metrics = {name: _migrate_metric(old, data) for name, old in study[METRICS].items()}
+    metrics = _rename_keys(metrics, names)
+    scores = [name for name, entry in metrics.items() if not entry.get("of_model")]
     grid = {name: _migrate_dimension(old) for name, old in study["grid"].items()}
     return study | {
         "grid": _rename_keys(grid, names),
         DATA: {label: _migrate_data(old, names) for label, old in data.items()},
         METHODS: methods,
-        METRICS: _rename_keys(metrics, names),
+        METRICS: metrics,
+        "primary": scores[0] if scores else "accuracy",
+        "asked": list(metrics),
     }
 
 
@@ -202,7 +206,12 @@ def _migrate_method(old: Json, data: Json, grouped: set[str]) -> Json:
         input = old.get("inputs", {}).get(dataset, _INPUT_OF_FORMAT_1)
         inputs[dataset] = {key: value for key, value in input.items() if key != "revision"}
         unchecked[dataset] = _method_faults(old, dataset, data[dataset], dataset in grouped)
-    return _migrate_entry(old) | {"inputs": inputs, "unchecked": unchecked}
+    entry = _migrate_entry(old) | {"inputs": inputs, "unchecked": unchecked}
+    written = old["written"] or {}
+    is_named_tuned = re.fullmatch(r"(?i)\w+[-_]tuned", str(written.get("estimator")).strip())
+    if is_named_tuned and not written.keys() & {"scoring", "search"}:
+        entry["tuned_for"] = "accuracy"
+    return entry
 
 
 def _migrate_metric(old: Json, data: Json) -> Json:

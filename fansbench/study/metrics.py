@@ -1,6 +1,7 @@
 """Makes and checks a study's further metrics, and its positive class."""
 
 import inspect
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,29 +13,40 @@ from sklearn.metrics import log_loss
 from ..catch_warnings import caught_warnings
 from ..errors import InputError, describe_error
 from ..labels import RESERVED, VARIABLES, to_label
+from ..metrics.built_in import SCORES
 from ..metrics.lookup import interpret
-from ..metrics.metric import Metric
+from ..metrics.metric import PROBABILITIES, Metric
 from ..metrics.prediction import Prediction
 from .data.cv import by_dataset
 from .imports import Importer
 
 
 def make_metrics(argument: Any, importer: Importer) -> dict[str, Metric]:
-    """Make the metrics by name, from one metric, a list or a dict."""
+    """Make the metrics by name, but for those that every cell has."""
+    return further_metrics(named_metrics(argument, importer))
+
+
+def further_metrics(metrics: Mapping[str, Metric | None]) -> dict[str, Metric]:
+    return {name: metric for name, metric in metrics.items() if metric and name not in VARIABLES}
+
+
+def named_metrics(argument: Any, importer: Importer) -> dict[str, Metric | None]:
+    """Make one metric, a list or a dict, by name. A variable such as `seconds` has None."""
     if isinstance(argument, Mapping):
         entries = list(argument.items())
     elif isinstance(argument, list | tuple):
         entries = [(None, value) for value in argument]
     else:
         entries = [(None, argument)]
-    metrics = {}
+    metrics: dict[str, Metric | None] = {}
     for name, value in entries:
         written = value if isinstance(value, str) else None
         if written and ":" in written:
             value = importer.resolve(written)
         variable = "log_loss" if value is log_loss else str(written).lower()
         if variable in VARIABLES and name in (None, variable):
-            continue  # every cell has it
+            metrics[variable] = SCORES.get(variable)
+            continue
         default_name, metric = interpret(log_loss if variable == "log_loss" else value)
         name = name or default_name or value
         if not str(name).isidentifier() or name in RESERVED or name in metrics:
@@ -79,10 +91,21 @@ def check_metric(
         ) from error
 
 
-def _score_made_up_rows(metric: Metric, classes: NDArray[Any], positive: Any) -> None:
+def needs_probabilities(metric: Metric, classes: NDArray[Any], positive: Any) -> bool:
+    """Say whether a metric has no value on these classes for a method without probabilities."""
+    if metric.is_users:
+        return metric.responses == (PROBABILITIES,)
+    return math.isnan(_score_made_up_rows(metric, classes, positive, has_probabilities=False))
+
+
+def _score_made_up_rows(
+    metric: Metric, classes: NDArray[Any], positive: Any, has_probabilities: bool = True
+) -> float:
     rows = np.arange(3 * len(classes))
     codes = rows % len(classes)
     probabilities = np.random.default_rng(0).dirichlet(np.ones(len(classes)), len(rows))
     prediction = Prediction(rows, classes, np.sort(codes), probabilities, probabilities)
+    if not has_probabilities:
+        prediction = prediction._replace(probabilities=None)
     with caught_warnings():
-        metric(classes[codes], prediction, positive)
+        return metric(classes[codes], prediction, positive)

@@ -63,6 +63,11 @@ class Study:
         Cross-validation in place of the hold-out, which adds the dimension ``fold``: a number of
         stratified folds, shuffled anew in each repetition, or any scikit-learn splitter; in a
         dict, by data set.
+    primary : str or metric, optional
+        The metric that tables and reports put first, that the ``-tuned`` methods tune for, and
+        that `until_se` watches. It is added to `metrics` if it is not there. By default it is the
+        first of `metrics` that is not of the fitted model. Failing that, it is "roc_auc" where one
+        class has over 80% of the rows (in most data sets), and else "accuracy".
 
     Attributes
     ----------
@@ -94,6 +99,7 @@ class Study:
         metrics: Sequence[Any] | Mapping[str, Any] = (),
         positive: Any = None,
         cv: Any = None,
+        primary: Any = None,
     ) -> None:
         self._design = make_design(
             Importer(Path.cwd()),
@@ -108,6 +114,7 @@ class Study:
             metrics=metrics,
             positive=positive,
             cv=cv,
+            primary=primary,
         )
 
     @property

@@ -1,6 +1,7 @@
 """Takes in the results of a run, and decides from them what it goes on to compute."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,7 @@ class Collector:
     continuation: Continuation
     keeper: Keeper
     store: Store
+    pool_folds: Callable[[], None]
 
     def __post_init__(self) -> None:
         self._any_success = bool(np.any(self.continuation.results.cells.status == OK))
@@ -51,6 +53,8 @@ class Collector:
         start = time.monotonic()
         if start < self._next_review:
             return
+        if self.continuation.results.cells.pools.any():  # or most metrics would have no value yet
+            self.pool_folds()
         self.plan.narrow(self.continuation.missing())
         end = time.monotonic()
         self._next_review = end + _REST_AFTER_REVIEW * (end - start)

@@ -25,7 +25,7 @@ from ...resume.joining import join_definitions, with_stored_grid
 from ...resume.outdated import outdated_results
 from ...resume.recheck import Recheck, choose_recheck
 from ...resume.renaming import find_renamed, rename_data, table_digests
-from ...store.definition import SECTIONS, Definition
+from ...store.definition import DATA, METHODS, SECTIONS, Definition
 from ...store.folder import RunFolder, existing_folder
 from ...store.manifest import LabelsBySection, Manifest, SessionInfo
 from ...store.results.cells import PENDING
@@ -34,6 +34,7 @@ from ...store.results.stopping import needless
 from ...store.sketches import Sketch
 from ...store.writing.redo_marker import unfinished_redo
 from ...study.design.design import Design
+from ...study.design.primary import built_in_primary
 from ..provenance import LIBRARIES, start_now
 from .redo import count_discarded
 
@@ -61,7 +62,7 @@ class Continuation:
         cells = self.results.cells
         pending = cells.status == PENDING
         if self.design.until_se:
-            pending &= ~needless(cells, self.design.until_se)
+            pending &= ~needless(cells, self.design.primary.name, self.design.until_se)
         settings = self.design.settings
         return np.array([cells.by_split(pending, setting.place) for setting in settings])
 
@@ -74,8 +75,9 @@ def continue_folder(
     design: Design, out: Path | None, redone: LabelsBySection, is_pilot: bool, verify: Verify | None
 ) -> Continuation:
     """Plan the next session on a folder, which discards the results of the `redone` labels."""
-    start = _describe_session(design, out, is_pilot)
     folder = existing_folder(out)
+    design = _with_settled_primary(design, folder, redone)
+    start = _describe_session(design, out, is_pilot)
     if folder is None:
         return _start_empty(design, [], start)
     interrupted = unfinished_redo(folder.path)
@@ -100,6 +102,34 @@ def continue_folder(
         raise InputError(f"Cannot add to {folder.path}: {error}") from None
 
 
+def _with_settled_primary(
+    design: Design, folder: RunFolder | None, redone: LabelsBySection
+) -> Design:
+    """Fix the primary metric. One that the data decided stays, so that more data cannot flip it."""
+    primary = design.primary
+    if folder is None:
+        return design.with_primary(primary)
+    stored = folder.manifest.definition
+    if stored.primary in stored.asked:
+        return design.with_primary(primary)
+    reason = f"it is this folder's. A new folder's would be {primary.name}, since {primary.reason}"
+    earlier = built_in_primary(stored.primary, reason)
+    is_left_to_data = design.chosen_primary is None
+    if is_left_to_data and earlier.name != primary.name and _keeps_a_cell(folder, redone):
+        return design.with_primary(earlier)
+    # The earlier one is still computed, or a --redo would be refused for losing it.
+    return design.with_primary(earlier).with_primary(primary)
+
+
+def _keeps_a_cell(folder: RunFolder, redone: LabelsBySection) -> bool:
+    return any(
+        record.error is None
+        and record.method not in redone[METHODS]
+        and record.dataset not in redone[DATA]
+        for record in folder.records()
+    )
+
+
 def _describe_session(design: Design, out: Path | None, is_pilot: bool) -> SessionInfo:
     start = start_now()._replace(unread=design.unread or None)
     if design.file and out:
@@ -110,7 +140,7 @@ def _describe_session(design: Design, out: Path | None, is_pilot: bool) -> Sessi
     asked: dict[str, Any] = design.dimensions | {"repetition": design.repetitions}
     if design.folds:
         del asked[FOLD]
-    return start._replace(until_se=design.until_se, asked=asked)
+    return start._replace(until_se=design.until_se, watched=design.primary.name, asked=asked)
 
 
 def _start_empty(design: Design, sessions: list[SessionInfo], start: SessionInfo) -> Continuation:

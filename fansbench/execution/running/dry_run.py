@@ -30,7 +30,8 @@ def _describe_work(run: Run) -> Iterator[str]:
     parts = plan.units_left @ [group.parts for group in plan.groups]
     yield f"To compute: {plan.cells:,} distinct cells, in {parts:,} independent pieces"
     if run.design.until_se:
-        yield f"Each point stops sooner if its standard errors reach {run.design.until_se:g}."
+        errors = f"standard errors of {run.design.primary.name}"
+        yield f"Each point stops sooner if its {errors} reach {run.design.until_se:g}."
     if recheck := run.continuation.recheck:
         yield f"To check first, by computing them again: {len(recheck.cells)} stored cell(s)"
 

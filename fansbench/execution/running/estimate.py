@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from ...analysis.primary import primary_of
 from ...analysis.stats.statistics import summary
 from ...errors import RunError
 from ...store.folder import RunFolder, existing_folder
@@ -32,7 +33,7 @@ def estimate(
 ) -> Iterator[str]:
     """Compute `pilot` cells of each setting, and yield what the whole study will need.
 
-    `error` is the standard error of accuracy to aim at, and `cores` are those of one batch job.
+    `error` is the standard error of the primary metric to aim at, and `cores` are one batch job's.
     """
     pilot_cells = _default_pilot(design) if pilot is None else pilot
     timed_before = _timed_records(design, existing_folder(out))
@@ -115,13 +116,14 @@ def _describe_disk(costs: pd.DataFrame, design: Design) -> str:
 
 
 def _describe_repetitions(results: xr.Dataset, error: float) -> str:
-    table = summary(results, "accuracy").dropna(subset="se")
+    metric = primary_of(results)
+    table = summary(results, metric).dropna(subset="se")
     if table.empty:
         return "Repetitions: the pilot needs two whole ones to show their error. See --pilot."
     needed = np.ceil((table["sd"] / error) ** 2).clip(lower=1)
     return (
         f"Repetitions: about {needed.max():,.0f} for a standard error of {error:g} in every "
-        f"accuracy, and {needed.median():,.0f} in half of them"
+        f"{metric}, and {needed.median():,.0f} in half of them"
     )
 
 

@@ -4,14 +4,15 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...analysis.sketch import make_sketch
 from ...data.description import describe, describe_briefly, table_warnings
 from ...errors import InputError, describe_error
-from ...labels import find_class
+from ...labels import find_class, list_some
 from ...metrics.metric import LABELS
 from ...store.sketches import Sketch
 from ...study.data.sources import FixedSource
@@ -19,7 +20,7 @@ from ...study.design.design import Design
 from ...study.design.settings import DataPoint, Draw
 from ...study.design.validation import check_size
 from ...study.imports import pack
-from ...study.metrics import check_metric, check_truth
+from ...study.metrics import check_metric, check_truth, needs_probabilities
 from .split_checks import check_resampling, resampling_warnings
 
 _SKETCHED_POINTS = 9  # of each data set's grid
@@ -90,7 +91,23 @@ def _sketch_points(design: Design, points: list[DataPoint], warned: list[str]) -
         for name, metric in design.metrics.items():
             check_metric(name, metric, np.unique(table.y), positive, data_name)
             check_truth(name, metric, table.truth, data_name)
+        _check_tuning(design, np.unique(table.y), positive, data_name)
     return sketches
+
+
+def _check_tuning(design: Design, classes: NDArray[Any], positive: Any, data: str) -> None:
+    """Refuse a tuned method that has no value of the primary metric to choose by."""
+    primary = design.chosen_primary
+    if primary is None:  # every named method can give both of the defaults
+        return
+    for label in design.tuned:
+        has_probabilities = hasattr(design.methods[label].estimator, "predict_proba")
+        if not has_probabilities and needs_probabilities(primary.metric, classes, positive):
+            raise InputError(
+                f"{label} gives no probabilities, so it cannot tune for the primary metric "
+                f'{primary.name} on {data}. Leave it out, name another, as in primary="accuracy", '
+                'or give it its own scoring: { estimator = "svm-tuned", scoring = "accuracy" }.'
+            )
 
 
 def _check_positive(design: Design) -> None:
@@ -127,6 +144,15 @@ def describe_metrics(design: Design) -> Iterator[str]:
         for positive, names in names_by_class.items():
             data_name = label or source.name
             yield f"The positive class of {data_name} is {positive!r} for: {', '.join(names)}"
+
+
+def describe_primary(design: Design) -> Iterator[str]:
+    """Say why the primary metric was chosen, unless the study named it, and what tunes for it."""
+    name, _, reason = design.primary
+    if reason:
+        yield f"The primary metric is {name}, since {reason}."
+    if design.tuned:
+        yield f"Tuned for {name}: {list_some(design.tuned)}"
 
 
 def _unfetched(label: str) -> NoReturn:

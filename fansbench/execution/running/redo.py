@@ -128,7 +128,7 @@ def _stopped_early(design: Design, start: SessionInfo, record: Record) -> Iterat
     """Count on a late repetition only under a rule as strict as the one that asked for it."""
     if not design.until_se or record.at["repetition"] < LEAST_REPETITIONS:
         return
-    is_as_strict = design.until_se <= (start.until_se or 0)
+    is_as_strict = design.until_se <= (start.until_se or 0) and design.primary.name == start.watched
     waits_for_as_many = start.asked and design.methods.keys() >= set(start.asked["classifier"])
     if not (is_as_strict and waits_for_as_many):
         yield _Omission("since until_se may stop sooner, repetition", record.at["repetition"])

@@ -59,8 +59,9 @@ def run(
         Whether to keep each cell's predictions, for further metrics and for curves. By default
         `out` keeps them up to 1 GB, and without `out` only those of a fixed test set are held.
     until_se : float, optional
-        Stop each point of the grid once the standard error of every method's accuracy, over 10
-        repetitions or more, is this small. The study's `repetitions`, by default 100, is the most.
+        Stop each point of the grid once the standard error of every method's primary metric, over
+        10 repetitions or more, is this small. The study's `repetitions`, by default 100, is the
+        most.
     dashboard : bool, default=False
         Serve Dask's dashboard on loopback. It has no password.
     progress : bool, default=True

@@ -127,7 +127,7 @@ class Session:
         if not plan.cells:
             self.say("Every cell is already computed.")
             return
-        collector = Collector(plan, run.continuation, run.keeper, run.store)
+        collector = Collector(plan, run.continuation, run.keeper, run.store, run.pool_folds)
         self._dispatch(plan, run.continuation.manifest.definition, "cells", collector.take)
 
     def _dispatch(

@@ -23,7 +23,7 @@ from ..rescoring import Rescorer
 from ..scheduling.plan import Plan
 from .continuation import Continuation, Verify, continue_folder
 from .keeping import Keeper
-from .preflight import describe_metrics, inspect_data
+from .preflight import describe_metrics, describe_primary, inspect_data
 from .redo import find_redone
 
 # Picks some of the missing cells. Both masks are by setting, repetition and fold.
@@ -61,6 +61,7 @@ class Run:
         """Take in the folder's cells, or refuse a study that must not be mixed with them."""
         is_pilot = self._pilot is not None
         self.continuation = continue_folder(self.design, self.out, self.redone, is_pilot, verify)
+        self.design = self.continuation.design  # its primary metric is settled now
 
     def describe(self) -> Iterator[str]:
         """Say which data sets were renamed, and what each method and metric gets."""
@@ -68,6 +69,7 @@ class Run:
             yield f"{new} is the data set that was called {old}, and keeps its results."
         yield from describe_inputs(self.design)
         yield from describe_metrics(self.design)
+        yield from describe_primary(self.design)
 
     def start_recording(self, stack: contextlib.ExitStack) -> None:
         """Begin a session in the folder, which discards what is redone. `stack` ends it."""
@@ -104,10 +106,14 @@ class Run:
         return Plan(self.design, wanted)
 
     def complete_results(self) -> None:
-        """Skip the repetitions that `until_se` made needless, and pool leave-one-out's folds."""
+        """Pool leave-one-out's folds, and skip the repetitions that `until_se` made needless."""
+        self.pool_folds()
         results = self.continuation.results
         if self.design.until_se:
-            results.skip(needless(results.cells, self.design.until_se))
+            results.skip(needless(results.cells, self.design.primary.name, self.design.until_se))
+
+    def pool_folds(self) -> None:
+        """Score each finished repetition of leave-one-out as one test set."""
         for record in rescorer_for(self.continuation, self.keeper.predictions).complete():
             self.store([record])
 
@@ -128,11 +134,13 @@ class Run:
             yield f"{self.out} was run with several versions: {'; '.join(mixed)}."
 
         target = self.design.until_se
-        short = count_short(results.cells, target) if target and not self._pilot else 0
+        metric = self.design.primary.name
+        short = count_short(results.cells, metric, target) if target and not self._pilot else 0
         if short:
             yield (
                 f"{short:,} point(s) of the grid did not meet until_se={target:g} in "
-                f"{self.design.repetitions:,} repetitions. It takes {LEAST_REPETITIONS} at least."
+                f"{self.design.repetitions:,} repetitions, for {metric}. It takes "
+                f"{LEAST_REPETITIONS} at least."
             )
 
     def dataset(self) -> xr.Dataset:

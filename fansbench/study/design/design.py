@@ -13,13 +13,15 @@ from numpy.typing import NDArray
 
 from ...data.table import Table
 from ...errors import InputError, unknown
-from ...labels import FOLD, dimensions, find_value
+from ...labels import FOLD, VARIABLES, dimensions, find_value
 from ...metrics.metric import Metric
 from ...resampling.resampling import Resampling
 from ..data.cv import CrossValidation
 from ..data.sources import FixedSource, Source
 from ..learners.learner import Learner
+from ..learners.tuning import TunedLearner, tuning_parameters
 from .grid import Dimension, grid_points
+from .primary import Primary, default_primary, has_dominant_class, most
 from .seeds import seed_labels
 from .settings import DataPoint, Setting
 
@@ -29,7 +31,9 @@ class Design:
     sources: dict[str, Source]  # by data set; a lone one has the label ""
     methods: dict[str, Learner]
     grid: dict[str, Dimension]
-    metrics: dict[str, Metric]
+    metrics: dict[str, Metric]  # but for those that every cell has
+    asked: list[str]  # the names of all metrics that the study gives
+    chosen_primary: Primary | None  # None until the data has been seen, if that decides
     positive: dict[str, Any]  # by data set, where the study names a class
     repetitions: int
     seed: int
@@ -49,6 +53,38 @@ class Design:
         """The labels along each dimension of the results."""
         grid = {name: dimension.labels for name, dimension in self.grid.items()}
         return dimensions(self.methods, self.sources, grid, self.repetitions, self.folds)
+
+    @cached_property
+    def primary(self) -> Primary:
+        """The metric that leads, tunes and stops. Finding it may draw the data."""
+        return self.chosen_primary or default_primary(list(map(self._is_imbalanced, self.sources)))
+
+    def _is_imbalanced(self, dataset: str) -> bool:
+        if self.sources[dataset].built_in:
+            return False  # none is, and drawing them all would be slow
+        return most([has_dominant_class(table.y) for _, table in self.tables(dataset) if table])
+
+    def with_primary(self, primary: Primary) -> "Design":
+        """Make a copy that has this primary metric, and computes it."""
+        metrics = dict(self.metrics)
+        if primary.name not in VARIABLES:
+            metrics.setdefault(primary.name, primary.metric)
+        return replace(self, chosen_primary=primary, metrics=metrics)
+
+    @cached_property
+    def tuned(self) -> list[str]:
+        """The labels of the methods that tune for the primary metric."""
+        return [
+            label
+            for label, learner in self.methods.items()
+            if isinstance(learner, TunedLearner)
+            and all(dimension.methods.get(label) != "scoring" for dimension in self.grid.values())
+        ]
+
+    def _tuning(self, label: str, dataset: str) -> dict[str, Any]:
+        if label not in self.tuned:
+            return {}
+        return tuning_parameters(self.primary.name, self.primary.metric, self.positive.get(dataset))
 
     @cached_property
     def folds(self) -> int:
@@ -100,12 +136,16 @@ class Design:
             for at, values in grid_points(grid):
                 parameters = {grid[name].methods[label]: value for name, value in values.items()}
                 variants.append((label, at, parameters))
-        return [
-            Setting(label, point.at | at, point, self.methods[label], parameters)
-            for dataset in self.sources
-            for point in self.data_points(dataset)
-            for label, at, parameters in variants
-        ]
+        settings = []
+        for dataset in self.sources:
+            for point in self.data_points(dataset):
+                for label, at, parameters in variants:
+                    tuning = self._tuning(label, dataset)
+                    learner = self.methods[label]
+                    settings.append(
+                        Setting(label, point.at | at, point, learner, parameters | tuning)
+                    )
+        return settings
 
     @cached_property
     def first_settings(self) -> dict[str, list[Setting]]:

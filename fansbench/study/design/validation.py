@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from ...errors import InputError, whole_number
-from ...labels import PAPER_METHODS, is_storable
+from ...labels import PAPER_METHODS, is_storable, list_some
 from ...resampling.resampling import is_users_splitter
 from ..bayes import BayesClassifier
 from ..data.arguments import make_sources
@@ -16,9 +16,10 @@ from ..data.cv import make_cv
 from ..data.sources import FixedSource
 from ..imports import Importer
 from ..learners.arguments import make_learners
-from ..metrics import make_metrics, make_positive
+from ..metrics import further_metrics, make_positive, named_metrics
 from .design import Design, checked_fraction
 from .grid import checked_grid, describe_missed_fans, make_dimension, unknown_grid_name
+from .primary import Primary, given_primary
 
 REPETITIONS = 100
 TRAIN_FRACTION = 0.75
@@ -39,6 +40,7 @@ def make_design(
     metrics: Any = (),
     positive: Any = None,
     cv: Any = None,
+    primary: Any = None,
 ) -> Design:
     """Check the arguments of `Study`, and freeze them as a design.
 
@@ -53,7 +55,10 @@ def make_design(
         raise InputError(f"stratify must be true or false, not {stratify!r}.")
     grid = checked_grid(grid)
     learners = make_learners(methods, importer)
-    metrics = make_metrics(metrics, importer)
+    metrics = named_metrics(metrics, importer)
+    primary = given_primary(primary, metrics, importer)
+    if primary:
+        metrics[primary.name] = primary.metric
     sources, unread = make_sources(data, importer, cv)
     cv = make_cv(_without_datasets(cv, unread), sources, importer)
     if not repetitions_given:
@@ -65,7 +70,9 @@ def make_design(
         sources=sources,
         methods=learners,
         grid=grid,
-        metrics=metrics,
+        metrics=further_metrics(metrics),
+        asked=list(metrics),
+        chosen_primary=primary,
         positive=make_positive(_without_datasets(positive, unread), sources),
         repetitions=repetitions,
         seed=seed,
@@ -80,6 +87,7 @@ def make_design(
     _check_grid_names(design, optional_names)
     _check_parameters(design)
     _check_resampling(design)
+    _check_tuning(design)
     return design
 
 
@@ -96,16 +104,19 @@ def with_run_options(design: Design, until_se: Any, predictions: Any) -> Design:
     if predictions is not None:
         design = replace(design, predictions=predictions)
     if until_se is not None:
-        until_se = checked_standard_error("until_se", until_se)
+        until_se = checked_standard_error("until_se", until_se, design.chosen_primary)
         most = design.repetitions if design.repetitions_given else REPETITIONS
         design = replace(design, until_se=until_se, repetitions=most)
     return design
 
 
-def checked_standard_error(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
+def checked_standard_error(name: str, value: Any, primary: Primary | None = None) -> float:
+    # A value from 1 is meant as a percentage, unless the user's own metric has such a scale.
+    limit = math.inf if primary and primary.metric.is_users else 1
+    if not isinstance(value, Real) or not 0 < float(value) < limit:
+        metric = primary.name if primary else "the primary metric"
         raise InputError(
-            f"{name} is a standard error of accuracy, as a fraction such as 0.002, not {value!r}."
+            f"{name} is a standard error of {metric}, as a fraction such as 0.002, not {value!r}."
         )
     return float(value)
 
@@ -158,6 +169,16 @@ def _check_parameters(design: Design) -> None:
         for dimension in dimensions:
             for value in dimension.values:
                 learner.check(label, {dimension.methods[label]: value})
+
+
+def _check_tuning(design: Design) -> None:
+    primary = design.chosen_primary
+    if design.tuned and primary and primary.metric.higher_is_better is None:
+        raise InputError(
+            f"{list_some(design.tuned)} cannot tune for the primary metric {primary.name}, as it "
+            "is not known whether higher is better. Give it as make_scorer(function, "
+            'greater_is_better=...), or name another, as in primary="accuracy".'
+        )
 
 
 def _check_resampling(design: Design) -> None:

@@ -42,6 +42,7 @@ class Changes(NamedTuple):
     cv: int | str | None = None
     until_se: float | None = None
     predictions: bool | None = None
+    primary: str | None = None
 
 
 def name_of(studies: Sequence[str]) -> str:
@@ -106,7 +107,7 @@ def _with_none(value: Any) -> Any:
 
 def _design(arguments: dict[str, Any], changes: Changes, folder: Path) -> Design:
     """Apply the changes to the keys of a study file, and make the design."""
-    for key in ("repetitions", "seed", "positive", "cv", "until_se", "predictions"):
+    for key in ("repetitions", "seed", "positive", "cv", "until_se", "predictions", "primary"):
         if getattr(changes, key) is not None:
             arguments[key] = getattr(changes, key)
     if changes.file_options:

@@ -12,8 +12,9 @@ from ...errors import InputError, describe_error
 from ...methods.boosters import unfitted_copy
 from ..imports import Importer, is_import_path
 from .learner import INPUTS, Learner, Method, takes_any_keyword
-from .named import NAMED, known_name
+from .named import NAMED, TUNED, known_name
 from .searches import make_search
+from .tuning import TunedLearner
 
 
 def make_learners(methods: Any, importer: Importer) -> dict[str, Learner]:
@@ -97,10 +98,13 @@ def _from_table(label: str, table: Mapping[str, Any], importer: Importer) -> Lea
         del parameters["search"]
 
     target = importer.resolve(name) if is_import_path(name) else NAMED[known_name(name)]
+    is_tuned = not is_import_path(name) and known_name(name) in TUNED
     input = "auto"
     if isinstance(target, Method):
-        input = target.input
-        target = _make_learner(label, target, importer).estimator
+        inner = _make_learner(label, target, importer)
+        is_tuned = isinstance(inner, TunedLearner)
+        input = inner.input
+        target = inner.estimator
     if hasattr(target, "fit") and not isinstance(target, type):
         estimator = unfitted_copy(target)
     else:  # a class, or a function that builds an estimator
@@ -114,9 +118,12 @@ def _from_table(label: str, table: Mapping[str, Any], importer: Importer) -> Lea
     full_name = partial(_full_name, learner, label)
     for key, value in parameters.items():
         estimator.set_params(**{full_name(key): value})
-    if not has_search:
-        return learner
-    return replace(learner, estimator=make_search(estimator, table["search"], full_name, importer))
+    if has_search:
+        search = make_search(estimator, table["search"], full_name, importer)
+        return replace(learner, estimator=search)
+    if is_tuned and estimator.scoring is None:
+        return TunedLearner(**vars(learner))
+    return learner
 
 
 def _pop_arguments(factory: Any, name: str, parameters: dict[str, Any]) -> dict[str, Any]:

@@ -36,6 +36,7 @@ _SPACES: dict[str, dict[str, list[Any]]] = {
         "min_samples_leaf": [5, 20],
     },
 }
+TUNED = {f"{name}-tuned": name for name in _SPACES}
 
 
 def _sklearn(path: str, **parameters: Any) -> Any:
@@ -72,13 +73,14 @@ NAMED: dict[str, Callable[[], Any]] = {
     "AODE-FANS2": partial(AODEFANSClassifier, include_original=True),
     "BoostedFANS": BoostedFANSClassifier,
     "Bayes": BayesClassifier,
+    "majority": lambda: _sklearn("dummy:DummyClassifier"),
     "forest": lambda: _sklearn("ensemble:RandomForestClassifier"),
     "boosting": lambda: _sklearn("ensemble:HistGradientBoostingClassifier"),
     "svm": lambda: _scaled(_sklearn("svm:SVC")),
     "naive-bayes": lambda: _sklearn("naive_bayes:GaussianNB"),
     "knn": lambda: _scaled(_sklearn("neighbors:KNeighborsClassifier")),
     "logistic": lambda: _scaled(_sklearn("linear_model:LogisticRegression", max_iter=1000)),
-    **{f"{name}-tuned": partial(_tuned, name) for name in _SPACES},
+    **{name: partial(_tuned, untuned) for name, untuned in TUNED.items()},
     **{name: partial(_optional, name) for name in OPTIONAL},
 }
 

@@ -1,0 +1,68 @@
+"""Lets the named `-tuned` methods choose their parameters by any metric."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...methods.evaluation.plain import response
+from ...metrics.metric import Metric
+from ...metrics.prediction import Prediction, checked_prediction
+from .learner import Learner
+
+
+class TunedLearner(Learner):
+    """A named `-tuned` method whose scoring the study leaves to its primary metric."""
+
+
+def tuning_parameters(name: str, metric: Metric, positive: Any) -> dict[str, Any]:
+    """Give the parameters with which a search tunes for a metric."""
+    if name == "accuracy":
+        return {}  # it is scikit-learn's default
+    # An error that all candidates share would otherwise leave the first one chosen.
+    return {"scoring": TuningScorer(name, metric, positive), "error_score": "raise"}
+
+
+@dataclass(frozen=True, repr=False)
+class TuningScorer:
+    """A scorer for scikit-learn's searches, which computes a metric as a cell does."""
+
+    name: str
+    metric: Metric
+    positive: Any  # the study's positive class, or None
+
+    def __repr__(self) -> str:
+        return f"<scorer of {self.name}>"
+
+    def __call__(self, model: Any, X: Any, y: Any) -> float:
+        """Score a candidate in one inner fold. Higher is better, and NaN ranks last."""
+        y = np.asarray(y)
+        try:
+            prediction = self._predict(model, X, y)
+        except ValueError as error:  # as with more neighbours than rows
+            warnings.warn(f"A candidate failed. {error}", stacklevel=1)
+            return math.nan
+        value = self.metric(y, prediction, self.positive)
+        if not math.isnan(value):
+            return value if self.metric.higher_is_better else -value
+        if len(np.unique(y)) < len(prediction.classes):
+            warnings.warn(
+                f"An inner fold lacks a class, so the search for {self.name} leaves it out.",
+                stacklevel=1,
+            )
+            return 0.0  # the same for all candidates, so the other folds decide
+        warnings.warn(f"A candidate has no {self.name} in an inner fold.", stacklevel=1)
+        return math.nan
+
+    def _predict(self, model: Any, X: Any, y: Any) -> Prediction:
+        probabilities = response(model, "predict_proba", X)
+        decisions = None
+        if self.metric.needs_decisions(probabilities is not None):
+            decisions = response(model, "decision_function", X)
+        classes = np.union1d(model.classes_, y)
+        rows = np.arange(len(y))
+        return checked_prediction(
+            rows, classes, model.classes_, model.predict(X), probabilities, decisions
+        )
