@@ -76,14 +76,18 @@ _STYLE = (
 )
 _POSITIVE_HELP = "The positive class of two-class metrics such as F1."
 
+_SEED_AND_GRID = _under(
+    "Study",
+    _option("--seed", "N", "Replace the study's seed.", int),
+    _repeatable("--grid", "NAME=V,V", "Replace or add one dimension of the grid."),
+)
 _CHANGES = _under(
     "Study",
     _option("--out", "DIR", "The run folder: by default results/NAME.", _PATH),
     _option("--repetitions", "N", "Replace the study's number of repetitions.", int),
-    _option("--seed", "N", "Replace the study's seed.", int),
     _repeatable("--methods", "A,B", "Run just these methods, of the study or not."),
-    _repeatable("--grid", "NAME=V,V", "Replace or add one dimension of the grid."),
-    _option("--until-se", "SE", "Stop at this standard error of accuracy, as in 0.002.", float),
+    *_SEED_AND_GRID,
+    _option("--until-se", "SE", "Stop at this standard error of the primary metric.", float),
     _flag(
         "--predictions/--no-predictions",
         "Keep all predictions or none: by default up to 1 GB.",
@@ -94,6 +98,12 @@ _EVALUATION = _under(
     "Study",
     _option("--cv", "K", "Cross-validate with K folds, or a splitter such as LeaveOneOut."),
     _repeatable("--metric", "A,B", "Add these metrics, as in roc_auc,f1."),
+    _option(
+        "--primary",
+        "NAME",
+        "The metric that leads, tunes and stops: by default the first one given, else roc_auc "
+        "where one class has over 80% of the rows, else accuracy.",
+    ),
     _option("--positive", "CLASS", _POSITIVE_HELP),
 )
 _RESUMING = _under(
@@ -165,6 +175,22 @@ COMMANDS = [
             _flag("--redo", "Replace a stored metric of the same name."),
             _option("--positive", "CLASS", _POSITIVE_HELP),
             _FORMAT,
+        ],
+    ),
+    _Command(
+        "fitting.fit",
+        "Train one method on all rows, and write it as a pickle.\n\n"
+        f"{_STUDY_HELP} It may also be a run folder. That runs the code which the folder names, "
+        "so give only one that you trust.",
+        [
+            _STUDY,
+            _option("--method", "NAME", "The method to train, if the study has several."),
+            _repeatable("--sel", "NAME=V", "The data set or grid value, if there are several."),
+            _option("--out", "FILE", "The file to write.", _PATH, default="model.pickle"),
+            _flag("--overwrite", "Replace that file if it exists."),
+            *_SEED_AND_GRID,
+            *_EVALUATION,
+            *_DATA_FILE,
         ],
     ),
     _Command(

@@ -55,7 +55,7 @@ def estimate(study: list[str], pilot: int | None, se: float | None, **options: A
     launch = _launch(options, out)
     if se is None:
         se = design.until_se or _DEFAULT_STANDARD_ERROR
-    se = checked_standard_error("--se", se)
+    se = checked_standard_error("--se", se, design.chosen_primary)
     cores = launch.profile.cores if launch.profile else _DEFAULT_CORES
     with open_session(launch, progress=True) as session:
         lines = list(estimation.estimate(session, design, out, pilot, se, cores))
@@ -85,7 +85,7 @@ def reproduce(paper: str, redo: list[str], dry_run: bool, **options: Any) -> Non
 
     out = (options["out"] or RESULTS_FOLDER / paper).expanduser()
     launch = _launch(options, out)
-    changes = _changes(options)
+    changes = study_changes(options)
     if dry_run:
         designs, _ = load_studies(paper, changes)
         _print_dry_run({out / name: design for name, design in designs.items()}, launch, redo)
@@ -108,28 +108,30 @@ def replay(folder: Path, sel: list[str]) -> None:
 
 
 def _design_and_folder(study: list[str], options: dict[str, Any]) -> tuple[Design, Path]:
-    design = load_study(study, _changes(options))
+    design = load_study(study, study_changes(options))
     out = options["out"] or default_folder(name_of(study), design)
     return design, out.expanduser()
 
 
-def _changes(options: dict[str, Any]) -> Changes:
-    """Collect the options that change the study. `reproduce` has only some of them."""
+def study_changes(options: dict[str, Any]) -> Changes:
+    """Collect the options that change the study. `reproduce` and `fit` have only some of them."""
     grid = {}
     for name, text in parse_assignments("--grid", options["grid"]).items():
         grid[name] = [parse_value(item) for item in split_items(text)]
     cv = options.get("cv")
+    methods = options.get("methods")
     return Changes(
-        repetitions=options["repetitions"],
+        repetitions=options.get("repetitions"),
         seed=options["seed"],
-        methods=split_items(*options["methods"]) if options["methods"] else None,
+        methods=split_items(*methods) if methods else None,
         grid=grid,
         file_options=_file_options(options),
         metrics=split_items(*options.get("metric", [])),
+        primary=options.get("primary"),
         positive=options.get("positive"),
         cv=None if cv is None else parse_value(cv),
-        until_se=options["until_se"],
-        predictions=options["predictions"],
+        until_se=options.get("until_se"),
+        predictions=options.get("predictions"),
     )
 
 
