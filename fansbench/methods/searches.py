@@ -18,7 +18,7 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.pipeline import Pipeline
 
 from .boosters import unfitted_copy
-from .structure import is_estimator, members, package_of, parameters_of
+from .structure import is_estimator, members, parameters_of
 
 Candidate = dict[str, Any]
 
@@ -26,6 +26,7 @@ Candidate = dict[str, Any]
 class Search:
     """A view of a search, by the names that scikit-learn gives to its attributes."""
 
+    estimator_parameter = "estimator"
     folds_parameter = "cv"
 
     def __init__(self, search: Any) -> None:
@@ -34,7 +35,7 @@ class Search:
     @property
     def estimator(self) -> Any:
         """The estimator that is tuned."""
-        return self.search.estimator
+        return getattr(self.search, self.estimator_parameter)
 
     @property
     def spaces(self) -> list[Mapping[str, Any]]:
@@ -139,14 +140,19 @@ ADAPTERS: dict[str, type[Search]] = {
 
 def is_search(estimator: Any) -> bool:
     """Say whether an estimator has an adapter, or the parameters of scikit-learn's searches."""
-    if _class_name(estimator) in ADAPTERS:
+    if _name_of(type(estimator)) in ADAPTERS:
         return True
     return {"estimator", "refit"} <= parameters_of(estimator).keys()
 
 
+def has_known_spaces(estimator: Any) -> bool:
+    """Say whether it is a search whose class, or a base of it, has an adapter."""
+    return any(_name_of(base) in ADAPTERS for base in type(estimator).__mro__)
+
+
 def as_search(estimator: Any) -> Search:
     """Give the adapter of a search. Any other estimator reads as one that has chosen nothing."""
-    adapter = ADAPTERS.get(_class_name(estimator), Search)
+    adapter = ADAPTERS.get(_name_of(type(estimator)), Search)
     return adapter(estimator)
 
 
@@ -161,8 +167,20 @@ def chosen_parameters(fitted: Any) -> Candidate:
     return chosen
 
 
-def _class_name(estimator: Any) -> str:
-    return f"{package_of(estimator)}.{type(estimator).__name__}"
+def without_searches(fitted: Any) -> Any:
+    """Put a fitted search's best model in its place, also as the last step of a Pipeline."""
+    best_model = as_search(fitted).best_model
+    if best_model is not None:
+        fitted = best_model
+    if not isinstance(fitted, Pipeline):
+        return fitted
+    name, last_step = fitted.steps[-1]
+    return Pipeline([*fitted.steps[:-1], (name, without_searches(last_step))])
+
+
+def _name_of(kind: type) -> str:
+    package = str(kind.__module__).partition(".")[0]
+    return f"{package}.{kind.__name__}"
 
 
 def _choices_besides_numbers(values: Any) -> list[Any]:

@@ -59,14 +59,21 @@ def _installed_names(root: Path, modified: int) -> set[str]:
 
 def _install_folder(name: str, file: str) -> Path | None:
     """Find the folder outside site-packages into which a module's package was installed, if any."""
+    root, entry = _top_of_package(name, file)
+    with contextlib.suppress(OSError):
+        if entry in _installed_names(root, root.stat().st_mtime_ns):
+            return root
+    return None
+
+
+@cache
+def _top_of_package(name: str, file: str) -> tuple[Path, str]:
+    """Give the folder from which a module was imported, and its package's entry there."""
     path = Path(file).absolute()
     top = path.parent if path.stem == "__init__" else path
     for _ in range(name.count(".")):
         top = top.parent
-    with contextlib.suppress(OSError):
-        if top.name in _installed_names(top.parent, top.parent.stat().st_mtime_ns):
-            return top.parent
-    return None
+    return top.parent, top.name
 
 
 def _file_of(module: ModuleType | None) -> str | None:
@@ -93,12 +100,19 @@ def is_users_module(name: str | None) -> bool:
     return file is not None and is_users_file(vars(module).get("__name__", name), file)
 
 
+_SEEN_ON_SITE: dict[str, ModuleType] = {}  # thousands, and a run asks dozens of times
+
+
 def _modules_off_site() -> dict[str, ModuleType]:
     """Find the loaded modules whose files lie outside site-packages and the standard library."""
     modules = {}
-    for name, module in sys.modules.copy().items():  # thousands, so do little for each
+    for name, module in sys.modules.copy().items():
+        if _SEEN_ON_SITE.get(name) is module:
+            continue
         file = _file_of(module)
-        if file and not _is_on_site(file):
+        if file and _is_on_site(file):
+            _SEEN_ON_SITE[name] = module
+        elif file:
             modules[name] = module
     return modules
 

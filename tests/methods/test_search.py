@@ -23,6 +23,7 @@ from fansbench.execution.scheduling.plan import Unit
 from fansbench.execution.worker.computer import CellComputer
 from fansbench.methods import searches
 from fansbench.study.files.loading import load_study
+from fansbench.study.learners.learner import Learner
 from fansbench.study.study import design_of
 
 X, Y = blobs(np.random.default_rng(0), n=80)
@@ -216,6 +217,38 @@ def test_a_grid_reaches_into_a_search_but_not_into_its_space():
     assert study.cell(repetition=0).estimator.estimator[-1].kernel == "poly"
     with pytest.raises(InputError, match="chooses 'C' itself"):
         Study((X, Y), methods="svm-tuned", grid={"svm-tuned__C": [1]})
+
+
+class FixedSearch(ms.GridSearchCV):
+    def __init__(self, estimator):
+        super().__init__(estimator, C)
+
+
+@pytest.mark.parametrize(
+    ("search", "name", "reached"),
+    [
+        (ms.GridSearchCV(SVC(), C), "degree", "estimator__degree"),
+        (ms.GridSearchCV(SVC(), C), "verbose", "verbose"),  # the search's own comes first
+        (FixedSearch(SVC()), "degree", "estimator__degree"),
+        (ms.RandomizedSearchCV(make_pipeline(SVC()), {}), "degree", "estimator__svc__degree"),
+        (
+            ms.RandomizedSearchCV(fansbench.FANSClassifier(), {}),
+            "estimator__L",
+            "estimator__n_splits",
+        ),
+        (ms.HalvingGridSearchCV(SVC(), C, resource="degree"), "degree", None),
+    ],
+)
+def test_a_grid_name_reaches_the_estimator_of_a_search(search, name, reached):
+    assert Learner(search).parameter(name) == reached
+
+
+def test_a_fitted_search_gives_way_to_its_best_model():
+    inner = ms.GridSearchCV(LINEAR, C, cv=2)
+    outer = ms.GridSearchCV(make_pipeline(StandardScaler(), inner), {}, cv=2).fit(X, Y)
+    scaler, search = outer.best_estimator_
+    assert list(searches.without_searches(outer)) == [scaler, search.best_estimator_]
+    assert outer.best_estimator_[-1] is search
 
 
 def test_a_stack_with_its_default_final_estimator_runs(compute):

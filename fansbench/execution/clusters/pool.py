@@ -101,7 +101,7 @@ class _JobPool:
         self._state = PoolState(walltime, time.monotonic())
         self._names = (f"fansbench-{uuid.uuid4().hex[:6]}-{n}" for n in itertools.count())
         self._wanted = 0
-        self._unreplaced: list[JobId] = []  # for the log
+        self._unreplaced: list[JobId] = []  # jobs that have ended
         self._closing = threading.Event()
         self._thread = ThreadPoolExecutor(1).submit(self._maintain)
 
@@ -181,7 +181,8 @@ class _JobPool:
         self._closing.set()
         self._thread.exception()  # waits for a submission that is under way
         self._commands.cancel(self._job_ids())
-        if left := self._wait_until_gone(self._job_ids()):
+        # A job that has just ended was cancelled then, and may be in the queue still.
+        if left := self._wait_until_gone([*self._job_ids(), *self._unreplaced]):
             numbers = " ".join(job.number for job in left)
             warnings.warn(f"Cancelled, but not yet seen to be gone: job(s) {numbers}", stacklevel=1)
 

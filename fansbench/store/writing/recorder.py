@@ -50,18 +50,21 @@ def recording(
     """
     with contextlib.ExitStack() as stack:
         number = len(manifest.sessions) - 1
+        is_redo = any(redoing.values())
+        if is_redo:
+            with writing(path):  # or a kill would leave the discarded numbers in it
+                (path / RESULTS).unlink(missing_ok=True)
         replace_file(path / MANIFEST, json.dumps(manifest.to_json(), indent=1).encode())
         replace_file(path / SKETCHES, sketches_to_json(sketches).encode())
         folder = RunFolder(path)
 
         writer = _SessionWriter(path, number, stack)
-        if any(redoing.values()):
-            mark_redo(path, redoing)
-            _write_results(folder)  # or a kill would leave the discarded numbers in it
-            with writing(path):
-                free_predictions(folder, writer.predictions)
         stack.callback(_write_results, folder)
         stack.callback(writer.sync)
+        if is_redo:
+            mark_redo(path, redoing)
+            with writing(path):
+                free_predictions(folder, writer.predictions)
         yield writer.append
 
 
@@ -98,9 +101,11 @@ def _write_results(folder: RunFolder) -> None:
     encoding: dict[Any, Any] = {name: {"zlib": True} for name in dataset.data_vars}
     for name in {"status", CHOSEN} & dataset.variables.keys():
         encoding[name] = {"zlib": True, "dtype": "S1"}  # HDF5 compresses only text of fixed width
+    # Coordinates first, or h5netcdf makes each dimension twice, and takes a third longer.
+    ordered = dataset.coords.to_dataset().assign(dataset.data_vars).assign_attrs(dataset.attrs)
     # In memory first: HDF5 takes locks that Lustre may refuse, and handles a full disk badly.
     # Not by to_netcdf, which asks the scheduler of any default Dask client for a lock.
     content = io.BytesIO()
     with H5NetCDFStore.open(content, mode="w", lock=False) as store:
-        dataset.dump_to_store(store, encoding=encoding)
+        ordered.dump_to_store(store, encoding=encoding)
     replace_file(folder.path / RESULTS, content.getbuffer())

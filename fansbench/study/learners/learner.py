@@ -6,7 +6,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
 from ...classifiers.base import checked_parameters
@@ -15,7 +14,7 @@ from ...classifiers.boosted.problem import checked_max_pairs
 from ...classifiers.estimators import BUILT_IN_TYPES, FANSClassifier
 from ...errors import InputError, unknown
 from ...methods.boosters import library_of, set_worker_defaults, unfitted_copy
-from ...methods.searches import as_search
+from ...methods.searches import Search, as_search, has_known_spaces
 from ...methods.structure import components, has_own_code
 from ..imports import is_import_path
 from .named import OPTIONAL, known_name
@@ -83,11 +82,9 @@ class Learner:
     def parameter(self, name: str) -> str | None:
         """Give the name by which `set_params` knows a parameter, or None if there is none.
 
-        A Pipeline's last step needs no prefix, nor does the estimator of a grid search.
+        A Pipeline's last step needs no prefix, nor does the estimator of a search.
         """
         parameters = self.estimator.get_params()
-        if isinstance(self.estimator, GridSearchCV) and name not in parameters:
-            return _parameter_within_search(self.estimator, name)
         candidates = [name]
         if hasattr(self.estimator, "steps"):
             last_step = self.estimator.steps[-1][0]
@@ -101,6 +98,8 @@ class Learner:
                 candidate = candidate.removesuffix("L") + "n_splits"
             if candidate in parameters or (library_of(owner) and _booster_takes(owner, short_name)):
                 return candidate
+        if has_known_spaces(self.estimator):
+            return _parameter_within_search(as_search(self.estimator), name)
         return None
 
     def configured(self, parameters: dict[str, Any]) -> Any:
@@ -131,13 +130,13 @@ class Learner:
         return unknown(f"parameter of {label}", name, short_names + names)
 
 
-def _parameter_within_search(search: GridSearchCV, name: str) -> str | None:
+def _parameter_within_search(search: Search, name: str) -> str | None:
     inner_name = Learner(search.estimator).parameter(name)
     if not inner_name:
         return None
-    if any(inner_name in space for space in as_search(search).spaces):
+    if any(inner_name in space for space in search.spaces):
         raise InputError(f"The search chooses {name!r} itself, so it cannot be set.")
-    return f"estimator__{inner_name}"
+    return f"{search.estimator_parameter}__{inner_name}"
 
 
 def _booster_takes(booster: Any, name: str) -> bool:
