@@ -1,6 +1,7 @@
 """Scores kept predictions in the driver: for a further metric, and for pooled leave-one-out."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from ..catch_warnings import caught_warnings
 from ..errors import InputError, describe_error
 from ..labels import describe_point
 from ..metrics.built_in import STANDARD
+from ..metrics.majority import MajorityScorer, predict_majority, score_quietly
 from ..metrics.metric import Metric, score_prediction
-from ..metrics.prediction import pooled
+from ..metrics.prediction import LabelledPrediction, pooled
 from ..randomness import seeded_globally
 from ..resume.compare import describe_change
 from ..resume.recheck import values_agree
@@ -41,6 +43,7 @@ class Rescorer:
         self._importer = importer
         further = {name: metric for name, metric in metrics.items() if not metric.of_model}
         self._metrics = STANDARD | further
+        self._cached_scorer = cache(self._majority_scorer)
 
     def complete(self, can_refit: bool = False) -> Iterator[Record]:
         """Give each cell with a prediction the metrics that it lacks, and yield their records.
@@ -116,4 +119,32 @@ class Rescorer:
             raise InputError(
                 f"Cannot score the predictions at {describe_point(at)}. {cause}"
             ) from error
-        return Record(at, values, warnings=tuple(sorted(caught)), added=True)
+        majority = self._score_majority(at, folds, tuple(names), positive)
+        return Record(at, values, warnings=tuple(sorted(caught)), majority=majority, added=True)
+
+    def _score_majority(
+        self,
+        at: dict[str, Any],
+        folds: list[LabelledPrediction],
+        names: tuple[str, ...],
+        positive: Any,
+    ) -> dict[str, float]:
+        counts = self._results.majority.training_counts(at)
+        if len(counts) != len(folds):  # earlier formats have none
+            return {}
+        classes = folds[0].prediction.classes
+        seed = folds[0].seed
+        if len(folds) == 1:
+            values = self._cached_scorer(names).score(
+                folds[0].y, classes, counts[0], seed, positive
+            )
+            return {name: values[name] for name in names}
+        predictions = [
+            predict_majority(fold.y, classes, training_counts, seed)
+            for fold, training_counts in zip(folds, counts, strict=True)
+        ]
+        metrics = {name: self._metrics[name] for name in names}
+        return score_quietly(metrics, pooled(predictions), positive)
+
+    def _majority_scorer(self, names: tuple[str, ...]) -> MajorityScorer:
+        return MajorityScorer({name: self._metrics[name] for name in names})

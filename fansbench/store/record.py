@@ -59,6 +59,8 @@ class Record(NamedTuple):
     test_rows: tuple[int, ...] = ()  # where they may recur: checksums of their set and their order
     cost: Cost | None = None
     chosen: Mapping[str, Any] = {}  # the parameters that a search chose
+    majority: Mapping[str, float] = {}  # what `majority` scores on the same split
+    training_counts: tuple[int, ...] = ()  # by class, to score `majority` by a later metric
     kept: StoredPrediction | None = None
     added: bool = False
     prediction: bytes | None = None  # on its way from a worker to the place that `kept` will name
@@ -71,10 +73,25 @@ class Record(NamedTuple):
     def dataset(self) -> str:
         return str(self.at.get("dataset", ""))
 
+    @property
+    def labels_checksum(self) -> int | None:
+        return self.predicted
+
+    @property
+    def prediction_place(self) -> StoredPrediction | None:
+        return self.kept
+
+    @property
+    def prediction_bytes(self) -> bytes | None:
+        return self.prediction
+
+    def without_prediction(self) -> Self:
+        return self._replace(kept=None, prediction=None)
+
     def to_line(self) -> str:
         """Write the record as one line of JSON, which ends with its checksum."""
         line: dict[str, Any] = {"at": self.at}
-        values = {name: _to_json(value) for name, value in self.values.items()}
+        values = _write_values(self.values)
         if self.error is not None:
             line["error"] = self.error
         elif self.added:
@@ -85,6 +102,8 @@ class Record(NamedTuple):
             line["test_share"] = self.test_share
             line["predicted"] = self.predicted
             line.update(self.origin._asdict())
+        if self.majority:
+            line["majority"] = _write_values(self.majority)
         for name in _OPTIONAL:
             value = getattr(self, name)
             if value != self._field_defaults[name]:
@@ -121,8 +140,10 @@ class Record(NamedTuple):
         if "error" in line:
             return cls(line["at"], error=line["error"])
         warnings = tuple(line.get("warnings", ()))
+        majority = _read_values(line.get("majority", {}))
         if "added" in line:
-            return cls(line["at"], _read_values(line["added"]), warnings=warnings, added=True)
+            values = _read_values(line["added"])
+            return cls(line["at"], values, warnings=warnings, majority=majority, added=True)
         return cls(
             line["at"],
             _read_values(line["values"]),
@@ -136,13 +157,24 @@ class Record(NamedTuple):
             test_rows=tuple(line.get("test_rows", ())),
             cost=Cost(*line["cost"]) if "cost" in line else None,
             chosen=line.get("chosen", {}),
+            majority=majority,
+            training_counts=tuple(line.get("training_counts", ())),
             kept=_read_kept(line["kept"]) if "kept" in line else None,
         )
 
 
 # A line has these only where they differ from the record's default.
-_OPTIONAL = ("warnings", "notices", "scheme", "test_rows", "cost", "chosen", "kept")
-_OUTCOMES = ("error", "added", "values", "checksum", "test_share", "predicted")
+_OPTIONAL = (
+    "warnings",
+    "notices",
+    "scheme",
+    "test_rows",
+    "cost",
+    "chosen",
+    "training_counts",
+    "kept",
+)
+_OUTCOMES = ("error", "added", "values", "checksum", "test_share", "predicted", "majority")
 _FIELDS = {"at", *_OUTCOMES, *Origin._fields, *_OPTIONAL}
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 _decode = json.JSONDecoder().decode
@@ -171,6 +203,10 @@ def _to_json(value: float) -> float | str | None:
     if math.isfinite(value):
         return value
     return None if math.isnan(value) else str(value)
+
+
+def _write_values(values: Mapping[str, float]) -> dict[str, Any]:
+    return {name: _to_json(value) for name, value in values.items()}
 
 
 def _read_values(stored: dict[str, Any]) -> dict[str, float]:

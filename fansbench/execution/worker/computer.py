@@ -23,6 +23,7 @@ from ...methods.preparation.groups import fit
 from ...methods.searches import chosen_parameters
 from ...methods.structure import has_own_code
 from ...metrics.built_in import BY_ROW, STANDARD
+from ...metrics.majority import MajorityScorer
 from ...metrics.metric import score_model, score_prediction
 from ...metrics.prediction import LabelledPrediction, Prediction
 from ...notices import CellNotice
@@ -77,9 +78,12 @@ class CellComputer:
                 self._model_metrics[name] = metric
             else:
                 self._prediction_metrics[name] = metric
+        self._majority = MajorityScorer(self._prediction_metrics)
+        self._majority_by_row = MajorityScorer({})
         # Units that follow each other mostly share their rows.
         self._cached_repetition = lru_cache(2)(self._draw_repetition)
         self._cached_fold = lru_cache(2)(self._draw_fold)
+        self._cached_majority = lru_cache(2)(self._score_majority)
 
     def records(self, unit: Unit, parts: Mapping[int, Part] | None = None) -> list[Record]:
         """Fit, predict and score a unit, and give a record for each of its cells.
@@ -97,7 +101,8 @@ class CellComputer:
             results = work.evaluation.combine(work.problem, outputs)
 
         warnings = caught.union(work.warnings, *(part.warnings for part in parts.values()))
-        shared = _shared_record(work, warnings)
+        majority = self._cached_majority(work.settings[0].data, unit.repetition, unit.fold)
+        shared = _shared_record(work, warnings)._replace(majority=majority)
         seconds = time.perf_counter() - start + sum(part.seconds for part in parts.values())
 
         # Score each prediction.
@@ -121,14 +126,13 @@ class CellComputer:
         estimator, sample = settings[0].prepare(draw)
         other_estimators = [setting.estimator(draw) for setting in settings[1:]]
 
-        all_classes, training_counts = draw.classes
         scheme = scheme_named(draw.splits.scheme)
         is_wanted = unit.keep == "all" or (unit.keep == "test sets" and scheme.has_one_test_set)
         problem = Problem(
             estimators=[estimator, *other_estimators],
             sample=sample,
-            classes=all_classes[training_counts > 0],
-            all_classes=all_classes,
+            classes=draw.classes[draw.training_counts > 0],
+            all_classes=draw.classes,
             random_state=draw.random_state,
             needs_decisions=self._needs_decisions,
             clock=self._clock,
@@ -149,6 +153,15 @@ class CellComputer:
         if fold:
             draw = replace(draw, fold=fold)
         return draw, warnings
+
+    def _score_majority(self, point: DataPoint, repetition: int, fold: int) -> dict[str, float]:
+        draw, _ = self._cached_fold(point, repetition, fold)
+        pools_folds = scheme_named(draw.splits.scheme).pools_folds
+        scorer = self._majority_by_row if pools_folds else self._majority
+        y = draw.table.y[draw.split.test]
+        counts = tuple(draw.training_counts.tolist())
+        positive = self._design.positive.get(point.dataset)
+        return scorer.score(y, draw.classes, counts, draw.random_state, positive)
 
     def _needs_decisions(self, has_probabilities: bool) -> bool:
         metrics = self._prediction_metrics.values()
@@ -240,7 +253,7 @@ def _with_true_classes(prediction: Prediction, draw: Draw) -> LabelledPrediction
     """Restate a prediction for all classes and the rows as read, beside the true classes."""
     table = draw.table
     rows = prediction.rows
-    classes, _ = draw.classes
+    classes = draw.classes
     prediction = prediction.with_classes(classes, np.searchsorted(classes, prediction.classes))
     prediction = prediction._replace(rows=table.ids_of(rows))
     groups = None if table.groups_of(rows) is None else draw.group_numbers[rows]
@@ -271,6 +284,7 @@ def _shared_record(work: _Work, warnings: set[str]) -> Record:
         notices=_notices(draw),
         scheme=draw.splits.scheme,
         test_rows=_test_row_checksums(draw, row_keys),
+        training_counts=tuple(draw.training_counts.tolist()),
     )
 
 
@@ -284,8 +298,7 @@ def _test_share(draw: Draw) -> float:
 
 
 def _notices(draw: Draw) -> tuple[CellNotice, ...]:
-    classes, training_counts = draw.classes
-    unseen = classes[training_counts == 0]
+    unseen = draw.classes[draw.training_counts == 0]
     if len(unseen) and np.isin(unseen, draw.table.y[draw.split.test]).any():
         return (CellNotice.UNSEEN_CLASS,)
     return ()

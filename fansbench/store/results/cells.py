@@ -33,17 +33,34 @@ def _interned(names: frozenset[str]) -> frozenset[str]:
     return names
 
 
-class Cells:
+class Grid:
+    """The labels along some dimensions."""
+
+    def __init__(self, dimensions: dict[str, list[Any]]) -> None:
+        self.dimensions = dimensions
+        self.shape = tuple(map(len, dimensions.values()))
+        self._positions = {
+            name: {label: i for i, label in enumerate(labels)}
+            for name, labels in dimensions.items()
+        }
+
+    def index(self, at: dict[str, Any]) -> Index:
+        """Find the entries with these labels. Raise KeyError outside the grid."""
+        return tuple(
+            [
+                positions[at[name]] if name in at else _ALL
+                for name, positions in self._positions.items()
+            ]
+        )
+
+
+class Cells(Grid):
     """Arrays with an entry for each cell. A record fills the whole of a dimension that it omits."""
 
     def __init__(self, definition: Definition) -> None:
+        super().__init__(definition.dimensions)
         self.definition = definition
-        self.dimensions = definition.dimensions
-        self._positions = {
-            name: {label: i for i, label in enumerate(labels)}
-            for name, labels in self.dimensions.items()
-        }
-        shape = tuple(map(len, self.dimensions.values()))
+        shape = self.shape
         self.status = np.zeros(shape, np.int8)
         self.values = defaultdict[str, NDArray[np.float64]](lambda: np.full(shape, np.nan))
         self.times = defaultdict[str, NDArray[np.float64]](lambda: np.full(shape, np.nan))
@@ -56,15 +73,6 @@ class Cells:
         self._class_list_numbers: dict[str, int] = {}  # by repr, as 1 == True
         for at, folds in definition.fold_counts():
             self.status[self.index(at)][..., folds:] = SKIPPED
-
-    def index(self, at: dict[str, Any]) -> Index:
-        """Find the cells with these labels. Raise KeyError outside the grid."""
-        return tuple(
-            [
-                positions[at[name]] if name in at else _ALL
-                for name, positions in self._positions.items()
-            ]
-        )
 
     def part(self, asked: dict[str, Any]) -> tuple[NDArray[np.intp], ...]:
         """Find the cells that a session asked for, with all their folds."""
@@ -96,7 +104,8 @@ class Cells:
 
     def _add_fit(self, record: Record, index: Index) -> None:
         self.status[index] = OK
-        self._kept[index] = self._as_numbers(record.kept) if record.kept else 0
+        place = record.kept
+        self._kept[index] = self._as_numbers(place) if place else 0
         self.reach[index] = _interned(frozenset(record.at))
         if scheme_named(record.scheme).pools_folds:
             self.pools[index] = True

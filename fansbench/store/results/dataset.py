@@ -18,6 +18,7 @@ from ..manifest import FORMAT_VERSION, Manifest
 from ..record import Record, metric_of
 from ..sketches import Sketch, sketches_to_json
 from .cells import OK, STATES, Cells
+from .majority import data_dimensions
 from .split_ids import with_split_ids
 
 
@@ -26,12 +27,7 @@ class Sampling:
 
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
-        of_data = {name for name, dimension in definition.grid.items() if dimension.datasets}
-        self._dimensions = {
-            name: labels
-            for name, labels in definition.dimensions.items()
-            if name == "dataset" or name in of_data
-        }
+        self._dimensions = data_dimensions(definition)
         self._points: dict[tuple[Any, ...], _Draws] = defaultdict(_Draws)
 
     def add(self, record: Record) -> None:

@@ -12,6 +12,7 @@ from ..sketches import Sketch
 from .cells import SKIPPED, Cells
 from .dataset import Sampling, to_dataset
 from .incidents import Incidents
+from .majority import MajorityScores
 from .stopping import Mask
 
 
@@ -22,6 +23,7 @@ class Results:
         self.manifest = manifest
         self.cells = Cells(manifest.definition)
         self.incidents = Incidents(manifest.definition.metrics)
+        self.majority = MajorityScores(manifest.definition)
         self.origins: Counter[Origin] = Counter()
         self._sampling = Sampling(manifest.definition)
         for record in records:
@@ -30,6 +32,7 @@ class Results:
     def add(self, record: Record) -> None:
         if self.cells.add(record):
             self.incidents.add(record)
+            self.majority.add(record)
             if record.error is None and not record.added:
                 self.origins[record.origin] += 1
                 self._sampling.add(record)
@@ -41,4 +44,5 @@ class Results:
         self.incidents.forget(lambda at: bool(np.all(cells.status[cells.index(at)] == SKIPPED)))
 
     def dataset(self, sketches: list[Sketch]) -> xr.Dataset:
-        return to_dataset(self.cells, self._sampling, self.manifest, sketches)
+        dataset = to_dataset(self.cells, self._sampling, self.manifest, sketches)
+        return self.majority.add_to(dataset)

@@ -40,10 +40,15 @@ class Draw:
         return self.splits[self.fold]
 
     @cached_property
-    def classes(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
-        """The table's classes, and how many training rows each has."""
-        labels, codes = np.unique(self.table.y, return_inverse=True)
-        return labels, np.bincount(codes[self.split.train], minlength=len(labels))
+    def classes(self) -> NDArray[Any]:
+        """The table's classes, sorted."""
+        return np.unique(self.table.y)
+
+    @cached_property
+    def training_counts(self) -> NDArray[np.intp]:
+        """How many training rows each of the classes has."""
+        codes = np.searchsorted(self.classes, self.table.y[self.split.train])
+        return np.bincount(codes, minlength=len(self.classes))
 
     @cached_property
     def is_all_numbers(self) -> bool:
@@ -132,7 +137,7 @@ class Setting:
 
     def estimator(self, draw: Draw) -> Any:
         """Make the seeded, unfitted estimator for a draw."""
-        _, counts = draw.classes
+        counts = draw.training_counts
         smallest_class = int(counts[counts > 0].min())
         return self._factory.estimator(draw.random_state, draw.is_all_numbers, smallest_class)
 

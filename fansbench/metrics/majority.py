@@ -1,0 +1,83 @@
+"""Scores `majority`, which predicts the classes' shares of the training rows, with no fit."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..catch_warnings import caught_warnings
+from .built_in import BY_ROW
+from .metric import Metric, score_prediction
+from .prediction import LabelledPrediction, Prediction
+
+Counts = tuple[int, ...]  # of rows, for each class
+
+
+def predict_majority(
+    y: NDArray[Any], classes: NDArray[Any], training_counts: Sequence[int], seed: int = 0
+) -> LabelledPrediction:
+    """Make the prediction of `majority` for test rows whose true classes are `y`."""
+    shares = np.divide(training_counts, sum(training_counts))
+    codes = np.full(len(y), shares.argmax())
+    probabilities = np.tile(shares, (len(y), 1))
+    prediction = Prediction(np.arange(len(y)), classes, codes, probabilities)
+    return LabelledPrediction(prediction, y, seed=seed)
+
+
+def score_quietly(
+    metrics: Mapping[str, Metric], tested: LabelledPrediction, positive: Any
+) -> dict[str, float]:
+    """Score a prediction that nobody asked for, so that it cannot fail a cell or warn."""
+    values: dict[str, float] = {}
+    for name, metric in metrics.items():
+        try:
+            with caught_warnings():
+                values |= score_prediction({name: metric}, tested, positive)
+        except Exception:  # as when a precision divides by zero
+            values[name] = math.nan
+    return values
+
+
+class MajorityScorer:
+    """The scorer of `majority` on one split after another, by some metrics and those of BY_ROW.
+
+    Our metrics and scikit-learn's depend only on the class counts, which many splits share. The
+    user's get the real rows, since one such as the precision of the top ten depends on their order.
+    """
+
+    def __init__(self, metrics: Mapping[str, Metric]) -> None:
+        self._of_rows = {name: metric for name, metric in metrics.items() if metric.is_users}
+        self._of_counts = {name: metric for name, metric in metrics.items() if not metric.is_users}
+        self._cached_scores = lru_cache(10_000)(self._score_counts)
+
+    def score(
+        self,
+        y: NDArray[Any],
+        classes: NDArray[Any],
+        training_counts: Counts,
+        seed: int,
+        positive: Any,
+    ) -> dict[str, float]:
+        """Score the split whose test rows have the classes `y`."""
+        test_counts = np.bincount(np.searchsorted(classes, y), minlength=len(classes))
+        values = self._cached_scores(
+            tuple(classes.tolist()), training_counts, tuple(test_counts.tolist()), positive
+        )
+        if not self._of_rows:
+            return values
+        tested = predict_majority(y, classes, training_counts, seed)
+        return values | score_quietly(self._of_rows, tested, positive)
+
+    def _score_counts(
+        self, labels: tuple[Any, ...], training_counts: Counts, test_counts: Counts, positive: Any
+    ) -> dict[str, float]:
+        classes = np.array(labels)
+        y = np.repeat(classes, test_counts)
+        tested = predict_majority(y, classes, training_counts)
+        means = {
+            name: float(by_row(y, tested.prediction).mean()) for name, by_row in BY_ROW.items()
+        }
+        return means | score_quietly(self._of_counts, tested, positive)

@@ -1,0 +1,149 @@
+"""The score of `majority` is known in every run, and is what scikit-learn's dummy gets."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from in_process import run_here
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import LeaveOneOut, ShuffleSplit
+from sklearn.naive_bayes import GaussianNB
+
+import fansbench
+from fansbench.analysis.majority import failed_share, with_failures_filled, with_majority
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(unsteady results|id column)")
+
+STANDARD = ["accuracy", "balanced_accuracy", "log_loss"]
+METHODS = {"bayes": GaussianNB(), "dummy": DummyClassifier()}
+
+
+class Fragile(GaussianNB):
+    """Fails unless it trains on the row whose first feature is 0."""
+
+    def fit(self, X, y):
+        if 0 not in X[:, 0]:
+            raise ValueError("The first row is missing.")
+        return super().fit(X, y)
+
+
+def table(rng, n=24):
+    y = np.where(rng.permutation(n) < n / 3, "ill", "well")
+    return np.c_[np.arange(n), rng.normal(y == "ill")], y
+
+
+def top_three(y_true, y_score):
+    """Depends on the order of the rows where the scores tie."""
+    return np.mean(y_true[np.argsort(-y_score, kind="stable")[:3]] == "ill")
+
+
+def assert_is_dummy(ds, metrics):
+    both = with_majority(ds)
+    assert both.classifier.values.tolist() == [*ds.classifier.values, "majority"]
+    for name in metrics:
+        expected = ds[name].sel(classifier="dummy")
+        assert expected.notnull().any()
+        np.testing.assert_allclose(both[name].sel(classifier="majority"), expected, rtol=1e-12)
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """A table with folds, and a function with a grid whose splits are not stratified."""
+    folder = tmp_path_factory.mktemp("mixed")
+    study = fansbench.Study(
+        {"table": table(np.random.default_rng(0)), "drawn": table},
+        methods=METHODS | {"fragile": Fragile()},
+        grid={"n": [20, 30]},
+        cv={"table": 3, "drawn": ShuffleSplit(2, test_size=0.4)},
+        metrics=["f1", top_three],
+        positive="ill",
+        repetitions=2,
+    )
+    with pytest.warns(UserWarning, match="failed"):
+        return run_here(study, out=folder, results_file=True), folder
+
+
+def test_it_is_known_without_being_listed(mixed, tmp_path):
+    ds, folder = mixed
+    assert ds.classifier.values.tolist() == ["bayes", "dummy", "fragile"]
+    assert not [name for name in ds.variables if "majority" in name]
+    alone = tmp_path / "alone.nc"
+    alone.write_bytes((folder / "results.nc").read_bytes())
+    for results in (ds, fansbench.load(folder), fansbench.load(alone)):
+        assert_is_dummy(results, [*STANDARD, "f1", "top_three"])
+    both = with_majority(ds)
+    assert both.seconds.sel(classifier="majority").isnull().all()
+    assert with_majority(both) is both
+    assert both.encoding == ds.encoding
+    means = both.fans.summary("log_loss")["mean"]
+    np.testing.assert_allclose(means["majority"], means["dummy"])
+
+
+def test_a_selection_finds_its_own_scores(mixed):
+    ds, _ = mixed
+    assert_is_dummy(ds.sel(dataset="drawn", n=30, drop=True), STANDARD)
+    assert_is_dummy(ds.sel(repetition=[1, 0], fold=1).transpose(), STANDARD)
+    assert_is_dummy(ds[["log_loss"]].sel(dataset="drawn", n=20, repetition=1, fold=1), ["log_loss"])
+    one = with_majority(ds.sel(classifier="fragile")).log_loss.sel(classifier="majority")
+    np.testing.assert_allclose(one, ds.log_loss.sel(classifier="dummy"))
+    for lost in (ds.sel(fold=1, drop=True), ds[["accuracy"]].mean("repetition", keep_attrs=True)):
+        assert with_majority(lost) is lost
+
+
+def test_a_further_metric_gets_its_score_too(mixed):
+    _, folder = mixed
+    added = fansbench.score(folder, {"brier": "neg_brier_score", "top": top_three})
+    assert_is_dummy(added, ["brier", "top"])
+    redone = fansbench.score(folder, {"brier": "average_precision"}, redo=True)
+    assert_is_dummy(redone, ["brier"])
+    assert_is_dummy(fansbench.load(folder), ["brier", "top", "f1"])
+
+
+def test_runs_with_other_metrics_or_rows_still_join():
+    def run(label, **options):
+        study = fansbench.Study(table, methods={label: METHODS[label]}, repetitions=2, **options)
+        return run_here(study, predictions=False)
+
+    dummy = run("dummy", metrics=["roc_auc"])
+    assert_is_dummy(xr.concat([dummy, run("bayes")], "classifier"), [*STANDARD, "roc_auc"])
+    other_rows = xr.merge([dummy, run("bayes", seed=5)], compat="no_conflicts", join="outer")
+    assert with_majority(other_rows) is other_rows
+
+
+def test_a_metric_that_it_breaks_fails_no_cell():
+    def precision(y_true, y_pred):
+        return int(sum(y_true[y_pred == "ill"] == "ill")) / int(sum(y_pred == "ill"))
+
+    methods = {"ill": DummyClassifier(strategy="constant", constant="ill")}
+    ds = run_here(fansbench.Study(table, methods=methods, metrics=[precision], repetitions=1))
+    assert with_majority(ds).precision.isnull().values.tolist() == [[False], [True]]
+
+
+def test_leave_one_out_is_pooled_and_one_failure_spoils_the_pool():
+    data = table(np.random.default_rng(0), n=12)
+    methods = {"dummy": DummyClassifier(), "fragile": Fragile()}
+    study = fansbench.Study(data, methods=methods, cv=LeaveOneOut(), metrics=["neg_brier_score"])
+    with pytest.warns(UserWarning, match="failed"):
+        ds = run_here(study)
+    assert_is_dummy(ds, [*STANDARD, "neg_brier_score"])
+    filled = with_failures_filled(ds, "neg_brier_score").neg_brier_score
+    np.testing.assert_allclose(filled.sel(classifier="fragile"), filled.sel(classifier="dummy"))
+
+
+def test_failed_cells_take_its_score_or_else_the_worst(mixed):
+    ds, _ = mixed
+    fragile = ds.sel(classifier="fragile")
+    failed = fragile.status == "failed"
+    share = int(failed.sum()) / int((fragile.status != "skipped").sum())
+    assert 0 < share < 1
+    assert failed_share(ds).to_dict() == {"bayes": 0, "dummy": 0, "fragile": share}
+
+    stand_ins = {
+        "log_loss": ds.log_loss.sel(classifier="dummy"),
+        "seconds": ds.seconds.max(["classifier", "repetition", "fold"]),
+    }
+    for metric, stand_in in stand_ins.items():
+        filled = with_failures_filled(ds, metric)
+        expected = fragile[metric].where(~failed, stand_in)
+        np.testing.assert_allclose(filled[metric].sel(classifier="fragile"), expected)
+        assert not (filled.status == "failed").any()
+    assert failed.any()
