@@ -41,6 +41,7 @@ class Table(NamedTuple):
     name: str | None = None  # where its source has one, and no file name
     row_digests: NDArray[np.uint64] | None = None  # where there are no columns
     y_index: pd.Index | None = None  # where the user's y was a pandas Series
+    file_schema: Any = None  # a `Schema`: how a file's columns were read, for reading further rows
 
     @property
     def feature_count(self) -> int:
