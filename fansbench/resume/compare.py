@@ -170,8 +170,8 @@ def _describe_other_tuning(old: Definition, new: Definition, labels: list[str]) 
     options = " ".join(redo_option(old, METHODS, label) for label in labels)
     return (
         f"the cells of {list_some(labels)} were tuned for {metric}, and the primary metric is now "
-        f'{new.primary}. Keep them with primary="{metric}" (--primary {metric}), or recompute '
-        f"them with {options}."
+        f'{new.primary}. Keep them with primary="{metric}" (--primary {metric}), or run them '
+        f"again with {options}."
     )
 
 

@@ -1,5 +1,8 @@
 """One metric leads, tunes and stops."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +18,7 @@ from fansbench.analysis.primary import asked_metrics, primary_of
 from fansbench.execution.replay import prepare
 from fansbench.execution.running.preflight import describe_primary
 from fansbench.store.folder import RunFolder
+from fansbench.store.migrate import migrate_study
 from fansbench.study.files.loading import Changes, load_study
 from fansbench.study.study import design_of
 from tests.in_process import run_here
@@ -197,6 +201,25 @@ def test_a_folder_holds_cells_tuned_for_one_metric(tmp_path):
     run_here(study(methods=methods, primary="f1"), out=tmp_path, redo="tuned")
     with pytest.raises(InputError, match=r"method 'tuned' has changed.*positive class was 1"):
         run_here(study(methods=methods, primary="f1", positive=0), out=tmp_path)
+
+
+def test_editing_the_metric_outdates_what_was_tuned_for_it(tmp_path):
+    def weighted(weight):
+        scorer = make_scorer(lambda y, predicted: weight * np.mean(y == predicted))
+        return study(methods={"tuned": small_search()}, metrics={"mine": scorer})
+
+    run_here(weighted(1), out=tmp_path)
+    with pytest.raises(InputError, match="method 'tuned' has changed"):
+        run_here(weighted(2), out=tmp_path, redo="mine")
+
+
+def test_released_results_lead_with_their_first_metric():
+    path = Path(__file__).parents[1] / "released/format2/folds/run.json"
+    stored = json.loads(path.read_text())["study"]
+    assert migrate_study(stored, [])["primary"] == next(iter(stored["metrics"]))
+    method = next(iter(stored["methods"].values())) | {"written": {"estimator": "SVM_tuned"}}
+    plain = migrate_study(stored | {"metrics": {}, "methods": {"svm": method}}, [])
+    assert plain["primary"] == plain["methods"]["svm"]["tuned_for"] == "accuracy"
 
 
 def test_a_replay_tunes_as_its_cell_did(tmp_path):
