@@ -11,11 +11,13 @@ _register_accessor()
 
 if TYPE_CHECKING:
     from .analysis.prediction_table import load_predictions
+    from .analysis.report.writing import report
     from .classifiers.boosted.estimator import BoostedFANSClassifier
     from .classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
     from .classifiers.transformer import DensityRatioTransformer
     from .data.io.files import DataFile
     from .data.user_data import Data
+    from .execution.fitting import fit
     from .execution.running.runner import run
     from .execution.score import score
     from .store.folder import load
@@ -34,8 +36,10 @@ __all__ = [
     "Method",
     "RunError",
     "Study",
+    "fit",
     "load",
     "load_predictions",
+    "report",
     "run",
     "score",
 ]
@@ -51,8 +55,10 @@ _MODULES = {
     "LassoLogisticClassifier": "classifiers.estimators",
     "Method": "study.learners.learner",
     "Study": "study.study",
+    "fit": "execution.fitting",
     "load": "store.folder",
     "load_predictions": "analysis.prediction_table",
+    "report": "analysis.report.writing",
     "run": "execution.running.runner",
     "score": "execution.score",
 }

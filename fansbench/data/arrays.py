@@ -1,6 +1,6 @@
 """Makes tables from the `X` and `y` of a Python program. Messages count their rows from 1."""
 
-from collections.abc import Sized
+from collections.abc import Collection, Sized
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -31,7 +31,7 @@ def from_arrays(X: Any, y: Any) -> Table:
 
 def checked_shapes(X: Any, y: Any) -> tuple[Any, Any]:
     """Check that there is a class for each row, and return X in a form whose rows can be taken."""
-    X = _as_indexable(X)
+    X = as_indexable(X)
     if nw.dependencies.is_into_series(y) and not isinstance(y, pd.Series):
         labels = nw.from_native(y, series_only=True)
         y = pd.Series(labels.to_list(), name=labels.name)
@@ -46,7 +46,7 @@ def checked_shapes(X: Any, y: Any) -> tuple[Any, Any]:
     return X, y
 
 
-def _as_indexable(X: Any) -> Any:
+def as_indexable(X: Any) -> Any:
     if sparse.issparse(X):
         return X.tocsr()
     if is_frame(X) or nw.dependencies.is_into_series(X):
@@ -113,6 +113,28 @@ def _from_frame(X: Any, y: Any) -> Table:
     table = make_table(frame, target, unlabelled_notes(target), allow_infinity=True)
     original = None if _is_plain(X) else _labelled_rows(_with_usable_names(X), y)
     return table._replace(origin="frame", original=original, dates=dates)
+
+
+def unlabelled_table(frame: pd.DataFrame, text: Collection[int] = ()) -> Table:
+    """Make a table of rows that have no classes. The columns at `text` are text in any case."""
+    names = [str(name) for name in frame.columns]
+    no_classes = np.empty(len(frame))
+    if not text and all(dtype.kind in "iufb" for dtype in frame.dtypes):
+        return Table(frame.to_numpy(float, na_value=np.nan), names, {}, no_classes, "", [])
+    values = np.empty(frame.shape)
+    categories = {}
+    for j in range(frame.shape[1]):
+        column = frame.iloc[:, j]
+        if j in text:
+            column = column.astype(object).map(str, na_action="ignore").astype("string")
+        column = _as_numbers_or_categories(infer_type(column))
+        if column.dtype == "category":
+            codes, distinct = pd.factorize(column)
+            categories[j] = distinct.tolist()
+            values[:, j] = np.where(codes < 0, np.nan, codes)
+        else:
+            values[:, j] = column
+    return Table(values, names, categories, no_classes, "", [])
 
 
 def _as_target(y: Any) -> pd.Series:

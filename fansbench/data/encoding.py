@@ -1,5 +1,6 @@
 """Turns a table into a method's input. What is filled or encoded is learnt from training rows."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,13 @@ class Input(NamedTuple):
     strings: bool = False  # a file's text and dates as strings and datetimes, not as numbered
 
 
+class Encoding(NamedTuple):
+    """What a form learns from the training rows, by the position of each column."""
+
+    fills: dict[int, Any]  # what stands in for a missing value
+    indicators: dict[int, list[str | None]]  # the categories that get one; None is a missing value
+
+
 class Sample(NamedTuple):
     """The training and test rows of one split, as a method gets them."""
 
@@ -70,23 +78,67 @@ def _check_is_square(features: Any, table: Table) -> None:
 
 def features_of(table: Table, train: Rows, input: Input) -> Any:
     """Return all rows of a table in the form that `input` names."""
-    if table.origin == "objects" or (table.origin == "sparse" and input.form == "raw"):
+    table = dense_if_needed(table, input)
+    to_fill = []
+    if input.form not in FORMS_WITH_MISSING:
+        to_fill = np.flatnonzero(table.columns_with_missing()).tolist()
+    return apply_encoding(table, learn_encoding(table, train, input, to_fill), input)
+
+
+def learn_encoding(table: Table, train: Rows, input: Input, to_fill: Sequence[int]) -> Encoding:
+    """Learn the medians of some columns, and the common categories if text is to be encoded."""
+    if _keeps_types(table, input):
+        fills: dict[int, Any] = {}
+        if to_fill:
+            frame = _convert_frame(typed_frame(table, input.strings), table, input.form)
+            for j in to_fill:
+                fills[j] = MISSING if j in table.categories else _median(frame.iloc[train, j])
+        return Encoding(fills, {})
+    fills = {}
+    for j in set(to_fill) - set(table.categories):
+        column = table.values[train, j]
+        known = column[~np.isnan(column)]
+        fills[j] = float(np.median(known)) if len(known) else 0.0
+    return Encoding(fills, {j: common_categories(table, train, j) for j in table.categories})
+
+
+def _median(column: pd.Series) -> Any:
+    known = column.dropna()
+    return known.median() if len(known) else 0.0
+
+
+def common_categories(table: Table, train: Rows, j: int) -> list[str | None]:
+    """List the commonest categories of a column, the commonest first. None is a missing value."""
+    codes = np.nan_to_num(table.values[train, j], nan=-1).astype(int)
+    seen, counts = np.unique(codes, return_counts=True)
+    commonest = seen[np.argsort(-counts, kind="stable")][:MAX_CATEGORIES]
+    return [table.categories[j][code] if code >= 0 else None for code in commonest]
+
+
+def apply_encoding(table: Table, encoding: Encoding, input: Input) -> Any:
+    """Return a table's rows in a form. They need not be those that `encoding` was learnt from."""
+    if table.origin in ("objects", "sparse"):
         return table.original
-    if table.origin == "sparse":
-        table = _as_dense(table)
-    is_plain = table.original is None and not (table.categories or input.strings)
-    if input.form not in FORMS_WITH_TEXT or is_plain:
-        values, names = encode(table, train, fill=input.form not in FORMS_WITH_MISSING)
+    if not _keeps_types(table, input):
+        values, names = as_numbers(table, encoding)
         values = np.ascontiguousarray(values)
         return pd.DataFrame(values, columns=names, copy=False) if input.frame else values
-    if (
-        input.form == "raw"
-        and table.original is not None
-        and is_frame(table.original) == input.frame
-    ):
+    fills = {j: fill for j, fill in encoding.fills.items() if np.isnan(table.values[:, j]).any()}
+    is_as_given = table.original is not None and is_frame(table.original) == input.frame
+    if input.form == "raw" and is_as_given and not fills:
         return table.original
-    frame = _convert_frame(typed_frame(table, input.strings), table, train, input.form)
+    frame = typed_frame(table, input.strings)
+    if input.form != "raw" or fills:
+        frame = _convert_frame(frame, table, input.form)
+    for j, fill in fills.items():
+        frame.isetitem(j, _fill_missing(frame.iloc[:, j], j in table.categories, fill).array)
     return frame if input.frame else frame.to_numpy()
+
+
+def _keeps_types(table: Table, input: Input) -> bool:
+    """Say whether a form is made from typed columns, and not from the table's numbers."""
+    is_plain = table.original is None and not (table.categories or input.strings)
+    return input.form in FORMS_WITH_TEXT and not is_plain
 
 
 def check_can_be_dense(table: Table) -> None:
@@ -98,7 +150,10 @@ def check_can_be_dense(table: Table) -> None:
         )
 
 
-def _as_dense(table: Table) -> Table:
+def dense_if_needed(table: Table, input: Input) -> Table:
+    """Give a sparse matrix columns, unless the method gets it as it is."""
+    if table.origin != "sparse" or input.form == "raw":
+        return table
     check_can_be_dense(table)
     values = table.original.astype(float).toarray()
     names = [f"x{j}" for j in range(values.shape[1])]
@@ -119,17 +174,12 @@ def typed_frame(table: Table, strings: bool) -> pd.DataFrame:
     return frame
 
 
-def _convert_frame(frame: pd.DataFrame, table: Table, train: Rows, form: str) -> pd.DataFrame:
-    """Make the changes of a form that keeps text."""
-    if form == "raw":
-        return frame
-    has_missing = table.columns_with_missing()
+def _convert_frame(frame: pd.DataFrame, table: Table, form: str) -> pd.DataFrame:
+    """Make the changes of a form that keeps text, but for filling."""
     for j in range(frame.shape[1]):
         column = _replace_na(infer_type(frame.iloc[:, j]))
         if j in table.dates and form not in FORMS_WITH_DATES:
             column = pd.Series(table.values[:, j], frame.index)
-        if has_missing[j] and form not in FORMS_WITH_MISSING:
-            column = _fill_missing(column, j in table.categories, train)
         frame.isetitem(j, column.array)
     return frame
 
@@ -145,39 +195,43 @@ def _replace_na(column: pd.Series) -> pd.Series:
     return column
 
 
-def _fill_missing(column: pd.Series, is_text: bool, train: Rows) -> pd.Series:
-    if is_text:
-        text = column.astype("string").fillna(MISSING)
-        return text.astype("category" if column.dtype == "category" else column.dtype)
-    known = column.iloc[train].dropna()
-    return column.fillna(known.median() if len(known) else 0.0)
+def _fill_missing(column: pd.Series, is_text: bool, fill: Any) -> pd.Series:
+    if not is_text:
+        return column.fillna(fill)
+    text = column.astype("string").fillna(fill)
+    if column.dtype == "category":
+        return text.astype("category")
+    return text.astype(column.dtype if column.dtype.kind == "O" else object)  # or all was missing
 
 
 def indicator_name(column: str, category: str) -> str:
     return f"{column}={category}"
 
 
-def encode(table: Table, train: Rows, fill: bool = True) -> tuple[NDArray[np.float64], list[str]]:
+def encode(table: Table, train: Rows) -> tuple[NDArray[np.float64], list[str]]:
     """Fill missing numbers with medians, and give each common category an indicator."""
-    if not table.categories and not (fill and np.isnan(table.values).any()):
+    to_fill = np.flatnonzero(table.columns_with_missing()).tolist()
+    return as_numbers(table, learn_encoding(table, train, Input("encoded", False), to_fill))
+
+
+def as_numbers(table: Table, encoding: Encoding) -> tuple[NDArray[np.float64], list[str]]:
+    """Return a table's values with the encoding's fills and indicators, and the columns' names."""
+    if not encoding.indicators and not (encoding.fills and np.isnan(table.values).any()):
         return table.values, table.names
     columns = []
     names = []
     for j, name in enumerate(table.names):
         column = table.values[:, j]
-        if j in table.categories:
-            codes = np.nan_to_num(column, nan=-1).astype(int)
-            seen, counts = np.unique(codes[train], return_counts=True)
-            commonest_first = seen[np.argsort(-counts, kind="stable")]
-            for code in commonest_first[:MAX_CATEGORIES]:
-                category = table.categories[j][code] if code >= 0 else MISSING
-                columns.append(codes == code)
-                names.append(indicator_name(name, category))
+        if j in encoding.indicators:
+            codes = {category: code for code, category in enumerate(table.categories[j])}
+            for category in encoding.indicators[j]:
+                if category is None:
+                    columns.append(np.isnan(column))
+                    names.append(indicator_name(name, MISSING))
+                else:
+                    columns.append(column == codes.get(category, -1))
+                    names.append(indicator_name(name, category))
         else:
-            if fill:
-                known = column[train][~np.isnan(column[train])]
-                median = np.median(known) if len(known) else 0.0
-                column = np.where(np.isnan(column), median, column)
-            columns.append(column)
+            columns.append(np.where(np.isnan(column), encoding.fills.get(j, np.nan), column))
             names.append(name)
     return np.array(columns, float).T, names

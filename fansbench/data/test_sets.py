@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..column_types import as_pandas, infer_type, is_date
+from ..column_types import as_pandas
 from ..errors import InputError, describe_error
 from ..labels import list_some
 from .containers import column_names, concatenate_rows, is_frame
+from .schema import kind_of
 from .table import Table
 
 # Classes that only the test set has are likelier another spelling, such as "yes." for "yes", if
@@ -113,19 +114,12 @@ def _join_column(train: pd.Series, test: pd.Series) -> pd.Series:
         test = test.astype(object).astype(dtype)
     elif test.isna().all():
         return train.reset_index(drop=True).reindex(range(len(train) + len(test)))
-    elif train.notna().any() and _kind(train) != _kind(test):
+    elif train.notna().any() and kind_of(train) != kind_of(test):
         raise InputError(
-            f"The column {train.name!r} holds {_kind(train)} in the training data, but "
-            f"{_kind(test)} in the test set."
+            f"The column {train.name!r} holds {kind_of(train)} in the training data, but "
+            f"{kind_of(test)} in the test set."
         )
     return pd.concat([train, test], ignore_index=True)
-
-
-def _kind(column: pd.Series) -> str:
-    column = infer_type(column)
-    if is_date(column):
-        return "dates"
-    return "numbers" if column.dtype.kind in "iufb" else "text"
 
 
 def mark_rows(table: Table, train: LabelledRows, test: LabelledRows | None = None) -> Table:

@@ -8,7 +8,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
-from ..labels import find_value
+from ..labels import find_value, joined
 from ..resume.compare import data_difference, fingerprint_difference
 from ..resume.define import define
 from ..resume.joining import stored_value
@@ -27,23 +27,8 @@ from .worker.computer import CellComputer
 
 def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Record]:
     """Find a cell, and return a function that computes it and lets the method's errors through."""
-    stored = folder.manifest.definition
-    label = _selected_label(stored, selection, "classifier")
-    dataset = _selected_label(stored, selection, "dataset")
-    design = _rebuild_design(stored, label, dataset)
-
-    now = define(design)
-    fingerprint = now.methods[label].fingerprint
-    if data_difference(stored.data[dataset], now.data[dataset]):
-        say("The data has changed since the run, so the cell may differ.")
-    if change := fingerprint_difference(stored.methods[label].fingerprint, fingerprint):
-        say(f"The method has changed since the run: {change}.")
-
-    if dataset in stored.methods[label].unchecked:
-        say("An earlier fansbench computed this cell, so it may differ. See the changelog.")
-
-    of_other_data = stored.dimensions.keys() - design.dimensions.keys()
-    coordinates = {name: value for name, value in selection.items() if name not in of_other_data}
+    design, coordinates = stored_design(folder, selection)
+    (fingerprint,) = (method.fingerprint for method in define(design).methods.values())
     setting, repetition, fold = design.locate(coordinates)
     unit = Unit((design.settings.index(setting),), repetition, fold)
 
@@ -55,12 +40,34 @@ def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Rec
     return replay
 
 
+def stored_design(folder: RunFolder, selection: Mapping[str, Any]) -> tuple[Design, dict[str, Any]]:
+    """Rebuild the selected method and data set, and give the part of the selection for them."""
+    stored = folder.manifest.definition
+    label = _selected_label(stored, selection, "classifier")
+    dataset = _selected_label(stored, selection, "dataset")
+    design = _rebuild_design(stored, label, dataset)
+
+    now = define(design)
+    fingerprint = now.methods[label].fingerprint
+    if data_difference(stored.data[dataset], now.data[dataset]):
+        say("The data has changed since the run, so the result may differ.")
+    if change := fingerprint_difference(stored.methods[label].fingerprint, fingerprint):
+        say(f"The method has changed since the run: {change}.")
+    if dataset in stored.methods[label].unchecked:
+        say("An earlier fansbench ran this method, so the result may differ. See the changelog.")
+
+    of_other_data = stored.dimensions.keys() - design.dimensions.keys()
+    return design, {name: value for name, value in selection.items() if name not in of_other_data}
+
+
 def _selected_label(stored: Definition, selection: Mapping[str, Any], dimension: str) -> str:
     labels: list[str] = stored.dimensions.get(dimension, [""])
     if dimension in selection and dimension in stored.dimensions:
         return labels[find_value(dimension, selection[dimension], labels)]
     if len(labels) > 1:
-        raise InputError(f"To name one cell, also give: {dimension}.")
+        raise InputError(
+            f"There are several, so also give: {dimension}. It is one of {joined(labels, 'or')}."
+        )
     return labels[0]
 
 
@@ -77,8 +84,8 @@ def _rebuild_design(stored: Definition, label: str, dataset: str) -> Design:
         written.append(stored.metrics[method.tuned_for].written)
     if None in written:
         raise InputError(
-            "This cell's method, data, cv or tuning metric was a Python object, which a run folder "
-            "does not keep. Replay it from Python with study.cell(...)."
+            "This method, data, cv or tuning metric was a Python object, which a run folder does "
+            "not keep. From Python, use study.cell(...) or fansbench.fit(study)."
         )
 
     metrics = {name: entry for name, entry in stored.metrics.items() if entry.written}

@@ -12,6 +12,7 @@ import pandas as pd
 
 from ...errors import InputError, unknown, whole_number
 from ..classes import check_target, drop_rare_classes, stratified_sample, unlabelled_notes
+from ..schema import DATES, Schema
 from ..table import Table, make_table
 from ..test_sets import LabelledRows, checked_groups, join_rows, mark_rows
 from . import formats, openml
@@ -136,17 +137,18 @@ def read_table(file: DataFile) -> Table:
     return table_from_raw(file, read_raw(file, file.path))
 
 
+def _read_options(file: DataFile) -> ReadOptions:
+    header = FIRST_ROW if file.header is True else file.header
+    return ReadOptions(file.sep, file.decimal, header, file.encoding, file.file_format, file.sheet)
+
+
 def read_raw(file: DataFile, path: str | os.PathLike[str]) -> RawTable:
     """Read the columns of a file or of its test file, before any has a role."""
-    header = FIRST_ROW if file.header is True else file.header
-    options = ReadOptions(
-        file.sep, file.decimal, header, file.encoding, file.file_format, file.sheet
-    )
-    with _naming_in_errors(path):
+    with naming_in_errors(path):
         if openml.is_address(path):
             raw = openml.read(str(path))
         else:
-            raw = formats.read(Path(path).expanduser(), options)
+            raw = formats.read(Path(path).expanduser(), _read_options(file))
     if raw.guessed_encoding:
         note = f"Decoded as {raw.guessed_encoding}; if names look wrong, give --encoding."
         raw.notes.append(note)
@@ -157,7 +159,7 @@ def read_raw(file: DataFile, path: str | os.PathLike[str]) -> RawTable:
 def table_from_raw(file: DataFile, raw: RawTable) -> Table:
     """Make the table of a file's columns, with the rows of its test file."""
     raw_test = None if file.test is None else read_raw(file, file.test)
-    with _naming_in_errors(file.path):
+    with naming_in_errors(file.path):
         options = ColumnOptions(file.target, file.groups, file.drop, file.keep, file.text)
         roles = find_roles(options, raw, raw_test)
         for warning in roles.warnings:
@@ -170,11 +172,29 @@ def table_from_raw(file: DataFile, raw: RawTable) -> Table:
     if raw_test is not None:
         table = _join_test_file(file, training._replace(rows=rows), raw_test, rare_classes)
 
-    names = unique_names(raw)
-    date_names = {*training.dates, *(names[j] for j in raw.dates)} - set(roles.text)
+    date_names = {column.name for column in training.columns if column.kind == DATES}
     return table._replace(
         dates=tuple(j for j, name in enumerate(table.names) if name in date_names),
         dropped_dates=order_of_dropped_dates(raw, roles, file.date_order),
+        file_schema=_schema(file, training),
+    )
+
+
+def _schema(file: DataFile, training: TrainingFile) -> Schema:
+    """Fix what was detected, since a few further rows may not show it."""
+    raw = training.raw
+    options = _read_options(file)._replace(decimal=training.decimal)
+    if options.header is None:
+        options = options._replace(header=FIRST_ROW if raw.has_header else 0)
+    names = unique_names(raw)
+    return Schema(
+        "file",
+        training.columns,
+        layouts=[names, [name for name in names if name != training.roles.target]],
+        read_options=options._asdict(),
+        has_plain_cells="category" not in set(map(str, raw.frame.dtypes)),
+        guessed_encoding=raw.guessed_encoding,
+        first_index=raw.first_index,
     )
 
 
@@ -197,10 +217,10 @@ def _join_test_file(
     file: DataFile, training: TrainingFile, raw_test: RawTable, rare_classes: set[Any]
 ) -> Table:
     """Make one table of the training rows and the test file's rows."""
-    if not file.decimal and "," in (training.raw.decimal, training.converted.decimal):
+    if not file.decimal and training.decimal == ",":
         file = replace(file, decimal=",")  # so that 1.300 is the same in both
         raw_test = read_raw(file, str(file.test))
-    with _naming_in_errors(str(file.test)):
+    with naming_in_errors(str(file.test)):
         test = parse_test_file(raw_test, training, file.decimal)
         train, test = _parse_groups(training.rows, test)
         notes = [f"In the test set: {note}" for note in unlabelled_notes(test.y)]
@@ -224,7 +244,7 @@ def _parse_groups(*parts: LabelledRows) -> list[LabelledRows]:
 
 
 @contextlib.contextmanager
-def _naming_in_errors(path: str | os.PathLike[str]) -> Iterator[None]:
+def naming_in_errors(path: str | os.PathLike[str]) -> Iterator[None]:
     """Put a file's path before the message of an error."""
     try:
         yield

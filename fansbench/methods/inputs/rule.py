@@ -10,7 +10,14 @@ from sklearn.utils import get_tags
 
 from ...catch_warnings import caught_warnings
 from ...column_types import as_pandas
-from ...data.encoding import FORMS_WITH_TEXT, Input, Sample, check_can_be_dense, sample
+from ...data.encoding import (
+    FORMS_WITH_MISSING,
+    FORMS_WITH_TEXT,
+    Input,
+    Sample,
+    check_can_be_dense,
+    sample,
+)
 from ...data.splits import Split
 from ...data.table import Table
 from ...errors import InputError
@@ -49,7 +56,7 @@ class InputRule:
         self._picks_names = not all(map(_is_positional, choices + declared))
         self._picks_names |= any(map(_was_fitted_to_names, parts))
         self._wants_strings = any(map(is_unknown_step, parts)) or any(map(_picks_strings, choices))
-        self._is_pairwise = _is_pairwise(estimator)
+        self.is_pairwise = _is_pairwise(estimator)
         self._has_own_code = has_own_code(estimator)
         self._needs_pandas = any(isinstance(choice, make_column_selector) for choice in choices)
         self._needs_pandas |= any(hasattr(part, "fit_resample") for part in parts)
@@ -72,7 +79,7 @@ class InputRule:
 
     def sample(self, features: Any, table: Table, split: Split, input: Input) -> Sample:
         """Cut the method's rows from the table, which `features` holds in the chosen form."""
-        rows = sample(features, table, split, self._is_pairwise)
+        rows = sample(features, table, split, self.is_pairwise)
         if self._needs_pandas and not self._has_own_code:
             rows = rows._replace(X_train=as_pandas(rows.X_train), X_test=as_pandas(rows.X_test))
         if not isinstance(rows.X_train, pd.DataFrame):
@@ -86,6 +93,25 @@ class InputRule:
             y = pd.Series(table.y, table.y_index, name=table.target)
             rows = rows._replace(y_train=y.iloc[split.train], y_test=y.iloc[split.test])
         return rows
+
+    def columns_to_fill(self, table: Table, input: Input) -> list[int]:
+        """List the columns in which the method could not take a missing value of further rows."""
+        positions = list(range(len(table.names)))
+        if input.form not in FORMS_WITH_MISSING:
+            return positions
+        if self._requested != "auto" or not positions:
+            return []
+        raw = raw_columns(table, input.strings)
+
+        def refuses_missing(which: list[int]) -> bool:
+            columns = list(raw)
+            for j in which:
+                columns[j] = raw[j]._replace(holds=raw[j].holds | {MISSING})
+            return bool(refusal(self._estimator, columns_in_form(columns, table, input.form)))
+
+        if refuses_missing([]) or not refuses_missing(positions):
+            return []
+        return [j for j in positions if not self._picks_columns or refuses_missing([j])]
 
     def _choose_form(self, table: Table, strings: bool) -> tuple[str, str]:
         """Give the first form that no step refuses, and the reason why raw is refused."""

@@ -9,9 +9,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_array
 
 from ...column_types import as_pandas
-from ...data.arrays import from_arrays
+from ...data.arrays import unlabelled_table
 from ...data.containers import is_frame
-from ...data.encoding import encode
+from ...data.encoding import Encoding, Input, as_numbers, learn_encoding
 from ..inputs.abilities import is_unknown_step, refusal
 from ..inputs.columns import MISSING, TEXT, Column
 from ..structure import components, is_estimator
@@ -24,8 +24,19 @@ class EncodeLeftovers(BaseEstimator):
         self.fill = fill
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.training_rows_ = X
         self.encodes_ = self._would_be_refused(X)
+        if _is_table(X):
+            frame = pd.DataFrame(as_pandas(X))
+            # Other rows may have text where these have nothing.
+            is_empty = (frame.dtypes == "object") & frame.isna().all()
+            table = unlabelled_table(frame, np.flatnonzero(is_empty).tolist())
+            to_fill = range(frame.shape[1] if self.fill else 0)
+            encoding = learn_encoding(
+                table, np.arange(len(frame)), Input("encoded", False), to_fill
+            )
+            self.fills_ = encoding.fills
+            self.indicators_ = encoding.indicators
+            self.names_ = self._encoded(frame[:1])[1]
         return self
 
     def transform(self, X: Any) -> Any:
@@ -37,10 +48,10 @@ class EncodeLeftovers(BaseEstimator):
         return values
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
-        return self._encoded(self.training_rows_)[1] if self.encodes_ else input_features
+        return self.names_ if self.encodes_ else input_features
 
     def _would_be_refused(self, X: Any) -> bool:
-        if not (is_frame(X) or (isinstance(X, np.ndarray) and X.ndim == 2)):
+        if not _is_table(X):
             return False
         try:
             numbers = check_array(X, dtype=np.float64, ensure_all_finite=False)
@@ -49,11 +60,14 @@ class EncodeLeftovers(BaseEstimator):
         return self.fill and isinstance(numbers, np.ndarray) and bool(np.isnan(numbers).any())
 
     def _encoded(self, X: Any) -> tuple[Any, list[str]]:
-        train = pd.DataFrame(as_pandas(self.training_rows_))
-        rows = pd.concat([train, pd.DataFrame(as_pandas(X))], ignore_index=True)
-        table = from_arrays(rows, np.arange(len(rows)) % 2)  # the classes play no part
-        values, names = encode(table, np.arange(len(train)), self.fill)
-        return values[len(train) :], names
+        table = unlabelled_table(pd.DataFrame(as_pandas(X)), self.indicators_)
+        for j in table.categories.keys() - self.indicators_.keys():
+            raise ValueError(f"The column {table.names[j]!r} holds text, unlike in training.")
+        return as_numbers(table, Encoding(self.fills_, self.indicators_))
+
+
+def _is_table(X: Any) -> bool:
+    return is_frame(X) or (isinstance(X, np.ndarray) and X.ndim == 2)
 
 
 def add_leftovers_step(pipeline: Pipeline) -> None:

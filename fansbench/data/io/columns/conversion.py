@@ -37,16 +37,20 @@ def convert(
     as_written: Collection[str],
     categorical: Collection[str],
     keep_spaces: bool,
+    amounts: Collection[str] = (),
 ) -> Converted:
     """Make each column numbers or categories. The index numbers the rows for messages.
 
     In the columns of `as_written`, every cell is a category, even NA. Those of `categorical` are
-    categories, however their cells look. With `keep_spaces`, " a" and "a" are two categories.
+    categories, and those of `amounts` numbers, however their cells look. With `keep_spaces`, " a"
+    and "a" are two categories.
     """
     frame = frame.copy(deep=False)
     numeric = {}
     for j, (name, dtype) in enumerate(frame.dtypes.items()):
-        if name in as_written or isinstance(dtype, pd.CategoricalDtype):
+        if name in amounts and dtype.kind not in "iufb":
+            numeric[j] = DistinctCells(frame.iloc[:, j])
+        elif name in as_written or isinstance(dtype, pd.CategoricalDtype):
             cells = DistinctCells(frame.iloc[:, j], as_written=True)
             present = cells.present(missing=[""])
             if keep_spaces:
@@ -61,7 +65,7 @@ def convert(
     decimal = decimal or _decimal_mark(numeric.values())
     units = {}
     for j, cells in numeric.items():
-        numbers, unit = _numbers(cells, decimal)
+        numbers, unit = _numbers(cells, decimal, is_as_trained=cells.name in amounts)
         frame.isetitem(j, numbers)
         if unit:
             units[str(cells.name)] = unit
@@ -120,12 +124,19 @@ def _decimal_mark(columns: Iterable[DistinctCells]) -> str:
     return next(iter(shown), ".")
 
 
-def _numbers(cells: DistinctCells, decimal: str) -> tuple[NDArray[np.float64], str]:
+def _numbers(
+    cells: DistinctCells, decimal: str, is_as_trained: bool
+) -> tuple[NDArray[np.float64], str]:
     """Parse a column's numbers. Return them, and their unit."""
     texts = _numbers_in_text(cells)
     numbers = {code: cells.stored[code] for code in cells.present()}
     numbers |= {code: to_number(text, decimal) for code, text in texts.items()}
     stray = [code for code, number in numbers.items() if number is None]
+    if stray and is_as_trained:
+        raise InputError(
+            f"{cells.where(stray[0])} is no number with the decimal mark {decimal!r}, but the "
+            "column holds numbers in the training data. Correct or empty the cell."
+        )
     if stray:
         others = cells.count(stray) - 1
         more = f" (and {others} more)" if others else ""
@@ -156,23 +167,13 @@ def _differing_units(units: Collection[str]) -> list[str]:
     return [unit for unit in dict.fromkeys(units) if unit or "%" in units]
 
 
-def check_same_units(train: Converted, test: Converted) -> None:
-    for name in train.units | test.units:
-        if not (_has_amounts(train.frame, name) and _has_amounts(test.frame, name)):
-            continue
-        train_unit = train.units.get(name, "")
-        test_unit = test.units.get(name, "")
-        if len(_differing_units([train_unit, test_unit])) > 1:
-            raise InputError(
-                f"The column {name!r} is in {test_unit or 'plain numbers'} here, but in "
-                f"{train_unit or 'plain numbers'} in the training data. Write both in one unit, or "
-                "name the column in --drop."
-            )
-
-
-def _has_amounts(frame: pd.DataFrame, name: str) -> bool:
-    """Tell whether a frame has this column, with a number other than 0, which needs no unit."""
-    return bool(name in frame and frame[name].dtype.kind in "iuf" and frame[name].any())
+def check_same_unit(name: str, trained: str, here: str) -> None:
+    if len(_differing_units([trained, here])) > 1:
+        raise InputError(
+            f"The column {name!r} is in {here or 'plain numbers'} here, but in "
+            f"{trained or 'plain numbers'} in the training data. Write both in one unit, or "
+            "name the column in --drop."
+        )
 
 
 def _unread_amounts(distinct: list[str]) -> list[str]:
@@ -199,7 +200,7 @@ def _categories(cells: DistinctCells) -> pd.Categorical:
             f"{cells.where(cells.texts.index(amounts[0]))} looks like a number with a unit or "
             "symbol. Write plain numbers, check --sep, or name the column in --text or --drop."
         )
-    spellings = _usual_spellings(distinct, len(cells))
+    spellings = usual_spellings(distinct, len(cells))
     for code, text in present.items():
         usual = spellings.get(text.casefold(), text)
         if usual != text:
@@ -210,7 +211,7 @@ def _categories(cells: DistinctCells) -> pd.Categorical:
     return categories
 
 
-def _usual_spellings(distinct: list[str], rows: int) -> dict[str, str]:
+def usual_spellings(distinct: list[str], rows: int) -> dict[str, str]:
     """Find the first spelling of each value by its lower case, in a column of few values.
 
     There "Yes" and "yes" would split a category. In free text or codes, they are two values.
@@ -219,9 +220,7 @@ def _usual_spellings(distinct: list[str], rows: int) -> dict[str, str]:
     return spellings if len(spellings) <= min(_FEW_VALUES, rows / 2) else {}
 
 
-def check_same_spelling(train: pd.Series, test: pd.Series) -> None:
-    known = train.dropna().unique().tolist()
-    spellings = _usual_spellings(known, len(train))
+def check_same_spelling(known: Collection[str], spellings: dict[str, str], test: pd.Series) -> None:
     cells = DistinctCells(test, as_written=True)
     for code, text in enumerate(cells.texts):
         if text.casefold() in spellings and text not in known:

@@ -61,14 +61,14 @@ class _DateColumn:
         most = max(self._days[order].count() for order in orders)
         return [order for order in orders if self._days[order].count() == most]
 
-    def read(self, orders: Sequence[str]) -> ParsedDates:
+    def read(self, orders: Sequence[str], why: str = "most of the column is dates") -> ParsedDates:
         """Read the column, if all of `orders` give the same days."""
         days = self._days[orders[0]]
         if days.hasnans:
             order = f" with the {ORDERS[orders[0]][0]} first" if len(orders) == 1 else ""
             raise InputError(
                 f"{self.cells.where(days.isna().idxmax())} is no date{order}, though "
-                f"most of the column is dates. Correct or empty the cell, {_WAY_OUT}."
+                f"{why}. Correct or empty the cell, {_WAY_OUT}."
             )
         for order in orders[1:]:
             if not days.equals(self._days[order]):
@@ -133,10 +133,10 @@ def _agreed_orders(column: _DateColumn, columns: Iterable[_DateColumn]) -> list[
     return agreed or column.best_orders()
 
 
-def read_dates_like(column: pd.Series, trained: ParsedDates) -> ParsedDates:
-    """Read a test file's column in the order of day, month and year that its training file has."""
+def read_dates_like(column: pd.Series, trained_orders: Collection[str]) -> ParsedDates:
+    """Read further rows in the order of day, month and year that the training data has."""
     dates = _DateColumn(column)
-    return dates.read(dates.best_orders(trained.orders))
+    return dates.read(dates.best_orders(trained_orders), "the training data has dates there")
 
 
 def holds_dates(column: pd.Series) -> bool:

@@ -32,7 +32,7 @@ class TableLayout(NamedTuple):
 def find_layout(rows: NumberedRows, header: int | None) -> TableLayout:
     """Find the layout from a file's first and last rows. `header` is the user's option."""
     rows = {number: cells for number, cells in rows.items() if any(cells)}
-    if len(rows) < 2:
+    if len(rows) < (1 if header == 0 else 2):
         raise InputError("There are no rows of data.")
     usual_length = Counter(map(len, rows.values())).most_common(1)[0][0]
     full_rows = [cells for cells in rows.values() if len(cells) == usual_length]

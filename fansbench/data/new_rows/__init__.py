@@ -1,0 +1,1 @@
+"""Reads the rows that a final model is given, as its training data was read."""
