@@ -1,7 +1,7 @@
 """Turns a file's columns into features, classes and groups, once each has its role.
 
-A test file, or a final model's new rows, are parsed as the training file was, so that a column means
-the same in both.
+A test file and a final model's new rows are parsed as the training file was, so that a column means
+the same in all.
 """
 
 import contextlib
@@ -138,9 +138,10 @@ def parse_like(
     for column in columns:
         if column.kind == TEXT:
             check_same_spelling(column.categories, column.spellings, converted.frame[column.name])
-        elif column.unit or column.name in converted.units:
-            if column.unit is not None and converted.frame[column.name].any():
-                check_same_unit(column.name, column.unit, converted.units.get(column.name, ""))
+            continue
+        unit = converted.units.get(column.name, "")
+        if column.unit not in (None, unit) and converted.frame[column.name].any():
+            check_same_unit(column.name, str(column.unit), unit)
     return converted.frame
 
 
