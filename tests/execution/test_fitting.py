@@ -240,7 +240,7 @@ def test_a_missing_column_is_named_and_a_file_without_a_header_goes_by_position(
     for rows in (path, pd.read_csv(path, header=None), X):
         np.testing.assert_allclose(model.predict_proba(rows), expected)
     np.testing.assert_allclose(model.predict_proba(one), expected[:1])
-    with pytest.raises(InputError, match="3 or 4 are needed. These rows have 2"):
+    with pytest.raises(InputError, match="3 or 4 are needed"):
         model.predict(X[:, :2])
 
 

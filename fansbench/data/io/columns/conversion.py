@@ -134,8 +134,9 @@ def _numbers(
     stray = [code for code, number in numbers.items() if number is None]
     if stray and is_as_trained:
         raise InputError(
-            f"{cells.where(stray[0])} is no number with the decimal mark {decimal!r}, but the "
-            "column holds numbers in the training data. Correct or empty the cell."
+            f"The column {cells.name!r} holds numbers in the training data, but text here: "
+            f"{cells.where(stray[0])} is no number with the decimal mark {decimal!r}. Correct or "
+            "empty the cell."
         )
     if stray:
         others = cells.count(stray) - 1
