@@ -38,7 +38,7 @@ class TrainedColumn:
 
 @dataclass(frozen=True)
 class Schema:
-    origin: str  # as in Table
+    origin: Any  # as in Table
     columns: list[TrainedColumn]  # the features
     _: KW_ONLY
     layouts: Sequence[list[str]] = ()  # the columns that rows without names may have

@@ -86,4 +86,4 @@ class FinalModel(ClassifierMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state.pop("format") > PICKLE_FORMAT:
             raise InputError("A later fansbench wrote this model. Upgrade fansbench.")
-        vars(self).update(state, estimator_=pickle.loads(state["estimator_"]))
+        self.__dict__.update(state, estimator_=pickle.loads(state["estimator_"]))

@@ -28,7 +28,7 @@ from sklearn.tree import DecisionTreeClassifier
 from toys import blobs
 
 import fansbench
-from fansbench import Data, DataFile, InputError, Method, Study
+from fansbench import Data, DataFile, InputError, Study
 
 rng = np.random.default_rng(0)
 N = 90
@@ -49,7 +49,6 @@ NEW = pd.DataFrame(
         "seen": pd.to_datetime(["2024-02-03", "2024-11-01", None, "2024-04-05"]),
     }
 )
-NUMBERS = ["dose", "age", "seen"]
 LOGISTIC = make_pipeline(StandardScaler(), LogisticRegression(tol=1e-10))
 
 
@@ -64,13 +63,8 @@ def encoded(estimator, numbers):
     return make_pipeline(make_column_transformer(*parts), estimator)
 
 
-def own_encoder(numbers):
-    parts = (numbers, NUMBERS), (OneHotEncoder(handle_unknown="ignore"), ["ward"])
-    return make_pipeline(make_column_transformer(*parts), LOGISTIC)
-
-
 def drop_date(frame):
-    return frame.drop(columns="seen")
+    return frame[["dose", "age", "ward"]]
 
 
 MEDIAN = SimpleImputer(strategy="median")
@@ -78,27 +72,23 @@ TREE = DecisionTreeClassifier(random_state=0)
 BOOSTING = HistGradientBoostingClassifier(
     max_iter=3, min_samples_leaf=3, categorical_features=["ward"]
 )
-WITHOUT_DATE = make_column_transformer(
-    (MEDIAN, ["dose", "age"]), (OneHotEncoder(handle_unknown="ignore"), ["ward"])
-)
-# The method, and the same built by hand for dates in days.
+
+
+def without_date(numbers):
+    parts = (numbers, ["dose", "age"]), (OneHotEncoder(handle_unknown="ignore"), ["ward"])
+    return make_pipeline(make_column_transformer(*parts), LOGISTIC)
+
+
+# By the form that it gets of a frame: the method, and the same built by hand for dates in days.
 METHODS = {
     "encoded": (LOGISTIC, encoded(LOGISTIC, MEDIAN)),
     "gaps": (TREE, encoded(TREE, "passthrough")),
-    "filled": (
-        own_encoder("passthrough").set_params(
-            columntransformer__transformers=[
-                ("numbers", "passthrough", ["dose", "age"]),
-                ("text", OneHotEncoder(handle_unknown="ignore"), ["ward"]),
-            ]
-        ),
-        make_pipeline(WITHOUT_DATE, LOGISTIC),
-    ),
+    "filled": (without_date("passthrough"), without_date(MEDIAN)),
     "undated": (BOOSTING, BOOSTING),
-    "raw": (make_pipeline(WITHOUT_DATE, LOGISTIC),) * 2,
-    "leftovers": (
+    "raw": (without_date(SimpleImputer()), without_date(SimpleImputer())),
+    "raw, then leftovers": (
         make_pipeline(FunctionTransformer(drop_date), *LOGISTIC),
-        make_pipeline(WITHOUT_DATE, LOGISTIC),
+        without_date(MEDIAN),
     ),
 }
 
@@ -135,12 +125,10 @@ def test_each_form_predicts_as_the_pipeline_built_by_hand(form, origin, file, tm
     else:
         data = (TRAIN.astype({"ward": "category"}) if origin == "category" else TRAIN, Y)
         given.append(pd.read_csv(io.StringIO(shuffled.to_csv())))
-    if origin == "polars" and form == "leftovers":
-        method = Method(LOGISTIC, input="encoded")
-        expected = encoded(LOGISTIC, MEDIAN).fit(with_days(TRAIN), Y).predict_proba(with_days(NEW))
 
     model = pickle.loads(pickle.dumps(fit(data, method)))
     assert model.classes_.tolist() == ["ill", "well"]
+    assert origin == "file" or form.startswith(model.input_["form"])
     for rows in given:
         np.testing.assert_allclose(model.predict_proba(rows), expected, atol=1e-6)
     # Alone, a row shows pandas other types: 012 is a number, and 03.02.2024 may be in March.
@@ -183,12 +171,15 @@ def test_arrays_sparse_matrices_documents_and_kernels():
 
 def test_with_a_test_set_it_is_the_model_that_was_tested():
     X, y = blobs(np.random.default_rng(0), n=100)
-    study = Study(Data(X[:60], y[:60], test=(X[60:], y[60:])), methods="BoostedFANS", seed=3)
+    study = Study(
+        Data(X[:60], y[:60], test=(X[60:], y[60:])),
+        methods={"it": DecisionTreeClassifier(max_depth=3, max_features=1)},
+        seed=3,
+    )
     cell = study.cell()
     expected = cell.estimator.fit(cell.X_train, cell.y_train).predict_proba(cell.X_test)
     model = fansbench.fit(study)
     np.testing.assert_array_equal(model.predict_proba(X[60:]), expected)
-    assert len(model.estimator_.explain(model.prepare(X[:2]))) == 2
 
 
 def test_a_search_keeps_groups_whole_and_tunes_for_the_primary():
@@ -199,6 +190,9 @@ def test_a_search_keeps_groups_whole_and_tunes_for_the_primary():
     folds = fansbench.fit(study, "own").estimator_.cv
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(60))
     assert not any(set(groups[train]) & set(groups[test]) for train, test in folds)
+    search = fansbench.fit(study, "knn").estimator_
+    by_hand = clone(search).set_params(scoring="roc_auc").fit(X, y)
+    np.testing.assert_allclose(*(each.cv_results_["mean_test_score"] for each in (search, by_hand)))
 
 
 def test_a_point_is_named_in_full_and_a_function_gives_its_first_table():
@@ -257,7 +251,7 @@ def test_what_pandas_alters_is_put_back_or_refused(tmp_path):
         fit(path, LogisticRegression()).predict(frame)
 
 
-@pytest.mark.parametrize("method", [LOGISTIC, METHODS["leftovers"][0]])
+@pytest.mark.parametrize("method", [LOGISTIC, METHODS["raw, then leftovers"][0]])
 def test_the_pickle_does_not_grow_with_the_rows(method):
     def size(copies):
         X = pd.concat([TRAIN] * copies, ignore_index=True)
