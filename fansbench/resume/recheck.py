@@ -168,7 +168,7 @@ def _differences(before: Record, now: Record) -> dict[str, str]:
         return {} if before.error and now.error else {"error": "it fails"}
     same_cpu = before.origin.cpu == now.origin.cpu
     found = _value_differences(before, now, _STANDARD_METRICS, same_cpu)
-    if same_cpu and before.predicted not in (None, now.predicted):
+    if same_cpu and before.labels_checksum not in (None, now.labels_checksum):
         found["predicted classes"] = "its predicted classes are others"
     further = [name for name in now.values if name in before.values and name not in _NOT_COMPARED]
     return found | _value_differences(before, now, further, same_cpu)

@@ -59,7 +59,9 @@ class RunFolder:
 
     def sketches(self) -> list[Sketch]:
         """Read the sketches of the data sets."""
-        return migrate.rename_sketches(self._read_sketches(), self.manifest.new_names)
+        return migrate.migrate_sketches(
+            self._read_sketches(), self.manifest.definition, self.manifest.new_names
+        )
 
     def _read_sketches(self) -> list[Sketch]:
         try:

@@ -95,7 +95,7 @@ def migrate_dataset(dataset: xr.Dataset, journals: list[Path]) -> xr.Dataset:
     return dataset.assign_attrs(
         format_version=FORMAT_VERSION,
         study=json.dumps(definition.to_json()),
-        sketches=sketches_to_json(rename_sketches(sketches, names)),
+        sketches=sketches_to_json(migrate_sketches(sketches, definition, names)),
     )
 
 
@@ -121,6 +121,20 @@ def migrate_study(study: Json, sketches: list[Sketch], refits: Collection[_Refit
         "primary": scores[0] if scores else "accuracy",
         "asked": list(metrics),
     }
+
+
+def migrate_sketches(
+    sketches: list[Sketch], study: Definition, names: dict[str, str]
+) -> list[Sketch]:
+    """Convert sketches of any format. Those of format 1 have no facts, but their table's shape."""
+    migrated = []
+    for sketch in sketches:
+        entry = study.data.get(sketch.dataset)
+        facts = sketch.facts
+        if not facts and entry and entry.shape:
+            facts = dict(zip(("rows", "features"), entry.shape, strict=True))
+        migrated.append(replace(sketch, at=_rename_keys(sketch.at, names), facts=facts))
+    return migrated
 
 
 def migrate_record(record: Record, names: dict[str, str]) -> Record:
@@ -154,10 +168,6 @@ def _warn_of_new_names(names: dict[str, str]) -> None:
 
 def _rename_keys(mapping: Json, names: dict[str, str]) -> Json:
     return {names.get(key, key): value for key, value in mapping.items()}
-
-
-def rename_sketches(sketches: list[Sketch], names: dict[str, str]) -> list[Sketch]:
-    return [replace(sketch, at=_rename_keys(sketch.at, names)) for sketch in sketches]
 
 
 def _rename_record(record: Record, names: dict[str, str]) -> Record:

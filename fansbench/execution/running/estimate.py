@@ -100,7 +100,9 @@ def _cost_of_one_cell(records: list[Record]) -> dict[str, float]:
         "longest_seconds": max(record.values["seconds"] for record in records),
         "megabytes": max(cost.megabytes for cost in costs),
         "record_bytes": fmean(len(record.to_line()) for record in records),
-        "prediction_bytes": max(record.kept.size if record.kept else 0 for record in records),
+        "prediction_bytes": max(
+            record.prediction_place.size if record.prediction_place else 0 for record in records
+        ),
     }
 
 

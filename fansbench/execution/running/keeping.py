@@ -42,9 +42,9 @@ class Keeper:
         for record in records:
             is_full = self._size >= self._limit
             if is_full and not record.error and not scheme_named(record.scheme).pools_folds:
-                record = record._replace(prediction=None, kept=None)
+                record = record.without_prediction()
                 self._dropped += 1
-            self._size += len(record.prediction or b"")
+            self._size += len(record.prediction_bytes or b"")
             admitted.append(record)
         return admitted
 
