@@ -10,6 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import fansbench
 from fansbench.analysis.majority import failed_share, with_failures_filled, with_majority
+from fansbench.analysis.stats.scores import scores_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(unsteady results|id column)")
 
@@ -147,3 +148,25 @@ def test_failed_cells_take_its_score_or_else_the_worst(mixed):
         np.testing.assert_allclose(filled[metric].sel(classifier="fragile"), expected)
         assert not (filled.status == "failed").any()
     assert failed.any()
+
+
+def test_ranks_give_failed_cells_its_score_and_drop_nothing(mixed):
+    ds = mixed[0].sel(n=20)
+    filled = ds.log_loss.where(ds.status != "failed", ds.log_loss.sel(classifier="dummy"))
+    scores = scores_of(ds, "log_loss", None)
+    np.testing.assert_allclose(scores.values, filled.mean(["repetition", "fold"]).T)
+    failed = (ds.status == "failed").any(["repetition", "fold"])
+    assert scores.failed.values.tolist() == failed.T.values.tolist()
+    (remark,) = scores.remarks
+    assert "majority's score on those: table (fragile)" in remark
+
+
+def test_a_failure_gives_no_score_to_a_method_that_lacks_the_metric(mixed):
+    ds = mixed[0].sel(n=20)
+    ds = ds.assign(log_loss=ds.log_loss.where(ds.classifier != "fragile"))
+    assert list(scores_of(ds, "log_loss", None).values) == ["bayes", "dummy"]
+    ds["status"] = ds.status.where(
+        (ds.classifier != "fragile") | (ds.status == "skipped"), "failed"
+    )
+    always_failing = scores_of(ds, "log_loss", None).values
+    np.testing.assert_allclose(always_failing["fragile"], always_failing["dummy"])

@@ -9,6 +9,7 @@ from sklearn.metrics import hinge_loss, make_scorer, zero_one_loss
 from toys import blobs
 
 from fansbench import InputError, Study
+from fansbench.analysis.plots.ranks import critical_difference
 from fansbench.analysis.stats import ranks
 from fansbench.analysis.stats.scores import known_direction, scores_of
 
@@ -96,11 +97,11 @@ def test_each_metric_has_its_direction(run):
     assert [known_direction(ds, name) for name in metrics] == [None, True, False, True, False, True]
 
 
-def test_a_failure_takes_its_repetition_or_data_set_from_every_method():
+def test_an_unfinished_cell_takes_its_repetition_or_data_set_from_every_method():
     values = np.zeros((3, 3, 2)) + np.array([0.5, 0.6, 0.7])[:, None, None]
     values[0, 0, 1], values[1, 0, 1], values[1, 1], values[2] = 0.99, np.nan, np.nan, np.nan
     names = ["classifier", "dataset", "repetition"]
-    status = np.where(np.isnan(values), "failed", "ok")
+    status = np.where(np.isnan(values), "pending", "ok")
     labels = {"classifier": list("abc"), "dataset": list("xyz")}
     ds = xr.Dataset({"accuracy": (names, values), "status": (names, status)}, labels)
     with pytest.warns(UserWarning, match="anked|Left out") as caught:
@@ -110,6 +111,25 @@ def test_a_failure_takes_its_repetition_or_data_set_from_every_method():
         "a": {"mean_rank": 2, "n": 2},
     }
     assert [str(each.message).rpartition(": ")[2] for each in caught] == ["c.", "y (b).", "x (b)."]
+
+
+@pytest.mark.filterwarnings("ignore:Those in brackets failed")
+def test_without_majority_a_failure_takes_the_worst_score_and_loses():
+    ds = published([[3.0, np.nan], [np.nan, np.nan], [2.0, 1.0]], "seconds")
+    ds["status"] = xr.where(ds.seconds.isnull(), "failed", "ok")
+    scores = scores_of(ds, "seconds", None)
+    assert scores.values.to_dict("index") == {"d0": {"a": 3, "b": 3}, "d2": {"a": 2, "b": 1}}
+    assert scores.failed.values.tolist() == [[False, True], [False, False]]
+    assert ranks.rank_matrix(scores).values.tolist() == [[1, 2], [2, 1]]
+    found = ranks.wins(scores, "a").loc["b"]
+    assert found[["wins", "ties", "losses", "difference"]].tolist() == [1, 0, 1, 0.5]
+
+
+def test_with_a_baseline_the_diagram_stars_its_rivals():
+    ds = published([[0.9, 0.5, 0.9]] * 7)
+    (axis,) = critical_difference(scores_of(ds, "accuracy", None), "A").axes
+    weights = {text.get_text(): text.get_weight() for text in axis.texts}
+    assert weights == {"a (1.50)": "bold", "c (1.50)": "normal", "b (3.00) *": "normal"}
 
 
 def test_gaps_count_without_a_status_too():

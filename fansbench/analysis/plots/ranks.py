@@ -11,10 +11,12 @@ from matplotlib.ticker import LogFormatter, StrMethodFormatter
 
 from ...errors import InputError
 from ...figures import blank, literal, method_style, panels
-from ...labels import list_some
-from ..stats.ranks import ALPHA, cliques, mean_ranks, pairs
+from ...labels import find_method, list_some
+from ..majority import failed_share, with_failures_filled
+from ..stats.ranks import ALPHA, cliques, mean_ranks, pairs, wins
 from ..stats.scores import Scores, direction, scores_of
 from ..stats.statistics import summary, varying
+from ..tables.losses import own_sign
 from ..tables.table import display_factor, name_with_unit
 from .grid import add_legend, methods_of
 
@@ -23,10 +25,24 @@ _BAR_HEIGHT = 0.1
 _SHORTEST_TIME = 1e-4  # seconds, since a logarithmic axis has no zero
 
 
-def critical_difference(scores: Scores) -> Figure:
-    """Draw the mean ranks, with a bar over each run of methods of which no two differ."""
+def critical_difference(scores: Scores, baseline: str | None = None) -> Figure:
+    """Draw the mean ranks, with a bar over each run of methods of which no two differ.
+
+    With a baseline there are no bars, and the methods that differ from it are starred.
+    """
     ranks = mean_ranks(scores)["mean_rank"]
-    bars = list(cliques(list(ranks.index), pairs(scores)))
+    bars = []
+    starred = []
+    if baseline is None:
+        bars = list(cliques(list(ranks.index), pairs(scores)))
+        note = f"A bar joins methods of which no two differ (Wilcoxon with Holm, {ALPHA:.0%})."
+    else:
+        baseline = find_method(baseline, ranks.index)
+        rivals = wins(scores, baseline)
+        starred = list(rivals.index[rivals["p_holm"] < ALPHA])
+        note = f"* differs from the method in bold (Wilcoxon with Holm, {ALPHA:.0%})."
+    if scores.failed.any(axis=None):
+        note += "\n† failed on some data, and is ranked there by a stand-in score."
     n_methods = len(ranks)
     n_left = (n_methods + 1) // 2
     labels_start = _BAR_HEIGHT * len(bars) + 0.25
@@ -42,21 +58,25 @@ def critical_difference(scores: Scores) -> Figure:
     axis.set_title(f"mean rank over {len(scores.values)} data sets", fontsize="medium")
     for position, (method, rank) in enumerate(ranks.items()):
         text = literal(f"{method} ({rank:.2f})")
+        if method in starred:
+            text += " *"
+        if scores.failed[method].any():
+            text += " †"
+        weight = "bold" if str(method) == baseline else "normal"
         if position < n_left:
             x = 1 - margin
             y = labels_start + _LABEL_HEIGHT * position
-            axis.text(x - margin / 3, y, text, ha="right", va="center")
+            axis.text(x - margin / 3, y, text, ha="right", va="center", weight=weight)
         else:
             x = n_methods + margin
             y = labels_start + _LABEL_HEIGHT * (n_methods - 1 - position)
-            axis.text(x + margin / 3, y, text, ha="left", va="center")
+            axis.text(x + margin / 3, y, text, ha="left", va="center", weight=weight)
         axis.plot([rank, rank, x], [0, y, y], color="0.25", lw=0.8, clip_on=False)
     for level, (first, last) in enumerate(bars, 1):
         ends = [ranks.iloc[first] - margin / 3, ranks.iloc[last] + margin / 3]
         y = _BAR_HEIGHT * level + 0.04
         name = f"bar-{level}"
         axis.plot(ends, [y, y], "k", lw=3.5, solid_capstyle="butt", clip_on=False, gid=name)
-    note = f"A bar joins methods of which no two differ (Wilcoxon with Holm, {ALPHA:.0%})."
     axis.set_xlabel(note, fontsize="small", color="0.35")
     return figure
 
@@ -67,7 +87,7 @@ def _longest_label(by_method: pd.Series) -> int:
 
 class TimeFigure(NamedTuple):
     figure: Figure
-    left_out: list[str]  # sentences on the results that it leaves out
+    left_out: list[str]  # sentences on the results that it leaves out, or that failed
 
 
 def against_time(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -> TimeFigure:
@@ -94,9 +114,15 @@ def against_time(dataset: xr.Dataset, metric: str, higher_is_better: bool | None
     elif varying(dataset):
         raise InputError(f"Select one value of {varying(dataset)[0]} first, with .sel().")
     else:
-        means = _means_at_one_point(dataset, metric).dropna()
-        seconds = _means_at_one_point(dataset, "seconds").clip(lower=_SHORTEST_TIME)
+        means = _means_at_one_point(dataset, metric, higher_is_better).dropna()
+        seconds = _means_at_one_point(dataset, "seconds", False).clip(lower=_SHORTEST_TIME)
         left_out = []
+        failing = [method for method, share in failed_share(dataset).items() if share]
+        if failing:
+            left_out.append(
+                f"The failed cells of {list_some(failing)} take the longest time, and majority's "
+                "score or else the worst."
+            )
 
     figure, (axis,) = panels(1, height=max(3.1, 0.22 * len(means)))
     figure.set_figwidth(5.5 + 0.08 * _longest_label(means))
@@ -105,15 +131,17 @@ def against_time(dataset: xr.Dataset, metric: str, higher_is_better: bool | None
         style = method_style(methods_of(dataset).index(method), linestyle="")
         axis.plot(seconds[method], height, **style)
     add_legend(figure, list(axis.lines), means.index)
-    _draw_pareto_front(axis, seconds[means.index], heights, higher_is_better)
+    is_top_best = higher_is_better == (own_sign(metric) > 0)
+    _draw_pareto_front(axis, seconds[means.index], heights, is_top_best)
     axis.set(xscale="log", xlabel=literal(x_label), ylabel=literal(name_with_unit(metric)))
     axis.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axis.xaxis.set_minor_formatter(_DecimalLogFormatter(minor_thresholds=(1, 0.4)))
     return TimeFigure(figure, left_out)
 
 
-def _means_at_one_point(dataset: xr.Dataset, metric: str) -> pd.Series:
-    return summary(dataset, metric)["mean"].groupby("classifier", sort=False).first()
+def _means_at_one_point(dataset: xr.Dataset, metric: str, higher_is_better: bool) -> pd.Series:
+    filled = with_failures_filled(dataset, metric, higher_is_better)
+    return summary(filled, metric)["mean"].groupby("classifier", sort=False).first()
 
 
 def _draw_pareto_front(

@@ -93,11 +93,11 @@ def wins(scores: Scores, a: str) -> pd.DataFrame:
 def _test_pairs(scores: Scores, pairs: list[tuple[Any, Any]]) -> pd.DataFrame:
     merits = dict(zip(scores.values, scores.merits.T, strict=True))
     tolerances = scores.tolerances
-    sign = 1 if scores.higher_is_better else -1
     rows = []
     for a, b in pairs:
         with np.errstate(invalid="ignore"):  # infinite on both sides is a tie
             lead = np.where(merits[a] == merits[b], 0, merits[a] - merits[b])
+            differences = scores.values[a].to_numpy() - scores.values[b].to_numpy()
         differs = abs(lead) > tolerances
         ranks = average_ranks(abs(lead[differs]), tolerances[differs])
         won = lead[differs] > 0
@@ -106,7 +106,7 @@ def _test_pairs(scores: Scores, pairs: list[tuple[Any, Any]]) -> pd.DataFrame:
                 "wins": int(won.sum()),
                 "ties": int((~differs).sum()),
                 "losses": int((~won).sum()),
-                "difference": sign * lead[differs].sum() / len(lead) + 0.0,  # never -0.0
+                "difference": differences[differs].sum() / len(lead) + 0.0,  # never -0.0
                 "favoured": a if ranks[won].sum() >= ranks[~won].sum() else b,
                 "p": _signed_rank_p(ranks, ranks[won].sum(), len(lead)),
             }

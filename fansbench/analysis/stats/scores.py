@@ -9,7 +9,9 @@ import xarray as xr
 
 from ...errors import InputError
 from ...labels import FOLD, TIMES, VARIABLES, direction_of, list_some
+from ..tables.losses import own_name
 from ..tables.table import too_large_for_a_fraction
+from .failures import fill_failures
 from .statistics import (
     Doubles,
     check_each_counts_once,
@@ -22,6 +24,10 @@ from .statistics import (
 _DIMENSIONS = ["classifier", "dataset", "repetition", FOLD]
 _LEFT_OUT = "Left out for every method, since those in brackets have no result there"
 _ON_FEWER_SPLITS = "Ranked only on the splits on which those in brackets have results too"
+_TOOK_MAJORITY = (
+    "Those in brackets failed on some or all splits, and take majority's score on those"
+)
+_TOOK_WORST = "Those in brackets failed where majority has no {}, and take the worst of any method"
 
 
 class Scores(NamedTuple):
@@ -29,14 +35,16 @@ class Scores(NamedTuple):
 
     values: pd.DataFrame  # data sets by methods, with none missing
     higher_is_better: bool
-    remarks: list[str]  # what was left out
+    remarks: list[str]  # what was left out, and what failed
     precision: float  # relative: scores that are closer differ by rounding alone
+    failed: pd.DataFrame  # shaped as `values`: true where failed cells were given a score
+    is_last: pd.DataFrame  # true where all cells took the worst score, which must not be a tie
 
     @property
     def merits(self) -> Doubles:
-        """The values, with the sign that makes higher better."""
+        """The values, with the sign that makes higher better, and with the last places lowest."""
         sign = 1 if self.higher_is_better else -1
-        return np.asarray(sign * self.values.to_numpy(float))
+        return np.where(self.is_last, -np.inf, sign * self.values.to_numpy(float))
 
     @property
     def tolerances(self) -> Doubles:
@@ -72,17 +80,21 @@ def direction(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -
 
 
 def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -> Scores:
-    """Average a metric over those splits of each data set on which every method has a result."""
+    """Average a metric over those splits of each data set on which every method has a result.
+
+    A failed cell has one: see `fill_failures`.
+    """
     higher_is_better = direction(dataset, metric, higher_is_better)
-    values = _by_split(dataset, metric)
+    precision = max(1e-11, 4 * float(np.finfo(_by_split(dataset[metric]).dtype).eps))
     check_each_counts_once(dataset[metric])
-    precision = max(1e-11, 4 * float(np.finfo(values.dtype).eps))
+    dataset, took_majority, took_worst = fill_failures(dataset, metric, higher_is_better)
+    values = _by_split(dataset[metric])
     remarks = []
 
     has_metric = values.notnull().any(values.dims[1:])
     if not has_metric.all():
         unranked = values["classifier"].values[~has_metric].tolist()
-        remarks.append(f"Not ranked, for lack of any {metric}: {list_some(unranked)}.")
+        remarks.append(f"Not ranked, for lack of any {own_name(metric)}: {list_some(unranked)}.")
     values = values[has_metric].astype(float)
     _check_one_unit(values, metric)
     check_same_rows(values)
@@ -90,7 +102,7 @@ def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -
     is_missing = values.isnull() & values.notnull().any("classifier")
     if "status" in dataset and set(dataset["status"].dims) == set(dataset[metric].dims):
         # As in a summary, an unfinished fold takes its whole repetition.
-        status = _by_split(dataset, "status")[has_metric]
+        status = _by_split(dataset["status"])[has_metric]
         is_missing |= status.isin(["failed", "pending"]).any(FOLD)
     on_shared_splits = values.where(~is_missing.any("classifier"))
     means: Any = on_shared_splits.mean(FOLD).mean("repetition").to_pandas().T
@@ -98,10 +110,8 @@ def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -
 
     splits = ["repetition", FOLD]
     is_incomplete: Any = (is_missing.any(splits) | values.isnull().all(splits)).to_pandas().T
-    remarks += _name_incomplete(_LEFT_OUT, is_incomplete[~is_ranked])
-    remarks += _name_incomplete(
-        _ON_FEWER_SPLITS, is_incomplete[is_ranked & is_incomplete.any(axis=1)]
-    )
+    remarks += _name_methods(_LEFT_OUT, is_incomplete[~is_ranked])
+    remarks += _name_methods(_ON_FEWER_SPLITS, is_incomplete[is_ranked])
     if means.shape[1] < 2 or not is_ranked.any():
         raise InputError(" ".join(["Ranks need two methods with results on a data set.", *remarks]))
 
@@ -109,13 +119,24 @@ def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -
     for *earlier, latest in _labels_of_one_table(dataset, means.index):
         remarks.append(f"{list_some(earlier)} and {latest} are one table, which counts once.")
         means = means.drop(earlier)
-    return Scores(means, higher_is_better, remarks, precision)
+
+    def on_any_ranked_split(marked: xr.DataArray) -> pd.DataFrame:
+        found: Any = (_by_split(marked) > 0)[has_metric] & on_shared_splits.notnull()
+        return pd.DataFrame(found.any(splits).to_pandas().T.loc[means.index])
+
+    remarks += _name_methods(_TOOK_MAJORITY, on_any_ranked_split(took_majority))
+    remarks += _name_methods(_TOOK_WORST.format(own_name(metric)), on_any_ranked_split(took_worst))
+    failed = on_any_ranked_split(took_majority | took_worst)
+    is_last = ~on_any_ranked_split(~took_worst)
+    return Scores(means, higher_is_better, remarks, precision, failed, is_last)
 
 
-def _name_incomplete(opening: str, is_incomplete: pd.DataFrame) -> list[str]:
-    """List these data sets, if there are any, each with the methods that lack results there."""
+def _name_methods(opening: str, is_marked: pd.DataFrame) -> list[str]:
+    """List the data sets on which any methods are marked, each with those methods."""
     listed = [
-        f"{label} ({list_some(list(row.index[row]))})" for label, row in is_incomplete.iterrows()
+        f"{label} ({list_some(list(row.index[row]))})"
+        for label, row in is_marked.iterrows()
+        if row.any()
     ]
     return [f"{opening}: {'; '.join(listed)}."] if listed else []
 
@@ -128,9 +149,8 @@ def _check_one_unit(values: xr.DataArray, metric: str) -> None:
         raise InputError(f"The {metric} of {methods} is in percent, and that of the others is not.")
 
 
-def _by_split(dataset: xr.Dataset, name: str) -> xr.DataArray:
+def _by_split(values: xr.DataArray) -> xr.DataArray:
     """Give a variable by classifier, data set, repetition and fold, and by nothing else."""
-    values = dataset[name]
     for dimension in ("classifier", "dataset"):
         if dimension not in values.dims:
             raise InputError(
