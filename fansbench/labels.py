@@ -30,7 +30,7 @@ NEEDS = "tests_need"  # an attribute that names coordinates, so that a dropped o
 RESERVED = (
     *("method", "tolerance", "drop", "indexers"),
     *("classifier", "dataset", "repetition", "status", "fixed_data", "test_share"),
-    *(FOLD, SCHEME, CHOSEN, SPLIT_ID),
+    *(FOLD, SCHEME, CHOSEN, SPLIT_ID, RESAMPLED),
     *VARIABLES,
     *TIMES,
 )

@@ -110,15 +110,8 @@ class Rescorer:
         tested = folds[0] if is_one_cell else pooled(folds)
         metrics = {name: self._metrics[name] for name in names}
         positive = self._positive.get(at.get("dataset", ""))
-        try:
-            with caught_warnings() as caught:
-                values = score_prediction(metrics, tested, positive)
-        except Exception as error:  # from the user's function
-            notes = " ".join(getattr(error, "__notes__", ()))
-            cause = f"{describe_error(error).rstrip('.')}. {notes}"
-            raise InputError(
-                f"Cannot score the predictions at {describe_point(at)}. {cause}"
-            ) from error
+        with caught_warnings() as caught:
+            values = score_at(at, metrics, tested, positive)
         majority = self._score_majority(at, folds, tuple(names), positive)
         return Record(at, values, warnings=tuple(sorted(caught)), majority=majority, added=True)
 
@@ -148,3 +141,17 @@ class Rescorer:
 
     def _majority_scorer(self, names: tuple[str, ...]) -> MajorityScorer:
         return MajorityScorer({name: self._metrics[name] for name in names})
+
+
+def score_at(
+    at: dict[str, Any], metrics: Mapping[str, Metric], tested: LabelledPrediction, positive: Any
+) -> dict[str, float]:
+    """Score a kept prediction. Raise an InputError that names its place if a metric fails."""
+    try:
+        return score_prediction(metrics, tested, positive)
+    except Exception as error:  # from the user's function
+        notes = " ".join(getattr(error, "__notes__", ()))
+        cause = f"{describe_error(error).rstrip('.')}. {notes}"
+        raise InputError(
+            f"Cannot score the predictions at {describe_point(at)}. {cause}"
+        ) from error

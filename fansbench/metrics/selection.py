@@ -46,7 +46,6 @@ def is_mask(truth: Any, features: int) -> bool:
 
 def _used_features(model: Any, names: Any) -> set[str] | None:
     """Name the features whose weight is not zero. Give None if the model shows no weights."""
-    model = getattr(model, "best_estimator_", model)  # of a search; `methods` is a layer above
     if isinstance(model, Pipeline):
         for _, step in model.steps[:-1]:
             if hasattr(step, "get_feature_names_out"):

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple, Self
 
+from ..data.recurring_rows import RowTally
 from ..notices import CellNotice
 from ..resampling.schemes.hold_out import HoldOut
 
@@ -57,6 +58,7 @@ class Record(NamedTuple):
     notices: tuple[CellNotice, ...] = ()
     scheme: str = HoldOut.name
     test_rows: tuple[int, ...] = ()  # where they may recur: checksums of their set and their order
+    tally: RowTally | None = None  # of a data function's rows, in its first repetitions
     cost: Cost | None = None
     chosen: Mapping[str, Any] = {}  # the parameters that a search chose
     majority: Mapping[str, float] = {}  # what `majority` scores on the same split
@@ -155,6 +157,7 @@ class Record(NamedTuple):
             notices=tuple(map(CellNotice, line.get("notices", ()))),
             scheme=line.get("scheme", HoldOut.name),
             test_rows=tuple(line.get("test_rows", ())),
+            tally=RowTally(*line["tally"]) if "tally" in line else None,
             cost=Cost(*line["cost"]) if "cost" in line else None,
             chosen=line.get("chosen", {}),
             majority=majority,
@@ -169,6 +172,7 @@ _OPTIONAL = (
     "notices",
     "scheme",
     "test_rows",
+    "tally",
     "cost",
     "chosen",
     "training_counts",

@@ -11,6 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 import fansbench
 from fansbench.analysis.majority import failed_share, with_failures_filled, with_majority
 from fansbench.analysis.stats.scores import scores_of
+from fansbench.store.results.majority import majority_scores, training_counts, with_majority_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(unsteady results|id column)")
 
@@ -170,3 +171,14 @@ def test_a_failure_gives_no_score_to_a_method_that_lacks_the_metric(mixed):
     )
     always_failing = scores_of(ds, "log_loss", None).values
     np.testing.assert_allclose(always_failing["fragile"], always_failing["dummy"])
+
+
+def test_a_dataset_knows_the_training_counts_and_takes_further_scores(mixed):
+    ds = mixed[0].sel(dataset="table", n=20)
+    assert np.sum(training_counts(ds).isel(repetition=0).values.tolist(), axis=0).tolist() == [
+        16,
+        32,
+    ]
+    scores = majority_scores(ds).rename(log_loss="seconds")[["seconds"]]
+    both = with_majority(with_majority_scores(ds, scores)).sel(classifier="majority")
+    np.testing.assert_array_equal(both.seconds, both.log_loss)

@@ -15,17 +15,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...catch_warnings import caught_warnings
+from ...data.recurring_rows import TALLIED_REPETITIONS
 from ...labels import VARIABLES, to_label
 from ...methods.evaluation.choice import evaluation_for
 from ...methods.evaluation.protocol import Evaluation, FitResult, Problem
 from ...methods.evaluation.timing import Clock, ProcessClock
 from ...methods.preparation.groups import fit
-from ...methods.searches import chosen_parameters
+from ...methods.searches import chosen_parameters, without_searches
 from ...methods.structure import has_own_code
 from ...metrics.built_in import BY_ROW, STANDARD
 from ...metrics.majority import MajorityScorer
 from ...metrics.metric import score_model, score_prediction
 from ...metrics.prediction import LabelledPrediction, Prediction
+from ...metrics.selection import selection
 from ...notices import CellNotice
 from ...randomness import seed_global_generators
 from ...resampling.schemes import scheme_named
@@ -102,7 +104,7 @@ class CellComputer:
 
         warnings = caught.union(work.warnings, *(part.warnings for part in parts.values()))
         majority = self._cached_majority(work.settings[0].data, unit.repetition, unit.fold)
-        shared = _shared_record(work, warnings)._replace(majority=majority)
+        shared = _shared_record(work, unit, warnings)._replace(majority=majority)
         seconds = time.perf_counter() - start + sum(part.seconds for part in parts.values())
 
         # Score each prediction.
@@ -231,7 +233,10 @@ class CellComputer:
         values: dict[str, float] = {}
         for name, metric in self._model_metrics.items():
             seed_global_generators(draw.random_state)
-            values |= score_model(name, metric, model, sample.X_test, sample.y_test, truth)
+            scored = model
+            if metric.function is selection:  # it reads weights, which a search does not show
+                scored = without_searches(model)
+            values |= score_model(name, metric, scored, sample.X_test, sample.y_test, truth)
         return values
 
 
@@ -266,15 +271,19 @@ def _chosen_labels(model: Any) -> dict[str, Any]:
     return {name: None if value is None else to_label(value) for name, value in chosen.items()}
 
 
-def _shared_record(work: _Work, warnings: set[str]) -> Record:
+def _shared_record(work: _Work, unit: Unit, warnings: set[str]) -> Record:
     """Make a record of what all cells of a unit have in common."""
     draw = work.draw
-    if isinstance(work.settings[0].data.source, FixedSource):
+    source = work.settings[0].data.source
+    tally = None
+    if isinstance(source, FixedSource):
         row_keys = np.arange(len(draw.table.y))
         checksum = 0
     else:
         row_keys = draw.table.row_checksums()
         checksum = int(row_keys.sum()) % 2**32
+        if not source.built_in and unit.repetition < TALLIED_REPETITIONS and unit.fold == 0:
+            tally = draw.tally
     return Record(
         at={},
         checksum=checksum,
@@ -284,6 +293,7 @@ def _shared_record(work: _Work, warnings: set[str]) -> Record:
         notices=_notices(draw),
         scheme=draw.splits.scheme,
         test_rows=_test_row_checksums(draw, row_keys),
+        tally=tally,
         training_counts=tuple(draw.training_counts.tolist()),
     )
 

@@ -1,111 +1,20 @@
 """Makes the xarray Dataset."""
 
 import json
-import math
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...labels import CHOSEN, FOLD, NEEDS, RESERVED, SCHEME
-from ...resampling.schemes import scheme_named
-from ...resampling.schemes.base import Scheme
-from ...resampling.schemes.hold_out import HoldOut
-from ..definition import Definition
+from ...labels import CHOSEN, NEEDS, RESAMPLED, RESERVED, SCHEME
 from ..manifest import FORMAT_VERSION, Manifest
-from ..record import Record, metric_of
+from ..record import metric_of
 from ..sketches import Sketch, sketches_to_json
 from .cells import OK, STATES, Cells
-from .majority import data_dimensions
+from .sampling import Sampling
 from .split_ids import with_split_ids
-
-
-class Sampling:
-    """What the statistics must know of each data point, as its records show it."""
-
-    def __init__(self, definition: Definition) -> None:
-        self._definition = definition
-        self._dimensions = data_dimensions(definition)
-        self._points: dict[tuple[Any, ...], _Draws] = defaultdict(_Draws)
-
-    def add(self, record: Record) -> None:
-        point = tuple(map(record.at.get, self._dimensions))
-        fold = record.at.get(FOLD, 0)
-        self._points[point].add(record, fold)
-
-    def coordinates(self) -> dict[str, Any]:
-        """Give `fixed_data`, `test_share` and any schemes, as coordinates that survive `.sel`."""
-        names = list(self._dimensions)
-        shape = [len(labels) for labels in self._dimensions.values()]
-        is_fixed = np.zeros(shape, bool)
-        test_share = np.full(shape, np.nan)
-        scheme = np.full(shape, HoldOut.name, object)
-        for point, draws in self._points.items():
-            index = tuple(
-                slice(None) if label is None else labels.index(label)
-                for label, labels in zip(point, self._dimensions.values(), strict=True)
-            )
-            entry = self._definition.data[point[0] if "dataset" in names else ""]
-            has_fixed_rows = entry.fixed or draws.repeats_itself
-            is_fixed[index] = has_fixed_rows
-            test_share[index] = draws.test_share
-            scheme[index] = draws.scheme_name(has_fixed_rows)
-        coordinates = {"fixed_data": (names, is_fixed), "test_share": (names, test_share)}
-        if (scheme != HoldOut.name).any():
-            coordinates[SCHEME] = (names, scheme)
-        return coordinates
-
-
-class _Draws:
-    """Whether the repetitions at one data point all drew the same rows, and how they were split."""
-
-    def __init__(self) -> None:
-        self._repetitions: set[int] = set()  # two of these suffice, and two checksums
-        self._checksums: set[int] = set()
-        self._scheme: Scheme = HoldOut()
-        # By fold. A share is that of the lowest repetition, whichever finished first.
-        self._lowest_repetitions: dict[int, int] = {}
-        self._test_shares: dict[int, float] = {}
-        self._test_rows: dict[int, tuple[int, ...]] = {}
-        self._test_rows_differ = False
-        self._test_order_differs = False
-
-    def add(self, record: Record, fold: int) -> None:
-        repetition = record.at["repetition"]
-        self._scheme = scheme_named(record.scheme)
-        if len(self._repetitions) < 2:
-            self._repetitions.add(repetition)
-        if len(self._checksums) < 2:
-            self._checksums.add(record.checksum)
-        if repetition <= self._lowest_repetitions.get(fold, repetition):
-            self._lowest_repetitions[fold] = repetition
-            self._test_shares[fold] = record.test_share
-        if record.test_rows:
-            as_set, in_order = self._test_rows.setdefault(fold, record.test_rows)
-            self._test_rows_differ |= as_set != record.test_rows[0]
-            self._test_order_differs |= in_order != record.test_rows[1]
-
-    def scheme_name(self, has_fixed_rows: bool) -> str:
-        """Name the scheme as it proved to be. A splitter or a data function may shuffle unseen."""
-        scheme = self._scheme
-        if has_fixed_rows and self._test_rows_differ:
-            return scheme.if_reshuffled or scheme.name
-        if has_fixed_rows and self._test_order_differs and scheme.has_one_test_set:
-            return Scheme.name  # its rows cannot be paired across repetitions
-        return scheme.name
-
-    @property
-    def test_share(self) -> float:
-        return math.fsum(self._test_shares.values()) / len(self._test_shares)
-
-    @property
-    def repeats_itself(self) -> bool:
-        """Whether all repetitions drew the same rows, or at least the same test set."""
-        # New training rows do not average out the chance in a test set that recurs.
-        same_test_set = self._scheme.has_one_test_set and not self._test_rows_differ
-        return len(self._repetitions) > 1 and (len(self._checksums) == 1 or same_test_set)
 
 
 def to_dataset(
@@ -129,8 +38,8 @@ def to_dataset(
         "versions": json.dumps(manifest.versions()),
         "sketches": sketches_to_json(sketches),
     }
-    if SCHEME in of_sampling:
-        attributes[NEEDS] = SCHEME
+    if needs := [name for name in (SCHEME, RESAMPLED) if name in of_sampling]:
+        attributes[NEEDS] = " ".join(needs)
     return with_split_ids(xr.Dataset(variables, coordinates, attributes), cells.definition)
 
 

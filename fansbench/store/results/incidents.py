@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ...labels import describe_point, list_some
 from ...notices import CellNotice
 from ..record import Record, metric_of
+from .sampling import Sampling
 
 _MOST_WARNINGS = 10
 
@@ -44,8 +45,9 @@ def cause(traceback: str) -> str:
 class Incidents:
     """What went wrong in a run. Each cell counts once, by its latest record."""
 
-    def __init__(self, metrics: Collection[str]) -> None:
+    def __init__(self, metrics: Collection[str], sampling: Sampling) -> None:
         self._metrics = metrics
+        self._sampling = sampling
         self._failed: dict[Cell, Record] = {}
         self._warnings: dict[Cell, tuple[str, ...]] = {}
         self._notices: dict[Cell, tuple[CellNotice, ...]] = {}
@@ -105,7 +107,8 @@ class Incidents:
         """Describe the commonest warnings, every notice, and the values that are not finite."""
         notices = {cell: [n.text for n in found] for cell, found in self._notices.items()}
         commonest = _describe_warnings(self._warnings)[:_MOST_WARNINGS]
-        return _describe_warnings(notices) + commonest + self.not_finite(self._metrics)
+        all_notices = self._sampling.notices() + _describe_warnings(notices)
+        return all_notices + commonest + self.not_finite(self._metrics)
 
     def not_finite(self, metrics: Collection[str]) -> list[str]:
         counts = Counter(self._not_finite.values())

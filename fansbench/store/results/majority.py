@@ -19,6 +19,9 @@ from ...labels import FOLD, MAJORITY, SPLIT_ID
 from ..definition import Definition
 from ..record import Record
 from .cells import Grid
+from .sampling import data_dimensions
+
+_TRAINING_COUNTS = "training.counts"  # a column beside the metrics, whose names have no dot
 
 
 class MajorityScores:
@@ -51,45 +54,56 @@ class MajorityScores:
         dimensions = list(self._grid.dimensions)
         status = dataset["status"]
         is_finished = (status == "ok") | (status == "failed")
-        is_shown = is_finished.any(set(status.dims) - set(dimensions)).transpose(*dimensions).values
-        ids, folds = xr.broadcast(*_keys(dataset))
-        keys = [key.transpose(*dimensions).values[is_shown] for key in (ids, folds)]
-        names = [name for name in dataset.data_vars if name in self._values]
-        scores = pd.DataFrame({name: self._values[str(name)][is_shown] for name in names})
-        if scores.isna().all(axis=None):
-            return dataset
-        # One table under two labels has one id, and yet may have two positive classes.
-        by_split = scores.groupby(keys)
-        scores = by_split.first().where(by_split.nunique() == 1)
-        table = scores.rename_axis([SPLIT_ID, FOLD]).reset_index().to_dict("list")
-        return dataset.assign_attrs({MAJORITY: json.dumps(table, separators=(",", ":"))})
+        is_shown = is_finished.any(set(status.dims) - set(dimensions)).variable
+        columns = {name: self._values[name] for name in sorted(self._values)}
+        columns[_TRAINING_COUNTS] = self._training_counts
+        scores = xr.Dataset({name: (dimensions, values) for name, values in columns.items()})
+        return with_majority_scores(dataset, scores.where(is_shown))
 
 
-def data_dimensions(definition: Definition) -> dict[str, list[Any]]:
-    """Give the labels along the dimensions that decide the data."""
-    of_data = {name for name, dimension in definition.grid.items() if dimension.datasets}
-    return {
-        name: labels
-        for name, labels in definition.dimensions.items()
-        if name == "dataset" or name in of_data
+def with_majority_scores(dataset: xr.Dataset, scores: xr.Dataset) -> xr.Dataset:
+    """Add or replace some metrics of `majority`. `scores` lie over the Dataset's splits."""
+    ids, folds = _keys(dataset)
+    columns = {
+        name: values.variable.set_dims(ids.sizes).values.ravel() for name, values in scores.items()
     }
+    # One table under two labels has one id, and yet may have two positive classes.
+    by_split = pd.DataFrame(columns, _index(ids, folds)).groupby(level=[SPLIT_ID, FOLD])
+    table = by_split.first().where(by_split.nunique() == 1)
+    if MAJORITY in dataset.attrs:
+        earlier = _parse_table(dataset.attrs[MAJORITY])
+        table = earlier.drop(columns=table.columns, errors="ignore").join(table, how="outer")
+    table = table.dropna(how="all")
+    if table.empty:
+        return dataset
+    text = json.dumps(table.reset_index().to_dict("list"), separators=(",", ":"))
+    return dataset.assign_attrs({MAJORITY: text})
 
 
 def majority_scores(dataset: xr.Dataset) -> xr.Dataset:
     """Look up the scores of `majority` on the splits of a Dataset, or of any selection from it."""
+    found = _look_up(dataset)
+    return found[[name for name in found if name in dataset.data_vars]].astype(float)
+
+
+def training_counts(dataset: xr.Dataset) -> xr.DataArray:
+    """Look up the class counts of each split's training rows: a tuple, or None where unknown."""
+    counts = _look_up(dataset).get(_TRAINING_COUNTS, xr.DataArray(None))
+    tuples = [tuple(entry) if isinstance(entry, list) else None for entry in counts.values.flat]
+    return counts.copy(data=np.fromiter(tuples, object).reshape(counts.shape))
+
+
+def _look_up(dataset: xr.Dataset) -> xr.Dataset:
+    """Give each column that is known on some of the Dataset's splits."""
     if MAJORITY not in dataset.attrs or SPLIT_ID not in dataset.coords:
         return xr.Dataset()
     table = _parse_table(dataset.attrs[MAJORITY])
     if FOLD not in dataset.coords and table.index.get_level_values(FOLD).any():
         return xr.Dataset()  # the folds were averaged, or their coordinate was dropped
-    ids, folds = xr.broadcast(*_keys(dataset))
-    found = table.reindex(pd.MultiIndex.from_arrays([ids.values.ravel(), folds.values.ravel()]))
+    ids, folds = _keys(dataset)
+    found = table.reindex(_index(ids, folds)).dropna(axis=1, how="all")
     return xr.Dataset(
-        {
-            name: ids.copy(data=scores.to_numpy(float).reshape(ids.shape))
-            for name, scores in found.items()
-            if name in dataset.data_vars and scores.notna().any()
-        }
+        {name: (ids.dims, column.to_numpy().reshape(ids.shape)) for name, column in found.items()}
     )
 
 
@@ -102,9 +116,14 @@ def shared_by_methods(coordinate: xr.DataArray) -> xr.DataArray:
     return largest.where(largest == coordinate.min("classifier"))
 
 
-def _keys(dataset: xr.Dataset) -> list[xr.DataArray]:
+def _keys(dataset: xr.Dataset) -> tuple[xr.DataArray, xr.DataArray]:
+    """Give the id and the fold of each of the Dataset's splits."""
     folds = dataset.coords.get(FOLD, xr.DataArray(0))
-    return [shared_by_methods(dataset[SPLIT_ID]), shared_by_methods(folds)]
+    return xr.broadcast(shared_by_methods(dataset[SPLIT_ID]), shared_by_methods(folds))
+
+
+def _index(*keys: xr.DataArray) -> pd.MultiIndex:
+    return pd.MultiIndex.from_arrays([key.values.ravel() for key in keys], names=[SPLIT_ID, FOLD])
 
 
 @lru_cache(4)  # a report asks hundreds of times

@@ -10,9 +10,10 @@ from ..manifest import Manifest
 from ..record import Origin, Record
 from ..sketches import Sketch
 from .cells import SKIPPED, Cells
-from .dataset import Sampling, to_dataset
+from .dataset import to_dataset
 from .incidents import Incidents
 from .majority import MajorityScores
+from .sampling import Sampling
 from .stopping import Mask
 
 
@@ -22,10 +23,10 @@ class Results:
     def __init__(self, manifest: Manifest, records: Iterable[Record] = ()) -> None:
         self.manifest = manifest
         self.cells = Cells(manifest.definition)
-        self.incidents = Incidents(manifest.definition.metrics)
+        self._sampling = Sampling(manifest.definition)
+        self.incidents = Incidents(manifest.definition.metrics, self._sampling)
         self.majority = MajorityScores(manifest.definition)
         self.origins: Counter[Origin] = Counter()
-        self._sampling = Sampling(manifest.definition)
         for record in records:
             self.add(record)
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.encoding import Input, Sample, features_of
+from ...data.recurring_rows import RowTally, tally_rows
 from ...data.splits import Rows, Split, Splits
 from ...data.table import Table
 from ...errors import InputError, describe_error
@@ -58,6 +59,10 @@ class Draw:
     def group_numbers(self) -> Rows:
         """Each row's group, as a number from 0."""
         return np.unique(np.asarray(self.table.groups), return_inverse=True)[1]
+
+    @cached_property
+    def tally(self) -> RowTally:
+        return tally_rows(self.table, self.random_state)
 
     def features(self, input: Input) -> Any:
         """Give the table's features in one form. They are made once for all methods."""
