@@ -13,15 +13,17 @@ from toys import start
 
 import fansbench
 from fansbench.cli.main import app
-from fansbench.execution.clusters.local import local_cluster
+from fansbench.execution.clusters.local import dask_settings, local_cluster
 from fansbench.execution.log import logging_to
 from fansbench.execution.scheduling.plan import Unit
 from fansbench.execution.worker.computer import CellComputer
+from fansbench.store.writing import recorder
 from fansbench.study.study import design_of
 
 
 def pytest_collection_finish():
     gc.freeze()  # or each full collection visits all that was imported
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -40,6 +42,13 @@ def _workers_import_once():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _idle_clusters_rest():
+    """Each of pytest's processes keeps two clusters, which mostly wait."""
+    with dask.config.set({"distributed.worker.memory.monitor-interval": "1s"}):
+        yield
+
+
 @pytest.fixture(scope="session")
 def client():
     """Two worker processes, with the settings of `fansbench.run`."""
@@ -50,7 +59,9 @@ def client():
 @pytest.fixture(scope="session")
 def scheduler():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+    with dask.config.set(dask_settings(dashboard=False)):
+        cluster = LocalCluster(n_workers=1, threads_per_worker=1, **options)
+    with cluster:
         yield f"--scheduler={cluster.scheduler_address}"
 
 
@@ -70,6 +81,12 @@ def compute():
         return CellComputer(design).records(unit)[0].values
 
     return compute
+
+
+@pytest.fixture
+def _no_results_file(monkeypatch):
+    """For tests of many tiny runs, a third of which would go into writing results.nc."""
+    monkeypatch.setattr(recorder, "_write_results", lambda folder: None)
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import xarray as xr
-from distributed import get_worker
+from distributed import Status, get_worker
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from fansbench.execution.worker import watchdog
@@ -68,7 +68,7 @@ def misbehave(fault, X, gate):
     if fault == "retire":  # as at the end of --lifetime
         worker = get_worker()
         worker.loop.add_callback(worker.close_gracefully, restart=True)
-        time.sleep(4)
+        wait_until(lambda: worker.status in (Status.closing, Status.closed))
     if fault == "segfault":
         faulthandler.disable()
         os.kill(os.getpid(), signal.SIGSEGV)

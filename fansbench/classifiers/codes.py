@@ -45,7 +45,7 @@ def find_codes(x: Doubles) -> dict[int, Knots]:
 
 
 def _find_knots(values: Doubles) -> Knots | None:
-    """Try each number of codes below and above the bulk, from the most, and take the first fit."""
+    """Find the most codes below and above the bulk that are far enough from it, if any are."""
     distinct, counts = np.unique(values, return_counts=True)
     choices = product(range(_MAX_CODES + 1), repeat=2)
     for n_below, n_above in sorted(choices, key=sum, reverse=True):

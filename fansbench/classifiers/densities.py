@@ -48,7 +48,8 @@ def _quantile(ordered: Doubles, share: float) -> Doubles:
 class Scaling:
     """A map that clips features to the classes' outer percentiles, and standardises them.
 
-    In between, it draws far-off codes in. Every feature must vary.
+    Between those two steps, it moves codes such as -9999 close to the other values. Every feature
+    must vary.
     """
 
     codes: Mapping[int, Knots] = MappingProxyType({})  # for estimators pickled without them

@@ -92,13 +92,13 @@ def pair_to_fit(
 ) -> PairProblem:
     """Set up the problem that a classifier fits for a pair of classes."""
     if np.bincount(y)[list(pair)].min() < 2:
-        # A class of one row cannot be halved. Its pairs get no features, so the shares decide.
+        # A class of one row cannot be halved. Its pairs get no features, so class sizes decide.
         X = np.zeros((len(X), 1))
     return PairProblem(X, y, pair, groups)
 
 
 def meets_codes(X: Doubles, y: NDArray[np.intp]) -> bool:
-    """Tell whether a fit to these rows would draw in far-off codes, for any pair of classes."""
+    """Tell whether a fit to these rows would move codes such as -9999, for any pair of classes."""
     problems = (PairProblem(X, y, pair) for pair in class_pairs(y.max() + 1))
     return any(problem.preparation.scaling.codes for problem in problems)
 

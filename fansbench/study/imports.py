@@ -226,8 +226,12 @@ class Importer:
         packages = set(filter(self.has_module, packages - {"__main__"}))
         if not packages:
             return {}
-        modules = sys.modules.copy()
-        return {name: module for name, module in modules.items() if _package_of(name) in packages}
+        prefixes = tuple(packages)  # for a quick first test, as the modules are thousands
+        return {
+            name: module
+            for name, module in sys.modules.copy().items()
+            if name.startswith(prefixes) and _package_of(name) in packages
+        }
 
     def _note_modules(self, loaded_before: dict[str, ModuleType]) -> None:
         for name, module in self._namesakes().items():
@@ -241,7 +245,9 @@ class Importer:
         if file is None:  # a namespace package has no code
             return True
         as_package = self.folder.joinpath(*name.split("."))
-        if Path(file).parent.resolve() not in (as_package.resolve(), as_package.parent.resolve()):
+        places = (as_package, as_package.parent)
+        parent = Path(file).parent
+        if parent not in places and parent.resolve() not in map(Path.resolve, places):
             return False
         seen = _FIRST_SEEN.get(module)
         if self._rereads and not (seen and seen.imported_by_us):

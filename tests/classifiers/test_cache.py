@@ -36,6 +36,5 @@ def test_the_cache_survives_a_race_and_a_torn_file(tmp_path):
     assert [start(tmp_path).communicate()[0] for _ in range(2)] == ["compiled\n", "loaded\n"]
 
 
-@pytest.mark.slow
 def test_kernels_run_where_nothing_is_writable(tmp_path):
     assert start(tmp_path, NOWHERE_TO_WRITE).communicate()[0] == "compiled\n"

@@ -55,6 +55,7 @@ def test_leave_one_out_pools_what_one_row_cannot_give(run, tmp_path, kept):
     assert ds.fans.summary("roc_auc")[["sd", "se"]].isna().all(axis=None)
 
 
+@pytest.mark.usefixtures("_no_results_file")
 def test_leave_one_out_resumes_from_any_line_and_without_its_predictions(run, tmp_path):
     study = Study((X[:12], Y[:12]), methods=["svm"], metrics=["roc_auc"], cv="leave-one-out")
     with pytest.warns(UserWarning, match="under 20 rows"):
@@ -98,6 +99,7 @@ def test_data_sets_may_have_different_folds_and_be_extended(run, tmp_path):
         ({"data": Data(X, Y, groups=GROUPS)}, "the data differs"),
     ],
 )
+@pytest.mark.usefixtures("_no_results_file")
 def test_other_folds_are_not_mixed_in(run, tmp_path, change, message):
     arguments = {"data": (X, Y), "methods": ["knn"], "cv": 3}
     run(Study(**arguments), out=tmp_path)

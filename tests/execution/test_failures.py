@@ -104,7 +104,6 @@ def test_all_workers_may_die_at_once(run, client, tmp_path):
     assert_same_numbers(survived, run(slow))
 
 
-@pytest.mark.slow
 def test_a_cell_that_outlasts_every_worker_is_given_up(monkeypatch):
     monkeypatch.setattr(dispatch, "MAX_DEATHS", 1)
     with pytest.raises(RunError, match="outlasts the walltime"):

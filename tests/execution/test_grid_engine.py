@@ -1,4 +1,7 @@
-"""On the one-node Grid Engine of .ci/sge-local.sh. They cancel jobs, so they skip on any other."""
+"""On the one-node Grid Engine of .ci/sge-local.sh. They cancel jobs, so they skip on any other.
+
+They share its queue, so run them without `-n`.
+"""
 
 import os
 import subprocess
@@ -11,7 +14,6 @@ import fansbench
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif("SGE_LOCAL" not in os.environ, reason="see .ci/sge-local.sh"),
-    pytest.mark.xdist_group("sge"),
 ]
 OPTIONS = {"cores": 1, "memory": "2GB", "interface": "lo", "walltime": "00:10:00"}
 

@@ -12,6 +12,8 @@ from toys import assert_same_numbers, blobs, recorded
 import fansbench
 from fansbench import InputError, Study
 
+pytestmark = pytest.mark.usefixtures("_no_results_file")
+
 
 def write(path, seed):
     X, y = blobs(np.random.default_rng(seed))

@@ -81,6 +81,7 @@ def test_a_further_metric_needs_no_refit_and_equals_one(run, tmp_path, monkeypat
     assert_same_numbers(fansbench.load(tmp_path / "results.nc"), expected)
 
 
+@pytest.mark.usefixtures("_no_results_file")
 def test_score_mixes_no_metrics_and_a_failure_leaves_no_trace(run, tmp_path):
     run(study(methods="knn"), out=tmp_path)
     first = fansbench.score(tmp_path, "recall")
@@ -95,6 +96,7 @@ def test_score_mixes_no_metrics_and_a_failure_leaves_no_trace(run, tmp_path):
     np.testing.assert_allclose((first.recall + second.recall) / 2, first.balanced_accuracy)
 
 
+@pytest.mark.usefixtures("_no_results_file")
 def test_an_added_metric_that_has_changed_unseen_is_refused(run, tmp_path):
     (cost := tmp_path / "cost").write_text("1")
     metrics = {"cost": lambda y, guess: float(cost.read_text())}
@@ -106,6 +108,7 @@ def test_an_added_metric_that_has_changed_unseen_is_refused(run, tmp_path):
 
 
 @pytest.mark.parametrize("damage", ["cut", "flipped", "deleted"])
+@pytest.mark.usefixtures("_no_results_file")
 def test_lost_predictions_are_made_again(run, tmp_path, damage):
     run(study(), out=tmp_path)
     content = (path := tmp_path / "predictions/0000.npys").read_bytes()
@@ -117,6 +120,7 @@ def test_lost_predictions_are_made_again(run, tmp_path, damage):
     assert len(fansbench.load_predictions(tmp_path)) == 4 * 2 * 80
 
 
+@pytest.mark.usefixtures("_no_results_file")
 def test_past_the_limit_they_are_not_kept_unless_asked_for(run, tmp_path, monkeypatch):
     monkeypatch.setattr(keeping, "FOLDER_LIMIT", 2000)
     with pytest.warns(UserWarning, match=r"of 1\d cell\(s\) were not kept"):

@@ -41,7 +41,7 @@ def pids_in(folder):
 
 @pytest.fixture
 def _short_rounds(monkeypatch):
-    monkeypatch.setattr(stall_detector, "ROUND_SECONDS", 0.2)
+    monkeypatch.setattr(stall_detector, "ROUND_SECONDS", 0.1)
     monkeypatch.setattr(submissions, "GRACE_SECONDS", 0.5)
 
 
@@ -166,14 +166,13 @@ class Stalling(Centroids):
             if self.fault == "stop":
                 os.kill(os.getpid(), signal.SIGSTOP)
             else:
-                ctypes.PyDLL(None).sleep(3)
+                ctypes.PyDLL(None).usleep(1_500_000)
                 gate.write_text("left alone")
         return Centroids.fit(self.set_params(fault=None), X, y)
 
 
 @pytest.mark.usefixtures("_short_rounds")
 @pytest.mark.parametrize(("fault", "limit"), [("stop", None), ("stop", 1), ("hold", None)])
-@pytest.mark.slow
 def test_only_a_worker_that_stands_still_loses_its_work(run, tmp_path, capsys, fault, limit):
     method = Stalling(fault=fault, unless=str(gate := tmp_path / "gate"))
     study = Study(blobs, methods=[method], repetitions=6)

@@ -16,7 +16,7 @@ from fansbench import InputError, RunError, Study
 from fansbench.execution.clusters.launch import Launch
 from fansbench.execution.running.collector import Collector
 from fansbench.paper import reproduce
-from fansbench.store.writing import compaction
+from fansbench.store.writing import compaction, recorder
 
 DATA = {label: blobs(np.random.default_rng(seed)) for seed, label in enumerate("xy")}
 WHOLE = {
@@ -124,6 +124,7 @@ def test_a_dry_run_counts_what_would_go(cli, scheduler):
     assert (fansbench.load("out").status == "ok").all()
 
 
+@pytest.mark.usefixtures("_no_results_file")
 def test_an_interrupted_redo_resumes_and_a_finished_one_starts_over(run, folder, interrupt):
     redo = partial(run, study(), out=folder, redo="knn")
     interrupt(redo)
@@ -136,6 +137,16 @@ def test_an_interrupted_redo_resumes_and_a_finished_one_starts_over(run, folder,
     assert recorded(folder) == 36 + 24 + 24
 
 
+def test_a_kill_would_leave_no_discarded_numbers_in_the_results_file(folder, monkeypatch):
+    file = folder / "results.nc"
+    file.write_text("the numbers from before the redo")
+    monkeypatch.setattr(recorder, "mark_redo", lambda *_: seen.append(file.exists()))
+    seen = []
+    run_here(study(), out=folder, redo="knn", results_file=True)
+    assert seen == [False]
+    xr.testing.assert_identical(fansbench.load(file), fansbench.load(folder))
+
+
 def test_a_method_that_changed_since_the_interruption_starts_over(tmp_path, interrupt):
     def noisy(noise):
         return Study(blobs, methods={"m": Centroids(noise=noise)}, repetitions=3)
@@ -146,6 +157,7 @@ def test_a_method_that_changed_since_the_interruption_starts_over(tmp_path, inte
 
 
 @pytest.mark.filterwarnings("ignore:.*train_fraction does not apply")
+@pytest.mark.usefixtures("_no_results_file")
 def test_a_reproduction_is_refused_and_resumed_as_a_whole(
     cli, scheduler, interrupt, monkeypatch, tmp_path
 ):

@@ -6,6 +6,7 @@ import shutil
 import stat
 import subprocess
 import sys
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -31,7 +32,6 @@ pytestmark = [
         not (shutil.which("sbatch") and (CONFIGURATION.parent / "munge.sock").exists()),
         reason="no local Slurm: see .ci/slurm-local.sh",
     ),
-    pytest.mark.xdist_group("slurm"),
 ]
 OPTIONS = {"cores": 1, "memory": "2GB", "interface": "lo", "walltime": "00:10:00"}
 
@@ -41,11 +41,14 @@ def slurm(*command):
 
 
 def jobs(*filters):
-    return slurm("squeue", "--noheader", "--format=%i", *filters)
+    """The numbers of this test's jobs."""
+    account = os.environ["SBATCH_ACCOUNT"]
+    return slurm("squeue", "--noheader", "--format=%i", f"--account={account}", *filters)
 
 
 @pytest.fixture(autouse=True)
-def _queue_ends_empty(tmp_path):
+def _queue_ends_empty(tmp_path, monkeypatch):
+    monkeypatch.setenv("SBATCH_ACCOUNT", uuid.uuid4().hex)  # so that tests can run side by side
     yield
     if left := jobs():
         slurm("scancel", *left)  # or the later tests fail too
@@ -69,22 +72,23 @@ def test_pairs_folds_searches_and_predictions_are_those_of_a_local_run(run, tmp_
     assert re.search(r'"job":"\d+"', (there / "cells/0000.jsonl").read_text())
 
 
+def run_aside(study, out, size, **options):
+    options = {"cluster": "slurm", "jobs": size, "cluster_options": OPTIONS | options}
+    return ThreadPoolExecutor(1).submit(fansbench.run, study, out=out, **options)
+
+
 @pytest.mark.parametrize(("cores", "size"), [(1, 2), (2, 1)])
-def test_cancelled_jobs_are_replaced(run, submit, tmp_path, cores, size):
+def test_cancelled_jobs_are_replaced(run, tmp_path, monkeypatch, cores, size):
+    monkeypatch.setattr(pool_state, "SHORTEST_PAUSE", 1)
     study = write_study(tmp_path, 30, **held_open(tmp_path))
-    driver = submit(study, size, cores=cores)
+    running = run_aside(study, tmp_path / "out", size, cores=cores)
     wait_until(lambda: recorded(tmp_path / "out") and len(jobs("--states=RUNNING")) == size)
     slurm("scancel", *(first := jobs()))
     (tmp_path / "gate").touch()
-    errors = driver.communicate()[1]
-    assert (driver.returncode, len(first)) == (0, size), errors
+    running.result()
+    assert len(first) == size
     assert size < len(list(tmp_path.glob("out/jobs/*.err"))) <= 2 * size
     assert_same_numbers(fansbench.load(tmp_path / "out"), run(study))
-
-
-def run_aside(study, out, size):
-    options = {"cluster": "slurm", "jobs": size, "cluster_options": OPTIONS}
-    return ThreadPoolExecutor(1).submit(fansbench.run, study, out=out, **options)
 
 
 def test_a_suspended_job_loses_its_work(run, tmp_path, monkeypatch, capsys, events):

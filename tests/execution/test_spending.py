@@ -25,8 +25,9 @@ def stops(whole, target):
     return [[stop(means.values[:, i, j]) for j in range(2)] for i in range(2)]
 
 
-@pytest.mark.parametrize(("options", "target"), [({}, 0.025), ({"cv": 2}, 0.017)])
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "target"), [({}, 0.025), pytest.param({"cv": 2}, 0.017, marks=pytest.mark.slow)]
+)
 def test_each_point_stops_where_the_plain_rule_says(tmp_path, options, target):
     whole = run_here(study(repetitions=60, **options))
     ds, expected = run_here(study(**options), until_se=target, out=tmp_path), stops(whole, target)
@@ -43,6 +44,7 @@ def test_each_point_stops_where_the_plain_rule_says(tmp_path, options, target):
     assert_same_numbers(run_here(study(repetitions=60, **options), out=tmp_path), whole)
 
 
+@pytest.mark.usefixtures("_no_results_file")
 def test_it_stops_computing_and_hides_nothing_that_was_asked_for(run, tmp_path):
     easy = partial(study, grid={"shift": [9]})
     run(easy(repetitions=15), out=tmp_path)

@@ -17,7 +17,7 @@ LIBRARIES = {
     "lightgbm": ("LGBMClassifier", {"n_estimators": 4, "min_child_samples": 5}, "max_bin"),
     "catboost": ("CatBoostClassifier", {"iterations": 4}, "depth"),
 }
-pytestmark = [pytest.mark.xdist_group("boosters"), pytest.mark.filterwarnings("ignore:.*spelling")]
+pytestmark = pytest.mark.filterwarnings("ignore:.*spelling")
 
 
 @pytest.fixture(params=LIBRARIES)

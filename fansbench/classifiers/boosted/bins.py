@@ -14,7 +14,7 @@ from ..kernels.tables import look_up
 _MAX_SURFACE_BINS = 20  # for the numbers of a feature, and as many for its categories
 _SURVEY_BINS = 4
 _MAX_SDS = 4  # or a line would carry a few rows of a long tail to certainty
-# No kernel reaches this far, so categories, missing values and far values are not smoothed.
+# A distance that no smoothing bridges. It sets off categories, missing values and far values.
 _OUT_OF_REACH = 1e3
 
 

@@ -39,7 +39,7 @@ def curve_terms(n_features: int) -> Indices:
 
 
 def pairs_to_try(evidence: Doubles, rng: np.random.Generator) -> Indices:
-    """List all pairs of features or, of too many features, pair those with most `evidence`."""
+    """List all pairs of features. If the features are too many, take those of most `evidence`."""
     tie_breakers = rng.random(len(evidence))
     strongest_first = np.lexsort((tie_breakers, -evidence))
     features = np.sort(strongest_first[:_MAX_PAIRED_FEATURES])

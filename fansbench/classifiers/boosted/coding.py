@@ -33,7 +33,10 @@ _DATE = re.compile(r"\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{1,4}($|[ T])")
 
 
 class Numbers(NamedTuple):
-    """The levels of a numeric feature. A level is one value or, of too many, a run of them."""
+    """The levels of a numeric feature.
+
+    Each distinct value is a level. If there are too many, a level is a run of neighbouring values.
+    """
 
     unit: str  # "numbers", or "dates" or "durations", which are counted in days
     edges: Doubles  # between levels

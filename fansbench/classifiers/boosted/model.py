@@ -79,7 +79,9 @@ def average_members(
     """Average the members' tables into a model whose terms can be read one by one.
 
     Each member's surfaces hand all that curves can hold to its curves, and the curves hand their
-    means to the intercept. No prediction changes by that. A last axis of LANES is by member.
+    means to the intercept. No prediction changes by that.
+
+    Where an array's last axis has the length LANES, it has an entry for each member.
     """
     layout = booster.layout
     n_features = len(features)

@@ -26,7 +26,8 @@ _SURVEYED_ROWS = 20_000
 # So many rows of each class are taken to be mislabelled. Otherwise two rows that differ by chance
 # would give certainty.
 _MISLABELLED_ROWS = 0.25
-# For each value of `held_by`, a mask of the members that train on the row.
+# A row's `held_by` is the member that holds it out, or LANES if none does. For each such value,
+# this has a mask of the members that train on the row.
 TRAINING_MASKS = (1 - np.eye(LANES + 1, LANES, dtype=np.float32)).ravel()
 
 
@@ -61,7 +62,7 @@ class Booster:
         self._rows = TrainingRows(signs, weights, held_by, aligned_zeros(len(y), LANES).ravel())
 
         # A class's only row counts in the loss too, or nothing would speak for that class.
-        self._held_out_margins = np.arange(len(y)) * LANES + held_by % LANES
+        self._held_out_indices = np.arange(len(y)) * LANES + held_by % LANES
         self._loss_shares = weights / weights.sum()
         label_noise = _MISLABELLED_ROWS / (class_sizes + 2 * _MISLABELLED_ROWS)
         self._label_noise = label_noise.astype(np.float32)
@@ -118,7 +119,7 @@ class Booster:
 
     def _held_out_loss(self) -> float:
         """Compute the log loss of softened labels, each by the member that holds its row out."""
-        margins = self._rows.signs * self._rows.margins[self._held_out_margins]
+        margins = self._rows.signs * self._rows.margins[self._held_out_indices]
         losses = np.logaddexp(0, -margins) + self._label_noise * margins
         return float((losses * self._loss_shares).sum(dtype=float))
 

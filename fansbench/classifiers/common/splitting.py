@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from ..kernels.arrays import Doubles
 
 Groups = NDArray[np.intp]  # a number for each row, which the rows of one group share
-Parts = NDArray[np.int64]
+Parts = NDArray[np.int64]  # for each row, the number of its half, fold or member
 
 
 def assign_rows(y: NDArray[np.generic], n_parts: int, rng: np.random.Generator) -> Parts:
@@ -40,7 +40,7 @@ def assign_groups(
 
 
 def max_folds(y: NDArray[np.generic], groups: Groups) -> int:
-    """Count the pieces that `assign_groups` can make of the class that has fewest."""
+    """Give the most folds for which `assign_groups` can put each class into every fold."""
     counts = _count_rows(groups, y.astype(np.intp))
     groups_of_class = np.count_nonzero(counts, axis=0)
     rows_of_class = counts.sum(axis=0)

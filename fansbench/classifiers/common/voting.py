@@ -38,7 +38,8 @@ def _vote(pairwise: Doubles, n_classes: int) -> Doubles:
     winners = np.argmax(wins.sum(axis=2) + tie_breakers, axis=1)
 
     probabilities = _couple(beats)
-    # Where coupling puts other classes above the winner, they all share evenly, and it leads.
+    # Coupling may put other classes above the vote's winner. Those and the winner then get their
+    # mean probability, and the winner a trifle more.
     for row in np.flatnonzero(probabilities.argmax(axis=1) != winners):
         shares = probabilities[row]
         leaders = shares >= shares[winners[row]]

@@ -25,6 +25,8 @@ WORKER_SETTINGS = {
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.pause": False,
     "distributed.worker.daemon": False,  # or a method could start no process
+    # At Dask's 20 ms, timing the event loop takes 2% of a core in each process.
+    "distributed.admin.tick.interval": "500ms",
 }
 _MAX_TICKS_WITHOUT_WORKERS = 240  # two minutes, unless the driver is suspended
 _START_SECONDS = 600
@@ -48,6 +50,7 @@ def dask_settings(dashboard: bool) -> dict[str, Any]:
         settings[f"distributed.nanny.pre-spawn-environ.{name}"] = size
     if not dashboard:
         settings["distributed.scheduler.http.routes"] = []
+        settings["distributed.admin.system-monitor.interval"] = "10s"  # only its charts need more
     return settings
 
 

@@ -67,8 +67,8 @@ def _repoint_line(line: bytes, moved: Mapping[Place, Place]) -> bytes:
         record = Record.from_line(line)
     except ValueError:
         return line
-    if record.kept is None or record.kept[:2] not in moved:
+    place = record.prediction_place
+    if place is None or place[:2] not in moved:
         return line
-    session, offset = moved[record.kept[:2]]
-    kept = record.kept._replace(session=session, offset=offset)
-    return with_kept(line, kept)
+    session, offset = moved[place[:2]]
+    return with_kept(line, place._replace(session=session, offset=offset))
