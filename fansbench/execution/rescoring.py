@@ -18,6 +18,7 @@ from ..randomness import seeded_globally
 from ..resume.compare import describe_change
 from ..resume.recheck import values_agree
 from ..store.definition import METRICS
+from ..store.migrate_majority import derive_majority
 from ..store.predictions import Predictions
 from ..store.record import Record
 from ..store.results.cells import OK, PENDING, SKIPPED, Index
@@ -51,6 +52,7 @@ class Rescorer:
         With `can_refit`, a cell that cannot be scored here becomes pending, for a worker to try.
         """
         cells = self._cells
+        derive_majority(self._results, self._predictions)
         lacks_any = np.any([~cells.scored[name] for name in self._metrics], axis=0)
         with seeded_globally(0), self._importer.searching():
             for index, at in self._scorable_places(lacks_any):

@@ -17,7 +17,7 @@ from ..errors import InputError, describe_error
 from . import migrate
 from .definition import Definition
 from .manifest import FORMAT_VERSION, Manifest, check_checksum
-from .predictions import PREDICTIONS, predictions_file
+from .predictions import PREDICTIONS, Predictions, predictions_file
 from .record import Record, StoredPrediction
 from .results.cells import OK, PENDING
 from .results.results import Results
@@ -80,8 +80,8 @@ class RunFolder:
             record = manifest.current_record(stored, session)
             if record is None:
                 continue
-            if record.kept and not self._is_whole(record.kept):
-                record = record._replace(kept=None)
+            if record.prediction_place and not self._is_whole(record.prediction_place):
+                record = record.without_prediction()
             yield record
 
     def _read_journal(self, session: int) -> Iterator[Record]:
@@ -113,6 +113,10 @@ class RunFolder:
             results = self._results_until_se(manifest)
         else:
             results = Results(manifest, self.records(manifest))
+        if results.majority.uncounted:
+            from .migrate_majority import derive_majority  # only now, as it imports scikit-learn
+
+            derive_majority(results, Predictions(self.path))
         if self._damaged_records and (results.cells.status == PENDING).any():
             warnings.warn(
                 f"{self.path} has {self._damaged_records:,} damaged record(s). Their cells are "

@@ -107,10 +107,10 @@ def placed(records: list[Record], session: int, offset: int) -> tuple[list[Recor
     placed_records = []
     contents = []
     for record in records:
-        if record.prediction and record.kept:
-            contents.append(record.prediction)
-            kept = record.kept._replace(session=session, offset=offset)
-            record = record._replace(kept=kept, prediction=None)
-            offset += kept.size
+        if record.prediction_bytes and record.prediction_place:
+            contents.append(record.prediction_bytes)
+            place = record.prediction_place._replace(session=session, offset=offset)
+            record = record._replace(prediction_place=place, prediction_bytes=None)
+            offset += place.size
         placed_records.append(record)
     return placed_records, b"".join(contents)

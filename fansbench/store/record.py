@@ -52,7 +52,7 @@ class Record(NamedTuple):
     error: str | None = None
     checksum: int = 0  # of the rows that a data function drew
     test_share: float = math.nan
-    predicted: int | None = None  # a checksum of the predicted classes
+    labels_checksum: int | None = None  # of the predicted classes
     origin: Origin = Origin("", "", None)
     warnings: tuple[str, ...] = ()  # as the method, the metrics and the data function raised them
     notices: tuple[CellNotice, ...] = ()
@@ -63,9 +63,9 @@ class Record(NamedTuple):
     chosen: Mapping[str, Any] = {}  # the parameters that a search chose
     majority: Mapping[str, float] = {}  # what `majority` scores on the same split
     training_counts: tuple[int, ...] = ()  # by class, to score `majority` by a later metric
-    kept: StoredPrediction | None = None
+    prediction_place: StoredPrediction | None = None
     added: bool = False
-    prediction: bytes | None = None  # on its way from a worker to the place that `kept` will name
+    prediction_bytes: bytes | None = None  # on their way from a worker to that place
 
     @property
     def method(self) -> str:
@@ -76,19 +76,11 @@ class Record(NamedTuple):
         return str(self.at.get("dataset", ""))
 
     @property
-    def labels_checksum(self) -> int | None:
-        return self.predicted
-
-    @property
-    def prediction_place(self) -> StoredPrediction | None:
-        return self.kept
-
-    @property
-    def prediction_bytes(self) -> bytes | None:
-        return self.prediction
+    def kept(self) -> StoredPrediction | None:
+        return self.prediction_place
 
     def without_prediction(self) -> Self:
-        return self._replace(kept=None, prediction=None)
+        return self._replace(prediction_place=None, prediction_bytes=None)
 
     def to_line(self) -> str:
         """Write the record as one line of JSON, which ends with its checksum."""
@@ -102,7 +94,7 @@ class Record(NamedTuple):
             line["values"] = values
             line["checksum"] = self.checksum
             line["test_share"] = self.test_share
-            line["predicted"] = self.predicted
+            line["predicted"] = self.labels_checksum
             line.update(self.origin._asdict())
         if self.majority:
             line["majority"] = _write_values(self.majority)
@@ -110,6 +102,8 @@ class Record(NamedTuple):
             value = getattr(self, name)
             if value != self._field_defaults[name]:
                 line[name] = value
+        if self.prediction_place:
+            line["kept"] = self.prediction_place
         return _with_checksum(line)
 
     @classmethod
@@ -151,7 +145,7 @@ class Record(NamedTuple):
             _read_values(line["values"]),
             checksum=line["checksum"],
             test_share=line["test_share"],
-            predicted=line.get("predicted"),
+            labels_checksum=line.get("predicted"),
             origin=Origin(line["host"], line["cpu"], line["job"]),
             warnings=warnings,
             notices=tuple(map(CellNotice, line.get("notices", ()))),
@@ -162,7 +156,7 @@ class Record(NamedTuple):
             chosen=line.get("chosen", {}),
             majority=majority,
             training_counts=tuple(line.get("training_counts", ())),
-            kept=_read_kept(line["kept"]) if "kept" in line else None,
+            prediction_place=_read_kept(line["kept"]) if "kept" in line else None,
         )
 
 
@@ -176,9 +170,8 @@ _OPTIONAL = (
     "cost",
     "chosen",
     "training_counts",
-    "kept",
 )
-_OUTCOMES = ("error", "added", "values", "checksum", "test_share", "predicted", "majority")
+_OUTCOMES = ("error", "added", "values", "checksum", "test_share", "predicted", "majority", "kept")
 _FIELDS = {"at", *_OUTCOMES, *Origin._fields, *_OPTIONAL}
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 _decode = json.JSONDecoder().decode

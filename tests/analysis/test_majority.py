@@ -1,10 +1,15 @@
 """The score of `majority` is known in every run, and is what scikit-learn's dummy gets."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from in_process import run_here
 from sklearn.dummy import DummyClassifier
+from sklearn.metrics import log_loss
 from sklearn.model_selection import LeaveOneOut, ShuffleSplit
 from sklearn.naive_bayes import GaussianNB
 
@@ -182,3 +187,25 @@ def test_a_dataset_knows_the_training_counts_and_takes_further_scores(mixed):
     scores = majority_scores(ds).rename(log_loss="seconds")[["seconds"]]
     both = with_majority(with_majority_scores(ds, scores)).sel(classifier="majority")
     np.testing.assert_array_equal(both.seconds, both.log_loss)
+
+
+def test_it_is_derived_from_the_predictions_of_a_released_folder(tmp_path):
+    released = Path(__file__).parent.parent / "released"
+    folder = shutil.copytree(released / "format2/folds", tmp_path / "folds")
+    rows = pd.read_csv(released / "format2/folds-predictions.csv")
+    rows = rows.query("classifier == 'logistic' and dataset == 'patients'")
+    expected = []
+    for fold, tested in rows.groupby("fold"):
+        y_train = rows["y_true"][rows["fold"] != fold]
+        dummy = DummyClassifier().fit(y_train, y_train)
+        expected.append(log_loss(tested["y_true"], dummy.predict_proba(tested)))
+
+    with pytest.warns(UserWarning, match="An earlier fansbench"):
+        loaded = with_majority(fansbench.load(folder)).sel(classifier="majority", repetition=0)
+    np.testing.assert_allclose(loaded.log_loss.sel(dataset="patients"), expected)
+    assert (loaded.roc_auc == 0.5).all()
+    scored = with_majority(fansbench.score(folder, ["neg_log_loss"])).sel(classifier="majority")
+    np.testing.assert_allclose(-scored.neg_log_loss.squeeze(), loaded.log_loss)
+
+    without_predictions = fansbench.load(released / "built-in")
+    assert with_majority(without_predictions) is without_predictions

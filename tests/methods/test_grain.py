@@ -39,6 +39,6 @@ def test_results_do_not_depend_on_the_grain(name):
         parts = {index: part for each in cuts for index, part in each.items()}
         assert len(parts) == (6 if tasks else 0)
         (record,) = cells.records(unit, parts)
-        return record.prediction, record.chosen, record.values["again"]
+        return record.prediction_bytes, record.chosen, record.values["again"]
 
     assert outcome(0) == outcome(2) == outcome(6)

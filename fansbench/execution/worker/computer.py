@@ -195,8 +195,8 @@ class CellComputer:
         values["n_selected"] = result.n_selected
 
         if work.problem.keeps_prediction:
-            content, kept = pack_prediction(tested)
-            record = record._replace(prediction=content, kept=kept)
+            content, place = pack_prediction(tested)
+            record = record._replace(prediction_bytes=content, prediction_place=place)
         cost = Cost(
             fit_seconds=result.fitting.cpu,
             predict_seconds=result.predicting.cpu,
@@ -206,7 +206,7 @@ class CellComputer:
         )
         return record._replace(
             values=values,
-            predicted=result.prediction.checksum(),
+            labels_checksum=result.prediction.checksum(),
             warnings=tuple(sorted(caught.union(record.warnings, result.warnings))),
             cost=cost,
             chosen=_chosen_labels(result.model),

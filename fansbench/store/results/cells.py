@@ -104,7 +104,7 @@ class Cells(Grid):
 
     def _add_fit(self, record: Record, index: Index) -> None:
         self.status[index] = OK
-        place = record.kept
+        place = record.prediction_place
         self._kept[index] = self._as_numbers(place) if place else 0
         self.reach[index] = _interned(frozenset(record.at))
         if scheme_named(record.scheme).pools_folds:

@@ -33,11 +33,15 @@ class MajorityScores:
         self._grid = grid
         self._values = defaultdict[str, NDArray[np.float64]](lambda: np.full(grid.shape, np.nan))
         self._training_counts = np.full(grid.shape, None)
+        # For each split of an earlier format, a record that has a prediction.
+        self.uncounted: dict[tuple[Any, ...], Record] = {}
 
     def add(self, record: Record) -> None:
         index = self._grid.index(record.at)
         if record.training_counts:
             self._training_counts[*index, ...].fill(record.training_counts)
+        elif record.prediction_place:
+            self.uncounted[tuple(map(record.at.get, self._grid.dimensions))] = record
         for name, value in record.majority.items():
             if name in record.values:  # or the metric was discarded
                 self._values[name][index] = value
