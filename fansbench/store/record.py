@@ -75,10 +75,6 @@ class Record(NamedTuple):
     def dataset(self) -> str:
         return str(self.at.get("dataset", ""))
 
-    @property
-    def kept(self) -> StoredPrediction | None:
-        return self.prediction_place
-
     def without_prediction(self) -> Self:
         return self._replace(prediction_place=None, prediction_bytes=None)
 
