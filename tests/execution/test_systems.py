@@ -154,3 +154,15 @@ def test_a_refusal_and_a_listing_that_hangs_do_not_hold_up_the_work(
     for event in ("Submitted job", "has started", "refused a job", "failed (1)", "Cancelling job"):
         assert event in events()
     assert len(asked.read_text().splitlines()) <= 2 + (time.monotonic() - began) / 120
+
+
+def test_a_run_waits_for_the_job_whose_failure_ends_it(program, tmp_path):
+    order = tmp_path / "order"
+    program("sbatch", 'bash "$1" &>/dev/null; echo Submitted batch job $$')
+    program("scancel", f"echo cancelled >>{order}")
+    program("squeue", f"echo listed >>{order}")
+    study = fansbench.Study("binary", methods=["knn"], repetitions=1)
+    options = OPTIONS | {"job-script-prologue": "exit 1"}
+    with pytest.raises(fansbench.RunError, match="3 jobs in a row ended"):
+        fansbench.run(study, out=tmp_path / "out", cluster="slurm", cluster_options=options)
+    assert order.read_text().split()[-2:] == ["cancelled", "listed"]
