@@ -11,7 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from distributed import get_worker
 from distributed.protocol.compression import byte_sample
+from distributed.utils import sync
 from sklearn.model_selection import GridSearchCV, KFold
 from toys import (
     Centroids,
@@ -110,7 +112,9 @@ def test_dask_draws_nothing_from_the_generator_that_a_method_may_use(run):
     class Watching(Centroids):
         def fit(self, X, y):
             before = random.getstate()
-            time.sleep(1.5)  # a few heartbeats
+            worker = get_worker()
+            for _ in range(3):
+                sync(worker.loop, worker.heartbeat)
             assert random.getstate() == before
             return super().fit(X, y)
 
