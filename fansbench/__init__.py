@@ -10,7 +10,7 @@ __version__ = "0.1.0"
 _register_accessor()
 
 if TYPE_CHECKING:
-    from .analysis.prediction_table import load_predictions
+    from .analysis.kept_cells import load_predictions
     from .analysis.report.writing import report
     from .classifiers.boosted.estimator import BoostedFANSClassifier
     from .classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
@@ -57,7 +57,7 @@ _MODULES = {
     "Study": "study.study",
     "fit": "execution.fitting",
     "load": "store.folder",
-    "load_predictions": "analysis.prediction_table",
+    "load_predictions": "analysis.kept_cells",
     "report": "analysis.report.writing",
     "run": "execution.running.runner",
     "score": "execution.score",

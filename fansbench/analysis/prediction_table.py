@@ -1,6 +1,5 @@
 """Turns kept predictions into a DataFrame, and back."""
 
-import os
 from collections import defaultdict
 from functools import partial
 from typing import Any
@@ -17,41 +16,10 @@ from ..store.prediction_index import PredictionIndex
 _FIXED_COLUMNS = ("row", "group", "y_true", "y_pred")
 
 
-def load_predictions(folder: str | os.PathLike[str], /, **coordinates: Any) -> pd.DataFrame:
-    """Load the predictions that a run folder keeps.
-
-    Parameters
-    ----------
-    folder : str or path
-        A run folder.
-    **coordinates
-        A value, or a list of values, for any dimension of the results. By default all.
-
-    Returns
-    -------
-    DataFrame
-        A row for each test row of each cell: the cell's coordinates; ``row``, the position in the
-        data as read, or in its test set; ``group``, numbered, if the data has groups; ``y_true``
-        and ``y_pred``; and a column for each class. Those hold probabilities, or for a method
-        without them decision values, or else NaN.
-
-    Examples
-    --------
-    >>> import fansbench
-    >>> _ = fansbench.run(fansbench.Study("binary", methods="knn", cv=3), out="knn", progress=False)
-    >>> table = fansbench.load_predictions("knn", fold=0)
-    >>> len(table), list(table)
-    (200, ['classifier', 'repetition', 'fold', 'row', 'y_true', 'y_pred', 1, 2])
-    """
-    index = PredictionIndex.of_folder(folder)
-    entries = index.select(coordinates)
+def table_of_index(index: PredictionIndex) -> pd.DataFrame:
+    """Make a row for each test row of each cell that has a prediction."""
+    entries = index.entries
     cells = [index.read(entry) for entry in entries.values.flat if entry]
-    if not cells:
-        which = " for these cells" if coordinates else ""
-        raise InputError(
-            f"{folder} keeps no predictions{which}. They are unfinished, or were run without "
-            "keeping them: see predictions=True and --redo."
-        )
     columns: dict[Any, Any] = {}
     n_rows = [len(cell.y) for cell in cells]
     for name, positions in zip(entries.dims, np.nonzero(entries.values.astype(bool)), strict=True):

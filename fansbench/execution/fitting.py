@@ -15,11 +15,13 @@ from ..errors import InputError, unknown
 from ..labels import FOLD, find_value, list_some
 from ..methods.preparation import groups
 from ..methods.preparation.inner_folds import parts_without_groups
+from ..methods.structure import components
 from ..randomness import seeded_globally
 from ..study.design.design import Design
 from ..study.design.settings import Draw, Setting
 from ..study.final_model import FinalModel
 from ..study.imports import Importer
+from ..study.learners.tuning import TuningScorer
 from ..study.study import Study, design_of
 
 # These say how rows are split, and so nothing about a model of all rows.
@@ -81,8 +83,17 @@ def fit_design(design: Design, point: Mapping[str, Any]) -> FinalModel:
         model = _without_estimator(setting, draw, sample)  # first, as a fit may write to its rows
         with seeded_globally(draw.random_state):
             model.estimator_ = groups.fit(estimator, sample.X_train, sample.y_train, sample.groups)
+    _drop_tuning_scorers(estimator)
     model.classes_ = np.asarray(getattr(estimator, "classes_", np.unique(sample.y_train)))
     return model
+
+
+def _drop_tuning_scorers(estimator: Any) -> None:
+    """Leave a fitted search just its metric's name, or our metrics would be a stored format too."""
+    for part in components(estimator):
+        if isinstance(getattr(part, "scoring", None), TuningScorer):
+            part.scoring = part.scoring.name
+            del part.scorer_
 
 
 def _find_setting(design: Design, point: Mapping[str, Any]) -> tuple[Setting, int]:

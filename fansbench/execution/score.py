@@ -1,6 +1,7 @@
-"""Adds metrics to a run folder from its kept predictions."""
+"""Adds metrics to a run folder, or to a Dataset, from its kept predictions."""
 
 import contextlib
+import json
 import os
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -12,11 +13,13 @@ import numpy as np
 import xarray as xr
 
 from ..analysis.metric_functions import with_metrics
+from ..analysis.stats.statistics import count_not_finite
 from ..errors import InputError, RunError
 from ..metrics.metric import Metric
+from ..randomness import seeded_globally
 from ..resume.compare import FinishedCells, metric_difference
 from ..resume.define import define_metric
-from ..store.definition import METRICS
+from ..store.definition import METRICS, Definition
 from ..store.folder import RunFolder, with_source
 from ..store.manifest import Manifest
 from ..store.predictions import Predictions
@@ -25,23 +28,25 @@ from ..store.results.results import Results
 from ..store.writing.recorder import owning, recording
 from ..study.imports import Importer
 from ..study.metrics import check_metric, make_metrics, make_positive
+from .dataset_scorer import DatasetScorer
 from .provenance import start_now
 from .rescoring import Rescorer
 
 
 def score(
-    folder: str | os.PathLike[str],
+    folder: str | os.PathLike[str] | xr.Dataset,
     metrics: Sequence[Any] | Mapping[str, Any] | str,
     *,
     positive: Any = None,
     redo: bool = False,
 ) -> xr.Dataset:
-    """Add metrics to a run folder from its kept predictions, with no refit.
+    """Add metrics from the kept predictions, with no refit.
 
     Parameters
     ----------
-    folder : str or path
-        A run folder. If it is read-only or in use, the values are returned but not stored.
+    folder : str, path or xarray.Dataset
+        A run folder, which stores the values unless it is read-only or in use. Or a Dataset from
+        `run` or `load`, or a selection from one: its cells are scored, and nothing is stored.
     metrics : list or dict
         As for `Study`, but for those that take the fitted model.
     positive : class label or dict, optional
@@ -53,7 +58,8 @@ def score(
     Returns
     -------
     xarray.Dataset
-        All that the folder holds. Cells without a kept prediction are NaN, and get a warning.
+        All that the folder holds, where cells without a kept prediction are NaN and get a warning.
+        Of a Dataset, a copy with the further variables.
 
     Examples
     --------
@@ -63,7 +69,6 @@ def score(
     >>> fansbench.score("bayes", ["f1"]).f1.values.tolist()
     [[1.0, 1.0]]
     """
-    path = RunFolder(folder).path
     importer = Importer(Path.cwd())
     new_metrics = make_metrics(metrics, importer)
     for name, metric in new_metrics.items():
@@ -72,12 +77,36 @@ def score(
                 f"The metric {name} needs the fitted model, which is not kept. Add it to the "
                 "study, and run that again."
             )
+    if isinstance(folder, xr.Dataset):
+        return _score_dataset(folder, new_metrics, positive, redo, importer)
+    return _score_folder(RunFolder(folder).path, new_metrics, positive, redo, importer)
+
+
+def _score_dataset(
+    dataset: xr.Dataset, metrics: dict[str, Metric], positive: Any, redo: bool, importer: Importer
+) -> xr.Dataset:
+    scorer = DatasetScorer(dataset)
+    study = scorer.study
+    positive_classes = _positive_classes(study, positive)
+    classes = _one_set_of_classes(scorer.classes())
+    in_use = {name: set(classes) for name in study.metrics if name in dataset and not redo}
+    study = _with_entries(study, metrics, classes, positive_classes, in_use, importer.folder)
+    with seeded_globally(0), importer.searching():
+        scored = scorer.score(metrics, positive_classes)
+    for name in metrics:
+        if count := count_not_finite(scored, name):
+            message = f"{name} is undefined or infinite in {count:,} finished cell(s)."
+            warnings.warn(message, stacklevel=3)
+    return with_metrics(scored.assign_attrs(study=json.dumps(study.to_json())), metrics)
+
+
+def _score_folder(
+    path: Path, new_metrics: dict[str, Metric], positive: Any, redo: bool, importer: Importer
+) -> xr.Dataset:
     with contextlib.ExitStack() as stack:
         can_store = _try_to_own(path, stack)
         run_folder = RunFolder(path)  # read again, now that no other driver can change it
-        data = run_folder.manifest.definition.data
-        positive_classes = {label: entry.positive for label, entry in data.items()}
-        positive_classes |= make_positive(positive, data)
+        positive_classes = _positive_classes(run_folder.manifest.definition, positive)
         manifest = _add_metrics(run_folder, new_metrics, positive_classes, redo, importer.folder)
 
         results = run_folder.results(manifest)
@@ -97,11 +126,16 @@ def score(
     return with_metrics(dataset, new_metrics)
 
 
+def _positive_classes(study: Definition, positive: Any) -> dict[str, Any]:
+    of_study = {label: entry.positive for label, entry in study.data.items()}
+    return of_study | make_positive(positive, study.data)
+
+
 def _try_to_own(path: Path, stack: contextlib.ExitStack) -> bool:
     try:
         stack.enter_context(owning(path))
     except (InputError, RunError) as error:
-        warnings.warn(f"The values are not stored. {error}", stacklevel=3)
+        warnings.warn(f"The values are not stored. {error}", stacklevel=4)
         return False
     return True
 
@@ -114,47 +148,66 @@ def _add_metrics(
     code_folder: Path,
 ) -> Manifest:
     """Check the metrics against a folder, and return its manifest with a session that adds them."""
-    study = folder.manifest.definition
-    classes = _predicted_classes(folder.results().cells)
+    classes = _one_set_of_classes(_predicted_classes(folder.results().cells))
     if not classes:
         raise InputError(
             f"{folder.path} keeps no predictions. Run its study with the further metric instead, "
             "which fits the cells again."
         )
+    in_use = {} if redo else FinishedCells(folder.records()).metrics
+    study = folder.manifest.definition
+    study = _with_entries(study, metrics, classes, positive, in_use, code_folder)
+    manifest = folder.manifest.discarding(
+        {METRICS: [name for name in metrics if name not in in_use]}
+    )
+    return manifest.with_session(study, start_now())
+
+
+def _with_entries(
+    study: Definition,
+    metrics: dict[str, Metric],
+    classes: dict[str, Any],
+    positive: dict[str, Any],
+    in_use: dict[str, set[str]],
+    code_folder: Path,
+) -> Definition:
+    """Check the metrics against the classes of each data set, and add them to a definition.
+
+    `in_use` has the data sets on which a metric has values that must keep their meaning.
+    """
     class_pairs = {dataset: labels for dataset, labels in classes.items() if len(labels) == 2}
-    finished = FinishedCells(folder.records())
     entries = {}
-    started_anew = []
     for name, metric in metrics.items():
         if name in study.dimensions:
             raise InputError(f"{name!r} is a dimension of the results, so it cannot name a metric.")
         for dataset, labels in classes.items():
             check_metric(name, metric, labels, positive[dataset], dataset or "the data")
         entry = define_metric(metric, code_folder, class_pairs, positive)
-        if redo or name not in finished.metrics:
-            started_anew.append(name)
-            entries[name] = entry
-            continue
-        stored = study.metrics[name]
-        if how := metric_difference(stored, entry, finished.metrics[name]):
-            raise InputError(
-                f"{folder.path} has another metric called {name} ({how}). Give this one "
-                "another name, or replace that with redo=True (--redo)."
-            )
-        entries[name] = replace(
-            entry, positive=stored.positive | entry.positive, unchecked=stored.unchecked
-        )
-    manifest = folder.manifest.discarding({METRICS: started_anew})
-    return manifest.with_session(replace(study, metrics=study.metrics | entries), start_now())
+        if name in in_use:
+            stored = study.metrics[name]
+            if how := metric_difference(stored, entry, in_use[name]):
+                raise InputError(
+                    f"These results have another metric called {name} ({how}). Give this one "
+                    "another name, or replace that with redo=True (--redo)."
+                )
+            both = stored.positive | entry.positive
+            entry = replace(entry, positive=both, unchecked=stored.unchecked)
+        entries[name] = entry
+    return replace(study, metrics=study.metrics | entries)
 
 
-def _predicted_classes(cells: Cells) -> dict[str, Any]:
-    """Give the classes of each data set that has predictions: two if possible, else the most."""
+def _predicted_classes(cells: Cells) -> dict[str, set[tuple[Any, ...]]]:
+    """Give the classes of the kept predictions, by data set. Drawn tables may differ in them."""
+    return {
+        dataset: {kept.classes for kept in cells.kept(cells.index({"dataset": dataset})) if kept}
+        for dataset in cells.definition.data
+    }
+
+
+def _one_set_of_classes(found: Mapping[str, set[tuple[Any, ...]]]) -> dict[str, Any]:
+    """Choose the classes of each data set that has predictions: two if possible, else the most."""
     classes = {}
-    for dataset in cells.definition.data:
-        candidates = {
-            kept.classes for kept in cells.kept(cells.index({"dataset": dataset})) if kept
-        }
+    for dataset, candidates in found.items():
         pairs = [labels for labels in candidates if len(labels) == 2]
         if candidates:
             classes[dataset] = np.unique(max(pairs or candidates, key=len))
@@ -181,7 +234,7 @@ def _warn_of_missing_values(results: Results, metrics: Collection[str]) -> None:
             warnings.warn(
                 f"{name} is missing in {unscored:,} finished cell(s), for lack of predictions. To "
                 "fit those again, run the study with this metric.",
-                stacklevel=3,
+                stacklevel=4,
             )
     for line in results.incidents.not_finite(metrics):
-        warnings.warn(line, stacklevel=3)
+        warnings.warn(line, stacklevel=4)

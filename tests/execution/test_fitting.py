@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import pickletools
 import subprocess
 import sys
 from pathlib import Path
@@ -259,6 +260,18 @@ def test_the_pickle_does_not_grow_with_the_rows(method):
         return len(pickle.dumps(fit((X, np.tile(Y, copies)), method)))
 
     assert size(10) < size(1) + 100
+
+
+def test_the_pickle_holds_three_classes_of_ours(file):
+    """They are a stored format, so they keep their modules and names."""
+    model = fansbench.fit(Study(file, methods="knn-tuned", metrics="roc_auc"))
+    content = pickle.dumps((model, model.estimator_))
+    words = {word for _, word, _ in pickletools.genops(content) if isinstance(word, str)}
+    assert {word for word in words if word.startswith("fansbench")} == {
+        "fansbench.study.final_model",
+        "fansbench.data.schema",
+    }
+    assert {"FinalModel", "Schema", "TrainedColumn"} <= words
 
 
 def test_the_command_takes_a_file_or_a_folder_and_overwrites_nothing(cli, file):

@@ -28,26 +28,7 @@ def calibration(
     positive: Any = None,
     confidence: float = 0.95,
 ) -> pd.DataFrame:
-    """Estimate the calibration slope and intercept of each method that has probabilities.
-
-    Parameters
-    ----------
-    predictions : path or DataFrame, optional
-        A run folder, or what `load_predictions` gives. By default the Dataset's own.
-    positive : class label, optional
-        The class to set against the rest. By default the study's positive class, or with more
-        than two classes, the likeliest class of each row.
-    confidence : float, default=0.95
-        The level of the intervals.
-
-    Returns
-    -------
-    DataFrame
-        Indexed as `summary`. The ``slope`` should be 1, and is below it where probabilities are
-        too extreme. The ``intercept`` should be 0, and is below it where they are too high. Each
-        has its ``_low`` and ``_high``. ``certain`` is the share of probabilities that are exactly
-        0 or 1, which have no logit and are left out of the slope.
-    """
+    """Estimate the calibration slope and intercept of each method that has probabilities."""
     if not 0 < confidence < 1:
         raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
     names = [f"{name}{end}" for name in ("slope", "intercept") for end in ("", "_low", "_high")]

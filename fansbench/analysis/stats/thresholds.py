@@ -20,24 +20,7 @@ _ODDS_RATIO = 10  # the farthest that a default threshold is from the prevalence
 def thresholds(
     dataset: xr.Dataset, predictions: PredictionSource = None, at: Any = None, positive: Any = None
 ) -> pd.DataFrame:
-    """Tabulate what each method achieves, if a probability from a threshold up counts as positive.
-
-    Parameters
-    ----------
-    at : float or list of float, optional
-        The thresholds, between 0 and 1. By default round ones around the prevalence, and 0.5.
-    positive : class label, optional
-        The class to set against the rest; by default the study's. More than two classes need it.
-    predictions : path or DataFrame, optional
-        A run folder, or what `load_predictions` gives. By default the Dataset's own.
-
-    Returns
-    -------
-    DataFrame
-        Indexed as `summary`, and by ``threshold``, for the methods that have probabilities:
-        ``sensitivity``, ``specificity``, ``precision`` and ``net_benefit``, beside the net benefit
-        of ``treat_all`` and ``treat_none``. They are counted over all test rows together.
-    """
+    """Tabulate each method's rates, where a probability from a threshold up counts as positive."""
     asked = None if at is None else _checked(at)
     tables = {}
     for found in outcomes_by_point(dataset, predictions, positive):

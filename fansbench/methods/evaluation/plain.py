@@ -54,11 +54,11 @@ def predict(model: Any, problem: Problem, fitting: Seconds) -> FitResult:
     probabilities = response(model, "predict_proba", X)
     decisions = None
     if problem.needs_decisions(probabilities is not None):
-        decisions = _decisions(model, X)
+        decisions = decisions_of(model, X)
     elif problem.keeps_prediction and hasattr(model, "decision_function"):
         # A later metric may want them. None does yet, so a failure does not fail the cell.
         with contextlib.suppress(Exception), caught_warnings():
-            decisions = np.asarray(_decisions(model, X), float).reshape(len(rows), -1)
+            decisions = np.asarray(decisions_of(model, X), float).reshape(len(rows), -1)
 
     # A frozen model may know a class that these training rows lack.
     model_classes = getattr(model, "classes_", problem.classes)
@@ -76,7 +76,7 @@ def response(model: Any, method: str, X: Any) -> Any:
     return None
 
 
-def _decisions(model: Any, X: Any) -> Any:
+def decisions_of(model: Any, X: Any) -> Any:
     # An SVC can give a column for each pair. Three classes have three pairs, so no shape tells.
     final = _final_step(model)
     if getattr(final, "decision_function_shape", "") == "ovo":

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...methods.evaluation.plain import response
+from ...methods.evaluation.plain import decisions_of, response
 from ...metrics.metric import Metric
 from ...metrics.prediction import Prediction, checked_prediction
 from .learner import Learner
@@ -60,7 +60,7 @@ class TuningScorer:
         probabilities = response(model, "predict_proba", X)
         decisions = None
         if self.metric.needs_decisions(probabilities is not None):
-            decisions = response(model, "decision_function", X)
+            decisions = decisions_of(model, X)
         classes = np.union1d(model.classes_, y)
         rows = np.arange(len(y))
         return checked_prediction(
