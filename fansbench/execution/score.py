@@ -85,6 +85,8 @@ def score(
 def _score_dataset(
     dataset: xr.Dataset, metrics: dict[str, Metric], positive: Any, redo: bool, importer: Importer
 ) -> xr.Dataset:
+    if not metrics:  # every cell has those that were named
+        return dataset.copy()
     scorer = DatasetScorer(dataset)
     study = scorer.study
     positive_classes = _positive_classes(study, positive)

@@ -50,6 +50,7 @@ def test_the_folder_of_a_dataset_stays_as_it_is(runs):
     _, folder, scored = runs
     assert fansbench.score(scored.sel(dataset="folds"), "f1").f1.notnull().any()
     assert "f1" not in fansbench.load(folder)
+    xr.testing.assert_identical(fansbench.score(scored, "accuracy"), scored)
     assert len(fansbench.load_predictions(scored, dataset="one out", classifier="knn")) == 2 * 7
 
 

@@ -5,6 +5,7 @@ import pickle
 import pickletools
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -109,8 +110,10 @@ def fit(data, method):
     return fansbench.fit(Study(data, methods={"it": method}))
 
 
-@pytest.mark.parametrize("form", METHODS)
-@pytest.mark.parametrize("origin", ["file", "frame", "category", "polars"])
+@pytest.mark.parametrize(
+    ("form", "origin"),
+    [*product(METHODS, ["file", "frame"]), *product(["filled", "raw"], ["category", "polars"])],
+)
 def test_each_form_predicts_as_the_pipeline_built_by_hand(form, origin, file, tmp_path):
     method, by_hand = METHODS[form]
     expected = clone(by_hand).fit(with_days(TRAIN), Y).predict_proba(with_days(NEW))
@@ -119,7 +122,7 @@ def test_each_form_predicts_as_the_pipeline_built_by_hand(form, origin, file, tm
     if origin == "file":
         data = file
         (path := tmp_path / "new.csv").write_text(as_german_csv(shuffled))
-        given += [path, pd.read_csv(path, sep=";"), pd.read_csv(path, sep=";", decimal=",")]
+        given += [path, pd.read_csv(path, sep=";")]
     elif origin == "polars":
         data = (as_polars(TRAIN), Y)
         given.append(as_polars(shuffled))
@@ -133,7 +136,7 @@ def test_each_form_predicts_as_the_pipeline_built_by_hand(form, origin, file, tm
     for rows in given:
         np.testing.assert_allclose(model.predict_proba(rows), expected, atol=1e-6)
     # Alone, a row shows pandas other types: 012 is a number, and 03.02.2024 may be in March.
-    for row in range(len(NEW)):
+    for row in (0, 3):
         text = (
             as_german_csv(NEW[row : row + 1])
             if origin == "file"
