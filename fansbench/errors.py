@@ -23,6 +23,10 @@ class DownloadError(InputError):
     """A data set is neither in the cache nor to be had."""
 
 
+class MissingPredictionsError(InputError):
+    """A test over rows lacks the predictions, or the means to score them."""
+
+
 class RunError(RuntimeError):
     """The run cannot go on. Its finished cells are kept, and the command line exits with 1.
 

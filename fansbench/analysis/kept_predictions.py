@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..labels import describe_point
@@ -46,18 +47,22 @@ class KeptPredictions:
 
     def by_method(self, place: dict[str, Any]) -> list[list[list[LabelledPrediction]]]:
         """Read the finished cells at one point, by method, then repetition, then fold."""
+        return [
+            [[tested for tested in folds if tested] for folds in repetitions]
+            for repetitions in self.cells(place)
+        ]
+
+    def cells(self, place: dict[str, Any]) -> NDArray[np.object_]:
+        """Read one point as an array of methods by repetitions by folds. Unfinished is None."""
         selection = {name: label for name, label in place.items() if name in self._dataset.dims}
         point = self._dataset.sel(selection)
         order = [name for name in ("classifier", *split_dimensions(point)) if name in point.dims]
         shape = (point["classifier"].size, point["repetition"].size, -1)
         accuracies = point["accuracy"].transpose(*order, ...).values.reshape(shape)
         entries = self._entries(point).transpose(*order, ...).values.reshape(shape)
-        found: list[list[list[LabelledPrediction]]] = [
-            [[] for _ in by_repetition] for by_repetition in entries
-        ]
-        for method, repetition, fold in np.argwhere(~np.isnan(accuracies)):
-            cell = (method, repetition, fold)
-            found[method][repetition].append(self._read(entries[cell], accuracies[cell], place))
+        found = np.full(accuracies.shape, None)
+        for cell in zip(*np.nonzero(~np.isnan(accuracies)), strict=True):
+            found[cell] = self._read(entries[cell], accuracies[cell], place)
         return found
 
     def _entries(self, point: xr.Dataset) -> xr.DataArray:

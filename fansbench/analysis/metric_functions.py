@@ -1,11 +1,16 @@
-"""Lets a Dataset carry the functions behind its metrics, which a bootstrap calls again."""
+"""Finds the function behind a variable, which a Dataset may carry, for tests over rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import xarray as xr
 
+from ..errors import MissingPredictionsError
+from ..metrics.prediction import LabelledPrediction
+from .stats.statistics import data_label, metric_entries
+
 METRICS = "metrics"
+_OF_EVERY_PREDICTION = ("accuracy", "balanced_accuracy", "log_loss")
 
 
 class _Unpickled(dict[str, Any]):
@@ -20,3 +25,44 @@ def with_metrics(dataset: xr.Dataset, metrics: Mapping[str, Any]) -> xr.Dataset:
     dataset = dataset.copy()
     dataset.encoding[METRICS] = _Unpickled({**dataset.encoding.get(METRICS, {}), **metrics})
     return dataset
+
+
+def is_of_predictions(dataset: xr.Dataset, name: str) -> bool:
+    """Say whether a variable follows from the predictions, as a time does not."""
+    entry = metric_entries(dataset).get(name)
+    return name in _OF_EVERY_PREDICTION or bool(entry and not entry.of_model)
+
+
+def built_in_name(dataset: xr.Dataset, name: str) -> str | None:
+    """Give the name by which the study asked for a variable, unless it gave a function."""
+    if name in _OF_EVERY_PREDICTION:
+        return name
+    entry = metric_entries(dataset).get(name)
+    if entry and entry.written and ":" not in entry.written:
+        return str(entry.written).lower()
+    return None
+
+
+def scorer_of(
+    dataset: xr.Dataset, name: str, place: dict[str, Any]
+) -> Callable[[LabelledPrediction], float]:
+    """Give the function that scores predictions at a place, for one of the study's metrics."""
+    from ..metrics.metric import score_prediction  # only now, as it imports scikit-learn
+
+    entry = metric_entries(dataset)[name]
+    metric = dataset.encoding.get(METRICS, {}).get(name) or _as_written(name, entry.written)
+    positive = entry.positive.get(data_label(dataset, place))
+    return lambda tested: score_prediction({name: metric}, tested, positive)[name]
+
+
+def _as_written(name: str, written: str | None) -> Any:
+    """Find one of scikit-learn's metrics. Other code runs only when the user names it."""
+    from ..metrics.lookup import interpret, sklearn_metric
+
+    known = sklearn_metric(written) if written and ":" in written else written
+    if known is None:
+        raise MissingPredictionsError(
+            f"The test needs the function behind {name}, which a run folder does not keep. "
+            f"Give it as metric={{{name!r}: function}}, or as --metric {written or 'module:name'}."
+        )
+    return interpret(known)[1]

@@ -17,22 +17,8 @@ from numpy.typing import NDArray
 from sklearn.metrics import f1_score, roc_auc_score
 
 from .metric import DECISIONS, LABELS, MODEL, PROBABILITIES, Metric
-from .prediction import Prediction
+from .prediction import Prediction, hits, log_losses
 from .selection import selection
-
-_LEAST_PROBABILITY = 1e-15
-
-
-def hits(y: NDArray[Any], prediction: Prediction) -> NDArray[Any]:
-    return np.asarray(prediction.labels == y)
-
-
-def log_losses(y: NDArray[Any], prediction: Prediction) -> NDArray[Any]:
-    if prediction.probabilities is None:
-        return np.full(len(y), np.nan)
-    is_true_class = y[:, None] == prediction.classes
-    of_true_class = (prediction.probabilities * is_true_class).sum(axis=1)
-    return np.asarray(-np.log(np.clip(of_true_class, _LEAST_PROBABILITY, 1)))
 
 
 def accuracy(y: NDArray[Any], prediction: Prediction) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _ROUNDING = 1e-3  # how far probabilities may be from adding up to 1
+_LEAST_PROBABILITY = 1e-15
 
 
 class Prediction(NamedTuple):
@@ -67,6 +68,18 @@ class LabelledPrediction(NamedTuple):
         return LabelledPrediction(prediction, self.y[rows], _take(self.groups, rows), self.seed)
 
 
+def hits(y: NDArray[Any], prediction: Prediction) -> NDArray[Any]:
+    return np.asarray(prediction.labels == y)
+
+
+def log_losses(y: NDArray[Any], prediction: Prediction) -> NDArray[Any]:
+    if prediction.probabilities is None:
+        return np.full(len(y), np.nan)
+    is_true_class = y[:, None] == prediction.classes
+    of_true_class = (prediction.probabilities * is_true_class).sum(axis=1)
+    return np.asarray(-np.log(np.clip(of_true_class, _LEAST_PROBABILITY, 1)))
+
+
 def pooled(folds: Sequence[LabelledPrediction]) -> LabelledPrediction:
     """Join several folds of one table into one test set."""
     prediction = Prediction(
@@ -76,7 +89,9 @@ def pooled(folds: Sequence[LabelledPrediction]) -> LabelledPrediction:
         probabilities=_join([fold.prediction.probabilities for fold in folds]),
         decisions=_join([fold.prediction.decisions for fold in folds]),
     )
-    return LabelledPrediction(prediction, _join([fold.y for fold in folds]), seed=folds[0].seed)
+    y = _join([fold.y for fold in folds])
+    groups = _join([fold.groups for fold in folds])
+    return LabelledPrediction(prediction, y, groups, folds[0].seed)
 
 
 def checked_prediction(

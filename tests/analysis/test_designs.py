@@ -30,25 +30,23 @@ def test_summaries_average_the_folds_of_each_whole_repetition(run):
     assert ds.fans.summary().iloc[0][["mean", "n"]].tolist() == pytest.approx([means[1:].mean(), 2])
 
 
-def test_the_corrected_repeated_k_fold_t(run):
-    ds = run(Study((X, Y), methods=METHODS, cv=5, repetitions=3))
+def test_folds_without_predictions_are_tested_over_the_splits(run):
+    ds = run(Study((X, Y), methods=METHODS, cv=5, repetitions=3), predictions=False)
     d, row = differences(ds).ravel(), ds.fans.compare(*METHODS).iloc[0]
-    t = d.mean() / np.sqrt((1 / 15 + 1 / 4) * d.var(ddof=1))
-    assert (row.test, row.n, row.p) == (
-        "corrected repeated k-fold t",
-        15,
-        pytest.approx(2 * stats.t.sf(abs(t), 14)),
-    )
+    t = d.mean() / np.sqrt(2.5 * d.var() / 4)
+    assert (row.test, row.n) == ("corrected t over splits", 15)
+    assert row.p == pytest.approx(2 * stats.t.sf(abs(t), 14))
     with pytest.raises(InputError, match="'split_scheme' decides the test"):
         ds.drop_vars("split_scheme").fans.compare(*METHODS)
     assert len(ds.fans.plot("box").axes) == len(ds.fans.plot("difference").axes) == 1
 
 
 @pytest.mark.filterwarnings("ignore:.*same splits")
-def test_repeating_the_same_folds_adds_no_evidence(run):
-    ds = run(Study((X, Y), methods=METHODS, cv=ms.KFold(5), repetitions=4))
+@pytest.mark.parametrize(("predictions", "n"), [(True, 260), (False, 5)])
+def test_repeating_the_same_folds_adds_no_evidence(run, predictions, n):
+    ds = run(Study((X, Y), methods=METHODS, cv=ms.KFold(5), repetitions=4), predictions=predictions)
     many, one = (each.fans.compare(*METHODS).iloc[0] for each in (ds, ds.sel(repetition=[0])))
-    assert (many.n, many.p) == (5, pytest.approx(one.p))
+    assert (many.n, many.p) == (n, pytest.approx(one.p))
 
 
 def test_fresh_data_gets_the_paired_t_on_the_means_of_its_folds(run):
@@ -57,13 +55,12 @@ def test_fresh_data_gets_the_paired_t_on_the_means_of_its_folds(run):
     assert (row.test, row.p) == ("paired t", pytest.approx(expected.pvalue))
 
 
-@pytest.mark.parametrize("cv", [ms.TimeSeriesSplit(4), ms.LeaveOneOut()])
-def test_where_no_test_applies_none_is_made(run, cv):
-    ds = run(Study((X[:40], Y[:40]), methods=METHODS, cv=cv))
+def test_where_no_test_applies_none_is_made(run):
+    ds = run(Study((X[:40], Y[:40]), methods=METHODS, cv=ms.TimeSeriesSplit(4)))
     row = ds.fans.compare(*METHODS).iloc[0]
     assert (row.test, row.difference) == ("none applies", pytest.approx(differences(ds).mean()))
     assert row[["low", "high", "p", "p_holm"]].isna().all()
-    assert "No test applies to leave-one-out" in ds.fans.table(compare=tuple(METHODS))
+    assert "No test applies to time-ordered" in ds.fans.table(compare=tuple(METHODS))
 
 
 def test_identical_scores_give_no_interval(run):
@@ -100,13 +97,12 @@ def test_a_test_set_with_groups_is_tested_over_those(run, tmp_path):
         assert row.p == pytest.approx(expected.pvalue)
 
 
-def test_the_bootstrap_agrees_with_the_t_where_both_apply(run, tmp_path):
+def test_the_jackknife_agrees_with_the_t_where_both_apply(run, tmp_path):
     def right(y, guess):
         return np.mean(y == guess)
 
     ds = run(on_test_set(metrics=[right, sk.matthews_corrcoef]), out=tmp_path)
     exact, resampled = (ds.fans.compare(*METHODS, metric=m).iloc[0] for m in ("accuracy", "right"))
-    assert resampled.test == "paired bootstrap over rows"
     assert resampled.high - resampled.low == pytest.approx(exact.high - exact.low, rel=0.1)
     loaded = fansbench.load(tmp_path)
     with pytest.raises(InputError, match="needs the function behind right"):
@@ -120,9 +116,11 @@ def test_seeds_widen_the_interval_on_a_test_set(run, tmp_path):
     ds = run(on_test_set(methods=["logistic", Centroids(1.0)], repetitions=4), out=tmp_path)
     table = fansbench.load_predictions(tmp_path)
     d = -np.diff((table.y_true == table.y_pred).to_numpy(float).reshape(2, 4, 200), axis=0)[0]
-    se = np.hypot(stats.sem(d.mean(axis=0)), stats.sem(d.mean(axis=1)))
+    of_rows, of_seeds = stats.sem(d.mean(axis=0)), stats.sem(d.mean(axis=1))
+    se = np.hypot(of_rows, of_seeds)
+    degrees = se**4 / (of_rows**4 / 199 + of_seeds**4 / 3)
     row = ds.fans.compare("logistic", "Centroids").iloc[0]
-    assert row.high - row.difference == pytest.approx(stats.t.ppf(0.975, 199) * se)
+    assert row.high - row.difference == pytest.approx(stats.t.ppf(0.975, degrees) * se)
 
 
 class OwnShuffling:
@@ -160,7 +158,7 @@ GROUPED = Data(X, Y, groups=np.arange(260) // 65)
 @pytest.mark.parametrize(
     ("data", "cv", "scheme", "n"),
     [
-        ((X, Y), OwnShuffling(lambda n: np.random.permutation(n)), "k-fold", 6),
+        ((X, Y), OwnShuffling(lambda n: np.random.permutation(n)), "k-fold", 260),
         (shuffled, ms.KFold(2), "k-fold", 6),
         (split_anew, None, "hold-out", 3),
         (reordered, None, "other", 3),

@@ -48,11 +48,11 @@ def test_the_paired_t_matches_scipy_on_complete_pairs(values):
     )
 
 
-def test_fixed_data_gets_the_nadeau_bengio_correction(values):
+def test_hold_outs_of_one_table_are_corrected_for_their_overlap(values):
     row = results(values, fixed=True).fans.compare("FANS", "PLR").iloc[0]
     d = values[0, 0] - values[1, 0]
-    t = d.mean() / np.sqrt((1 / 12 + 1 / 3) * d.var(ddof=1))
-    assert (row.p, row.test) == (pytest.approx(2 * stats.t.sf(t, 11)), "Nadeau-Bengio")
+    t = d.mean() / np.sqrt((1 / 12 + 2.5 / 3) * d.var(ddof=1))
+    assert (row.p, row.test) == (pytest.approx(2 * stats.t.sf(t, 11)), "corrected t over splits")
 
 
 def test_error_rates_under_the_null():
@@ -72,7 +72,7 @@ def test_error_rates_under_the_null():
     resplit = accuracy(rng.normal(size=(2, 1000, 1, 80)).repeat(20, axis=2))
     assert 0.03 < rate(fresh, False) < 0.07
     assert rate(resplit, False) > 0.3
-    assert rate(resplit, True) < 0.1
+    assert rate(resplit, True) < 0.05
 
 
 @pytest.mark.filterwarnings("error")
@@ -91,7 +91,7 @@ def test_any_selection_works(values):
     whole = ds.fans.compare("FANS", "PLR")
     for part in (ds.sel(rho=2), ds.sel(rho=[2]), ds.transpose().sel(rho=slice(2, 9))):
         (row,) = part.fans.compare("FANS", "PLR").itertuples()
-        assert (row.p, row.p_holm, row.test) == (whole.p[2], whole.p[2], "Nadeau-Bengio")
+        assert (row.p, row.p_holm, row.test) == (whole.p[2], whole.p[2], "corrected t over splits")
         assert "over 12 repetitions" in part.fans.table()
     assert (
         ds.sel(classifier="PLR", rho=0, repetition=3).fans.summary()["mean"].item()

@@ -23,7 +23,7 @@ def test_a_data_file_from_run_to_replay(cli, scheduler, tmp_path):
     assert "90 rows, 2 features, target 'Kind'" in done.stderr
     shown = cli("show", "results/my data").stdout
     assert done.stdout == f"{shown}\nResults: results/my data/results.nc\n"
-    assert "Nadeau-Bengio" in cli("compare", "results/my data", "oaode-fans", "plr").stdout
+    assert "corrected t over rows" in cli("compare", "results/my data", "oaode-fans", "plr").stdout
     assert "15 of 15 cells are ok" in cli("status", "results/my data").stdout
     stored = fansbench.load("results/my data").log_loss.sel(classifier="FANS2", repetition=2).item()
     replayed = cli("replay", "results/my data", "--sel=classifier=fans2", "--sel=repetition=2")
@@ -151,7 +151,7 @@ def test_folds_groups_searches_and_scoring_from_the_command_line(cli, scheduler)
         np.savetxt(name, part, "%g", ",", **header)
     common = ["a.csv", "--groups=who", "--methods=logistic,knn-tuned", scheduler]
     assert cli("run", *common, "--cv=3", "--out=cv").exit_code == 0
-    assert "corrected repeated k-fold t" in cli("compare", "cv", "logistic", "knn-tuned").stdout
+    assert "corrected t over groups" in cli("compare", "cv", "logistic", "knn-tuned").stdout
     assert cli("show", "cv", "--chosen", "--format=csv").stdout.count("\nknn-tuned,0,") == 3
     assert "Mean (sd) of f1" in cli("score", "cv", "f1", "--positive=0").stdout
     stored = fansbench.load("cv").f1.loc["knn-tuned", 0, 2].item()
@@ -161,7 +161,7 @@ def test_folds_groups_searches_and_scoring_from_the_command_line(cli, scheduler)
     Path("own.py").write_text("def worst(y, p):\n    return abs(y - p).max()\n")
     assert cli("run", *common, "--test=b.csv", "--metric=own:worst", "--out=fixed").exit_code == 0
     compared = cli("compare", "fixed", "logistic", "knn-tuned", "--metric=own:worst").stdout
-    assert "paired bootstrap over groups" in compared
+    assert "paired t over groups" in compared
     assert "over groups" in Path(cli("report", "fixed").stdout.strip()).read_text()
     assert "cannot have cv too" in cli("run", *common, "--test=b.csv", "--cv=3").stderr
 

@@ -85,7 +85,7 @@ def test_data_sets_may_have_different_folds_and_be_extended(run, tmp_path):
     assert (ds.accuracy.isnull() == (ds.status == "skipped")).all()
     tests = ds.fans.compare("knn", "Centroids")
     assert tests.n.tolist() == [4, 2, 6]
-    assert tests.test.tolist()[:2] == ["corrected repeated k-fold t", "Nadeau-Bengio"]
+    assert tests.test.tolist()[:2] == ["corrected t over rows", "corrected t over rows"]
     with pytest.raises(InputError, match="no fold 2 here"):
         study(["two", "three"], 1).cell(classifier="knn", dataset="two", fold=2)
 

@@ -134,8 +134,8 @@ def test_several_data_sets_and_which_are_fixed(run, tmp_path):
         "forest", "plr"
     ).test.tolist() == [
         "paired t",
-        "Nadeau-Bengio",
-        "Nadeau-Bengio",
+        "corrected t over rows",
+        "corrected t over rows",
     ]
     xr.testing.assert_equal(xr.load_dataset(tmp_path / "results.nc"), ds)
 

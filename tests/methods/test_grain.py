@@ -32,7 +32,7 @@ def test_results_do_not_depend_on_the_grain(name):
     metrics = {"again": lambda model, X, y: model.score(X, y)}
     grid = {"classes": [4], "shift": [3.0]}
     study = Study(blobs, methods={name: METHODS[name]}, grid=grid, metrics=metrics)
-    cells, unit = CellComputer(design_of(study)), Unit((0,), 0, keep="all")
+    cells, unit = CellComputer(design_of(study)), Unit((0,), 0, keep=True)
 
     def outcome(tasks):
         cuts = [cells.run_parts(unit, slice(i, None, tasks)) for i in range(tasks)]

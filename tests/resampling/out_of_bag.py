@@ -1,8 +1,11 @@
 """A scheme that the package lacks, as a maintainer would add it: train on a bootstrap sample."""
 
+from typing import ClassVar
+
 import numpy as np
 
-from fansbench.resampling.schemes.base import Scheme, t_test
+from fansbench.resampling.schemes.base import Scheme
+from fansbench.resampling.t_tests import t_test
 
 
 class BootstrapSplit:
@@ -19,16 +22,14 @@ class BootstrapSplit:
 
 class OutOfBag(Scheme):
     name = "out-of-bag"
-    test_names = ("out-of-bag t",)
+    cautions: ClassVar = {"out-of-bag t": "Bootstrap samples repeat rows"}
 
     def recognises(self, pattern):
         return isinstance(pattern.splitter, BootstrapSplit)
 
-    def test(self, differences):
-        return t_test("out-of-bag t", differences.by_split, overlap=1)
-
-    def caution(self, comparisons, test_share):
-        return "Bootstrap samples repeat rows"
+    def test(self, scores):
+        test = t_test("out-of-bag t", scores.by_split)
+        return test._replace(se=test.se * np.sqrt(1 + test.n))
 
     def describe(self, options):
         return "the out-of-bag bootstrap"

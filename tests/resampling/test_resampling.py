@@ -23,8 +23,9 @@ def test_a_small_share_still_trains_on_every_class():
 
 
 def test_cautions_come_in_one_order_whichever_schemes_have_them():
-    tests = ["paired t over rows", "corrected repeated k-fold t", "Nadeau-Bengio", "none applies"]
-    table = pd.DataFrame({"test": tests, "difference": 0.1, "n": 10})
-    found = cautions(xr.Dataset(coords={"test_share": 0.2}), table.drop(2))
-    assert [caution.split()[0] for caution in found] == ["No", "Over", "This"]
-    assert cautions(xr.Dataset(coords={"test_share": 0.2}), table) == found
+    tests = ["paired t over rows", "corrected t over rows", "none applies"]
+    table = pd.DataFrame({"test": tests, "difference": 0.1})
+    none, test_set = cautions(xr.Dataset(), table)
+    assert none.startswith("No test applies")
+    assert "these fitted models" in test_set
+    assert cautions(xr.Dataset(), table.loc[[1]]) == []

@@ -1,7 +1,6 @@
-"""Compares two methods by the test that fits the resampling. docs/results.md has the formulas."""
+"""Compares two methods by the test that fits the resampling. docs/inference.md has the formulas."""
 
-import warnings
-from functools import partial
+import math
 from typing import Any
 
 import numpy as np
@@ -10,21 +9,12 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ...errors import InputError
-from ...labels import NEEDS, find_method
+from ...labels import find_method
 from ...resampling.schemes import all_schemes
-from ...resampling.schemes.base import Differences, TTest
-from ..kept_predictions import KeptPredictions, PredictionSource
-from .statistics import (
-    Doubles,
-    as_rows,
-    by_split,
-    check_same_rows,
-    of_each_row,
-    places,
-    schemes_of_rows,
-)
-
-_ROUNDING = 1e-12
+from ...resampling.t_tests import ROUNDING, TTest
+from ..kept_predictions import PredictionSource
+from .evidence import Evidence, check_confidence
+from .statistics import Doubles, as_rows, by_split, check_same_rows
 
 
 def compare(
@@ -34,81 +24,68 @@ def compare(
     metric: str,
     confidence: float,
     predictions: PredictionSource = None,
+    margin: float | None = None,
 ) -> pd.DataFrame:
     """Test the difference a − b at each point of the grid."""
-    from scipy.special import stdtr, stdtrit
+    check_confidence(confidence)
+    _check_margin(margin)
+    evidence = Evidence(dataset, metric, predictions)
+    methods = evidence.values["classifier"].values.tolist()
+    pair = [find_method(name, methods) for name in (a, b)]
+    check_same_rows(evidence.values.sel(classifier=pair))
+    index, _ = as_rows(dataset, evidence.values.isel(classifier=0, drop=True))
+    first, second = (len(index) * methods.index(label) for label in pair)
 
-    if not 0 < confidence < 1:
-        raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
-    needed = {"fixed_data", "test_share", *dataset.attrs.get(NEEDS, "").split()}
-    dropped = needed - set(dataset.coords)
-    if dropped:
-        raise InputError(f"The coordinate {min(dropped)!r} decides the test, and it was dropped.")
-    values = by_split(dataset, metric)
-    pair = [find_method(name, values["classifier"].values) for name in (a, b)]
-    check_same_rows(values.isel(classifier=values["classifier"].isin(pair).values))
-    differences = values.sel(classifier=pair[0], drop=True)
-    differences = differences - values.sel(classifier=pair[1], drop=True)
+    rows = []
+    for point in range(len(index)):
+        difference, test = evidence.test(first + point, minus=second + point)
+        rows.append(_verdict(difference, test, confidence, margin))
+    columns = ["difference", "low", "high", "p", "n", "test"]
+    if margin is not None:
+        columns.append("equivalent")
+    table = pd.DataFrame(rows, index, columns)
+    distinct, original_of_row = distinct_rows(dataset, metric, pair)
+    table.insert(4, "p_holm", holm(table["p"].to_numpy(float)[distinct])[original_of_row])
+    return table
 
-    # A point may have no values, or infinite ones.
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        index, rows = as_rows(dataset, differences)
-        mean = np.nanmean(np.nanmean(rows, axis=2), axis=1)
-        tests = _tests(dataset, differences, metric, pair, KeptPredictions(dataset, predictions))
-        se = np.array([test.se for test in tests])
-        n = np.array([test.n for test in tests])
-        # Differences that never vary say nothing of how they could.
-        is_constant = se <= _ROUNDING * np.maximum(1e-3, abs(mean))
-        t_if_constant = np.where(abs(mean) <= _ROUNDING, 0, np.nan)
-        t = np.where(is_constant, t_if_constant, mean / se)
-        margin = stdtrit(n - 1, (1 + confidence) / 2) * np.where(is_constant, np.nan, se)
-    p = 2 * stdtr(n - 1, -abs(t))
 
-    distinct_rows, original_of_row = _distinct_rows(dataset, metric, pair)
-    columns = {
-        "difference": mean,
-        "low": mean - margin,
-        "high": mean + margin,
+def _check_margin(margin: Any) -> None:
+    is_number = isinstance(margin, int | float) and not isinstance(margin, bool)
+    if margin is not None and not (is_number and 0 <= margin < math.inf):
+        raise InputError(
+            f"margin is the largest difference that does not matter, so it must be a number of at "
+            f"least 0, not {margin!r}."
+        )
+
+
+def _verdict(
+    difference: float, test: TTest, confidence: float, margin: float | None
+) -> dict[str, Any]:
+    from scipy.special import stdtr
+
+    half_width = math.nan
+    p = math.nan
+    largest_difference = math.nan
+    if not test.is_constant(difference):
+        half_width = test.quantile(confidence) * test.se
+        p = 2 * stdtr(test.degrees, -abs(difference / test.se))
+        largest_difference = abs(difference) + half_width
+    elif abs(difference) <= ROUNDING:
+        p = 1.0
+        # By the rule of three, they could disagree on this share, and no case be seen.
+        largest_difference = -math.log(1 - confidence) / test.n
+    return {
+        "difference": difference,
+        "low": difference - half_width,
+        "high": difference + half_width,
         "p": p,
-        "p_holm": holm(p[distinct_rows])[original_of_row],
-        "n": n,
-        "test": [test.name for test in tests],
+        "n": test.n,
+        "test": test.name,
+        "equivalent": margin is not None and largest_difference < margin,
     }
-    return pd.DataFrame(columns, index)
 
 
-def _tests(
-    dataset: xr.Dataset,
-    differences: xr.DataArray,
-    metric: str,
-    pair: list[str],
-    predictions: KeptPredictions,
-) -> list[TTest]:
-    """Let the scheme of each point of the grid test its differences."""
-    index, rows = as_rows(dataset, differences)
-    # After xr.concat, the design may differ between the methods of one run and of another.
-    design = dataset.sel(classifier=pair[0]) if "classifier" in dataset.dims else dataset
-    is_fixed = of_each_row(design, differences, design["fixed_data"])
-    test_shares = of_each_row(design, differences, design["test_share"])
-    schemes = schemes_of_rows(design, differences)
-    tests = []
-    for i, place in enumerate(places(index)):
-        over_rows = partial(_test_over_rows, dataset, predictions, metric, pair, place)
-        at_place = Differences(rows[i], test_shares[i], over_rows)
-        if is_fixed[i]:
-            tests.append(schemes[i].test(at_place))
-        else:
-            tests.append(schemes[i].test_on_fresh_data(at_place))
-    return tests
-
-
-def _test_over_rows(*arguments: Any) -> TTest:
-    from .row_tests import test_over_rows  # only now, as its metrics import scikit-learn
-
-    return test_over_rows(*arguments)
-
-
-def _distinct_rows(
+def distinct_rows(
     dataset: xr.Dataset, metric: str, pair: list[str]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Find one row for each comparison, and for every row, which of those it repeats.
@@ -132,13 +109,11 @@ def _distinct_rows(
 
 def cautions(dataset: xr.Dataset, table: pd.DataFrame) -> list[str]:
     """Say what a reader must know about the tests in a table of comparisons."""
-    test_share = float(dataset["test_share"].max())
-    sentences = set()
+    tests = set(table.loc[table["difference"].notna(), "test"])
+    by_test = {}
     for scheme in all_schemes().values():
-        comparisons = table[table["test"].isin(scheme.test_names)]
-        if len(comparisons):
-            sentences.add(scheme.caution(comparisons, test_share))
-    return sorted(filter(None, sentences))  # so that the order of imports does not decide
+        by_test.update(scheme.cautions)
+    return sorted({sentence for test, sentence in by_test.items() if test in tests})
 
 
 def holm(p: Doubles) -> Doubles:

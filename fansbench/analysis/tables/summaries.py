@@ -9,7 +9,7 @@ import xarray as xr
 
 from ...errors import InputError, unknown, whole_number
 from ...labels import find_method, list_some
-from ...resampling.schemes.base import NO_TEST
+from ...resampling.t_tests import NO_TEST
 from ..kept_predictions import PredictionSource
 from ..stats import statistics
 from ..stats.comparison import cautions, compare

@@ -6,7 +6,6 @@ from pathlib import Path
 from ...resampling.schemes import scheme_named
 from ...store.predictions import PREDICTIONS, Predictions, placed
 from ...store.record import Record
-from ..scheduling.plan import Keep
 
 FOLDER_LIMIT = 1_000_000_000  # bytes
 MEMORY_LIMIT = 250_000_000
@@ -17,24 +16,18 @@ class Keeper:
 
     def __init__(self, asked: bool | None, out: Path | None) -> None:
         self.predictions = Predictions(out)
-        self._wanted: Keep
+        self._is_wanted = asked is not False
         self._limit = math.inf
-        if asked is not None:
-            self._wanted = "all" if asked else "none"
-        elif out:
-            self._wanted = "all"
-            self._limit = FOLDER_LIMIT
-        else:
-            self._wanted = "test sets"
-            self._limit = MEMORY_LIMIT
+        if asked is None:
+            self._limit = FOLDER_LIMIT if out else MEMORY_LIMIT
         files = (out / PREDICTIONS).glob("*") if out else ()
         self._size = sum(path.stat().st_size for path in files)
         self._dropped = 0
 
     @property
-    def keep(self) -> Keep:
-        """The predictions that workers should send from now on."""
-        return self._wanted if self._size < self._limit else "none"
+    def keep(self) -> bool:
+        """Whether workers should send their predictions from now on."""
+        return self._is_wanted and self._size < self._limit
 
     def admit(self, records: list[Record]) -> list[Record]:
         """Give the records without the predictions that come past the limit."""

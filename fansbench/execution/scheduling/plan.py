@@ -3,7 +3,7 @@
 import contextlib
 from collections import defaultdict
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,6 @@ from ...methods.evaluation.plain import PlainFit
 from ...study.design.design import Design
 from ...study.design.settings import DataPoint, Setting
 
-Keep = Literal["all", "test sets", "none"]  # which predictions workers send back
-
 
 class Unit(NamedTuple):
     """One fold of one repetition: of a setting, or of several whose evaluation shares work."""
@@ -23,7 +21,7 @@ class Unit(NamedTuple):
     repetition: int
     fold: int = 0
     group: int = 0  # position in the plan's list
-    keep: Keep = "none"
+    keep: bool = False  # whether the worker sends its predictions back
     times: int = 1  # how often one worker computes it, to see whether it repeats itself
     deaths: int = 0  # of workers, while they ran it
     crashes: int = 0  # those of the deaths that were surely not a lost job
@@ -55,7 +53,7 @@ class Plan:
 
     def __init__(self, design: Design, wanted: NDArray[np.bool_], times: int = 1) -> None:
         self.design = design
-        self.keep: Keep = "none"
+        self.keep = False
         self.cells = int(wanted.sum()) * times
         self._times = times
         self._folds = int(wanted.shape[2])

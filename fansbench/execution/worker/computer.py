@@ -129,7 +129,6 @@ class CellComputer:
         other_estimators = [setting.estimator(draw) for setting in settings[1:]]
 
         scheme = scheme_named(draw.splits.scheme)
-        is_wanted = unit.keep == "all" or (unit.keep == "test sets" and scheme.has_one_test_set)
         problem = Problem(
             estimators=[estimator, *other_estimators],
             sample=sample,
@@ -138,7 +137,7 @@ class CellComputer:
             random_state=draw.random_state,
             needs_decisions=self._needs_decisions,
             clock=self._clock,
-            keeps_prediction=is_wanted or scheme.pools_folds,
+            keeps_prediction=unit.keep or scheme.pools_folds,
         )
         return _Work(settings, draw, evaluation_for(estimator), problem, warnings)
 

@@ -1,15 +1,23 @@
 """What a resampling scheme decides: how its folds are scored, tested and described."""
 
-import math
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-NO_TEST = "none applies"
+from ...errors import MissingPredictionsError
+from ..t_tests import (
+    NO_TEST,
+    OVER_REPETITIONS,
+    Doubles,
+    Influence,
+    TTest,
+    t_over_splits,
+    t_over_units,
+    t_test,
+)
 
 
 class SplitPattern(NamedTuple):
@@ -30,43 +38,23 @@ class SplitOptions(NamedTuple):
     train_fraction: float | None  # None where the grid varies it
 
 
-class TTest(NamedTuple):
-    """A test that refers a difference over its standard error to t with n − 1 degrees."""
-
-    name: str
-    se: float
-    n: int
-
-
 @dataclass(frozen=True)
-class Differences:
-    """The differences between two methods' scores on one data set."""
+class SplitScores:
+    """A method's scores on one data set, or the differences between two methods' scores."""
 
-    by_split: NDArray[np.float64]  # repetitions by folds, with NaN where either has no score
+    by_split: Doubles  # repetitions by folds, with NaN where there is no score
     test_share: float
-    test_over_rows: Callable[[NDArray[np.float64]], TTest]  # takes `by_repetition`
+    n_groups: int  # 0 without groups
+    # It reads the predictions, or raises MissingPredictionsError. A metric of the model has None.
+    influence: Callable[[], Influence] | None
 
     @property
-    def by_repetition(self) -> NDArray[np.float64]:
+    def by_repetition(self) -> Doubles:
         return np.asarray(np.nanmean(self.by_split, axis=1))
 
     @property
     def n_repetitions(self) -> int:
         return int(np.count_nonzero(~np.isnan(self.by_repetition)))
-
-
-def t_test(name: str, differences: NDArray[np.float64], overlap: float = 0.0) -> TTest:
-    """Test the mean of the differences that are not NaN.
-
-    `overlap` is the test size over the training size, where the splits share rows. It is the
-    correction of Nadeau and Bengio (2003).
-    """
-    known = differences[~np.isnan(differences)]
-    n = len(known)
-    if n < 2:
-        return TTest(name, math.nan, n)
-    se = np.std(known, ddof=1) * math.sqrt(1 / n + overlap)
-    return TTest(name, float(se), n)
 
 
 class Scheme:
@@ -77,13 +65,18 @@ class Scheme:
 
     # Run folders and the coordinate `split_scheme` store this.
     name: ClassVar[str] = "other"
-    # The names of the tests that `test` can return.
-    test_names: ClassVar[tuple[str, ...]] = (NO_TEST,)
+    # What a reader must know of its tests, by their names.
+    cautions: ClassVar[dict[str, str]] = {
+        NO_TEST: "No test applies to time-ordered or unknown folds, or to too few groups or cases. "
+        "Leave-one-out and a single test set need the predictions, and a metric of them"
+    }
     # Metrics come from a repetition's folds together, as one fold is too small for them.
     pools_folds: ClassVar[bool] = False
     # Each round of folds tests every row once.
     is_partition: ClassVar[bool] = False
-    # Every repetition tests the same rows, so a comparison needs their predictions.
+    # Every repetition has the same splits.
+    repeats_splits: ClassVar[bool] = False
+    # Every repetition tests the same rows, and no model is trained on them.
     has_one_test_set: ClassVar[bool] = False
     # What a scheme with recurring test rows really is, should they prove to change.
     if_reshuffled: ClassVar[str | None] = None
@@ -92,24 +85,15 @@ class Scheme:
         """Say whether a splitter's splits are of this scheme."""
         return True
 
-    def test(self, differences: Differences) -> TTest:
-        """Test the differences, where all repetitions use one table."""
-        return TTest(NO_TEST, math.nan, differences.n_repetitions)
+    def test(self, scores: SplitScores) -> TTest:
+        """Test the mean score, where all repetitions use one table."""
+        return TTest(NO_TEST, scores.n_repetitions)
 
-    def test_on_fresh_data(self, differences: Differences) -> TTest:
-        """Test the differences, where each repetition draws its own data."""
-        if differences.n_repetitions > 1:
-            return t_test("paired t", differences.by_repetition)
-        return self.test(differences)
-
-    def caution(self, comparisons: pd.DataFrame, test_share: float) -> str | None:
-        """Say what a reader must know about these rows of `compare`, which have `test_names`."""
-        if comparisons["difference"].isna().all():
-            return None
-        return (
-            "No test applies to leave-one-out, time-ordered or unknown folds, "
-            "or to a metric of the model on one test set"
-        )
+    def test_on_fresh_data(self, scores: SplitScores) -> TTest:
+        """Test the mean score, where each repetition draws its own data."""
+        if scores.n_repetitions > 1:
+            return t_test(OVER_REPETITIONS, scores.by_repetition)
+        return self.test(scores)
 
     def describe(self, options: SplitOptions) -> str:
         """Complete the sentence "Each method was assessed by ..."."""
@@ -124,13 +108,12 @@ class Scheme:
         return f"a {stratified}random hold-out that trains on {percent:g}% of the data"
 
 
-def corrected_t_test(name: str, values: NDArray[np.float64], test_share: float) -> TTest:
-    """Test differences from splits of one table, which share training rows."""
-    return t_test(name, values, overlap=test_share / (1 - test_share))
-
-
-def caution_on_retesting(comparisons: pd.DataFrame, test_share: float) -> str | None:
-    """Warn where rows are tested more than once, as the corrected t then rejects too often."""
-    if (comparisons["n"] * test_share > 1.01).any():
-        return "Over repeated splits, p is too small for unstable methods, above all with groups"
-    return None
+def corrected_t_test(scheme: Scheme, scores: SplitScores) -> TTest:
+    """Test scores on splits that share rows: over the rows if there are predictions."""
+    if scores.influence and scores.n_repetitions:
+        with contextlib.suppress(MissingPredictionsError):
+            return t_over_units(scores.influence(), scores.test_share, scheme.is_partition)
+    values = scores.by_split
+    if scheme.repeats_splits:
+        values = np.nanmean(values, axis=0)  # repetitions add no evidence
+    return t_over_splits(values, scores.test_share, scheme.is_partition, scores.n_groups)

@@ -1,34 +1,45 @@
 """One test set, which every repetition shares."""
 
-import pandas as pd
+import math
+from typing import ClassVar
 
-from .base import Differences, Scheme, SplitOptions, SplitPattern, TTest
+from ..t_tests import TTest, t_over_test_set, t_test
+from .base import Scheme, SplitOptions, SplitPattern, SplitScores
 from .hold_out import HoldOut
+
+OVER_TEST_ROWS = "paired t over rows"
+OVER_TEST_GROUPS = "paired t over groups"
 
 
 class FixedTestSet(Scheme):
     """A test set of the user's, or a splitter's single split. Methods are compared on its rows."""
 
     name = "test set"
-    test_names = (
-        "paired t over rows",
-        "paired t over groups",
-        "paired bootstrap over rows",
-        "paired bootstrap over groups",
+    cautions: ClassVar[dict[str, str]] = dict.fromkeys(
+        [OVER_TEST_ROWS, OVER_TEST_GROUPS],
+        "The test asks whether these fitted models differ on new rows, and not whether the "
+        "methods would on other training rows",
     )
+    repeats_splits = True
     has_one_test_set = True
     if_reshuffled = HoldOut.name
 
     def recognises(self, pattern: SplitPattern) -> bool:
         return pattern.n_splits == 1 and not pattern.reshuffles
 
-    def test(self, differences: Differences) -> TTest:
-        if not differences.n_repetitions:
-            return super().test(differences)
-        return differences.test_over_rows(differences.by_repetition)
-
-    def caution(self, comparisons: pd.DataFrame, test_share: float) -> str | None:
-        return "This compares the fitted models, and other training rows could rank them otherwise"
+    def test(self, scores: SplitScores) -> TTest:
+        if not (scores.influence and scores.n_repetitions):
+            return super().test(scores)
+        influence = scores.influence()
+        name = OVER_TEST_GROUPS if influence.of_groups else OVER_TEST_ROWS
+        test = t_over_test_set(name, influence)
+        of_seeds = t_test(name, scores.by_repetition)
+        if not of_seeds.se > 0:
+            return test
+        # Welch and Satterthwaite's degrees of freedom, as few repetitions know their spread poorly.
+        se = math.hypot(test.se, of_seeds.se)
+        degrees = se**4 / (test.se**4 / test.degrees + of_seeds.se**4 / of_seeds.degrees)
+        return test._replace(se=se, degrees=min(degrees, test.degrees))
 
     def describe(self, options: SplitOptions) -> str:
         return "a separate test set" if options.cv is None else super().describe(options)

@@ -3,61 +3,40 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ...data.classes import RARE
 from ...data.splits import Split
 from ...errors import InputError
 from ..groups import count_classes_by_group
-from .base import (
-    Differences,
-    Scheme,
-    SplitPattern,
-    TTest,
-    caution_on_retesting,
-    corrected_t_test,
-    t_test,
-)
+from ..t_tests import TTest
+from .base import Scheme, SplitPattern, SplitScores, corrected_t_test
 
 
 class HoldOut(Scheme):
     """Hold-outs that are drawn anew in each repetition."""
 
     name = "hold-out"
-    test_names = ("Nadeau-Bengio",)
 
     def recognises(self, pattern: SplitPattern) -> bool:
         return _is_shuffle_split(pattern) and pattern.reshuffles
 
-    def test(self, differences: Differences) -> TTest:
-        return corrected_t_test(self.test_names[0], differences.by_split, differences.test_share)
-
-    def test_on_fresh_data(self, differences: Differences) -> TTest:
-        if np.count_nonzero(~np.isnan(differences.by_split)) < 2:
-            return t_test("paired t", differences.by_repetition)
-        return super().test_on_fresh_data(differences)
-
-    def caution(self, comparisons: pd.DataFrame, test_share: float) -> str | None:
-        return caution_on_retesting(comparisons, test_share)
+    def test(self, scores: SplitScores) -> TTest:
+        return corrected_t_test(self, scores)
 
 
 class SameHoldOuts(Scheme):
     """Hold-outs from a splitter with its own seed, which every repetition shares."""
 
     name = "same hold-outs"
-    test_names = HoldOut.test_names
+    repeats_splits = True
     if_reshuffled = HoldOut.name
 
     def recognises(self, pattern: SplitPattern) -> bool:
         return _is_shuffle_split(pattern) and not pattern.reshuffles and pattern.n_splits > 1
 
-    def test(self, differences: Differences) -> TTest:
-        by_hold_out = np.nanmean(differences.by_split, axis=0)  # repetitions add no evidence
-        return corrected_t_test(self.test_names[0], by_hold_out, differences.test_share)
-
-    def caution(self, comparisons: pd.DataFrame, test_share: float) -> str | None:
-        return caution_on_retesting(comparisons, test_share)
+    def test(self, scores: SplitScores) -> TTest:
+        return corrected_t_test(self, scores)
 
 
 def _is_shuffle_split(pattern: SplitPattern) -> bool:

@@ -1,65 +1,59 @@
 """Cross-validation: each row is tested once, by a model that was trained on the other folds."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ...data.splits import Rows
-from ...errors import InputError
+from ...errors import InputError, MissingPredictionsError
 from ..groups import count_classes_by_group
-from .base import (
-    Differences,
-    Scheme,
-    SplitOptions,
-    SplitPattern,
-    TTest,
-    caution_on_retesting,
-    corrected_t_test,
-)
+from ..t_tests import TTest, t_over_units
+from .base import Scheme, SplitOptions, SplitPattern, SplitScores, corrected_t_test
 
 
 class KFold(Scheme):
     """Folds that are shuffled anew in each repetition."""
 
     name = "k-fold"
-    test_names = ("corrected repeated k-fold t",)
     is_partition = True
 
     def recognises(self, pattern: SplitPattern) -> bool:
         return pattern.is_partition and not pattern.tests_single_rows
 
-    def test(self, differences: Differences) -> TTest:
-        return corrected_t_test(self.test_names[0], differences.by_split, differences.test_share)
-
-    def caution(self, comparisons: pd.DataFrame, test_share: float) -> str | None:
-        return caution_on_retesting(comparisons, test_share)
+    def test(self, scores: SplitScores) -> TTest:
+        return corrected_t_test(self, scores)
 
 
 class SameKFold(KFold):
     """Folds that every repetition shares, as from a splitter with its own seed or no shuffling."""
 
     name = "same k-fold"
+    repeats_splits = True
     if_reshuffled = KFold.name
 
     def recognises(self, pattern: SplitPattern) -> bool:
         return super().recognises(pattern) and not pattern.reshuffles
 
-    def test(self, differences: Differences) -> TTest:
-        by_fold = np.nanmean(differences.by_split, axis=0)  # repetitions add no evidence
-        return corrected_t_test(self.test_names[0], by_fold, differences.test_share)
-
 
 class LeaveOneOut(Scheme):
-    """A fold for each row. No test applies."""
+    """A fold for each row."""
 
     name = "leave-one-out"
     is_partition = True
     pools_folds = True
+    repeats_splits = True
 
     def recognises(self, pattern: SplitPattern) -> bool:
         return pattern.is_partition and pattern.tests_single_rows
+
+    def test(self, scores: SplitScores) -> TTest:
+        # A pooled metric is only repeated along the folds, so their spread could not stand in.
+        if scores.influence and scores.n_repetitions:
+            with contextlib.suppress(MissingPredictionsError):
+                return t_over_units(scores.influence(), test_share=1, is_partition=True)
+        return super().test(scores)
 
     def describe(self, options: SplitOptions) -> str:
         return "leave-one-out cross-validation"

@@ -1,0 +1,99 @@
+"""Gives an interval for a method's score on new data. docs/inference.md has the formulas."""
+
+import math
+import re
+
+import pandas as pd
+import xarray as xr
+
+from ...errors import InputError, MissingPredictionsError
+from ...labels import counted
+from ...resampling.t_tests import FEWEST_GROUPS, NO_TEST, OVER_REPETITIONS, OVER_SPLITS, TTest
+from ..kept_predictions import PredictionSource
+from ..metric_functions import built_in_name, is_of_predictions
+from .evidence import Evidence, check_confidence
+from .statistics import data_entries, data_label, summary
+
+_FRACTION = re.compile(
+    r"(balanced_)?accuracy|(f1|precision|recall|jaccard|roc_auc)(_\w+)?|average_precision\w*"
+)
+_LOSS = re.compile(r"(neg_)?(log_loss|brier_score\w*)|tabarena_error")
+_CLASS_SHARES_DO_NOT_MATTER = ("balanced_accuracy", "roc_auc")
+
+
+def interval(
+    dataset: xr.Dataset, metric: str, confidence: float = 0.95, predictions: PredictionSource = None
+) -> pd.DataFrame:
+    """Estimate each method's mean score on new data, at each point of the grid."""
+    check_confidence(confidence)
+    evidence = Evidence(dataset, metric, predictions)
+    means = summary(dataset, metric)["mean"]
+    name = built_in_name(dataset, metric) or metric
+    rows = []
+    for entry, mean in enumerate(means):
+        try:
+            _, test = evidence.test(entry)
+        except MissingPredictionsError:
+            test = TTest(NO_TEST, 0)
+        if test.name == OVER_SPLITS and is_of_predictions(dataset, metric):
+            data = data_entries(dataset).get(data_label(dataset, evidence.places[entry]))
+            if data and data.stratify:
+                test = with_class_shares(test, name, mean, evidence.facts(entry).get("rows"))
+        low, high = bounds(name, mean, test, confidence)
+        rows.append({"mean": mean, "low": low, "high": high, "method": _method(test)})
+    table = pd.DataFrame(rows, means.index, ["mean", "low", "high", "method"])
+    if table["low"].isna().all():
+        _refuse_too_few_groups(evidence)
+    return table
+
+
+def with_class_shares(test: TTest, metric: str, mean: float, n_rows: int | None) -> TTest:
+    """Allow for the chance in the classes' shares, which stratified splits hide."""
+    if metric in _CLASS_SHARES_DO_NOT_MATTER:
+        return test
+    if metric != "accuracy" or not n_rows:
+        return TTest(NO_TEST, test.n)
+    return test._replace(se=max(test.se, math.sqrt(mean * (1 - mean) / n_rows)))
+
+
+def bounds(metric: str, mean: float, test: TTest, confidence: float) -> tuple[float, float]:
+    """Give the ends of an interval, within the metric's range if that is known."""
+    t = test.quantile(confidence)
+    is_of_one_table = test.name != OVER_REPETITIONS
+    is_fraction = is_of_one_table and _FRACTION.fullmatch(metric) and 0 <= mean <= 1
+    if is_fraction and mean in (0, 1):
+        return _wilson(mean, t, test.degrees + 1)
+    if test.is_constant(mean):
+        return math.nan, math.nan
+    if is_fraction:
+        return _wilson(mean, t, mean * (1 - mean) / test.se**2)
+    if is_of_one_table and _LOSS.fullmatch(metric):
+        ratio = math.exp(min(t * test.se / abs(mean), 100))
+        low, high = sorted([mean / ratio, mean * ratio])
+        return low, high
+    return mean - t * test.se, mean + t * test.se
+
+
+def _wilson(share: float, t: float, n_trials: float) -> tuple[float, float]:
+    """Give Wilson's interval for a share of so many trials."""
+    prior = t**2 / n_trials
+    centre = (share + prior / 2) / (1 + prior)
+    half_width = math.sqrt(prior * share * (1 - share) + prior**2 / 4) / (1 + prior)
+    return max(centre - half_width, 0), min(centre + half_width, 1)
+
+
+def _method(test: TTest) -> str:
+    if math.isnan(test.se):
+        return NO_TEST
+    if test.name == OVER_REPETITIONS:
+        return "t over repetitions"
+    return test.name.removeprefix("paired ")
+
+
+def _refuse_too_few_groups(evidence: Evidence) -> None:
+    counts = [evidence.facts(entry).get("groups", 0) for entry in range(len(evidence.index))]
+    if counts and all(0 < count < FEWEST_GROUPS for count in counts):
+        raise InputError(
+            f"The data has only {counted(max(counts), 'group')}, and an interval takes at least "
+            f"{FEWEST_GROUPS}. Rows of one group say little about new groups."
+        )

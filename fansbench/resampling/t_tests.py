@@ -1,0 +1,181 @@
+"""Estimates how far a mean score over splits could be from the score on new data.
+
+docs/inference.md has the formulas, and the simulation that the constants come from.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Doubles = NDArray[np.float64]
+Numbers = NDArray[np.intp]
+
+NO_TEST = "none applies"
+OVER_REPETITIONS = "paired t"
+OVER_SPLITS = "corrected t over splits"
+OVER_ROWS = "corrected t over rows"
+OVER_GROUPS = "corrected t over groups"
+FEWEST_GROUPS = 4  # that leave a degree of freedom
+ROUNDING = 1e-12
+
+# A row that is tested also trains other splits' models. That multiplies the variance that its
+# tests show by up to these factors. They are larger where the variance must be read off the splits.
+_FACTORS = {OVER_ROWS: 2.25, OVER_GROUPS: 3.0}
+_FACTOR_OVER_SPLITS = 2.5
+_LEAST_FACTOR = 1.25
+
+
+class TTest(NamedTuple):
+    """A standard error, and the degrees of freedom of Student's t that goes with it."""
+
+    name: str
+    n: int  # of the repetitions, splits, rows or groups that it is over
+    se: float = math.nan
+    degrees: float = math.nan
+    terms: Doubles = np.zeros(0)  # of the error, for each of those. They correlate two tests
+
+    def quantile(self, confidence: float) -> float:
+        """Give the number of standard errors on each side of an interval."""
+        from scipy.special import stdtrit  # only now, as `status` does without it
+
+        return float(stdtrit(self.degrees, (1 + confidence) / 2))
+
+    def is_constant(self, mean: float) -> bool:
+        """Say whether the values never varied, which tells nothing of how they could."""
+        return self.se <= ROUNDING * max(1e-3, abs(mean))
+
+
+class Influence(NamedTuple):
+    """The part of each test of a row in a mean score over splits."""
+
+    split: Numbers  # from 0
+    unit: Numbers  # from 0: the row's group, or else the row
+    stratum: Numbers  # from 0: the row's class
+    weight: Doubles
+    deviation: Doubles  # of the row's value from the mean score, times the weight
+    n_splits: int
+    n_units: int
+    of_groups: bool
+    sides: int = 1  # how often a split's deviations add up to its own: AUC's do for each class
+
+
+def t_test(name: str, values: Doubles) -> TTest:
+    """Test the mean of independent values, leaving out those that are NaN."""
+    known = values[~np.isnan(values)]
+    n = len(known)
+    if n < 2:
+        return TTest(name, n)
+    terms = np.nan_to_num(values.ravel() - known.mean())
+    return TTest(name, n, float(np.std(known, ddof=1)) / math.sqrt(n), n - 1, terms)
+
+
+def t_over_splits(values: Doubles, test_share: float, is_partition: bool, n_groups: int) -> TTest:
+    """Test the mean of scores on splits of one table, from their spread alone."""
+    test = t_test(OVER_SPLITS, values)
+    if test.n < 2:
+        return test
+    # The variance of a mean over all rows, had each been tested once by one model.
+    variance = test.se**2 * test.n * test_share
+    if is_partition:
+        variance *= max(1, (test.n - 1) / (test.n * (1 - test_share)))
+    else:
+        variance /= 1 - test_share
+    factor = _FACTOR_OVER_SPLITS
+    degrees = test.degrees
+    if n_groups:
+        factor = _FACTORS[OVER_GROUPS]
+        degrees = min(degrees, n_groups / 2 - 1)
+    factor += _unevenness(test.n, test_share, is_partition)
+    return _if_enough(test._replace(se=math.sqrt(factor * variance), degrees=degrees))
+
+
+def t_over_test_set(name: str, influence: Influence) -> TTest:
+    """Test a score on rows that no model was trained on, by the cluster-robust variance."""
+    terms = np.bincount(influence.unit, influence.deviation).astype(float)
+    weights = np.bincount(influence.unit, influence.weight)
+    # Fewer units count where some weigh more, as a large group or a case of a rare class does.
+    effective = round(float(np.sum(weights**2) ** 2 / np.sum(weights**4)), 6)
+    if effective <= 1:
+        return TTest(NO_TEST, influence.n_units)
+    se = math.sqrt(np.sum(terms**2) * effective / (effective - 1))
+    return TTest(name, influence.n_units, se, effective - 1, terms)
+
+
+def t_over_units(influence: Influence, test_share: float, is_partition: bool) -> TTest:
+    """Test a mean score over splits of one table, from each row's or group's part in it."""
+    name = OVER_GROUPS if influence.of_groups else OVER_ROWS
+    test = t_over_test_set(name, influence)
+    degrees = min(test.degrees, _count_all(influence, test_share) / 2 - 1)
+    test = _if_enough(test._replace(degrees=degrees))
+    if not test.se > 0:
+        return test
+
+    # The chance in the classes' shares is no matter of training.
+    within = _within_classes(influence)
+    variance = np.sum(test.terms**2)
+    variance_within = np.sum(np.bincount(within.unit, within.deviation) ** 2)
+    # Little is added while few rows have been both tested and trained on.
+    retested = 1 / (1 + _unevenness(influence.n_splits, test_share, is_partition))
+    assumed = (_FACTORS[name] - 1) * retested * variance_within
+    added = max(_added_by_training(within, assumed), (_LEAST_FACTOR - 1) * retested * variance)
+    return test._replace(se=test.se * math.sqrt(1 + added / variance))
+
+
+def _count_all(influence: Influence, test_share: float) -> int:
+    """Count the units, with those that a few splits cannot have tested."""
+    return round(influence.n_units / min(1, influence.n_splits * test_share))
+
+
+def _if_enough(test: TTest) -> TTest:
+    return test if test.degrees >= 1 else TTest(NO_TEST, test.n)
+
+
+def _unevenness(n_splits: int, test_share: float, is_partition: bool) -> float:
+    """Give the relative variance of how often each row is tested."""
+    tests_of_a_row = n_splits * test_share
+    if is_partition:
+        return max(0, 1 / tests_of_a_row - 1)
+    return (1 - test_share) / tests_of_a_row
+
+
+def _within_classes(influence: Influence) -> Influence:
+    """Measure each deviation from the mean of its class."""
+    stratum = influence.stratum
+    totals = np.bincount(stratum, influence.deviation)
+    means = totals / np.maximum(np.bincount(stratum, influence.weight), ROUNDING)
+    return influence._replace(deviation=influence.deviation - influence.weight * means[stratum])
+
+
+def _added_by_training(influence: Influence, assumed: float) -> float:
+    """Estimate the variance that comes from the units' part in training.
+
+    Where hard rows also harm the training, a split that tests them trains without them, and scores
+    better than their other tests predict. The estimate is shrunk towards `assumed`, the more the
+    less precise it is.
+    """
+    n_units = influence.unit.max() + 1
+    pairs, pair_of_row = np.unique(influence.split * n_units + influence.unit, return_inverse=True)
+    split, unit = np.divmod(pairs, n_units)
+    deviation = np.bincount(pair_of_row, influence.deviation)
+    weight = np.bincount(pair_of_row, influence.weight)
+    is_retested = np.bincount(unit, weight > 0)[unit] > 1
+    if not is_retested.any() or not assumed:
+        return assumed
+
+    deviation_elsewhere = np.bincount(unit, deviation)[unit] - deviation
+    weight_elsewhere = np.bincount(unit, weight)[unit] - weight
+    predicted = np.zeros(len(pairs))
+    np.divide(weight * deviation_elsewhere, weight_elsewhere, predicted, where=is_retested)
+    deviation = np.where(is_retested, deviation, 0)
+
+    split_predicted = np.bincount(split, predicted)
+    split_residual = np.bincount(split, deviation) / influence.sides - split_predicted
+    # A unit's residual and its own prediction share their noise.
+    own_products = np.bincount(split, (deviation - predicted) * predicted)
+    n_splits = len(split_predicted)
+    estimates = 2 * n_splits**2 * (own_products - split_residual * split_predicted)
+    estimate = t_test("", estimates)
+    trust = 1 / (1 + (estimate.se / (assumed / 2)) ** 2)
+    return float(trust * estimates.mean() + (1 - trust) * assumed)
