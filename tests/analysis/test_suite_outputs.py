@@ -74,7 +74,7 @@ def test_a_method_without_probabilities_clutters_no_cell(ds):
 
 def test_constant_columns_go_into_the_caption(ds):
     text = ds.fans.table("markdown", compare=("svm", "guess"), journal=True)
-    assert markdown_rows(text)[0] == ["data set", "difference", "low", "high", "p", "p (Holm)"]
+    assert markdown_rows(text)[0] == ["data set", "difference", "low", "high", "p", "p (Holm)", "n"]
     assert "test=corrected t over" in text
     text = ds.sel(dataset=["d2", "d1"]).fans.table("markdown", of="datasets")
     assert markdown_rows(text)[1:] == [["d2", "72", "36", "36"], ["d1", "66", "33", "33"]]

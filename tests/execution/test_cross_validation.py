@@ -83,9 +83,8 @@ def test_data_sets_may_have_different_folds_and_be_extended(run, tmp_path):
     xr.testing.assert_equal(fansbench.load(tmp_path / "results.nc"), ds)
     assert (ds.status[0, :, 1] == "skipped").values.tolist() == [[0, 0, 1], [0, 1, 1], [0, 0, 0]]
     assert (ds.accuracy.isnull() == (ds.status == "skipped")).all()
-    tests = ds.fans.compare("knn", "Centroids")
-    assert tests.n.tolist() == [4, 2, 6]
-    assert tests.test.tolist()[:2] == ["corrected t over rows", "corrected t over rows"]
+    assert ds.fans.compare("knn", "Centroids").n.tolist()[::2] == [48, 48]
+    assert ds.drop_encoding().fans.compare("knn", "Centroids").n.tolist() == [4, 2, 6]
     with pytest.raises(InputError, match="no fold 2 here"):
         study(["two", "three"], 1).cell(classifier="knn", dataset="two", fold=2)
 

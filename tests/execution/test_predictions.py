@@ -164,7 +164,7 @@ def test_calibration_and_confusion_match_scikit_learn(folder):
 
 def test_a_dataset_says_when_it_lacks_its_predictions(run, folder):
     with pytest.raises(InputError, match="This needs the predictions"):
-        run(study()).fans.plot("roc")
+        run(study(), predictions=False).fans.plot("roc")
     with pytest.raises(InputError, match="not those behind these results"):
         run(study(seed=1)).fans.plot("roc", predictions=folder)
     with pytest.raises(InputError, match="no column 'classifier'"):

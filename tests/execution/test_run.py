@@ -135,7 +135,7 @@ def test_several_data_sets_and_which_are_fixed(run, tmp_path):
     ).test.tolist() == [
         "paired t",
         "corrected t over rows",
-        "corrected t over rows",
+        "corrected t over splits",  # as each repetition numbers the rows differently
     ]
     xr.testing.assert_equal(xr.load_dataset(tmp_path / "results.nc"), ds)
 

@@ -103,7 +103,7 @@ def test_which_metric_is_primary(data, options, expected):
         ({"primary": "seconds"}, "must be a score"),
         ({"primary": "selection"}, "one number"),
         ({"primary": mistakes, "metrics": {"mistakes": "f1"}}, "both called"),
-        ({"metrics": [mistakes], "methods": "knn-tuned"}, "higher is better"),
+        ({"primary": mistakes, "methods": "knn-tuned"}, "higher is better"),
         ({"primary": "log_loss", "methods": "svm-tuned"}, "no probabilities"),
         ({"primary": "neg_brier_score", "methods": "svm-tuned"}, "no probabilities"),
         (

@@ -27,11 +27,11 @@ class Primary(NamedTuple):
 
 
 def given_primary(
-    argument: Any, asked: Mapping[str, Metric | None], importer: Importer
+    argument: Any, asked: Mapping[str, Metric | None], importer: Importer, tunes: bool
 ) -> Primary | None:
     """Find the metric that `primary` names, or else the first. None leaves it to the data."""
     if argument is None:
-        return _first_score(asked)
+        return _first_score(asked, tunes)
     name, metric = _find(argument, asked, importer)
     if metric is None:
         raise InputError(f"The primary metric must be a score, and {name} is none.")
@@ -40,12 +40,15 @@ def given_primary(
     return Primary(name, metric)
 
 
-def _first_score(asked: Mapping[str, Metric | None]) -> Primary | None:
+def _first_score(asked: Mapping[str, Metric | None], tunes: bool) -> Primary | None:
     reason = "it is the first metric given"
     for name, metric in asked.items():
-        if metric and not metric.of_model:  # one of the model may give a dict
+        if not metric or metric.of_model:  # one of the model may give a dict
+            reason = "it is the first metric given that scores predictions"
+        elif tunes and metric.higher_is_better is None:
+            reason = "it is the first metric given that methods can tune for"
+        else:
             return Primary(name, metric, reason)
-        reason = "it is the first metric given that scores predictions"
     return None
 
 

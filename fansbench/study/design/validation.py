@@ -16,6 +16,7 @@ from ..data.cv import make_cv
 from ..data.sources import FixedSource
 from ..imports import Importer
 from ..learners.arguments import make_learners
+from ..learners.tuning import TunedLearner
 from ..metrics import further_metrics, make_positive, named_metrics
 from .design import Design, checked_fraction
 from .grid import checked_grid, describe_missed_fans, make_dimension, unknown_grid_name
@@ -56,7 +57,8 @@ def make_design(
     grid = checked_grid(grid)
     learners = make_learners(methods, importer)
     metrics = named_metrics(metrics, importer)
-    primary = given_primary(primary, metrics, importer)
+    tunes = any(isinstance(learner, TunedLearner) for learner in learners.values())
+    primary = given_primary(primary, metrics, importer, tunes)
     if primary:
         metrics[primary.name] = primary.metric
     sources, unread = make_sources(data, importer, cv)
