@@ -7,8 +7,9 @@ import xarray as xr
 
 from ..store.folder import RunFolder
 from ..store.writing.lock import live_driver
+from .majority import failed_share
 from .tables.rendering import render
-from .tables.table import ResultTable
+from .tables.table import ResultTable, format_share
 
 
 def is_finished(dataset: xr.Dataset) -> bool:
@@ -25,6 +26,16 @@ def counts(dataset: xr.Dataset) -> ResultTable:
     if not n_skipped:
         del frame["skipped"]
     return ResultTable(f"{frame['ok'].sum():,} of {status.size - n_skipped:,} cells are ok", frame)
+
+
+def describe_failures(dataset: xr.Dataset, methods: list[str] | None = None) -> list[str]:
+    """Give a sentence with the share of each method's cells that failed, if any did."""
+    shares = failed_share(dataset)
+    if methods is not None:
+        shares = shares[shares.index.isin(methods)]
+    percents = 100 * shares[shares > 0]
+    listed = [f"{format_share(percent)}% of {method}" for method, percent in percents.items()]
+    return [f"Failed cells: {', '.join(listed)}"] if listed else []
 
 
 def describe(folder: RunFolder) -> Iterator[str]:

@@ -58,19 +58,29 @@ _PATH = click.Path(path_type=Path)
 _STUDY_HELP = "STUDY is a built-in name, a .toml study, data files, a folder, or openml:ID."
 _STUDY = click.Argument(["study"], nargs=-1, required=True)
 _FOLDER = click.Argument(["folder"], metavar="DIR", type=_PATH)
+_RESULTS = click.Argument(["path"], metavar="RESULTS", type=_PATH)
+_RESULTS_HELP = "RESULTS is a run folder or a .nc file."
 _TWO_METHODS = (click.Argument(["a"]), click.Argument(["b"]))
 
 _SELECTION = _repeatable("--sel", "NAME=V", "Select these values, as in rho=0.5 or L=3,7.")
-_METRIC = _option("--metric", "NAME", "The metric to show.", default="accuracy")
+_METRIC = _option("--metric", "NAME", "The metric to show: by default the primary one.")
 _FORMAT = _option("--format", "NAME", "table, csv, markdown or latex.", str.lower, default="table")
 _DIGITS = _option("--digits", "N", "Decimals: by default 1 for a percentage, else 3.", int)
 _DIRECTION = _flag(
     "--higher-is-better/--lower-is-better", "Which way a metric of your own runs.", default=None
 )
 _JOURNAL = _flag("--journal", "Lay the table out to be pasted into a paper.")
+_BASELINE = _option("--baseline", "METHOD", "Test the other methods against this one.")
 _STYLE = (
-    _option("--baseline", "METHOD", "Mark the means that differ from this method's."),
-    _option("--spread", "NAME", "What is in brackets: sd, se or none.", str.lower, default="sd"),
+    _BASELINE,
+    _option(
+        "--spread",
+        "NAME",
+        "What is in brackets: interval, sd, se or none. With auto, the interval on a fixed table, "
+        "and the sd on fresh data.",
+        str.lower,
+        default="auto",
+    ),
     _DIGITS,
     _DIRECTION,
 )
@@ -205,14 +215,23 @@ COMMANDS = [
     ),
     _Command(
         "reading.show",
-        "Print the mean and standard deviation of each method.",
+        f"Print each method's mean, with its interval or spread.\n\n{_RESULTS_HELP}",
         [
-            _FOLDER,
+            _RESULTS,
             _SELECTION,
-            _METRIC,
+            _option(
+                "--metric",
+                "NAME",
+                "Show just this metric. By default all that the study asked for, or in CSV the "
+                "primary one.",
+            ),
             _FORMAT,
             _JOURNAL,
             *_STYLE,
+            _flag("--best", "Say which methods could be the best instead."),
+            _flag("--thresholds", "Give sensitivity and the like by threshold instead."),
+            _flag("--calibration", "Give the calibration's slope and intercept instead."),
+            _option("--positive", "CLASS", "The positive class of those two tables."),
             _flag("--chosen", "List the parameters that searches chose instead."),
             _flag("--datasets", "Describe the data sets instead."),
         ],
@@ -220,21 +239,29 @@ COMMANDS = [
     _Command(
         "reading.compare",
         "Print the paired differences of methods A minus B, with tests.\n\n"
-        "To bootstrap a metric of your own on one test set, give --metric module:function.",
-        [_FOLDER, *_TWO_METHODS, _SELECTION, _METRIC, _FORMAT, _JOURNAL, _DIGITS],
+        f"{_RESULTS_HELP} To bootstrap a metric of your own, give --metric module:function.",
+        [
+            _RESULTS,
+            *_TWO_METHODS,
+            _SELECTION,
+            _METRIC,
+            _option("--margin", "D", "Test for equivalence within D: 0.01 is one point.", float),
+            _FORMAT,
+            _JOURNAL,
+            _DIGITS,
+        ],
     ),
     _Command(
         "reading.rank",
-        "Print the mean ranks over the data sets, and their tests.",
-        [_FOLDER, _SELECTION, _METRIC, _FORMAT, _DIGITS, _DIRECTION],
+        f"Print the mean ranks over the data sets, and their tests.\n\n{_RESULTS_HELP}",
+        [_RESULTS, _SELECTION, _METRIC, _FORMAT, _BASELINE, _DIGITS, _DIRECTION],
     ),
     _Command(
         "reading.report",
-        "Write report.html: the findings, tables, figures and protocol.\n\n"
-        "DIR is a run folder or a .nc file.",
+        f"Write one HTML file: the findings, tables, figures and protocol.\n\n{_RESULTS_HELP}",
         [
-            _FOLDER,
-            _option("--out", "FILE", "Where to write it: by default in the run folder.", _PATH),
+            _RESULTS,
+            _option("--out", "FILE", "The file to write: by default beside the results.", _PATH),
             _option("--export", "DIR", "Also write each table and figure here.", _PATH),
             _SELECTION,
             _METRIC,

@@ -1,8 +1,9 @@
-"""The commands that read a run folder. Slow imports wait for the command that needs them.
+"""The commands that read results. Slow imports wait for the command that needs them.
 
 `options` holds the options that are passed on as they are, to `ds.fans.table` or to `report`.
 """
 
+import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -10,40 +11,62 @@ from typing import Any
 import xarray as xr
 
 from ..analysis.metric_functions import with_metrics
+from ..analysis.primary import asked_metrics
 from ..analysis.stats.statistics import metric_entries
 from ..analysis.status import describe
 from ..analysis.tables.rendering import render
 from ..analysis.tables.summaries import chosen_table
-from ..errors import unknown
+from ..errors import InputError, unknown
 from ..labels import find_value
 from ..notices import LeftOutWarning
 from ..store.folder import RunFolder, load
 from .options import parse_assignments, split_items
 
+_OTHER_TABLES = ("best", "thresholds", "calibration", "chosen", "datasets")  # flags of `show`
 
-def show(
-    folder: Path, sel: list[str], chosen: bool, datasets: bool, spread: str, **options: Any
-) -> None:
-    results = _select(load(folder), sel)
-    if chosen:
+
+def show(path: Path, sel: list[str], metric: str | None, spread: str, **options: Any) -> None:
+    results = _select(load(path), sel)
+    kinds = [kind for kind in _OTHER_TABLES if options.pop(kind)]
+    options["spread"] = _spread(spread)
+    if len(kinds) > 1:
+        raise InputError(f"Give only one of --{kinds[0]} and --{kinds[1]}.")
+    if kinds == ["chosen"]:
         print(render(chosen_table(results.fans.chosen()), options["format"]))
+    elif kinds:
+        print(results.fans.table(of=kinds[0], metric=metric, **options))
+    elif metric is not None or options["format"] == "csv":
+        print(results.fans.table(metric=metric, **options))
     else:
-        kind = "datasets" if datasets else "means"
-        print(results.fans.table(of=kind, spread=_spread(spread), **options))
+        print_each_metric(results, **options)
 
 
-def rank(folder: Path, sel: list[str], **options: Any) -> None:
-    results = _select(load(folder), sel)
+def print_each_metric(results: xr.Dataset, **options: Any) -> None:
+    """Print the means of each metric that the study asked for, the primary first."""
+    print(results.fans.table(**options))
+    options["higher_is_better"] = None  # the user's word was about the primary
+    for metric in asked_metrics(results)[1:]:
+        try:
+            table = results.fans.table(metric=metric, **options)
+        except InputError as error:  # as when its direction is unknown
+            print(f"For this metric, add --metric {metric}. {error}", file=sys.stderr)
+        else:
+            print(f"\n{table}")
+
+
+def rank(path: Path, sel: list[str], baseline: str | None, **options: Any) -> None:
+    results = _select(load(path), sel)
     with warnings.catch_warnings():
         if options["format"] != "csv":  # the captions say what was left out
             warnings.simplefilter("ignore", LeftOutWarning)
-        tables = [results.fans.table(of=kind, **options) for kind in ("ranks", "pairs")]
-    print(*tables, sep="\n\n")
+        ranks = results.fans.table(of="ranks", **options)
+        pairs = results.fans.table(of="pairs", baseline=baseline, **options)
+    print(ranks, pairs, sep="\n\n")
 
 
-def compare(folder: Path, a: str, b: str, sel: list[str], metric: str, **options: Any) -> None:
-    results = _select(load(folder), sel)
-    if ":" in metric:
+def compare(path: Path, a: str, b: str, sel: list[str], metric: str | None, **options: Any) -> None:
+    results = _select(load(path), sel)
+    if metric and ":" in metric:
         results, metric = _with_imported_metric(results, metric)
     print(results.fans.table(metric=metric, compare=(a, b), **options))
 
@@ -52,10 +75,10 @@ def status(folder: Path) -> None:
     print(*describe(RunFolder(folder)), sep="\n")
 
 
-def report(folder: Path, sel: list[str], spread: str, **options: Any) -> None:
+def report(path: Path, sel: list[str], spread: str, **options: Any) -> None:
     from ..analysis.report import writing
 
-    print(writing.report(_select(load(folder), sel), spread=_spread(spread), **options))
+    print(writing.report(_select(load(path), sel), spread=_spread(spread), **options))
 
 
 def _select(results: xr.Dataset, selection: list[str]) -> xr.Dataset:

@@ -9,6 +9,7 @@ from typing import Any
 import scipy.stats  # noqa: F401
 from click.exceptions import Exit
 
+from ..analysis.stats.statistics import summary
 from ..analysis.status import is_finished
 from ..analysis.tables.rendering import render
 from ..errors import InputError
@@ -27,9 +28,11 @@ from ..study.files.loading import Changes, load_study, name_of
 from ..study.imports import Importer
 from ..study.metrics import make_metrics
 from .options import parse_assignments, parse_value, split_items
+from .reading import print_each_metric
 
 _DEFAULT_STANDARD_ERROR = 0.002
 _DEFAULT_CORES = 8
+_MOST_INTERVALS = 200  # that a run waits for, since each reads its predictions
 _HEADER_WORDS = {"none": 0, "no": 0, "yes": True}
 
 
@@ -41,7 +44,12 @@ def run(study: list[str], redo: list[str], dry_run: bool, **options: Any) -> Non
         return
     with open_session(launch, progress=True) as session:
         results = session.run(design, out, redo)
-    print(f"{results.fans.table()}\n\nResults: {out / RESULTS}")
+    if results["fixed_data"].any() and len(summary(results, "accuracy")) > _MOST_INTERVALS:
+        print_each_metric(results, spread=None)
+        print("\nThese are only the means. `fansbench show` adds their intervals.")
+    else:
+        print_each_metric(results)
+    print(f"\nResults: {out / RESULTS}")
     if design.unread:
         print(f"Skipped, as unreadable: {', '.join(design.unread)}.", file=sys.stderr)
         if _file_options(options):

@@ -15,9 +15,6 @@ from fansbench.figures import to_png
 ODD = ["<b>&_%", "=1+1", "_$x^$|"]
 
 
-pytestmark = pytest.mark.xdist_group("outputs")
-
-
 def data(rng, shift):
     X, y = blobs(rng, shift, classes=3)
     return X, np.array(ODD)[y]
@@ -49,7 +46,7 @@ def test_a_table_shows_percent_and_the_true_n(folder):
     ds = fansbench.load(folder)
     mean, sd, *_ = ds.fans.summary().loc[ODD[0], 1]
     assert f"{100 * mean:.1f} ({100 * sd:.1f}) n=5" in ds.fans.table()
-    assert f"n={(ds.status[2, 0] == 'ok').sum().item()}\n" in ds.fans.table()
+    assert f"n={(ds.status[2, 0] == 'ok').sum().item()} " in ds.fans.table()
 
 
 @pytest.mark.parametrize("kind", ["line", "box", "difference", "components", "correlations"])

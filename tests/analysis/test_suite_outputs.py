@@ -24,8 +24,6 @@ from fansbench.analysis.tables.rendering import render
 from fansbench.analysis.tables.table import MeanCell, ResultTable, format_p
 from fansbench.notices import LeftOutWarning
 
-pytestmark = pytest.mark.xdist_group("suite")
-
 ODD = "../<i>ρ≥1 & 5%"
 
 
@@ -49,8 +47,9 @@ def markdown_rows(text):
 
 
 def test_a_journal_table_has_the_best_in_bold_marks_and_ranks(ds):
-    header, *rows, last = markdown_rows(ds.fans.table("markdown", baseline="guess", digits=2))
-    assert header == ["data set", "logistic", "guess", "svm"]
+    text = ds.fans.table("markdown", baseline="guess", digits=2, spread="sd")
+    header, *rows, last = markdown_rows(text)
+    assert header == ["data set", "logistic", "guess", "svm", "majority"]
     means, sd = (100 * f(["repetition", "fold"]) for f in (ds.accuracy.mean, ds.accuracy.std))
     better = ds.fans.compare("svm", "guess")["p"] < 0.05
     for i, row in enumerate(rows):
@@ -60,7 +59,8 @@ def test_a_journal_table_has_the_best_in_bold_marks_and_ranks(ds):
     ranks = ds.fans.ranks()["mean_rank"]
     assert [cell.strip("*") for cell in last] == [
         "mean rank",
-        *(f"{ranks[k]:.2f}" for k in header[1:]),
+        *(f"{ranks[k]:.2f}" for k in header[1:-1]),
+        "",
     ]
     assert better.any()
 
@@ -69,7 +69,8 @@ def test_a_method_without_probabilities_clutters_no_cell(ds):
     assert "n=" not in ds.fans.table(metric="log_loss")
     text = ds.fans.table("markdown", metric="log_loss", journal=True, spread=None)
     header, first, *_ = markdown_rows(text)
-    assert (header[1:], "**" in first[1], first[2]) == (["logistic", "guess"], True, "0.693")
+    assert header[1:] == ["logistic", "guess", "majority"]
+    assert ("**" in first[1], first[2:]) == (True, ["0.693", "0.693"])
 
 
 def test_constant_columns_go_into_the_caption(ds):

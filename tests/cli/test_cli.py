@@ -153,7 +153,7 @@ def test_folds_groups_searches_and_scoring_from_the_command_line(cli, scheduler)
     assert cli("run", *common, "--cv=3", "--out=cv").exit_code == 0
     assert "corrected t over groups" in cli("compare", "cv", "logistic", "knn-tuned").stdout
     assert cli("show", "cv", "--chosen", "--format=csv").stdout.count("\nknn-tuned,0,") == 3
-    assert "Mean (sd) of f1" in cli("score", "cv", "f1", "--positive=0").stdout
+    assert "Mean (95% interval) of f1" in cli("score", "cv", "f1", "--positive=0").stdout
     stored = fansbench.load("cv").f1.loc["knn-tuned", 0, 2].item()
     replayed = cli("replay", "cv", "--sel=classifier=knn-tuned", "--sel=fold=2").stdout
     assert f"f1: {stored}\n" in replayed

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -19,6 +20,7 @@ from ..kept_predictions import PredictionSource
 from ..sketch import CORRELATION_EDGES, sketches_of
 from ..stats.comparison import compare
 from ..stats.statistics import Doubles, by_split, summary, values_of, varying
+from ..tables.spreads import intervals_if_any, scores_fixed_data
 from ..tables.table import display_factor, name_with_unit
 
 _MAX_PANELS = 24
@@ -27,7 +29,15 @@ _MAX_TICKS = 12
 
 class _ErrorBars(NamedTuple):
     centres: Doubles
-    half_widths: Doubles
+    lengths: Doubles  # two rows: how far each bar reaches down, and up
+
+
+def _error_bars(rows: pd.DataFrame, centre: str, metric: str) -> _ErrorBars:
+    """Make bars from `low` to `high`, in the unit and with the sign that readers see."""
+    factor = display_factor(metric)
+    centres = factor * rows[centre].to_numpy()
+    ends = np.sort(factor * rows[["low", "high"]].to_numpy().T, axis=0)
+    return _ErrorBars(centres, abs(ends - centres))
 
 
 def grid_points(dataset: xr.Dataset, names: list[str]) -> Iterator[dict[str, Any]]:
@@ -65,16 +75,25 @@ def add_legend(figure: Figure, handles: Iterable[Any], labels: Iterable[str]) ->
     figure.legend(handles, map(literal, labels), loc="outside right center", frameon=False)
 
 
-def plot_means(dataset: xr.Dataset, metric: str, x: str | None) -> Figure:
-    """Plot each method's means against `x`, with 95% Monte Carlo intervals."""
-    factor = display_factor(metric)
-
-    def estimate(selection: xr.Dataset, method: str) -> _ErrorBars:
-        rows = summary(selection, metric).loc[[method]]
+def plot_means(
+    dataset: xr.Dataset, metric: str, x: str | None, predictions: PredictionSource
+) -> Figure:
+    """Plot each method's means against `x`, with 95% intervals."""
+    if scores_fixed_data(dataset, metric):
+        rows, _ = intervals_if_any(dataset, metric, predictions)
+        bars = "95% interval on new data" if rows["low"].notna().any() else "no interval applies"
+    else:
+        rows = summary(dataset, metric)
         half_widths = stdtrit(rows["n"] - 1, 0.975) * rows["se"]
-        return _ErrorBars(factor * rows["mean"].to_numpy(), abs(factor) * half_widths.to_numpy())
+        rows = rows.assign(low=rows["mean"] - half_widths, high=rows["mean"] + half_widths)
+        bars = "95% Monte Carlo interval"
 
-    y_label = f"mean {name_with_unit(metric)}\n(95% Monte Carlo interval)"
+    def estimate(point: dict[str, Any], method: str) -> _ErrorBars:
+        place = {"classifier": method, **point}
+        is_here = [rows.index.get_level_values(name) == label for name, label in place.items()]
+        return _error_bars(rows[np.all(is_here, axis=0)], "mean", metric)
+
+    y_label = f"mean {name_with_unit(metric)}\n({bars})"
     return _plot_error_bars(dataset, x, methods_of(dataset), estimate, y_label)
 
 
@@ -90,12 +109,10 @@ def plot_differences(
     if len(methods) < 2:
         raise InputError("A difference needs two methods.")
     subtracted = find_method(baseline or methods[0], methods)
-    factor = display_factor(metric)
 
-    def estimate(selection: xr.Dataset, method: str) -> _ErrorBars:
-        rows = compare(selection, method, subtracted, metric, 0.95, predictions)
-        centres = rows["difference"].to_numpy()
-        return _ErrorBars(factor * centres, abs(factor) * (rows["high"].to_numpy() - centres))
+    def estimate(point: dict[str, Any], method: str) -> _ErrorBars:
+        rows = compare(dataset.sel(point), method, subtracted, metric, 0.95, predictions)
+        return _error_bars(rows, "difference", metric)
 
     others = [method for method in methods if method != subtracted]
     y_label = f"{name_with_unit(metric)}, minus {subtracted}\n(paired, 95% interval)"
@@ -109,7 +126,7 @@ def _plot_error_bars(
     dataset: xr.Dataset,
     x: str | None,
     methods: list[str],
-    estimate: Callable[[xr.Dataset, str], _ErrorBars],
+    estimate: Callable[[dict[str, Any], str], _ErrorBars],
     y_label: str,
 ) -> Figure:
     """Plot an estimate for each method along `x`. Without a grid, the methods lie along it."""
@@ -123,17 +140,16 @@ def _plot_error_bars(
     spacing = np.diff(positions[order]).min(initial=np.ptp(positions) or 1)
 
     for axis, point in zip(figure.axes, points, strict=True):
-        selection = dataset.sel(point)
         for i, method in enumerate(methods):
-            centres, half_widths = estimate(selection, method)
+            centres, lengths = estimate(point, method)
             style = method_style(methods_of(dataset).index(method), capsize=2)
             if not is_numeric:
                 style["linestyle"] = ""
             if x:
                 shift = 0.04 * spacing * (i - (len(methods) - 1) / 2)  # keeps the bars apart
-                axis.errorbar(positions[order] + shift, centres[order], half_widths[order], **style)
+                axis.errorbar(positions[order] + shift, centres[order], lengths[:, order], **style)
             else:
-                axis.errorbar([i], centres, half_widths, **style)
+                axis.errorbar([i], centres, lengths, **style)
         if len(ticks) <= _MAX_TICKS or not is_numeric:
             _set_ticks(axis, positions, ticks)
         axis.set_xlabel(literal(x or ""))

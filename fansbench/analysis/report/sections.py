@@ -138,7 +138,10 @@ class Report:
                 yield Heading(point, 3)
             caption = f"Critical-difference diagram of {metric}, with the best on the left"
             yield picture_or_note(f"cd {point}", caption, partial(critical_difference, scores))
-            yield NamedTable(f"ranks {point}", ranks_table(scores, metric, self._style.digits))
+            yield NamedTable(
+                f"ranks {point}",
+                ranks_table(self._selections[point], scores, metric, self._style.digits),
+            )
             pairs = NamedTable(f"pairs {point}", pairs_table(scores, metric, self._style.digits))
             yield Folded("Wins, ties, losses and tests for every pair", [pairs])
             if "seconds" in self._dataset:

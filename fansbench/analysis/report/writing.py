@@ -22,7 +22,7 @@ def report(
     *,
     metric: str | None = None,
     baseline: str | None = None,
-    spread: str | None = "sd",
+    spread: str | None = "auto",
     digits: int | None = None,
     higher_is_better: bool | None = None,
     export: str | os.PathLike[str] | None = None,

@@ -1,44 +1,97 @@
 """Picks the kind of table that the arguments of `ds.fans.table` ask for."""
 
+from dataclasses import replace
+from typing import Any, NamedTuple
+
 import xarray as xr
 
 from ...errors import InputError, unknown
 from ..kept_predictions import PredictionSource
-from ..stats.scores import direction, scores_of
+from ..primary import primary_of
+from ..stats.calibration import calibration
+from ..stats.scores import direction, known_direction, scores_of
+from ..stats.thresholds import thresholds
+from .best import best_table
+from .probabilities import calibration_table, thresholds_table
 from .suites import data_table, pairs_table, ranks_table
 from .summaries import Style, differences_table, means_table
 from .table import ResultTable, too_large_for_a_fraction
 
-_KINDS = ("means", "ranks", "pairs", "datasets")
+KINDS_WITHOUT_METRIC = ("datasets", "thresholds", "calibration")
+_KINDS = ("means", "best", "ranks", "pairs", *KINDS_WITHOUT_METRIC)
 
 
-def build_table(
-    dataset: xr.Dataset,
-    kind: str,
-    metric: str,
-    style: Style,
-    pair: tuple[str, str] | None,
-    predictions: PredictionSource,
-    journal: bool,
-) -> ResultTable:
+class TableRequest(NamedTuple):
+    """The arguments of `ds.fans.table`."""
+
+    kind: str
+    metric: str | None
+    style: Style
+    journal: bool
+    pair: tuple[str, str] | None
+    margin: float | None
+    positive: Any
+    predictions: PredictionSource
+
+
+def build_table(dataset: xr.Dataset, request: TableRequest) -> ResultTable:
     """Check the arguments, and build the table."""
-    if kind not in _KINDS:
-        raise unknown("kind of table", kind, _KINDS)
-    choices = [kind != "means", pair is not None, style.baseline is not None]
-    if sum(choices) > 1:
-        raise InputError("Give only one of compare, baseline and of.")
+    _check(request)
+    if request.kind == "datasets":
+        return data_table(dataset)
+    if request.kind == "thresholds":
+        frame = thresholds(dataset, request.predictions, positive=request.positive)
+        return thresholds_table(frame, request.style.digits)
+    if request.kind == "calibration":
+        frame = calibration(dataset, request.predictions, request.positive)
+        return calibration_table(frame, request.style.digits)
+    if request.metric is not None:
+        return _table_of_metric(dataset, request.metric, request)
+
+    primary = primary_of(dataset)
+    table = _table_of_metric(dataset, primary, request)
+    if primary == "accuracy" or table.numbers is None:
+        return table
+    # CSV has no caption, and programs that name no metric take its numbers for accuracies.
+    return replace(table, numbers=table.numbers.assign(metric=primary))
+
+
+def _check(request: TableRequest) -> None:
+    if request.kind not in _KINDS:
+        raise unknown("kind of table", request.kind, _KINDS)
+    has_baseline = request.style.baseline is not None
+    if request.pair is not None and (has_baseline or request.kind != "means"):
+        raise InputError("A table with compare takes neither baseline nor of.")
+    if has_baseline and request.kind not in ("means", "pairs"):
+        raise InputError(f"A baseline is for means and pairs, and not for {request.kind!r}.")
+    if request.margin is not None and request.pair is None:
+        raise InputError("A margin is for a difference. Name two methods with compare=(a, b).")
+    if request.positive is not None and request.kind not in ("thresholds", "calibration"):
+        raise InputError("Only thresholds and calibration take a positive class here.")
+
+
+def _table_of_metric(dataset: xr.Dataset, metric: str, request: TableRequest) -> ResultTable:
+    style = request.style
+    predictions = request.predictions
     if metric in dataset and too_large_for_a_fraction(dataset[metric], metric).any():
         raise InputError(f"Tables take {metric} as a fraction. Divide percentages by 100.")
-
-    if kind == "datasets":
-        return data_table(dataset)
-    if kind == "ranks":
-        return ranks_table(scores_of(dataset, metric, style.higher_is_better), metric, style.digits)
-    if kind == "pairs":
-        return pairs_table(scores_of(dataset, metric, style.higher_is_better), metric, style.digits)
-    if pair is not None:
-        return differences_table(dataset, pair, metric, style, predictions, journal=journal)
-    journal = journal or style.baseline is not None
-    if journal:
+    if request.kind == "best":
+        return best_table(dataset, metric, style, predictions)
+    if request.kind == "ranks":
+        scores = scores_of(dataset, metric, style.higher_is_better)
+        return ranks_table(dataset, scores, metric, style.digits)
+    if request.kind == "pairs":
+        scores = scores_of(dataset, metric, style.higher_is_better)
+        return pairs_table(scores, metric, style.digits, style.baseline)
+    journal = request.journal or style.baseline is not None
+    if request.pair is not None:
+        return differences_table(
+            dataset, request.pair, metric, style, predictions, request.margin, journal=journal
+        )
+    # A primary metric of unknown direction is printed with no best, unless marks were asked for.
+    has_direction = (
+        style.higher_is_better is not None or known_direction(dataset, metric) is not None
+    )
+    if journal and (has_direction or request.metric or style.baseline):
         style = style._replace(higher_is_better=direction(dataset, metric, style.higher_is_better))
     return means_table(dataset, metric, style, predictions, journal=journal)

@@ -19,9 +19,10 @@ _EXCEPTIONS = [
     (re.compile(r"[\[*]"), r"{\g<0>}"),  # a preceding \\ would take them for its argument
     (re.compile(r"-(?=-)|[!?](?=`)"), r"\g<0>{}"),  # these pairs would become one character
     (re.compile(r"\|"), r"{\\textbar}"),  # the default font has a dash in its place
-    # Our own captions use these two, whose text symbols can come from a bitmap font.
+    # Our own captions use these, whose text symbols can come from a bitmap font.
     (re.compile("²"), r"$^2$"),
     (re.compile("†"), r"$\\dagger$"),
+    (re.compile("‡"), r"$\\ddagger$"),
     # LaTeX reads accented and Cyrillic letters itself, with whichever font the document has.
     (re.compile(r"[«»„\u00c0-\u024f\u0400-\u052f]"), r"\g<0>"),
 ]
@@ -158,7 +159,7 @@ def _escape_cell(text: str) -> str:
     """Escape a cell's text, with a true minus sign and a dash for a missing value."""
     if text == MISSING:
         return "--"
-    return re.sub(r"^-(?=\d|inf)", "$-$", _escape(text))
+    return re.sub(r"(?:^|(?<=\()|(?<=, ))-(?=\d|inf)", "$-$", _escape(text))
 
 
 def _escape(text: str) -> str:

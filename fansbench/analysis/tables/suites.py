@@ -4,11 +4,13 @@ import pandas as pd
 import xarray as xr
 
 from ...errors import InputError
-from ...store.sketches import Sketch
+from ...labels import MAJORITY, find_method
 from ..sketch import sketches_of
-from ..stats.ranks import ALPHA, friedman, mean_ranks, pairs
+from ..stats.ranks import ALPHA, friedman, mean_ranks, pairs, wins
 from ..stats.scores import Scores
-from ..stats.statistics import data_entries
+from ..status import describe_failures
+from .floor import floor_of_ranks
+from .losses import own_name
 from .table import (
     MISSING,
     ResultTable,
@@ -16,6 +18,7 @@ from .table import (
     for_journal,
     format_difference,
     format_p,
+    format_share,
     format_value,
     index_as_columns,
     join_sentences,
@@ -23,7 +26,9 @@ from .table import (
 )
 
 
-def ranks_table(scores: Scores, metric: str, digits: int | None) -> ResultTable:
+def ranks_table(
+    dataset: xr.Dataset, scores: Scores, metric: str, digits: int | None
+) -> ResultTable:
     """Tabulate the mean ranks, with Friedman's test in the caption."""
     numbers = mean_ranks(scores)
     means = [format_value(mean, metric, digits) for mean in numbers["mean"]]
@@ -36,27 +41,39 @@ def ranks_table(scores: Scores, metric: str, digits: int | None) -> ResultTable:
     )
     test = friedman(scores)
     sentences = [
-        f"Ranks by {metric} over {len(scores.values)} data sets, from 1 for the best",
+        f"Ranks by {own_name(metric)} over {len(scores.values)} data sets, from 1 for the best",
         f"Friedman's χ²({len(numbers) - 1}) = {test['statistic']:.2f}, {describe_p(test['p'])}",
         f"Nemenyi's critical difference at {ALPHA:.0%} is {test['critical_difference']:.2f}",
     ]
+    floor = floor_of_ranks(dataset, metric, scores)
+    if pd.notna(floor) and MAJORITY not in numbers.index:
+        sentences.append(f"The mean of majority is {format_value(floor, metric, digits)}")
+    sentences += describe_failures(dataset)
     return _table_of_scores(scores, sentences, cells, numbers)
 
 
-def pairs_table(scores: Scores, metric: str, digits: int | None) -> ResultTable:
-    """Tabulate the wins, ties, losses and Wilcoxon's test of every two methods."""
-    numbers = pairs(scores).drop(columns="favoured")
+def pairs_table(
+    scores: Scores, metric: str, digits: int | None, baseline: str | None = None
+) -> ResultTable:
+    """Tabulate the wins, ties, losses and Wilcoxon's test of all pairs, or of the baseline's."""
+    if baseline is None:
+        subject = "Each method"
+        numbers = pairs(scores).drop(columns="favoured")
+    else:
+        subject = find_method(baseline, scores.values.columns)
+        numbers = pd.concat({subject: wins(scores, subject)}, names=["classifier"])
     cells = numbers[["wins", "ties", "losses"]].copy()
     cells["difference"] = [format_difference(d, metric, digits) for d in numbers["difference"]]
     cells["p"] = numbers["p"].map(format_p)
     cells["p (Holm)"] = numbers["p_holm"].map(format_p)
     title = (
-        f"Each method against each rival over {len(scores.values)} data sets, with the mean "
+        f"{subject} against each rival over {len(scores.values)} data sets, with the mean "
         f"difference of {name_with_unit(metric)}"
     )
     test = "Wilcoxon's signed-rank test"
     if len(cells) > 1:
-        test += f", with Holm's adjustment over all {len(cells)} pairs"
+        which = "all" if baseline is None else "these"
+        test += f", with Holm's adjustment over {which} {len(cells)} pairs"
     return _table_of_scores(scores, [title, test], cells, numbers)
 
 
@@ -78,7 +95,7 @@ def data_table(dataset: xr.Dataset) -> ResultTable:
     sketches = sketches_of(dataset)
     if not sketches:
         raise InputError("The results hold no description of their data.")
-    facts = pd.DataFrame([_facts(dataset, sketch) for sketch in sketches], dtype="Int64")
+    facts = pd.DataFrame([sketch.facts for sketch in sketches], dtype="Int64")
     facts = facts.drop(columns="missing numbers", errors="ignore")
     points = pd.DataFrame([sketch.at for sketch in sketches], dtype=object)
     points = points.rename(columns=lambda name: f"{name} (grid)" if name in facts else name)
@@ -86,7 +103,7 @@ def data_table(dataset: xr.Dataset) -> ResultTable:
     cells = facts.loc[:, facts.any()].map("{:,}".format, na_action="ignore")
     if "missing cells" in cells:
         percent = 100 * facts["missing cells"] / facts["rows"] / facts["features"]
-        cells["missing cells"] = percent.map(_format_share, na_action="ignore")
+        cells["missing cells"] = percent.map(format_share, na_action="ignore")
     cells = cells.rename(columns={"missing cells": "missing (%)"})
     cells = pd.concat([points, cells], axis=1).fillna(MISSING).astype(str)
 
@@ -99,17 +116,3 @@ def data_table(dataset: xr.Dataset) -> ResultTable:
         removable += range(n_labels + 1, cells.shape[1])  # the number of rows always stays
     numbers = pd.concat([points, facts], axis=1)
     return for_journal(ResultTable(caption, cells, numbers, n_labels), removable)
-
-
-def _facts(dataset: xr.Dataset, sketch: Sketch) -> dict[str, int]:
-    """Give a sketch's counts or, if it has none, the shape of its fixed table."""
-    entry = data_entries(dataset).get(sketch.dataset)
-    if sketch.facts or entry is None:
-        return sketch.facts
-    return dict(zip(("rows", "features"), entry.shape or (), strict=False))
-
-
-def _format_share(percent: float) -> str:
-    if percent == 0:
-        return "0"
-    return "<0.1" if percent < 0.05 else f"{percent:.1f}"

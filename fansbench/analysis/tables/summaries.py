@@ -8,24 +8,31 @@ import pandas as pd
 import xarray as xr
 
 from ...errors import InputError, unknown, whole_number
-from ...labels import find_method, list_some
+from ...labels import MAJORITY, find_method, list_some
 from ...resampling.t_tests import NO_TEST
 from ..kept_predictions import PredictionSource
+from ..majority import failed_share
 from ..stats import statistics
 from ..stats.comparison import cautions, compare
 from ..stats.ranks import ALPHA, mean_ranks
-from ..stats.scores import scores_of
-from .losses import own_bounds, own_sign
+from ..stats.scores import Scores, scores_of
+from ..stats.statistics import Doubles
+from ..status import describe_failures
+from .floor import clears, floor_by_point, floor_of_ranks
+from .losses import own_bounds, own_name, own_sign
+from .spreads import SPREADS, with_spread
 from .table import (
     MISSING,
     MeanCell,
     ResultTable,
     for_journal,
+    format_bounds,
     format_difference,
     format_p,
     format_spread,
     format_value,
     index_as_columns,
+    is_shown_in_percent,
     join_sentences,
     name_with_unit,
 )
@@ -33,19 +40,20 @@ from .table import (
 _BETTER = "+"
 _WORSE = "−"
 _UNFINISHED = "†"
+_FAILED = "‡"
 
 
 class Style(NamedTuple):
     """The user's options for a table. Without `higher_is_better`, no mean counts as the best."""
 
-    spread: str | None = "sd"
+    spread: str | None = "auto"
     digits: int | None = None
     baseline: str | None = None
     higher_is_better: bool | None = None
 
     def checked(self) -> "Style":
-        if self.spread not in ("sd", "se", None):
-            raise unknown("spread", self.spread, ["sd", "se", "None"])
+        if self.spread not in SPREADS:
+            raise unknown("spread", self.spread, SPREADS)
         if self.digits is not None and whole_number("digits", self.digits, 0) > 15:
             raise InputError(f"digits can be 15 at most, not {self.digits}.")
         return self
@@ -68,52 +76,68 @@ def means_table(
     *,
     journal: bool,
 ) -> ResultTable:
-    """Tabulate the means, with a column for each method."""
+    """Tabulate the means, with a column for each method and one for `majority`."""
     is_averaged = journal and statistics.is_averaged(dataset, metric)
     if is_averaged:
         dataset = dataset[[metric]].expand_dims(repetition=[0])
-    summary = statistics.summary(dataset, metric)
-    if style.spread == "se" and summary["n"].max() == 1:
-        raise InputError(
-            "A standard error takes two repetitions, since folds are not independent. Show the sd."
-        )
-    if journal and style.spread and summary[style.spread].isna().all():
-        style = style._replace(spread=None)
-    cells = _mean_cells(summary, metric, style, journal)
-    numbers = index_as_columns(summary)
-    if not journal:
-        caption = _describe_means(dataset, metric, summary["n"], style.spread)
-        return ResultTable(caption, index_as_columns(cells), numbers)
-
+    summary, spread, on_spread = with_spread(dataset, metric, style.spread, predictions)
+    if journal and spread in ("sd", "se") and summary[spread].isna().all():
+        spread = None
+    cells = _mean_cells(summary, metric, style._replace(spread=spread), journal)
     counts = by_method(summary["n"])
     row_counts = counts.max(axis=1)
     if is_averaged:
         sentences = [f"Mean {name_with_unit(metric)}"]
     else:
-        sentences = [_describe_means(dataset, metric, row_counts, style.spread)]
-        sentences += _describe_undefined(dataset, metric)
+        stated_counts = row_counts if journal else summary["n"]
+        sentences = [_describe_means(dataset, metric, stated_counts, spread), *on_spread]
+    sentences += describe_failures(dataset)
+    numbers = index_as_columns(_with_failed_share(summary, dataset))
+    floor = floor_by_point(dataset, metric)
+    if not journal:
+        _add_majority(cells, floor, metric, style.digits)
+        return _labelled(sentences, cells, numbers)
+
+    sentences += _describe_undefined(dataset, metric)
     marks_best = style.higher_is_better is not None
     if marks_best:
-        _mark_best(cells, metric, style)
+        sentences += _mark_best(cells, by_method(summary["mean"]), floor, metric, style)
     sentences += _mark_differences(cells, dataset, metric, style, predictions)
     sentences += _mark_unfinished(cells, counts)
 
-    has_results = counts.sum() > 0
+    # A method that always failed stays, since it is ranked.
+    has_results = (counts.sum() > 0) | (failed_share(dataset) > 0).to_numpy()
     if has_results.any() and not has_results.all():
-        sentences.append(f"There is no {metric} of {list_some(list(cells.columns[~has_results]))}")
+        lacking = list_some(list(cells.columns[~has_results]))
+        sentences.append(f"There is no {own_name(metric)} of {lacking}")
         cells = cells.loc[:, has_results]
     methods = list(cells.columns)
+    _add_majority(cells, floor, metric, style.digits)
     if _counts_differ(row_counts):
-        cells.insert(len(methods), "n", row_counts, allow_duplicates=True)
-    labelled = index_as_columns(cells)
-    n_labels = labelled.shape[1] - cells.shape[1]
-    table = ResultTable(
-        join_sentences(sentences), labelled, numbers, n_labels, marks_best=marks_best
-    )
-    table = for_journal(table, removable=range(n_labels))
+        cells.insert(cells.shape[1], "n", row_counts, allow_duplicates=True)
+    table = replace(_labelled(sentences, cells, numbers), marks_best=marks_best)
+    table = for_journal(table, removable=range(table.label_columns))
     if marks_best and len(methods) > 1 and statistics.varying(dataset) == ["dataset"]:
         return _with_mean_ranks(table, dataset.sel(classifier=methods), metric, style)
     return table
+
+
+def _labelled(sentences: list[str], cells: pd.DataFrame, numbers: pd.DataFrame) -> ResultTable:
+    labelled = index_as_columns(cells)
+    n_labels = labelled.shape[1] - cells.shape[1]
+    return ResultTable(join_sentences(sentences), labelled, numbers, n_labels)
+
+
+def _with_failed_share(summary: pd.DataFrame, dataset: xr.Dataset) -> pd.DataFrame:
+    shares = failed_share(dataset)
+    if not shares.any():
+        return summary
+    return summary.assign(failed=shares[summary.index.get_level_values("classifier")].to_numpy())
+
+
+def _add_majority(cells: pd.DataFrame, floor: Doubles, metric: str, digits: int | None) -> None:
+    if MAJORITY not in cells.columns and not np.isnan(floor).all():
+        cells[MAJORITY] = [MeanCell(format_value(mean, metric, digits)) for mean in floor]
 
 
 def _counts_differ(counts: pd.Series) -> bool:
@@ -126,7 +150,10 @@ def _mean_cells(summary: pd.DataFrame, metric: str, style: Style, journal: bool)
     cells: list[MeanCell | str] = []
     for row in summary.to_dict("records"):
         cell = MeanCell(format_value(row["mean"], metric, style.digits))
-        if row["n"] and style.spread and not (journal and np.isnan(row[style.spread])):
+        if style.spread == "interval":
+            if not np.isnan(row["low"]):
+                cell.spread = format_bounds(row["low"], row["high"], metric, style.digits)
+        elif row["n"] and style.spread and not (journal and np.isnan(row[style.spread])):
             cell.spread = format_spread(row[style.spread], metric, style.digits)
         cells.append(f"{cell} n={row['n']}" if row["n"] and shows_n else cell)
     return by_method(pd.Series(cells, summary.index, dtype=object))
@@ -141,6 +168,8 @@ def _describe_means(dataset: xr.Dataset, metric: str, counts: pd.Series, spread:
         over = f"{distinct[0]} repetitions" if len(distinct) == 1 else "n finished repetitions"
         if has_folds:
             over += ", each the mean of its folds"
+    if spread == "interval":
+        spread = "95% interval"
     statistic = f"Mean ({spread})" if spread else "Mean"
     return f"{statistic} of {name_with_unit(metric)}, over {over}"
 
@@ -152,15 +181,20 @@ def _describe_undefined(dataset: xr.Dataset, metric: str) -> list[str]:
     return [f"It is undefined or infinite in {count:,} cells, and means skip the undefined"]
 
 
-def _mark_best(cells: pd.DataFrame, metric: str, style: Style) -> None:
-    """Mark the best mean of each row, and all that print the same."""
+def _mark_best(
+    cells: pd.DataFrame, means: pd.DataFrame, floor: Doubles, metric: str, style: Style
+) -> list[str]:
+    """Mark the best mean of each row, and all that print the same, if they beat `majority`."""
     best_of = max if style.higher_is_better == (own_sign(metric) > 0) else min
-    for row in cells.to_numpy():
+    may_be_best = clears(means.to_numpy(), floor[:, None], style.higher_is_better)
+    for row, allowed in zip(cells.to_numpy(), may_be_best, strict=True):
         values = [cell.value for cell in row if cell.value != MISSING]
         if len(values) > 1:
             best = best_of(values, key=float)
-            for cell in row:
+            for cell in row[allowed]:
                 cell.is_best = cell.value == best
+    has_no_best = means.notna().any(axis=1) & ~may_be_best.any(axis=1)
+    return ["No method is best where none beats majority"] if has_no_best.any() else []
 
 
 def _mark_differences(
@@ -215,19 +249,33 @@ def _with_mean_ranks(
     except InputError as error:
         caption = f"{table.caption}. There are no mean ranks"
         return replace(table, caption=caption, left_out=(str(error),))
-    ranks = mean_ranks(scores)["mean_rank"]
+    ranking = mean_ranks(scores)
+    ranks = ranking["mean_rank"]
+    floor = floor_of_ranks(dataset, metric, scores)
+    is_best = ranks.eq(ranks.min()) & clears(ranking["mean"], floor, style.higher_is_better)
     footer: list[MeanCell | str] = ["mean rank"]
     for method in dataset["classifier"].values:
         if method in ranks:
-            footer.append(MeanCell(f"{ranks[method]:.2f}", is_best=ranks[method] == ranks.min()))
+            footer.append(MeanCell(f"{ranks[method]:.2f}", is_best=bool(is_best[method])))
         else:
             footer.append(MISSING)
-    if len(footer) < table.cells.shape[1]:
-        footer.append("")  # under n
+    footer += [""] * (table.cells.shape[1] - len(footer))  # under majority and n
     cells = pd.concat([table.cells, pd.DataFrame([footer], columns=table.cells.columns)])
-    caption = join_sentences([table.caption, *(f"Ranks: {remark}" for remark in scores.remarks)])
+    sentences = [table.caption, *_mark_failed(table, dataset, scores)]
+    caption = join_sentences([*sentences, *(f"Ranks: {remark}" for remark in scores.remarks)])
     left_out = tuple(scores.remarks)
     return replace(table, caption=caption, cells=cells, has_footer=True, left_out=left_out)
+
+
+def _mark_failed(table: ResultTable, dataset: xr.Dataset, scores: Scores) -> list[str]:
+    """Mark where the ranks gave a score to failed cells, and return a sentence if they did."""
+    if not scores.failed.any(axis=None):
+        return []
+    labels = {"index": dataset["dataset"].values, "columns": dataset["classifier"].values}
+    has_failed = scores.failed.reindex(**labels, fill_value=False).to_numpy()
+    for row, column in np.argwhere(has_failed):
+        table.cells.iloc[row, table.label_columns + column].marks += _FAILED
+    return [f"{_FAILED} has failed cells, which the mean leaves out and the ranks count against it"]
 
 
 def differences_table(
@@ -236,21 +284,28 @@ def differences_table(
     metric: str,
     style: Style,
     predictions: PredictionSource = None,
+    margin: float | None = None,
     *,
     journal: bool,
 ) -> ResultTable:
     """Tabulate the first method of a pair minus the second, with intervals and tests."""
     a, b = pair
-    comparison = compare(dataset, a, b, metric, 0.95, predictions)
+    comparison = compare(dataset, a, b, metric, 0.95, predictions, margin)
     cells = comparison.copy()
     cells["low"], cells["high"] = own_bounds(comparison["low"], comparison["high"], metric)
     for name in ("difference", "low", "high"):
         cells[name] = [format_difference(value, metric, style.digits) for value in cells[name]]
     for name in ("p", "p_holm"):
         cells[name] = cells[name].map(format_p if journal else _two_significant_digits)
+    sentences = [f"{a} minus {b}: {name_with_unit(metric)}, with 95% intervals"]
+    if margin is not None:
+        cells["equivalent"] = comparison["equivalent"].map({True: "yes", False: "not shown"})
+        size = f"{100 * margin:g} points" if is_shown_in_percent(metric) else f"{margin:g}"
+        sentences.append(f"Equivalent means shown to differ by less than {size}")
     cells = index_as_columns(cells).astype(str)
-    title = f"{a} minus {b}: {name_with_unit(metric)}, with 95% intervals"
-    caption = join_sentences([title, *cautions(dataset, comparison)])
+    methods = [find_method(name, dataset["classifier"].values.flat) for name in pair]
+    sentences += describe_failures(dataset, methods)
+    caption = join_sentences([*sentences, *cautions(dataset, comparison)])
     numbers = index_as_columns(comparison)
     if not journal:
         return ResultTable(caption, cells, numbers)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...labels import describe_point
-from .losses import own_name, own_sign
+from ...labels import TIMES, describe_point
+from .losses import own_bounds, own_name, own_sign
 
 MISSING = "-"
 
@@ -76,6 +76,11 @@ def index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.rename_axis(names).reset_index(drop=names == [None])
 
 
+def is_cost(metric: str) -> bool:
+    """Say whether a variable measures what a fit costs, and not how well it predicts."""
+    return metric in ("seconds", "n_selected", *TIMES)
+
+
 def is_shown_in_percent(metric: str) -> bool:
     return metric in ("accuracy", "balanced_accuracy")
 
@@ -96,11 +101,24 @@ def too_large_for_a_fraction(values: Any, metric: str) -> Any:
 
 def format_value(value: float, metric: str, digits: int | None = None) -> str:
     """Round a metric, by default to one decimal of a percentage or three of a fraction."""
+    return format_number(display_factor(metric) * value, digits, _default_digits(metric))
+
+
+def format_number(value: float, digits: int | None, default_digits: int) -> str:
     if np.isnan(value):
         return MISSING
     if digits is None:
-        digits = _default_digits(metric)
-    return f"{display_factor(metric) * value:z.{digits}f}"
+        digits = default_digits
+    return f"{value:z.{digits}f}"
+
+
+def format_share(percent: float) -> str:
+    """Round a percentage, but never to none or all."""
+    if percent in (0, 100):
+        return f"{percent:.0f}"
+    if percent < 0.05:
+        return "<0.1"
+    return ">99.9" if percent >= 99.95 else f"{percent:.1f}"
 
 
 def format_spread(spread: float, metric: str, digits: int | None = None) -> str:
@@ -108,11 +126,14 @@ def format_spread(spread: float, metric: str, digits: int | None = None) -> str:
     return format_value(spread, own_name(metric), digits)
 
 
+def format_bounds(low: float, high: float, metric: str, digits: int | None = None) -> str:
+    """Round the ends of an interval, as in "71.2, 80.3"."""
+    return ", ".join(format_value(end, metric, digits) for end in own_bounds(low, high, metric))
+
+
 def format_difference(value: float, metric: str, digits: int | None = None) -> str:
     """Round a difference, by default to one decimal more than a value has."""
-    if digits is None:
-        digits = _default_digits(metric) + 1
-    return format_value(value, metric, digits)
+    return format_number(display_factor(metric) * value, digits, _default_digits(metric) + 1)
 
 
 def _default_digits(metric: str) -> int:

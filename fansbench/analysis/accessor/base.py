@@ -1,0 +1,40 @@
+"""What the methods of `ds.fans` share: the Dataset, the default metric, and the warnings."""
+
+import warnings
+from collections.abc import Iterable
+
+import xarray as xr
+
+from ...notices import LeftOutWarning
+from ..primary import primary_of
+from ..stats import statistics
+from ..stats.scores import Scores, scores_of
+
+
+def warn_left_out(sentences: Iterable[str], stacklevel: int = 3) -> None:
+    for sentence in sentences:
+        warnings.warn(sentence, LeftOutWarning, stacklevel=stacklevel)
+
+
+class Accessor:
+    def __init__(self, dataset: xr.Dataset) -> None:
+        self._dataset = dataset
+
+    def _or_primary(self, metric: str | None) -> str:
+        return primary_of(self._dataset) if metric is None else metric
+
+    def _warn_if_not_finite(self, metric: str, stacklevel: int = 3) -> None:
+        count = statistics.count_not_finite(self._dataset, metric)
+        if count:
+            warnings.warn(
+                f"{metric} is undefined or infinite in {count:,} finished cell(s). Undefined ones "
+                "are left out, and n counts the rest.",
+                stacklevel=stacklevel,
+            )
+
+    def _scores(self, metric: str, higher_is_better: bool | None) -> Scores:
+        scores = scores_of(self._dataset, metric, higher_is_better)
+        if not statistics.is_averaged(self._dataset, metric):
+            self._warn_if_not_finite(metric, stacklevel=4)
+        warn_left_out(scores.remarks, stacklevel=4)
+        return scores

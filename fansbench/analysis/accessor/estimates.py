@@ -1,0 +1,209 @@
+"""The methods of `ds.fans` that answer for each data set and point of the grid."""
+
+import json
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from ...errors import InputError
+from ...labels import CHOSEN
+from ..kept_predictions import PredictionSource
+from ..metric_functions import with_metrics
+from ..stats import choosing, comparison, intervals, statistics
+from ..stats.scores import direction
+from .base import Accessor
+
+
+class Estimates(Accessor):
+    def _with_metric(self, metric: Any) -> tuple[xr.Dataset, str]:
+        """Name a metric, and attach it if it is a function or `{name: function}`."""
+        if metric is None or isinstance(metric, str):
+            return self._dataset, self._or_primary(metric)
+        from ...metrics.lookup import interpret  # which imports scikit-learn
+
+        name = None
+        if isinstance(metric, dict):
+            name, metric = next(iter(metric.items()))
+        default_name, meaning = interpret(metric)
+        name = str(name or default_name)
+        return with_metrics(self._dataset, {name: meaning}), name
+
+    def summary(self, metric: str | None = None) -> pd.DataFrame:
+        """Summarise a metric over the finished repetitions.
+
+        Parameters
+        ----------
+        metric : str, optional
+            A variable of the Dataset; by default the study's primary metric.
+
+        Returns
+        -------
+        DataFrame
+            A row for each method and point of the grid, with ``mean``, ``sd``, the Monte Carlo
+            standard error ``se``, ``median``, and the number ``n`` of repetitions with a value.
+            Each repetition is the mean of its folds. With only one, ``sd`` is that of the folds.
+
+        Examples
+        --------
+        >>> import fansbench
+        >>> study = fansbench.Study("binary", methods=["knn", "naive-bayes"], repetitions=3)
+        >>> fansbench.run(study, progress=False).fans.summary()["n"].to_dict()
+        {'knn': 3, 'naive-bayes': 3}
+        """
+        metric = self._or_primary(metric)
+        self._warn_if_not_finite(metric)
+        return statistics.summary(self._dataset, metric).rename_axis(columns=metric)
+
+    def interval(
+        self, metric: Any = None, *, confidence: float = 0.95, predictions: PredictionSource = None
+    ) -> pd.DataFrame:
+        """Give an interval for each method's score on new data.
+
+        On a fixed table it allows for the chance in the table's rows, which more repetitions
+        cannot shrink and the ``se`` of `summary` leaves out.
+
+        Parameters
+        ----------
+        metric, confidence, predictions
+            As for `compare`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each method and point of the grid, with the ``mean``, its interval from
+            ``low`` to ``high``, and the ``method`` of that interval, which may be "none applies".
+
+        Examples
+        --------
+        >>> import fansbench
+        >>> ds = fansbench.run(fansbench.Study("binary", methods="knn", cv=3), progress=False)
+        >>> list(ds.fans.interval())
+        ['mean', 'low', 'high', 'method']
+        """
+        dataset, metric = self._with_metric(metric)
+        self._warn_if_not_finite(metric)
+        frame = intervals.interval(dataset, metric, confidence, predictions)
+        return frame.rename_axis(columns=metric)
+
+    def compare(
+        self,
+        a: str,
+        b: str,
+        *,
+        metric: Any = None,
+        confidence: float = 0.95,
+        margin: float | None = None,
+        predictions: PredictionSource = None,
+    ) -> pd.DataFrame:
+        """Test `a` minus `b` over the repetitions that both finished, at each point of the grid.
+
+        Parameters
+        ----------
+        a, b : str
+            Labels of methods, in any letter case.
+        metric : str, callable or dict, optional
+            A variable of the Dataset; by default the study's primary metric. To bootstrap a metric
+            of your own on a loaded folder, give its function, or ``{name: function}``.
+        confidence : float, default=0.95
+            The level of the interval.
+        margin : float, optional
+            The largest difference that does not matter, such as 0.01 for one point of accuracy.
+            It adds the column ``equivalent``: whether the difference is shown to be smaller.
+        predictions : path or DataFrame, optional
+            A run folder, or what `load_predictions` gives. By default the Dataset's own.
+
+        Returns
+        -------
+        DataFrame
+            The mean ``difference``, its interval from ``low`` to ``high``, ``p``, ``n`` and the
+            ``test``, which follows from the resampling, and may be "none applies".
+            ``p_holm`` is adjusted over the distinct comparisons returned; the interval is not.
+
+        References
+        ----------
+        Nadeau and Bengio, "Inference for the Generalization Error", Machine Learning 52, 2003.
+
+        Bouckaert and Frank, "Evaluating the Replicability of Significance Tests for Comparing
+        Learning Algorithms", PAKDD 2004.
+
+        Examples
+        --------
+        >>> import fansbench
+        >>> study = fansbench.Study("binary", methods=["Bayes", "PLR"], repetitions=5)
+        >>> row = fansbench.run(study, progress=False).fans.compare("Bayes", "PLR").iloc[0]
+        >>> row["test"], bool(row["low"] > 0)
+        ('paired t', True)
+        """
+        dataset, metric = self._with_metric(metric)
+        self._warn_if_not_finite(metric)
+        frame = comparison.compare(dataset, a, b, metric, confidence, predictions, margin)
+        return frame.rename_axis(columns=metric)
+
+    def best(
+        self,
+        metric: Any = None,
+        *,
+        higher_is_better: bool | None = None,
+        confidence: float = 0.95,
+        predictions: PredictionSource = None,
+    ) -> pd.DataFrame:
+        """Say which methods could be the best, and correct the winner's score for being picked.
+
+        The methods compete at every value of their own parameters. Each data set, and each value
+        of a parameter of the data, has its own winner.
+
+        Parameters
+        ----------
+        metric, confidence, predictions
+            As for `compare`.
+        higher_is_better : bool, optional
+            Needed for a metric of your own.
+
+        Returns
+        -------
+        DataFrame
+            A row for each method and point of the grid, with the ``mean`` and ``could_be_best``,
+            which is false unless the method beats `majority`. Only the winner has a ``corrected``
+            score.
+
+        Examples
+        --------
+        >>> import fansbench
+        >>> study = fansbench.Study("binary", methods=["Bayes", "knn"], repetitions=3)
+        >>> bool(fansbench.run(study, progress=False).fans.best().loc["Bayes", "could_be_best"])
+        True
+        """
+        dataset, metric = self._with_metric(metric)
+        self._warn_if_not_finite(metric)
+        higher_is_better = direction(dataset, metric, higher_is_better)
+        frame = choosing.best(dataset, metric, higher_is_better, confidence, predictions)
+        return frame.rename_axis(columns=metric)
+
+    def chosen(self) -> pd.DataFrame:
+        """List the parameters that the searches among the methods chose.
+
+        Returns
+        -------
+        DataFrame
+            A row for each finished cell of a search, and a column for each parameter.
+
+        Examples
+        --------
+        >>> import fansbench
+        >>> study = fansbench.Study("binary", methods=["knn", "knn-tuned"], repetitions=2)
+        >>> fansbench.run(study, progress=False).fans.chosen().shape
+        (2, 2)
+        """
+        if CHOSEN not in self._dataset.coords:
+            raise InputError("These results hold no finished cell of a search.")
+        chosen = self._dataset[CHOSEN]
+        if not chosen.dims:
+            chosen = chosen.expand_dims("classifier")
+        texts = chosen.to_series()
+        texts = texts[texts != ""]
+        frame = pd.DataFrame([json.loads(text) for text in texts], texts.index, dtype=object)
+        # A chosen None must not become NaN, which stands for a parameter that a search lacks.
+        return frame.apply(
+            lambda values: values if None in list(values) else values.infer_objects()
+        )

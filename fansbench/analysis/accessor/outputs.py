@@ -1,0 +1,157 @@
+"""The methods of `ds.fans` that make tables and figures."""
+
+from typing import TYPE_CHECKING, Any
+
+from ...errors import unknown
+from ..kept_predictions import PredictionSource
+from ..stats import statistics
+from ..tables.kinds import KINDS_WITHOUT_METRIC, TableRequest, build_table
+from ..tables.rendering import render
+from ..tables.summaries import Style
+from .base import Accessor, warn_left_out
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Outputs(Accessor):
+    def table(
+        self,
+        format: str = "table",
+        *,
+        metric: str | None = None,
+        compare: tuple[str, str] | None = None,
+        margin: float | None = None,
+        predictions: PredictionSource = None,
+        of: str = "means",
+        journal: bool = False,
+        baseline: str | None = None,
+        spread: str | None = "auto",
+        digits: int | None = None,
+        higher_is_better: bool | None = None,
+        positive: Any = None,
+    ) -> str:
+        """Lay out the means, a comparison of two methods, or another kind of table.
+
+        Parameters
+        ----------
+        format : {"table", "csv", "markdown", "latex"}, default="table"
+            CSV has the Dataset's own numbers. The others are rounded, with accuracies in percent,
+            and show a loss such as ``neg_brier_score`` with its own sign and name.
+        metric : str, optional
+            A variable of the Dataset; by default the study's primary metric.
+        compare : tuple of two str, optional
+            Show the first of these methods minus the second.
+        margin, predictions
+            As for `compare`.
+        of : str, default="means"
+            Or "best", "ranks", "thresholds" or "calibration", for what those methods give;
+            "pairs", for the wins and Wilcoxon's test of every two methods; or "datasets".
+        journal : bool, default=False
+            Ready to paste: the best in bold, a row of mean ranks, no constant columns, and in
+            LaTeX a float with its caption. Tables of other than means always are.
+        baseline : str, optional
+            Mark the means that differ from this method's at 5%, as `compare` tests them. It
+            implies `journal`. Of the "pairs", keep only this method's, and adjust over those.
+        spread : {"auto", "interval", "sd", "se", None}, default="auto"
+            What stands in brackets. "auto" is the 95% `interval` on a fixed table or test set, and
+            the sd on fresh data.
+        digits : int, optional
+            Decimals; by default one of a percentage, and three of a fraction.
+        higher_is_better : bool, optional
+            As for `ranks`.
+        positive : optional
+            As for `thresholds`.
+
+        Returns
+        -------
+        str
+            A notebook displays the formats "table" and "markdown" as a table.
+
+        Examples
+        --------
+        >>> import fansbench
+        >>> study = fansbench.Study("binary", methods=["Bayes"], repetitions=2)
+        >>> print(fansbench.run(study, progress=False).fans.table("csv"))
+        classifier,mean,sd,se,median,n
+        Bayes,1.0,0.0,0.0,1.0,2
+        """
+        style = Style(spread, digits, baseline, higher_is_better).checked()
+        request = TableRequest(of, metric, style, journal, compare, margin, positive, predictions)
+        table = build_table(self._dataset, request)
+        metric = self._or_primary(metric)
+        if of not in KINDS_WITHOUT_METRIC and not statistics.is_averaged(self._dataset, metric):
+            self._warn_if_not_finite(metric)
+        warn_left_out(table.left_out)
+        return render(table, format)
+
+    def plot(
+        self,
+        kind: str = "line",
+        *,
+        metric: str | None = None,
+        x: str | None = None,
+        baseline: str | None = None,
+        predictions: PredictionSource = None,
+        higher_is_better: bool | None = None,
+        positive: Any = None,
+    ) -> "Figure":
+        """Draw the results, with a panel for each value of the dimensions that are not shown.
+
+        Parameters
+        ----------
+        kind : str, default="line"
+            Of a metric: "line", "box", "difference", "time" (against CPU time) or "cd" (the
+            critical-difference diagram). Of the predictions: "roc", "precision-recall",
+            "calibration", "thresholds" or "confusion". Of the data: "components" or "correlations".
+        metric : str, optional
+            A variable of the Dataset; by default the study's primary metric.
+        x : str, optional
+            The dimension along the horizontal axis; by default the first with several values.
+        baseline : str, optional
+            The method to subtract; by default the first.
+        predictions : path or DataFrame, optional
+            A run folder, or what `load_predictions` gives. By default the Dataset's own.
+        higher_is_better : bool, optional
+            As for `ranks`.
+        positive : optional
+            For "calibration" and "thresholds", as for `thresholds`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> import fansbench
+        >>> study = fansbench.Study("binary", methods="knn", grid={"rho": [0, 0.9]}, repetitions=2)
+        >>> fansbench.run(study, progress=False).fans.plot().axes[0].get_xlabel()
+        'rho'
+        """
+        from ..plots import curves, grid  # these import matplotlib
+        from ..plots.ranks import against_time, critical_difference
+
+        dataset = self._dataset
+        metric = self._or_primary(metric)
+        if kind in ("line", "box", "difference"):
+            self._warn_if_not_finite(metric)
+        if kind == "line":
+            return grid.plot_means(dataset, metric, x, predictions)
+        if kind == "box":
+            return grid.plot_boxes(dataset, metric)
+        if kind == "difference":
+            return grid.plot_differences(dataset, metric, x, baseline, predictions)
+        if kind in curves.PREDICTION_PLOTS:
+            return curves.PREDICTION_PLOTS[kind](dataset, predictions, positive)
+        if kind == "cd":
+            return critical_difference(self._scores(metric, higher_is_better))
+        if kind == "time":
+            figure, left_out = against_time(dataset, metric, higher_is_better)
+            warn_left_out(left_out)
+            return figure
+        if kind == "components":
+            return grid.plot_components(dataset)
+        if kind == "correlations":
+            return grid.plot_correlations(dataset)
+        kinds = ["line", "box", "difference", *curves.PREDICTION_PLOTS, "cd", "time"]
+        raise unknown("kind of plot", kind, [*kinds, "components", "correlations"])

@@ -1,0 +1,37 @@
+"""The score of `majority`: the floor that a method must beat before a table calls it best."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ...labels import MAJORITY
+from ..majority import with_majority
+from ..stats.scores import Scores
+from ..stats.statistics import Doubles, is_averaged, summary
+from .table import is_cost
+
+_ROUNDING = 1e-11
+
+
+def floor_by_point(dataset: xr.Dataset, metric: str) -> Doubles:
+    """Give the mean of `majority` at each point of the grid, or a single NaN if it has none."""
+    dataset = with_majority(dataset)
+    if is_cost(metric) or MAJORITY not in np.ravel(dataset["classifier"]).tolist():
+        return np.array([np.nan])
+    if is_averaged(dataset, metric):
+        dataset = dataset[[metric]].expand_dims(repetition=[0])
+    return np.asarray(summary(dataset, metric).loc[[MAJORITY], "mean"], float)
+
+
+def floor_of_ranks(dataset: xr.Dataset, metric: str, scores: Scores) -> float:
+    """Give the mean of `majority` over the data sets that are ranked."""
+    ranked = dataset.sel(dataset=list(scores.values.index))
+    return float(floor_by_point(ranked, metric).mean())
+
+
+def clears(means: Any, floor: Any, higher_is_better: bool | None) -> Any:
+    """Say which means beat the floor by more than rounding. All do where it is unknown."""
+    lead = means - floor if higher_is_better else floor - means
+    return pd.isna(floor) | (lead > _ROUNDING)
