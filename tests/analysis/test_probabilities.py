@@ -57,6 +57,8 @@ def test_repetitions_and_copies_within_a_group_narrow_nothing(estimate):
     once = overconfident()
     repeated = once.take(np.tile(once.rows, 10))
     np.testing.assert_allclose(estimate(repeated), estimate(once), atol=1e-7)
+    renumbered = repeated._replace(rows=np.arange(4000), units=np.arange(4000), hidden_copies=10)
+    np.testing.assert_allclose(estimate(renumbered), estimate(once), atol=1e-3)
     in_groups = repeated._replace(rows=np.arange(4000))
     assert width(estimate(in_groups)) == pytest.approx(width(estimate(once)), rel=0.1)
 
@@ -149,6 +151,19 @@ def test_units_are_groups_or_rows_and_drawn_tables_have_new_ones(rare):
     with pytest.raises(InputError, match="Name the class with positive="):
         thresholds(ds)
     assert thresholds(ds, at=0.5, positive=0).treat_all.tolist() == pytest.approx([0, -1 / 3])
+
+
+def test_a_function_that_resamples_one_table_counts_as_one_repetition():
+    X, y = blobs(np.random.default_rng(0))
+
+    def subsample(rng):
+        rows = rng.permutation(60)[:50]
+        return X[rows], y[rows]
+
+    with pytest.warns(UserWarning, match="recur"):
+        ds = run_here(Study(subsample, methods="knn", repetitions=3))
+    (found,) = outcomes_by_point(ds, None, None)
+    assert found.fullest.hidden_copies == 3
 
 
 def test_bad_input_is_named(rare):

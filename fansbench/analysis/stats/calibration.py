@@ -61,7 +61,7 @@ def observed_share(outcomes: Outcomes, confidence: float = 0.95) -> Estimate:
         variance = _variance(outcomes, influences, share * (1 - share) / n_predictions)
         size = share * (1 - share) / variance
     else:  # nothing shows how alike the rows of a group are, so each group counts as one
-        size = _effective_count(outcomes.units)
+        size = _effective_count(outcomes.units) / outcomes.hidden_copies
     # With few groups the variance is itself uncertain, which t allows for.
     weight = _quantile(outcomes, confidence) ** 2 / size
     if math.isnan(weight):
@@ -142,7 +142,7 @@ def _variance(outcomes: Outcomes, influences: Doubles, if_independent: float) ->
     sums = np.bincount(pd.factorize(outcomes.units)[0], influences)
     robust = np.sum(sums**2) * len(sums) / max(1, len(sums) - 1)
     times_tested = len(outcomes.rows) / _effective_count(outcomes.rows)
-    return float(max(robust, if_independent * times_tested))
+    return float(max(robust, if_independent * times_tested)) * outcomes.hidden_copies
 
 
 def _effective_count(labels: Any) -> float:
@@ -154,7 +154,8 @@ def _effective_count(labels: Any) -> float:
 def _quantile(outcomes: Outcomes, confidence: float) -> float:
     from scipy.special import stdtrit
 
-    return float(stdtrit(len(np.unique(outcomes.units)) - 1, (1 + confidence) / 2))
+    n_units = math.ceil(len(np.unique(outcomes.units)) / outcomes.hidden_copies)
+    return float(stdtrit(n_units - 1, (1 + confidence) / 2))
 
 
 def _with_interval(value: float, variance: float, quantile: float) -> Estimate:

@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ...errors import InputError
-from ...labels import find_class
+from ...labels import RESAMPLED, find_class
 from ...metrics.prediction import LabelledPrediction
 from ..kept_predictions import KeptPredictions, PredictionSource
 from .statistics import Doubles, data_entries, data_label, places, summary
@@ -23,9 +23,15 @@ class Outcomes(NamedTuple):
     happened: NDArray[np.bool_]  # whether the row is of that class
     rows: NDArray[np.intp]  # equal for predictions of the same row
     units: NDArray[np.intp]  # equal for predictions of the same group, or else row
+    hidden_copies: int = 1  # the most repetitions in which a row may recur under other numbers
 
     def take(self, which: NDArray[Any]) -> "Outcomes":
-        return Outcomes(self.label, *(column[which] for column in self[1:]))
+        return self._replace(
+            probabilities=self.probabilities[which],
+            happened=self.happened[which],
+            rows=self.rows[which],
+            units=self.units[which],
+        )
 
 
 class PointOutcomes(NamedTuple):
@@ -57,11 +63,15 @@ def outcomes_by_point(
     found_any = False
     for point in places(summary(dataset, "accuracy").loc[methods[:1]].index):
         del point["classifier"]
-        is_one_table = bool(dataset.sel(point)["fixed_data"].any())
+        selection = dataset.sel(point)
+        is_resampled = RESAMPLED in selection.coords and bool(selection[RESAMPLED].any())
+        is_one_table = bool(selection["fixed_data"].any()) and not is_resampled
         of_study = positive_class(dataset, point)
         by_method = {}
         for method, repetitions in zip(methods, kept.by_method(point), strict=True):
             outcomes = outcomes_of(repetitions, of_study, positive, is_one_table)
+            if outcomes and is_resampled:
+                outcomes = outcomes._replace(hidden_copies=sum(map(bool, repetitions)))
             if outcomes:
                 by_method[method] = outcomes
         if by_method:
