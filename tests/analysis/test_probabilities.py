@@ -12,7 +12,6 @@ from toys import blobs
 
 import fansbench
 from fansbench import Data, InputError, Study
-from fansbench.analysis.plots.curves import PREDICTION_PLOTS
 from fansbench.analysis.stats import calibration
 from fansbench.analysis.stats.outcomes import Outcomes, outcomes_by_point
 from fansbench.analysis.stats.thresholds import thresholds
@@ -129,14 +128,14 @@ def test_the_rates_are_scikit_learns_at_thresholds_that_suit_the_prevalence(rare
 
 def test_the_figures_show_the_tables(rare):
     ds, _ = rare
-    row = calibration.calibration(ds).loc["naive-bayes"]
-    axes = PREDICTION_PLOTS["calibration"](ds, None, None).axes
+    row = ds.fans.calibration().loc["naive-bayes"]
+    axes = ds.fans.plot("calibration").axes
     legend = axes[0].get_legend().get_texts()[0].get_text()
     assert f"slope {row.slope:.2f} ({row.slope_low:.2f} to {row.slope_high:.2f})" in legend
     assert axes[0].get_xlim()[1] < 0.5
-    benefit = PREDICTION_PLOTS["thresholds"](ds, None, None).axes[3]
+    benefit = ds.fans.plot("thresholds").axes[3]
     x, y = benefit.lines[1].get_data()
-    np.testing.assert_allclose(y, thresholds(ds, at=x).loc["knn", "net_benefit"])
+    np.testing.assert_allclose(y, ds.fans.thresholds(x).loc["knn", "net_benefit"])
 
 
 def test_units_are_groups_or_rows_and_drawn_tables_have_new_ones(rare):
@@ -147,7 +146,7 @@ def test_units_are_groups_or_rows_and_drawn_tables_have_new_ones(rare):
     two, three = (found.fullest for found in outcomes_by_point(ds, None, None))
     assert (len(set(two.units)), two.label, three.label) == (120, 1, None)
     assert three.happened.mean() == pytest.approx(ds.accuracy.sel(classes=3).mean())
-    assert calibration.calibration(ds).index.tolist() == [("knn", 2), ("knn", 3)]
+    assert ds.fans.calibration().index.tolist() == [("knn", 2), ("knn", 3)]
     with pytest.raises(InputError, match="Name the class with positive="):
         thresholds(ds)
     assert thresholds(ds, at=0.5, positive=0).treat_all.tolist() == pytest.approx([0, -1 / 3])

@@ -1,7 +1,7 @@
 """Figures of the kept predictions: ROC, precision-recall and confusion, and all by name."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -176,7 +176,7 @@ CURVE_KINDS = {
 
 
 def plot_curves(
-    dataset: xr.Dataset, kind: CurveKind, predictions: PredictionSource, positive: Any = None
+    kind: CurveKind, dataset: xr.Dataset, predictions: PredictionSource, positive: Any
 ) -> Figure:
     """Draw one kind of curve for every method."""
     kept = KeptPredictions(dataset, predictions)
@@ -244,10 +244,8 @@ def _draw_confusion(axis: Axes, test_sets: list[LabelledPrediction]) -> None:
 
 # Each takes the Dataset, the source of its predictions, and a class to set against the rest.
 PREDICTION_PLOTS: dict[str, Callable[[xr.Dataset, PredictionSource, Any], Figure]] = {
-    "roc": lambda dataset, *more: plot_curves(dataset, CURVE_KINDS["roc"], *more),
-    "precision-recall": lambda dataset, *more: plot_curves(
-        dataset, CURVE_KINDS["precision-recall"], *more
-    ),
+    "roc": partial(plot_curves, CURVE_KINDS["roc"]),
+    "precision-recall": partial(plot_curves, CURVE_KINDS["precision-recall"]),
     "calibration": plot_calibration,
     "thresholds": plot_thresholds,
     "confusion": lambda dataset, source, _: plot_confusion(dataset, source),
