@@ -10,7 +10,7 @@ import xarray as xr
 
 from ..analysis.report.blocks import Folded, Heading, NamedTable, Paragraph, Picture, ReportBlock
 from ..analysis.report.page import write_page
-from ..analysis.report.sections import Report
+from ..analysis.report.sections import report_blocks
 from ..analysis.report.source import open_source
 from ..analysis.tables.table import ResultTable
 from ..data.simulations import SIMULATIONS
@@ -114,7 +114,7 @@ def reproduce(
 def _chapter(folder: Path, titles: dict[str, str]) -> Iterator[ReportBlock]:
     """Yield a study's own report below a heading, with the study's name in its files' names."""
     yield Heading(folder.name)
-    for block in Report(open_source(load(folder)), titles=titles).blocks():
+    for block in report_blocks(open_source(load(folder)), titles=titles):
         if isinstance(block, NamedTable | Picture):
             yield block._replace(name=f"{folder.name} {block.name}")
         elif isinstance(block, Heading):

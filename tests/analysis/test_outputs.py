@@ -102,8 +102,8 @@ def test_the_report_is_whole_and_escaped(folder, cli):
     assert cli("report", folder).stdout == f"{folder / 'report.html'}\n"
     page = (folder / "report.html").read_text()
     assert "<b>&" not in page
-    assert re.findall(r'src="(.{10})', page) == ["data:image"] * 6
-    assert page.count("Save PDF") == 6
+    assert re.findall(r'src="(.{10})', page) == ["data:image"] * 7
+    assert page.count("Save PDF") == 7
     for expected in (
         "&lt;b&gt;&amp;_%",
         "ArithmeticError: bad luck",

@@ -17,12 +17,10 @@ from toys import Centroids, blobs
 
 import fansbench
 from fansbench import InputError, Study
-from fansbench.analysis.report import page, sections
+from fansbench.analysis.report import page, single, subject, suite
 from fansbench.analysis.report.blocks import Picture
 from fansbench.analysis.report.paths import short_labels, without_paths
 from fansbench.analysis.report.writing import report
-
-pytestmark = pytest.mark.xdist_group("report")
 
 PUBLISHED = xr.Dataset(
     {"accuracy": (["classifier", "dataset"], [[0.8, 0.7, 0.6], [0.9, 0.8, 0.6]])},
@@ -38,8 +36,10 @@ def undrawn(monkeypatch, tmp_path):
         return Picture(name, name, Figure())
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sections, "picture_or_note", blank)
-    monkeypatch.setattr(sections, "overview", blank)
+    for module in (single, subject, suite):
+        monkeypatch.setattr(module, "picture_or_note", blank)
+    for module in (single, suite):
+        monkeypatch.setattr(module, "overview", blank)
     monkeypatch.setattr(page, "to_svg", lambda figure: b"")
     monkeypatch.setattr(page, "to_pdf", lambda figure: b"")
 
@@ -61,7 +61,7 @@ def text_of(path):
 def test_a_folder_gets_its_report_unless_it_is_read_only(folder, undrawn, monkeypatch):
     ds = fansbench.load(folder).sel(dataset="x", classifier="bad")
     assert report(ds) == folder / "report.html"
-    assert "2 of 2 cells failed" in text_of(folder / "report.html")
+    assert "Failed cells: 100% of bad." in text_of(folder / "report.html")
     assert "2 cell(s) failed, first at classifier=bad, dataset=x" in text_of(folder / "report.html")
     monkeypatch.setattr(os, "access", lambda path, mode: Path(path) != folder)  # root may write
     assert report(ds) == Path.cwd() / "pilot-report.html"
@@ -73,7 +73,8 @@ def test_a_file_of_results_says_only_what_it_knows(folder, undrawn, cli):
     assert cli("report", "copy.nc", "--out", "page.html").stdout == "page.html\n"
     text = text_of(Path("page.html"))
     assert "stratified 2-fold cross-validation" in text
-    assert "4 of 12 cells failed" in text
+    assert "The share of fits that failed was 100% for bad." in text
+    assert "In the ranks, failed fits took majority's score" in text
     assert "bad luck" not in text
 
 

@@ -18,7 +18,7 @@ import fansbench
 from fansbench import InputError, Study
 from fansbench.analysis.report.blocks import Picture
 from fansbench.analysis.report.page import write_page
-from fansbench.analysis.report.sections import Report
+from fansbench.analysis.report.sections import report_blocks
 from fansbench.analysis.report.source import open_source
 from fansbench.analysis.tables.rendering import render
 from fansbench.analysis.tables.table import MeanCell, ResultTable, format_p
@@ -178,7 +178,7 @@ def test_latex_prints_names_as_they_are_written(tmp_path):
 
 @pytest.fixture(scope="module")
 def blocks(folder):
-    return list(Report(open_source(fansbench.load(folder))).blocks())
+    return list(report_blocks(open_source(fansbench.load(folder))))
 
 
 @pytest.fixture(scope="module")
@@ -190,7 +190,7 @@ def test_the_report_opens_with_the_answer(page, ds):
     text = page.read_text(encoding="utf-8").replace("&#39;", "'")
     first, second, third = re.findall(r'<p class="answer">(.*)</p>', text)
     leader, other, _ = (ranks := ds.fans.ranks()["mean_rank"]).index
-    assert f"a mean rank of {ranks[leader]:.2f} among 3 methods" in first
+    assert f"mean rank is {ranks[leader]:.2f} among 3 methods" in first
     p = 3 * 2 / 2**8
     assert (
         f"{leader} is better than guess (p = {p:.3f}), and is not shown to differ from {other}"
@@ -218,9 +218,10 @@ def picture_named(name, blocks):
 def test_a_data_sets_figure_puts_each_mean_on_its_axis(blocks, ds):
     means_axis, *curve_axes = picture_named("data d1", blocks).figure.axes
     bars, dots = means_axis.collections
-    summary = 100 * ds.sel(dataset="d1").fans.summary()
+    summary = 100 * ds.sel(dataset="d1").fans.interval()[["mean", "low", "high"]]
     np.testing.assert_allclose(dots.get_offsets()[:, 0], summary["mean"])
-    np.testing.assert_allclose(np.ptp(bars.get_segments(), axis=1)[:, 0], 2 * summary["sd"])
+    ends = [segment[:, 0] for segment in bars.get_segments() if len(segment)]
+    np.testing.assert_allclose(ends, summary[["low", "high"]].dropna())
     assert [text.get_text() for text in means_axis.texts] == list(summary.index)
     assert len(curve_axes) == 3
 
@@ -265,7 +266,7 @@ def test_a_grid_is_ranked_point_by_point(run, tmp_path):
     data = {name: blobs(np.random.default_rng(i)) for i, name in enumerate("xy")}
     study = Study(data, methods=["knn", "svm"], grid={"knn__n_neighbors": [1, 9]}, cv=2)
     run(study, out=tmp_path)
-    blocks = list(itertools.islice(Report(open_source(fansbench.load(tmp_path))).blocks(), 2))
+    blocks = list(itertools.islice(report_blocks(open_source(fansbench.load(tmp_path))), 2))
     assert [each.text.partition(":")[0][-13:] for each in blocks] == [
         "n_neighbors=1",
         "n_neighbors=9",

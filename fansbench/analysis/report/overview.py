@@ -19,6 +19,8 @@ from ...figures import blank, literal, method_style
 from ..kept_predictions import KeptPredictions
 from ..plots.curves import CURVE_KINDS, MethodCurves, positive_class
 from ..stats.statistics import has_folds
+from ..tables.floor import floor_by_point
+from ..tables.losses import own_name
 from ..tables.table import display_factor, name_with_unit
 from .blocks import Picture
 
@@ -41,8 +43,19 @@ def first_test_sets(dataset: xr.Dataset) -> xr.Dataset:
     return dataset.isel(repetition=first, missing_dims="ignore")
 
 
+def indexed_by_method(rows: pd.DataFrame) -> pd.DataFrame:
+    """Drop the other levels of the index, which have one value each."""
+    return rows.set_axis(rows.index.get_level_values("classifier"))
+
+
 def overview(name: str, selection: xr.Dataset, summary: pd.DataFrame, metric: str) -> Picture:
     """Draw the results at one point of the data and the grid, given their summary by method."""
+    summary = indexed_by_method(summary)
+    bars = "and its 95% interval on new data"
+    if "low" not in summary or summary["low"].isna().all():
+        bars = "± the sd between splits"
+        means = summary["mean"]
+        summary = summary.assign(low=means - summary["sd"], high=means + summary["sd"])
     first = first_test_sets(selection)
     sources = _read_predictions(first)
     curves = {}
@@ -55,13 +68,18 @@ def overview(name: str, selection: xr.Dataset, summary: pd.DataFrame, metric: st
     means_axis, *curve_axes = figure.axes
     _draw_means(means_axis, summary, metric)
     for axis, (kind, by_method) in zip(curve_axes, curves.items(), strict=True):
+        axis.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])  # unless the kind sets its own
         kind.draw(axis, by_method)
-        axis.set(xlabel=kind.x_label, ylabel=kind.y_label, xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+        axis.set(xlabel=kind.x_label, ylabel=kind.y_label)
 
-    caption = f"Mean {metric} ± sd"
+    caption = f"Mean {own_name(metric)} {bars}"
+    floor = floor_by_point(selection, metric).item()
+    if np.isfinite(floor):
+        means_axis.axvline(display_factor(metric) * floor, color="0.4", linewidth=0.8, ls="--")
+        caption += ", with majority's dashed"
     if curves:
         classes = next(source.describe_classes() for source in sources if source.test_sets)
-        caption += f", and the curves for {classes}"
+        caption += f". The curves are for {classes}"
         n_repetitions = first["repetition"].size
         if n_repetitions < selection["repetition"].size:
             caption += f", from the first {n_repetitions} repetition(s)"
@@ -108,13 +126,12 @@ def _text_width(text: str) -> float:
 
 
 def _draw_means(axis: Axes, summary: pd.DataFrame, metric: str) -> None:
-    """Draw each method's mean ± sd beside its name and line, which serve as the legend."""
-    means = display_factor(metric) * summary["mean"].to_numpy()
-    sds = display_factor(metric) * summary["sd"].fillna(0).to_numpy()
-    means = np.where(np.isfinite(means), means, np.nan)
+    """Draw each method's mean and bar beside its name and line, which serve as the legend."""
+    drawn = display_factor(metric) * summary[["mean", "low", "high"]].to_numpy(float)
+    means, lows, highs = np.where(np.isfinite(drawn), drawn, np.nan).T
     rows = range(len(summary))
     colours = [method_style(row)["color"] for row in rows]
-    axis.hlines(rows, means - sds, means + sds, colours, linewidth=1)
+    axis.hlines(rows, lows, highs, colours, linewidth=1)
     axis.scatter(means, rows, s=14, c=colours)
 
     beside = axis.get_yaxis_transform()  # x in widths of the panel, and y in rows

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import xarray as xr
@@ -12,10 +12,14 @@ from ...notices import CellNotice
 from ...resampling.schemes import scheme_named
 from ...resampling.schemes.base import SplitOptions
 from ...store.definition import Definition
+from ..majority import failed_share
 from ..sketch import sketches_of
-from ..stats.scores import Scores
-from ..stats.statistics import has_folds, is_averaged, scheme_names, varying
+from ..stats.statistics import has_folds, scheme_names, varying
+from ..tables.floor import floor_by_point
+from ..tables.losses import own_name
+from ..tables.table import format_share
 from .source import Source, labels_of
+from .subject import Subject
 
 _PACKAGES = ("scikit-learn", "numpy", "scipy", "numba", "pandas")
 _FILE_OPTIONS = {
@@ -29,17 +33,25 @@ _ENCODINGS = {
 }
 
 
-def paragraph(source: Source, metric: str, rankings: list[Scores]) -> str:
+def paragraph(subject: Subject, inference: Iterable[str]) -> str:
     """Describe how the selected results were made, as far as that is known."""
-    dataset = source.dataset
+    source = subject.source
+    dataset = subject.dataset
+    metric = subject.metric
     methods = _scored_methods(dataset, metric)
     data = labels_of(dataset, "dataset") if "dataset" in dataset.coords else [""]
 
     sentences = [_opening(source, methods, metric, len(data))]
-    if source.study and not is_averaged(dataset, metric):
+    if len(subject.asked) > 1:
+        sentences.append(f"We also report {joined(list(map(own_name, subject.asked[1:])))}.")
+    if source.study and subject.has_splits:
         sentences += _design(source, source.study, methods, data, metric)
-    if rankings:
-        sentences.append(_ranking(rankings, len(data)))
+    if np.isfinite(floor_by_point(dataset, metric)).any():
+        sentences.append(
+            "As a reference, majority predicts the classes' shares in the training rows."
+        )
+    sentences += inference
+    sentences += _failures(dataset)
     if source.study:
         sentences.append(_software(json.loads(dataset.attrs["versions"])))
     return " ".join(sentences)
@@ -51,19 +63,23 @@ def _design(
     dataset = source.dataset
     yield from _preparation(dataset, study, data)
     yield from _resampling(dataset, study, data, metric)
-    until_se = source.run and source.run.manifest.latest_run.until_se
-    if until_se:
-        yield f"Repetitions stopped early once each accuracy had a standard error of {until_se:g}."
+    latest = source.run.manifest.latest_run if source.run else None
+    if latest and latest.until_se:
+        yield (
+            "Repetitions were to stop once the Monte Carlo standard error of each method's "
+            f"{own_name(latest.watched)} fell to {latest.until_se:g}."
+        )
     yield f"All methods had the same splits, which the seed {study.seed} decides."
-    yield from _tuning(dataset)
+    yield from _tuning(dataset, study)
     yield from _encoding(dataset, study, methods)
     if source.run and CellNotice.UNSEEN_CLASS in source.run.incidents.notices():
         yield "A class got probability 0 where a method was fitted without any of its rows."
 
 
 def _scored_methods(dataset: xr.Dataset, metric: str) -> list[str]:
-    """List the methods that have the metric, or all of them if none has."""
-    has_metric = dataset[metric].notnull().any(dataset[metric].dims[1:])
+    """List the methods that have the metric or that failed, or all of them if there are none."""
+    has_metric = dataset[metric].notnull().any(dataset[metric].dims[1:]).values
+    has_metric |= failed_share(dataset).to_numpy() > 0
     return list(dataset["classifier"].values[has_metric | ~has_metric.any()].tolist())
 
 
@@ -77,7 +93,8 @@ def _opening(source: Source, methods: list[str], metric: str, n_datasets: int) -
         if name != "dataset" and name in dataset.coords
     ]
     at_grid = f" at {joined(grid)}" if grid else ""
-    return f"We {verb} {joined(methods)} by {metric} on {counted(n_datasets, 'data set')}{at_grid}."
+    data = counted(n_datasets, "data set")
+    return f"We {verb} {joined(methods)} by {own_name(metric)} on {data}{at_grid}."
 
 
 def _for_some(labels: list[str], data: list[str]) -> str:
@@ -136,13 +153,17 @@ def _resampling(
         yield f"Of the folds, only these are reported: {joined(labels_of(dataset, FOLD))}."
 
 
-def _tuning(dataset: xr.Dataset) -> Iterator[str]:
+def _tuning(dataset: xr.Dataset, study: Definition) -> Iterator[str]:
     if CHOSEN not in dataset.coords:
         return
     has_chosen = (dataset[CHOSEN] != "").broadcast_like(dataset["classifier"])
-    tuned = has_chosen["classifier"].values[has_chosen.any(has_chosen.dims[1:])].tolist()
-    if tuned:
-        yield f"Parameters of {joined(tuned)} were chosen by a search within each training set."
+    methods_by_aim = defaultdict(list)
+    for method in dataset["classifier"].values:
+        if has_chosen.sel(classifier=method).any():
+            methods_by_aim[study.methods[method].tuned_for].append(method)
+    for aim, methods in methods_by_aim.items():
+        search = f"a search for the best {own_name(aim)}" if aim else "a search of their own"
+        yield f"Parameters of {joined(methods)} were chosen within each training set, by {search}."
 
 
 def _encoding(dataset: xr.Dataset, study: Definition, methods: list[str]) -> Iterator[str]:
@@ -158,15 +179,13 @@ def _encoding(dataset: xr.Dataset, study: Definition, methods: list[str]) -> Ite
             yield f"For {joined(affected)}, {wording}, as learnt from each training set."
 
 
-def _ranking(rankings: list[Scores], n_datasets: int) -> str:
-    fewest = min(len(scores.values) for scores in rankings)
-    where = "each data set" if fewest == n_datasets else f"{fewest} of the data sets"
-    return (
-        f"Methods were ranked by their means on {where}, with ties sharing their ranks, "
-        "and compared by Friedman's test (Demšar, 2006) and, in pairs, by Wilcoxon's "
-        "signed-rank test with Holm's adjustment at the 5% level (Benavoli, Corani and "
-        "Mangili, 2016)."
-    )
+def _failures(dataset: xr.Dataset) -> Iterator[str]:
+    shares = failed_share(dataset)
+    failing = [
+        f"{format_share(100 * share)}% for {method}" for method, share in shares.items() if share
+    ]
+    if failing:
+        yield f"The share of fits that failed was {joined(failing)}."
 
 
 def _software(versions: dict[str, str]) -> str:

@@ -10,7 +10,7 @@ from ...store.folder import load
 from ..tables.summaries import Style
 from .page import write_page
 from .paths import without_paths
-from .sections import Report
+from .sections import report_blocks
 from .source import open_source
 
 _FILE_NAME = "report.html"
@@ -64,13 +64,13 @@ def report(
         kind = type(folder_or_dataset).__name__
         raise InputError(f"A report takes a run folder, a .nc file or a Dataset, not a {kind}.")
     source = open_source(folder_or_dataset)
-    contents = Report(source, metric, Style(spread, digits, baseline, higher_is_better))
+    blocks = report_blocks(source, metric, Style(spread, digits, baseline, higher_is_better))
     path = _default_place(source.folder) if out is None else _chosen_place(Path(out).expanduser())
     title = "fansbench"
     if source.folder:
         title += f": {Path(without_paths(source.folder.as_posix())).name}"
     export_folder = None if export is None else Path(export).expanduser()
-    return write_page(path, title, contents.blocks(), export_folder)
+    return write_page(path, title, blocks, export_folder)
 
 
 def _default_place(folder: Path | None) -> Path:

@@ -1,0 +1,75 @@
+"""The tables of means: of the metric that leads, and of all others."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from ...errors import InputError
+from ...labels import CHOSEN
+from ..stats.scores import known_direction
+from ..stats.statistics import summary
+from ..tables.losses import own_name
+from ..tables.summaries import Style, chosen_table, means_table
+from ..tables.table import is_cost
+from .blocks import Folded, NamedTable, Paragraph, ReportBlock
+from .subject import Subject
+from .wording import cite
+
+_MOST_INTERVALS = 100  # in each further table. Every interval reads its predictions
+
+
+class Means:
+    """The tables of means. `title` is a prefix for the caption of the main one."""
+
+    def __init__(self, subject: Subject, title: str) -> None:
+        self._subject = subject
+        self._why_unmarked = ""
+        style = subject.style
+        try:
+            table = means_table(subject.dataset, subject.metric, style, journal=True)
+        except InputError as error:
+            self._why_unmarked = str(error)
+            style = style._replace(baseline=None)
+            table = means_table(subject.dataset, subject.metric, style, journal=True)
+        self._main = replace(table, caption=title + table.caption)
+
+    def numbers(self) -> pd.DataFrame:
+        """Give the main table's summary, which has `low` and `high` if it shows intervals."""
+        assert self._main.numbers is not None
+        index = summary(self._subject.dataset, self._subject.metric).index
+        return self._main.numbers.iloc[:, index.nlevels :].set_axis(index)
+
+    def main_table(self) -> Iterator[ReportBlock]:
+        yield NamedTable(own_name(self._subject.metric), self._main)
+        if self._why_unmarked:
+            yield Paragraph(f"The differences are not marked. {self._why_unmarked}", "note")
+
+    def inference(self) -> Iterator[str]:
+        """Describe the intervals of the main table, for the methods section."""
+        numbers = self._main.numbers
+        if numbers is not None and "method" in numbers:
+            for name in numbers.dropna(subset="low")["method"].unique():
+                yield f"For the score on new data we give {cite(name, '95% interval')}."
+
+    def further_tables(self) -> Iterator[ReportBlock]:
+        """Yield the other metrics, folded unless they were asked for, and the chosen parameters."""
+        subject = self._subject
+        dataset = subject.dataset
+        for metric in subject.variables[1:]:
+            name = own_name(metric)
+            spread = self._further_spread(metric)
+            style = Style(spread, higher_is_better=known_direction(dataset, metric))
+            table = NamedTable(name, means_table(dataset, metric, style, journal=True))
+            yield table if metric in subject.asked else Folded(name, [table])
+        if CHOSEN in dataset.coords and (dataset[CHOSEN] != "").any():
+            table = NamedTable("chosen parameters", chosen_table(dataset.fans.chosen()))
+            yield Folded("Chosen parameters", [table])
+
+    def _further_spread(self, metric: str) -> str | None:
+        spread = self._subject.style.spread
+        if spread == "interval" and is_cost(metric):
+            return "sd"
+        if spread == "auto" and self._subject.n_means > _MOST_INTERVALS:
+            return "sd"
+        return spread

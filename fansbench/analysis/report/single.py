@@ -1,0 +1,183 @@
+"""The report on one data set: the answer, the figures, the probabilities and the data."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import xarray as xr
+
+from ...errors import InputError
+from ...labels import describe_point
+from ..sketch import sketches_of
+from ..stats.calibration import calibration
+from ..stats.comparison import cautions
+from ..stats.ranks import ALPHA
+from ..stats.statistics import summary
+from ..stats.thresholds import thresholds
+from ..tables.best import best_table
+from ..tables.probabilities import calibration_table, thresholds_table
+from ..tables.suites import data_table
+from .baseline import Comparisons
+from .blocks import Folded, Heading, NamedTable, Paragraph, ReportBlock, picture_or_note
+from .means import Means
+from .overview import first_test_sets, overview
+from .standing import Standing
+from .subject import Subject, notes_on_data
+from .wording import cite
+
+_CAPTIONS = {
+    "line": "Means",
+    "box": "Every repetition, or the folds of a single one",
+    "difference": "Paired differences",
+    "roc": "ROC curves",
+    "confusion": "Confusion matrices",
+    "calibration": "Calibration, in bins of equal counts",
+    "thresholds": "What each threshold achieves",
+    "components": "The first two principal components of the standardised features",
+    "correlations": "Correlations between features",
+}
+
+
+class OneDataSet:
+    """The parts of a report on one data set."""
+
+    def __init__(self, subject: Subject, titles: Mapping[str, str]) -> None:
+        self._subject = subject
+        self._titles = titles
+        self._standing = Standing(subject)
+        self._leader = self._standing.leader()
+        self._reference = subject.baseline or self._leader["classifier"]  # of the differences
+        self._comparisons: Comparisons | None = None
+        self._why_untested = ""
+        if not subject.has_splits:
+            return
+        methods = (
+            summary(subject.dataset, subject.metric)["mean"].dropna().index.unique("classifier")
+        )
+        if len(methods) > 1 and self._reference in methods:
+            rivals = list(methods.drop(self._reference))
+            try:
+                self._comparisons = Comparisons(subject, self._reference, rivals)
+            except InputError as error:
+                self._why_untested = f"The differences are not tested. {error}"
+
+    def opening(self) -> Iterator[str]:
+        yield from self._standing.describe()
+        if self._subject.baseline and self._why_untested:
+            yield self._why_untested
+        if self._comparisons:
+            if self._subject.baseline:
+                yield from self._comparisons.describe()
+            for caution in cautions(self._subject.dataset, self._comparisons.rows):
+                yield f"{caution}."
+        if stand_in := self._subject.stand_in():
+            yield f"In these means, unlike the table's, failed cells take {stand_in}."
+
+    def sections(self, means: Means) -> Iterator[ReportBlock]:
+        subject = self._subject
+        dataset = subject.dataset
+        yield Heading("Results")
+        yield from means.main_table()
+        yield from self._verdict_tables()
+        yield from means.further_tables()
+        if subject.has_splits:
+            yield Heading("Figures")
+            yield from self._figures(means)
+        if subject.has_splits and subject.source.has_predictions:
+            yield from self._probabilities()
+        if sketches_of(dataset):
+            yield Heading("Data")
+            yield NamedTable("data sets", data_table(dataset))
+            yield from notes_on_data(dataset, with_size=False)
+            yield self._figure("components", dataset)
+            yield self._figure("correlations", dataset)
+
+    def inference(self) -> Iterator[str]:
+        """Describe the choice of the best and the tests, for the methods section."""
+        if "could_be_best" in self._standing.rows:
+            sentence = (
+                "A method could be the best unless the winner beat it in a one-sided test, at "
+                f"{ALPHA:.0%} with Bonferroni's adjustment"
+            )
+            if self._standing.rows["floor"].notna().any():
+                sentence += ", or it failed to beat majority"
+            yield f"{sentence}."
+            if self._standing.rows["corrected"].notna().any():
+                yield (
+                    "The winner's score was corrected for its selection, after Tsamardinos et al. "
+                    "(2018)."
+                )
+        if self._comparisons and self._comparisons.tests:
+            tests = ", or by ".join(cite(name, "test") for name in self._comparisons.tests)
+            sentence = f"Differences between methods were tested by {tests}"
+            if self._subject.baseline:
+                sentence = f"We compared {self._reference} with each other method at the "
+                sentence += f"{ALPHA:.0%} level{self._comparisons.adjustment}, by {tests}"
+            yield f"{sentence}."
+        if stand_in := self._subject.stand_in():
+            yield f"Where we judge a method's standing, its failed fits took {stand_in}."
+
+    def _verdict_tables(self) -> Iterator[ReportBlock]:
+        """Yield the table behind the opening."""
+        subject = self._subject
+        if "could_be_best" in self._standing.rows:
+            table = NamedTable("best", best_table(subject.dataset, subject.metric, subject.style))
+            yield Folded("Which could be the best", [table]) if subject.grid else table
+        if self._comparisons and subject.baseline:
+            yield NamedTable("differences", self._comparisons.table())
+        elif self._comparisons:
+            note = Paragraph(
+                f"{self._reference} was picked after the fact, which these tests do not allow for. "
+                "To test a method that you chose beforehand, give it as the baseline.",
+                "note",
+            )
+            table = NamedTable("differences", self._comparisons.table())
+            yield Folded(f"{self._reference} minus each other method", [note, table])
+
+    def _figures(self, means: Means) -> Iterator[ReportBlock]:
+        subject = self._subject
+        dataset = subject.dataset
+        if subject.grid:
+            yield self._figure("line", dataset)
+        else:
+            yield overview("overview", dataset, means.numbers(), subject.metric)
+            if dataset.sizes["classifier"] > 1:
+                yield from subject.time_figure("time", dataset)
+        yield self._figure("box", dataset)
+        if self._comparisons:
+            yield self._figure("difference", dataset)
+        if not subject.source.has_predictions:
+            return
+        if subject.grid:
+            yield self._figure("roc", first_test_sets(dataset))
+        else:
+            yield self._figure("confusion", dataset)
+
+    def _probabilities(self) -> Iterator[ReportBlock]:
+        """Yield the calibration and, for two classes, the thresholds, at the leader's point."""
+        subject = self._subject
+        if "log_loss" not in subject.variables:
+            return  # no method gave probabilities
+        point = {name: self._leader[name] for name in subject.grid}
+        dataset = subject.dataset.sel({name: [label] for name, label in point.items()})
+        yield Heading("Probabilities")
+        if point:
+            yield Paragraph(f"At {describe_point(point)}. For another point, see --sel.", "note")
+        try:
+            fits = calibration_table(calibration(dataset), None)
+        except InputError as error:
+            yield Paragraph(str(error), "note")
+            return
+        yield self._figure("calibration", dataset)
+        yield Folded("Slopes and intercepts", [NamedTable("calibration table", fits)])
+        try:
+            rates = thresholds_table(thresholds(dataset), None)
+        except InputError:
+            return  # there are more than two classes
+        yield self._figure("thresholds", dataset)
+        yield NamedTable("thresholds table", rates)
+
+    def _figure(self, kind: str, selection: xr.Dataset) -> ReportBlock:
+        caption = self._titles.get(kind, "") + _CAPTIONS[kind]
+        metric = self._subject.metric
+        draw = partial(selection.fans.plot, kind, metric=metric, baseline=self._reference)
+        return picture_or_note(kind, caption, draw)

@@ -1,0 +1,88 @@
+"""What a report is about, and the blocks that it has for one data set and for many alike."""
+
+import math
+from collections.abc import Iterator
+
+import xarray as xr
+from matplotlib.figure import Figure
+
+from ...labels import find_method
+from ..plots.ranks import against_time
+from ..primary import asked_metrics, primary_of
+from ..sketch import sketches_of
+from ..stats.failures import fill_failures
+from ..stats.scores import direction, known_direction
+from ..stats.statistics import is_averaged, varying
+from ..tables.losses import own_name
+from ..tables.summaries import Style
+from .blocks import Folded, Paragraph, ReportBlock, picture_or_note
+from .source import Source
+
+_LONGEST_NOTE = 300  # characters
+
+
+class Subject:
+    """The results, the metric that leads, and the user's options, all checked."""
+
+    def __init__(self, source: Source, metric: str | None, style: Style) -> None:
+        dataset = source.dataset
+        self.source = source
+        self.dataset = dataset
+        self.metric = metric or primary_of(dataset)
+        self.has_splits = not is_averaged(dataset, self.metric)
+        self.grid = [name for name in varying(dataset) if name != "dataset"]
+        self.n_means = math.prod(dataset.sizes[name] for name in ["classifier", *varying(dataset)])
+
+        self.baseline = None
+        if style.baseline is not None:
+            self.baseline = find_method(style.baseline, dataset["classifier"].values)
+        # A primary of the user's own may have no direction. The report then names no best.
+        self.higher_is_better = known_direction(dataset, self.metric)
+        if metric or self.baseline or style.higher_is_better is not None:
+            self.higher_is_better = direction(dataset, self.metric, style.higher_is_better)
+        self.style = style.checked()._replace(higher_is_better=self.higher_is_better)
+
+        self.asked = list(dict.fromkeys([self.metric, *asked_metrics(dataset)]))
+        computed = [str(name) for name in dataset.data_vars if name != "status"]
+        others = [name for name in computed if dataset[name].notnull().any()]
+        self.variables = list(dict.fromkeys([*self.asked, *others]))
+
+    def stand_in(self) -> str:
+        """Name the score that failed cells take in the metric that leads, if any does."""
+        filled = fill_failures(self.dataset, self.metric, self.higher_is_better)
+        taken = {
+            "majority's score on their split": filled.took_majority,
+            "the worst score on their data": filled.took_worst,
+        }
+        return ", or else ".join(score for score, cells in taken.items() if cells.any())
+
+    def time_figure(self, name: str, selection: xr.Dataset) -> Iterator[ReportBlock]:
+        if "seconds" not in selection or self.higher_is_better is None:
+            return
+
+        def draw() -> Figure:
+            return against_time(selection, self.metric, self.higher_is_better).figure
+
+        caption = f"Mean {own_name(self.metric)} against time"
+        caption += ". The line joins those that no quicker method beats"
+        yield picture_or_note(name, caption, draw)
+
+
+def notes_on_data(selection: xr.Dataset, with_size: bool) -> Iterator[ReportBlock]:
+    """Yield a data set's size and the warnings about it, which are folded if they are long."""
+    sketches = sketches_of(selection)
+    if not sketches:
+        return
+    sketch = sketches[0]
+    warnings = sketch.notes
+    are_long = len(" ".join(warnings)) > _LONGEST_NOTE
+    sentences = []
+    if with_size and sketch.facts:
+        size = "{rows:,} rows, {features:,} features, {classes} classes."
+        sentences.append(size.format(**sketch.facts))
+    if not are_long:
+        sentences += warnings
+    if sentences:
+        yield Paragraph(" ".join(sentences), "note")
+    if are_long:
+        yield Folded("Warnings about this data", [Paragraph(text, "note") for text in warnings])
