@@ -168,6 +168,8 @@ def test_a_wide_table_continues_in_blocks():
     assert max(len(line) for block in blocks for line in block.splitlines()) <= 100
     assert [name for block in blocks for name in re.findall(r"method\S+", block)] == methods
     assert all("\nd0 " in block for block in blocks)
+    lines = ds.sel(dataset="d0").fans.table(journal=True).splitlines()
+    assert lines[-1].split() == [methods[-1], "*14.0"]
 
 
 def test_a_notebook_gets_a_table_in_which_names_stay_text():
@@ -190,5 +192,12 @@ def test_a_margin_from_the_command_line(cli, folder):
     words = ["compare", folder, "logistic", "never", "--metric=accuracy", "--format=markdown"]
     assert last_row(cli(*words, "--margin=0.5").stdout)[-1] == "yes"
     assert last_row(cli(*words, "--margin=0.001").stdout)[-1] == "not shown"
-    refused = cli(*words, "--margin=-0.01")
-    assert (refused.exit_code, "margin" in refused.stderr) == (2, True)
+    for margin in (-0.01, 1):
+        refused = cli(*words, f"--margin={margin}")
+        assert (refused.exit_code, "margin" in refused.stderr) == (2, True)
+
+
+def test_majority_can_be_named_though_the_study_did_not_run_it(ds):
+    difference = ds.fans.compare("logistic", "majority")["difference"].item()
+    assert difference == pytest.approx(ds.roc_auc[0].mean().item() - 0.5)
+    assert "than majority" in ds.fans.table(baseline="majority")

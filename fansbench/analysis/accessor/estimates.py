@@ -12,6 +12,7 @@ from ..kept_predictions import PredictionSource
 from ..metric_functions import with_metrics
 from ..stats import choosing, comparison, intervals, statistics
 from ..stats.scores import direction
+from ..tables.floor import with_named
 from .base import Accessor
 
 
@@ -101,7 +102,7 @@ class Estimates(Accessor):
         Parameters
         ----------
         a, b : str
-            Labels of methods, in any letter case.
+            Labels of methods, in any letter case, or "majority".
         metric : str, callable or dict, optional
             A variable of the Dataset; by default the study's primary metric. To bootstrap a metric
             of your own on a loaded folder, give its function, or ``{name: function}``.
@@ -137,6 +138,7 @@ class Estimates(Accessor):
         """
         dataset, metric = self._with_metric(metric)
         self._warn_if_not_finite(metric)
+        dataset = with_named(dataset, a, b)
         frame = comparison.compare(dataset, a, b, metric, confidence, predictions, margin)
         return frame.rename_axis(columns=metric)
 

@@ -15,6 +15,12 @@ from .table import is_cost
 _ROUNDING = 1e-11
 
 
+def with_named(dataset: xr.Dataset, *methods: str | None) -> xr.Dataset:
+    """Add `majority` if it is among these names, since tables show it beside the methods."""
+    is_named = MAJORITY in (str(method).lower() for method in methods)
+    return with_majority(dataset) if is_named else dataset
+
+
 def floor_by_point(dataset: xr.Dataset, metric: str) -> Doubles:
     """Give the mean of `majority` at each point of the grid, or a single NaN if it has none."""
     dataset = with_majority(dataset)

@@ -12,6 +12,7 @@ from ..stats.calibration import calibration
 from ..stats.scores import direction, known_direction, scores_of
 from ..stats.thresholds import thresholds
 from .best import best_table
+from .floor import with_named
 from .probabilities import calibration_table, thresholds_table
 from .suites import data_table, pairs_table, ranks_table
 from .summaries import Style, differences_table, means_table
@@ -75,6 +76,7 @@ def _table_of_metric(dataset: xr.Dataset, metric: str, request: TableRequest) ->
     predictions = request.predictions
     if metric in dataset and too_large_for_a_fraction(dataset[metric], metric).any():
         raise InputError(f"Tables take {metric} as a fraction. Divide percentages by 100.")
+    dataset = with_named(dataset, style.baseline, *(request.pair or ()))
     if request.kind == "best":
         return best_table(dataset, metric, style, predictions)
     if request.kind == "ranks":

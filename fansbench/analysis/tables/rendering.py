@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
 from tabulate import tabulate
 
 from ...errors import unknown
@@ -43,8 +44,9 @@ def render(table: ResultTable, format: str) -> str:
 
 
 def _to_terminal(table: ResultTable) -> str:
-    bodies = [_align(block, _terminal_cell, "simple", wraps=True) for block in _blocks(table)]
-    return "\n\n".join([table.full_caption("starred"), *bodies])
+    blocks = _blocks(table)
+    bodies = [_align(block, _terminal_cell, "simple", wraps=True) for block in blocks]
+    return "\n\n".join([blocks[0].full_caption("starred"), *bodies])
 
 
 def _blocks(table: ResultTable) -> list[ResultTable]:
@@ -55,6 +57,8 @@ def _blocks(table: ResultTable) -> list[ResultTable]:
     widths = [_width_in_terminal(name, column) for name, column in cells.items()]
     labels = list(range(table.label_columns))
     others = list(range(table.label_columns, len(widths)))
+    if len(cells) == 1 and sum(widths) > _WIDEST_LINE:
+        return [_with_row_for_each_method(table)]
     room = _WIDEST_LINE - sum(widths[: len(labels)])
     for n_blocks in range(1, len(others) + 1):
         size = math.ceil(len(others) / n_blocks)
@@ -62,6 +66,16 @@ def _blocks(table: ResultTable) -> list[ResultTable]:
         if all(sum(widths[column] for column in block) <= room for block in blocks):
             return [replace(table, cells=cells.iloc[:, labels + block]) for block in blocks]
     return [table]  # the labels alone are too wide, so blocks would not help
+
+
+def _with_row_for_each_method(table: ResultTable) -> ResultTable:
+    n_labels = table.label_columns
+    names = list(table.cells.columns)
+    (row,) = table.cells.to_numpy().tolist()
+    means = zip(names[n_labels:], row[n_labels:], strict=True)
+    rows = [[*row[:n_labels], method, mean] for method, mean in means]
+    cells = pd.DataFrame(rows, columns=[*names[:n_labels], "method", "mean"])
+    return replace(table, cells=cells, label_columns=n_labels + 1, best_among="of them")
 
 
 def _width_in_terminal(name: object, column: Iterable[object]) -> int:

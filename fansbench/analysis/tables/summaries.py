@@ -300,8 +300,7 @@ def differences_table(
     sentences = [f"{a} minus {b}: {name_with_unit(metric)}, with 95% intervals"]
     if margin is not None:
         cells["equivalent"] = comparison["equivalent"].map({True: "yes", False: "not shown"})
-        size = f"{100 * margin:g} points" if is_shown_in_percent(metric) else f"{margin:g}"
-        sentences.append(f"Equivalent means shown to differ by less than {size}")
+        sentences.append(_describe_margin(margin, metric))
     cells = index_as_columns(cells).astype(str)
     methods = [find_method(name, dataset["classifier"].values.flat) for name in pair]
     sentences += describe_failures(dataset, methods)
@@ -316,6 +315,15 @@ def differences_table(
     n_labels = cells.columns.get_loc("difference")
     removable = [*range(n_labels), cells.columns.get_loc("n"), cells.columns.get_loc("test")]
     return for_journal(ResultTable(caption, cells, numbers, n_labels), removable)
+
+
+def _describe_margin(margin: float, metric: str) -> str:
+    size = f"{margin:g}"
+    if is_shown_in_percent(metric):
+        if margin >= 1:  # all methods would be equivalent
+            raise InputError(f"A margin of {metric} is a fraction: 0.01 is one percentage point.")
+        size = f"{100 * margin:g} percentage point(s)"
+    return f"Equivalent means shown to differ by less than {size}"
 
 
 def _two_significant_digits(p: float) -> str:

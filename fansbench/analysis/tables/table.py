@@ -37,6 +37,7 @@ class ResultTable:
     label_columns: int = 0  # how many columns name the rows, and are aligned left
     has_footer: bool = False  # whether a rule sets off the last row
     marks_best: bool = False
+    best_among: str = "in each row"
     is_float: bool = False  # whether LaTeX gets a float with a caption, or just the tabular
     verdict_column: int | None = None  # HTML colours its cells
     left_out: tuple[str, ...] = ()  # sentences on the results that ranks leave out
@@ -44,7 +45,7 @@ class ResultTable:
     def full_caption(self, emphasis: str = "in bold") -> str:
         """Return the caption, with a note on how the format emphasises the best."""
         if self.marks_best:
-            return f"{self.caption}. The best in each row is {emphasis}"
+            return f"{self.caption}. The best {self.best_among} is {emphasis}"
         return self.caption
 
 
