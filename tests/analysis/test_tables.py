@@ -201,3 +201,17 @@ def test_majority_can_be_named_though_the_study_did_not_run_it(ds):
     difference = ds.fans.compare("logistic", "majority")["difference"].item()
     assert difference == pytest.approx(ds.roc_auc[0].mean().item() - 0.5)
     assert "than majority" in ds.fans.table(baseline="majority")
+
+
+def test_many_slow_intervals_wait_to_be_asked_for(ds, monkeypatch):
+    monkeypatch.setattr("fansbench.analysis.tables.spreads._MOST_SLOW_INTERVALS", 1)
+    assert ds.fans.table().startswith("Mean (95% interval)")
+    text = ds.fans.table("markdown", metric=LOSS)
+    assert "--spread interval" in text
+    assert last_row(text)[0] == f"{-ds[LOSS][0].mean():.3f}"
+    assert ds.fans.table(metric=LOSS, spread="interval").startswith("Mean (95% interval)")
+
+
+def test_a_primary_of_unknown_direction_is_printed_with_no_best():
+    ds = typed_in({"a": [0.9], "b": [0.8]}).rename(accuracy="mine")
+    assert last_row(ds.fans.table("markdown", journal=True)) == ["0.900", "0.800"]
