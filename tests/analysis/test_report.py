@@ -76,10 +76,11 @@ def test_a_file_of_results_says_only_what_it_knows(folder, undrawn, cli):
     assert "The share of fits that failed was 100% for bad." in text
     assert "In the ranks, failed fits took majority's score" in text
     assert "bad luck" not in text
+    assert "the corrected t interval over splits, after Nadeau and Bengio" in text
 
 
 def test_a_selection_leaves_out_the_failures_of_the_rest(folder, undrawn):
-    selection = fansbench.load(folder).sel(classifier="knn", repetition=0, fold=1)
+    selection = fansbench.load(folder)[["log_loss"]].sel(classifier="knn", repetition=0, fold=1)
     text = text_of(report(selection, "page.html"))
     assert "bad luck" not in text
     assert "Of the folds, only these are reported: 1." in text
@@ -92,6 +93,12 @@ def test_joined_runs_do_not_get_the_protocol_of_the_first(folder, undrawn):
     assert path.name == "fansbench-report.html"
     assert "At noise=1: " in text_of(path)
     assert "the seed" not in text_of(path)
+
+
+@pytest.mark.filterwarnings("ignore:An earlier fansbench")
+def test_an_unfinished_folder_of_the_release(undrawn):
+    ds = fansbench.load(Path(__file__).parents[1] / "released" / "half-finished")
+    assert "cells are still to be computed" in text_of(report(ds.sel(shift=2), "page.html"))
 
 
 @pytest.mark.parametrize("selection", [{}, {"dataset": "x"}])
@@ -108,6 +115,7 @@ def test_published_figures(undrawn, selection):
         ((PUBLISHED.accuracy,), "not a DataArray"),
         ((PUBLISHED.mean("classifier"),), "dimension 'classifier'"),
         ((PUBLISHED.sel(dataset=[]),), "no dataset is selected"),
+        ((100 * PUBLISHED,), "Divide percentages by 100"),
         ((PUBLISHED, "results.nc"), "must end in .html"),
     ],
 )

@@ -14,7 +14,6 @@ from ..tables.summaries import Style, chosen_table, means_table
 from ..tables.table import is_cost
 from .blocks import Folded, NamedTable, Paragraph, ReportBlock
 from .subject import Subject
-from .wording import cite
 
 _MOST_INTERVALS = 100  # in each further table. Every interval reads its predictions
 
@@ -26,6 +25,8 @@ class Means:
         self._subject = subject
         self._why_unmarked = ""
         style = subject.style
+        if not subject.has_splits:  # published figures allow no test on a single data set
+            style = style._replace(baseline=None)
         try:
             table = means_table(subject.dataset, subject.metric, style, journal=True)
         except InputError as error:
@@ -44,13 +45,6 @@ class Means:
         yield NamedTable(own_name(self._subject.metric), self._main)
         if self._why_unmarked:
             yield Paragraph(f"The differences are not marked. {self._why_unmarked}", "note")
-
-    def inference(self) -> Iterator[str]:
-        """Describe the intervals of the main table, for the methods section."""
-        numbers = self._main.numbers
-        if numbers is not None and "method" in numbers:
-            for name in numbers.dropna(subset="low")["method"].unique():
-                yield f"For the score on new data we give {cite(name, '95% interval')}."
 
     def further_tables(self) -> Iterator[ReportBlock]:
         """Yield the other metrics, folded unless they were asked for, and the chosen parameters."""

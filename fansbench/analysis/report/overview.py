@@ -87,8 +87,6 @@ def overview(name: str, selection: xr.Dataset, summary: pd.DataFrame, metric: st
 
 
 def _read_predictions(selection: xr.Dataset) -> list[MethodCurves]:
-    if "accuracy" not in selection:
-        return []  # it tells whether the predictions are those behind the results
     try:
         predictions = KeptPredictions(selection, None).by_method({})
     except InputError:

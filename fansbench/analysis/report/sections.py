@@ -38,5 +38,5 @@ def report_blocks(
     yield from body.sections(means)
     yield from provenance.incidents(source)
     yield Heading("Protocol")
-    yield Paragraph(protocol.paragraph(subject, [*means.inference(), *body.inference()]), "copied")
+    yield Paragraph(protocol.paragraph(subject, body.inference(means)), "copied")
     yield from provenance.provenance(source)

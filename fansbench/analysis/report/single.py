@@ -15,6 +15,7 @@ from ..stats.statistics import summary
 from ..stats.thresholds import thresholds
 from ..tables.best import best_table
 from ..tables.probabilities import calibration_table, thresholds_table
+from ..tables.spreads import scores_fixed_data
 from ..tables.suites import data_table
 from .baseline import Comparisons
 from .blocks import Folded, Heading, NamedTable, Paragraph, ReportBlock, picture_or_note
@@ -22,7 +23,7 @@ from .means import Means
 from .overview import first_test_sets, overview
 from .standing import Standing
 from .subject import Subject, notes_on_data
-from .wording import cite
+from .wording import cite, describe_intervals
 
 _CAPTIONS = {
     "line": "Means",
@@ -35,6 +36,9 @@ _CAPTIONS = {
     "components": "The first two principal components of the standardised features",
     "correlations": "Correlations between features",
 }
+_ON_FIXED_DATA = (
+    "The boxes show how splits of the same rows differ. That is not the uncertainty on new data."
+)
 
 
 class OneDataSet:
@@ -91,8 +95,10 @@ class OneDataSet:
             yield self._figure("components", dataset)
             yield self._figure("correlations", dataset)
 
-    def inference(self) -> Iterator[str]:
-        """Describe the choice of the best and the tests, for the methods section."""
+    def inference(self, means: Means) -> Iterator[str]:
+        """Describe the intervals, the choice of the best and the tests, for the methods section."""
+        if self._subject.has_splits:
+            yield from describe_intervals(means.numbers(), self._standing.rows)
         if "could_be_best" in self._standing.rows:
             sentence = (
                 "A method could be the best unless the winner beat it in a one-sided test, at "
@@ -143,6 +149,8 @@ class OneDataSet:
             if dataset.sizes["classifier"] > 1:
                 yield from subject.time_figure("time", dataset)
         yield self._figure("box", dataset)
+        if scores_fixed_data(dataset, subject.metric):
+            yield Paragraph(_ON_FIXED_DATA, "note")
         if self._comparisons:
             yield self._figure("difference", dataset)
         if not subject.source.has_predictions:

@@ -105,6 +105,8 @@ def _forget_unselected(run: Results, dataset: xr.Dataset) -> None:
 def _without_paths(dataset: xr.Dataset, predictions: PredictionIndex | None) -> Source:
     """Shorten the labels that hold paths, wherever they are looked up."""
     dataset = dataset.copy()
+    if "accuracy" not in dataset:  # it tells whether the predictions are those behind the results
+        predictions = None
     for name in map(str, list(dataset.coords)):
         if dataset[name].dtype.kind not in "OU" or dataset[name].ndim > 1 or name == CHOSEN:
             continue

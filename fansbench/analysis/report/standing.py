@@ -16,6 +16,7 @@ from ..stats.intervals import interval
 from ..stats.statistics import places, summary
 from ..tables.floor import clears, floor_by_point
 from ..tables.losses import own_bounds, own_name
+from ..tables.table import is_cost
 from .subject import Subject
 from .wording import beside_majority, with_unit
 
@@ -49,8 +50,8 @@ class Standing:
 
     def _infer(self, filled: xr.Dataset) -> None:
         """Add the intervals and, unless the report is about a baseline, the choice of the best."""
-        if not self._data_grid:  # otherwise no single interval is quoted
-            self.rows[["low", "high"]] = interval(filled, self._metric)[["low", "high"]]
+        if not self._data_grid and not is_cost(self._metric):  # otherwise none is quoted
+            self.rows = self.rows.join(interval(filled, self._metric).drop(columns="mean"))
         n_points = self.rows.groupby(self._data_grid).ngroups if self._data_grid else 1
         if self._subject.baseline is None and len(self.rows) > n_points:
             chosen = best(self._subject.dataset, self._metric, self._sign > 0)
@@ -58,15 +59,21 @@ class Standing:
             self.rows["corrected"] = chosen["corrected"]
 
     def leader(self) -> dict[str, Any]:
-        """Place the baseline's best mean, or else anyone's, at the first setting of the data."""
+        """Name the baseline or else the leading method, and place its best parameters.
+
+        Of the data's settings, the place has the first.
+        """
         merits = (self._sign * self.rows["mean"]).dropna()
-        if self._subject.baseline in merits.index.unique("classifier"):
-            merits = merits.loc[[self._subject.baseline]]
+        if merits.empty:
+            return next(places(self.rows.index))
+        overall = merits.groupby(["classifier", *self._data_grid], sort=False).max()
+        overall = overall.groupby("classifier", sort=False).mean()
+        baseline = self._subject.baseline
+        merits = merits.loc[[baseline if baseline in overall else overall.idxmax()]]
         for name in self._data_grid:
             labels = merits.index.get_level_values(name)
             merits = merits[labels.isin(labels[:1])]
-        ranked = merits.sort_values(ascending=False, kind="stable")
-        return next(places(ranked.index if len(ranked) else self.rows.index))
+        return next(places(merits.nlargest(1).index))
 
     def describe(self) -> Iterator[str]:
         """Say who wins, or with a baseline, how well that method does."""

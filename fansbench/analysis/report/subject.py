@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import xarray as xr
 from matplotlib.figure import Figure
 
+from ...errors import InputError
 from ...labels import find_method
 from ..plots.ranks import against_time
 from ..primary import asked_metrics, primary_of
@@ -15,10 +16,12 @@ from ..stats.scores import direction, known_direction
 from ..stats.statistics import is_averaged, varying
 from ..tables.losses import own_name
 from ..tables.summaries import Style
+from ..tables.table import too_large_for_a_fraction
 from .blocks import Folded, Paragraph, ReportBlock, picture_or_note
 from .source import Source
 
 _LONGEST_NOTE = 300  # characters
+_SIZES = ("rows", "features", "classes")
 
 
 class Subject:
@@ -40,6 +43,10 @@ class Subject:
         self.higher_is_better = known_direction(dataset, self.metric)
         if metric or self.baseline or style.higher_is_better is not None:
             self.higher_is_better = direction(dataset, self.metric, style.higher_is_better)
+        if too_large_for_a_fraction(dataset[self.metric], self.metric).any():
+            raise InputError(
+                f"A report takes {self.metric} as a fraction. Divide percentages by 100."
+            )
         self.style = style.checked()._replace(higher_is_better=self.higher_is_better)
 
         self.asked = list(dict.fromkeys([self.metric, *asked_metrics(dataset)]))
@@ -77,9 +84,9 @@ def notes_on_data(selection: xr.Dataset, with_size: bool) -> Iterator[ReportBloc
     warnings = sketch.notes
     are_long = len(" ".join(warnings)) > _LONGEST_NOTE
     sentences = []
-    if with_size and sketch.facts:
-        size = "{rows:,} rows, {features:,} features, {classes} classes."
-        sentences.append(size.format(**sketch.facts))
+    sizes = [f"{sketch.facts[name]:,} {name}" for name in _SIZES if name in sketch.facts]
+    if with_size and sizes:
+        sentences.append(f"{', '.join(sizes)}.")
     if not are_long:
         sentences += warnings
     if sentences:

@@ -25,7 +25,7 @@ from .blocks import Folded, Heading, NamedTable, ReportBlock, picture_or_note
 from .means import Means
 from .overview import indexed_by_method, overview
 from .subject import Subject, notes_on_data
-from .wording import adjustment, beside_majority, verdicts, with_unit
+from .wording import adjustment, beside_majority, describe_intervals, verdicts, with_unit
 
 _MAX_RANKED_POINTS = 6
 _MAX_LINE_FIGURES = 12  # each takes a second
@@ -140,8 +140,10 @@ class Suite:
                 table = _metrics_table(f"Means on {label}{at_point}", rows)
                 yield Folded("Every metric", [NamedTable(f"metrics {label}", table)])
 
-    def inference(self) -> Iterator[str]:
-        """Describe the ranks and their tests, for the methods section."""
+    def inference(self, means: Means) -> Iterator[str]:
+        """Describe the intervals, the ranks and their tests, for the methods section."""
+        if self._subject.has_splits:
+            yield from describe_intervals(means.numbers())
         if not self._rankings:
             return
         fewest = min(len(scores.values) for scores in self._rankings.values())

@@ -1,5 +1,8 @@
 """Phrases that the openings on one data set and on many have in common."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 
@@ -31,6 +34,15 @@ def cite(name: str, noun: str) -> str:
     """Name a test or an interval, and say where it comes from unless it is the textbook's."""
     source = f", {_SOURCES[name]}" if name in _SOURCES else ""
     return name_test(name, noun) + source
+
+
+def describe_intervals(*summaries: pd.DataFrame) -> Iterator[str]:
+    """Say for the methods section which kinds of interval these summaries hold, if any."""
+    shown = [rows.loc[rows["low"].notna(), "method"] for rows in summaries if "method" in rows]
+    names = dict.fromkeys(chain(*shown))
+    if names:
+        kinds = ", or ".join(cite(name, "interval") for name in names)
+        yield f"For the score on new data we give, at 95%, {kinds}."
 
 
 def with_unit(value: float, metric: str) -> str:
