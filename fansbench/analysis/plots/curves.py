@@ -15,8 +15,7 @@ from ...labels import describe_point, find_class
 from ...metrics.prediction import LabelledPrediction, pooled
 from ..kept_predictions import KeptPredictions, PredictionSource
 from ..stats.calibration import bins
-from ..stats.outcomes import outcomes_of
-from ..stats.outcomes import positive_class as positive_class
+from ..stats.outcomes import outcomes_of, positive_class
 from ..stats.statistics import Doubles
 from .grid import add_legend, check_panel_count, methods_of, panel_points, titled_panels
 from .probabilities import (

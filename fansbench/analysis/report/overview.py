@@ -17,7 +17,8 @@ from matplotlib.textpath import text_to_path
 from ...errors import InputError
 from ...figures import blank, literal, method_style
 from ..kept_predictions import KeptPredictions
-from ..plots.curves import CURVE_KINDS, MethodCurves, positive_class
+from ..plots.curves import CURVE_KINDS, MethodCurves
+from ..stats.outcomes import positive_class
 from ..stats.statistics import has_folds
 from ..tables.floor import floor_by_point
 from ..tables.losses import own_name
