@@ -78,7 +78,7 @@ def test_those_that_could_be_best_are_named():
 
 
 def test_each_setting_of_the_data_has_its_own_winner():
-    ds = simulated([[0.8, 0.8, 0.6], [0.6, 0.799, 0.8]], rho=[0, 1, 2])
+    ds = simulated([[0.8, 0.8, 0.6], [0.6, 0.799, 0.8]], mean=[0, 1, 2])  # as a column is called
     winners, possible = opening(ds)
     assert winners.endswith("is that of a (2 of 3) and b (1 of 3).")
     assert possible.endswith("could be a (2 of 3) and b (2 of 3).")

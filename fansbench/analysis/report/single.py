@@ -54,9 +54,8 @@ class OneDataSet:
         self._why_untested = ""
         if not subject.has_splits:
             return
-        methods = (
-            summary(subject.dataset, subject.metric)["mean"].dropna().index.unique("classifier")
-        )
+        means = summary(subject.dataset, subject.metric)["mean"]
+        methods = means.dropna().index.unique("classifier")
         if len(methods) > 1 and self._reference in methods:
             rivals = list(methods.drop(self._reference))
             try:
@@ -120,10 +119,11 @@ class OneDataSet:
                 sentence += f"{ALPHA:.0%} level{self._comparisons.adjustment}, by {tests}"
             yield f"{sentence}."
         if stand_in := self._subject.stand_in():
-            yield f"Where we judge a method's standing, its failed fits took {stand_in}."
+            yield f"In the scores that we quote and rank, failed fits took {stand_in}."
+            yield "The tables of means and the tests of differences leave out their repetitions."
 
     def _verdict_tables(self) -> Iterator[ReportBlock]:
-        """Yield the table behind the opening."""
+        """Yield the tables behind the opening."""
         subject = self._subject
         if "could_be_best" in self._standing.rows:
             table = NamedTable("best", best_table(subject.dataset, subject.metric, subject.style))

@@ -52,7 +52,7 @@ class Standing:
         """Add the intervals and, unless the report is about a baseline, the choice of the best."""
         if not self._data_grid and not is_cost(self._metric):  # otherwise none is quoted
             self.rows = self.rows.join(interval(filled, self._metric).drop(columns="mean"))
-        n_points = self.rows.groupby(self._data_grid).ngroups if self._data_grid else 1
+        n_points = self.rows.groupby(level=self._data_grid).ngroups if self._data_grid else 1
         if self._subject.baseline is None and len(self.rows) > n_points:
             chosen = best(self._subject.dataset, self._metric, self._sign > 0)
             self.rows["could_be_best"] = chosen["could_be_best"] & self.rows["clears"]
@@ -150,15 +150,15 @@ class Standing:
 
     def _describe_winners(self, rows: pd.DataFrame) -> Iterator[str]:
         """Count the points of the data's grid at which each method wins, and could be the best."""
-        n_points = rows.groupby(self._data_grid).ngroups
+        n_points = rows.groupby(level=self._data_grid).ngroups
         points = f"{n_points} settings of {joined(self._data_grid)}"
         contenders = rows[rows["clears"]]
         merits = self._sign * contenders["mean"]
-        is_first = merits == merits.groupby(self._data_grid).transform("max")
+        is_first = merits == merits.groupby(level=self._data_grid).transform("max")
         if is_first.any():
             firsts = self._count_points(contenders[is_first], n_points)
             yield f"Over the {points}, the best mean {own_name(self._metric)} is that of {firsts}."
-        n_without = n_points - contenders.groupby(self._data_grid).ngroups
+        n_without = n_points - contenders.groupby(level=self._data_grid).ngroups
         if n_without:
             yield f"No method beats majority at {n_without} of the {points}."
         if "could_be_best" in rows and rows["could_be_best"].any():
