@@ -9,6 +9,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
+_ITERATIONS = 50
+
 
 def nearest_mean(X: np.ndarray, y: np.ndarray, is_trained: np.ndarray) -> np.ndarray:
     distances = []
@@ -118,7 +120,7 @@ def logistic(
     weights = is_trained[:, in_use].astype(np.float32)
     signs = (y[in_use] - 0.5).astype(np.float32)
     is_slope = np.r_[np.ones(X.shape[1]), 0]
-    # Multiplied by the inverse of a bound on each coefficient's curvature.
+    # The inverse of a bound on the curvature.
     step = np.float32(1 / (np.linalg.eigvalsh(rows.T @ rows)[-1] / 4 + 1))
     shrinkage = (1 - step * is_slope).astype(np.float32)
     threshold = (step * np.r_[np.broadcast_to(lasso, X.shape[1]), 0]).astype(np.float32)
@@ -132,6 +134,3 @@ def logistic(
         ahead = moved + iteration / (iteration + 3) * (moved - coefficients)
         coefficients = moved
     return expit((coefficients @ design.T).astype(float))
-
-
-_ITERATIONS = 50

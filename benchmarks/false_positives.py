@@ -1,99 +1,318 @@
-"""How often `compare` finds a difference between two methods that are equally good.
+"""How often `compare` finds a difference between equally good methods, and `interval` misses.
 
-Both methods are one learner. Each gets its own five of ten features, which all tell as much.
+Both methods are one learner. Each gets its own half of the features, which all tell as much.
 """
 
+import os
 import warnings
 from collections.abc import Iterator
-from typing import Any, Self
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
+import array_learners
 import numpy as np
-from scipy.spatial.distance import cdist
-from scipy.special import expit
-from scipy.stats import rankdata
+import pandas as pd
+from scipy import stats
+from simulated import ROWS, SIGNAL, Scored, Table, draw, in_parallel, training_masks
 from sklearn.base import BaseEstimator, ClassifierMixin
 from tools import Row
 
 import fansbench
+from fansbench.analysis.stats.intervals import bounds, with_class_shares
 from fansbench.execution.clusters.local import local_cluster
+from fansbench.resampling.t_tests import OVER_REPETITIONS, TTest, t_test
 
-TRIALS, ROWS, GROUP_ROWS = 1000, 200, 8
-
-
-class _Learner(ClassifierMixin, BaseEstimator):
-    """The nearest class mean, which is stable, or the nearest neighbour, which is not."""
-
-    def __init__(self, start: int = 0, stable: bool = True) -> None:
-        self.start, self.stable = start, stable
-
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        self.classes_ = np.arange(2)
-        own = [X[y == label, self.start : self.start + 5] for label in self.classes_]
-        self.points_ = [each.mean(axis=0, keepdims=True) if self.stable else each for each in own]
-        return self
-
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        far = [cdist(X[:, self.start : self.start + 5], each).min(axis=1) for each in self.points_]
-        return expit(np.c_[far[1] - far[0], far[0] - far[1]])
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.predict_proba(X).argmax(axis=1)
+TRIALS = int(os.environ.get("TRIALS", 1000))
+STRONGER = 1.6 * SIGNAL
+NEW_ROWS = 4000
+CASES = [
+    "nearest mean",
+    "nearest neighbour",
+    "tree",
+    "wide logistic",
+    "similar lassos",
+    "rare class",
+]
+METRICS = ["accuracy", "log_loss", "roc_auc"]
+WITH_F1 = ["nearest neighbour", "rare class"]  # it stands for the metrics that need the jackknife
 
 
-def _auc(y: np.ndarray, score: np.ndarray) -> float:
-    """From ranks: scikit-learn's is too slow for a million resamples."""
-    return float((rankdata(score)[y == 1].mean() - (y.sum() + 1) / 2) / (len(y) - y.sum()))
+class Design(NamedTuple):
+    scheme: str
+    folds: int  # 0 for hold-outs
+    times: int
+    group_rows: int = 1
 
 
-def _draw(rng: np.random.Generator, grouped: bool, first_group: int = 0) -> tuple[Any, Any, Any]:
-    """A group has one class, and its rows share half of their variance."""
-    groups = np.arange(ROWS) // (GROUP_ROWS if grouped else 1)
-    y = rng.integers(2, size=ROWS)[groups]
-    noise = (rng.normal(size=(ROWS, 10)) + rng.normal(size=(ROWS, 10))[groups]) / np.sqrt(2)
-    return noise + 0.6 * y[:, None], y, groups + first_group if grouped else None
-
-
-def _source(fresh: bool = False, grouped: bool = False, test: str = "") -> Any:
-    """With test="mirrored" the two fitted models are equally good, and not only on average."""
-
-    def source(rng: np.random.Generator, trial: int) -> fansbench.Data:
-        rng = rng if fresh else np.random.default_rng(trial)
-        X, y, groups = _draw(rng, grouped)
-        X = np.tile(X[:, :5], 2) if test == "mirrored" else X
-        return fansbench.Data(X, y, groups=groups, test=_draw(rng, grouped, ROWS) if test else None)
-
-    return source
-
-
-_ONCE, _AUC = {"repetitions": 1}, {"repetitions": 1, "metrics": {"auc": _auc}}
-DESIGNS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
-    "fresh data, 10 repetitions": ({"fresh": True}, {"repetitions": 10}),
-    "10 hold-outs": ({}, {"repetitions": 10}),
-    "100 hold-outs": ({}, {"repetitions": 100}),
-    "30 hold-outs of groups": ({"grouped": True}, {"repetitions": 30}),
-    "5 folds": ({}, {"cv": 5}),
-    "10 folds": ({}, {"cv": 10}),
-    "10 folds, 10 repetitions": ({}, {"cv": 10, "repetitions": 10}),
-    "5 folds of groups": ({"grouped": True}, {"cv": 5}),
-    "5 folds of groups, 10 repetitions": ({"grouped": True}, {"cv": 5, "repetitions": 10}),
-    "test set, equal models": ({"test": "mirrored"}, _ONCE),
-    "test set, equal models, AUC": ({"test": "mirrored"}, _AUC),
-    "test set of groups, equal models": ({"test": "mirrored", "grouped": True}, _ONCE),
-    "test set of groups, equal models, AUC": ({"test": "mirrored", "grouped": True}, _AUC),
-    "test set, equal methods": ({"test": "own"}, _ONCE),
-    "test set of groups, equal methods": ({"test": "own", "grouped": True}, _ONCE),
+DESIGNS = {
+    "1 hold-out": Design("hold-out", 0, 1),
+    "10 hold-outs": Design("hold-out", 0, 10),
+    "100 hold-outs": Design("hold-out", 0, 100),
+    "5 folds": Design("k-fold", 5, 1),
+    "10 folds": Design("k-fold", 10, 1),
+    "10 folds, 10 times": Design("k-fold", 10, 10),
+    "leave-one-out": Design("leave-one-out", ROWS, 1),
+    "25 groups, 30 hold-outs": Design("hold-out", 0, 30, 8),
+    "25 groups, 5 folds": Design("k-fold", 5, 1, 8),
+    "25 groups, 5 folds, 10 times": Design("k-fold", 5, 10, 8),
+    "10 groups, 30 hold-outs": Design("hold-out", 0, 30, 20),
+    "10 groups, 3 folds": Design("k-fold", 3, 1, 20),
 }
+TEST_SETS = {"test set": 1, "test set, 25 groups": 8}
+FRESH = "fresh data, 10 times"
+
+
+def _predict(
+    case: str, table: Table, is_trained: np.ndarray, half: int, first_signal: float = SIGNAL
+) -> np.ndarray:
+    """Fit the method of one half. The first half's features may tell more than the second's."""
+    if case == "similar lassos":  # both get all features, and slightly favour their own
+        X = np.c_[table.features(0, 10, first_signal), table.features(50, 10)]
+        penalties = np.roll(np.repeat([7.2, 8.8], 10), 10 * half)
+        return array_learners.logistic(X, table.y, is_trained, penalties)
+    learner = {
+        "nearest mean": array_learners.nearest_mean,
+        "nearest neighbour": array_learners.nearest_neighbour,
+        "tree": array_learners.tree,
+    }.get(case, array_learners.logistic)
+    width = 50 if case == "wide logistic" else 5
+    X = table.features(50 * half, width, SIGNAL if half else first_signal)
+    return learner(X, table.y, is_trained)
+
+
+def _share(case: str, group_rows: int) -> float:
+    if case != "rare class":
+        return 0.5
+    return 0.06 if group_rows == 1 else 0.2
+
+
+def _metrics(case: str) -> list[str]:
+    return [*METRICS, "f1"] if case in WITH_F1 else METRICS
+
+
+def _four_methods(case: str, table: Table, is_trained: np.ndarray) -> list[np.ndarray]:
+    """Predict with the two equal methods, and with the two again where the first is better."""
+    first, second = (_predict(case, table, is_trained, half) for half in (0, 1))
+    worse = second
+    if case == "similar lassos":
+        worse = _predict(case, table, is_trained, 1, STRONGER)
+    return [first, second, _predict(case, table, is_trained, 0, STRONGER), worse]
+
+
+def _rejects(difference: float, test: TTest) -> bool:
+    return not test.is_constant(difference) and abs(difference) > test.quantile(0.95) * test.se
+
+
+def _corrected_t(by_split: np.ndarray, test_share: float) -> tuple[float, TTest]:
+    """Make Nadeau and Bengio's test, which is the one to beat."""
+    test = t_test("", by_split)
+    overlap = test.n * test_share / (1 - test_share)
+    return float(np.nanmean(by_split)), test._replace(se=test.se * np.sqrt(1 + overlap))
+
+
+def _outcomes(
+    table: Table, scheme: str, is_trained: np.ndarray, methods: list[np.ndarray], metric: str
+) -> Row:
+    """Test two pairs of methods on the same splits, and give the intervals of the first method."""
+    first, second, better, worse = (
+        Scored(table, scheme, is_trained, ones, metric) for ones in methods
+    )
+    score, test = first.test()
+    row = {
+        "score": score,
+        "equal": np.nanmean(first.by_split - second.by_split),
+        "unequal": np.nanmean(better.by_split - worse.by_split),
+        "rate": _rejects(*first.test(second)),
+        "power": _rejects(*better.test(worse)),
+    }
+    row["low"], row["high"] = bounds(metric, score, test, 0.95)
+    if len(first.by_split) == 1:
+        return row
+
+    row["rate, no predictions"] = _rejects(*first.test(second, predictions=False))
+    row["power, no predictions"] = _rejects(*better.test(worse, predictions=False))
+    test = with_class_shares(first.test(predictions=False)[1], metric, score, ROWS)
+    row["low, no predictions"], row["high, no predictions"] = bounds(metric, score, test, 0.95)
+
+    share = first.test_share
+    row["rate, corrected t"] = _rejects(*_corrected_t(first.by_split - second.by_split, share))
+    row["power, corrected t"] = _rejects(*_corrected_t(better.by_split - worse.by_split, share))
+    _, test = _corrected_t(first.by_split, share)
+    row["low, corrected t"] = score - test.quantile(0.95) * test.se
+    row["high, corrected t"] = score + test.quantile(0.95) * test.se
+    return row
+
+
+def _resampled(rng: np.random.Generator, case: str, group_rows: int) -> Iterator[Row]:
+    table = draw(rng, group_rows, _share(case, group_rows))
+    designs = {name: design for name, design in DESIGNS.items() if design.group_rows == group_rows}
+    masks = [training_masks(rng, table, design.folds, design.times) for design in designs.values()]
+    methods = _four_methods(case, table, np.concatenate(masks))
+    start = 0
+    for (name, design), is_trained in zip(designs.items(), masks, strict=True):
+        of_design = [ones[start : start + len(is_trained)] for ones in methods]
+        start += len(is_trained)
+        for metric in _metrics(case):
+            outcomes = _outcomes(table, design.scheme, is_trained, of_design, metric)
+            yield {"design": name, "case": case, "metric": metric, **outcomes}
+
+
+def _on_test_set(rng: np.random.Generator, case: str, name: str) -> Iterator[Row]:
+    """Train on two equal halves, so that the fitted models are equally good."""
+    group_rows = TEST_SETS[name]
+    training = draw(rng, group_rows, _share(case, group_rows))
+    training.noise[:, 50:] = training.noise[:, :50]
+
+    def joined(new: Table) -> tuple[Table, np.ndarray]:
+        groups = np.r_[training.groups, training.groups.max() + 1 + new.groups]
+        table = Table(np.r_[training.noise, new.noise], np.r_[training.y, new.y], groups)
+        return table, (np.arange(len(groups)) < ROWS)[None]
+
+    table, is_trained = joined(draw(rng, group_rows, _share(case, group_rows)))
+    methods = _four_methods(case, table, is_trained)
+    large, is_trained_of_large = joined(draw(rng, 1, _share(case, group_rows), NEW_ROWS))
+    on_large = _predict(case, large, is_trained_of_large, 0)
+    for metric in _metrics(case):
+        truth = Scored(large, "test set", is_trained_of_large, on_large, metric).by_split[0]
+        outcomes = _outcomes(table, "test set", is_trained, methods, metric)
+        yield {"design": name, "case": case, "metric": metric, "truth": truth, **outcomes}
+
+
+def _trial(seed: int) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    rows: list[Row] = []
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        for case in CASES:
+            for group_rows in (1, 8, 20):
+                rows += _resampled(rng, case, group_rows)
+            for name in TEST_SETS:
+                rows += _on_test_set(rng, case, name)
+    return pd.DataFrame(rows)
+
+
+def _fresh(single: pd.DataFrame) -> pd.DataFrame:
+    """Make studies of fresh data, each from ten of the tables that had one hold-out."""
+    rng = np.random.default_rng(0)
+    rows = []
+    for (case, metric), tables in single.groupby(["case", "metric"]):
+        by_table = tables[["score", "equal", "unequal"]].to_numpy()
+        for _ in range(TRIALS):
+            score, equal, unequal = rng.choice(by_table, 10, replace=False).T
+            row = {"design": FRESH, "case": case, "metric": metric, "score": np.nanmean(score)}
+            row["rate"] = _rejects(np.nanmean(equal), t_test("", equal))
+            row["power"] = _rejects(np.nanmean(unequal), t_test("", unequal))
+            test = t_test(OVER_REPETITIONS, score)
+            row["low"], row["high"] = bounds(metric, row["score"], test, 0.95)
+            rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def _rates(trials: pd.DataFrame) -> pd.Series:
+    """Sum up one case in one design and metric. An interval that is not given counts nowhere."""
+    truth = trials["truth"].fillna(trials["score"].mean())
+    rates = {}
+    for kind in ("", ", no predictions", ", corrected t"):
+        low = trials[f"low{kind}"]
+        high = trials[f"high{kind}"]
+        rates[f"rate{kind}"] = 100 * trials[f"rate{kind}"].astype(float).mean()
+        rates[f"power{kind}"] = 100 * trials[f"power{kind}"].astype(float).mean()
+        rates[f"coverage{kind}"] = 100 * truth.between(low, high)[low.notna()].mean()
+        rates[f"width{kind}"] = (high - low).mean()
+    rates["intervals"] = 100 * trials["low"].notna().mean()
+    return pd.Series(rates)
 
 
 def false_positives(runs: int) -> Iterator[Row]:
-    """The % of 1,000 data sets of 200 rows on which p is under 0.05. It ignores --runs."""
-    kinds = {"stable": True, "unstable": False}
-    methods = {f"{k}{i}": _Learner(5 * i, stable) for k, stable in kinds.items() for i in (0, 1)}
+    """Rates in %, on 1,000 tables of 200 rows. It ignores --runs, and saves false_positives.csv."""
+    trials = pd.concat(in_parallel(_trial, range(TRIALS)))
+    trials = pd.concat(
+        [_fresh(trials[trials["design"] == "1 hold-out"]), trials], ignore_index=True
+    )
+    rates = trials.groupby(["design", "case", "metric"], sort=False).apply(_rates)
+    rates.to_csv(Path(__file__).with_suffix(".csv"), float_format="%.3g")
+    for design in [FRESH, *DESIGNS, *TEST_SETS]:
+        of_design = rates.loc[design]
+        row = {"design": design}
+        for kind in ("", ", no predictions", ", corrected t"):
+            row[f"highest rate{kind}"] = of_design[f"rate{kind}"].max()
+            row[f"mean power{kind}"] = of_design[f"power{kind}"].mean()
+            row[f"least coverage{kind}"] = of_design[f"coverage{kind}"].min()
+        row["relative width"] = stats.gmean(of_design["width"] / of_design["width, corrected t"])
+        yield row
+
+
+class _Learner(ClassifierMixin, BaseEstimator):
+    """One of the learners of arrays, on five of ten features."""
+
+    def __init__(self, name: str = "", start: int = 0) -> None:
+        self.name = name
+        self.start = start
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        self.classes_ = np.arange(2)
+        self.rows_ = X, y
+        return self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        X_train, y_train = self.rows_
+        features = np.r_[X_train, X][:, self.start : self.start + 5]
+        y = np.r_[y_train, np.zeros(len(X), int)]
+        is_trained = np.arange(len(y)) < len(y_train)
+        ones = getattr(array_learners, self.name)(features, y, is_trained[None])[0, ~is_trained]
+        return np.c_[1 - ones, ones]
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return (self.predict_proba(X)[:, 1] > 0.5).astype(int)
+
+
+def _data(table: Table) -> fansbench.Data:
+    X = np.c_[table.features(0), table.features(50)]
+    return fansbench.Data(X, table.y, groups=table.groups if table.n_groups else None)
+
+
+def _largest_gap(run: Any, learner: str, design: Design) -> float:
+    """Run a study, repeat it on arrays with its splits, and compare all p-values and intervals."""
+    table = draw(np.random.default_rng(0), design.group_rows, 0.3)
+    ds = run(_data(table), learner, cv=design.folds or None, repetitions=design.times)
+    predictions = fansbench.load_predictions(ds, classifier="a")
+    split = predictions.groupby(list(ds["accuracy"].dims[1:])).ngroup()
+    is_trained = np.ones((split.max() + 1, ROWS), bool)
+    is_trained[split, predictions["row"]] = False
+    predict = getattr(array_learners, learner)
+    methods = [predict(table.features(start), table.y, is_trained) for start in (0, 50)]
+    gaps = []
+    for metric in [*METRICS, "f1"]:
+        first, second = (Scored(table, design.scheme, is_trained, ones, metric) for ones in methods)
+        difference, test = first.test(second)
+        p = 2 * stats.t.sf(abs(difference) / test.se, test.degrees)
+        gaps.append(p - ds.fans.compare("a", "b", metric=metric)["p"].item())
+        interval = ds.fans.interval(metric).loc["a", ["low", "high"]]
+        gaps.extend(interval - bounds(metric, *first.test(), 0.95))
+    return float(np.max(np.abs(gaps)))
+
+
+def _subsample(rng: np.random.Generator, trial: int) -> tuple[np.ndarray, np.ndarray]:
+    table = draw(np.random.default_rng(trial), 1, 0.5)
+    rows = rng.permutation(ROWS)[:160]
+    return np.c_[table.features(0), table.features(50)][rows], table.y[rows]
+
+
+def real_path(runs: int) -> Iterator[Row]:
+    """Some of those cases in real studies. It ignores --runs."""
     with local_cluster(2, False) as cluster, warnings.catch_warnings(action="ignore"):
-        for name, (data, options) in DESIGNS.items():
-            grid, metric = {"trial": range(TRIALS)}, "auc" if "metrics" in options else "accuracy"
-            study = fansbench.Study(_source(**data), methods=methods, grid=grid, **options)
-            ds = fansbench.run(study, client=cluster.client, progress=False)
-            tests = {kind: ds.fans.compare(f"{kind}0", f"{kind}1", metric=metric) for kind in kinds}
-            rates = {kind: 100 * (each.p < 0.05).mean() for kind, each in tests.items()}
-            yield {"design": name, "test": tests["stable"].test.iloc[0], **rates}
+
+        def run(data: Any, learner: str, **options: Any) -> Any:
+            methods = {"a": _Learner(learner, 0), "b": _Learner(learner, 5)}
+            study = fansbench.Study(data, methods=methods, metrics=["roc_auc", "f1"], **options)
+            return fansbench.run(study, client=cluster.client, progress=False)
+
+        for name in ("100 hold-outs", "10 folds", "leave-one-out", "25 groups, 5 folds, 10 times"):
+            gaps = map(partial(_largest_gap, run, design=DESIGNS[name]), ["nearest_mean", "tree"])
+            yield {"case": f"{name}: largest gap to the arrays", "value": max(gaps)}
+        ds = run(_subsample, "nearest_neighbour", grid={"trial": range(200)}, repetitions=30)
+        p = ds.fans.compare("a", "b", metric="accuracy")["p"]
+        yield {
+            "case": "a function that subsamples: % false positives",
+            "value": 100 * (p < 0.05).mean(),
+        }

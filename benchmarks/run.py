@@ -19,7 +19,8 @@ BENCHMARKS = {
     "soak": ["soak"],
     "suites": ["reading", "holding", "report"],
     "boosted": ["ebm", "sixteen", "paper", "fit_times", "growth"],
-    "false_positives": ["false_positives"],
+    "false_positives": ["false_positives", "real_path"],
+    "choosing": ["choosing"],
 }
 
 

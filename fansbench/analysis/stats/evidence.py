@@ -25,9 +25,6 @@ from .statistics import as_rows, by_split, data_label, of_each_row, places, sche
 
 # Further repetitions of a large table are not read. That can only widen an interval.
 _MOST_TEST_ROWS = 2_000_000
-# The jackknife calls a metric once for each block.
-_BLOCKS_OF_ONE_CELL = 200
-_BLOCKS_OF_MANY_CELLS = 40
 
 
 class Evidence:
@@ -102,9 +99,9 @@ class Evidence:
                     f"The kept predictions and this function do not give the stored {self._metric}."
                 )
             if scheme.has_one_test_set or scheme.pools_folds:
-                return by_jackknife(score, join_cells([cell], [0]), _BLOCKS_OF_ONE_CELL)
+                return by_jackknife(score, join_cells([cell], [0]))
             _check_can_be_pooled(score, cell)
-            return by_jackknife(score, rows, _BLOCKS_OF_MANY_CELLS)
+            return by_jackknife(score, rows)
 
     def _read(
         self, entry: int, is_used: NDArray[np.bool_]

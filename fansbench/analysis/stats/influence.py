@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 from ...metrics.prediction import LabelledPrediction, hits, log_losses, pooled
 from ...resampling.t_tests import Doubles, Influence, Numbers
 
+# The jackknife calls a metric once for each block.
+_BLOCKS_OF_ONE_CELL = 200
+_BLOCKS_OF_MANY_CELLS = 40
+
 
 class TestedRows(NamedTuple):
     """The test rows of several splits of one table, joined. A row recurs for each of its tests."""
@@ -121,12 +125,11 @@ IN_CLOSED_FORM: dict[str, Callable[[TestedRows], Influence]] = {
 }
 
 
-def by_jackknife(
-    score: Callable[[LabelledPrediction], float], rows: TestedRows, most_blocks: int
-) -> Influence:
+def by_jackknife(score: Callable[[LabelledPrediction], float], rows: TestedRows) -> Influence:
     """Score all rows together, leaving out one block of units at a time. Blocks become units."""
     # A rare class may decide such a metric, so each class counts alike towards the degrees.
     by_class = balanced_accuracy(rows)
+    most_blocks = _BLOCKS_OF_MANY_CELLS if rows.cell.any() else _BLOCKS_OF_ONE_CELL
     n_blocks = min(by_class.n_units, most_blocks)
     block = (np.random.default_rng(0).permutation(by_class.n_units) % n_blocks)[rows.unit]
     without_block = np.full(n_blocks, math.nan)
