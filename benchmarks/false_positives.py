@@ -53,6 +53,7 @@ DESIGNS = {
     "10 folds": Design("k-fold", 10, 1),
     "10 folds, 10 times": Design("k-fold", 10, 10),
     "leave-one-out": Design("leave-one-out", ROWS, 1),
+    "100 groups, 30 hold-outs": Design("hold-out", 0, 30, 2),
     "25 groups, 30 hold-outs": Design("hold-out", 0, 30, 8),
     "25 groups, 5 folds": Design("k-fold", 5, 1, 8),
     "25 groups, 5 folds, 10 times": Design("k-fold", 5, 10, 8),
@@ -84,7 +85,7 @@ def _predict(
 def _share(case: str, group_rows: int) -> float:
     if case != "rare class":
         return 0.5
-    return 0.06 if group_rows == 1 else 0.2
+    return 0.06 if group_rows <= 2 else 0.2
 
 
 def _metrics(case: str) -> list[str]:
@@ -180,11 +181,11 @@ def _on_test_set(rng: np.random.Generator, case: str, name: str) -> Iterator[Row
 
 
 def _trial(seed: int) -> pd.DataFrame:
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([1, seed])
     rows: list[Row] = []
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         for case in CASES:
-            for group_rows in (1, 8, 20):
+            for group_rows in (1, 2, 8, 20):
                 rows += _resampled(rng, case, group_rows)
             for name in TEST_SETS:
                 rows += _on_test_set(rng, case, name)

@@ -135,7 +135,7 @@ class Scored:
             return self.influence()._replace(deviation=deviation)
 
         of_rows = of_difference if predictions else None
-        scores = SplitScores(by_split[:, None], self.test_share, self.n_groups, of_rows)
+        scores = SplitScores(by_split[:, None], self.test_share, self.n_groups or ROWS, of_rows)
         return float(np.nanmean(by_split)), self.scheme.test(scores)
 
 

@@ -54,6 +54,8 @@ class KeptPredictions:
 
     def cells(self, place: dict[str, Any]) -> NDArray[np.object_]:
         """Read one point as an array of methods by repetitions by folds. Unfinished is None."""
+        if "accuracy" not in self._dataset:
+            raise InputError("The variable 'accuracy' checks the predictions, and it was dropped.")
         selection = {name: label for name, label in place.items() if name in self._dataset.dims}
         point = self._dataset.sel(selection)
         order = [name for name in ("classifier", *split_dimensions(point)) if name in point.dims]

@@ -20,11 +20,11 @@ OVER_GROUPS = "corrected t over groups"
 FEWEST_GROUPS = 4  # that leave a degree of freedom
 ROUNDING = 1e-12
 
-# A row that is tested also trains other splits' models. That multiplies the variance that its
-# tests show by up to these factors. They are larger where the variance must be read off the splits.
-_FACTORS = {OVER_ROWS: 2.25, OVER_GROUPS: 3.0}
-_FACTOR_OVER_SPLITS = 2.5
-_LEAST_FACTOR = 1.25
+# A row that is tested also trains other splits' models, which adds to the variance that its tests
+# show. These are multiples of that variance.
+_ADDED_BY_UNSTABLE_METHOD = 1.25
+_ADDED_AT_LEAST = 0.25
+_ADDED_OVER_SPLITS = 1.75  # more, as the splits' spread hides some of the rest
 
 
 class TTest(NamedTuple):
@@ -71,7 +71,7 @@ def t_test(name: str, values: Doubles) -> TTest:
     return TTest(name, n, float(np.std(known, ddof=1)) / math.sqrt(n), n - 1, terms)
 
 
-def t_over_splits(values: Doubles, test_share: float, is_partition: bool, n_groups: int) -> TTest:
+def t_over_splits(values: Doubles, test_share: float, is_partition: bool, n_units: float) -> TTest:
     """Test the mean of scores on splits of one table, from their spread alone."""
     test = t_test(OVER_SPLITS, values)
     if test.n < 2:
@@ -82,12 +82,9 @@ def t_over_splits(values: Doubles, test_share: float, is_partition: bool, n_grou
         variance *= max(1, (test.n - 1) / (test.n * (1 - test_share)))
     else:
         variance /= 1 - test_share
-    factor = _FACTOR_OVER_SPLITS
-    degrees = test.degrees
-    if n_groups:
-        factor = _FACTORS[OVER_GROUPS]
-        degrees = min(degrees, n_groups / 2 - 1)
+    factor = 1 + _ADDED_OVER_SPLITS + _added_for_few(n_units)
     factor += _unevenness(test.n, test_share, is_partition)
+    degrees = min(test.degrees, n_units / 2 - 1)
     return _if_enough(test._replace(se=math.sqrt(factor * variance), degrees=degrees))
 
 
@@ -107,8 +104,9 @@ def t_over_units(influence: Influence, test_share: float, is_partition: bool) ->
     """Test a mean score over splits of one table, from each row's or group's part in it."""
     name = OVER_GROUPS if influence.of_groups else OVER_ROWS
     test = t_over_test_set(name, influence)
-    degrees = min(test.degrees, _count_all(influence, test_share) / 2 - 1)
-    test = _if_enough(test._replace(degrees=degrees))
+    # A few splits cannot have tested all units.
+    n_units = influence.n_units / min(1, influence.n_splits * test_share)
+    test = _if_enough(test._replace(degrees=min(test.degrees, n_units / 2 - 1)))
     if not test.se > 0:
         return test
 
@@ -118,14 +116,15 @@ def t_over_units(influence: Influence, test_share: float, is_partition: bool) ->
     variance_within = np.sum(np.bincount(within.unit, within.deviation) ** 2)
     # Little is added while few rows have been both tested and trained on.
     retested = 1 / (1 + _unevenness(influence.n_splits, test_share, is_partition))
-    assumed = (_FACTORS[name] - 1) * retested * variance_within
-    added = max(_added_by_training(within, assumed), (_LEAST_FACTOR - 1) * retested * variance)
+    assumed = _ADDED_BY_UNSTABLE_METHOD * retested * variance_within
+    added = max(_added_by_training(within, assumed), _ADDED_AT_LEAST * retested * variance)
+    added += _added_for_few(n_units) * retested * variance
     return test._replace(se=test.se * math.sqrt(1 + added / variance))
 
 
-def _count_all(influence: Influence, test_share: float) -> int:
-    """Count the units, with those that a few splits cannot have tested."""
-    return round(influence.n_units / min(1, influence.n_splits * test_share))
+def _added_for_few(n_units: float) -> float:
+    """Allow for how much one of under 100 rows or groups can change a model."""
+    return max(0, 25 / n_units - 0.25)
 
 
 def _if_enough(test: TTest) -> TTest:
@@ -175,7 +174,8 @@ def _added_by_training(influence: Influence, assumed: float) -> float:
     # A unit's residual and its own prediction share their noise.
     own_products = np.bincount(split, (deviation - predicted) * predicted)
     n_splits = len(split_predicted)
-    estimates = 2 * n_splits**2 * (own_products - split_residual * split_predicted)
+    # Twice the covariance of the two parts, and a quarter more for training's own variance.
+    estimates = 2.5 * n_splits**2 * (own_products - split_residual * split_predicted)
     estimate = t_test("", estimates)
     trust = 1 / (1 + (estimate.se / (assumed / 2)) ** 2)
     return float(trust * estimates.mean() + (1 - trust) * assumed)

@@ -65,8 +65,9 @@ class Evidence:
             influence = None
             if is_of_predictions(self._dataset, self._metric):
                 influence = partial(self._influence, entries, ~np.isnan(by_split))
-            n_groups = self.facts(entry).get("groups", 0)
-            scores = SplitScores(by_split, self._test_shares[entry], n_groups, influence)
+            facts = self.facts(entry)
+            n_units = facts.get("groups") or facts.get("rows", math.inf)
+            scores = SplitScores(by_split, self._test_shares[entry], n_units, influence)
             test = scheme.test if self.is_fixed[entry] else scheme.test_on_fresh_data
             return float(np.nanmean(scores.by_repetition)), test(scores)
 

@@ -44,7 +44,7 @@ class SplitScores:
 
     by_split: Doubles  # repetitions by folds, with NaN where there is no score
     test_share: float
-    n_groups: int  # 0 without groups
+    n_units: float  # the groups, or else the rows; infinite if that is not known
     # It reads the predictions, or raises MissingPredictionsError. A metric of the model has None.
     influence: Callable[[], Influence] | None
 
@@ -116,4 +116,4 @@ def corrected_t_test(scheme: Scheme, scores: SplitScores) -> TTest:
     values = scores.by_split
     if scheme.repeats_splits:
         values = np.nanmean(values, axis=0)  # repetitions add no evidence
-    return t_over_splits(values, scores.test_share, scheme.is_partition, scores.n_groups)
+    return t_over_splits(values, scores.test_share, scheme.is_partition, scores.n_units)
