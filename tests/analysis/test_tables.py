@@ -153,6 +153,16 @@ def test_failed_cells_are_counted_and_marked():
     assert [last_row(row)[1] for row in (x, y, ranks)] == ["- ‡", "- ‡", "2.00"]
 
 
+def test_failing_on_a_hard_split_makes_no_method_the_best():
+    dimensions = ["classifier", "repetition"]
+    scores = (dimensions, [[0.95, np.nan], [0.9, 0.6], [0.5, 0.3]])
+    status = (dimensions, [["ok", "failed"], ["ok", "ok"], ["ok", "ok"]])
+    ds = xr.Dataset({"accuracy": scores, "status": status}, {"classifier": ["a", "b", "c"]})
+    ds = ds.assign_coords(repetition=[0, 1])
+    text = ds.fans.table("markdown", journal=True, spread=None)
+    assert last_row(text) == ["95.0 †", "**75.0**", "40.0"]
+
+
 def test_the_pairs_of_a_baseline_are_adjusted_among_themselves():
     steps = np.arange(1, 8) / 100
     ds = typed_in({"a": 0.5 + steps, "b": 0.5 + 2 * steps, "c": 0.5 + 3 * steps})

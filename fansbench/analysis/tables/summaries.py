@@ -11,7 +11,7 @@ from ...errors import InputError, unknown, whole_number
 from ...labels import MAJORITY, find_method, list_some
 from ...resampling.t_tests import NO_TEST
 from ..kept_predictions import PredictionSource
-from ..majority import failed_share
+from ..majority import failed_share, with_failures_filled
 from ..stats import statistics
 from ..stats.comparison import cautions, compare
 from ..stats.ranks import ALPHA, mean_ranks
@@ -19,7 +19,7 @@ from ..stats.scores import Scores, scores_of
 from ..stats.statistics import Doubles
 from ..status import describe_failures
 from .floor import clears, floor_by_point, floor_of_ranks
-from .losses import own_bounds, own_name, own_sign
+from .losses import own_bounds, own_name
 from .spreads import SPREADS, with_spread
 from .table import (
     MISSING,
@@ -101,7 +101,7 @@ def means_table(
     sentences += _describe_undefined(dataset, metric)
     marks_best = style.higher_is_better is not None
     if marks_best:
-        sentences += _mark_best(cells, by_method(summary["mean"]), floor, metric, style)
+        sentences += _mark_best(cells, dataset, floor, metric, style)
     sentences += _mark_differences(cells, dataset, metric, style, predictions)
     sentences += _mark_unfinished(cells, counts)
 
@@ -182,19 +182,27 @@ def _describe_undefined(dataset: xr.Dataset, metric: str) -> list[str]:
 
 
 def _mark_best(
-    cells: pd.DataFrame, means: pd.DataFrame, floor: Doubles, metric: str, style: Style
+    cells: pd.DataFrame, dataset: xr.Dataset, floor: Doubles, metric: str, style: Style
 ) -> list[str]:
     """Mark the best mean of each row, and all that print the same, if they beat `majority`."""
-    best_of = max if style.higher_is_better == (own_sign(metric) > 0) else min
+    # The printed means leave failed cells out, which must not make a method the best.
+    filled = with_failures_filled(dataset, metric, style.higher_is_better)
+    means = by_method(statistics.summary(filled, metric)["mean"])
+    best = means.max(axis=1) if style.higher_is_better else means.min(axis=1)
     may_be_best = clears(means.to_numpy(), floor[:, None], style.higher_is_better)
-    for row, allowed in zip(cells.to_numpy(), may_be_best, strict=True):
-        values = [cell.value for cell in row if cell.value != MISSING]
-        if len(values) > 1:
-            best = best_of(values, key=float)
-            for cell in row[allowed]:
-                cell.is_best = cell.value == best
-    has_no_best = means.notna().any(axis=1) & ~may_be_best.any(axis=1)
-    return ["No method is best where none beats majority"] if has_no_best.any() else []
+    has_rivals = means.count(axis=1).to_numpy() > 1
+    for row, column in np.argwhere(may_be_best & has_rivals[:, None]):
+        cell = cells.iloc[row, column]
+        own_text = format_value(means.iloc[row, column], metric, style.digits)
+        best_text = format_value(best.iloc[row], metric, style.digits)
+        cell.is_best = cell.value != MISSING and own_text == best_text
+
+    sentences = []
+    if failed_share(dataset).any():
+        sentences.append("Failed cells count against a method in choosing the best")
+    if (best.notna() & ~may_be_best.any(axis=1)).any():
+        sentences.append("No method is best where none beats majority")
+    return sentences
 
 
 def _mark_differences(
