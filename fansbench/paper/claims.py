@@ -24,8 +24,8 @@ RULE = (
     "wholly outside, and otherwise inconclusive. The margins are ours: “level with” is within "
     f"{LEVEL} points, “slightly” under {SLIGHTLY:g}, “clearly” and “poorly” over {CLEARLY:g}, and "
     f"“stable” a standard deviation under {STABLE:g} point larger. Intervals are paired t on the "
-    "simulations, Nadeau–Bengio on the real data, and a paired bootstrap for standard deviations. "
-    "The table shows the comparison that is least favourable to each claim."
+    "simulations, the corrected t on the real data, and a paired bootstrap for standard "
+    "deviations. The table shows the comparison that is least favourable to each claim."
 )
 _RESAMPLES = 2000
 _FEWEST_TO_RESAMPLE = 5
@@ -152,7 +152,7 @@ def _run_checks(claim: Claim, dataset: xr.Dataset) -> Iterator[dict[str, Any]]:
     for check in claim.checks:
         a = find_method(check.a, dataset["classifier"].values)
         b = find_method(check.b, dataset["classifier"].values)
-        table = dataset.fans.compare(a, b)
+        table = dataset.fans.compare(a, b, metric="accuracy")
         name = f"{a} − {b}"
         if claim.of_spread:
             table[["difference", "low", "high"]] = _differences_of_sd(dataset, a, b)

@@ -80,7 +80,7 @@ def test_a_file_of_results_says_only_what_it_knows(folder, undrawn, cli):
 
 
 def test_a_selection_leaves_out_the_failures_of_the_rest(folder, undrawn):
-    selection = fansbench.load(folder)[["accuracy"]].sel(classifier="knn", repetition=0, fold=1)
+    selection = fansbench.load(folder)[["log_loss"]].sel(classifier="knn", repetition=0, fold=1)
     text = text_of(report(selection, "page.html"))
     assert "bad luck" not in text
     assert "Of the folds, only these are reported: 1." in text

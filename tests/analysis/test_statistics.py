@@ -51,7 +51,7 @@ def test_the_paired_t_matches_scipy_on_complete_pairs(values):
 def test_hold_outs_of_one_table_are_corrected_for_their_overlap(values):
     row = results(values, fixed=True).fans.compare("FANS", "PLR").iloc[0]
     d = values[0, 0] - values[1, 0]
-    t = d.mean() / np.sqrt((1 / 12 + 2.5 / 3) * d.var(ddof=1))
+    t = d.mean() / np.sqrt((1 / 12 + 2.75 / 3) * d.var(ddof=1))
     assert (row.p, row.test) == (pytest.approx(2 * stats.t.sf(t, 11)), "corrected t over splits")
 
 

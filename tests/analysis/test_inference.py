@@ -1,0 +1,225 @@
+import numpy as np
+import pytest
+import xarray as xr
+from in_process import run_here
+from scipy import stats
+from sklearn import metrics as sk
+from sklearn import model_selection as ms
+from sklearn.dummy import DummyClassifier
+from toys import blobs
+
+import fansbench
+from fansbench import Data, InputError, Study
+from fansbench.analysis.stats import influence
+from fansbench.metrics.prediction import LabelledPrediction, Prediction
+from fansbench.resampling.t_tests import t_over_test_set, t_over_units
+
+X, Y = blobs(np.random.default_rng(0), 0.7, n=200)
+METHODS = ["logistic", "knn"]
+pytestmark = pytest.mark.filterwarnings("ignore:.*unsteady results")
+
+
+@pytest.fixture(scope="module")
+def folds():
+    return run_here(Study((X, Y), methods=METHODS, cv=5, metrics=["accuracy", "roc_auc", "f1"]))
+
+
+def hits_by_row(ds, method):
+    table = fansbench.load_predictions(ds, classifier=method).sort_values("row")
+    return (table.y_true == table.y_pred).to_numpy(float)
+
+
+def one_round_error(values, y):
+    """The plain variance of a mean, with 2.25 times its part within the classes."""
+    within = values - np.array([values[y == label].mean() for label in y])
+    return np.sqrt((values.var() + 1.25 * within.var()) / (len(y) - 1))
+
+
+def test_one_round_of_folds_is_tested_over_its_rows(folds):
+    d = hits_by_row(folds, "logistic") - hits_by_row(folds, "knn")
+    row = folds.fans.compare(*METHODS).iloc[0]
+    assert (row.test, row.n) == ("corrected t over rows", 200)
+    assert row.p == pytest.approx(2 * stats.t.sf(abs(d.mean()) / one_round_error(d, Y), 99))
+
+
+def test_the_interval_of_a_share_is_wilsons(folds):
+    hits = hits_by_row(folds, "knn")
+    trials = hits.var() / one_round_error(hits, Y) ** 2
+    row = folds.fans.interval().loc["knn"]
+    for end in (row.low, row.high):  # where the score test just rejects
+        z = abs(hits.mean() - end) / np.sqrt(end * (1 - end) / trials)
+        assert z == pytest.approx(stats.t.ppf(0.975, 99))
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "balanced_accuracy", "log_loss", "roc_auc", "f1"])
+def test_every_metric_of_the_predictions_has_an_interval(folds, metric):
+    table = folds.fans.interval(metric)
+    assert (table.method == "corrected t over rows").all()
+    assert ((table.low > 0) & (table.low < table["mean"]) & (table["mean"] < table.high)).all()
+
+
+def test_repetitions_do_not_shrink_the_interval_below_the_binomial_one():
+    ds = run_here(Study((X, Y), methods="naive-bayes", repetitions=40))
+    row = ds.fans.interval().iloc[0]
+    binomial = 2 * 1.96 * np.sqrt(row["mean"] * (1 - row["mean"]) / 200)
+    assert 4 * ds.fans.summary().se.item() < binomial < row.high - row.low < 1.6 * binomial
+
+
+def test_a_perfect_score_has_an_interval():
+    row = run_here(Study((X + 50 * Y[:, None], Y), methods="knn", cv=4)).fans.interval().iloc[0]
+    assert (row["mean"], row.high) == (1, pytest.approx(1))
+    assert 0.95 < row.low < 0.985  # the exact bound for independent rows is 0.982
+
+
+@pytest.mark.parametrize("predictions", [True, False])
+def test_stratified_folds_do_not_hide_the_chance_in_the_class_shares(predictions):
+    study = Study((X, np.arange(200) < 20), methods="majority", cv=5)
+    ds = run_here(study, predictions=predictions)
+    exact = stats.binomtest(180, 200).proportion_ci(method="wilson")
+    row = ds.fans.interval("accuracy").iloc[0]
+    assert row.low < exact.low < exact.high < row.high
+    assert (ds.fans.interval("log_loss").method.item() == "none applies") != predictions
+
+
+def test_copied_rows_in_groups_give_no_more_certainty(folds):
+    copies = Data(X.repeat(4, axis=0), Y.repeat(4), groups=np.arange(800) // 4)
+    row = run_here(Study(copies, methods="logistic", cv=5)).fans.interval().iloc[0]
+    plain = folds.fans.interval().loc["logistic"]
+    assert row.method == "corrected t over groups"
+    assert row.high - row.low == pytest.approx(plain.high - plain.low, rel=0.1)
+
+
+def test_too_few_groups_are_named():
+    ds = run_here(Study(Data(X, Y, groups=np.arange(200) % 3), methods=METHODS, cv=3))
+    with pytest.raises(InputError, match="only 3 groups, and an interval takes at least 4"):
+        ds.fans.interval()
+    assert ds.fans.compare(*METHODS).test.item() == "none applies"
+    assert ds.fans.best().could_be_best.all()
+
+
+def test_leave_one_out_is_tested_over_its_rows():
+    ds = run_here(Study((X[:30], Y[:30]), methods=["naive-bayes", "knn"], cv=ms.LeaveOneOut()))
+    for metric in ("accuracy", "balanced_accuracy"):
+        row = ds.fans.compare("naive-bayes", "knn", metric=metric).iloc[0]
+        assert (row.test, row.n) == ("corrected t over rows", 30)
+    assert ds.drop_encoding().fans.interval().method.eq("none applies").all()
+
+
+def test_what_lacks_predictions_is_tested_over_the_splits(folds):
+    def errors(y, guess):
+        return float(np.sum(y != guess))
+
+    counted = run_here(Study((X, Y), methods=METHODS, cv=5, metrics=[errors]))
+    for ds, metric in [(folds[["roc_auc"]], "roc_auc"), (folds, "seconds"), (counted, "errors")]:
+        assert ds.fans.compare(*METHODS, metric=metric).test.item() == "corrected t over splits"
+
+
+def random_predictions(n_classes, n=60):
+    rng = np.random.default_rng(0)
+    y = rng.permutation(n) % n_classes
+    scores = (rng.normal(size=(n, n_classes)) + np.eye(n_classes)[y]).round(1)  # with ties
+    if n_classes == 2:
+        scores[:, 0] = -scores[:, 1]
+    prediction = Prediction(np.arange(n), np.arange(n_classes), scores.argmax(1), decisions=scores)
+    return LabelledPrediction(prediction, y)
+
+
+def area(tested):
+    classes = tested.prediction.classes
+    scores = tested.prediction.scores
+    return np.mean([sk.roc_auc_score(tested.y == label, scores[:, label]) for label in classes])
+
+
+def mean_recall(tested):
+    return sk.balanced_accuracy_score(tested.y, tested.prediction.labels)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    ("name", "metric"), [("roc_auc", area), ("balanced_accuracy", mean_recall)]
+)
+def test_closed_forms_agree_with_leaving_out_each_row(name, metric, n_classes):
+    tested = random_predictions(n_classes)
+    without = [metric(tested.take(np.delete(np.arange(60), row))) for row in range(60)]
+    found = influence.IN_CLOSED_FORM[name](influence.join_cells([tested], [0]))
+    assert np.corrcoef(found.deviation, without)[0, 1] < -0.995
+    assert t_over_test_set("", found).se == pytest.approx(np.std(without) * np.sqrt(59), rel=0.05)
+
+
+@pytest.mark.parametrize(("training_effect", "factor"), [(0, 1.25), (0.4, 2)])
+def test_repeated_splits_measure_what_training_adds(training_effect, factor):
+    """Each loss is the row's own hardness, plus a share of the training rows' mean hardness."""
+    rng = np.random.default_rng(0)
+    hardness = rng.normal(size=200)
+    cells = []
+    for _ in range(300):
+        test, train = np.split(rng.permutation(200), [50])
+        loss = 9 + hardness[test] + training_effect * hardness[train].mean()
+        probabilities = np.c_[np.exp(-loss), 1 - np.exp(-loss)]
+        prediction = Prediction(test, np.arange(2), np.zeros(50, int), probabilities)
+        cells.append(LabelledPrediction(prediction, np.zeros(50, int)))
+    found = influence.log_loss(influence.join_cells(cells, range(300)))
+    se = t_over_units(found, 0.25, is_partition=False).se
+    assert se**2 / stats.sem(hardness) ** 2 == pytest.approx(factor, rel=0.1)  # truly 1 and 1.96
+
+
+def test_a_margin_can_show_equivalence(folds):
+    row = folds.fans.compare(*METHODS).iloc[0]
+    reach = max(-row.low, row.high)
+    verdicts = [
+        folds.fans.compare(*METHODS, margin=reach * k).equivalent.item() for k in (0.9, 1.1)
+    ]
+    assert verdicts == [False, True]
+    same = [folds.fans.compare("knn", "knn", margin=m).equivalent.item() for m in (0.01, 0.02)]
+    assert same == [False, True]  # 200 rows could hide disagreement on 1.5%
+    for margin in (-0.01, np.nan, "1"):
+        with pytest.raises(InputError, match="at least 0"):
+            folds.fans.compare(*METHODS, margin=margin)
+
+
+def fresh_results(accuracy):
+    coordinates = {
+        "classifier": [f"m{i}" for i in range(len(accuracy))],
+        "trial": np.arange(accuracy.shape[1]),
+        "repetition": np.arange(accuracy.shape[2]),
+        "fixed_data": False,
+        "test_share": 0.25,
+    }
+    return xr.Dataset({"accuracy": (("classifier", "trial", "repetition"), accuracy)}, coordinates)
+
+
+def test_the_winner_of_equal_methods_loses_its_luck():
+    accuracy = np.random.default_rng(0).normal(0.8, 0.05, (20, 40, 25))  # each mean has se 0.01
+    table = fresh_results(accuracy).fans.best()
+    assert table.corrected.count() == 40
+    assert table["mean"][table.corrected.notna()].mean() > 0.815
+    assert table.corrected.mean() == pytest.approx(0.8, abs=0.004)
+    assert table.loc["m0"].could_be_best.mean() >= 0.93
+
+
+def test_a_clear_winner_stands_alone_and_keeps_its_score():
+    accuracy = np.random.default_rng(0).normal(0.7, 0.02, (4, 1, 25))
+    accuracy[2] += 0.1
+    ds = fresh_results(accuracy).sel(trial=0)
+    table = ds.fans.best()
+    assert table.could_be_best.tolist() == [False, False, True, False]
+    assert table.corrected["m2"] == pytest.approx(accuracy[2].mean())
+    errors = (1 - ds).rename(accuracy="wrong").fans.best("wrong", higher_is_better=False)
+    assert errors.corrected["m2"] == pytest.approx(1 - accuracy[2].mean())
+
+
+def test_parameters_compete_but_data_does_not():
+    grid = {"knn__n_neighbors": [1, 15], "shift": [0.5, 1]}
+    table = run_here(Study(blobs, methods=METHODS, grid=grid, repetitions=3)).fans.best()
+    for _, contest in table.groupby("shift"):
+        winners = contest.dropna()
+        assert (winners["mean"] == contest["mean"].max()).all()
+        assert len(winners) > 0
+        assert (winners.corrected <= winners["mean"]).all()
+
+
+def test_nothing_is_best_that_fails_to_beat_majority():
+    methods = {"no": DummyClassifier(), "coin": DummyClassifier(strategy="uniform")}
+    table = run_here(Study((X, np.arange(200) < 20), methods=methods, cv=4)).fans.best("accuracy")
+    assert not table.could_be_best.any()
+    assert table.corrected.isna().all()
