@@ -8,9 +8,11 @@ import xarray as xr
 
 from ...errors import InputError
 from ...labels import CHOSEN
+from ...metrics.names import SIGNED_ERROR
 from ..kept_predictions import PredictionSource
 from ..metric_functions import with_metrics
 from ..stats import choosing, comparison, intervals, statistics
+from ..stats.performance import performance
 from ..stats.scores import direction
 from ..tables.floor import with_named
 from .base import Accessor
@@ -55,6 +57,29 @@ class Estimates(Accessor):
         metric = self._or_primary(metric)
         self._warn_if_not_finite(metric)
         return statistics.summary(self._dataset, metric).rename_axis(columns=metric)
+
+    def performance(self, metric: str = SIGNED_ERROR) -> pd.DataFrame:
+        """Give the bias, empirical standard error, RMSE and coverage of each coefficient.
+
+        Parameters
+        ----------
+        metric : str, optional
+            A variable that holds estimates minus true values; by default that of the metric
+            "coefficient_error".
+
+        Returns
+        -------
+        DataFrame
+            A row for each method, point of the grid and coefficient, with ``bias``,
+            ``empirical_se``, ``rmse`` and ``coverage``. The Monte Carlo error of each is in a
+            column such as ``bias_se``, and ``n`` counts the repetitions with an estimate.
+
+        References
+        ----------
+        Morris, White and Crowther, "Using simulation studies to evaluate statistical methods",
+        Statistics in Medicine 38, 2019.
+        """
+        return performance(self._dataset, metric).rename_axis(columns=metric)
 
     def interval(
         self, metric: Any = None, *, confidence: float = 0.95, predictions: PredictionSource = None

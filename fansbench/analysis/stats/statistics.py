@@ -1,5 +1,6 @@
 """Summaries over `repetition` and `fold`. docs/results.md has the formulas."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...errors import InputError, unknown
 from ...labels import FOLD, SCHEME, SPLIT_ID, list_some
+from ...metrics.names import COVERED, SELECTION_DIRECTIONS, SIGNED_ERROR
 from ...resampling.schemes import scheme_named
 from ...resampling.schemes.base import Scheme
 from ...resampling.schemes.hold_out import HoldOut
@@ -30,6 +32,29 @@ def metric_entries(dataset: xr.Dataset) -> dict[str, MetricEntry]:
     """Give what the study says of its further metrics."""
     study = definition_of(dataset)
     return study.metrics if study else {}
+
+
+def own_metrics(dataset: xr.Dataset, built_in: str) -> list[str]:
+    """List the names under which the study asked for one of fansbench's own metrics."""
+    entries = metric_entries(dataset)
+    return [name for name, entry in entries.items() if str(entry.written).lower() == built_in]
+
+
+def direction_of_key(dataset: xr.Dataset, variable: str) -> bool | None:
+    """Say whether higher is better in a variable from a metric's dict. Only our own are known."""
+    for name in own_metrics(dataset, "selection"):
+        for key, higher_is_better in SELECTION_DIRECTIONS.items():
+            if variable in (key, f"{name}_{key}"):
+                return higher_is_better
+    return None
+
+
+def variables_of_cells(dataset: xr.Dataset) -> list[str]:
+    """List the variables that have one number for each cell, and not one for each coefficient."""
+    names = [str(name) for name in dataset.data_vars if name != "status"]
+    if own_metrics(dataset, "coefficient_error"):
+        return [name for name in names if name not in (SIGNED_ERROR, COVERED)]
+    return names
 
 
 def varying(dataset: xr.Dataset) -> list[str]:
@@ -167,7 +192,7 @@ def summary(dataset: xr.Dataset, metric: str) -> pd.DataFrame:
         se = sd / np.sqrt(n)
         median = repetitions.median(axis=1)
         if has_folds(dataset):
-            folds = pd.DataFrame(rows.reshape(len(index), -1), index)
+            folds = pd.DataFrame(rows.reshape(len(index), math.prod(rows.shape[1:])), index)
             is_pooled = np.array([s.pools_folds for s in schemes_of_rows(dataset, values)], bool)
             # A pooled metric is only repeated along the folds, so it has no spread.
             sd_of_folds = folds.std(axis=1).mask(is_pooled & (folds.nunique(axis=1) == 1))
