@@ -20,6 +20,7 @@ PAPER_METHODS = ("PLR", *FANS_FAMILY)
 VARIABLES = ("accuracy", "balanced_accuracy", "log_loss", "seconds", "n_selected")
 TIMES = ("fit_seconds", "predict_seconds", "wall_seconds")
 FOLD = "fold"
+SCENARIO = "scenario"  # the dimension of named scenarios, and else an ordinary grid name
 SCHEME = "split_scheme"
 CHOSEN = "chosen_parameters"
 SPLIT_ID = "split_id"  # equal where methods had the same rows

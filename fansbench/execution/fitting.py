@@ -104,9 +104,7 @@ def _find_setting(design: Design, point: Mapping[str, Any]) -> tuple[Setting, in
         if name not in axes:
             raise unknown("dimension", name, axes)
         at[name] = axes[name][find_value(name, value, axes[name])]
-    settings = design.settings
-    for name, label in at.items():
-        settings = [setting for setting in settings if setting.place.get(name, label) == label]
+    settings = [setting for setting in design.settings if setting.covers(at)]
     for name, labels in axes.items():
         if len({setting.place.get(name) for setting in settings}) > 1:
             raise several_to_choose_from(name, labels)

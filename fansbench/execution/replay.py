@@ -11,8 +11,8 @@ from ..errors import InputError
 from ..labels import find_value, joined
 from ..resume.compare import data_difference, fingerprint_difference
 from ..resume.define import define
-from ..resume.joining import stored_value
-from ..store.definition import Definition
+from ..resume.joining import is_written, stored_value
+from ..store.definition import Definition, DimensionEntry
 from ..store.folder import RunFolder
 from ..store.record import Record
 from ..study.design.design import Design
@@ -71,13 +71,28 @@ def _selected_label(stored: Definition, selection: Mapping[str, Any], dimension:
     return labels[0]
 
 
+def _grid_of(stored: Mapping[str, DimensionEntry], dataset: str) -> dict[str, Any]:
+    """Write a stored grid without other data sets' names, which would fall through to a method."""
+    grid: dict[str, Any] = {}
+    for name, dimension in stored.items():
+        if dimension.scenarios:
+            grid[name] = {}
+            for label, scenario in dimension.scenarios.items():
+                one_point = _grid_of(scenario.grid, dataset)
+                grid[name][label] = {key: values[0] for key, values in one_point.items()}
+        elif dataset in dimension.datasets or not dimension.datasets:
+            grid[name] = [stored_value(dimension, value) for value in dimension.labels]
+    return grid
+
+
 def _rebuild_design(stored: Definition, label: str, dataset: str) -> Design:
     """Make the part of a stored study that has one method and one data set."""
     method = stored.methods[label]
     data = stored.data[dataset]
     written = [method.written, data.written]
     for dimension in stored.grid.values():
-        written += [entry.written for entry in dimension.objects.values()]
+        if not all(is_written(dimension, value) for value in dimension.labels):
+            written.append(None)
     if data.cv is not None:
         written.append(data.cv_written)
     if method.tuned_for in stored.metrics:
@@ -91,14 +106,10 @@ def _rebuild_design(stored: Definition, label: str, dataset: str) -> Design:
     metrics = {name: entry for name, entry in stored.metrics.items() if entry.written}
     folders = [Path(entry.folder) for entry in (method, data, *metrics.values()) if entry.folder]
     code_folder = next(filter(Path.is_dir, folders), Path.cwd())
-    grid = {}
-    for name, dimension in stored.grid.items():
-        # Another data set's parameter must not fall through to this method.
-        if dataset in dimension.datasets or not dimension.datasets:
-            grid[name] = [stored_value(dimension, value) for value in dimension.labels]
+    grid = _grid_of(stored.grid, dataset)
     design = make_design(
         GuardedImporter(code_folder),
-        list(grid),
+        [*grid, *stored.scenario_parameters],
         {dataset: data.written} if dataset else data.written,
         methods={label: Method(method.written, input=method.input)},
         grid=grid,

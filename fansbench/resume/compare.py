@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..errors import InputError
-from ..labels import list_some
+from ..labels import SCENARIO, describe_point, list_some
 from ..store.definition import (
     DATA,
     FAILED_DRAW,
@@ -18,9 +18,11 @@ from ..store.definition import (
     SECTIONS,
     DataEntry,
     Definition,
+    DimensionEntry,
     Fingerprint,
     MethodEntry,
     MetricEntry,
+    ScenarioEntry,
 )
 from ..store.record import Record, metric_of
 
@@ -101,15 +103,47 @@ def _layout_changes(old: Definition, new: Definition) -> Iterator[str]:
         yield f"seed was {old.seed} and is now {new.seed}"
     if old.train_fraction != new.train_fraction:
         yield f"train_fraction was {old.train_fraction} and is now {new.train_fraction}"
+    if bool(old.scenarios) != bool(new.scenarios):
+        yield f"{SCENARIO!r} had named scenarios in one run, and not in the other"
+    for name, dimension in new.grid.items():
+        if not dimension.scenarios:
+            yield from _dimension_changes(name, old.grid[name], dimension)
+
+
+def _dimension_changes(name: str, old: DimensionEntry, new: DimensionEntry) -> Iterator[str]:
+    if bool(old.datasets) != bool(new.datasets):
+        yield f"{name!r} went to the data in one run, and not in the other"
+    if "__" in name:  # 1 and 1.0 are one label, but mean different things to many estimators
+        spellings = {label: repr(label) for label in old.labels}
+        for label in new.labels:
+            if label in spellings and spellings[label] != repr(label):
+                yield f"the {name} value {label!r} was written {spellings[label]}"
+
+
+def scenario_changes(old: Definition, new: Definition, finished: FinishedCells) -> Iterator[str]:
+    """Describe each scenario that has finished cells of its own, and now means something else."""
+    for label, scenario in new.scenarios.items():
+        if (SCENARIO, label) not in finished.coordinates:
+            continue
+        if how := scenario_difference(old.scenarios[label], scenario):
+            yield (
+                f"the scenario {label!r} has changed since its cells were computed: {how}. "
+                "Give the new one another name, or give another folder with --out."
+            )
+
+
+def scenario_difference(old: ScenarioEntry, new: ScenarioEntry) -> str:
+    if old.labels != new.labels:
+        return f"it was ({describe_point(old.labels)}) and is now ({describe_point(new.labels)})"
+    changes: list[str] = []
     for name, dimension in new.grid.items():
         stored = old.grid[name]
-        if bool(stored.datasets) != bool(dimension.datasets):
-            yield f"{name!r} went to the data in one run, and not in the other"
-        if "__" in name:  # 1 and 1.0 are one label, but mean different things to many estimators
-            spellings = {label: repr(label) for label in stored.labels}
-            for label in dimension.labels:
-                if label in spellings and spellings[label] != repr(label):
-                    yield f"the {name} value {label!r} was written {spellings[label]}"
+        changes += _dimension_changes(name, stored, dimension)
+        for label in dimension.objects.keys() & stored.objects.keys():
+            before = stored.objects[label].fingerprint
+            if how := fingerprint_difference(before, dimension.objects[label].fingerprint):
+                changes.append(f"its {name} differs ({how})")
+    return ", ".join(changes)
 
 
 def data_changes(old: Definition, new: Definition, finished: FinishedCells) -> Iterator[str]:
@@ -250,6 +284,8 @@ def _first_changed_point(before: dict[str, str], now: dict[str, str]) -> str | N
 
 def _grid_names_difference(old: Definition, new: Definition, dataset: str) -> str:
     for name, dimension in new.grid.items():
+        if dimension.scenarios:  # which data sets they reach grows as scenarios are added
+            continue
         if (dataset in dimension.datasets) != (dataset in old.grid[name].datasets):
             return f"it took {name!r} in one run, and not in the other"
     return ""

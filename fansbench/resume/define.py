@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from ..data.simulations import SIMULATIONS_REVISION
 from ..data.table import Table
-from ..labels import to_label
+from ..labels import Label, to_label
 from ..metrics.metric import Metric
 from ..store.definition import (
     FAILED_DRAW,
@@ -22,10 +22,13 @@ from ..store.definition import (
     FoldCount,
     MethodEntry,
     MetricEntry,
+    ScenarioEntry,
 )
 from ..study.data.sources import FixedSource, FunctionSource
 from ..study.design.design import Design
+from ..study.design.grid import Dimension, Grid
 from ..study.design.input_choices import first_choices
+from ..study.design.seeds import seed_labels
 from ..study.imports import is_import_path
 from .fingerprint import fingerprint, short_digest
 
@@ -37,7 +40,7 @@ def define(design: Design) -> Definition:
         seed=design.seed,
         repetitions=design.repetitions,
         train_fraction=None if "train_fraction" in design.grid else design.train_fraction,
-        grid={name: _define_dimension(design, name) for name in design.grid},
+        grid=_define_grid(design, design.grid),
         data={label: _define_data(design, label) for label in design.sources},
         methods=methods,
         metrics={
@@ -49,15 +52,44 @@ def define(design: Design) -> Definition:
     )
 
 
-def _define_dimension(design: Design, name: str) -> DimensionEntry:
-    dimension = design.grid[name]
+def _define_grid(design: Design, grid: Grid) -> dict[str, DimensionEntry]:
+    return {name: _define_dimension(design, dimension) for name, dimension in grid.items()}
+
+
+def _define_dimension(design: Design, dimension: Dimension) -> DimensionEntry:
     objects = {}
     for label, value in zip(dimension.labels, dimension.values, strict=True):
         if not isinstance(value, str | int | float):
             objects[str(label)] = DefinitionEntry(
                 fingerprint=fingerprint(value, design.folder), written=_if_json({"value": value})
             )
-    return DimensionEntry(dimension.labels, dimension.datasets, objects)
+    scenarios = {}
+    defaults: dict[str, Label | None] = {}
+    for label, scenario in dimension.scenarios.items():
+        scenarios[label] = _define_scenario(design, scenario)
+        defaults |= {name: _default_of(design, name, part) for name, part in scenario.items()}
+    return DimensionEntry(dimension.labels, dimension.datasets, objects, scenarios, defaults)
+
+
+def _define_scenario(design: Design, scenario: Grid) -> ScenarioEntry:
+    datasets = {label for dimension in scenario.values() for label in dimension.datasets}
+    methods = {label for dimension in scenario.values() for label in dimension.methods}
+    return ScenarioEntry(
+        grid=_define_grid(design, scenario),
+        unreached_data=[label for label in design.sources if label not in datasets],
+        unreached_methods=[label for label in design.methods if label not in methods],
+    )
+
+
+def _default_of(design: Design, name: str, dimension: Dimension) -> Label | None:
+    """Give the default of a grid name, if all that take it have the same one."""
+    if name == "train_fraction":
+        return design.train_fraction
+    defaults = [design.sources[dataset].defaults.get(name) for dataset in dimension.datasets]
+    for label, parameter in dimension.methods.items():
+        defaults.append(design.methods[label].estimator.get_params().get(parameter))
+    labels = {None if default is None else to_label(default) for default in defaults}
+    return labels.pop() if len(labels) == 1 else None
 
 
 def _define_data(design: Design, label: str) -> DataEntry:
@@ -84,6 +116,7 @@ def _define_data(design: Design, label: str) -> DataEntry:
         fixed=isinstance(source, FixedSource),
         draws=draws,
         columns=columns,
+        defaults=seed_labels(source.defaults),
         positive=design.positive.get(label),
     )
     if label not in design.cv:

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from ..labels import Label
-from ..store.definition import Definition, DefinitionEntry, DimensionEntry, Fault
+from ..labels import SCENARIO, Label
+from ..store.definition import Definition, DefinitionEntry, DimensionEntry, Fault, ScenarioEntry
 from ..study.design.design import Design
-from .compare import FinishedCells
+from ..study.design.scenarios import dimension_of, make_scenario
+from .compare import FinishedCells, scenario_difference
 
 
 def with_stored_grid(design: Design, stored: Definition, finished: FinishedCells) -> Design:
@@ -17,23 +18,37 @@ def with_stored_grid(design: Design, stored: Definition, finished: FinishedCells
     """
     grid = {}
     for name, dimension in design.grid.items():
-        objects = stored.grid[name].objects
         labels = [
             label
             for label in stored.grid[name].labels
             if (name, label) in finished.coordinates
             and label not in dimension.labels
-            and (str(label) not in objects or objects[str(label)].written)
+            and is_written(stored.grid[name], label)
         ]
         values = [stored_value(stored.grid[name], label) for label in labels]
-        grid[name] = dimension._replace(
-            values=dimension.values + values, labels=dimension.labels + labels
-        )
+        if dimension.scenarios:
+            added = [make_scenario(value, design.sources, design.methods) for value in values]
+            by_label = dict(zip(map(str, labels), added, strict=True))
+            grid[name] = dimension_of({**dimension.scenarios, **by_label})
+        else:
+            grid[name] = dimension._replace(
+                values=dimension.values + values, labels=dimension.labels + labels
+            )
     return replace(design, grid=grid, repetitions=max(design.repetitions, stored.repetitions))
 
 
+def is_written(dimension: DimensionEntry, label: Label) -> bool:
+    """Tell whether the folder keeps the value behind a label, as it does all but Python objects."""
+    if scenario := dimension.scenarios.get(str(label)):
+        return all(is_written(part, part.labels[0]) for part in scenario.grid.values())
+    entry = dimension.objects.get(str(label))
+    return entry is None or entry.written is not None
+
+
 def stored_value(dimension: DimensionEntry, label: Label) -> Any:
-    """Give the grid value that a label stands for."""
+    """Give the grid value that a label stands for. That of a scenario is a dict."""
+    if scenario := dimension.scenarios.get(str(label)):
+        return {name: stored_value(part, part.labels[0]) for name, part in scenario.grid.items()}
     if isinstance(label, str) and label in dimension.objects:
         return dimension.objects[label].written["value"]
     return float(label) if label in ("inf", "-inf") else label
@@ -45,12 +60,13 @@ def join_definitions(old: Definition, new: Definition, finished: FinishedCells) 
     for label in finished.data & new.data.keys():
         before = old.data[label]
         now = new.data[label]
+        counted = [point.at for point in now.folds]
         data[label] = replace(
             now,
             draws=before.draws | now.draws,
             columns=before.columns | now.columns,
             splits=before.splits | now.splits,
-            folds=[point for point in before.folds if point not in now.folds] + now.folds,
+            folds=[point for point in before.folds if point.at not in counted] + now.folds,
         )
     methods = old.methods | new.methods
     for label in finished.methods.keys() & new.methods.keys():
@@ -68,6 +84,8 @@ def join_definitions(old: Definition, new: Definition, finished: FinishedCells) 
             unchecked=_still_unchecked(old.metrics[name], new),
         )
     grid = {name: _join_dimensions(old.grid[name], new.grid[name]) for name in old.grid}
+    if new.scenarios:
+        grid[SCENARIO] = replace(grid[SCENARIO], scenarios=_join_scenarios(old, new, finished))
     repetitions = max(old.repetitions, new.repetitions)
     return replace(
         new, repetitions=repetitions, grid=grid, data=data, methods=methods, metrics=metrics
@@ -85,4 +103,28 @@ def _join_dimensions(old: DimensionEntry, new: DimensionEntry) -> DimensionEntry
     if len(labels) > len(old.labels) and not has_text:
         labels.sort()
     datasets = list(dict.fromkeys(old.datasets + new.datasets))
-    return DimensionEntry(labels, datasets, old.objects | new.objects)
+    defaults = old.defaults | new.defaults
+    for name, default in old.defaults.items():
+        if default != defaults[name]:
+            defaults[name] = None
+    return DimensionEntry(labels, datasets, old.objects | new.objects, defaults=defaults)
+
+
+def _join_scenarios(
+    old: Definition, new: Definition, finished: FinishedCells
+) -> dict[str, ScenarioEntry]:
+    scenarios = dict(new.scenarios)
+    for label, before in old.scenarios.items():
+        # What has no finished cell may have changed, so that the scenario now reaches it.
+        data = [name for name in before.unreached_data if name in finished.data]
+        methods = [name for name in before.unreached_methods if name in finished.methods]
+        now = new.scenarios.get(label)
+        if now is None:
+            scenarios[label] = ScenarioEntry(before.grid, data, methods)
+        elif not scenario_difference(before, now):
+            scenarios[label] = ScenarioEntry(
+                {name: _join_dimensions(before.grid[name], now.grid[name]) for name in now.grid},
+                [name for name in data if name not in new.data] + now.unreached_data,
+                [name for name in methods if name not in new.methods] + now.unreached_methods,
+            )
+    return scenarios

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..store.definition import DATA, Definition
+from ..store.definition import DATA, Definition, DimensionEntry
 from ..store.manifest import Manifest, Renaming, SessionInfo
 from ..study.data.sources import FixedSource
 from ..study.design.design import Design
@@ -86,10 +86,7 @@ def _rename_in_definition(study: Definition, labels: Mapping[str, str]) -> Defin
     for label, entry in _rename_keys(study.data, labels).items():
         folds = [replace(point, at=point.at | {"dataset": label}) for point in entry.folds]
         data[label] = replace(entry, folds=folds)
-    grid = {
-        name: replace(dimension, datasets=_rename_all(dimension.datasets, labels))
-        for name, dimension in study.grid.items()
-    }
+    grid = _rename_in_grid(study.grid, labels)
     methods = {}
     for label, method in study.methods.items():
         inputs = _rename_keys(method.inputs, labels)
@@ -101,6 +98,23 @@ def _rename_in_definition(study: Definition, labels: Mapping[str, str]) -> Defin
         unchecked = _rename_keys(metric.unchecked, labels)
         metrics[name] = replace(metric, positive=positive, unchecked=unchecked)
     return replace(study, data=data, grid=grid, methods=methods, metrics=metrics)
+
+
+def _rename_in_grid(
+    grid: Mapping[str, DimensionEntry], labels: Mapping[str, str]
+) -> dict[str, DimensionEntry]:
+    renamed = {}
+    for name, dimension in grid.items():
+        scenarios = {}
+        for label, scenario in dimension.scenarios.items():
+            scenarios[label] = replace(
+                scenario,
+                grid=_rename_in_grid(scenario.grid, labels),
+                unreached_data=_rename_all(scenario.unreached_data, labels),
+            )
+        datasets = _rename_all(dimension.datasets, labels)
+        renamed[name] = replace(dimension, datasets=datasets, scenarios=scenarios)
+    return renamed
 
 
 def _rename_in_session(start: SessionInfo, labels: Mapping[str, str]) -> SessionInfo:

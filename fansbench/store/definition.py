@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from ..data.encoding import Input
 from ..errors import InputError, whole_number
-from ..labels import Label, dimensions, list_some
+from ..labels import SCENARIO, Label, dimensions, list_some
 
 METHODS = "methods"
 DATA = "data"
@@ -113,6 +113,7 @@ class DataEntry(DefinitionEntry):
     fixed: bool  # a table, and not a function that draws one
     draws: dict[str, str]  # digests of the values that a data function drew
     columns: dict[str, str] = field(default_factory=dict)  # digests of the names and types
+    defaults: dict[str, Label] = field(default_factory=dict)  # of a data function's parameters
     positive: Label | None = None  # as the study gave it
     cv: Label | None = None  # for messages: what is compared is `splits`
     cv_written: Any = None
@@ -170,14 +171,49 @@ class DimensionEntry:
     labels: list[Label]
     datasets: list[str]  # those that take it
     objects: dict[str, DefinitionEntry]  # the values that a label alone does not identify
+    scenarios: dict[str, "ScenarioEntry"] = field(default_factory=dict)  # if it has named ones
+    # Of the names that scenarios set. It is None where those that take one do not share a default.
+    defaults: dict[str, Label | None] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"objects": _entries_to_json(self.objects)}
+        stored: dict[str, Any] = {"labels": self.labels, "datasets": self.datasets}
+        stored["objects"] = _entries_to_json(self.objects)
+        if self.scenarios:
+            stored["scenarios"] = _entries_to_json(self.scenarios)
+            stored["defaults"] = self.defaults
+        return stored
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         objects = _entries_from_json(DefinitionEntry, stored["objects"])
-        return cls(stored["labels"], stored["datasets"], objects)
+        scenarios = _entries_from_json(ScenarioEntry, stored.get("scenarios", {}))
+        defaults = stored.get("defaults", {})
+        return cls(stored["labels"], stored["datasets"], objects, scenarios, defaults)
+
+
+@dataclass(frozen=True)
+class ScenarioEntry:
+    """A named scenario. A method on a data set shares its results where it reaches neither.
+
+    What it does not reach is listed, since it may well reach what a later study adds without it.
+    """
+
+    grid: dict[str, DimensionEntry]  # with one value of each name
+    unreached_data: list[str]
+    unreached_methods: list[str]
+
+    @property
+    def labels(self) -> dict[str, Label]:
+        """The values that it sets, as the results show them."""
+        return {name: dimension.labels[0] for name, dimension in self.grid.items()}
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"grid": _entries_to_json(self.grid)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        grid = _entries_from_json(DimensionEntry, stored["grid"])
+        return cls(grid, stored["unreached_data"], stored["unreached_methods"])
 
 
 @dataclass(frozen=True)
@@ -205,6 +241,26 @@ class Definition:
     def dimensions(self) -> dict[str, list[Any]]:
         grid = {name: dimension.labels for name, dimension in self.grid.items()}
         return dimensions(self.methods, self.data, grid, self.repetitions, self.folds)
+
+    @property
+    def scenarios(self) -> dict[str, ScenarioEntry]:
+        """The named scenarios, if the grid has any."""
+        return self.grid[SCENARIO].scenarios if SCENARIO in self.grid else {}
+
+    @property
+    def scenario_parameters(self) -> list[str]:
+        """The names that any scenario sets. Each is a coordinate of the results."""
+        names = [name for scenario in self.scenarios.values() for name in scenario.grid]
+        return list(dict.fromkeys(names))
+
+    def scenarios_sharing(self, at: Mapping[str, Any]) -> list[str]:
+        """List the scenarios that reach neither the data set at a place, nor its method if any."""
+        return [
+            label
+            for label, scenario in self.scenarios.items()
+            if at.get("dataset", "") in scenario.unreached_data
+            and ("classifier" not in at or at["classifier"] in scenario.unreached_methods)
+        ]
 
     @cached_property
     def folds(self) -> int:
@@ -234,10 +290,19 @@ class Definition:
         if not self.folds:
             return
         for label, entry in self.data.items():
-            for point in entry.folds or [FoldCount({"dataset": label}, 1)]:
-                names = point.at.keys() & self.grid.keys()
-                if all(point.at[name] in self.grid[name].labels for name in names):
-                    yield point.at, point.count
+            if not entry.folds:
+                yield {"dataset": label}, 1
+            for point in entry.folds:
+                for at in self.places_of(point.at):
+                    names = at.keys() & self.grid.keys()
+                    if all(at[name] in self.grid[name].labels for name in names):
+                        yield at, point.count
+
+    def places_of(self, at: dict[str, Any]) -> list[dict[str, Any]]:
+        """Give a place that names no scenario once for each scenario that shares it."""
+        if not self.scenarios or SCENARIO in at:
+            return [at]
+        return [at | {SCENARIO: label} for label in self.scenarios_sharing(at)]
 
     def to_json(self) -> dict[str, Any]:
         return {

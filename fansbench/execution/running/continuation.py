@@ -18,6 +18,7 @@ from ...resume.compare import (
     data_changes,
     other_changes,
     refuse_any,
+    scenario_changes,
     warn_of_missing_source,
 )
 from ...resume.define import define
@@ -178,6 +179,7 @@ def _add_to_finished(
     stored = old.definition
     asked = define(design)
     check_same_layout(stored, asked)
+    refuse_any(scenario_changes(stored, asked, finished))
 
     whole_design = with_stored_grid(design, stored, finished)
     whole = asked

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...study.design.design import Design
+from ...study.design.grid import Dimension
 from ..clusters.launch import Launch
 from ..isolated_process import isolating_users_code
 from ..progress import say
@@ -38,9 +39,19 @@ def _describe_work(run: Run) -> Iterator[str]:
 
 def _describe_grid(design: Design) -> Iterator[str]:
     for name, dimension in design.grid.items():
-        data = [f"the data ({label or design.sources[label].name})" for label in dimension.datasets]
-        receivers = ", ".join(data or dimension.methods) or "nothing"
-        yield f"{name} = {dimension.labels} goes to {receivers}"
+        if not dimension.scenarios:
+            yield f"{name} = {dimension.labels} goes to {_receivers(design, dimension)}"
+    for label, scenario in design.scenarios.items():
+        parts = [
+            f"{name} = {dimension.labels[0]!r} goes to {_receivers(design, dimension)}"
+            for name, dimension in scenario.items()
+        ]
+        yield f"In the scenario {label}: {'; '.join(parts) or 'all is at its default'}"
+
+
+def _receivers(design: Design, dimension: Dimension) -> str:
+    data = [f"the data ({label or design.sources[label].name})" for label in dimension.datasets]
+    return ", ".join(data or dimension.methods) or "nothing"
 
 
 def describe_jobs(launch: Launch) -> Iterator[str]:

@@ -18,7 +18,7 @@ def check_resampling(design: Design, point: DataPoint, draw: Draw) -> None:
     """Refuse cv or a test set that cannot work in this study."""
     if _is_hold_out(point, draw):
         return
-    if "train_fraction" in design.grid:
+    if "train_fraction" in design.grid_names:
         name = point.dataset or point.source.name
         raise InputError(
             f"{name} has cv or a test set, so the grid cannot vary its train_fraction."

@@ -55,7 +55,10 @@ class Grid:
 
 
 class Cells(Grid):
-    """Arrays with an entry for each cell. A record fills the whole of a dimension that it omits."""
+    """Arrays with an entry for each cell.
+
+    A record fills the whole of a dimension that it omits, but of scenarios those that share it.
+    """
 
     def __init__(self, definition: Definition) -> None:
         super().__init__(definition.dimensions)
@@ -84,8 +87,12 @@ class Cells(Grid):
 
     def add(self, record: Record) -> bool:
         """Enter a record, and say whether it counts. A failure never replaces a success."""
+        entered = [self._add_at(record, at) for at in self.definition.places_of(record.at)]
+        return any(entered)
+
+    def _add_at(self, record: Record, at: dict[str, Any]) -> bool:
         try:
-            index = self.index(record.at)
+            index = self.index(at)
         except KeyError:
             return False
         if record.error is not None:
@@ -153,7 +160,8 @@ class Cells(Grid):
     def by_split(self, marked: NDArray[np.bool_], at: dict[str, Any]) -> NDArray[np.bool_]:
         """Say by repetition and fold whether any of the cells that a setting fills is marked."""
         shape = self.definition.repetitions, self.definition.folds or 1
-        return np.asarray(marked[self.index(at)].reshape(-1, *shape).any(axis=0))
+        filled = np.array([marked[self.index(place)] for place in self.definition.places_of(at)])
+        return np.asarray(filled.reshape(-1, *shape).any(axis=0))
 
     def places(self, marked: NDArray[np.bool_]) -> Iterator[tuple[Index, dict[str, Any]]]:
         """Give each marked cell's index, and its record's `at`. Both may lack the fold."""

@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...labels import CHOSEN, NEEDS, RESAMPLED, RESERVED, SCHEME
+from ...labels import CHOSEN, NEEDS, RESAMPLED, RESERVED, SCENARIO, SCHEME
+from ..definition import Definition
 from ..manifest import FORMAT_VERSION, Manifest
 from ..record import metric_of
 from ..sketches import Sketch, sketches_to_json
@@ -29,7 +30,7 @@ def to_dataset(
     }
     variables["status"] = (dimensions, np.array(STATES, object)[cells.status])
     of_sampling = sampling.coordinates()
-    coordinates = coordinates_of(cells) | of_sampling
+    coordinates = coordinates_of(cells) | _scenario_coordinates(cells.definition) | of_sampling
     if cells.chosen.any():
         coordinates[CHOSEN] = (dimensions, np.where(is_ok, cells.chosen, ""))
     attributes = {
@@ -52,7 +53,7 @@ def _variables(cells: Cells) -> dict[str, NDArray[np.float64]]:
         for name in cells.scored
         if name not in dict_metrics or not np.isnan(cells.values[name]).all()
     }
-    taken = {*RESERVED, *cells.dimensions, *variables}
+    taken = {*RESERVED, *cells.dimensions, *cells.definition.scenario_parameters, *variables}
     key_counts = Counter(name.partition(".")[2] for name in keyed)
     for name in keyed:
         metric, _, key = name.partition(".")
@@ -68,6 +69,22 @@ def _variables(cells: Cells) -> dict[str, NDArray[np.float64]]:
 def coordinates_of(cells: Cells) -> dict[str, Any]:
     """Give the labels along each dimension."""
     return {name: _as_array(labels) for name, labels in cells.dimensions.items()}
+
+
+def _scenario_coordinates(study: Definition) -> dict[str, Any]:
+    """Give each name that scenarios set as a coordinate along them."""
+    coordinates = {}
+    for name in study.scenario_parameters:
+        dimension = study.grid[SCENARIO]
+        default = dimension.defaults[name]
+        labels = [
+            study.scenarios[str(label)].labels.get(name, default) for label in dimension.labels
+        ]
+        are_numbers = all(type(label) in (int, float) for label in labels if label is not None)
+        missing = np.nan if are_numbers else ""
+        filled = [missing if label is None else label for label in labels]
+        coordinates[name] = (SCENARIO, _as_array(filled))
+    return coordinates
 
 
 def _as_array(labels: list[Any]) -> NDArray[Any]:

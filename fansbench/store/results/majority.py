@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from ...labels import FOLD, MAJORITY, SPLIT_ID
 from ..definition import Definition
 from ..record import Record
-from .cells import Grid
+from .cells import Grid, Index
 from .sampling import data_dimensions
 
 _TRAINING_COUNTS = "training.counts"  # a column beside the metrics, whose names have no dot
@@ -30,6 +30,7 @@ class MajorityScores:
     def __init__(self, definition: Definition) -> None:
         names = {*data_dimensions(definition), "repetition", FOLD}
         grid = Grid({name: v for name, v in definition.dimensions.items() if name in names})
+        self._definition = definition
         self._grid = grid
         self._values = defaultdict[str, NDArray[np.float64]](lambda: np.full(grid.shape, np.nan))
         self._training_counts = np.full(grid.shape, None)
@@ -37,7 +38,10 @@ class MajorityScores:
         self.uncounted: dict[tuple[Any, ...], Record] = {}
 
     def add(self, record: Record) -> None:
-        index = self._grid.index(record.at)
+        for at in self._definition.places_of(record.at):
+            self._add_at(record, self._grid.index(at))
+
+    def _add_at(self, record: Record, index: Index) -> None:
         if record.training_counts:
             self._training_counts[*index, ...].fill(record.training_counts)
         elif record.prediction_place:
@@ -48,7 +52,8 @@ class MajorityScores:
 
     def training_counts(self, at: dict[str, Any]) -> list[tuple[int, ...]]:
         """Give the training rows' class counts in the splits at these labels, where known."""
-        position: list[Any] = [0 if isinstance(i, slice) else i for i in self._grid.index(at)]
+        index = self._grid.index(self._definition.places_of(at)[0])
+        position: list[Any] = [0 if isinstance(i, slice) else i for i in index]
         if FOLD in self._grid.dimensions and FOLD not in at:
             position.pop()
         return list(filter(None, self._training_counts[*position, ...].flat))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -42,7 +43,12 @@ class Results:
         """Hide the repetitions past `until_se`, since it is chance which of them were computed."""
         cells = self.cells
         cells.status[needless] = SKIPPED
-        self.incidents.forget(lambda at: bool(np.all(cells.status[cells.index(at)] == SKIPPED)))
+
+        def is_skipped(at: dict[str, Any]) -> bool:
+            places = cells.definition.places_of(at)
+            return all(np.all(cells.status[cells.index(place)] == SKIPPED) for place in places)
+
+        self.incidents.forget(is_skipped)
 
     def dataset(self, sketches: list[Sketch]) -> xr.Dataset:
         dataset = to_dataset(self.cells, self._sampling, self.manifest, sketches)

@@ -34,9 +34,10 @@ class Sampling:
         self._points: dict[tuple[Any, ...], _Draws] = defaultdict(_Draws)
 
     def add(self, record: Record) -> None:
-        point = tuple(map(record.at.get, self._dimensions))
         fold = record.at.get(FOLD, 0)
-        self._points[point].add(record, fold)
+        for at in self._definition.places_of(record.at):
+            point = tuple(map(at.get, self._dimensions))
+            self._points[point].add(record, fold)
 
     def coordinates(self) -> dict[str, Any]:
         """Give `fixed_data`, `test_share` and the like, as coordinates that survive `.sel`."""

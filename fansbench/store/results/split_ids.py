@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...labels import NEEDS, SCHEME, SPLIT_ID
+from ...labels import NEEDS, SCENARIO, SCHEME, SPLIT_ID
 from ...resampling.schemes import all_schemes
 from ..definition import DataEntry, Definition
 
@@ -57,20 +57,31 @@ def _split_id(study: Definition, point: Mapping[str, Any], is_test_set: bool) ->
     label = point.get("dataset", "")
     if label not in study.data:  # a file of several runs holds the definition of the first alone
         return np.nan
-    parameters = {
-        name: _as_text(value)
-        for name, value in point.items()
-        if name in study.grid and label in study.grid[name].datasets
-    }
+    parameters = _parameters_at(study, point, label)
     fraction = parameters.pop("train_fraction", str(study.train_fraction))
     entry = study.data[label]
     deciding = [_rows(entry, parameters, study.seed)]
     if entry.splits:
-        deciding.append(_at_point(entry.splits, parameters))
+        deciding.append(_at_point(entry.splits, entry.defaults | parameters))
     elif not is_test_set:
         deciding.append([study.seed, fraction, entry.stratify])
     digest = hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).digest()
     return float(int.from_bytes(digest[:_DIGEST_BYTES]))
+
+
+def _parameters_at(study: Definition, point: Mapping[str, Any], dataset: str) -> dict[str, str]:
+    """Give the grid values that a data set takes, whether a scenario or a dimension sets them."""
+    grid = dict(study.grid)
+    values = dict(point)
+    if scenario := study.scenarios.get(point.get(SCENARIO, "")):
+        del grid[SCENARIO]
+        grid |= scenario.grid
+        values |= scenario.labels
+    return {
+        name: _as_text(value)
+        for name, value in values.items()
+        if name in grid and dataset in grid[name].datasets
+    }
 
 
 def _rows(entry: DataEntry, parameters: dict[str, str], seed: int) -> Any:
@@ -78,18 +89,16 @@ def _rows(entry: DataEntry, parameters: dict[str, str], seed: int) -> Any:
     if entry.digest:
         return entry.digest
     if entry.draws:
-        return _at_point(entry.draws, parameters)
+        return _at_point(entry.draws, entry.defaults | parameters)
     return [entry.fingerprint.parameters, parameters, seed]
 
 
-def _at_point(digests: Mapping[str, str], parameters: dict[str, str]) -> dict[str, str]:
-    """Pick from digests with keys such as "n=60, shift=1", which name the defaults too."""
-    wanted = [f", {name}={value}, " for name, value in parameters.items()]
-    return {
-        key: digest
-        for key, digest in digests.items()
-        if all(part in f", {key}, " for part in wanted)
-    }
+def _at_point(digests: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, str]:
+    """Pick from digests with keys such as "n=60, shift=1". Earlier formats lack the defaults."""
+    wanted = [f", {name}={_as_text(value)}, " for name, value in parameters.items()]
+    keys = [key for key in digests if all(part in f", {key}, " for part in wanted)]
+    keys.sort(key=len)  # a longer one has a name that only another scenario sets
+    return {key: digests[key] for key in keys[:1]}
 
 
 def _as_text(value: Any) -> str:

@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from ...data.table import Table
 from ...errors import InputError, unknown
-from ...labels import FOLD, VARIABLES, dimensions, find_value
+from ...labels import FOLD, SCENARIO, VARIABLES, dimensions, find_value
 from ...metrics.metric import Metric
 from ...resampling.resampling import Resampling
 from ..data.cv import CrossValidation
 from ..data.sources import FixedSource, Source
 from ..learners.learner import Learner
 from ..learners.tuning import TunedLearner, tuning_parameters
-from .grid import Dimension, grid_points
+from .grid import Choices, Grid, choices_of, grid_points, named_dimensions
 from .primary import Primary, default_primary, has_dominant_class, most
 from .seeds import seed_labels
 from .settings import DataPoint, Setting
@@ -30,7 +30,7 @@ from .settings import DataPoint, Setting
 class Design:
     sources: dict[str, Source]  # by data set; a lone one has the label ""
     methods: dict[str, Learner]
-    grid: dict[str, Dimension]
+    grid: Grid
     metrics: dict[str, Metric]  # but for those that every cell has
     asked: list[str]  # the names of all metrics that the study gives
     chosen_primary: Primary | None  # None until the data has been seen, if that decides
@@ -53,6 +53,16 @@ class Design:
         """The labels along each dimension of the results."""
         grid = {name: dimension.labels for name, dimension in self.grid.items()}
         return dimensions(self.methods, self.sources, grid, self.repetitions, self.folds)
+
+    @property
+    def scenarios(self) -> Mapping[str, Grid]:
+        """What each named scenario sets, if the grid has any."""
+        return self.grid[SCENARIO].scenarios if SCENARIO in self.grid else {}
+
+    @cached_property
+    def grid_names(self) -> list[str]:
+        """The names that the grid gives values, those within scenarios too."""
+        return list(dict(named_dimensions(self.grid)))
 
     @cached_property
     def primary(self) -> Primary:
@@ -81,8 +91,8 @@ class Design:
             and all(dimension.methods.get(label) != "scoring" for dimension in self.grid.values())
         ]
 
-    def _tuning(self, label: str, dataset: str) -> dict[str, Any]:
-        if label not in self.tuned:
+    def _tuning(self, label: str, dataset: str, parameters: dict[str, Any]) -> dict[str, Any]:
+        if label not in self.tuned or "scoring" in parameters:  # a scenario may set it
             return {}
         return tuning_parameters(self.primary.name, self.primary.metric, self.positive.get(dataset))
 
@@ -118,34 +128,39 @@ class Design:
         stratify = self.stratify
         if stratify is None:
             stratify = cv is not None or not source.built_in
-        grid = {name: axis for name, axis in self.grid.items() if dataset in axis.datasets}
-        for at, values in grid_points(grid):
+        for at, taken, covered in grid_points(self._choices, lambda axis: dataset in axis.datasets):
             if dataset:
                 at = {"dataset": dataset, **at}
+            values = {name: dimension.values[0] for name, dimension in taken.items()}
             fraction = checked_fraction(values.pop("train_fraction", self.train_fraction))
             resampling = Resampling(cv, fraction, stratify)
             parameters = source.defaults | values
-            yield DataPoint(dataset, at, source, parameters, seed_labels(parameters), resampling)
+            labels = seed_labels(parameters)
+            yield DataPoint(dataset, at, source, parameters, labels, resampling, covered)
+
+    @cached_property
+    def _choices(self) -> Choices:
+        return choices_of(self.grid)
 
     @cached_property
     def settings(self) -> list[Setting]:
         """What each repetition computes: every method at each point of the grid that reaches it."""
-        variants = []  # the same for all data
-        for label in self.methods:
-            grid = {name: axis for name, axis in self.grid.items() if label in axis.methods}
-            for at, values in grid_points(grid):
-                parameters = {grid[name].methods[label]: value for name, value in values.items()}
-                variants.append((label, at, parameters))
-        settings = []
+        settings: list[Setting] = []
         for dataset in self.sources:
             for point in self.data_points(dataset):
-                for label, at, parameters in variants:
-                    tuning = self._tuning(label, dataset)
-                    learner = self.methods[label]
-                    settings.append(
-                        Setting(label, point.at | at, point, learner, parameters | tuning)
-                    )
+                for label in self.methods:
+                    settings += self._settings_of(label, point)
         return settings
+
+    def _settings_of(self, label: str, point: DataPoint) -> Iterator[Setting]:
+        learner = self.methods[label]
+        of_data = point.parameters | {"train_fraction": point.resampling.train_fraction}
+        for at, taken, covered in grid_points(point.covered, lambda axis: label in axis.methods):
+            parameters = {axis.methods[label]: axis.values[0] for axis in taken.values()}
+            parameters |= self._tuning(label, point.dataset, parameters)
+            values = {name: of_data[name] for name in self.grid_names if name in of_data}
+            values |= {name: axis.values[0] for name, axis in taken.items()}
+            yield Setting(label, point.at | at, point, learner, parameters, values, covered)
 
     @cached_property
     def first_settings(self) -> dict[str, list[Setting]]:
@@ -175,9 +190,11 @@ class Design:
             if name not in axes:
                 raise unknown("dimension", name, axes)
             at[name] = axes[name][find_value(name, value, axes[name])]
-        setting = next(setting for setting in self.settings if _agree(setting.place, at))
+        settings = [setting for setting in self.settings if setting.covers(at)]
+        setting = settings[0]
         folds = self.count_folds(setting.data)
-        needed = [*setting.place, "repetition"]
+        needed = [name for name in axes if any(name in other.place for other in settings)]
+        needed.append("repetition")
         if folds > 1:
             needed.append(FOLD)
         missing = [name for name in needed if name not in at]
@@ -214,11 +231,6 @@ class Design:
             with contextlib.suppress(Exception):
                 table = point.draw(self.seed, 0).table
             yield point, table
-
-
-def _agree(place: Mapping[str, Any], at: Mapping[str, Any]) -> bool:
-    """Tell whether two sets of coordinates are equal in the dimensions that both have."""
-    return all(at[name] == label for name, label in place.items() if name in at)
 
 
 def checked_fraction(value: Any) -> float:

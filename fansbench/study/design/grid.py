@@ -1,12 +1,12 @@
 """The grid's values, and which data sets or methods take each of its names."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from itertools import product
 from typing import Any, NamedTuple
 
 from ...classifiers.estimators import AODEFANSClassifier, FANSClassifier
 from ...errors import InputError, unknown
-from ...labels import RESERVED, Label, find_method, is_storable_name, to_label
+from ...labels import RESERVED, SCENARIO, Label, find_method, is_storable_name, to_label
 from ..data.sources import Source
 from ..learners.learner import Learner
 
@@ -19,14 +19,85 @@ class Dimension(NamedTuple):
     labels: list[Label]  # the values as the results show them
     datasets: list[str]  # the data sets that take it
     methods: dict[str, str]  # the methods that take it, and their own name for it
+    scenarios: Mapping[str, "Grid"] = {}  # by label, if its values are named scenarios
 
 
-def grid_points(grid: Mapping[str, Dimension]) -> Iterator[tuple[dict[str, Label], dict[str, Any]]]:
-    """Yield each combination of the dimensions, as labels and as values."""
-    all_labels = product(*(dimension.labels for dimension in grid.values()))
-    all_values = product(*(dimension.values for dimension in grid.values()))
-    for labels, values in zip(all_labels, all_values, strict=True):
-        yield dict(zip(grid, labels, strict=True)), dict(zip(grid, values, strict=True))
+Grid = dict[str, Dimension]
+# Along each dimension, what each label sets: a grid with one value of each name.
+Choices = dict[str, dict[Label, Grid]]
+
+
+class GridPoint(NamedTuple):
+    """A point of the grid, as one data set or one method sees it."""
+
+    at: dict[str, Label]  # only the labels that set something for it
+    taken: Grid  # what they set for it
+    covered: Choices  # all the labels that it stands for
+
+
+def choices_of(grid: Grid) -> Choices:
+    choices: Choices = {}
+    for name, dimension in grid.items():
+        choices[name] = {}
+        for label, value in zip(dimension.labels, dimension.values, strict=True):
+            one_value = dimension._replace(values=[value], labels=[label])
+            choices[name][label] = dimension.scenarios.get(str(label), {name: one_value})
+    return choices
+
+
+def grid_points(choices: Choices, takes: Callable[[Dimension], bool]) -> Iterator[GridPoint]:
+    """Yield each combination of the dimensions that a data set or a method can tell apart."""
+    axes = [_points_along(name, by_label, takes) for name, by_label in choices.items()]
+    for parts in product(*axes):
+        point = GridPoint({}, {}, {})
+        for part in parts:
+            point.at.update(part.at)
+            point.taken.update(part.taken)
+            point.covered.update(part.covered)
+        yield point
+
+
+def _points_along(
+    name: str, by_label: dict[Label, Grid], takes: Callable[[Dimension], bool]
+) -> list[GridPoint]:
+    """Give a point for each label that sets something, and one for all the others together."""
+    points = []
+    others: dict[Label, Grid] = {}
+    for label, grid in by_label.items():
+        taken = {key: dimension for key, dimension in grid.items() if takes(dimension)}
+        if taken:
+            points.append(GridPoint({name: label}, taken, {name: {label: grid}}))
+            continue
+        if not others:
+            points.append(GridPoint({}, {}, {name: others}))
+        others[label] = grid
+    return points
+
+
+def named_dimensions(grid: Grid) -> Iterator[tuple[str, Dimension]]:
+    """Yield each grid name with its values. A name of scenarios comes once for each of them."""
+    for name, dimension in grid.items():
+        if not dimension.scenarios:
+            yield name, dimension
+        for scenario in dimension.scenarios.values():
+            yield from scenario.items()
+
+
+def check_grid_name(name: Any) -> None:
+    if not isinstance(name, str) or not is_storable_name(name):
+        raise InputError(f"A grid name must be plain text without a slash, not {name!r}.")
+    if name in RESERVED:
+        raise InputError(
+            f"{name!r} cannot be a grid name, as the results or xarray's .sel() use that word. "
+            f"Rename it; results that were stored with it call it 'own_{name}'."
+        )
+
+
+def are_scenarios(name: str, values: Any) -> bool:
+    """Tell scenarios from the values of an ordinary grid name, which may be "scenario" too."""
+    if name != SCENARIO or not isinstance(values, Mapping):
+        return False
+    return any(isinstance(value, Mapping) for value in values.values())
 
 
 def checked_grid(grid: Any) -> dict[str, Any]:
@@ -35,15 +106,11 @@ def checked_grid(grid: Any) -> dict[str, Any]:
         return {}
     if not isinstance(grid, Mapping):
         raise InputError("grid must give each name its values, as in {'L': [3, 5]}.")
-    for name in grid:
-        if not isinstance(name, str) or not is_storable_name(name):
-            raise InputError(f"A grid name must be plain text without a slash, not {name!r}.")
-        if name in RESERVED:
-            raise InputError(
-                f"{name!r} cannot be a grid name, as the results or xarray's .sel() use that word. "
-                f"Rename it; results that were stored with it call it 'own_{name}'."
-            )
-    return {name: _as_collection(values) for name, values in grid.items()}
+    checked = {}
+    for name, values in grid.items():
+        check_grid_name(name)
+        checked[name] = values if are_scenarios(name, values) else _as_collection(values)
+    return checked
 
 
 def _as_collection(values: Any) -> Any:
@@ -131,6 +198,10 @@ def describe_missed_fans(name: str, methods: Mapping[str, Learner]) -> list[str]
 def unknown_grid_name(
     name: str, sources: Mapping[str, Source], methods: Mapping[str, Learner]
 ) -> InputError:
+    if name == SCENARIO:
+        return InputError(
+            "Each scenario needs a name and its values, as in {'scenario': {'small': {'n': 50}}}."
+        )
     valid = [parameter for source in sources.values() for parameter in source.parameters]
     valid += [bare for bare in BUILT_IN_PARAMETERS if _paper_methods_taking(bare, methods)]
     valid.append("train_fraction")

@@ -1,5 +1,6 @@
 """Turns a place in the grid into rows and a seeded estimator."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -23,6 +24,7 @@ from ...resampling.resampling import Resampling
 from ..bayes import BayesClassifier
 from ..data.sources import Source
 from ..learners.learner import Learner
+from .grid import Choices
 from .seeds import streams
 
 
@@ -81,6 +83,7 @@ class DataPoint:
     parameters: dict[str, Any]  # for the data function, with its defaults
     seed_labels: dict[str, Label]
     resampling: Resampling
+    covered: Choices  # the part of the grid that has this data
 
     @property
     def key(self) -> str:
@@ -118,11 +121,18 @@ class Setting:
     data: DataPoint
     learner: Learner
     parameters: dict[str, Any]
+    grid_values: dict[str, Any]  # of the names that reach its data or its method, scenarios' too
+    covered: Choices  # the part of the grid that its results fill
 
     @property
     def place(self) -> dict[str, Any]:
         """The coordinates of its cells, but for the repetition and the fold."""
         return {"classifier": self.label, **self.at}
+
+    def covers(self, at: Mapping[str, Any]) -> bool:
+        """Tell whether its results lie at these coordinates, which may leave out dimensions."""
+        labels = {"classifier": [self.label], "dataset": [self.data.dataset], **self.covered}
+        return all(label in labels[name] for name, label in at.items() if name in labels)
 
     @cached_property
     def template(self) -> Any:

@@ -19,8 +19,9 @@ from ..learners.arguments import make_learners
 from ..learners.tuning import TunedLearner
 from ..metrics import further_metrics, make_positive, named_metrics
 from .design import Design, checked_fraction
-from .grid import checked_grid, describe_missed_fans, make_dimension, unknown_grid_name
+from .grid import Grid, checked_grid, describe_missed_fans, named_dimensions, unknown_grid_name
 from .primary import Primary, given_primary
+from .scenarios import make_grid
 
 REPETITIONS = 100
 TRAIN_FRACTION = 0.75
@@ -67,11 +68,10 @@ def make_design(
         is_split_once = cv or any(source.has_test_set for source in sources.values())
         repetitions = 1 if is_split_once else REPETITIONS
     check_size([len(learners), len(sources), *map(len, grid.values()), repetitions])
-    grid = {name: make_dimension(name, values, sources, learners) for name, values in grid.items()}
     design = Design(
         sources=sources,
         methods=learners,
-        grid=grid,
+        grid=make_grid(grid, sources, learners),
         metrics=further_metrics(metrics),
         asked=list(metrics),
         chosen_primary=primary,
@@ -86,7 +86,12 @@ def make_design(
         unread=unread,
     )
     _check_labels(design)
-    _check_grid_names(design, optional_names)
+    _check_grid_names(design, design.grid, optional_names)
+    for label, scenario in design.scenarios.items():
+        try:
+            _check_grid_names(design, design.grid | scenario, optional_names)
+        except InputError as error:
+            raise InputError(f"In the scenario {label!r}: {error}") from error
     _check_parameters(design)
     _check_resampling(design)
     _check_tuning(design)
@@ -130,18 +135,20 @@ def check_size(sizes: Iterable[int]) -> None:
 
 
 def _check_labels(design: Design) -> None:
-    grid_labels = [label for dimension in design.grid.values() for label in dimension.labels]
-    for label in (*design.methods, *design.sources, *design.metrics, *grid_labels):
+    labels: list[Any] = [*design.methods, *design.sources, *design.metrics, *design.scenarios]
+    for _, dimension in named_dimensions(design.grid):
+        labels += dimension.labels
+    for label in labels:
         if not is_storable(str(label)):
             raise InputError(f"{label!r} has a character that netCDF cannot store. Rename it.")
 
 
-def _check_grid_names(design: Design, optional_names: Sequence[str]) -> None:
+def _check_grid_names(design: Design, grid: Grid, optional_names: Sequence[str]) -> None:
     set_by: dict[tuple[str, str], str] = {}  # the grid name for each method and parameter
-    for name, dimension in design.grid.items():
+    for name, dimension in grid.items():
         if name in design.metrics:
             raise InputError(f"{name!r} is both a grid name and a metric.")
-        if dimension.datasets:
+        if dimension.datasets or dimension.scenarios:
             continue
         missed = describe_missed_fans(name, design.methods)
         if not dimension.methods and name not in optional_names:
@@ -165,7 +172,7 @@ def _check_parameters(design: Design) -> None:
     for label, learner in design.methods.items():
         if isinstance(learner.estimator, BayesClassifier) and not are_mixtures:
             raise InputError("Bayes needs the true densities of 'binary' or 'multiclass'.")
-        dimensions = [dimension for dimension in design.grid.values() if label in dimension.methods]
+        dimensions = [axis for _, axis in named_dimensions(design.grid) if label in axis.methods]
         if not dimensions:
             learner.check(label, {})
         for dimension in dimensions:

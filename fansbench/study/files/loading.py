@@ -12,10 +12,10 @@ from ...data.io.openml import is_address
 from ...data.io.suites import existing_part, is_pattern, stem_of
 from ...documents import read_toml
 from ...errors import InputError, unknown
-from ...labels import PAPER_METHODS, find_method, plain_spelling
+from ...labels import PAPER_METHODS, SCENARIO, find_method, find_value, plain_spelling
 from ..data.arguments import with_file_options
 from ..design.design import Design
-from ..design.grid import BUILT_IN_PARAMETERS
+from ..design.grid import BUILT_IN_PARAMETERS, are_scenarios, checked_grid
 from ..design.validation import make_design, with_run_options
 from ..imports import Importer
 from ..learners.arguments import by_label, label_of
@@ -114,18 +114,29 @@ def _design(arguments: dict[str, Any], changes: Changes, folder: Path) -> Design
         arguments["data"] = with_file_options(arguments["data"], changes.file_options, folder)
     if changes.metrics:
         arguments["metrics"] = _with_metrics(arguments.get("metrics", []), changes.metrics)
-    grid = arguments.get("grid", {})
-    if changes.grid:
-        arguments["grid"] = {**grid, **changes.grid}
+    grid = checked_grid(arguments.get("grid"))
+    scenarios = grid[SCENARIO] if are_scenarios(SCENARIO, grid.get(SCENARIO)) else {}
+    arguments["grid"] = grid | dict(changes.grid)
+    if scenarios and SCENARIO in changes.grid:
+        arguments["grid"][SCENARIO] = _choose_scenarios(changes.grid[SCENARIO], scenarios)
     optional_names = []
     if changes.methods is not None:
         methods = by_label(arguments.get("methods", PAPER_METHODS))
         arguments["methods"] = _choose_methods(changes.methods, methods)
-        optional_names = [name for name in grid if _is_for_methods(name, methods)]
+        within = [
+            name for values in scenarios.values() if isinstance(values, dict) for name in values
+        ]
+        optional_names = [name for name in (*grid, *within) if _is_for_methods(name, methods)]
     until_se = arguments.pop("until_se", None)
     predictions = arguments.pop("predictions", None)
     design = make_design(Importer(folder, rereads=True), optional_names, **arguments)
     return with_run_options(design, until_se, predictions)
+
+
+def _choose_scenarios(names: Sequence[Any], scenarios: Mapping[str, Any]) -> dict[str, Any]:
+    labels = list(scenarios)
+    chosen = [labels[find_value(SCENARIO, name, labels)] for name in names]
+    return {label: scenarios[label] for label in chosen}
 
 
 def _is_for_methods(grid_name: str, methods: Mapping[str, Any]) -> bool:
