@@ -5,9 +5,10 @@ differently, subclass `Search` and add a line to `ADAPTERS`.
 """
 
 import contextlib
+import math
 from collections.abc import Iterator, Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +19,19 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.pipeline import Pipeline
 
 from .boosters import unfitted_copy
+from .budget_search import Range
 from .structure import is_estimator, members, parameters_of
 
 Candidate = dict[str, Any]
+
+
+class Trial(NamedTuple):
+    """A candidate that a search has tried."""
+
+    parameters: Candidate
+    score: float  # the mean over the inner folds; higher is better
+    is_chosen: bool
+    details: Mapping[str, Any] = {}  # further scores, or the round of a halving search
 
 
 class Search:
@@ -54,6 +65,23 @@ class Search:
     def best_model(self) -> Any:
         """The best candidate as fitted to all training rows, or None."""
         return getattr(self.search, "best_estimator_", None)
+
+    def trials(self) -> list[Trial]:
+        """List the candidates in the order in which they were tried, once the search is fitted."""
+        results = getattr(self.search, "cv_results_", {})
+        columns = {name: results[name] for name in ("iter", "n_resources") if name in results}
+        for name in sorted(results):
+            if name.startswith("mean_test_"):
+                columns[name.replace("mean_test_", "inner_", 1)] = results[name]
+        refit = getattr(self.search, "refit", None)
+        scores = columns.pop("inner_score", columns.get(f"inner_{refit}"))
+        best = getattr(self.search, "best_index_", None)
+        trials = []
+        for number, parameters in enumerate(results.get("params", ())):
+            score = math.nan if scores is None else float(scores[number])
+            details = {name: column[number] for name, column in columns.items()}
+            trials.append(Trial(parameters, score, bool(number == best), details))
+        return trials
 
     @property
     def swaps_estimators(self) -> bool:
@@ -130,11 +158,41 @@ class RandomSearch(ListedSearch):
         return ParameterSampler(self.spaces, self.search.n_iter, random_state=random_state)
 
 
+class BudgetSearch(ListedSearch):
+    @property
+    def spaces(self) -> list[Mapping[str, Any]]:
+        return [self.search.space]
+
+    def candidates(self) -> Any:
+        return self.search.candidates()
+
+
+class OptunaSearch(Search):
+    @property
+    def spaces(self) -> list[Mapping[str, Any]]:
+        space: dict[str, Any] = {}
+        for name, values in self.search.param_distributions.items():
+            if hasattr(values, "choices"):
+                space[name] = values.choices
+            else:
+                space[name] = Range(values.low, values.high, values.log)
+        return [space]
+
+    def trials(self) -> list[Trial]:
+        trials = []
+        for trial in self.search.trials_:
+            score = math.nan if trial.value is None else trial.value
+            trials.append(Trial(trial.params, score, trial.number == self.search.best_index_))
+        return trials
+
+
 # By package and class, so that no library is imported. A subclass may do anything, so it is not
 # covered by the line of its base.
 ADAPTERS: dict[str, type[Search]] = {
     "sklearn.GridSearchCV": GridSearch,
     "sklearn.RandomizedSearchCV": RandomSearch,
+    "fansbench.BudgetSearchCV": BudgetSearch,
+    "optuna_integration.OptunaSearchCV": OptunaSearch,
 }
 
 
@@ -156,14 +214,21 @@ def as_search(estimator: Any) -> Search:
     return adapter(estimator)
 
 
+def fitted_searches(fitted: Any, prefix: str = "") -> Iterator[tuple[str, Search]]:
+    """Yield a fitted search, or those among a Pipeline's steps, with the prefix of its names."""
+    if isinstance(fitted, Pipeline):
+        for name, step in fitted.steps:
+            yield from fitted_searches(step, f"{prefix}{name}__")
+    elif as_search(fitted).chosen:
+        yield prefix, as_search(fitted)
+
+
 def chosen_parameters(fitted: Any) -> Candidate:
     """Give what a fitted search chose, also as a step of a Pipeline."""
-    if not isinstance(fitted, Pipeline):
-        return as_search(fitted).chosen
     chosen = {}
-    for step_name, step in fitted.steps:
-        for name, value in chosen_parameters(step).items():
-            chosen[f"{step_name}__{name}"] = value
+    for prefix, search in fitted_searches(fitted):
+        for name, value in search.chosen.items():
+            chosen[prefix + name] = value
     return chosen
 
 

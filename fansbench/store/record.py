@@ -61,6 +61,8 @@ class Record(NamedTuple):
     tally: RowTally | None = None  # of a data function's rows, in its first repetitions
     cost: Cost | None = None
     chosen: Mapping[str, Any] = {}  # the parameters that a search chose
+    edges: Mapping[str, str] = {}  # "lower" or "upper", for those at an edge of its space
+    trials: str = ""  # its candidates and their inner scores, as `pack_trials` gives them
     majority: Mapping[str, float] = {}  # what `majority` scores on the same split
     training_counts: tuple[int, ...] = ()  # by class, to score `majority` by a later metric
     prediction_place: StoredPrediction | None = None
@@ -150,6 +152,8 @@ class Record(NamedTuple):
             tally=RowTally(*line["tally"]) if "tally" in line else None,
             cost=Cost(*line["cost"]) if "cost" in line else None,
             chosen=line.get("chosen", {}),
+            edges=line.get("edges", {}),
+            trials=line.get("trials", ""),
             majority=majority,
             training_counts=tuple(line.get("training_counts", ())),
             prediction_place=_read_kept(line["kept"]) if "kept" in line else None,
@@ -165,6 +169,8 @@ _OPTIONAL = (
     "tally",
     "cost",
     "chosen",
+    "edges",
+    "trials",
     "training_counts",
 )
 _OUTCOMES = ("error", "added", "values", "checksum", "test_share", "predicted", "majority", "kept")

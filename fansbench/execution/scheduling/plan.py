@@ -2,6 +2,7 @@
 
 import contextlib
 from collections import defaultdict
+from collections.abc import Hashable
 from functools import cache
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from ...methods.evaluation.choice import evaluation_for
 from ...methods.evaluation.plain import PlainFit
 from ...study.design.design import Design
 from ...study.design.settings import DataPoint, Setting
+from ...study.learners.tuning import BUDGET, NamedSearch
 
 
 class Unit(NamedTuple):
@@ -112,11 +114,29 @@ def _make_groups(design: Design, needed: list[int], divisible: bool) -> list[Gro
     by_point: dict[DataPoint, dict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
     for index in needed:
         setting = design.settings[index]
-        evaluation = evaluation_for(setting.learner.estimator)
-        key = (evaluation, setting.learner.input) if evaluation.shares_work else index
-        by_point[setting.data][key].append(index)
+        by_point[setting.data][_shared_work(setting)].append(index)
     groups = []
     for point, by_key in enumerate(by_point.values()):
         for settings in by_key.values():
+            # The largest budget has the trials of all, so it counts the parts.
+            settings.sort(key=lambda index: -_budget(design.settings[index]))
             groups.append(Group(settings, point, count_parts(design.settings[settings[0]])))
     return groups
+
+
+def _budget(setting: Setting) -> int:
+    """Give the budget that the grid sets for a `-tuned` method, or else 0."""
+    if isinstance(setting.learner, NamedSearch):
+        return int(setting.parameters.get(BUDGET, 0))
+    return 0
+
+
+def _shared_work(setting: Setting) -> Hashable:
+    """Give a key that is equal for those settings of a data point that are evaluated together."""
+    evaluation = evaluation_for(setting.learner.estimator)
+    if evaluation.shares_work:
+        return evaluation, setting.learner.input
+    if not _budget(setting):
+        return setting
+    names = [name for name in setting.at if name.rpartition("__")[2] != BUDGET]
+    return setting.label, *(setting.at[name] for name in names)

@@ -46,7 +46,7 @@ class Evaluation(Protocol):
     The result must be that of each estimator's own `fit` and `predict`, wherever the parts run.
     """
 
-    shares_work: bool  # whether a problem may have several estimators
+    shares_work: bool  # whether a problem may have the estimators of several methods
 
     def count_parts(self, estimator: Any, classes: int) -> int:
         """Count the parts of a fit to that many classes."""

@@ -8,8 +8,10 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import check_cv, cross_validate
 
+from ...catch_warnings import caught_warnings
 from ...data.encoding import Sample
 from ...randomness import global_state, seed_global_generators
+from ..boosters import unfitted_copy
 from ..preparation.groups import fit, routing
 from ..searches import Candidate, ListedSearch, as_search
 from .plain import fit_and_predict, predict
@@ -20,12 +22,20 @@ from .timing import Seconds
 class _Trial(NamedTuple):
     scores: dict[str, float]  # by the search's metrics; empty if the fit failed
     seconds: Seconds
+    warnings: set[str]
+
+
+class _Refit(NamedTuple):
+    model: Any
+    seconds: Seconds
+    warnings: set[str]
 
 
 class SearchTrials:
     """The evaluation of a `ListedSearch`.
 
     A part is None where trials run apart would not equal the serial fit, which is then run.
+    A problem may have one search at several budgets, the largest first. They share their trials.
     """
 
     shares_work = False
@@ -51,38 +61,63 @@ class SearchTrials:
         candidate, fold = divmod(part, len(splits))
         model = _adapter(search).configured(candidates[candidate])
         state_before = global_state()
-        start = problem.clock()
-        scores = _score(search, model, problem.sample, splits[fold])
-        seconds = problem.clock() - start
+        with caught_warnings() as caught:  # here, as a smaller budget may lack this trial
+            start = problem.clock()
+            scores = _score(search, model, problem.sample, splits[fold])
+            seconds = problem.clock() - start
         if global_state() != state_before:
             return None  # in a serial fit, each trial would go on from the state of the last one
-        return _Trial(scores, seconds)
+        return _Trial(scores, seconds, caught)
 
     def combine(self, problem: Problem, parts: list[Any]) -> list[FitResult]:
-        if None in parts:
-            return [fit_and_predict(problem)]
-        search = problem.estimator
-        metrics = {metric for trial in parts for metric in trial.scores}
-        deciding = "score" if metrics == {"score"} else search.refit
-        if deciding not in metrics:  # the search's own fit will say what is wrong
-            return [fit_and_predict(problem)]
+        # Copies of the first, since it alone has been given folds that keep groups whole.
+        searches = [problem.estimator]
+        for smaller in problem.estimators[1:]:
+            searches.append(unfitted_copy(problem.estimator).set_params(budget=smaller.budget))
+        refits: dict[int, _Refit] = {}  # by the number of the candidate
+        results = []
+        for search in searches:
+            with caught_warnings() as caught:
+                result = _conclude(problem._replace(estimators=[search]), parts, refits)
+            results.append(result._replace(warnings=result.warnings | caught))
+        return results
 
-        candidates, splits = _candidates_and_splits(problem)
-        scores = {}
-        for metric in sorted(metrics):
-            by_trial = [trial.scores.get(metric, search.error_score) for trial in parts]
-            scores[metric] = np.array(by_trial, float).reshape(-1, len(splits))
-        adapter = _adapter(search)
-        adapter.set_scores(candidates, scores, deciding)
 
-        sample = problem.sample
+def _conclude(problem: Problem, parts: list[Any], refits: dict[int, _Refit]) -> FitResult:
+    """Choose among one search's trials, which are the first of `parts`, and predict."""
+    if None in parts:
+        return fit_and_predict(problem)
+    search = problem.estimator
+    candidates, splits = _candidates_and_splits(problem)
+    trials = parts[: len(candidates) * len(splits)]
+    metrics = {metric for trial in trials for metric in trial.scores}
+    deciding = "score" if metrics == {"score"} else search.refit
+    if deciding not in metrics:  # the search's own fit will say what is wrong
+        return fit_and_predict(problem)
+
+    scores = {}
+    for metric in sorted(metrics):
+        by_trial = [trial.scores.get(metric, search.error_score) for trial in trials]
+        scores[metric] = np.array(by_trial, float).reshape(-1, len(splits))
+    adapter = _adapter(search)
+    adapter.set_scores(candidates, scores, deciding)
+
+    if search.best_index_ not in refits:
+        refits[search.best_index_] = _refit(adapter.configured(adapter.chosen), problem)
+    refit = refits[search.best_index_]
+    adapter.set_best_model(refit.model, refit.seconds.wall)
+    fitting = sum((trial.seconds for trial in trials), refit.seconds)
+    warned = frozenset(refit.warnings).union(*(trial.warnings for trial in trials))
+    return predict(search, problem, fitting)._replace(warnings=warned)
+
+
+def _refit(model: Any, problem: Problem) -> _Refit:
+    sample = problem.sample
+    with caught_warnings() as caught:
         start = problem.clock()
-        model = adapter.configured(adapter.chosen)
         fit(model, sample.X_train, sample.y_train, sample.groups)
-        refitting = problem.clock() - start
-        adapter.set_best_model(model, refitting.wall)
-        fitting = sum((trial.seconds for trial in parts), refitting)
-        return [predict(search, problem, fitting)]
+        seconds = problem.clock() - start
+    return _Refit(model, seconds, caught)
 
 
 def _adapter(search: Any) -> ListedSearch:

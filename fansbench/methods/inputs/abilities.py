@@ -35,6 +35,7 @@ _ANYTHING = frozenset([MISSING, TEXT, DATES, SPARSE, MIXED])
 _LET_THROUGH = {
     "BaggingClassifier": _ANYTHING,
     "CalibratedClassifierCV": _ANYTHING,
+    "EarlyStoppedBooster": _ANYTHING,
     "FixedThresholdClassifier": _ANYTHING,
     "OneVsRestClassifier": _ANYTHING,
     "StackingClassifier": _ANYTHING,

@@ -9,6 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from ..boosters import library_of, unfitted_copy
+from ..budget_search import BudgetSearchCV
 from ..searches import as_search, is_search
 from ..structure import components, has_own_code, is_estimator, is_foreign, members, parameters_of
 from .booster_adapter import BoosterAdapter
@@ -42,6 +43,8 @@ class EstimatorFactory:
         estimator = unfitted_copy(self._template)
         if self._seed_names:
             estimator.set_params(**seeds(self._seed_names, random_state))
+        if isinstance(estimator, BudgetSearchCV):
+            estimator.sequence_seed = random_state
         if self._has_unseeded_splitters:
             seed_splitters(estimator, random_state)
         if self._has_own_code and not is_all_numbers:

@@ -19,6 +19,7 @@ from sklearn.utils.validation import has_fit_parameter
 from ...data.splits import Rows, other_rows
 from ...resampling.schemes.k_fold import k_fold
 from ..boosters import unfitted_copy
+from ..early_stopping import EarlyStoppedBooster
 from ..searches import as_search, is_search
 from ..structure import components, members
 
@@ -41,9 +42,13 @@ def routing(groups: NDArray[Any] | None) -> Iterator[dict[str, Any]]:
 
 
 def parts_that_ask_for_groups(estimator: Any) -> list[Any]:
-    """List the single estimators within a method whose `fit` asks for groups, as ours do."""
-    single = [part for part in components(estimator) if not list(members(part))]
-    return [part for part in single if has_fit_parameter(part, "groups") and _consumes_groups(part)]
+    """List the estimators within a method whose `fit` asks for groups for itself, as ours do."""
+    parts = [
+        part
+        for part in components(estimator)
+        if isinstance(part, EarlyStoppedBooster) or not list(members(part))
+    ]
+    return [part for part in parts if has_fit_parameter(part, "groups") and _consumes_groups(part)]
 
 
 def takes_groups(estimator: Any) -> bool:

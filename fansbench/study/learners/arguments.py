@@ -14,7 +14,7 @@ from ..imports import Importer, is_import_path
 from .learner import INPUTS, Learner, Method, takes_any_keyword
 from .named import NAMED, TUNED, known_name
 from .searches import make_search
-from .tuning import TunedLearner
+from .tuning import BUDGET, NamedSearch, TunedLearner, with_budget
 
 
 def make_learners(methods: Any, importer: Importer) -> dict[str, Learner]:
@@ -98,11 +98,11 @@ def _from_table(label: str, table: Mapping[str, Any], importer: Importer) -> Lea
         del parameters["search"]
 
     target = importer.resolve(name) if is_import_path(name) else NAMED[known_name(name)]
-    is_tuned = not is_import_path(name) and known_name(name) in TUNED
+    tunes = None if is_import_path(name) else TUNED.get(known_name(name))
     input = "auto"
     if isinstance(target, Method):
         inner = _make_learner(label, target, importer)
-        is_tuned = isinstance(inner, TunedLearner)
+        tunes = inner.tunes if isinstance(inner, NamedSearch) else None
         input = inner.input
         target = inner.estimator
     if hasattr(target, "fit") and not isinstance(target, type):
@@ -114,6 +114,7 @@ def _from_table(label: str, table: Mapping[str, Any], importer: Importer) -> Lea
     last_step = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
     if "input" in parameters and "input" not in last_step.get_params():
         input = Method(estimator, input=parameters.pop("input")).input  # Method checks the value
+    budget = parameters.pop(BUDGET, None) if tunes else None
     learner = Learner(estimator, dict(table), input)
     full_name = partial(_full_name, learner, label)
     for key, value in parameters.items():
@@ -121,9 +122,12 @@ def _from_table(label: str, table: Mapping[str, Any], importer: Importer) -> Lea
     if has_search:
         search = make_search(estimator, table["search"], full_name, importer)
         return replace(learner, estimator=search)
-    if is_tuned and estimator.scoring is None:
-        return TunedLearner(**vars(learner))
-    return learner
+    if not tunes:
+        return learner
+    if budget is not None:
+        estimator = with_budget(estimator, tunes, budget)
+    kind = TunedLearner if estimator.scoring is None else NamedSearch
+    return kind(estimator, dict(table), input, tunes=tunes)
 
 
 def _pop_arguments(factory: Any, name: str, parameters: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from ...classifiers.boosted.problem import checked_max_pairs
 from ...classifiers.estimators import BUILT_IN_TYPES, FANSClassifier
 from ...errors import InputError, unknown
 from ...methods.boosters import library_of, set_worker_defaults, unfitted_copy
+from ...methods.early_stopping import EarlyStoppedBooster
 from ...methods.searches import Search, as_search, has_known_spaces
 from ...methods.structure import components, has_own_code
 from ..imports import is_import_path
@@ -77,7 +78,11 @@ class Learner:
         if self.written is None:
             return True
         name = self.written["estimator"]
-        return is_import_path(name) or known_name(name) in OPTIONAL
+        return is_import_path(name) or known_name(name).removesuffix("-tuned") in OPTIONAL
+
+    def bare_parameter(self, name: str) -> str | None:
+        """Give the parameter that a grid name without a method's label sets, or None."""
+        return self.parameter(name) if self.is_paper_method else None
 
     def parameter(self, name: str) -> str | None:
         """Give the name by which `set_params` knows a parameter, or None if there is none.
@@ -89,6 +94,8 @@ class Learner:
         if hasattr(self.estimator, "steps"):
             last_step = self.estimator.steps[-1][0]
             candidates.append(f"{last_step}__{name}")
+        if isinstance(self.estimator, EarlyStoppedBooster):
+            candidates.append(f"estimator__{name}")
         for candidate in candidates:
             if candidate in parameters:
                 return candidate

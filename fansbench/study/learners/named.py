@@ -1,4 +1,4 @@
-"""The methods that have a name. docs/studies.md lists them, with their search spaces."""
+"""The methods that have a name. docs/studies.md lists them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,8 +13,11 @@ from ...classifiers.boosted.estimator import BoostedFANSClassifier
 from ...classifiers.estimators import AODEFANSClassifier, FANSClassifier, LassoLogisticClassifier
 from ...errors import InputError, describe_error, unknown
 from ...labels import plain_spelling
+from ...methods.budget_search import BudgetSearchCV
+from ...methods.early_stopping import EarlyStoppedBooster
 from ..bayes import BayesClassifier
 from .searches import shuffled_folds
+from .spaces import BOOSTERS, DEFAULT_BUDGET, GRIDS, SPACES
 
 # The methods that need another package: each one's class, and the package to install.
 OPTIONAL = {
@@ -23,20 +26,7 @@ OPTIONAL = {
     "catboost": ("catboost:CatBoostClassifier", "catboost"),
     "ebm": ("interpret.glassbox:ExplainableBoostingClassifier", "interpret-core"),
 }
-_SPACES: dict[str, dict[str, list[Any]]] = {
-    "svm": {"svc__C": [0.1, 1, 10, 100], "svc__gamma": [0.001, 0.01, 0.1, "scale"]},
-    "knn": {
-        "kneighborsclassifier__n_neighbors": [1, 3, 5, 9, 15, 25],
-        "kneighborsclassifier__weights": ["uniform", "distance"],
-    },
-    "forest": {"max_features": ["sqrt", 0.33, 0.66], "min_samples_leaf": [1, 5]},
-    "boosting": {
-        "learning_rate": [0.03, 0.1],
-        "max_leaf_nodes": [4, 31],
-        "min_samples_leaf": [5, 20],
-    },
-}
-TUNED = {f"{name}-tuned": name for name in _SPACES}
+TUNED = {f"{name}-tuned": name for name in SPACES}
 
 
 def _sklearn(path: str, **parameters: Any) -> Any:
@@ -49,7 +39,12 @@ def _scaled(estimator: Any) -> Any:
 
 
 def _tuned(name: str, /) -> Any:
-    return GridSearchCV(NAMED[name](), _SPACES[name], cv=shuffled_folds(3))
+    estimator = NAMED[name]()
+    if name in GRIDS:
+        return GridSearchCV(estimator, GRIDS[name], cv=shuffled_folds(3))
+    if name in BOOSTERS:
+        estimator = EarlyStoppedBooster(estimator.set_params(**BOOSTERS[name]))
+    return BudgetSearchCV(estimator, SPACES[name], DEFAULT_BUDGET, cv=shuffled_folds(3))
 
 
 def _optional(name: str, /) -> Any:

@@ -1,19 +1,60 @@
-"""Lets the named `-tuned` methods choose their parameters by any metric."""
+"""Lets the named `-tuned` methods search within a budget, and choose by any metric."""
 
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ...errors import InputError, whole_number
+from ...methods.budget_search import BudgetSearchCV
 from ...methods.evaluation.plain import decisions_of, response
 from ...metrics.metric import Metric
 from ...metrics.prediction import Prediction, checked_prediction
 from .learner import Learner
+from .spaces import GRIDS, SPACES
+
+BUDGET = "budget"
 
 
-class TunedLearner(Learner):
+@dataclass(frozen=True)
+class NamedSearch(Learner):
+    """A named `-tuned` method. A budget makes a random search of one that has a grid."""
+
+    tunes: str = field(kw_only=True)  # the name of the untuned method
+
+    def parameter(self, name: str) -> str | None:
+        return name if name == BUDGET else super().parameter(name)
+
+    def bare_parameter(self, name: str) -> str | None:
+        return name if name == BUDGET else None
+
+    def configured(self, parameters: dict[str, Any]) -> Any:
+        if BUDGET not in parameters:
+            return super().configured(parameters)
+        others = dict(parameters)
+        budget = others.pop(BUDGET)
+        return with_budget(super().configured(others), self.tunes, budget)
+
+    def check(self, label: str, parameters: dict[str, Any]) -> None:
+        if BUDGET in parameters:
+            self.configured(parameters)
+
+
+def with_budget(search: Any, tunes: str, budget: Any) -> BudgetSearchCV:
+    """Give the search of a `-tuned` method so many candidates."""
+    budget = whole_number(BUDGET, budget, 1)
+    if isinstance(search, BudgetSearchCV):
+        search.budget = budget
+        return search
+    if search.param_grid != GRIDS[tunes]:
+        raise InputError(f"A budget would replace the param_grid of {tunes}-tuned. Give only one.")
+    options = {name: getattr(search, name) for name in ("scoring", "cv", "refit", "error_score")}
+    return BudgetSearchCV(search.estimator, SPACES[tunes], budget, **options)
+
+
+class TunedLearner(NamedSearch):
     """A named `-tuned` method whose scoring the study leaves to its primary metric."""
 
 
