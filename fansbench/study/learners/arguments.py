@@ -114,7 +114,7 @@ def _from_table(label: str, table: Mapping[str, Any], importer: Importer) -> Lea
     last_step = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
     if "input" in parameters and "input" not in last_step.get_params():
         input = Method(estimator, input=parameters.pop("input")).input  # Method checks the value
-    budget = parameters.pop(BUDGET, None) if tunes else None
+    budget = parameters.pop(BUDGET, None) if tunes and not has_search else None
     learner = Learner(estimator, dict(table), input)
     full_name = partial(_full_name, learner, label)
     for key, value in parameters.items():

@@ -58,8 +58,8 @@ SPACES: dict[str, Space] = {
     },
 }
 
-# The most rounds of the boosters that stop early. XGBoost's other values are its defaults, which
-# its `get_params` would not show.
+# The most rounds of the boosters that stop early. The other values are defaults that their
+# `get_params` would not show. CatBoost chooses its own rate only while `l2_leaf_reg` is not set.
 BOOSTERS: dict[str, dict[str, Any]] = {
     "lightgbm": {"n_estimators": 1000},
     "xgboost": {
@@ -71,5 +71,5 @@ BOOSTERS: dict[str, dict[str, Any]] = {
         "colsample_bytree": 1.0,
         "reg_lambda": 1.0,
     },
-    "catboost": {"iterations": 1000},
+    "catboost": {"iterations": 1000, "depth": 6, "random_strength": 1.0},
 }
