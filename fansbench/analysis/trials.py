@@ -60,7 +60,7 @@ def _records_with_trials(dataset: xr.Dataset) -> Iterable[Record]:
     return [record for record in RunFolder(folder).records() if record.trials]
 
 
-def _latest_records(cells: xr.DataArray, records: Iterable[Record]) -> NDArray[np.object_]:
+def _latest_records(cells: xr.DataArray, records: Iterable[Record]) -> NDArray[Any]:
     """Give each cell's record or None. A record fills the whole of a dimension that it omits."""
     grid = Grid({str(name): list(map(_key, cells[name].values.tolist())) for name in cells.dims})
     latest = np.full(grid.shape, None)

@@ -75,21 +75,22 @@ class BudgetSearchCV(GridSearchCV):
     def candidates(self) -> list[dict[str, Any]]:
         """List the estimator's own values, and then random ones. A small space may have fewer."""
         parameters = self.estimator.get_params()
-        defaults = tuple(parameters.get(name) for name in self.space)
-        found = {defaults: None}  # a set that keeps its order
+        # CatBoost lacks those that it is to choose itself.
+        defaults = {name: parameters[name] for name in self.space if name in parameters}
+        found = {tuple(defaults.items()): None}  # a set that keeps its order
         rng = random.Random(self.sequence_seed)  # its `random()` is the same in every version
         repeats = 0
         while len(found) < self.budget and repeats < _MOST_REPEATS:
-            values = tuple(_draw(choices, rng.random()) for choices in self.space.values())
-            repeats = repeats + 1 if values in found else 0
-            found[values] = None
-        return [dict(zip(self.space, values, strict=True)) for values in found]
+            drawn = tuple((name, _draw(values, rng)) for name, values in self.space.items())
+            repeats = repeats + 1 if drawn in found else 0
+            found[drawn] = None
+        return list(map(dict, found))
 
     def _run_search(self, evaluate_candidates: Callable[[Any], Any]) -> None:
         evaluate_candidates(self.candidates())
 
 
-def _draw(choices: Range | list[Any], share: float) -> Any:
+def _draw(choices: Range | list[Any], rng: random.Random) -> Any:
     if isinstance(choices, Range):
-        return choices.draw(share)
-    return choices[int(share * len(choices))]
+        return choices.draw(rng.random())
+    return choices[int(rng.random() * len(choices))]

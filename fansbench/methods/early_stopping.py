@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from ..catch_warnings import caught_warnings
 from ..data.containers import take_rows
 from ..data.splits import Split
 from ..resampling.schemes.hold_out import hold_out, hold_out_groups
@@ -42,7 +43,10 @@ class EarlyStoppedBooster(ClassifierMixin, BaseEstimator):
         options: dict[str, Any] = {"eval_set": [(take_rows(X, held_out), y[held_out])]}
         if library == XGBOOST:
             options["verbose"] = False
-        stopped.fit(take_rows(X, fitted), y[fitted], **options)
+        # LightGBM 4.7 warns of `eval_set`, but does not encode the labels in its new `eval_y`.
+        # The second fit repeats any other warning.
+        with caught_warnings():
+            stopped.fit(take_rows(X, fitted), y[fitted], **options)
 
         self.estimator_ = unfitted_copy(self.estimator)
         if library == CATBOOST:

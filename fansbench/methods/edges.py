@@ -1,5 +1,6 @@
 """Tells which of a search's choices lie at an edge of its space, beyond which it could not look."""
 
+from collections.abc import Collection
 from numbers import Real
 from typing import Any
 
@@ -50,7 +51,7 @@ def _sides_near(value: float, choices: Any) -> dict[str, float]:
             return {}
         is_low = value <= low or choices.cdf(value) <= _OUTER_SHARE
         is_high = value >= high or choices.cdf(value) > 1 - _OUTER_SHARE
-    elif hasattr(choices, "rvs"):  # a distribution of the user's own, whose ends are not known
+    elif not isinstance(choices, Collection):  # another distribution, whose ends are not known
         return {}
     else:
         numbers = set(filter(_is_number, choices))
@@ -73,6 +74,7 @@ def _natural_bounds(search: Search, name: str) -> set[float]:
     bounds |= {bound for bound, names in _BOOSTERS_BOUNDS.items() if short_name in names}
     model = search.estimator if search.best_model is None else search.best_model
     owner = model.get_params().get(path, model)
+    owner = getattr(owner, "wrapped", owner)
     for constraint in getattr(owner, "_parameter_constraints", {}).get(short_name, ()):
         bounds |= {getattr(constraint, "left", 0), getattr(constraint, "right", 0)}
     return bounds

@@ -68,7 +68,9 @@ class Search:
 
     def trials(self) -> list[Trial]:
         """List the candidates in the order in which they were tried, once the search is fitted."""
-        results = getattr(self.search, "cv_results_", {})
+        results = getattr(self.search, "cv_results_", None)
+        if not isinstance(results, Mapping):
+            return []
         columns = {name: results[name] for name in ("iter", "n_resources") if name in results}
         for name in sorted(results):
             if name.startswith("mean_test_"):
@@ -172,10 +174,10 @@ class OptunaSearch(Search):
     def spaces(self) -> list[Mapping[str, Any]]:
         space: dict[str, Any] = {}
         for name, values in self.search.param_distributions.items():
-            if hasattr(values, "choices"):
-                space[name] = values.choices
-            else:
+            if hasattr(values, "low"):
                 space[name] = Range(values.low, values.high, values.log)
+            else:
+                space[name] = getattr(values, "choices", ())
         return [space]
 
     def trials(self) -> list[Trial]:

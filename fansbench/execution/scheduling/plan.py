@@ -2,7 +2,6 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Hashable
 from functools import cache
 from typing import NamedTuple
 
@@ -131,7 +130,7 @@ def _budget(setting: Setting) -> int:
     return 0
 
 
-def _shared_work(setting: Setting) -> Hashable:
+def _shared_work(setting: Setting) -> object:
     """Give a key that is equal for those settings of a data point that are evaluated together."""
     evaluation = evaluation_for(setting.learner.estimator)
     if evaluation.shares_work:

@@ -9,7 +9,6 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import has_fit_parameter
 
 from ...column_types import MISSING, as_numbers_if_all_are, as_pandas, category_names, infer_type
 from ...data.containers import is_frame
@@ -86,8 +85,6 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
         eval_sets = options.get("eval_set")
         if isinstance(eval_sets, list):
             options["eval_set"] = [(self._features(X), self._labels(y)) for X, y in eval_sets]
-            if self._library == LIGHTGBM and has_fit_parameter(booster, "eval_X"):  # from 4.7 on
-                options["eval_X"], options["eval_y"] = zip(*options.pop("eval_set"), strict=True)
         booster.fit(self._features(X), self._labels(y), **options)
         self.wrapped_ = booster
         return self
