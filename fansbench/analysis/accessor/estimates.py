@@ -15,6 +15,7 @@ from ..stats import choosing, comparison, intervals, statistics
 from ..stats.performance import performance
 from ..stats.scores import direction
 from ..tables.floor import with_named
+from ..trials import list_trials
 from .base import Accessor
 
 
@@ -234,3 +235,21 @@ class Estimates(Accessor):
         return frame.apply(
             lambda values: values if None in list(values) else values.infer_objects()
         )
+
+    def trials(self) -> pd.DataFrame:
+        """List every candidate that the searches among the methods tried.
+
+        Returns
+        -------
+        DataFrame
+            A row for each ``candidate`` in each finished cell of a search: its ``inner_score``,
+            of which higher is better, whether it was ``chosen``, and its parameters.
+
+        Examples
+        --------
+        >>> import fansbench
+        >>> study = fansbench.Study("binary", methods="knn-tuned", grid={"budget": 3}, cv=2)
+        >>> len(fansbench.run(study, progress=False).fans.trials())
+        6
+        """
+        return list_trials(self._dataset)

@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 
 from ...catch_warnings import caught_warnings
 from ...data.recurring_rows import TALLIED_REPETITIONS
-from ...labels import VARIABLES, to_label
+from ...labels import VARIABLES
 from ...methods.evaluation.choice import evaluation_for
 from ...methods.evaluation.protocol import Evaluation, FitResult, Problem
 from ...methods.evaluation.timing import Clock, ProcessClock
 from ...methods.preparation.groups import fit
-from ...methods.searches import chosen_parameters, without_searches
+from ...methods.searches import without_searches
 from ...methods.structure import has_own_code
 from ...metrics.built_in import BY_ROW, STANDARD
 from ...metrics.majority import MajorityScorer
@@ -38,6 +38,7 @@ from ...study.design.design import Design
 from ...study.design.settings import DataPoint, Draw, Setting
 from ..provenance import origin, peak_megabytes
 from ..scheduling.plan import Unit
+from .searched import with_searches
 
 
 class Part(NamedTuple):
@@ -203,12 +204,11 @@ class CellComputer:
             megabytes=peak_megabytes(),
             wall_seconds=method_time.wall,
         )
-        return record._replace(
+        return with_searches(record, result.model)._replace(
             values=values,
             labels_checksum=result.prediction.checksum(),
             warnings=tuple(sorted(caught.union(record.warnings, result.warnings))),
             cost=cost,
-            chosen=_chosen_labels(result.model),
         )
 
     def _score_prediction(
@@ -262,12 +262,6 @@ def _with_true_classes(prediction: Prediction, draw: Draw) -> LabelledPrediction
     prediction = prediction._replace(rows=table.ids_of(rows))
     groups = None if table.groups_of(rows) is None else draw.group_numbers[rows]
     return LabelledPrediction(prediction, table.y[rows], groups, draw.random_state)
-
-
-def _chosen_labels(model: Any) -> dict[str, Any]:
-    """Give what a search chose, as values that a record can hold."""
-    chosen = chosen_parameters(model)
-    return {name: None if value is None else to_label(value) for name, value in chosen.items()}
 
 
 def _shared_record(work: _Work, unit: Unit, warnings: set[str]) -> Record:
