@@ -12,7 +12,15 @@ from matplotlib.figure import Figure
 _SVG_PATH = re.compile(rb'<path d="[^"]*"')
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f]")
 _MARKERS = "osD^vP*X"
-_LINE_STYLES = ("-", "--", ":")
+_LINE_STYLES = (
+    "-",
+    "--",
+    ":",
+    "-.",
+    (0, (8, 2)),
+    (0, (4, 1.5, 1, 1.5, 1, 1.5)),
+    (0, (2, 3)),
+)
 
 
 class _NotebookFigure(Figure):
@@ -56,11 +64,11 @@ def _save(figure: Figure, **options: Any) -> bytes:
 
 
 def method_style(position: int, **changes: Any) -> dict[str, Any]:
-    """Return the style that a method has in every figure. It differs from those of the next 29."""
+    """Return the style that a method has in every figure. The first seven differ in grey too."""
     return {
         "color": f"C{position % 10}",
         "marker": _MARKERS[position % len(_MARKERS)],
-        "linestyle": _LINE_STYLES[position // 10 % len(_LINE_STYLES)],
+        "linestyle": _LINE_STYLES[position % len(_LINE_STYLES)],
         "linewidth": 1.2,
         "markersize": 4.5,
         **changes,
@@ -82,12 +90,16 @@ def panels(
     figure = blank(3.0 + 2.6 * columns, 0.5 + height * rows)
     axes = list(figure.subplots(rows, columns, squeeze=False, sharey=share_y).flat)
     for axis in axes:
-        axis.spines[["top", "right"]].set_visible(False)
-        axis.grid(color="0.92")
-        axis.set_axisbelow(True)
+        style_panel(axis)
     for unused in axes[count:]:
         unused.remove()
     return figure, axes[:count]
+
+
+def style_panel(axis: Axes) -> None:
+    axis.spines[["top", "right"]].set_visible(False)
+    axis.grid(color="0.92")
+    axis.set_axisbelow(True)
 
 
 def literal(text: object) -> str:

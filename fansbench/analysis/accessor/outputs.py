@@ -1,9 +1,12 @@
 """The methods of `ds.fans` that make tables and figures."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ...errors import unknown
+from ...errors import InputError, unknown
+from ...labels import joined
 from ..kept_predictions import PredictionSource
+from ..measures import find_measures
 from ..stats import statistics
 from ..tables.kinds import KINDS_WITHOUT_METRIC, TableRequest, build_table
 from ..tables.rendering import render
@@ -13,13 +16,15 @@ from .base import Accessor, warn_left_out
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_WITH_FACETS = ("line", "box", "difference")
+
 
 class Outputs(Accessor):
     def table(
         self,
         format: str = "table",
         *,
-        metric: str | None = None,
+        metric: str | Sequence[str] | None = None,
         compare: tuple[str, str] | None = None,
         margin: float | None = None,
         predictions: PredictionSource = None,
@@ -38,8 +43,9 @@ class Outputs(Accessor):
         format : {"table", "csv", "markdown", "latex"}, default="table"
             CSV has the Dataset's own numbers. The others are rounded, with accuracies in percent,
             and show a loss such as ``neg_brier_score`` with its own sign and name.
-        metric : str, optional
-            A variable of the Dataset; by default the study's primary metric.
+        metric : str or list of str, optional
+            A variable of the Dataset; by default the study's primary metric. A list gives one
+            table of several measures, with their Monte Carlo errors.
         compare : tuple of two str, optional
             Show the first of these methods minus the second.
         margin, predictions
@@ -79,9 +85,11 @@ class Outputs(Accessor):
         style = Style(spread, digits, baseline, higher_is_better).checked()
         request = TableRequest(of, metric, style, journal, compare, margin, positive, predictions)
         table = build_table(self._dataset, request)
-        metric = self._or_primary(metric)
-        if of not in KINDS_WITHOUT_METRIC and not statistics.is_averaged(self._dataset, metric):
-            self._warn_if_not_finite(metric)
+        if of not in KINDS_WITHOUT_METRIC:
+            names = [self._or_primary(metric)] if isinstance(metric, str | None) else metric
+            for name in dict.fromkeys(m.metric for m in find_measures(self._dataset, names)):
+                if not statistics.is_averaged(self._dataset, name):
+                    self._warn_if_not_finite(name)
         warn_left_out(table.left_out)
         return render(table, format)
 
@@ -91,23 +99,28 @@ class Outputs(Accessor):
         *,
         metric: str | None = None,
         x: str | None = None,
+        row: str | None = None,
+        col: str | None = None,
         baseline: str | None = None,
         predictions: PredictionSource = None,
         higher_is_better: bool | None = None,
         positive: Any = None,
     ) -> "Figure":
-        """Draw the results, with a panel for each value of the dimensions that are not shown.
+        """Draw the results, with a panel for each value of the factors that are not shown.
 
         Parameters
         ----------
         kind : str, default="line"
-            Of a metric: "line", "box", "difference", "time" (against CPU time) or "cd" (the
-            critical-difference diagram). Of the predictions: "roc", "precision-recall",
+            Of a metric: "line", "box", "difference", "nested-loop", "time" (against CPU time) or
+            "cd" (the critical-difference diagram). Of the predictions: "roc", "precision-recall",
             "calibration", "thresholds" or "confusion". Of the data: "components" or "correlations".
         metric : str, optional
             A variable of the Dataset; by default the study's primary metric.
         x : str, optional
-            The dimension along the horizontal axis; by default the first with several values.
+            The factor along the horizontal axis: a dimension, or a parameter of the scenarios. By
+            default it is the first with several values. In a nested loop, it is the innermost.
+        row, col : str, optional
+            The factors of the panels' rows and columns, for "line", "box" and "difference".
         baseline : str, optional
             The method to subtract; by default the first.
         predictions : path or DataFrame, optional
@@ -128,19 +141,26 @@ class Outputs(Accessor):
         >>> fansbench.run(study, progress=False).fans.plot().axes[0].get_xlabel()
         'rho'
         """
-        from ..plots import curves, grid  # these import matplotlib
+        from ..plots import boxes, curves, data, estimates  # these import matplotlib
+        from ..plots.facets import Layout
+        from ..plots.nested_loop import plot_nested_loop
         from ..plots.ranks import against_time, critical_difference
 
         dataset = self._dataset
         metric = self._or_primary(metric)
-        if kind in ("line", "box", "difference"):
+        layout = Layout(x, row, col)
+        if (row or col) and kind not in _WITH_FACETS:
+            raise InputError(f"row and col are for {joined(_WITH_FACETS)}, and not for {kind!r}.")
+        if kind in (*_WITH_FACETS, "nested-loop"):
             self._warn_if_not_finite(metric)
         if kind == "line":
-            return grid.plot_means(dataset, metric, x, predictions)
+            return estimates.plot_means(dataset, metric, layout, predictions)
         if kind == "box":
-            return grid.plot_boxes(dataset, metric)
+            return boxes.plot_boxes(dataset, metric, layout)
         if kind == "difference":
-            return grid.plot_differences(dataset, metric, x, baseline, predictions)
+            return estimates.plot_differences(dataset, metric, layout, baseline, predictions)
+        if kind == "nested-loop":
+            return plot_nested_loop(dataset, metric, x)
         if kind in curves.PREDICTION_PLOTS:
             return curves.PREDICTION_PLOTS[kind](dataset, predictions, positive)
         if kind == "cd":
@@ -150,8 +170,8 @@ class Outputs(Accessor):
             warn_left_out(left_out)
             return figure
         if kind == "components":
-            return grid.plot_components(dataset)
+            return data.plot_components(dataset)
         if kind == "correlations":
-            return grid.plot_correlations(dataset)
-        kinds = ["line", "box", "difference", *curves.PREDICTION_PLOTS, "cd", "time"]
+            return data.plot_correlations(dataset)
+        kinds = [*_WITH_FACETS, "nested-loop", *curves.PREDICTION_PLOTS, "cd", "time"]
         raise unknown("kind of plot", kind, [*kinds, "components", "correlations"])

@@ -1,5 +1,6 @@
 """Picks the kind of table that the arguments of `ds.fans.table` ask for."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -7,13 +8,16 @@ import xarray as xr
 
 from ...errors import InputError, unknown
 from ..kept_predictions import PredictionSource
+from ..measures import find_measures
 from ..primary import primary_of
 from ..stats.calibration import calibration
 from ..stats.scores import direction, known_direction, scores_of
 from ..stats.thresholds import thresholds
 from .best import best_table
 from .floor import with_named
+from .measures import measures_table
 from .probabilities import calibration_table, thresholds_table
+from .scenarios import with_scenario_parameters
 from .suites import data_table, pairs_table, ranks_table
 from .summaries import Style, differences_table, means_table
 from .table import ResultTable, too_large_for_a_fraction
@@ -26,7 +30,7 @@ class TableRequest(NamedTuple):
     """The arguments of `ds.fans.table`."""
 
     kind: str
-    metric: str | None
+    metric: str | Sequence[str] | None
     style: Style
     journal: bool
     pair: tuple[str, str] | None
@@ -38,6 +42,10 @@ class TableRequest(NamedTuple):
 def build_table(dataset: xr.Dataset, request: TableRequest) -> ResultTable:
     """Check the arguments, and build the table."""
     _check(request)
+    return with_scenario_parameters(_table_of_kind(dataset, request), dataset)
+
+
+def _table_of_kind(dataset: xr.Dataset, request: TableRequest) -> ResultTable:
     if request.kind == "datasets":
         return data_table(dataset)
     if request.kind == "thresholds":
@@ -46,8 +54,10 @@ def build_table(dataset: xr.Dataset, request: TableRequest) -> ResultTable:
     if request.kind == "calibration":
         frame = calibration(dataset, request.predictions, request.positive)
         return calibration_table(frame, request.style.digits)
-    if request.metric is not None:
+    if isinstance(request.metric, str):
         return _table_of_metric(dataset, request.metric, request)
+    if request.metric is not None:
+        return _table_of_measures(dataset, request.metric, request)
 
     primary = primary_of(dataset)
     table = _table_of_metric(dataset, primary, request)
@@ -71,11 +81,29 @@ def _check(request: TableRequest) -> None:
         raise InputError("Only thresholds and calibration take a positive class here.")
 
 
+def _check_fraction(dataset: xr.Dataset, metric: str) -> None:
+    if metric in dataset and too_large_for_a_fraction(dataset[metric], metric).any():
+        raise InputError(f"Tables take {metric} as a fraction. Divide percentages by 100.")
+
+
+def _table_of_measures(
+    dataset: xr.Dataset, names: Sequence[str], request: TableRequest
+) -> ResultTable:
+    if request.kind != "means" or request.pair is not None:
+        raise InputError("A table with compare or of is about one metric.")
+    measures = find_measures(dataset, names)
+    if not measures:
+        raise InputError("The list of metrics is empty.")
+    for measure in measures:
+        _check_fraction(dataset, measure.metric)
+    dataset = with_named(dataset, request.style.baseline)
+    return measures_table(dataset, measures, request.style, request.predictions)
+
+
 def _table_of_metric(dataset: xr.Dataset, metric: str, request: TableRequest) -> ResultTable:
     style = request.style
     predictions = request.predictions
-    if metric in dataset and too_large_for_a_fraction(dataset[metric], metric).any():
-        raise InputError(f"Tables take {metric} as a fraction. Divide percentages by 100.")
+    _check_fraction(dataset, metric)
     dataset = with_named(dataset, style.baseline, *(request.pair or ()))
     if request.kind == "best":
         return best_table(dataset, metric, style, predictions)

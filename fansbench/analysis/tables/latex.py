@@ -3,6 +3,8 @@
 import math
 import re
 import unicodedata
+from dataclasses import replace
+from itertools import groupby
 
 from pylatexenc.latexencode import RULE_REGEX, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
 
@@ -14,6 +16,7 @@ _WIDE = 84  # a table beyond this puts its cells on several lines
 _HEADER_WIDTH = 8  # of such a line in the header
 _CELL_WIDTH = 16  # and below it
 _LINES_PER_FLOAT = 54
+_LINES_PER_TABULAR = 38  # its height is not shrunk, and must fit a page of `article`
 
 _EXCEPTIONS = [
     (re.compile(r"[\[*]"), r"{\g<0>}"),  # a preceding \\ would take them for its argument
@@ -34,6 +37,7 @@ _ENCODER = UnicodeToLatexEncoder(
 _BREAK = re.compile(r"(?<=\S[ _/-])|(?<=[a-z])(?=[A-Z][a-z])")
 
 _FLOAT = r"\begin{table}" "\n" r"\centering\setlength{\belowcaptionskip}{4pt}"
+_CONTINUED = r"\addtocounter{table}{-1}\caption{Continued.}"
 _LIMIT_WIDTH = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 _LIMIT_HEIGHT = r"\resizebox*{!}{\ifdim\totalheight>.8\textheight.8\textheight\else\totalheight\fi}"
 _COMPACT = (
@@ -45,17 +49,26 @@ _FONT_ADVICE = r"% Some letters may need \usepackage[T1]{fontenc}, or XeLaTeX an
 
 
 def to_latex(table: ResultTable) -> str:
-    """Write a table as one or more floats, or as a bare tabular below its caption as a comment."""
+    """Write a table as floats, or as bare tabulars below its caption as a comment."""
+    headings = [""] * len(table.cells)
+    if table.has_blocks and table.label_columns > 1:
+        # Headings take a line of their own, which saves a column.
+        headings = list(table.cells.iloc[:, 0])
+        table = replace(table, cells=table.cells.iloc[:, 1:], label_columns=table.label_columns - 1)
     is_wide = _width(table) > _WIDE
-    rows = [_row(table, row, is_wide) for row in table.cells.to_numpy()]
-    if table.has_footer:
-        rows[-1] = f"\\midrule\n{rows[-1]}"
-    if table.is_float:
-        text = _floats(table, rows, is_wide)
-    else:
-        text = _tabular(table, rows, is_wide)
-        if _width(table) > _PAGE_WIDTH:
-            text = "\\noindent" + _shrunk(text, _LIMIT_WIDTH)
+
+    parts = []
+    for page in _pages(table, headings, is_wide):
+        tabular = _tabular(table, _body(table, page, headings, is_wide), is_wide)
+        if table.is_float:
+            caption = _CONTINUED if parts else f"\\caption{{{_escape(table.full_caption())}.}}"
+            body = _shrunk(f"{_LIMIT_WIDTH}{{%\n{tabular}}}", _LIMIT_HEIGHT)
+            parts.append(f"{_FLOAT}\n{caption}\n{body}\n\\end{{table}}")
+        elif _width(table) > _PAGE_WIDTH:
+            parts.append("\\noindent" + _shrunk(tabular, _LIMIT_WIDTH))
+        else:
+            parts.append(tabular)
+    text = "\n\n".join(parts)
     if not text.isascii():
         text = f"{_FONT_ADVICE}\n{text}"
     if not table.is_float:
@@ -63,21 +76,44 @@ def to_latex(table: ResultTable) -> str:
     return text
 
 
-def _floats(table: ResultTable, rows: list[str], is_wide: bool) -> str:
-    """Share the rows evenly between as many floats as they need."""
-    n_lines = 0
+def _pages(table: ResultTable, headings: list[str], is_wide: bool) -> list[list[int]]:
+    """Share the rows between pages. A block stays whole if it fits, and is else split evenly."""
+    heights = []
     for row in table.cells.to_numpy():
-        n_lines += max(len(_lines(cell, is_wide, _CELL_WIDTH)) for cell in row)
-    n_floats = max(1, math.ceil(n_lines / _LINES_PER_FLOAT))
-    rows_per_float = max(1, math.ceil(len(rows) / n_floats))
+        heights.append(max(len(_lines(cell, is_wide, _CELL_WIDTH)) for cell in row))
+    room = _LINES_PER_FLOAT if table.is_float else _LINES_PER_TABULAR
+    pages: list[list[int]] = [[]]
+    used = 0
+    for heading, group in groupby(range(len(heights)), headings.__getitem__):
+        rows = list(group)
+        n_parts = math.ceil(sum(heights[row] for row in rows) / room)
+        size = math.ceil(len(rows) / n_parts)
+        for start in range(0, len(rows), size):
+            part = rows[start : start + size]
+            height = sum(heights[row] for row in part) + bool(heading)
+            if used and (start or used + height > room):
+                pages.append([])
+                used = 0
+            pages[-1] += part
+            used += height
+    return pages
 
-    floats = []
-    for start in range(0, max(1, len(rows)), rows_per_float):
-        caption = "Continued" if start else _escape(table.full_caption())
-        tabular = _tabular(table, rows[start : start + rows_per_float], is_wide)
-        body = _shrunk(f"{_LIMIT_WIDTH}{{%\n{tabular}}}", _LIMIT_HEIGHT)
-        floats.append(f"{_FLOAT}\n\\caption{{{caption}.}}\n{body}\n\\end{{table}}")
-    return "\n\n".join(floats)
+
+def _body(table: ResultTable, page: list[int], headings: list[str], is_wide: bool) -> list[str]:
+    """Write some rows, with a heading above each block and a rule above the footer."""
+    cells = table.cells.to_numpy()
+    lines: list[str] = []
+    for heading, rows in groupby(page, headings.__getitem__):
+        if lines:
+            lines.append(r"\midrule")
+        if heading:
+            span = f"\\multicolumn{{{cells.shape[1]}}}{{l}}"
+            lines.append(f"{span}{{\\textit{{{_escape(heading)}}}}} \\\\")
+        for row in rows:
+            if table.has_footer and row == len(cells) - 1:
+                lines.append(r"\midrule")
+            lines.append(_row(table, cells[row], is_wide))
+    return lines
 
 
 def _shrunk(body: str, limit: str) -> str:

@@ -83,7 +83,7 @@ def means_table(
     summary, spread, on_spread = with_spread(dataset, metric, style.spread, predictions)
     if journal and spread in ("sd", "se") and summary[spread].isna().all():
         spread = None
-    cells = _mean_cells(summary, metric, style._replace(spread=spread), journal)
+    cells = mean_cells(summary, metric, style._replace(spread=spread), journal)
     counts = by_method(summary["n"])
     row_counts = counts.max(axis=1)
     if is_averaged:
@@ -92,18 +92,18 @@ def means_table(
         stated_counts = row_counts if journal else summary["n"]
         sentences = [_describe_means(dataset, metric, stated_counts, spread), *on_spread]
     sentences += describe_failures(dataset)
-    numbers = index_as_columns(_with_failed_share(summary, dataset))
+    numbers = index_as_columns(with_failed_share(summary, dataset))
     floor = floor_by_point(dataset, metric)
     if not journal:
-        _add_majority(cells, floor, metric, style.digits)
+        add_majority(cells, floor, metric, style.digits)
         return _labelled(sentences, cells, numbers)
 
-    sentences += _describe_undefined(dataset, metric)
+    sentences += describe_undefined(dataset, metric)
     marks_best = style.higher_is_better is not None
     if marks_best:
-        sentences += _mark_best(cells, dataset, floor, metric, style)
-    sentences += _mark_differences(cells, dataset, metric, style, predictions)
-    sentences += _mark_unfinished(cells, counts)
+        sentences += mark_best(cells, dataset, floor, metric, style)
+    sentences += mark_differences(cells, dataset, metric, style, predictions)
+    sentences += mark_unfinished(cells, counts)
 
     # A method that always failed stays, since it is ranked.
     has_results = (counts.sum() > 0) | (failed_share(dataset) > 0).to_numpy()
@@ -112,8 +112,8 @@ def means_table(
         sentences.append(f"There is no {own_name(metric)} of {lacking}")
         cells = cells.loc[:, has_results]
     methods = list(cells.columns)
-    _add_majority(cells, floor, metric, style.digits)
-    if _counts_differ(row_counts):
+    add_majority(cells, floor, metric, style.digits)
+    if counts_differ(row_counts):
         cells.insert(cells.shape[1], "n", row_counts, allow_duplicates=True)
     table = replace(_labelled(sentences, cells, numbers), marks_best=marks_best)
     table = for_journal(table, removable=range(table.label_columns))
@@ -128,25 +128,25 @@ def _labelled(sentences: list[str], cells: pd.DataFrame, numbers: pd.DataFrame) 
     return ResultTable(join_sentences(sentences), labelled, numbers, n_labels)
 
 
-def _with_failed_share(summary: pd.DataFrame, dataset: xr.Dataset) -> pd.DataFrame:
+def with_failed_share(summary: pd.DataFrame, dataset: xr.Dataset) -> pd.DataFrame:
     shares = failed_share(dataset)
     if not shares.any():
         return summary
     return summary.assign(failed=shares[summary.index.get_level_values("classifier")].to_numpy())
 
 
-def _add_majority(cells: pd.DataFrame, floor: Doubles, metric: str, digits: int | None) -> None:
+def add_majority(cells: pd.DataFrame, floor: Doubles, metric: str, digits: int | None) -> None:
     if MAJORITY not in cells.columns and not np.isnan(floor).all():
         cells[MAJORITY] = [MeanCell(format_value(mean, metric, digits)) for mean in floor]
 
 
-def _counts_differ(counts: pd.Series) -> bool:
+def counts_differ(counts: pd.Series) -> bool:
     return bool(counts[counts > 0].nunique() > 1)
 
 
-def _mean_cells(summary: pd.DataFrame, metric: str, style: Style, journal: bool) -> pd.DataFrame:
+def mean_cells(summary: pd.DataFrame, metric: str, style: Style, journal: bool) -> pd.DataFrame:
     # A journal's table has a column for n instead, and leaves out a spread that is missing.
-    shows_n = not journal and _counts_differ(summary["n"])
+    shows_n = not journal and counts_differ(summary["n"])
     cells: list[MeanCell | str] = []
     for row in summary.to_dict("records"):
         cell = MeanCell(format_value(row["mean"], metric, style.digits))
@@ -160,28 +160,31 @@ def _mean_cells(summary: pd.DataFrame, metric: str, style: Style, journal: bool)
 
 
 def _describe_means(dataset: xr.Dataset, metric: str, counts: pd.Series, spread: str | None) -> str:
-    distinct = counts[counts > 0].unique().tolist()
-    has_folds = statistics.has_folds(dataset)
-    if distinct == [1]:
-        over = "the folds of one repetition" if has_folds else "one repetition"
-    else:
-        over = f"{distinct[0]} repetitions" if len(distinct) == 1 else "n finished repetitions"
-        if has_folds:
-            over += ", each the mean of its folds"
     if spread == "interval":
         spread = "95% interval"
     statistic = f"Mean ({spread})" if spread else "Mean"
-    return f"{statistic} of {name_with_unit(metric)}, over {over}"
+    return f"{statistic} of {name_with_unit(metric)}, over {describe_repetitions(dataset, counts)}"
 
 
-def _describe_undefined(dataset: xr.Dataset, metric: str) -> list[str]:
+def describe_repetitions(dataset: xr.Dataset, counts: pd.Series) -> str:
+    """Say what the means are over, given each one's number of repetitions."""
+    distinct = counts[counts > 0].unique().tolist()
+    has_folds = statistics.has_folds(dataset)
+    if distinct == [1]:
+        return "the folds of one repetition" if has_folds else "one repetition"
+    over = f"{distinct[0]} repetitions" if len(distinct) == 1 else "n finished repetitions"
+    return f"{over}, each the mean of its folds" if has_folds else over
+
+
+def describe_undefined(dataset: xr.Dataset, metric: str) -> list[str]:
     count = statistics.count_not_finite(dataset, metric)
     if not count:
         return []
-    return [f"It is undefined or infinite in {count:,} cells, and means skip the undefined"]
+    name = own_name(metric)
+    return [f"In {count:,} cells {name} is undefined or infinite, and means skip the undefined"]
 
 
-def _mark_best(
+def mark_best(
     cells: pd.DataFrame, dataset: xr.Dataset, floor: Doubles, metric: str, style: Style
 ) -> list[str]:
     """Mark the best mean of each row, and all that print the same, if they beat `majority`."""
@@ -205,7 +208,7 @@ def _mark_best(
     return sentences
 
 
-def _mark_differences(
+def mark_differences(
     cells: pd.DataFrame,
     dataset: xr.Dataset,
     metric: str,
@@ -239,7 +242,7 @@ def _mark_differences(
     return [explanation, *cautions(dataset, tested)]
 
 
-def _mark_unfinished(cells: pd.DataFrame, counts: pd.DataFrame) -> list[str]:
+def mark_unfinished(cells: pd.DataFrame, counts: pd.DataFrame) -> list[str]:
     """Mark the means of fewer repetitions than their row's, and return a sentence if any is."""
     is_short = counts.gt(0) & counts.lt(counts.max(axis=1), axis=0)
     if not is_short.any(axis=None):

@@ -36,6 +36,7 @@ class ResultTable:
     numbers: pd.DataFrame | None = None  # at full precision, for CSV
     label_columns: int = 0  # how many columns name the rows, and are aligned left
     has_footer: bool = False  # whether a rule sets off the last row
+    has_blocks: bool = False  # whether the first column heads blocks of rows
     marks_best: bool = False
     best_among: str = "in each row"
     is_float: bool = False  # whether LaTeX gets a float with a caption, or just the tabular
@@ -102,14 +103,14 @@ def too_large_for_a_fraction(values: Any, metric: str) -> Any:
 
 def format_value(value: float, metric: str, digits: int | None = None) -> str:
     """Round a metric, by default to one decimal of a percentage or three of a fraction."""
-    return format_number(display_factor(metric) * value, digits, _default_digits(metric))
+    return format_number(display_factor(metric) * value, digits, default_digits(metric))
 
 
-def format_number(value: float, digits: int | None, default_digits: int) -> str:
+def format_number(value: float, digits: int | None, default: int) -> str:
     if np.isnan(value):
         return MISSING
     if digits is None:
-        digits = default_digits
+        digits = default
     return f"{value:z.{digits}f}"
 
 
@@ -134,10 +135,10 @@ def format_bounds(low: float, high: float, metric: str, digits: int | None = Non
 
 def format_difference(value: float, metric: str, digits: int | None = None) -> str:
     """Round a difference, by default to one decimal more than a value has."""
-    return format_number(display_factor(metric) * value, digits, _default_digits(metric) + 1)
+    return format_number(display_factor(metric) * value, digits, default_digits(metric) + 1)
 
 
-def _default_digits(metric: str) -> int:
+def default_digits(metric: str) -> int:
     return 1 if is_shown_in_percent(metric) else 3
 
 

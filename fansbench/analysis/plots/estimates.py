@@ -1,0 +1,105 @@
+"""Plots each method's estimates and their intervals against a factor."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+from scipy.special import stdtrit
+
+from ...errors import InputError
+from ...figures import method_style
+from ...labels import find_method
+from ..factors import Factors
+from ..kept_predictions import PredictionSource
+from ..stats.comparison import compare
+from ..stats.statistics import summary
+from ..tables.spreads import intervals_if_any, scores_fixed_data
+from ..tables.table import display_factor, name_with_unit
+from .facets import Layout, facets, label_values, legend_above
+from .grid import methods_of
+from .scales import LevelAxis, scale_for
+
+_BARS = {"elinewidth": 0.8, "capsize": 1.5}
+
+
+def plot_means(
+    dataset: xr.Dataset, metric: str, layout: Layout, predictions: PredictionSource
+) -> Figure:
+    """Plot each method's means, with 95% intervals."""
+    if scores_fixed_data(dataset, metric):
+        rows, _ = intervals_if_any(dataset, metric, predictions)
+        bars = "95% interval on new data" if rows["low"].notna().any() else "no interval applies"
+    else:
+        rows = summary(dataset, metric)
+        half_widths = stdtrit(rows["n"] - 1, 0.975) * rows["se"]
+        rows = rows.assign(low=rows["mean"] - half_widths, high=rows["mean"] + half_widths)
+        bars = "95% Monte Carlo interval"
+    shown = display_factor(metric) * rows[["mean", "low", "high"]]
+    figure = _plot_intervals(dataset, shown, layout, scale_for(shown["mean"].to_numpy()))
+    label_values(figure, f"mean {name_with_unit(metric)}\n({bars})")
+    return figure
+
+
+def plot_differences(
+    dataset: xr.Dataset,
+    metric: str,
+    layout: Layout,
+    baseline: str | None,
+    predictions: PredictionSource,
+) -> Figure:
+    """Plot each method minus the baseline, with the intervals of `compare`."""
+    methods = methods_of(dataset)
+    if len(methods) < 2:
+        raise InputError("A difference needs two methods.")
+    subtracted = find_method(baseline or methods[0], methods)
+    comparisons = {
+        method: compare(dataset, method, subtracted, metric, 0.95, predictions)
+        for method in methods
+        if method != subtracted
+    }
+    rows = pd.concat(comparisons, names=["classifier"])
+    shown = display_factor(metric) * rows[["difference", "low", "high"]]
+    figure = _plot_intervals(dataset, shown, layout, "linear")
+    for axis in figure.axes:
+        axis.axhline(0, color="0.3", linewidth=0.8)
+    label = f"{name_with_unit(metric)}, minus {subtracted}\n(paired, 95% interval)"
+    label_values(figure, label)
+    return figure
+
+
+def _plot_intervals(dataset: xr.Dataset, rows: pd.DataFrame, layout: Layout, scale: str) -> Figure:
+    """Plot the first column, with bars between the other two. Without `x`, methods lie along it."""
+    factors = Factors(dataset, rows.index)
+    layout = layout.checked(factors).with_x(factors)
+    figure, panels = facets(factors, layout)
+    methods = list(dict.fromkeys(factors.methods))
+    x = layout.x
+    is_numeric = x is not None and factors.is_numeric(x)
+    if x:
+        levels = LevelAxis(factors.levels(x), factors.labels(x), is_numeric)
+        codes = factors.codes(x)
+    else:
+        levels = LevelAxis(methods, methods, is_numeric=False)
+        codes = pd.Index(methods).get_indexer(factors.methods)
+    # The methods stand side by side, so that their bars do not hide each other.
+    step = 0.0
+    if x:
+        step = min(0.03, 0.3 / len(methods)) if is_numeric else 0.6 / len(methods)
+
+    values = rows.to_numpy(float)
+    centres, *ends = np.where(np.isfinite(values), values, np.nan).T
+    lengths = abs(np.sort(ends, axis=0) - centres)
+    for axis, in_panel in panels:
+        for i, method in enumerate(methods):
+            drawn = np.flatnonzero(in_panel & (factors.methods == method))
+            drawn = drawn[np.argsort(codes[drawn])]
+            style = method_style(methods_of(dataset).index(method), markersize=3.5, **_BARS)
+            if not is_numeric:
+                style["linestyle"] = ""
+            positions = levels.positions(codes[drawn], step * (i - (len(methods) - 1) / 2))
+            axis.errorbar(positions, centres[drawn], lengths[:, drawn], **style)
+        axis.set_yscale(scale)
+        levels.draw(axis)
+    if x:
+        legend_above(figure, [bars.lines[0] for bars in panels[0].axis.containers], methods)
+    return figure

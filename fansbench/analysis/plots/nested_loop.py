@@ -1,0 +1,72 @@
+"""Draws all points of a design along one axis, after Rücker and Schwarzer (2014)."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ...errors import InputError
+from ...figures import blank, literal, method_style, style_panel
+from ..factors import Factors
+from ..stats.statistics import summary
+from ..tables.table import display_factor, name_with_unit
+from .facets import Layout, legend_above
+from .grid import methods_of
+from .scales import scale_for
+
+_MOST_MARKERS = 50  # on each line
+_FACTOR_HEIGHT = 0.42  # inches
+
+
+def plot_nested_loop(dataset: xr.Dataset, metric: str, x: str | None) -> Figure:
+    """Draw each method's means as steps, above steps that show the factors. `x` is innermost."""
+    rows = summary(dataset, metric)
+    factors = Factors(dataset, rows.index)
+    innermost = [name for name in Layout(x).checked(factors) if name]
+    loops = factors.others(innermost) + innermost
+    if len(loops) < 2:
+        raise InputError('A nested loop takes two factors or more. For fewer, there is "line".')
+    order = np.lexsort([factors.codes(name) for name in reversed(loops)])
+    means = display_factor(metric) * rows["mean"].to_numpy()
+    methods = methods_of(dataset)
+    n_points = len(rows) // len(methods)
+
+    key_height = _FACTOR_HEIGHT * len(loops)
+    figure = blank(min(10, max(7, n_points / 8)), 3.9 + key_height)
+    axis, key = figure.subplots(2, sharex=True, height_ratios=[3.4, key_height])
+    for position, method in enumerate(methods):
+        drawn = order[factors.methods[order] == method]
+        # Each step has a point in its middle, for the marker.
+        places = np.add.outer(np.arange(n_points), [0, 0.5, 1]).ravel()
+        stride = -(-n_points // _MOST_MARKERS)
+        marked = slice(3 * (position % stride) + 1, None, 3 * stride)
+        style = method_style(position, linewidth=1, markersize=3.5, markevery=marked)
+        axis.plot(places, np.repeat(means[drawn], 3), **style)
+    style_panel(axis)
+    axis.set(xlim=(0, n_points), yscale=scale_for(means))
+    label = f"mean {name_with_unit(metric)}"
+    if rows["se"].notna().any():
+        label += f"\n(Monte Carlo SE up to {abs(display_factor(metric)) * rows['se'].max():.2g})"
+    axis.set_ylabel(literal(label))
+    legend_above(figure, list(axis.lines), methods)
+
+    # The grid's lines part the levels of the outermost factor.
+    outermost = factors.codes(loops[0])[drawn]
+    axis.set_xticks(np.flatnonzero(np.diff(outermost)) + 1)
+    axis.xaxis.grid(color="0.7")
+    axis.tick_params(axis="x", length=0)
+    _draw_key(key, factors, loops, drawn)
+    return figure
+
+
+def _draw_key(key: Axes, factors: Factors, loops: list[str], points: np.ndarray) -> None:
+    """Draw a staircase for each factor, below its name and its levels from the lowest step up."""
+    for depth, name in enumerate(loops):
+        codes = factors.codes(name)[points]
+        heights = 0.45 * codes / codes.max() - depth
+        key.stairs(heights, baseline=None, color="0.25", linewidth=0.9)
+        text = literal(f"{factors.title(name)}: {', '.join(factors.labels(name))}")
+        written = key.text(0, 0.52 - depth, text, fontsize="small", va="bottom", clip_on=True)
+        written.set_in_layout(False)
+    key.set_ylim(0.95 - len(loops), 0.95)
+    key.set_axis_off()

@@ -1,0 +1,137 @@
+"""One table of several performance measures, each with its Monte Carlo error."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
+import xarray as xr
+
+from ...labels import joined
+from ..kept_predictions import PredictionSource
+from ..measures import Measure
+from ..stats.scores import known_direction
+from ..stats.statistics import is_averaged, summary
+from ..status import describe_failures
+from . import summaries
+from .floor import floor_by_point
+from .spreads import scores_fixed_data, with_spread
+from .summaries import Style
+from .table import (
+    MISSING,
+    ResultTable,
+    default_digits,
+    display_factor,
+    for_journal,
+    index_as_columns,
+    join_sentences,
+    name_with_unit,
+)
+
+_IN_BRACKETS = {"se": "Monte Carlo standard error", "sd": "sd", "interval": "95% interval"}
+_MOST_FURTHER_DIGITS = 2
+
+
+class _Block(NamedTuple):
+    """The rows of one measure."""
+
+    cells: pd.DataFrame  # with a column for each method
+    counts: pd.Series  # of the repetitions in each row
+    numbers: pd.DataFrame
+    spread: str | None
+    marks_best: bool
+    sentences: list[str]
+
+
+def measures_table(
+    dataset: xr.Dataset, measures: list[Measure], style: Style, predictions: PredictionSource = None
+) -> ResultTable:
+    """Tabulate a block of rows for each measure. `higher_is_better` is about the first."""
+    blocks = {}
+    numbers = {}
+    for measure in measures:
+        block = _block(dataset, measure, style, predictions)
+        blocks[name_with_unit(measure.metric)] = block
+        numbers[measure.metric] = block.numbers
+        style = style._replace(higher_is_better=None)
+
+    cells = _stacked({title: block.cells for title, block in blocks.items()}).fillna(MISSING)
+    counts = pd.concat([block.counts for block in blocks.values()])
+    if summaries.counts_differ(counts):
+        cells.insert(cells.shape[1], "n", counts.to_numpy(), allow_duplicates=True)
+    opening = "Performance measures"
+    if not is_averaged(dataset, measures[0].metric):
+        opening += f", over {summaries.describe_repetitions(dataset, counts)}"
+    sentences = [opening, *_describe_brackets(blocks)]
+    sentences += dict.fromkeys(text for block in blocks.values() for text in block.sentences)
+    sentences += describe_failures(dataset)
+
+    table = ResultTable(
+        join_sentences(sentences),
+        index_as_columns(cells),
+        index_as_columns(_stacked(numbers).rename(columns={"mean": "estimate"})),
+        label_columns=cells.index.nlevels,
+        has_blocks=True,
+    )
+    marked = [title for title, block in blocks.items() if block.marks_best]
+    if len(marked) < len(blocks) and marked:
+        table = replace(table, best_among=f"in each row of {joined(marked)}")
+    table = replace(table, marks_best=bool(marked))
+    return for_journal(table, removable=range(1, table.label_columns))
+
+
+def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    stacked = pd.concat(frames, names=["measure"])
+    return stacked.droplevel(1) if stacked.index.names[1] is None else stacked
+
+
+def _block(
+    dataset: xr.Dataset, measure: Measure, style: Style, predictions: PredictionSource
+) -> _Block:
+    metric = measure.metric
+    if is_averaged(dataset, metric):
+        dataset = dataset[[metric]].expand_dims(repetition=[0])
+    asked = style.spread
+    if asked == "auto" and not scores_fixed_data(dataset, metric):
+        asked = "se" if summary(dataset, metric)["n"].max() > 1 else None
+    rows, spread, sentences = with_spread(dataset, metric, asked, predictions)
+    style = style._replace(spread=spread)
+    if style.digits is None:
+        style = style._replace(digits=_digits_for(rows["se"], metric))
+    if style.higher_is_better is None:
+        style = style._replace(higher_is_better=known_direction(dataset, metric))
+
+    cells = summaries.mean_cells(rows, metric, style, journal=True)
+    counts = summaries.by_method(rows["n"])
+    floor = floor_by_point(dataset, metric)
+    sentences += summaries.describe_undefined(dataset, metric)
+    marks_best = style.higher_is_better is not None
+    if marks_best:
+        sentences += summaries.mark_best(cells, dataset, floor, metric, style)
+        sentences += summaries.mark_differences(cells, dataset, metric, style, predictions)
+    elif style.baseline is not None:
+        sentences.append(f"Differences in {metric} are not marked, as it has no known direction")
+    sentences += summaries.mark_unfinished(cells, counts)
+    summaries.add_majority(cells, floor, metric, style.digits)
+    numbers = summaries.with_failed_share(rows, dataset)
+    return _Block(cells, counts.max(axis=1), numbers, spread, marks_best, sentences)
+
+
+def _digits_for(errors: pd.Series, metric: str) -> int:
+    """Take a few more decimals if a Monte Carlo error would else be rounded to zero."""
+    smallest = abs(display_factor(metric)) * errors[errors > 0].min()
+    needed = -math.floor(math.log10(smallest)) if smallest < math.inf else 0
+    usual = default_digits(metric)
+    return min(max(needed, usual), usual + _MOST_FURTHER_DIGITS)
+
+
+def _describe_brackets(blocks: dict[str, _Block]) -> Iterator[str]:
+    titles_by_spread = defaultdict(list)
+    for title, block in blocks.items():
+        if block.spread:
+            titles_by_spread[block.spread].append(title)
+    for spread, titles in titles_by_spread.items():
+        of_some = f" of {joined(titles)}" if len(titles) < len(blocks) else ""
+        yield f"In brackets is the {_IN_BRACKETS[spread]}{of_some}"

@@ -1,0 +1,154 @@
+"""Figures and tables of a design with several factors, against plain xarray."""
+
+import io
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+from fansbench import InputError
+
+METHODS = ["a", "b_$", "c"]
+
+
+@pytest.fixture(scope="module")
+def ds():
+    sizes = {"classifier": 3, "scenario": 3, "rho": 2, "signal": 2, "repetition": 8}
+    rng = np.random.default_rng(0)
+    variables = {
+        name: (list(sizes), rng.uniform(0.5, 0.9, list(sizes.values())))
+        for name in ("accuracy", "log_loss")
+    }
+    coordinates = {
+        "classifier": METHODS,
+        "scenario": ["large", "small", "medium"],
+        "n": ("scenario", [1000, 10, 100]),
+        "p": ("scenario", [50, 2, 5]),
+        "tails": ("scenario", [np.nan, 3, np.nan]),
+        "noise": ("scenario", [1, 1, 1]),
+        "rho": [0.5, 0.0],
+        "signal": ["weak", "strong"],
+        "repetition": range(8),
+        "fixed_data": False,
+        "test_share": 0.5,
+    }
+    return xr.Dataset(variables, coordinates)
+
+
+def heights(axis):
+    return np.array([bars.lines[0].get_ydata() for bars in axis.containers], float)
+
+
+def ticks(axis):
+    return [label.get_text() for label in axis.get_xticklabels()]
+
+
+def test_panels_lie_in_rows_and_columns(ds):
+    figure = ds.fans.plot("line", x="n", row="rho", col="signal")
+    means = 100 * ds.accuracy.mean("repetition").sortby(["n", "rho"])
+    expected = means.transpose("rho", "signal", ...).values.reshape(4, 3, 3)
+    np.testing.assert_allclose([heights(axis) for axis in figure.axes], expected)
+    assert [axis.get_title() for axis in figure.axes] == ["signal=weak", "signal=strong", "", ""]
+    assert [text.get_text() for axis in figure.axes for text in axis.texts] == [
+        "rho=0.0",
+        "rho=0.5",
+    ]
+    last = figure.axes[-1]
+    assert (last.get_xlabel(), last.get_xscale()) == ("n (p)", "log")
+    assert ticks(last) == ["10\n(2)", "100\n(5)", "1000\n(50)"]
+    assert len({axis.get_ylim() for axis in figure.axes}) == 1
+    assert len({line.get_marker() for line in figure.legends[0].legend_handles}) == 3
+
+
+def test_scenarios_that_share_a_level_are_never_averaged(ds):
+    shared = ds.sel(rho=0, signal="weak").assign_coords(n=("scenario", [10, 10, 100]))
+    figure = shared.fans.plot(x="n")
+    assert [axis.get_title() for axis in figure.axes] == ["large", "small", "medium"]
+    drawn = np.hstack([heights(axis) for axis in figure.axes])
+    np.testing.assert_allclose(drawn, 100 * shared.accuracy.mean("repetition"))
+
+
+def test_differences_and_boxes_have_the_same_panels(ds):
+    ds = ds.sel(signal="weak")
+    ordered = 100 * ds.accuracy.sortby(["n", "rho"])
+    figure = ds.fans.plot("difference", x="rho", row="n", baseline="c")
+    expected = (ordered[:2] - ordered[2]).mean("repetition").transpose("scenario", ...)
+    np.testing.assert_allclose([heights(axis) for axis in figure.axes], expected)
+
+    axis = ds.fans.plot("box", x="n", col="rho").axes[1]
+    corners = sorted((box.get_path().vertices for box in axis.patches), key=lambda v: v[0, 0])
+    tops = ordered.sel(rho=0.5).quantile(0.75, "repetition").T.values.ravel()
+    np.testing.assert_allclose([vertices[:, 1].max() for vertices in corners], tops)
+
+
+def test_values_of_many_magnitudes_get_a_log_axis(ds):
+    ds = ds.sel(rho=0, signal="weak")
+    assert ds.fans.plot().axes[0].get_yscale() == "linear"
+    timed = ds.assign(seconds=ds.accuracy * ds.n)
+    assert timed.fans.plot(metric="seconds").axes[0].get_yscale() == "log"
+
+
+def test_the_nested_loop_runs_through_every_point(ds):
+    axis, key = ds.fans.plot("nested-loop", x="rho").axes
+    means = 100 * ds.accuracy.mean("repetition").sortby(["n", "rho"])
+    expected = means.transpose("classifier", "scenario", "signal", "rho").values.reshape(3, -1)
+    np.testing.assert_allclose([line.get_ydata()[1::3] for line in axis.lines], expected)
+    assert [text.get_text() for text in key.texts] == [
+        "n (p): 10 (2), 100 (5), 1000 (50)",
+        "signal: weak, strong",
+        "rho: 0.0, 0.5",
+    ]
+    steps = [np.unique(stairs.get_data().values, return_inverse=True)[1] for stairs in key.patches]
+    np.testing.assert_array_equal(steps, np.indices((3, 2, 2)).reshape(3, -1))
+
+
+def test_a_table_of_measures_has_their_monte_carlo_errors(ds):
+    names = ["accuracy", "log_loss"]
+    frame = pd.read_csv(io.StringIO(ds.fans.table("csv", metric=names)))
+    values = ds[names].to_array().values.reshape(-1, 8)
+    np.testing.assert_allclose(frame["estimate"], values.mean(axis=1))
+    np.testing.assert_allclose(frame["se"], values.std(axis=1, ddof=1) / np.sqrt(8))
+    assert frame.groupby("scenario")["n (grid)"].max().to_dict() == ds.n.to_series().to_dict()
+
+    text = ds.fans.table("markdown", metric=names)
+    assert "In brackets is the Monte Carlo standard error" in text
+    assert "In every scenario shown, noise=1" in text
+    rows = [re.split(r" *\| *", line)[1:-1] for line in text.splitlines()[2:]]
+    assert rows[0][:7] == ["measure", "scenario", "n", "p", "tails", "rho", "signal"]
+    assert rows[6][:5] == ["accuracy in %", "small", "10", "2", "3"]
+    last = ds.log_loss[:, -1, -1, -1].values
+    cells = [f"{row.mean():.3f} ({row.std(ddof=1) / np.sqrt(8):.3f})" for row in last]
+    best = last.mean(axis=1).argmin()
+    cells[best] = "**" + cells[best].replace(" ", "** ")
+    assert rows[-1] == [r"log\_loss", "medium", "100", "5", "-", "0.0", "strong", *cells]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda fans: fans.plot(row="noise"), "factor with several values 'noise'"),
+        (lambda fans: fans.plot(x="rho", col="rho"), "only one of x, row and col"),
+        (lambda fans: fans.plot("roc", row="rho"), "not for 'roc'"),
+        (lambda fans: fans.table(metric=[]), "is empty"),
+        (lambda fans: fans.table(metric=["accuracy", "los"]), "metric 'los'"),
+        (lambda fans: fans.table(metric=["accuracy"], of="best"), "about one metric"),
+    ],
+)
+def test_bad_input(ds, call, message):
+    with pytest.raises(InputError, match=message):
+        call(ds.fans)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_long_tables_stay_on_their_pages(ds, tmp_path):
+    ds = xr.concat([ds] * 6, pd.Index(range(6), name="more"))
+    tables = [ds.fans.table("latex", metric=["accuracy", "log_loss"]), ds.fans.table("latex")]
+    start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    (tmp_path / "t.tex").write_text("\n\n".join([start, *tables, r"\end{document}"]))
+    subprocess.run(["pdflatex", "-interaction=batchmode", "t.tex"], cwd=tmp_path, check=True)
+    assert not re.search("Overfull|too large", (tmp_path / "t.log").read_text("latin-1"))
