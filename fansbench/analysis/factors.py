@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..labels import RESERVED
+from ..labels import RESERVED, SCENARIO
 
-SCENARIO = "scenario"
 NOT_SET = "-"
 
 
@@ -27,7 +26,7 @@ def scenario_parameters(dataset: xr.Dataset) -> pd.DataFrame:
 def _as_labels(values: list[Any]) -> list[Any]:
     """Mark the missing values, and undo the floats that a NaN made of whole numbers."""
     is_set = [not pd.isna(value) and value != "" for value in values]
-    labels = []
+    labels: list[Any] = []
     for value, has_value in zip(values, is_set, strict=True):
         if not has_value:
             labels.append(NOT_SET)
@@ -88,18 +87,23 @@ class Factors:
         return is_here
 
     def others(self, shown: Sequence[str]) -> list[str]:
-        """List the further factors that it takes to tell all points apart.
-
-        Scenarios go by their parameters where those cross, and else by their names.
-        """
-        needed = list(shown)
-        for name in sorted(self.parameters, key=lambda name: self.count([name])):
-            if self.count([*needed, name]) == self.count(needed) * self.count([name]):
-                needed.append(name)
-        if SCENARIO in self.names and self.count([*needed, SCENARIO]) > self.count(needed):
-            needed = [*shown, SCENARIO]
-        needed += [name for name in self.dimensions if name != SCENARIO]
+        """List the further factors that it takes to tell all points apart."""
+        needed = [*self._for_scenarios(shown), *(n for n in self.dimensions if n != SCENARIO)]
         return [name for name in self.names if name in needed and name not in shown]
+
+    def _for_scenarios(self, shown: Sequence[str]) -> list[str]:
+        """Tell the scenarios apart by parameters that cross, or else by their names."""
+        if SCENARIO not in self.names:
+            return []
+        candidates = sorted(self.parameters, key=lambda name: self.count([name]))
+        for start in range(len(candidates)):
+            crossed = list(shown)
+            for name in candidates[start:]:
+                if self.count([*crossed, name]) == self.count(crossed) * self.count([name]):
+                    crossed.append(name)
+            if self.count([*crossed, SCENARIO]) == self.count(crossed):
+                return crossed
+        return [SCENARIO]
 
     def tied_to(self, name: str) -> list[str]:
         """List the parameters that change in step with a parameter, as p may with n."""

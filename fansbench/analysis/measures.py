@@ -6,19 +6,65 @@ from typing import NamedTuple
 import pandas as pd
 import xarray as xr
 
+from ..errors import InputError
+from ..metrics.names import SIGNED_ERROR
+from .stats.performance import MEASURES, performance
 from .stats.statistics import check_metric, summary
+from .tables.table import display_factor, name_with_unit
+
+_TITLES = {"empirical_se": "empirical SE", "rmse": "RMSE"}
+_TARGETS = {"bias": 0, "coverage": 0.95}
 
 
 class Measure(NamedTuple):
-    """The mean of a metric."""
+    """The mean of a variable, or one of the MEASURES of the coefficients' estimates."""
 
-    metric: str
+    name: str
+    is_mean: bool = True
+
+    @property
+    def metric(self) -> str:
+        """The variable that it summarises."""
+        return self.name if self.is_mean else SIGNED_ERROR
+
+    @property
+    def title(self) -> str:
+        if self.is_mean:
+            return f"mean {name_with_unit(self.name)}"
+        return _TITLES.get(self.name, self.name)
+
+    @property
+    def target(self) -> float | None:
+        """The value that a figure marks as the right one."""
+        return None if self.is_mean else _TARGETS.get(self.name)
 
     def estimate(self, dataset: xr.Dataset) -> pd.DataFrame:
-        return summary(dataset, self.metric)
+        """Give the estimate as `mean`, with `se` and `n`, in the stored unit."""
+        if self.is_mean:
+            return summary(dataset, self.name)
+        rows = performance(dataset)
+        if self.name == "coverage" and rows["coverage"].isna().all():
+            raise InputError("There is no coverage, since none of these methods gives intervals.")
+        names = {self.name: "mean", f"{self.name}_se": "se", "n": "n"}
+        rows = rows[list(names)].rename(columns=names)
+        return rows.assign(n=rows["n"].where(rows["mean"].notna(), 0))
+
+    def of_its_methods(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Drop the methods that estimate no coefficients, if this is a measure of those."""
+        has_any = rows["mean"].notna().groupby("classifier").transform("any")
+        return rows[has_any] if has_any.any() and not self.is_mean else rows
+
+    def as_shown(self, values: pd.DataFrame) -> pd.DataFrame:
+        """Give values the unit and the sign that readers see."""
+        return display_factor(self.name) * values
 
 
 def find_measures(dataset: xr.Dataset, names: Iterable[str]) -> list[Measure]:
-    for name in names:
-        check_metric(dataset, name)
-    return [Measure(name) for name in dict.fromkeys(names)]
+    """Look up some names, each once. A variable comes before a measure of the same name."""
+    measures = []
+    for name in dict.fromkeys(names):
+        is_mean = name in dataset.data_vars or name not in MEASURES
+        if is_mean:
+            check_metric(dataset, name)
+        measures.append(Measure(name, is_mean))
+    return measures

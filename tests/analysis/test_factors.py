@@ -127,12 +127,37 @@ def test_a_table_of_measures_has_their_monte_carlo_errors(ds):
     assert rows[-1] == [r"log\_loss", "medium", "100", "5", "-", "0.0", "strong", *cells]
 
 
+def test_the_measures_of_coefficients_are_tabulated_and_plotted(ds):
+    ds = ds.sel(rho=0, signal="weak")
+    errors = xr.concat([ds.accuracy - 0.7, ds.log_loss], pd.Index(["x0", "x1"], name="coefficient"))
+    errors = errors.transpose(..., "coefficient").where(ds.classifier != "a")
+    ds = ds.assign(signed_error=errors, covered=(errors < 0.1).where(errors.notnull()))
+    rmse = np.sqrt((errors**2).mean("repetition"))
+
+    names = ["accuracy", "rmse", "coverage"]
+    frame = pd.read_csv(io.StringIO(ds.fans.table("csv", metric=names))).set_index("measure")
+    np.testing.assert_allclose(frame.loc["rmse", "estimate"], rmse.values.ravel())
+    assert frame.loc["rmse", "coefficient"].tolist() == ["x0", "x1"] * 9
+    errors_of_c = errors.sel(classifier="c", scenario="medium", coefficient="x1").values
+    cell = f"{errors_of_c.mean():.3f} ({errors_of_c.std(ddof=1) / np.sqrt(8):.3f})"
+    assert ds.fans.table(metric="bias").endswith(cell)
+    assert r"\multicolumn{7}{l}{\textit{RMSE of x1}}" in ds.fans.table("latex", metric=names)
+
+    figure = ds.fans.plot(metric="rmse", x="n")
+    expected = rmse[1:].sortby("n").transpose("coefficient", ...)
+    np.testing.assert_allclose([heights(axis) for axis in figure.axes], expected)
+    axis, _ = ds.fans.plot("nested-loop", metric="coverage").axes
+    covered = ds.covered[1].mean("repetition").sortby("n").T.values.ravel()
+    np.testing.assert_allclose(axis.lines[0].get_ydata()[1::3], covered)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda fans: fans.plot(row="noise"), "factor with several values 'noise'"),
         (lambda fans: fans.plot(x="rho", col="rho"), "only one of x, row and col"),
         (lambda fans: fans.plot("roc", row="rho"), "not for 'roc'"),
+        (lambda fans: fans.plot(metric="bias"), "no errors of coefficients"),
         (lambda fans: fans.table(metric=[]), "is empty"),
         (lambda fans: fans.table(metric=["accuracy", "los"]), "metric 'los'"),
         (lambda fans: fans.table(metric=["accuracy"], of="best"), "about one metric"),

@@ -45,7 +45,8 @@ class Outputs(Accessor):
             and show a loss such as ``neg_brier_score`` with its own sign and name.
         metric : str or list of str, optional
             A variable of the Dataset; by default the study's primary metric. A list gives one
-            table of several measures, with their Monte Carlo errors.
+            table of several measures, with their Monte Carlo errors. Those of the coefficients
+            are "bias", "empirical_se", "rmse" and "coverage".
         compare : tuple of two str, optional
             Show the first of these methods minus the second.
         margin, predictions
@@ -87,9 +88,9 @@ class Outputs(Accessor):
         table = build_table(self._dataset, request)
         if of not in KINDS_WITHOUT_METRIC:
             names = [self._or_primary(metric)] if isinstance(metric, str | None) else metric
-            for name in dict.fromkeys(m.metric for m in find_measures(self._dataset, names)):
-                if not statistics.is_averaged(self._dataset, name):
-                    self._warn_if_not_finite(name)
+            for measure in find_measures(self._dataset, names):
+                if measure.is_mean and not statistics.is_averaged(self._dataset, measure.metric):
+                    self._warn_if_not_finite(measure.metric)
         warn_left_out(table.left_out)
         return render(table, format)
 
@@ -115,7 +116,8 @@ class Outputs(Accessor):
             "cd" (the critical-difference diagram). Of the predictions: "roc", "precision-recall",
             "calibration", "thresholds" or "confusion". Of the data: "components" or "correlations".
         metric : str, optional
-            A variable of the Dataset; by default the study's primary metric.
+            A variable of the Dataset; by default the study's primary metric. For "line" and
+            "nested-loop", also "bias", "empirical_se", "rmse" or "coverage" of the coefficients.
         x : str, optional
             The factor along the horizontal axis: a dimension, or a parameter of the scenarios. By
             default it is the first with several values. In a nested loop, it is the innermost.
@@ -152,15 +154,19 @@ class Outputs(Accessor):
         if (row or col) and kind not in _WITH_FACETS:
             raise InputError(f"row and col are for {joined(_WITH_FACETS)}, and not for {kind!r}.")
         if kind in (*_WITH_FACETS, "nested-loop"):
-            self._warn_if_not_finite(metric)
+            (measure,) = find_measures(dataset, [metric])
+            if measure.is_mean:
+                self._warn_if_not_finite(metric)
+            elif kind in ("box", "difference"):
+                raise InputError(f'{metric} has no value in each repetition. Plot it as a "line".')
         if kind == "line":
-            return estimates.plot_means(dataset, metric, layout, predictions)
+            return estimates.plot_estimates(dataset, measure, layout, predictions)
         if kind == "box":
             return boxes.plot_boxes(dataset, metric, layout)
         if kind == "difference":
             return estimates.plot_differences(dataset, metric, layout, baseline, predictions)
         if kind == "nested-loop":
-            return plot_nested_loop(dataset, metric, x)
+            return plot_nested_loop(dataset, measure, x)
         if kind in curves.PREDICTION_PLOTS:
             return curves.PREDICTION_PLOTS[kind](dataset, predictions, positive)
         if kind == "cd":

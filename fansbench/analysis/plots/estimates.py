@@ -11,32 +11,34 @@ from ...figures import method_style
 from ...labels import find_method
 from ..factors import Factors
 from ..kept_predictions import PredictionSource
+from ..measures import Measure
 from ..stats.comparison import compare
-from ..stats.statistics import summary
 from ..tables.spreads import intervals_if_any, scores_fixed_data
 from ..tables.table import display_factor, name_with_unit
 from .facets import Layout, facets, label_values, legend_above
 from .grid import methods_of
-from .scales import LevelAxis, scale_for
+from .scales import LevelAxis, draw_target, scale_for
 
 _BARS = {"elinewidth": 0.8, "capsize": 1.5}
 
 
-def plot_means(
-    dataset: xr.Dataset, metric: str, layout: Layout, predictions: PredictionSource
+def plot_estimates(
+    dataset: xr.Dataset, measure: Measure, layout: Layout, predictions: PredictionSource
 ) -> Figure:
-    """Plot each method's means, with 95% intervals."""
-    if scores_fixed_data(dataset, metric):
-        rows, _ = intervals_if_any(dataset, metric, predictions)
+    """Plot each method's estimates of a measure, with 95% intervals."""
+    if measure.is_mean and scores_fixed_data(dataset, measure.metric):
+        rows, _ = intervals_if_any(dataset, measure.metric, predictions)
         bars = "95% interval on new data" if rows["low"].notna().any() else "no interval applies"
     else:
-        rows = summary(dataset, metric)
+        rows = measure.estimate(dataset)
         half_widths = stdtrit(rows["n"] - 1, 0.975) * rows["se"]
         rows = rows.assign(low=rows["mean"] - half_widths, high=rows["mean"] + half_widths)
         bars = "95% Monte Carlo interval"
-    shown = display_factor(metric) * rows[["mean", "low", "high"]]
+    shown = measure.as_shown(measure.of_its_methods(rows)[["mean", "low", "high"]])
     figure = _plot_intervals(dataset, shown, layout, scale_for(shown["mean"].to_numpy()))
-    label_values(figure, f"mean {name_with_unit(metric)}\n({bars})")
+    for axis in figure.axes:
+        draw_target(axis, measure.target)
+    label_values(figure, f"{measure.title}\n({bars})")
     return figure
 
 
@@ -61,7 +63,7 @@ def plot_differences(
     shown = display_factor(metric) * rows[["difference", "low", "high"]]
     figure = _plot_intervals(dataset, shown, layout, "linear")
     for axis in figure.axes:
-        axis.axhline(0, color="0.3", linewidth=0.8)
+        draw_target(axis, 0)
     label = f"{name_with_unit(metric)}, minus {subtracted}\n(paired, 95% interval)"
     label_values(figure, label)
     return figure
@@ -89,6 +91,7 @@ def _plot_intervals(dataset: xr.Dataset, rows: pd.DataFrame, layout: Layout, sca
     values = rows.to_numpy(float)
     centres, *ends = np.where(np.isfinite(values), values, np.nan).T
     lengths = abs(np.sort(ends, axis=0) - centres)
+    handles = {}
     for axis, in_panel in panels:
         for i, method in enumerate(methods):
             drawn = np.flatnonzero(in_panel & (factors.methods == method))
@@ -97,9 +100,10 @@ def _plot_intervals(dataset: xr.Dataset, rows: pd.DataFrame, layout: Layout, sca
             if not is_numeric:
                 style["linestyle"] = ""
             positions = levels.positions(codes[drawn], step * (i - (len(methods) - 1) / 2))
-            axis.errorbar(positions, centres[drawn], lengths[:, drawn], **style)
+            bars = axis.errorbar(positions, centres[drawn], lengths[:, drawn], **style)
+            handles[method] = bars.lines[0]
         axis.set_yscale(scale)
         levels.draw(axis)
     if x:
-        legend_above(figure, [bars.lines[0] for bars in panels[0].axis.containers], methods)
+        legend_above(figure, list(handles.values()), methods)
     return figure

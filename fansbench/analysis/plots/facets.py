@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 
 from ...errors import InputError, unknown
 from ...figures import blank, literal, style_panel
-from ...labels import describe_point
-from ..factors import SCENARIO, Factors
+from ...labels import SCENARIO, describe_point
+from ..factors import Factors
 from .grid import MAX_PANELS, check_panel_count
 
 _MOST_COLUMNS = 5
@@ -108,7 +108,7 @@ def _share_out(factors: Factors, layout: Layout) -> tuple[list[str], list[str]]:
 
 def _title(factors: Factors, point: dict[str, Any], inches: float) -> str:
     """Describe a row or a column, with the parameters that are tied to its own."""
-    described = {}
+    described: dict[str, Any] = {}
     for name, value in point.items():
         names = [name, *factors.tied_to(name)]
         described |= factors.values.loc[factors.at({name: value}), names].to_dict("records")[0]

@@ -7,34 +7,36 @@ from matplotlib.figure import Figure
 
 from ...errors import InputError
 from ...figures import blank, literal, method_style, style_panel
+from ...metrics.names import COEFFICIENT
 from ..factors import Factors
-from ..stats.statistics import summary
-from ..tables.table import display_factor, name_with_unit
+from ..measures import Measure
 from .facets import Layout, legend_above
 from .grid import methods_of
-from .scales import scale_for
+from .scales import draw_target, scale_for
 
 _MOST_MARKERS = 50  # on each line
 _FACTOR_HEIGHT = 0.42  # inches
 
 
-def plot_nested_loop(dataset: xr.Dataset, metric: str, x: str | None) -> Figure:
-    """Draw each method's means as steps, above steps that show the factors. `x` is innermost."""
-    rows = summary(dataset, metric)
+def plot_nested_loop(dataset: xr.Dataset, measure: Measure, x: str | None) -> Figure:
+    """Draw each method's estimates as steps, above steps that show the factors. `x` is innermost."""
+    rows = measure.of_its_methods(measure.estimate(dataset))
     factors = Factors(dataset, rows.index)
     innermost = [name for name in Layout(x).checked(factors) if name]
-    loops = factors.others(innermost) + innermost
+    loops = sorted(factors.others(innermost), key=lambda name: name != COEFFICIENT) + innermost
     if len(loops) < 2:
         raise InputError('A nested loop takes two factors or more. For fewer, there is "line".')
     order = np.lexsort([factors.codes(name) for name in reversed(loops)])
-    means = display_factor(metric) * rows["mean"].to_numpy()
-    methods = methods_of(dataset)
+    shown = measure.as_shown(rows[["mean", "se"]])
+    means = shown["mean"].to_numpy()
+    methods = list(dict.fromkeys(factors.methods))
     n_points = len(rows) // len(methods)
 
     key_height = _FACTOR_HEIGHT * len(loops)
     figure = blank(min(10, max(7, n_points / 8)), 3.9 + key_height)
     axis, key = figure.subplots(2, sharex=True, height_ratios=[3.4, key_height])
-    for position, method in enumerate(methods):
+    for method in methods:
+        position = methods_of(dataset).index(method)
         drawn = order[factors.methods[order] == method]
         # Each step has a point in its middle, for the marker.
         places = np.add.outer(np.arange(n_points), [0, 0.5, 1]).ravel()
@@ -44,11 +46,12 @@ def plot_nested_loop(dataset: xr.Dataset, metric: str, x: str | None) -> Figure:
         axis.plot(places, np.repeat(means[drawn], 3), **style)
     style_panel(axis)
     axis.set(xlim=(0, n_points), yscale=scale_for(means))
-    label = f"mean {name_with_unit(metric)}"
+    label = measure.title
     if rows["se"].notna().any():
-        label += f"\n(Monte Carlo SE up to {abs(display_factor(metric)) * rows['se'].max():.2g})"
+        label += f"\n(Monte Carlo SE up to {shown['se'].abs().max():.2g})"
     axis.set_ylabel(literal(label))
     legend_above(figure, list(axis.lines), methods)
+    draw_target(axis, measure.target)
 
     # The grid's lines part the levels of the outermost factor.
     outermost = factors.codes(loops[0])[drawn]

@@ -66,3 +66,9 @@ def scale_for(values: Doubles) -> str:
         return "linear"
     is_wide = values.max() > _LOG_FROM * values.min()
     return "log" if is_wide and np.median(values) < values.max() / 5 else "linear"
+
+
+def draw_target(axis: Axes, value: float | None) -> None:
+    """Draw a line at the value that the estimates are judged against, if there is one."""
+    if value is not None:
+        axis.axhline(value, color="0.3", linewidth=0.8, zorder=1)

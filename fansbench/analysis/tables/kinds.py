@@ -55,7 +55,10 @@ def _table_of_kind(dataset: xr.Dataset, request: TableRequest) -> ResultTable:
         frame = calibration(dataset, request.predictions, request.positive)
         return calibration_table(frame, request.style.digits)
     if isinstance(request.metric, str):
-        return _table_of_metric(dataset, request.metric, request)
+        (measure,) = find_measures(dataset, [request.metric])
+        if measure.is_mean:
+            return _table_of_metric(dataset, request.metric, request)
+        return _table_of_measures(dataset, [request.metric], request)
     if request.metric is not None:
         return _table_of_measures(dataset, request.metric, request)
 
@@ -90,7 +93,7 @@ def _table_of_measures(
     dataset: xr.Dataset, names: Sequence[str], request: TableRequest
 ) -> ResultTable:
     if request.kind != "means" or request.pair is not None:
-        raise InputError("A table with compare or of is about one metric.")
+        raise InputError("A table with compare or of is about one metric's means.")
     measures = find_measures(dataset, names)
     if not measures:
         raise InputError("The list of metrics is empty.")

@@ -57,7 +57,7 @@ def to_latex(table: ResultTable) -> str:
         table = replace(table, cells=table.cells.iloc[:, 1:], label_columns=table.label_columns - 1)
     is_wide = _width(table) > _WIDE
 
-    parts = []
+    parts: list[str] = []
     for page in _pages(table, headings, is_wide):
         tabular = _tabular(table, _body(table, page, headings, is_wide), is_wide)
         if table.is_float:

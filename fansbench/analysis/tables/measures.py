@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ...errors import InputError
 from ...labels import joined
+from ...metrics.names import COEFFICIENT
 from ..kept_predictions import PredictionSource
 from ..measures import Measure
+from ..stats.performance import MEASURES
 from ..stats.scores import known_direction
 from ..stats.statistics import is_averaged, summary
 from ..status import describe_failures
@@ -52,12 +56,19 @@ def measures_table(
     blocks = {}
     numbers = {}
     for measure in measures:
-        block = _block(dataset, measure, style, predictions)
-        blocks[name_with_unit(measure.metric)] = block
-        numbers[measure.metric] = block.numbers
+        if measure.is_mean:
+            block = _block_of_means(dataset, measure.metric, style, predictions)
+            blocks[name_with_unit(measure.metric)] = block
+            numbers[measure.name] = block.numbers
+        else:
+            numbers[measure.name] = measure.estimate(dataset)
+            blocks |= _blocks_of_coefficients(dataset, measure, numbers[measure.name], style)
         style = style._replace(higher_is_better=None)
 
-    cells = _stacked({title: block.cells for title, block in blocks.items()}).fillna(MISSING)
+    cells = pd.concat({title: block.cells for title, block in blocks.items()}, names=["measure"])
+    if cells.index.names[1] is None:  # there is no grid
+        cells = cells.droplevel(1)
+    cells = cells.fillna(MISSING)
     counts = pd.concat([block.counts for block in blocks.values()])
     if summaries.counts_differ(counts):
         cells.insert(cells.shape[1], "n", counts.to_numpy(), allow_duplicates=True)
@@ -71,7 +82,7 @@ def measures_table(
     table = ResultTable(
         join_sentences(sentences),
         index_as_columns(cells),
-        index_as_columns(_stacked(numbers).rename(columns={"mean": "estimate"})),
+        _long_form(numbers),
         label_columns=cells.index.nlevels,
         has_blocks=True,
     )
@@ -82,15 +93,43 @@ def measures_table(
     return for_journal(table, removable=range(1, table.label_columns))
 
 
-def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    stacked = pd.concat(frames, names=["measure"])
-    return stacked.droplevel(1) if stacked.index.names[1] is None else stacked
+def _long_form(numbers: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Give a row for each measure, method, point and any coefficient."""
+    frames = []
+    for name, rows in numbers.items():
+        rows = rows.rename(columns={"mean": "estimate"})
+        frames.append(index_as_columns(pd.concat({name: rows}, names=["measure"])))
+    return pd.concat(frames, ignore_index=True)
 
 
-def _block(
-    dataset: xr.Dataset, measure: Measure, style: Style, predictions: PredictionSource
+def _blocks_of_coefficients(
+    dataset: xr.Dataset, measure: Measure, rows: pd.DataFrame, style: Style
+) -> dict[str, _Block]:
+    """Make a block for each coefficient. Only a Monte Carlo error applies to these measures."""
+    spread = "se" if style.spread else None
+    style = style._replace(spread=spread)
+    if style.digits is None:
+        style = style._replace(digits=_digits_for(rows["se"], measure.name))
+    blocks = {}
+    for coefficient in np.ravel(dataset[COEFFICIENT]):
+        own_rows = rows
+        if COEFFICIENT in rows.index.names:
+            own_rows = rows.xs(coefficient, level=COEFFICIENT)
+        cells = summaries.mean_cells(own_rows, measure.name, style, journal=True)
+        counts = summaries.by_method(own_rows["n"])
+        sentences = summaries.mark_unfinished(cells, counts)
+        block = _Block(cells, counts.max(axis=1), own_rows, spread, False, sentences)
+        blocks[f"{measure.title} of {coefficient}"] = block
+    return blocks
+
+
+def _block_of_means(
+    dataset: xr.Dataset, metric: str, style: Style, predictions: PredictionSource
 ) -> _Block:
-    metric = measure.metric
+    if COEFFICIENT in dataset[metric].dims:
+        raise InputError(
+            f"{metric} has a value for each coefficient. Ask for {joined(MEASURES, 'or')}."
+        )
     if is_averaged(dataset, metric):
         dataset = dataset[[metric]].expand_dims(repetition=[0])
     asked = style.spread

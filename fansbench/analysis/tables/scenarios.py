@@ -5,8 +5,8 @@ from dataclasses import replace
 import pandas as pd
 import xarray as xr
 
-from ...labels import describe_point
-from ..factors import NOT_SET, SCENARIO, scenario_parameters
+from ...labels import SCENARIO, describe_point
+from ..factors import NOT_SET, scenario_parameters
 from .table import ResultTable, join_sentences
 
 
