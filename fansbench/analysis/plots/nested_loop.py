@@ -19,7 +19,7 @@ _FACTOR_HEIGHT = 0.42  # inches
 
 
 def plot_nested_loop(dataset: xr.Dataset, measure: Measure, x: str | None) -> Figure:
-    """Draw each method's estimates as steps, above steps that show the factors. `x` is innermost."""
+    """Draw the estimates as steps, above steps that show the factors. `x` is innermost."""
     rows = measure.of_its_methods(measure.estimate(dataset))
     factors = Factors(dataset, rows.index)
     innermost = [name for name in Layout(x).checked(factors) if name]
