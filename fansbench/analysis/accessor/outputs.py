@@ -112,9 +112,10 @@ class Outputs(Accessor):
         Parameters
         ----------
         kind : str, default="line"
-            Of a metric: "line", "box", "difference", "nested-loop", "time" (against CPU time) or
-            "cd" (the critical-difference diagram). Of the predictions: "roc", "precision-recall",
-            "calibration", "thresholds" or "confusion". Of the data: "components" or "correlations".
+            Of a metric: "line", "box", "difference", "nested-loop", "budget" (against the tuning
+            budget), "time" (against CPU time) or "cd" (the critical-difference diagram).
+            Of the predictions: "roc", "precision-recall", "calibration", "thresholds" or
+            "confusion". Of the data: "components" or "correlations".
         metric : str, optional
             A variable of the Dataset; by default the study's primary metric. For "line" and
             "nested-loop", also "bias", "empirical_se", "rmse" or "coverage" of the coefficients.
@@ -143,7 +144,7 @@ class Outputs(Accessor):
         >>> fansbench.run(study, progress=False).fans.plot().axes[0].get_xlabel()
         'rho'
         """
-        from ..plots import boxes, curves, data, estimates  # these import matplotlib
+        from ..plots import boxes, budgets, curves, data, estimates  # these import matplotlib
         from ..plots.facets import Layout
         from ..plots.nested_loop import plot_nested_loop
         from ..plots.ranks import against_time, critical_difference
@@ -167,6 +168,8 @@ class Outputs(Accessor):
             return estimates.plot_differences(dataset, metric, layout, baseline, predictions)
         if kind == "nested-loop":
             return plot_nested_loop(dataset, measure, x)
+        if kind == "budget":
+            return budgets.plot_budgets(dataset, metric)
         if kind in curves.PREDICTION_PLOTS:
             return curves.PREDICTION_PLOTS[kind](dataset, predictions, positive)
         if kind == "cd":
@@ -179,5 +182,5 @@ class Outputs(Accessor):
             return data.plot_components(dataset)
         if kind == "correlations":
             return data.plot_correlations(dataset)
-        kinds = [*_WITH_FACETS, "nested-loop", *curves.PREDICTION_PLOTS, "cd", "time"]
+        kinds = [*_WITH_FACETS, "nested-loop", "budget", *curves.PREDICTION_PLOTS, "cd", "time"]
         raise unknown("kind of plot", kind, [*kinds, "components", "correlations"])

@@ -23,9 +23,9 @@ def grid_points(dataset: xr.Dataset, names: list[str]) -> Iterator[dict[str, Any
         yield dict(zip(names, values, strict=True))
 
 
-def panel_points(dataset: xr.Dataset) -> list[dict[str, Any]]:
-    """List the points of the grid, if so many panels fit."""
-    names = varying(dataset)
+def panel_points(dataset: xr.Dataset, x: str | None = None) -> list[dict[str, Any]]:
+    """List a point for each panel of a figure that shows the dimension `x`."""
+    names = [name for name in varying(dataset) if name != x]
     check_panel_count(math.prod(dataset.sizes[name] for name in names))
     return list(grid_points(dataset, names))
 
