@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,6 +19,7 @@ from ..store.record import Record
 from ..store.results.cells import Grid
 from ..store.trials import TRIALS, unpack_trials
 from .kept_cells import with_all_dimensions
+from .tables.table import MISSING, ResultTable, index_as_columns
 
 
 def list_trials(dataset: xr.Dataset) -> pd.DataFrame:
@@ -49,6 +51,19 @@ def list_trials(dataset: xr.Dataset) -> pd.DataFrame:
     frame = pd.DataFrame(rows, index, dtype=object)
     # A None that was tried must not become NaN, which stands for a parameter that a search lacks.
     return frame.apply(lambda values: values if None in list(values) else values.infer_objects())
+
+
+def trials_table(trials: pd.DataFrame) -> ResultTable:
+    """Tabulate what `list_trials` gives."""
+    numbers = index_as_columns(trials)
+    cells = numbers.map(_format_value)
+    return ResultTable("The candidates of each search (a higher score is better)", cells, numbers)
+
+
+def _format_value(value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return MISSING if math.isnan(value) else f"{value:.5g}"
 
 
 def _records_with_trials(dataset: xr.Dataset) -> Iterable[Record]:

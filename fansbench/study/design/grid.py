@@ -9,6 +9,7 @@ from ...errors import InputError, unknown
 from ...labels import RESERVED, SCENARIO, Label, find_method, is_storable_name, to_label
 from ..data.sources import Source
 from ..learners.learner import Learner
+from ..learners.tuning import BUDGET
 
 # The bare grid names that the paper's methods take.
 BUILT_IN_PARAMETERS = ("L", *AODEFANSClassifier().get_params())
@@ -136,6 +137,7 @@ def make_dimension(
     if name == "train_fraction":
         return Dimension(values, labels, list(sources), {})
     is_for_methods = "__" in name or name in BUILT_IN_PARAMETERS
+    is_for_methods |= bool(_methods_taking(name, methods))
     datasets = [
         label
         for label, source in sources.items()
@@ -145,17 +147,17 @@ def make_dimension(
         return Dimension(values, labels, datasets, {})
     if "__" in name:
         return Dimension(values, labels, [], _method_named_in(name, methods))
-    return Dimension(values, labels, [], _paper_methods_taking(name, methods))
+    return Dimension(values, labels, [], _methods_taking(name, methods))
 
 
 def _unwrap_numpy_scalar(value: Any) -> Any:
     return value.item() if hasattr(value, "item") and not value.shape else value
 
 
-def _paper_methods_taking(name: str, methods: Mapping[str, Learner]) -> dict[str, str]:
+def _methods_taking(name: str, methods: Mapping[str, Learner]) -> dict[str, str]:
     parameters = {}
     for label, learner in methods.items():
-        parameter = learner.is_paper_method and learner.parameter(name)
+        parameter = learner.bare_parameter(name)
         if parameter:
             parameters[label] = parameter
     return parameters
@@ -202,8 +204,13 @@ def unknown_grid_name(
         return InputError(
             "Each scenario needs a name and its values, as in {'scenario': {'small': {'n': 50}}}."
         )
+    if name == BUDGET:
+        return InputError(
+            "budget reaches no method. It is the number of candidates of the -tuned methods, such "
+            "as svm-tuned, and the study has none. A search of your own keeps its own size."
+        )
     valid = [parameter for source in sources.values() for parameter in source.parameters]
-    valid += [bare for bare in BUILT_IN_PARAMETERS if _paper_methods_taking(bare, methods)]
+    valid += [bare for bare in (*BUILT_IN_PARAMETERS, BUDGET) if _methods_taking(bare, methods)]
     valid.append("train_fraction")
     for label, learner in methods.items():
         if not learner.is_paper_method:
