@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ..stats import ranks
+from ..stats import leaderboard, ranks
 from .base import Accessor
 
 
@@ -39,6 +39,43 @@ class Ranking(Accessor):
         """
         metric = self._or_primary(metric)
         return ranks.mean_ranks(self._scores(metric, higher_is_better)).rename_axis(columns=metric)
+
+    def leaderboard(
+        self, metric: str | None = None, *, higher_is_better: bool | None = None
+    ) -> pd.DataFrame:
+        """Give each method an Elo rating, from its wins on the data sets that `ranks` uses.
+
+        Every two methods play one game on each data set, and a tie is half a win. A lead of 400
+        points means odds of 10 to 1. The method `forest` is at 1000, or without it the mean is.
+
+        Parameters
+        ----------
+        metric, higher_is_better
+            As for `ranks`.
+
+        Returns
+        -------
+        DataFrame
+            By method, best first: ``elo``, with ``low`` and ``high`` of its 95% bootstrap interval
+            over the data sets; ``win_rate``, the share of its games that it won;
+            ``improvability``, the mean share of its error that the best method on each data set
+            avoids, which is NaN if the metric gives no error; and ``mean_rank``.
+
+        References
+        ----------
+        Erickson et al., "TabArena: A Living Benchmark for Machine Learning on Tabular Data", 2025.
+
+        Examples
+        --------
+        >>> import fansbench, xarray as xr
+        >>> values = (["classifier", "dataset"], [[0.8, 0.7, 0.6], [0.9, 0.8, 0.6]])
+        >>> ds = xr.Dataset({"accuracy": values}, {"classifier": ["forest", "new"]})
+        >>> ds.fans.leaderboard()["elo"].round().to_dict()
+        {'new': 1191.0, 'forest': 1000.0}
+        """
+        metric = self._or_primary(metric)
+        scores = self._scores(metric, higher_is_better)
+        return leaderboard.leaderboard(scores, metric).rename_axis(columns=metric)
 
     def friedman(
         self,

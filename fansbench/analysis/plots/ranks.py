@@ -1,4 +1,4 @@
-"""Figures across data sets: the critical-difference diagram, and a metric against time."""
+"""Figures across data sets: critical differences, Elo ratings, and a metric against time."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from ...errors import InputError
 from ...figures import blank, literal, method_style, panels
 from ...labels import find_method, list_some
 from ..majority import failed_share, with_failures_filled
+from ..stats.leaderboard import ANCHOR_RATING
 from ..stats.ranks import ALPHA, cliques, mean_ranks, pairs, wins
 from ..stats.scores import Scores, direction, scores_of
 from ..stats.statistics import summary, varying
@@ -22,6 +23,7 @@ from .grid import add_legend, methods_of
 
 _LABEL_HEIGHT = 0.24  # inches
 _BAR_HEIGHT = 0.1
+_FAILED_NOTE = "† failed on some data, and is ranked there by a stand-in score."
 _SHORTEST_TIME = 1e-4  # seconds, since a logarithmic axis has no zero
 
 
@@ -42,7 +44,7 @@ def critical_difference(scores: Scores, baseline: str | None = None) -> Figure:
         starred = list(rivals.index[rivals["p_holm"] < ALPHA])
         note = f"* differs from the method in bold (Wilcoxon with Holm, {ALPHA:.0%})."
     if scores.failed.any(axis=None):
-        note += "\n† failed on some data, and is ranked there by a stand-in score."
+        note += f"\n{_FAILED_NOTE}"
     n_methods = len(ranks)
     n_left = (n_methods + 1) // 2
     labels_start = _BAR_HEIGHT * len(bars) + 0.25
@@ -78,6 +80,31 @@ def critical_difference(scores: Scores, baseline: str | None = None) -> Figure:
         name = f"bar-{level}"
         axis.plot(ends, [y, y], "k", lw=3.5, solid_capstyle="butt", clip_on=False, gid=name)
     axis.set_xlabel(note, fontsize="small", color="0.35")
+    return figure
+
+
+def elo_ratings(scores: Scores, board: pd.DataFrame) -> Figure:
+    """Draw each method's Elo rating with its interval, the best at the top."""
+    figure = blank(4.8 + 0.08 * _longest_label(board["elo"]), 0.9 + _LABEL_HEIGHT * len(board))
+    axis = figure.subplots()
+    rows = range(len(board))
+    axis.axvline(ANCHOR_RATING, color="0.7", lw=0.8)
+    axis.hlines(rows, board["low"], board["high"], color="C0", lw=1.2)
+    axis.plot(board["elo"], rows, "o", color="C0", markersize=4.5)
+
+    labels = []
+    for method in board.index:
+        mark = " †" if scores.failed[method].any() else ""
+        labels.append(literal(method) + mark)
+    axis.set_yticks(rows, labels)
+    axis.set_ylim(len(board) - 0.5, -0.5)
+    x_label = f"Elo over {len(scores.values)} data sets, with its {1 - ALPHA:.0%} interval"
+    if scores.failed.any(axis=None):
+        x_label += f"\n{_FAILED_NOTE}"
+    axis.set_xlabel(x_label)
+    axis.spines[["top", "right"]].set_visible(False)
+    axis.grid(color="0.92")
+    axis.set_axisbelow(True)
     return figure
 
 

@@ -12,16 +12,17 @@ from ...errors import InputError
 from ...labels import counted, describe_point, joined
 from ..majority import with_majority
 from ..plots.grid import grid_points
-from ..plots.ranks import critical_difference
+from ..plots.ranks import critical_difference, elo_ratings
 from ..sketch import sketches_of
+from ..stats.leaderboard import leaderboard
 from ..stats.ranks import ALPHA, mean_ranks, pairs, wins
 from ..stats.scores import Scores, scores_of
 from ..stats.statistics import summary
 from ..tables.floor import clears, floor_of_ranks
 from ..tables.losses import own_name
-from ..tables.suites import data_table, pairs_table, ranks_table
+from ..tables.suites import data_table, leaderboard_table, pairs_table, ranks_table
 from ..tables.table import ResultTable, format_value, is_cost, name_with_unit
-from .blocks import Folded, Heading, NamedTable, ReportBlock, picture_or_note
+from .blocks import Folded, Heading, NamedTable, Picture, ReportBlock, picture_or_note
 from .means import Means
 from .overview import indexed_by_method, overview
 from .subject import Subject, notes_on_data
@@ -111,6 +112,11 @@ class Suite:
             elif subject.baseline in scores.values:
                 duels = pairs_table(scores, metric, digits, subject.baseline)
                 yield NamedTable(f"pairs {point}", duels)
+            board = leaderboard(scores, metric)
+            caption = f"Elo ratings by {own_name(metric)}"
+            yield Picture(f"elo {point}", caption, elo_ratings(scores, board))
+            ratings = leaderboard_table(scores, board, metric, digits)
+            yield NamedTable(f"leaderboard {point}", ratings)
             yield from subject.time_figure(f"time {point}", selection)
 
     def _data_sets(self, numbers: pd.DataFrame) -> Iterator[ReportBlock]:
@@ -156,6 +162,11 @@ class Suite:
             f"applied Friedman's test (Demšar, 2006), and compared {which} by Wilcoxon's "
             f"signed-rank test at the {ALPHA:.0%} level, with Holm's adjustment over those "
             "comparisons (Benavoli, Corani and Mangili, 2016)."
+        )
+        yield (
+            "Elo ratings come from Bradley and Terry's model of the pairwise wins on those data "
+            "sets, with ties as half a win and one more tie for each method. Their intervals come "
+            "from a Bayesian bootstrap of the data sets."
         )
         if stand_in := self._subject.stand_in():
             yield f"In the ranks, failed fits took {stand_in}."

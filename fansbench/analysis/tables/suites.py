@@ -1,11 +1,12 @@
-"""Tables across data sets: the ranks, the tests of every pair, and the data sets themselves."""
+"""Tables across data sets: the ranks, the leaderboard, the tests of pairs, and the data."""
 
 import pandas as pd
 import xarray as xr
 
 from ...errors import InputError
-from ...labels import MAJORITY, find_method
+from ...labels import MAJORITY, counted, find_method
 from ..sketch import sketches_of
+from ..stats.leaderboard import ANCHOR, ANCHOR_RATING
 from ..stats.ranks import ALPHA, friedman, mean_ranks, pairs, wins
 from ..stats.scores import Scores
 from ..status import describe_failures
@@ -17,6 +18,7 @@ from .table import (
     describe_p,
     for_journal,
     format_difference,
+    format_number,
     format_p,
     format_share,
     format_value,
@@ -50,6 +52,35 @@ def ranks_table(
         sentences.append(f"The mean of majority is {format_value(floor, metric, digits)}")
     sentences += describe_failures(dataset)
     return _table_of_scores(scores, sentences, cells, numbers)
+
+
+def leaderboard_table(
+    scores: Scores, board: pd.DataFrame, metric: str, digits: int | None
+) -> ResultTable:
+    """Tabulate a leaderboard. `digits` is for its percentages."""
+
+    def percent(share: float) -> str:
+        return format_number(100 * share, digits, 1)
+
+    points = board[["elo", "low", "high"]].map("{:z.0f}".format)
+    cells = pd.DataFrame(
+        {
+            "Elo": points["elo"] + " (" + points["low"] + ", " + points["high"] + ")",
+            "win rate in %": board["win_rate"].map(percent),
+            "improvability in %": board["improvability"].map(percent),
+            "mean rank": board["mean_rank"].map("{:.2f}".format),
+        }
+    )
+    anchor = ANCHOR if ANCHOR in board.index else "the mean"
+    sentences = [
+        f"Leaderboard by {own_name(metric)} over {counted(len(scores.values), 'data set')}",
+        f"Elo has {anchor} at {ANCHOR_RATING}, and a {1 - ALPHA:.0%} bootstrap interval",
+    ]
+    if board["improvability"].notna().any():
+        sentences.append("Improvability is the share of the error that each data set's best avoids")
+    else:
+        cells = cells.drop(columns="improvability in %")
+    return _table_of_scores(scores, sentences, cells, board)
 
 
 def pairs_table(
