@@ -62,7 +62,11 @@ _RESULTS = click.Argument(["path"], metavar="RESULTS", type=_PATH)
 _RESULTS_HELP = "RESULTS is a run folder or a .nc file."
 _TWO_METHODS = (click.Argument(["a"]), click.Argument(["b"]))
 
-_SELECTION = _repeatable("--sel", "NAME=V", "Select these values, as in rho=0.5 or L=3,7.")
+_SELECTION = _repeatable(
+    "--sel",
+    "NAME=V",
+    "Select these values of a dimension, or of a scenario's parameter, as in rho=0.5 or L=3,7.",
+)
 _METRIC = _option("--metric", "NAME", "The metric to show: by default the primary one.")
 _FORMAT = _option("--format", "NAME", "table, csv, markdown or latex.", str.lower, default="table")
 _DIGITS = _option("--digits", "N", "Decimals: by default 1 for a percentage, else 3.", int)
@@ -89,7 +93,11 @@ _POSITIVE_HELP = "The positive class of two-class metrics such as F1."
 _SEED_AND_GRID = _under(
     "Study",
     _option("--seed", "N", "Replace the study's seed.", int),
-    _repeatable("--grid", "NAME=V,V", "Replace or add one dimension of the grid."),
+    _repeatable(
+        "--grid",
+        "NAME=V,V",
+        "Replace or add one dimension of the grid. scenario=A,B picks scenarios.",
+    ),
 )
 _CHANGES = _under(
     "Study",

@@ -17,7 +17,7 @@ from ..analysis.status import describe
 from ..analysis.tables.rendering import render
 from ..analysis.tables.summaries import chosen_table
 from ..errors import InputError, unknown
-from ..labels import find_value
+from ..labels import SCENARIO, find_value
 from ..notices import LeftOutWarning
 from ..store.folder import RunFolder, load
 from .options import parse_assignments, split_items
@@ -82,15 +82,22 @@ def report(path: Path, sel: list[str], spread: str, **options: Any) -> None:
 
 
 def _select(results: xr.Dataset, selection: list[str]) -> xr.Dataset:
+    dimensions = {name: name for name in results.dims}
+    for name, coordinate in results.coords.items():
+        if coordinate.dims == (SCENARIO,):
+            dimensions[name] = SCENARIO
     for name, text in parse_assignments("--sel", selection).items():
-        if name not in results.dims:
-            raise unknown("dimension", name, results.dims)
+        if name not in dimensions:
+            raise unknown("dimension", name, dimensions)
         labels = results[name].values.tolist()
         wanted = split_items(text)
         if text in labels or not wanted:  # a label may have a comma in it
             wanted = [text]
-        positions = dict.fromkeys(find_value(name, value, labels) for value in wanted)
-        results = results.isel({name: list(positions)})
+        positions = []
+        for first in dict.fromkeys(find_value(name, value, labels) for value in wanted):
+            # Several scenarios may share a parameter's value.
+            positions += [i for i, label in enumerate(labels) if str(label) == str(labels[first])]
+        results = results.isel({dimensions[name]: positions})
     return results
 
 

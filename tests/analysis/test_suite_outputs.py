@@ -226,11 +226,26 @@ def test_a_data_sets_figure_puts_each_mean_on_its_axis(blocks, ds):
     assert len(curve_axes) == 3
 
 
+def test_the_report_has_the_leaderboard(page, blocks, ds):
+    board = ds.fans.leaderboard()
+    exported = pd.read_csv(page.with_name("export") / "leaderboard.csv", index_col=0)
+    np.testing.assert_allclose(exported, board)
+    (axis,) = picture_named("elo", blocks).figure.axes
+    ends = [segment[:, 0] for segment in axis.collections[0].get_segments()]
+    np.testing.assert_allclose(ends, board[["low", "high"]])
+    np.testing.assert_allclose(axis.lines[-1].get_xdata(), board["elo"])
+    assert [label.get_text() for label in axis.get_yticklabels()] == list(board.index)
+
+
 def test_only_an_export_makes_the_pdf_of_a_data_set(page, blocks, tmp_path, monkeypatch):
     export = page.with_name("export")
     assert (export / "data-d1.pdf").read_bytes().startswith(b"%PDF")
     assert "logistic" in ElementTree.parse(export / "data-d1.svg").getroot().itertext()
-    assert re.findall(r'download="(.*?)"', page.read_text("utf-8")) == ["cd.pdf", "time.pdf"]
+    assert re.findall(r'download="(.*?)"', page.read_text("utf-8")) == [
+        "cd.pdf",
+        "elo.pdf",
+        "time.pdf",
+    ]
     monkeypatch.setattr("fansbench.analysis.report.page.to_pdf", pytest.fail)
     write_page(tmp_path / "report.html", "one", [picture_named("data d1", blocks)])
 

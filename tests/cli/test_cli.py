@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray as xr
 from distributed import Client
 from toys import blobs, write_study
 
@@ -88,6 +89,22 @@ def test_show_selects(cli):
         ["PLR", "0.0", "2"],
         ["PLR", "0.0", "1"],
     ]
+
+
+def test_show_selects_by_a_scenarios_parameters(cli, tmp_path):
+    values = np.arange(6).reshape(1, 3, 2) / 10
+    labels = {"classifier": ["a"], "scenario": ["small", "wide", "long"]}
+    labels |= {"size": ("scenario", [50, 50, 500]), "rho": ("scenario", [0, 0.5, np.nan])}
+    ds = xr.Dataset({"accuracy": (["classifier", "scenario", "repetition"], values)}, labels)
+    ds.to_netcdf(tmp_path / "r.nc")
+
+    def shown(*selection):
+        lines = cli("show", "r.nc", "--format=csv", *selection).stdout.splitlines()
+        return [line.split(",")[1] for line in lines[1:]]
+
+    assert shown("--sel=size=50") == ["small", "wide"]
+    assert shown("--sel=size=500,50") == ["long", "small", "wide"]
+    assert shown("--sel=size=50", "--sel=rho=0") == ["small"]
 
 
 def test_list(cli):

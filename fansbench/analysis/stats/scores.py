@@ -18,6 +18,7 @@ from .statistics import (
     check_metric,
     check_same_rows,
     data_entries,
+    direction_of_key,
     metric_entries,
 )
 
@@ -65,7 +66,7 @@ def known_direction(dataset: xr.Dataset, metric: str) -> bool | None:
         return metrics[metric].higher_is_better
     may_be_key_of_dict = any(entry.of_model for entry in metrics.values())
     if may_be_key_of_dict and metric not in (*VARIABLES, *TIMES):
-        return None
+        return direction_of_key(dataset, metric)
     return direction_of(metric)
 
 
