@@ -229,9 +229,9 @@ COMMANDS = [
             _SELECTION,
             _option(
                 "--metric",
-                "NAME",
-                "Show just this metric. By default all that the study asked for, or in CSV the "
-                "primary one.",
+                "A,B",
+                "Show just this metric, or several in one table. By default each that the study "
+                "asked for, or in CSV the primary one.",
             ),
             _FORMAT,
             _JOURNAL,
@@ -241,6 +241,7 @@ COMMANDS = [
             _flag("--calibration", "Give the calibration's slope and intercept instead."),
             _option("--positive", "CLASS", "The positive class of those two tables."),
             _flag("--chosen", "List the parameters that searches chose instead."),
+            _flag("--trials", "List every candidate that searches tried instead."),
             _flag("--datasets", "Describe the data sets instead."),
         ],
     ),
@@ -261,7 +262,7 @@ COMMANDS = [
     ),
     _Command(
         "reading.rank",
-        f"Print the mean ranks over the data sets, and their tests.\n\n{_RESULTS_HELP}",
+        f"Print the ranks over the data sets, their tests, and the leaderboard.\n\n{_RESULTS_HELP}",
         [_RESULTS, _SELECTION, _METRIC, _FORMAT, _BASELINE, _DIGITS, _DIRECTION],
     ),
     _Command(

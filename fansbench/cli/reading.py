@@ -16,27 +16,34 @@ from ..analysis.stats.statistics import metric_entries
 from ..analysis.status import describe
 from ..analysis.tables.rendering import render
 from ..analysis.tables.summaries import chosen_table
+from ..analysis.trials import trials_table
 from ..errors import InputError, unknown
 from ..labels import SCENARIO, find_value
 from ..notices import LeftOutWarning
 from ..store.folder import RunFolder, load
 from .options import parse_assignments, split_items
 
-_OTHER_TABLES = ("best", "thresholds", "calibration", "chosen", "datasets")  # flags of `show`
+# Flags of `show`
+_OTHER_TABLES = ("best", "thresholds", "calibration", "chosen", "trials", "datasets")
 
 
 def show(path: Path, sel: list[str], metric: str | None, spread: str, **options: Any) -> None:
     results = _select(load(path), sel)
     kinds = [kind for kind in _OTHER_TABLES if options.pop(kind)]
     options["spread"] = _spread(spread)
+    names: str | list[str] | None = metric
+    if metric and "," in metric and metric not in results:
+        names = split_items(metric)
     if len(kinds) > 1:
         raise InputError(f"Give only one of --{kinds[0]} and --{kinds[1]}.")
     if kinds == ["chosen"]:
         print(render(chosen_table(results.fans.chosen()), options["format"]))
+    elif kinds == ["trials"]:
+        print(render(trials_table(results.fans.trials()), options["format"]))
     elif kinds:
-        print(results.fans.table(of=kinds[0], metric=metric, **options))
+        print(results.fans.table(of=kinds[0], metric=names, **options))
     elif metric is not None or options["format"] == "csv":
-        print(results.fans.table(metric=metric, **options))
+        print(results.fans.table(metric=names, **options))
     else:
         print_each_metric(results, **options)
 
@@ -61,7 +68,8 @@ def rank(path: Path, sel: list[str], baseline: str | None, **options: Any) -> No
             warnings.simplefilter("ignore", LeftOutWarning)
         ranks = results.fans.table(of="ranks", **options)
         pairs = results.fans.table(of="pairs", baseline=baseline, **options)
-    print(ranks, pairs, sep="\n\n")
+        leaderboard = results.fans.table(of="leaderboard", **options)
+    print(ranks, pairs, leaderboard, sep="\n\n")
 
 
 def compare(path: Path, a: str, b: str, sel: list[str], metric: str | None, **options: Any) -> None:

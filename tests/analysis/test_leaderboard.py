@@ -128,6 +128,18 @@ def test_a_method_gains_nothing_by_failing(few_resamples):
     np.testing.assert_allclose(board[["win_rate", "improvability"]], [[0.5, 0.25], [0.5, 0.5]])
 
 
+def test_the_table_and_the_figure(few_resamples):
+    ds = published(ERRORS, "log_loss", ["a", "$b$", "forest"])
+    row = ds.fans.leaderboard().loc["a"]
+    caption, _, _, _, _, second, *_ = ds.fans.table(of="leaderboard").splitlines()
+    assert "forest at 1000" in caption
+    ratings = "{elo:.0f} ({low:.0f}, {high:.0f})".format(**row)
+    assert " ".join(second.split()) == f"a {ratings} 58.3 16.7 1.83"
+    assert "improvability" not in ds.fans.table(of="leaderboard", higher_is_better=True).lower()
+    labels = ds.fans.plot("elo").axes[0].get_yticklabels()
+    assert [label.get_text() for label in labels] == [r"\$b\$", "a", "forest"]
+
+
 def test_what_cannot_be_rated_is_refused():
     with pytest.raises(InputError, match="roc_auc of b is in percent"):
         published([[0.9, 80], [0.8, 70]], "roc_auc").fans.leaderboard()

@@ -147,6 +147,7 @@ def test_eight_methods_compile_and_fit_an_article(ds, tmp_path):
     names += ["ρ≥0.5", "λ_1².[*]"]
     wide = ds.isel(classifier=[0, 1, 2, 0, 1, 2, 0, 1]).assign_coords(classifier=names)
     options = [{}, {"baseline": "forest"}, *({"of": k} for k in ("ranks", "pairs", "datasets"))]
+    options.append({"of": "leaderboard"})
     compile_latex(tmp_path, [wide.fans.table("latex", **option) for option in options])
 
 
@@ -230,7 +231,7 @@ def test_the_report_has_the_leaderboard(page, blocks, ds):
     board = ds.fans.leaderboard()
     exported = pd.read_csv(page.with_name("export") / "leaderboard.csv", index_col=0)
     np.testing.assert_allclose(exported, board)
-    (axis,) = picture_named("elo", blocks).figure.axes
+    (axis,) = picture_named("elo ", blocks).figure.axes
     ends = [segment[:, 0] for segment in axis.collections[0].get_segments()]
     np.testing.assert_allclose(ends, board[["low", "high"]])
     np.testing.assert_allclose(axis.lines[-1].get_xdata(), board["elo"])

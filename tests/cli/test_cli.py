@@ -91,12 +91,12 @@ def test_show_selects(cli):
     ]
 
 
-def test_show_selects_by_a_scenarios_parameters(cli, tmp_path):
+def test_show_selects_by_a_scenarios_parameters(cli, monkeypatch):
     values = np.arange(6).reshape(1, 3, 2) / 10
     labels = {"classifier": ["a"], "scenario": ["small", "wide", "long"]}
     labels |= {"size": ("scenario", [50, 50, 500]), "rho": ("scenario", [0, 0.5, np.nan])}
     ds = xr.Dataset({"accuracy": (["classifier", "scenario", "repetition"], values)}, labels)
-    ds.to_netcdf(tmp_path / "r.nc")
+    monkeypatch.setattr("fansbench.cli.reading.load", lambda path: ds)
 
     def shown(*selection):
         lines = cli("show", "r.nc", "--format=csv", *selection).stdout.splitlines()
@@ -105,6 +105,12 @@ def test_show_selects_by_a_scenarios_parameters(cli, tmp_path):
     assert shown("--sel=size=50") == ["small", "wide"]
     assert shown("--sel=size=500,50") == ["long", "small", "wide"]
     assert shown("--sel=size=50", "--sel=rho=0") == ["small"]
+
+
+def test_show_puts_several_metrics_in_one_table(cli):
+    expected = fansbench.load(FOLDER).fans.table("csv", metric=["accuracy", "log_loss"])
+    printed = cli("show", FOLDER, "--metric=accuracy,log_loss", "--format=csv").stdout
+    assert printed == f"{expected}\n"
 
 
 def test_list(cli):

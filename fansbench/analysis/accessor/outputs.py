@@ -8,6 +8,7 @@ from ...labels import joined
 from ..kept_predictions import PredictionSource
 from ..measures import find_measures
 from ..stats import statistics
+from ..stats.leaderboard import leaderboard
 from ..tables.kinds import KINDS_WITHOUT_METRIC, TableRequest, build_table
 from ..tables.rendering import render
 from ..tables.summaries import Style
@@ -52,8 +53,9 @@ class Outputs(Accessor):
         margin, predictions
             As for `compare`.
         of : str, default="means"
-            Or "best", "ranks", "thresholds" or "calibration", for what those methods give;
-            "pairs", for the wins and Wilcoxon's test of every two methods; or "datasets".
+            Or "best", "ranks", "leaderboard", "thresholds" or "calibration", for what those
+            methods give; "pairs", for the wins and Wilcoxon's test of every two methods; or
+            "datasets".
         journal : bool, default=False
             Ready to paste: the best in bold, a row of mean ranks, no constant columns, and in
             LaTeX a float with its caption. Tables of other than means always are.
@@ -113,7 +115,8 @@ class Outputs(Accessor):
         ----------
         kind : str, default="line"
             Of a metric: "line", "box", "difference", "nested-loop", "budget" (against the tuning
-            budget), "time" (against CPU time) or "cd" (the critical-difference diagram).
+            budget), "time" (against CPU time), "cd" (the critical-difference diagram) or "elo"
+            (the leaderboard).
             Of the predictions: "roc", "precision-recall", "calibration", "thresholds" or
             "confusion". Of the data: "components" or "correlations".
         metric : str, optional
@@ -147,7 +150,7 @@ class Outputs(Accessor):
         from ..plots import boxes, budgets, curves, data, estimates  # these import matplotlib
         from ..plots.facets import Layout
         from ..plots.nested_loop import plot_nested_loop
-        from ..plots.ranks import against_time, critical_difference
+        from ..plots.ranks import against_time, critical_difference, elo_ratings
 
         dataset = self._dataset
         metric = self._or_primary(metric)
@@ -174,6 +177,9 @@ class Outputs(Accessor):
             return curves.PREDICTION_PLOTS[kind](dataset, predictions, positive)
         if kind == "cd":
             return critical_difference(self._scores(metric, higher_is_better))
+        if kind == "elo":
+            scores = self._scores(metric, higher_is_better)
+            return elo_ratings(scores, leaderboard(scores, metric))
         if kind == "time":
             figure, left_out = against_time(dataset, metric, higher_is_better)
             warn_left_out(left_out)
@@ -183,4 +189,4 @@ class Outputs(Accessor):
         if kind == "correlations":
             return data.plot_correlations(dataset)
         kinds = [*_WITH_FACETS, "nested-loop", "budget", *curves.PREDICTION_PLOTS, "cd", "time"]
-        raise unknown("kind of plot", kind, [*kinds, "components", "correlations"])
+        raise unknown("kind of plot", kind, [*kinds, "elo", "components", "correlations"])

@@ -92,7 +92,8 @@ def _improvability(scores: Scores, metric: str) -> Doubles:
     errors = errors.clip(min=0)
     least = errors.min(axis=1, keepdims=True)
     is_best = errors <= least + tolerances
-    return 1 - np.divide(least, errors, out=np.ones(errors.shape), where=~is_best)
+    ratios: Doubles = np.divide(least, errors, out=np.ones(errors.shape), where=~is_best)
+    return 1 - ratios
 
 
 def _perfect_merits(scores: Scores, metric: str) -> Doubles:

@@ -11,6 +11,7 @@ from ..kept_predictions import PredictionSource
 from ..measures import find_measures
 from ..primary import primary_of
 from ..stats.calibration import calibration
+from ..stats.leaderboard import leaderboard
 from ..stats.scores import direction, known_direction, scores_of
 from ..stats.thresholds import thresholds
 from .best import best_table
@@ -18,12 +19,12 @@ from .floor import with_named
 from .measures import measures_table
 from .probabilities import calibration_table, thresholds_table
 from .scenarios import with_scenario_parameters
-from .suites import data_table, pairs_table, ranks_table
+from .suites import data_table, leaderboard_table, pairs_table, ranks_table
 from .summaries import Style, differences_table, means_table
 from .table import ResultTable, too_large_for_a_fraction
 
 KINDS_WITHOUT_METRIC = ("datasets", "thresholds", "calibration")
-_KINDS = ("means", "best", "ranks", "pairs", *KINDS_WITHOUT_METRIC)
+_KINDS = ("means", "best", "ranks", "leaderboard", "pairs", *KINDS_WITHOUT_METRIC)
 
 
 class TableRequest(NamedTuple):
@@ -113,6 +114,9 @@ def _table_of_metric(dataset: xr.Dataset, metric: str, request: TableRequest) ->
     if request.kind == "ranks":
         scores = scores_of(dataset, metric, style.higher_is_better)
         return ranks_table(dataset, scores, metric, style.digits)
+    if request.kind == "leaderboard":
+        scores = scores_of(dataset, metric, style.higher_is_better)
+        return leaderboard_table(scores, leaderboard(scores, metric), metric, style.digits)
     if request.kind == "pairs":
         scores = scores_of(dataset, metric, style.higher_is_better)
         return pairs_table(scores, metric, style.digits, style.baseline)
