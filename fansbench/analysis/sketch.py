@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..data.description import facts
 from ..data.encoding import encode
 from ..data.table import Table
+from ..store.folder import definition_of
 from ..store.sketches import Sketch, sketches_from_json
 
 CORRELATION_EDGES = np.linspace(-1, 1, 41)
@@ -63,19 +64,22 @@ _parse_sketches = lru_cache(4)(sketches_from_json)  # a report asks hundreds of 
 
 def sketches_of(dataset: xr.Dataset) -> list[Sketch]:
     """Give the sketches of the data that is selected, in the order of the data sets."""
+    study = definition_of(dataset)
+    if study is None:
+        return []
     sketches = _parse_sketches(dataset.attrs.get("sketches", "[]"))
-    names = {name for sketch in sketches for name in sketch.at if name in dataset.coords}
+    names = [name for name in study.dimensions if name in dataset.coords]
     selected = {name: np.atleast_1d(dataset[name].values).tolist() for name in names}
 
-    def is_selected(sketch: Sketch) -> bool:
+    def is_selected(at: dict[str, Any]) -> bool:
         # A dimension with labels of several types holds them all as text.
         return all(
             label in selected[name] or str(label) in selected[name]
-            for name, label in sketch.at.items()
+            for name, label in at.items()
             if name in selected
         )
 
-    found = list(filter(is_selected, sketches))
+    found = [sketch for sketch in sketches if any(map(is_selected, study.places_of(sketch.at)))]
     if "dataset" in selected:
         found.sort(key=lambda sketch: selected["dataset"].index(sketch.dataset))
     return found

@@ -7,6 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import fansbench
 from fansbench import InputError, Study
+from fansbench.analysis.sketch import sketches_of
 from fansbench.execution import replay
 from fansbench.store.folder import RunFolder
 from fansbench.store.results.majority import majority_scores
@@ -56,6 +57,7 @@ def test_a_point_is_the_same_as_a_scenario_and_in_a_full_grid(cv):
     for label in scenarios:
         point = results.sel(scenario=label)
         assert_same(point, full.sel(n=int(point["n"]), p=int(point["p"])))
+        assert [sketch.facts["rows"] for sketch in sketches_of(point)] == [point["n"]]
 
 
 def test_parameters_are_coordinates_that_select(tmp_path):
