@@ -41,8 +41,9 @@ class Study:
         Built-in names, scikit-learn classifiers or `Method` objects; in a dict, by their labels.
     grid : dict, optional
         The values of each further dimension. A bare name goes to the data if that takes it, and
-        else to the built-in methods. ``"label__parameter"`` goes to one method. Named scenarios
-        tie values together: ``"scenario": {"small": {"n": 50, "p": 10}, "wide": {"p": 500}}``.
+        else to the built-in methods. ``"label__parameter"`` goes to one method. ``"budget"`` is the
+        number of candidates of every ``-tuned`` method. Named scenarios tie values together:
+        ``"scenario": {"small": {"n": 50, "p": 10}, "wide": {"p": 500}}``.
     repetitions : int, optional
         How many times the data is drawn and split: by default 100, or 1 with `cv` or a fixed test
         set.

@@ -17,7 +17,7 @@ from .base import Accessor, warn_left_out
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_WITH_FACETS = ("line", "box", "difference")
+_WITH_FACETS = ("line", "box", "difference", "learning-curve")
 
 
 class Outputs(Accessor):
@@ -114,9 +114,9 @@ class Outputs(Accessor):
         Parameters
         ----------
         kind : str, default="line"
-            Of a metric: "line", "box", "difference", "nested-loop", "budget" (against the tuning
-            budget), "time" (against CPU time), "cd" (the critical-difference diagram) or "elo"
-            (the leaderboard).
+            Of a metric: "line", "box", "difference", "nested-loop", "learning-curve" (against the
+            number of training rows), "budget" (against the tuning budget), "time" (against CPU
+            time), "cd" (the critical-difference diagram) or "elo" (the leaderboard).
             Of the predictions: "roc", "precision-recall", "calibration", "thresholds" or
             "confusion". Of the data: "components" or "correlations".
         metric : str, optional
@@ -126,7 +126,8 @@ class Outputs(Accessor):
             The factor along the horizontal axis: a dimension, or a parameter of the scenarios. By
             default it is the first with several values. In a nested loop, it is the innermost.
         row, col : str, optional
-            The factors of the panels' rows and columns, for "line", "box" and "difference".
+            The factors of the panels' rows and columns, for "line", "box", "difference" and
+            "learning-curve".
         baseline : str, optional
             The method to subtract; by default the first.
         predictions : path or DataFrame, optional
@@ -149,6 +150,7 @@ class Outputs(Accessor):
         """
         from ..plots import boxes, budgets, curves, data, estimates  # these import matplotlib
         from ..plots.facets import Layout
+        from ..plots.learning import plot_learning_curve
         from ..plots.nested_loop import plot_nested_loop
         from ..plots.ranks import against_time, critical_difference, elo_ratings
 
@@ -165,6 +167,8 @@ class Outputs(Accessor):
                 raise InputError(f'{metric} has no value in each repetition. Plot it as a "line".')
         if kind == "line":
             return estimates.plot_estimates(dataset, measure, layout, predictions)
+        if kind == "learning-curve":
+            return plot_learning_curve(dataset, measure, layout, predictions)
         if kind == "box":
             return boxes.plot_boxes(dataset, metric, layout)
         if kind == "difference":

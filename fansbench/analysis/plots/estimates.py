@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
@@ -23,9 +24,16 @@ _BARS = {"elinewidth": 0.8, "capsize": 1.5}
 
 
 def plot_estimates(
-    dataset: xr.Dataset, measure: Measure, layout: Layout, predictions: PredictionSource
+    dataset: xr.Dataset,
+    measure: Measure,
+    layout: Layout,
+    predictions: PredictionSource,
+    along: pd.Series | None = None,
 ) -> Figure:
-    """Plot each method's estimates of a measure, with 95% intervals."""
+    """Plot each method's estimates of a measure, with 95% intervals.
+
+    `along` is indexed as a summary. Its numbers take the place of the values of `x` on the axis.
+    """
     if measure.is_mean and scores_fixed_data(dataset, measure.metric):
         rows, _ = intervals_if_any(dataset, measure.metric, predictions)
         bars = "95% interval on new data" if rows["low"].notna().any() else "no interval applies"
@@ -35,7 +43,7 @@ def plot_estimates(
         rows = rows.assign(low=rows["mean"] - half_widths, high=rows["mean"] + half_widths)
         bars = "95% Monte Carlo interval"
     shown = measure.as_shown(measure.of_its_methods(rows)[["mean", "low", "high"]])
-    figure = _plot_intervals(dataset, shown, layout, scale_for(shown["mean"].to_numpy()))
+    figure = _plot_intervals(dataset, shown, layout, scale_for(shown["mean"].to_numpy()), along)
     for axis in figure.axes:
         draw_target(axis, measure.target)
     label_values(figure, f"{measure.title}\n({bars})")
@@ -69,15 +77,32 @@ def plot_differences(
     return figure
 
 
-def _plot_intervals(dataset: xr.Dataset, rows: pd.DataFrame, layout: Layout, scale: str) -> Figure:
+def _plot_intervals(
+    dataset: xr.Dataset,
+    rows: pd.DataFrame,
+    layout: Layout,
+    scale: str,
+    along: pd.Series | None = None,
+) -> Figure:
     """Plot the first column, with bars between the other two. Without `x`, methods lie along it."""
+    if along is not None:
+        places = rows.index.to_frame(index=False)
+        numbers = places.merge(along.reset_index(), how="left")[along.name].to_numpy()
+        rows = rows[~np.isnan(numbers)]
+        numbers = numbers[~np.isnan(numbers)]
     factors = Factors(dataset, rows.index)
     layout = layout.checked(factors).with_x(factors)
     figure, panels = facets(factors, layout)
     methods = list(dict.fromkeys(factors.methods))
     x = layout.x
     is_numeric = x is not None and factors.is_numeric(x)
-    if x:
+    if along is not None:
+        is_numeric = True
+        distinct, codes = np.unique(numbers, return_inverse=True)
+        levels = LevelAxis(distinct.tolist(), [f"{n:,.0f}" for n in distinct], is_numeric)
+        for axis in filter(Axes.get_xlabel, figure.axes):
+            axis.set_xlabel(str(along.name))
+    elif x:
         levels = LevelAxis(factors.levels(x), factors.labels(x), is_numeric)
         codes = factors.codes(x)
     else:
