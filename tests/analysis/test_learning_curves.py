@@ -18,7 +18,7 @@ def run(grid, data=draw):
 
 def curves(results, **options):
     figure = results.fans.plot("learning-curve", **options)
-    assert figure.axes[-1].get_xlabel() == "training rows"
+    assert figure.axes[-1].get_xlabel().startswith("training rows (by ")
     return [axis.containers[0].lines[0].get_xydata().astype(float).T for axis in figure.axes]
 
 

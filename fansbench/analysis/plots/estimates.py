@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
 from ...errors import InputError
-from ...figures import method_style
-from ...labels import find_method
+from ...figures import literal, method_style
+from ...labels import find_method, joined
 from ..factors import Factors
 from ..kept_predictions import PredictionSource
 from ..measures import Measure
@@ -96,12 +96,14 @@ def _plot_intervals(
     methods = list(dict.fromkeys(factors.methods))
     x = layout.x
     is_numeric = x is not None and factors.is_numeric(x)
-    if along is not None:
+    if x and along is not None:
         is_numeric = True
         distinct, codes = np.unique(numbers, return_inverse=True)
-        levels = LevelAxis(distinct.tolist(), [f"{n:,.0f}" for n in distinct], is_numeric)
+        differ_by_panel = len(distinct) > factors.count([x])
+        labels = [] if differ_by_panel else [f"{number:,.0f}" for number in distinct]
+        levels = LevelAxis(distinct.tolist(), labels, is_numeric)
         for axis in filter(Axes.get_xlabel, figure.axes):
-            axis.set_xlabel(str(along.name))
+            axis.set_xlabel(literal(f"{along.name} (by {joined([x, *factors.tied_to(x)])})"))
     elif x:
         levels = LevelAxis(factors.levels(x), factors.labels(x), is_numeric)
         codes = factors.codes(x)

@@ -20,7 +20,7 @@ class LevelAxis:
     def __init__(self, levels: Sequence[Any], labels: Sequence[str], is_numeric: bool) -> None:
         self._labels = labels
         self._is_log = False
-        self._has_own_ticks = is_numeric and len(levels) > _MAX_TICKS
+        self._has_own_ticks = is_numeric and not 0 < len(labels) <= _MAX_TICKS
         self._places = np.arange(len(levels), dtype=float)  # logarithms, on such a scale
         if not is_numeric:
             return
