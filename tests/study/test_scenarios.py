@@ -134,6 +134,8 @@ def test_a_scenario_may_be_redefined_only_while_it_has_no_cells_of_its_own(tmp_p
     run_here(study({"base": {}, "small": SMALL}), out=tmp_path)
     with pytest.raises(InputError, match=r"'small' has changed.*\(n=40, p=2\).*\(n=40, p=6\)"):
         run_here(study({"small": WIDE}), out=tmp_path)
+    with pytest.raises(InputError, match="It lacks: scenario base"):
+        run_here(study({"small": SMALL}), out=tmp_path, redo=["a"])
     run_here(study({"base": LARGE}), out=tmp_path)
     assert_same(fansbench.load(tmp_path), run_here(study({"base": LARGE, "small": SMALL})))
 

@@ -74,7 +74,7 @@ def count_discarded(
             discarded.add(cell)
             omissions = [
                 *_other_layout(design, manifest.definition),
-                *_outside_grid(design, asked, record),
+                *_outside_grid(design, manifest.definition, asked, record),
                 *_stopped_early(design, start, record),
                 *_other_metrics(design, manifest.definition, metrics),
             ]
@@ -111,11 +111,12 @@ def _other_layout(design: Design, stored: Definition) -> Iterator[_Omission]:
 
 
 def _outside_grid(
-    design: Design, asked: dict[str, set[Any]], record: Record
+    design: Design, stored: Definition, asked: dict[str, set[Any]], record: Record
 ) -> Iterator[_Omission]:
-    for name, label in record.at.items():
-        if label not in asked.get(name, ()):
-            yield _Omission(name, label)
+    for at in stored.places_of(record.at):
+        for name, label in at.items():
+            if label not in asked.get(name, ()):
+                yield _Omission(name, label)
     if record.dataset not in design.sources:
         yield _Omission("dataset", record.dataset or "data")
     # One data set may have fewer folds than the dimension.
