@@ -16,6 +16,7 @@ class Keeper:
 
     def __init__(self, asked: bool | None, out: Path | None) -> None:
         self.predictions = Predictions(out)
+        self.searched: list[Record] = []  # the records that have trials, if there is no folder
         self._is_wanted = asked is not False
         self._limit = math.inf
         if asked is None:
@@ -44,6 +45,7 @@ class Keeper:
     def store_in_memory(self, records: list[Record]) -> list[Record]:
         records, content = placed(records, 0, len(self.predictions.memory))
         self.predictions.memory += content
+        self.searched += [record for record in records if record.trials]
         return records
 
     def notices(self) -> list[str]:

@@ -14,6 +14,7 @@ from ...store.folder import RunFolder, with_source
 from ...store.prediction_index import PredictionIndex
 from ...store.predictions import Predictions
 from ...store.results.stopping import LEAST_REPETITIONS, count_short, needless
+from ...store.trials import TRIALS
 from ...store.writing.recorder import Store, recording
 from ...study.design.design import Design
 from ...study.design.input_choices import describe_inputs
@@ -152,6 +153,8 @@ class Run:
             with_source(dataset, self.out)
         elif predictions.memory:
             with_source(dataset, PredictionIndex.of_cells(results.cells, predictions))
+        if self.keeper.searched:
+            dataset.encoding[TRIALS] = self.keeper.searched
         return with_metrics(dataset, self.design.metrics)
 
 

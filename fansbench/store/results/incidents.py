@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ...labels import describe_point, list_some
 from ...notices import CellNotice
 from ..record import Record, metric_of
+from .edges import describe_edges
 from .sampling import Sampling
 
 _MOST_WARNINGS = 10
@@ -51,6 +52,7 @@ class Incidents:
         self._failed: dict[Cell, Record] = {}
         self._warnings: dict[Cell, tuple[str, ...]] = {}
         self._notices: dict[Cell, tuple[CellNotice, ...]] = {}
+        self._edges: dict[Cell, Mapping[str, str]] = {}  # of each search
         self._not_finite: dict[tuple[Cell, str], _NotFinite] = {}
 
     def add(self, record: Record) -> None:
@@ -65,6 +67,8 @@ class Incidents:
             self._warnings[cell] = tuple({*earlier, *map(sys.intern, record.warnings)})
         if record.notices:
             self._notices[cell] = record.notices
+        if record.trials:
+            self._edges[cell] = record.edges
         if self._metrics:
             self._add_values(cell, record)
 
@@ -79,10 +83,11 @@ class Incidents:
         self._failed.pop(cell, None)
         self._warnings.pop(cell, None)
         self._notices.pop(cell, None)
+        self._edges.pop(cell, None)
 
     def forget(self, is_skipped: Callable[[dict[str, Any]], bool]) -> None:
         """Drop the incidents of cells that the results do not show."""
-        for cell in {*self._failed, *self._warnings, *self._notices}:
+        for cell in {*self._failed, *self._warnings, *self._notices, *self._edges}:
             if is_skipped(dict(cell)):
                 self._forget_fit(cell)
         for cell, name in list(self._not_finite):
@@ -108,6 +113,7 @@ class Incidents:
         notices = {cell: [n.text for n in found] for cell, found in self._notices.items()}
         commonest = _describe_warnings(self._warnings)[:_MOST_WARNINGS]
         all_notices = self._sampling.notices() + _describe_warnings(notices)
+        all_notices += describe_edges(self._edges)
         return all_notices + commonest + self.not_finite(self._metrics)
 
     def not_finite(self, metrics: Collection[str]) -> list[str]:
