@@ -7,14 +7,18 @@ import pandas as pd
 
 from ...errors import InputError
 from ...labels import CHOSEN
+from ...metrics.names import COEFFICIENT
+from ..measures import find_measures
 from ..stats.scores import known_direction
 from ..stats.statistics import summary
 from ..tables.losses import own_name
+from ..tables.measures import measures_table
 from ..tables.summaries import Style, chosen_table, means_table
 from ..tables.table import is_cost
 from .blocks import Folded, NamedTable, Paragraph, ReportBlock
-from .subject import Subject
+from .subject import MOST_COEFFICIENTS, Subject
 
+_MOST_ROWS = 40  # of a further table that is not folded
 _MOST_INTERVALS = 100  # in each further table. Every interval reads its predictions
 
 
@@ -42,20 +46,52 @@ class Means:
         return self._main.numbers.iloc[:, index.nlevels :].set_axis(index)
 
     def main_table(self) -> Iterator[ReportBlock]:
-        yield NamedTable(own_name(self._subject.metric), self._main)
+        """Yield the metric that leads. A simulation's measures get one table, with their errors."""
+        subject = self._subject
+        name = own_name(subject.metric)
+        main = NamedTable(name, self._main)
+        if not subject.is_simulation:
+            yield main
+        elif len(subject.asked) > 1:
+            yield self._measures_table("measures", subject.asked)
+            yield Folded(name, [main])
+        else:
+            yield main
+            yield Folded("With Monte Carlo errors", [self._measures_table("measures", subject.asked)])
         if self._why_unmarked:
             yield Paragraph(f"The differences are not marked. {self._why_unmarked}", "note")
 
+    def _measures_table(self, name: str, measures: list[str]) -> NamedTable:
+        dataset = self._subject.with_first_coefficients()
+        style = self._subject.style
+        if self._why_unmarked:
+            style = style._replace(baseline=None)
+        return NamedTable(name, measures_table(dataset, find_measures(dataset, measures), style))
+
+    def _coefficients(self) -> Iterator[ReportBlock]:
+        measures = self._subject.coefficient_measures()
+        if not measures:
+            return
+        table = self._measures_table("coefficients", measures)
+        is_long = len(table.table.cells) > _MOST_ROWS
+        yield Folded("The estimates of the coefficients", [table]) if is_long else table
+        n_coefficients = self._subject.dataset[COEFFICIENT].size
+        if n_coefficients > MOST_COEFFICIENTS:
+            shown = f"the first {MOST_COEFFICIENTS} of {n_coefficients:,} coefficients"
+            yield Paragraph(f"Tables and figures show {shown}. For others, see --sel.", "note")
+
     def further_tables(self) -> Iterator[ReportBlock]:
-        """Yield the other metrics, folded unless they were asked for, and the chosen parameters."""
+        """Yield the other metrics, the coefficients and the chosen parameters."""
         subject = self._subject
         dataset = subject.dataset
+        yield from self._coefficients()
         for metric in subject.variables[1:]:
             name = own_name(metric)
             spread = self._further_spread(metric)
             style = Style(spread, higher_is_better=known_direction(dataset, metric))
             table = NamedTable(name, means_table(dataset, metric, style, journal=True))
-            yield table if metric in subject.asked else Folded(name, [table])
+            is_shown = metric in subject.asked and not subject.is_simulation
+            yield table if is_shown else Folded(name, [table])
         if CHOSEN in dataset.coords and (dataset[CHOSEN] != "").any():
             table = NamedTable("chosen parameters", chosen_table(dataset.fans.chosen()))
             yield Folded("Chosen parameters", [table])

@@ -5,14 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from ...labels import CHOSEN, FOLD, counted, joined, list_some
+from ...labels import CHOSEN, FOLD, SCENARIO, counted, joined, list_some
 from ...notices import CellNotice
 from ...resampling.schemes import scheme_named
 from ...resampling.schemes.base import SplitOptions
 from ...store.definition import Definition
 from ..majority import failed_share
+from ..measures import find_measures
 from ..sketch import sketches_of
 from ..stats.statistics import has_folds, scheme_names, varying
 from ..tables.floor import floor_by_point
@@ -42,6 +44,8 @@ def paragraph(subject: Subject, inference: Iterable[str]) -> str:
     data = labels_of(dataset, "dataset") if "dataset" in dataset.coords else [""]
 
     sentences = [_opening(source, methods, metric, len(data))]
+    if source.study:
+        sentences += _scenarios(dataset, source.study)
     if len(subject.asked) > 1:
         sentences.append(f"We also report {joined(list(map(own_name, subject.asked[1:])))}.")
     if source.study and subject.has_splits:
@@ -50,6 +54,12 @@ def paragraph(subject: Subject, inference: Iterable[str]) -> str:
         sentences.append(
             "As a reference, majority predicts the classes' shares in the training rows."
         )
+    if subject.is_simulation and dataset["repetition"].size > 1:
+        of_coefficients = find_measures(dataset, subject.coefficient_measures())
+        if of_coefficients:
+            titles = joined([measure.title for measure in of_coefficients])
+            sentences.append(f"Of the coefficients' estimates, we report the {titles}.")
+        sentences.append("Monte Carlo standard errors follow Morris, White and Crowther (2019).")
     sentences += inference
     sentences += _failures(dataset)
     if source.study:
@@ -97,6 +107,16 @@ def _opening(source: Source, methods: list[str], metric: str, n_datasets: int) -
     return f"We {verb} {joined(methods)} by {own_name(metric)} on {data}{at_grid}."
 
 
+def _scenarios(dataset: xr.Dataset, study: Definition) -> Iterator[str]:
+    if not study.scenarios or SCENARIO not in dataset.coords:
+        return
+    described = []
+    for label in labels_of(dataset, SCENARIO):
+        values = [f"{name} = {value}" for name, value in study.scenarios[label].labels.items()]
+        described.append(f"{label} set {joined(values) if values else 'nothing'}")
+    yield f"The scenario {'; '.join(described)}."
+
+
 def _for_some(labels: list[str], data: list[str]) -> str:
     """Name the data sets that a sentence is about, unless it is about all."""
     return "" if len(labels) == len(data) else f" for {list_some(labels)}"
@@ -127,13 +147,16 @@ def _datasets_with(dataset: xr.Dataset, fact: str) -> list[str]:
 def _resampling(
     dataset: xr.Dataset, study: Definition, data: list[str], metric: str
 ) -> Iterator[str]:
+    train_fraction = study.train_fraction
+    if "train_fraction" in study.scenario_parameters:
+        train_fraction = None
     labels_by_wording = defaultdict(list)
     for label in data:
         names = scheme_names(dataset)
         if "dataset" in names.dims:
             names = names.sel(dataset=label)
         entry = study.data[label]
-        options = SplitOptions(entry.cv, entry.stratify, study.train_fraction)
+        options = SplitOptions(entry.cv, entry.stratify, train_fraction)
         wording = scheme_named(str(np.ravel(names)[0])).describe(options)
         labels_by_wording[wording].append(label)
     ways = [wording + _for_some(labels, data) for wording, labels in labels_by_wording.items()]
@@ -164,6 +187,29 @@ def _tuning(dataset: xr.Dataset, study: Definition) -> Iterator[str]:
     for aim, methods in methods_by_aim.items():
         search = f"a search for the best {own_name(aim)}" if aim else "a search of their own"
         yield f"Parameters of {joined(methods)} were chosen within each training set, by {search}."
+        if aim:  # only the named searches take a budget
+            yield from _budgets(dataset, study, methods)
+
+
+def _budgets(dataset: xr.Dataset, study: Definition, methods: list[str]) -> Iterator[str]:
+    """Give the numbers of candidates that the grid, the scenarios or the methods themselves set."""
+    methods_by_budgets = defaultdict(list)
+    for method in methods:
+        written = study.methods[method].written
+        budgets = [written["budget"]] if isinstance(written, dict) and "budget" in written else []
+        for name in ("budget", f"{method}__budget"):
+            if name in dataset.coords:
+                budgets = labels_of(dataset, name)
+        counts = sorted({int(budget) for budget in budgets if pd.notna(budget)})
+        if counts:
+            methods_by_budgets[joined(counts, "or")].append(method)
+    for counts_text, names in methods_by_budgets.items():
+        yield f"The budget of {joined(names)} was {counts_text} candidate(s)."
+    if methods_by_budgets:
+        yield (
+            "A search with a budget tried the defaults first, and then a seeded random sequence, "
+            "which a larger budget extends."
+        )
 
 
 def _encoding(dataset: xr.Dataset, study: Definition, methods: list[str]) -> Iterator[str]:

@@ -1,10 +1,15 @@
 """The sections of a report, in their order."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
+import xarray as xr
+
+from ..measures import Measure
+from ..tables.scenarios import with_scenario_parameters
 from ..tables.summaries import Style
-from . import protocol, provenance
-from .blocks import Heading, Paragraph, ReportBlock
+from . import design, protocol, provenance
+from .blocks import Folded, Heading, NamedTable, Paragraph, ReportBlock
 from .means import Means
 from .missing import what_is_missing
 from .single import OneDataSet
@@ -35,8 +40,23 @@ def report_blocks(
     for sentence in [*opening, *what_is_missing(source)]:
         yield Paragraph(sentence, "answer")
     means = Means(subject, titles.get("table", ""))
-    yield from body.sections(means)
+    for block in body.sections(means):
+        yield _with_scenario_parameters(block, source.dataset)
+    if is_suite and subject.is_simulation and subject.grid:
+        yield Heading("The whole design")
+        yield design.whole_design(subject.dataset, Measure(subject.metric))
+        yield from design.further_measures(subject)
+    yield from design.budgets(subject)
     yield from provenance.incidents(source)
     yield Heading("Protocol")
     yield Paragraph(protocol.paragraph(subject, body.inference(means)), "copied")
     yield from provenance.provenance(source)
+
+
+def _with_scenario_parameters(block: Any, dataset: xr.Dataset) -> Any:
+    if isinstance(block, NamedTable):
+        return block._replace(table=with_scenario_parameters(block.table, dataset))
+    if isinstance(block, Folded):
+        blocks = [_with_scenario_parameters(inner, dataset) for inner in block.blocks]
+        return block._replace(blocks=blocks)
+    return block

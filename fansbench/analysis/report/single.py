@@ -7,6 +7,7 @@ import xarray as xr
 
 from ...errors import InputError
 from ...labels import describe_point
+from ..plots.grid import MAX_PANELS
 from ..sketch import sketches_of
 from ..stats.calibration import calibration
 from ..stats.comparison import cautions
@@ -17,6 +18,7 @@ from ..tables.best import best_table
 from ..tables.probabilities import calibration_table, thresholds_table
 from ..tables.spreads import scores_fixed_data
 from ..tables.suites import data_table
+from . import design
 from .baseline import Comparisons
 from .blocks import Folded, Heading, NamedTable, Paragraph, ReportBlock, picture_or_note
 from .means import Means
@@ -49,6 +51,7 @@ class OneDataSet:
         self._titles = titles
         self._standing = Standing(subject)
         self._leader = self._standing.leader()
+        self._point = {name: self._leader[name] for name in subject.grid}
         self._reference = subject.baseline or self._leader["classifier"]  # of the differences
         self._comparisons: Comparisons | None = None
         self._why_untested = ""
@@ -143,19 +146,25 @@ class OneDataSet:
         subject = self._subject
         dataset = subject.dataset
         if subject.grid:
-            yield self._figure("line", dataset)
+            yield from design.nested_loop(subject)
+            yield from self._panel_figures("line", most=4)
         else:
             yield overview("overview", dataset, means.numbers(), subject.metric)
             if dataset.sizes["classifier"] > 1:
                 yield from subject.time_figure("time", dataset)
-        yield self._figure("box", dataset)
+        if subject.is_simulation:
+            yield from design.further_measures(subject)
+        yield from self._panel_figures("box", most=1)
         if scores_fixed_data(dataset, subject.metric):
             yield Paragraph(_ON_FIXED_DATA, "note")
         if self._comparisons:
-            yield self._figure("difference", dataset)
+            yield from self._panel_figures("difference", most=1)
         if not subject.source.has_predictions:
             return
-        if subject.grid:
+        if subject.n_means > MAX_PANELS * dataset.sizes["classifier"]:
+            yield self._note_on_point()
+            yield self._figure("roc", first_test_sets(dataset.sel(self._point)))
+        elif subject.grid:
             yield self._figure("roc", first_test_sets(dataset))
         else:
             yield self._figure("confusion", dataset)
@@ -165,11 +174,10 @@ class OneDataSet:
         subject = self._subject
         if "log_loss" not in subject.variables:
             return  # no method gave probabilities
-        point = {name: self._leader[name] for name in subject.grid}
-        dataset = subject.dataset.sel({name: [label] for name, label in point.items()})
+        dataset = subject.dataset.sel({name: [label] for name, label in self._point.items()})
         yield Heading("Probabilities")
-        if point:
-            yield Paragraph(f"At {describe_point(point)}. For another point, see --sel.", "note")
+        if self._point:
+            yield self._note_on_point()
         try:
             fits = calibration_table(calibration(dataset), None)
         except InputError as error:
@@ -184,8 +192,13 @@ class OneDataSet:
         yield self._figure("thresholds", dataset)
         yield NamedTable("thresholds table", rates)
 
+    def _note_on_point(self) -> Paragraph:
+        return Paragraph(f"At {describe_point(self._point)}. For another point, see --sel.", "note")
+
     def _figure(self, kind: str, selection: xr.Dataset) -> ReportBlock:
         caption = self._titles.get(kind, "") + _CAPTIONS[kind]
-        metric = self._subject.metric
-        draw = partial(selection.fans.plot, kind, metric=metric, baseline=self._reference)
-        return picture_or_note(kind, caption, draw)
+        return picture_or_note(kind, caption, partial(selection.fans.plot, kind))
+
+    def _panel_figures(self, kind: str, most: int) -> Iterator[ReportBlock]:
+        caption = self._titles.get(kind, "") + _CAPTIONS[kind]
+        return design.panel_figures(self._subject, kind, caption, most, self._reference)

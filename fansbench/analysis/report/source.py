@@ -9,6 +9,7 @@ import xarray as xr
 
 from ...errors import InputError
 from ...labels import CHOSEN
+from ...metrics.names import COEFFICIENT
 from ...store.definition import Definition
 from ...store.folder import MANIFEST, RunFolder, definition_of, with_source
 from ...store.prediction_index import PredictionIndex
@@ -86,7 +87,7 @@ def _key(label: Any) -> str:
 def _beyond_study(dataset: xr.Dataset, study: Definition) -> set[str]:
     """Name the dimensions along which the Dataset has results that the study did not make."""
     known = study.dimensions
-    beyond = set(map(str, dataset.dims)) - set(known)
+    beyond = set(map(str, dataset.dims)) - {*known, COEFFICIENT}
     for name, labels in _selected(dataset, study).items():
         if len(labels) < dataset[name].size or labels - set(map(_key, known[name])):
             beyond.add(name)

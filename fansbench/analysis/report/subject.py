@@ -8,17 +8,22 @@ from matplotlib.figure import Figure
 
 from ...errors import InputError
 from ...labels import find_method
+from ...metrics.names import COEFFICIENT, SIGNED_ERROR
 from ..plots.ranks import against_time
 from ..primary import asked_metrics, primary_of
 from ..sketch import sketches_of
 from ..stats.failures import fill_failures
+from ..stats.performance import performance
 from ..stats.scores import direction, known_direction
-from ..stats.statistics import is_averaged, varying
+from ..stats.statistics import check_metric, is_averaged, variables_of_cells, varying
 from ..tables.losses import own_name
+from ..tables.spreads import scores_fixed_data
 from ..tables.summaries import Style
 from ..tables.table import too_large_for_a_fraction
 from .blocks import Folded, Paragraph, ReportBlock, picture_or_note
 from .source import Source
+
+MOST_COEFFICIENTS = 4
 
 _LONGEST_NOTE = 300  # characters
 _SIZES = ("rows", "features", "classes")
@@ -32,6 +37,9 @@ class Subject:
         self.source = source
         self.dataset = dataset
         self.metric = metric or primary_of(dataset)
+        check_metric(dataset, self.metric)
+        if COEFFICIENT in dataset[self.metric].dims:
+            raise InputError(f"{self.metric} has a value for each coefficient, so it cannot lead.")
         self.has_splits = not is_averaged(dataset, self.metric)
         self.grid = [name for name in varying(dataset) if name != "dataset"]
         self.n_means = math.prod(dataset.sizes[name] for name in ["classifier", *varying(dataset)])
@@ -49,10 +57,23 @@ class Subject:
             )
         self.style = style.checked()._replace(higher_is_better=self.higher_is_better)
 
-        self.asked = list(dict.fromkeys([self.metric, *asked_metrics(dataset)]))
-        computed = [str(name) for name in dataset.data_vars if name != "status"]
+        self.is_simulation = self.has_splits and not scores_fixed_data(dataset, self.metric)
+        computed = variables_of_cells(dataset)
+        asked = [name for name in asked_metrics(dataset) if name in computed]
+        self.asked = list(dict.fromkeys([self.metric, *asked]))
         others = [name for name in computed if dataset[name].notnull().any()]
         self.variables = list(dict.fromkeys([*self.asked, *others]))
+
+    def coefficient_measures(self) -> list[str]:
+        """Name the measures of the coefficients' estimates that these results have."""
+        dataset = self.with_first_coefficients()
+        if COEFFICIENT not in dataset.coords or SIGNED_ERROR not in dataset:
+            return []
+        rows = performance(dataset)
+        return [name for name in ("bias", "rmse", "coverage") if rows[name].notna().any()]
+
+    def with_first_coefficients(self) -> xr.Dataset:
+        return self.dataset.isel({COEFFICIENT: slice(MOST_COEFFICIENTS)}, missing_dims="ignore")
 
     def stand_in(self) -> str:
         """Name the score that failed cells take in the metric that leads, if any does."""

@@ -13,7 +13,8 @@ from .table import ResultTable, join_sentences
 def with_scenario_parameters(table: ResultTable, dataset: xr.Dataset) -> ResultTable:
     """Add a column for each parameter. Those with one value go into the caption, but for CSV."""
     parameters = scenario_parameters(dataset)
-    if parameters.empty:
+    headings = table.cells.columns if table.numbers is None else table.numbers.columns
+    if parameters.empty or SCENARIO not in headings:
         return table
     numbers = table.numbers
     if numbers is not None:
