@@ -17,7 +17,7 @@ from toys import Centroids, blobs
 
 import fansbench
 from fansbench import InputError, Study
-from fansbench.analysis.report import page, single, subject, suite
+from fansbench.analysis.report import design, page, single, subject, suite
 from fansbench.analysis.report.blocks import Picture
 from fansbench.analysis.report.paths import short_labels, without_paths
 from fansbench.analysis.report.writing import report
@@ -36,7 +36,7 @@ def undrawn(monkeypatch, tmp_path):
         return Picture(name, name, Figure())
 
     monkeypatch.chdir(tmp_path)
-    for module in (single, subject, suite):
+    for module in (design, single, subject, suite):
         monkeypatch.setattr(module, "picture_or_note", blank)
     for module in (single, suite):
         monkeypatch.setattr(module, "overview", blank)

@@ -12,8 +12,9 @@ from toys import blobs
 
 import fansbench
 from fansbench import Study
+from fansbench.analysis.accessor.outputs import Outputs
 from fansbench.analysis.report import protocol
-from fansbench.analysis.report.blocks import Paragraph
+from fansbench.analysis.report.blocks import NamedTable, Paragraph
 from fansbench.analysis.report.sections import report_blocks
 from fansbench.analysis.report.source import open_source
 from fansbench.analysis.report.subject import Subject
@@ -147,3 +148,38 @@ def test_the_paragraph_says_what_was_tuned_for_and_watched(tmp_path):
     assert "by accuracy on 1 data set. We also report brier_score." in text
     assert "by a search for the best brier_score." in text
     assert "each method's brier_score fell to 0.1." in text
+
+
+def test_the_methods_paragraph_gives_scenarios_and_budgets():
+    scenarios = {
+        "small": {"n": 40, "train_fraction": 0.75},
+        "far": {"shift": 3},
+        "other": {"n": 50},
+    }
+    methods = {"knn": "knn", "tuned": "knn-tuned"}
+    grid = {"scenario": scenarios, "budget": [2, 1]}
+    ds = run_here(Study(blobs, methods=methods, grid=grid, repetitions=1))
+    subject = Subject(open_source(ds.sel(scenario=["small", "far"])), None, Style())
+    text = protocol.paragraph(subject, [])
+    assert "The scenario small set n = 40 and train_fraction = 0.75; far set shift = 3." in text
+    assert "% of the data" not in text
+    assert "The budget of tuned was 1 or 2 candidate(s)." in text
+
+
+def test_a_simulation_gets_a_nested_loop_and_one_table_of_its_measures(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(Outputs, "plot", lambda _, kind, x=None, **__: drawn.append((kind, x)))
+    means = np.full((2, 2, 3, 9), 0.8)
+    ds = simulated(means, signal=["weak", "strong"], scenario=list("xyz"), tails=list("abcdefghi"))
+    ds = ds.assign(log_loss=1 - ds.accuracy).assign_coords(n=("scenario", [10, 20, 40]))
+    blocks = list(report_blocks(open_source(ds), "log_loss"))
+    table = next(block.table for block in blocks if isinstance(block, NamedTable))
+    assert list(table.cells.columns) == ["measure", "signal", "scenario", "n", "tails", "a", "b"]
+    assert list(table.cells["measure"].unique()) == ["log_loss", "accuracy in %"]
+    assert drawn == [
+        ("nested-loop", None),
+        *[("line", "n")] * 2,
+        ("nested-loop", None),
+        ("box", "n"),
+        ("difference", "n"),
+    ]

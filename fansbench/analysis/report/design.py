@@ -33,18 +33,23 @@ def panel_figures(
     if kind == "box" and len(names) < _NESTED_FROM:
         x = None  # there is room for a panel at each point
     in_panels = factors.others([x] if x else [])
-    fixed: list[str] = []
-    for name in reversed(in_panels):
-        left = [other for other in in_panels if other not in fixed]
-        if factors.count(left) > _PANELS_PER_PAGE and name not in (SCENARIO, *factors.parameters):
-            fixed.insert(0, name)
+    fixed: list[str] = []  # each figure is at one value of these
+    for name in list(in_panels):
+        if factors.count(in_panels) > _PANELS_PER_PAGE and name not in (
+            SCENARIO,
+            *factors.parameters,
+        ):
+            in_panels.remove(name)
+            fixed.append(name)
 
     points = list(grid_points(dataset, fixed))
     for point in points[:most]:
         plot = dataset.sel(point).fans.plot
         draw = partial(plot, kind, metric=subject.metric, x=x, baseline=baseline)
         where = describe_point(point)
-        yield picture_or_note(f"{kind} {where}", f"{caption}, at {where}" if point else caption, draw)
+        yield picture_or_note(
+            f"{kind} {where}", f"{caption}, at {where}" if point else caption, draw
+        )
     if len(points) > most:
         yield Paragraph(f"For other values of {', '.join(fixed)}, see --sel.", "note")
 

@@ -57,7 +57,9 @@ class Means:
             yield Folded(name, [main])
         else:
             yield main
-            yield Folded("With Monte Carlo errors", [self._measures_table("measures", subject.asked)])
+            yield Folded(
+                "With Monte Carlo errors", [self._measures_table("measures", subject.asked)]
+            )
         if self._why_unmarked:
             yield Paragraph(f"The differences are not marked. {self._why_unmarked}", "note")
 

@@ -54,7 +54,7 @@ def paragraph(subject: Subject, inference: Iterable[str]) -> str:
         sentences.append(
             "As a reference, majority predicts the classes' shares in the training rows."
         )
-    if subject.is_simulation and dataset["repetition"].size > 1:
+    if subject.is_simulation:
         of_coefficients = find_measures(dataset, subject.coefficient_measures())
         if of_coefficients:
             titles = joined([measure.title for measure in of_coefficients])

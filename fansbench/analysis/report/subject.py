@@ -17,7 +17,6 @@ from ..stats.performance import performance
 from ..stats.scores import direction, known_direction
 from ..stats.statistics import check_metric, is_averaged, variables_of_cells, varying
 from ..tables.losses import own_name
-from ..tables.spreads import scores_fixed_data
 from ..tables.summaries import Style
 from ..tables.table import too_large_for_a_fraction
 from .blocks import Folded, Paragraph, ReportBlock, picture_or_note
@@ -57,7 +56,9 @@ class Subject:
             )
         self.style = style.checked()._replace(higher_is_better=self.higher_is_better)
 
-        self.is_simulation = self.has_splits and not scores_fixed_data(dataset, self.metric)
+        is_fixed = "fixed_data" in dataset.coords and bool(dataset["fixed_data"].any())
+        is_repeated = self.has_splits and dataset["repetition"].size > 1
+        self.is_simulation = is_repeated and not is_fixed
         computed = variables_of_cells(dataset)
         asked = [name for name in asked_metrics(dataset) if name in computed]
         self.asked = list(dict.fromkeys([self.metric, *asked]))
