@@ -173,6 +173,16 @@ def test_scenario_stays_an_ordinary_name_where_the_data_takes_it(tmp_path):
         run_here(study({"small": SMALL}), out=tmp_path)
 
 
+def test_scenarios_set_budgets(tmp_path):
+    path = tmp_path / "study.toml"
+    path.write_text(
+        'data = "binary"\nmethods = ["knn-tuned", "knn"]\n[grid.scenario]\n'
+        "cheap = { budget = 1 }\nwhole = {}\n"
+    )
+    assert [setting.grid_values for setting in load_study(path).settings] == [{"budget": 1}, {}, {}]
+    assert len(load_study(path, Changes(methods=["knn"])).settings) == 1
+
+
 def test_a_study_file_has_scenarios_to_pick_and_replay(tmp_path):
     path = tmp_path / "study.toml"
     path.write_text(

@@ -20,6 +20,7 @@ from ..design.validation import make_design, with_run_options
 from ..imports import Importer
 from ..learners.arguments import by_label, label_of
 from ..learners.named import NAMED
+from ..learners.tuning import BUDGET
 from ..study import Study
 
 _BUILT_IN_FOLDER = Path(__file__).parents[1] / "built_in"
@@ -141,7 +142,7 @@ def _choose_scenarios(names: Sequence[Any], scenarios: Mapping[str, Any]) -> dic
 
 def _is_for_methods(grid_name: str, methods: Mapping[str, Any]) -> bool:
     prefix = plain_spelling(grid_name.partition("__")[0])
-    return grid_name in BUILT_IN_PARAMETERS or prefix in map(plain_spelling, methods)
+    return grid_name in (*BUILT_IN_PARAMETERS, BUDGET) or prefix in map(plain_spelling, methods)
 
 
 def _with_metrics(metrics: Any, added: Sequence[str]) -> Any:
