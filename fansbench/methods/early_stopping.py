@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from ..catch_warnings import caught_warnings
+from ..classifiers.common.splitting import assign_groups
 from ..data.containers import take_rows
 from ..data.splits import Split
-from ..resampling.schemes.hold_out import hold_out, hold_out_groups
 from .boosters import CATBOOST, LIGHTGBM, XGBOOST, library_of, unfitted_copy
 
-_FITTED_SHARE = 0.8
+_PARTS = 5  # of which one is held out
 
 
 class EarlyStoppedBooster(ClassifierMixin, BaseEstimator):
@@ -69,11 +69,15 @@ class EarlyStoppedBooster(ClassifierMixin, BaseEstimator):
         """Choose the rows to fit to, and those to stop on, by the booster's own seed."""
         parameters = self.estimator.get_params()
         rng = np.random.default_rng(parameters.get("random_state", parameters.get("random_seed")))
+        _, codes, class_sizes = np.unique(y, return_inverse=True, return_counts=True)
         if groups is None:
-            return hold_out(y, _FITTED_SHARE, True, rng)
-        fitted, held_out = hold_out_groups(y, np.asarray(groups), _FITTED_SHARE, True, rng)
-        is_known = np.isin(y[held_out], y[fitted])  # a class may lie in held-out groups alone
-        return Split(fitted, held_out[is_known])
+            groups = np.arange(len(y))
+        parts = assign_groups(codes, np.asarray(groups), _PARTS, rng)
+        # Groups of unequal size make unequal parts.
+        numbers, sizes = np.unique(parts, return_counts=True)
+        nearest = numbers[np.argmin(abs(sizes - len(y) / _PARTS))]
+        is_held_out = (parts == nearest) & (class_sizes[codes] > 1)
+        return Split(np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out))
 
     def predict(self, X: Any) -> Any:
         return self.estimator_.predict(X)

@@ -108,13 +108,16 @@ class Incidents:
     def notices(self) -> set[CellNotice]:
         return set().union(*self._notices.values())
 
+    def edges(self) -> list[str]:
+        """Say which searches mostly chose a value at an edge of their space."""
+        return describe_edges(self._edges)
+
     def warnings(self) -> list[str]:
         """Describe the commonest warnings, every notice, and the values that are not finite."""
         notices = {cell: [n.text for n in found] for cell, found in self._notices.items()}
         commonest = _describe_warnings(self._warnings)[:_MOST_WARNINGS]
         all_notices = self._sampling.notices() + _describe_warnings(notices)
-        all_notices += describe_edges(self._edges)
-        return all_notices + commonest + self.not_finite(self._metrics)
+        return all_notices + self.edges() + commonest + self.not_finite(self._metrics)
 
     def not_finite(self, metrics: Collection[str]) -> list[str]:
         counts = Counter(self._not_finite.values())
