@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..labels import CHOSEN, describe_point
+from ..store.definition import Definition
 from ..store.folder import RunFolder
 from ..store.predictions import PREDICTIONS
 from ..store.record import Record
 from ..store.results.cells import Grid
 from ..store.trials import TRIALS, unpack_trials
-from .kept_cells import with_all_dimensions
+from .kept_cells import study_of, with_all_dimensions
 from .tables.table import MISSING, ResultTable, index_as_columns
 
 
@@ -30,7 +31,7 @@ def list_trials(dataset: xr.Dataset) -> pd.DataFrame:
     shown = list(map(str, dataset[CHOSEN].dims))
     dataset = with_all_dimensions(dataset)
     chosen = dataset[CHOSEN].broadcast_like(dataset["status"]).transpose(*dataset["status"].dims)
-    latest = _latest_records(chosen, records)
+    latest = _latest_records(chosen, records, study_of(dataset))
 
     places = []
     rows = []
@@ -75,14 +76,17 @@ def _records_with_trials(dataset: xr.Dataset) -> Iterable[Record]:
     return [record for record in RunFolder(folder).records() if record.trials]
 
 
-def _latest_records(cells: xr.DataArray, records: Iterable[Record]) -> NDArray[Any]:
-    """Give each cell's record or None. A record fills the whole of a dimension that it omits."""
+def _latest_records(
+    cells: xr.DataArray, records: Iterable[Record], study: Definition
+) -> NDArray[Any]:
+    """Give each cell's record or None. A record may fill several cells, as in `Cells`."""
     grid = Grid({str(name): list(map(_key, cells[name].values.tolist())) for name in cells.dims})
     latest = np.full(grid.shape, None)
     for record in records:
-        with contextlib.suppress(KeyError):  # it lies outside the selection
-            index = grid.index({name: _key(label) for name, label in record.at.items()})
-            latest[(*index, ...)].fill(record)
+        for at in study.places_of(record.at):
+            with contextlib.suppress(KeyError):  # it lies outside the selection
+                index = grid.index({name: _key(label) for name, label in at.items()})
+                latest[(*index, ...)].fill(record)
     return latest
 
 

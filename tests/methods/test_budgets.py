@@ -127,6 +127,13 @@ def test_budgets_share_their_trials_on_a_cluster(run):
     assert spread["accuracy"].equals(here["accuracy"])
 
 
+def test_a_scenario_may_set_the_budget():
+    scenarios = {"a": {"budget": 2}, "b": {"knn__p": 1}, "c": {"budget": 3}}
+    grid = {"scenario": scenarios}
+    results = run_here(Study((X, Y), methods=["knn-tuned", "knn"], grid=grid, repetitions=1))
+    assert results.fans.trials().groupby("scenario").size().tolist() == [2, 12, 3]
+
+
 def test_a_method_may_have_its_own_budget_and_scoring():
     methods = {
         "a": {"estimator": "svm-tuned", "budget": 4},
