@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator
 
 from ...figures import literal
 from ..stats.statistics import Doubles
@@ -39,6 +40,10 @@ class LevelAxis:
     def draw(self, axis: Axes) -> None:
         if self._is_log:
             axis.set_xscale("log")
+            if np.ptp(self._places) < np.log(100):  # matplotlib's own labels would then collide
+                axis.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                axis.xaxis.set_major_formatter("{x:,g}")
+                axis.xaxis.set_minor_formatter("")
         if self._has_own_ticks:
             return
         axis.set_xticks([], minor=True)
