@@ -97,3 +97,6 @@ def budgets(subject: Subject) -> Iterator[ReportBlock]:
     caption = f"Mean {own_name(subject.metric)} against the number of candidates, and against time"
     draw = partial(dataset.fans.plot, "budget", metric=subject.metric)
     yield picture_or_note("budget", caption, draw)
+    if subject.source.run:
+        for notice in subject.source.run.incidents.edges():
+            yield Paragraph(notice, "note")

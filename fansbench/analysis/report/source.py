@@ -95,12 +95,14 @@ def _beyond_study(dataset: xr.Dataset, study: Definition) -> set[str]:
 
 
 def _forget_unselected(run: Results, dataset: xr.Dataset) -> None:
-    selected = _selected(dataset, run.manifest.definition)
+    study = run.manifest.definition
+    selected = _selected(dataset, study)
 
     def is_unselected(at: dict[str, Any]) -> bool:
         return any(_key(at[name]) not in selected[name] for name in at.keys() & selected.keys())
 
-    run.incidents.forget(is_unselected)
+    # Several scenarios may share a cell.
+    run.incidents.forget(lambda at: all(map(is_unselected, study.places_of(at))))
 
 
 def _without_paths(dataset: xr.Dataset, predictions: PredictionIndex | None) -> Source:
