@@ -88,7 +88,7 @@ def test_differences_and_boxes_have_the_same_panels(ds):
 def test_values_of_many_magnitudes_get_a_log_axis(ds):
     ds = ds.sel(rho=0, signal="weak")
     assert ds.fans.plot().axes[0].get_yscale() == "linear"
-    timed = ds.assign(seconds=ds.accuracy * ds.n)
+    timed = ds.assign(seconds=ds.accuracy * ds.n**2)
     assert timed.fans.plot(metric="seconds").axes[0].get_yscale() == "log"
 
 

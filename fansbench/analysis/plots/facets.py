@@ -1,7 +1,6 @@
 """Lays out panels in rows and columns by factor, with shared axes and one legend."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,10 +12,9 @@ from ...errors import InputError, unknown
 from ...figures import blank, literal, style_panel
 from ...labels import SCENARIO, describe_point
 from ..factors import Factors
-from .grid import MAX_PANELS, check_panel_count
+from .grid import CHARACTERS_PER_INCH, MAX_PANELS, check_panel_count, wrapped
 
 _MOST_COLUMNS = 5
-_CHARACTERS_PER_INCH = 12
 
 
 class Layout(NamedTuple):
@@ -101,7 +99,7 @@ def _share_out(factors: Factors, layout: Layout) -> tuple[list[str], list[str]]:
         narrow = [name for name in others if factors.count([name]) <= _MOST_COLUMNS]
         if len(others) == 1 and layout.row is None:
             narrow = others  # these columns can continue in further rows
-        col = narrow[-1] if narrow else None
+        col = max(reversed(narrow), key=lambda name: factors.count([name]), default=None)
     down = [name for name in (*others, layout.row) if name and name != col]
     return down, [col] if col else []
 
@@ -113,13 +111,12 @@ def _title(factors: Factors, point: dict[str, Any], inches: float) -> str:
         names = [name, *factors.tied_to(name)]
         described |= factors.values.loc[factors.at({name: value}), names].to_dict("records")[0]
     text = describe_point(described).replace(f"{SCENARIO}=", "")
-    lines = textwrap.wrap(text, int(inches * _CHARACTERS_PER_INCH), break_on_hyphens=False)
-    return "\n".join(map(literal, lines))
+    return wrapped(text, inches)
 
 
 def legend_above(figure: Figure, handles: Sequence[Any], methods: Sequence[str]) -> None:
     """Add the legend in as few lines as fit, with samples long enough to show their dashes."""
-    entry_width = 0.75 + max(map(len, methods)) / _CHARACTERS_PER_INCH
+    entry_width = 0.75 + max(map(len, methods)) / CHARACTERS_PER_INCH
     n_lines = math.ceil(len(methods) / max(1, figure.get_figwidth() // entry_width))
     figure.set_figheight(figure.get_figheight() + 0.2 * (n_lines - 1))
     figure.legend(

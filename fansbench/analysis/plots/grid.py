@@ -1,6 +1,7 @@
 """What figures of results share: a panel for each point of the grid, and a legend of methods."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Any
@@ -15,6 +16,7 @@ from ...labels import describe_point
 from ..stats.statistics import varying
 
 MAX_PANELS = 24
+CHARACTERS_PER_INCH = 12
 
 
 def grid_points(dataset: xr.Dataset, names: list[str]) -> Iterator[dict[str, Any]]:
@@ -39,8 +41,14 @@ def titled_panels(points: list[dict[str, Any]], share_y: bool = True) -> Figure:
     """Make a figure with a panel for each point. Different data sets never share a scale."""
     figure, axes = panels(len(points), share_y=share_y and "dataset" not in points[0])
     for axis, point in zip(axes, points, strict=True):
-        axis.set_title(literal(describe_point(point)), fontsize="medium")
+        axis.set_title(wrapped(describe_point(point), 2.6), fontsize="medium")
     return figure
+
+
+def wrapped(title: str, inches: float) -> str:
+    """Break a title into lines of about that width."""
+    lines = textwrap.wrap(title, int(inches * CHARACTERS_PER_INCH), break_on_hyphens=False)
+    return "\n".join(map(literal, lines))
 
 
 def methods_of(dataset: xr.Dataset) -> list[str]:

@@ -12,7 +12,7 @@ from ..stats.statistics import Doubles
 
 _MAX_TICKS = 12
 _CROWDED = 1 / 25  # of an axis, between two levels
-_LOG_FROM = 30  # the ratio of the largest value to the smallest
+_LOG_FROM = 100  # the ratio of the largest value to the smallest
 
 
 class LevelAxis:

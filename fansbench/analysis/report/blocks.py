@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 from ...errors import InputError
 from ..tables.table import ResultTable
 
+_MOST_ROWS = 40
+
 
 class Heading(NamedTuple):
     text: str
@@ -39,6 +41,10 @@ class Folded(NamedTuple):
 
 
 ReportBlock: TypeAlias = Heading | Paragraph | NamedTable | Picture | Folded
+
+
+def folded_if_long(summary: str, block: NamedTable) -> ReportBlock:
+    return Folded(summary, [block]) if len(block.table.cells) > _MOST_ROWS else block
 
 
 def picture_or_note(

@@ -15,10 +15,9 @@ from ..tables.losses import own_name
 from ..tables.measures import measures_table
 from ..tables.summaries import Style, chosen_table, means_table
 from ..tables.table import is_cost
-from .blocks import Folded, NamedTable, Paragraph, ReportBlock
+from .blocks import Folded, NamedTable, Paragraph, ReportBlock, folded_if_long
 from .subject import MOST_COEFFICIENTS, Subject
 
-_MOST_ROWS = 40  # of a further table that is not folded
 _MOST_INTERVALS = 100  # in each further table. Every interval reads its predictions
 
 
@@ -75,8 +74,7 @@ class Means:
         if not measures:
             return
         table = self._measures_table("coefficients", measures)
-        is_long = len(table.table.cells) > _MOST_ROWS
-        yield Folded("The estimates of the coefficients", [table]) if is_long else table
+        yield folded_if_long("The estimates of the coefficients", table)
         n_coefficients = self._subject.dataset[COEFFICIENT].size
         if n_coefficients > MOST_COEFFICIENTS:
             shown = f"the first {MOST_COEFFICIENTS} of {n_coefficients:,} coefficients"

@@ -102,7 +102,7 @@ def _opening(source: Source, methods: list[str], metric: str, n_datasets: int) -
         for name in names
         if name != "dataset" and name in dataset.coords
     ]
-    at_grid = f" at {joined(grid)}" if grid else ""
+    at_grid = f" at {'; '.join(grid)}" if grid else ""
     data = counted(n_datasets, "data set")
     return f"We {verb} {joined(methods)} by {own_name(metric)} on {data}{at_grid}."
 

@@ -20,7 +20,15 @@ from ..tables.spreads import scores_fixed_data
 from ..tables.suites import data_table
 from . import design
 from .baseline import Comparisons
-from .blocks import Folded, Heading, NamedTable, Paragraph, ReportBlock, picture_or_note
+from .blocks import (
+    Folded,
+    Heading,
+    NamedTable,
+    Paragraph,
+    ReportBlock,
+    folded_if_long,
+    picture_or_note,
+)
 from .means import Means
 from .overview import first_test_sets, overview
 from .standing import Standing
@@ -93,6 +101,9 @@ class OneDataSet:
         if sketches_of(dataset):
             yield Heading("Data")
             yield NamedTable("data sets", data_table(dataset))
+            n_sketched = len(sketches_of(dataset))
+            if "fixed_data" in dataset.coords and dataset["fixed_data"].size > n_sketched:
+                yield Paragraph(f"This section shows only {n_sketched} of the settings.", "note")
             yield from notes_on_data(dataset, with_size=False)
             yield self._figure("components", dataset)
             yield self._figure("correlations", dataset)
@@ -190,7 +201,7 @@ class OneDataSet:
         except InputError:
             return  # there are more than two classes
         yield self._figure("thresholds", dataset)
-        yield NamedTable("thresholds table", rates)
+        yield folded_if_long("The rates at each threshold", NamedTable("thresholds table", rates))
 
     def _note_on_point(self) -> Paragraph:
         return Paragraph(f"At {describe_point(self._point)}. For another point, see --sel.", "note")
