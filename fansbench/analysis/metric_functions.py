@@ -5,8 +5,10 @@ from typing import Any
 
 import xarray as xr
 
-from ..errors import MissingPredictionsError
+from ..errors import InputError, MissingPredictionsError
 from ..metrics.prediction import LabelledPrediction
+from ..store.folder import definition_of
+from ..store.stored_grid import stored_grid_values
 from .stats.statistics import data_label, metric_entries
 
 METRICS = "metrics"
@@ -47,10 +49,18 @@ def scorer_of(
     dataset: xr.Dataset, name: str, place: dict[str, Any]
 ) -> Callable[[LabelledPrediction], float]:
     """Give the function that scores predictions at a place, for one of the study's metrics."""
-    from ..metrics.metric import score_prediction  # only now, as it imports scikit-learn
+    from ..metrics.grid_values import with_grid  # only now, as these import scikit-learn
+    from ..metrics.metric import score_prediction
 
     entry = metric_entries(dataset)[name]
     metric = dataset.encoding.get(METRICS, {}).get(name) or _as_written(name, entry.written)
+    study = definition_of(dataset)
+    if study and not metric.grid:
+        metric = with_grid(name, metric, stored_grid_values(study))
+    selected = {key: values.item() for key, values in dataset.coords.items() if values.size == 1}
+    for dimension in metric.grid.keys() - {*selected, *place}:
+        raise InputError(f"{name} needs the coordinate {dimension!r}, and it was dropped.")
+    metric = metric.at(selected | place)
     positive = entry.positive.get(data_label(dataset, place))
     return lambda tested: score_prediction({name: metric}, tested, positive)[name]
 

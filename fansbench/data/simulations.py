@@ -1,4 +1,4 @@
-"""Simulates data, with `n` rows in each class and `p` features. docs/studies.md defines how."""
+"""Simulates data, with `n` rows in each class and `p` features. docs/simulations.md has how."""
 
 from numbers import Real
 
@@ -102,11 +102,15 @@ def example5(rng: np.random.Generator, n: int = 600, p: int = 1000) -> Labelled:
     X = rng.standard_normal((2 * n, p))
     should_be_outside = np.arange(2 * n) >= n
     while True:  # draw each row again until it lies in its class's region
-        is_outside = X[:, 0] ** 2 * np.sqrt(X[:, 1] ** 2 + X[:, 2] ** 4 + 1) >= 0.75
-        is_wrong = is_outside != should_be_outside
+        is_wrong = is_in_outer_region(X) != should_be_outside
         if not is_wrong.any():
             return _labelled(*np.split(X, 2))
         X[is_wrong, :3] = rng.standard_normal((is_wrong.sum(), 3))
+
+
+def is_in_outer_region(X: Doubles) -> NDArray[np.bool_]:
+    """Say which rows are of the second class of example5."""
+    return np.asarray(X[:, 0] ** 2 * np.sqrt(X[:, 1] ** 2 + X[:, 2] ** 4 + 1) >= 0.75)
 
 
 def relevant_features(name: str, p: int) -> NDArray[np.intp]:

@@ -42,6 +42,9 @@ class Table(NamedTuple):
     row_digests: NDArray[np.uint64] | None = None  # where there are no columns
     y_index: pd.Index | None = None  # where the user's y was a pandas Series
     file_schema: Any = None  # a `Schema`: how a file's columns were read, for reading further rows
+    # The true ones, by class or of the second class alone. Training rows may have NaN.
+    probabilities: NDArray[np.float64] | None = None
+    coefficients: dict[str, float] | None = None  # the true ones, by feature
 
     @property
     def feature_count(self) -> int:
@@ -83,6 +86,12 @@ class Table(NamedTuple):
         if self.groups is not None or self.test_from is not None:
             groups = None if self.groups is None else self.groups.tolist()
             digest.update(json.dumps([groups, self.test_from]).encode())
+        # In float32, as the last digits of what a simulation computes may differ between CPU types.
+        if self.probabilities is not None:
+            digest.update(np.nan_to_num(self.probabilities, nan=-1).astype("<f4").tobytes())
+        if self.coefficients is not None:
+            rounded = {name: f"{value:.7g}" for name, value in self.coefficients.items()}
+            digest.update(json.dumps(rounded, sort_keys=True).encode())
         return digest.hexdigest()
 
     def columns_digest(self) -> str:

@@ -1,10 +1,11 @@
-"""Makes a table of `Data`: arrays or DataFrames with their groups, test set and truth."""
+"""Makes a table of `Data`: arrays or DataFrames with their groups, test set and true values."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..column_types import as_pandas
 from ..errors import InputError, unknown
@@ -12,6 +13,7 @@ from .arrays import checked_shapes, from_arrays
 from .containers import column_names, without_column
 from .table import Table
 from .test_sets import LabelledRows, checked_groups, join_rows, mark_rows
+from .true_values import TrueValuesError, checked_coefficients, checked_probabilities
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +31,16 @@ class Data:
         feature. No group is ever both trained on and tested.
     test : tuple, optional
         ``(X, y)`` or ``(X, y, groups)`` to test on, while all of `X` is trained on. A DataFrame's
-        columns are matched by name.
+        columns are matched by name. A `Data` can carry the test rows' `probabilities` too.
     truth : object, optional
         What a simulation knows, for metrics that ask for it. The metric "selection" takes the
         relevant features, as positions, names or a mask.
+    coefficients : array-like of shape (n_features,) or dict, optional
+        The true log-odds of the positive class for each unit of a feature, for the metric
+        "coefficient_error". A dict by name may have just some features, and "intercept".
+    probabilities : array-like of shape (n_samples, n_classes), DataFrame or dict, optional
+        Each row's true probability of each class, for "probability_error" and "excess_risk". The
+        columns are named by class, or are in sorted order. Of two classes, the second's suffices.
 
     Examples
     --------
@@ -50,6 +58,8 @@ class Data:
     groups: Any = None
     test: Any = None
     truth: Any = None
+    coefficients: Any = None
+    probabilities: Any = None
 
 
 def from_data(data: Data) -> Table:
@@ -59,7 +69,25 @@ def from_data(data: Data) -> Table:
     else:
         test = _test_rows(data)
         table = mark_rows(from_arrays(*join_rows(train, test)), train, test)
-    return table._replace(truth=data.truth)
+    if data.coefficients is not None:
+        table = table._replace(coefficients=checked_coefficients(data.coefficients, table))
+    return table._replace(truth=data.truth, probabilities=_probabilities(data, table))
+
+
+def _probabilities(data: Data, table: Table) -> NDArray[np.float64] | None:
+    """Give the true probabilities of the table's rows. Only those that are tested need them."""
+    tested = data if data.test is None else data.test
+    if not isinstance(tested, Data) or tested.probabilities is None:
+        if data.probabilities is None:
+            return None
+        raise TrueValuesError(
+            "It is the test rows that need probabilities. Give test=Data(X_test, y_test, "
+            "probabilities=...)."
+        )
+    _, y = checked_shapes(tested.X, tested.y)
+    probabilities = checked_probabilities(tested.probabilities, y, np.unique(table.y))
+    of_training = np.full((table.test_from or 0, *probabilities.shape[1:]), np.nan)
+    return np.concatenate([of_training, probabilities])
 
 
 def _test_rows(data: Data) -> LabelledRows:

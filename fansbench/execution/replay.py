@@ -8,7 +8,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
-from ..labels import find_value, joined
+from ..labels import describe_point, find_value, joined
 from ..resume.compare import data_difference, fingerprint_difference
 from ..resume.define import define
 from ..resume.joining import is_written, stored_value
@@ -35,7 +35,13 @@ def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Rec
     def replay() -> Record:
         with threadpool_limits(1):
             compile_kernels(kernels_of([fingerprint]))
-            return CellComputer(design).records(unit)[0]
+            record, *added = CellComputer(design).records(unit)
+        values = dict(record.values)
+        for other in added:  # of the metrics that take a grid value which the fit does not
+            point = {name: label for name, label in other.at.items() if name not in record.at}
+            for name, value in other.values.items():
+                values[f"{name} at {describe_point(point)}"] = value
+        return record._replace(values=values)
 
     return replay
 

@@ -1,6 +1,6 @@
 """Scores kept predictions in the driver: for a further metric, and for pooled leave-one-out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -11,7 +11,8 @@ from ..catch_warnings import caught_warnings
 from ..errors import InputError, describe_error
 from ..labels import describe_point
 from ..metrics.built_in import STANDARD
-from ..metrics.majority import MajorityScorer, predict_majority, score_quietly
+from ..metrics.grid_values import by_dimensions, placed
+from ..metrics.majority import MajorityScorer, majority_in_place_of, score_quietly
 from ..metrics.metric import Metric, score_prediction
 from ..metrics.prediction import LabelledPrediction, pooled
 from ..randomness import seeded_globally
@@ -58,17 +59,26 @@ class Rescorer:
             for index, at in self._scorable_places(lacks_any):
                 ok = cells.status[index] == OK
                 names = [name for name in self._metrics if np.any(ok & ~cells.scored[name][index])]
-                if not names:  # the record of one of its copies has filled it
-                    continue
+                # There are none if the record of one of its copies has filled it.
+                lacking = {name: self._metrics[name] for name in names}
                 try:
-                    record = self._score(index, at, names)
+                    records = [
+                        self._score(index, at | self._labels(index, dimensions), list(metrics))
+                        for dimensions, metrics in by_dimensions(lacking, at).items()
+                    ]
                 except InputError:
                     if not can_refit or cells.pools[index].any():
                         raise
                     cells.status[index] = PENDING
                     continue
-                self._results.add(record)
-                yield record
+                for record in records:
+                    self._results.add(record)
+                    yield record
+
+    def _labels(self, index: Index, dimensions: Collection[str]) -> dict[str, Any]:
+        """Give a cell's labels along some dimensions, which its own record may omit."""
+        along = zip(self._cells.dimensions.items(), index, strict=False)
+        return {name: labels[i] for (name, labels), i in along if name in dimensions}
 
     def verify(self) -> None:
         """Refuse a user's metric that now steadily gives another value for a kept prediction."""
@@ -83,6 +93,7 @@ class Rescorer:
         if place is None:
             return
         index, at = place
+        at |= self._labels(index, self._metrics[name].grid)
         stored = float(np.ravel(cells.values[name][index])[0])
         try:
             with seeded_globally(0), self._importer.searching():
@@ -127,19 +138,12 @@ class Rescorer:
         counts = self._results.majority.training_counts(at)
         if len(counts) != len(folds):  # earlier formats have none
             return {}
-        classes = folds[0].prediction.classes
-        seed = folds[0].seed
-        if len(folds) == 1:
-            values = self._cached_scorer(names).score(
-                folds[0].y, classes, counts[0], seed, positive
-            )
-            return {name: values[name] for name in names}
-        predictions = [
-            predict_majority(fold.y, classes, training_counts, seed)
-            for fold, training_counts in zip(folds, counts, strict=True)
-        ]
-        metrics = {name: self._metrics[name] for name in names}
-        return score_quietly(metrics, pooled(predictions), positive)
+        metrics = placed({name: self._metrics[name] for name in names}, at)
+        if len(folds) > 1 or any(metric.of_rows for metric in metrics.values()):
+            return score_quietly(metrics, majority_in_place_of(folds, counts), positive)
+        prediction, y, _, seed = folds[0]
+        values = self._cached_scorer(names).score(y, prediction.classes, counts[0], seed, positive)
+        return {name: values[name] for name in names}
 
     def _majority_scorer(self, names: tuple[str, ...]) -> MajorityScorer:
         return MajorityScorer({name: self._metrics[name] for name in names})
@@ -150,7 +154,7 @@ def score_at(
 ) -> dict[str, float]:
     """Score a kept prediction. Raise an InputError that names its place if a metric fails."""
     try:
-        return score_prediction(metrics, tested, positive)
+        return score_prediction(placed(metrics, at), tested, positive)
     except Exception as error:  # from the user's function
         notes = " ".join(getattr(error, "__notes__", ()))
         cause = f"{describe_error(error).rstrip('.')}. {notes}"

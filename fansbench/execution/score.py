@@ -15,6 +15,7 @@ import xarray as xr
 from ..analysis.metric_functions import with_metrics
 from ..analysis.stats.statistics import count_not_finite
 from ..errors import InputError, RunError
+from ..metrics.grid_values import with_grid
 from ..metrics.metric import Metric
 from ..randomness import seeded_globally
 from ..resume.compare import FinishedCells, metric_difference
@@ -25,6 +26,7 @@ from ..store.manifest import Manifest
 from ..store.predictions import Predictions
 from ..store.results.cells import OK, Cells
 from ..store.results.results import Results
+from ..store.stored_grid import stored_grid_values
 from ..store.writing.recorder import owning, recording
 from ..study.imports import Importer
 from ..study.metrics import check_metric, make_metrics, make_positive
@@ -89,6 +91,7 @@ def _score_dataset(
         return dataset.copy()
     scorer = DatasetScorer(dataset)
     study = scorer.study
+    metrics = _with_grid_of(study, metrics)
     positive_classes = _positive_classes(study, positive)
     classes = _one_set_of_classes(scorer.classes())
     in_use = {name: set(classes) for name in study.metrics if name in dataset and not redo}
@@ -108,6 +111,7 @@ def _score_folder(
     with contextlib.ExitStack() as stack:
         can_store = _try_to_own(path, stack)
         run_folder = RunFolder(path)  # read again, now that no other driver can change it
+        new_metrics = _with_grid_of(run_folder.manifest.definition, new_metrics)
         positive_classes = _positive_classes(run_folder.manifest.definition, positive)
         manifest = _add_metrics(run_folder, new_metrics, positive_classes, redo, importer.folder)
 
@@ -126,6 +130,11 @@ def _score_folder(
     _warn_of_missing_values(results, new_metrics)
     dataset = with_source(results.dataset(run_folder.sketches()), path)
     return with_metrics(dataset, new_metrics)
+
+
+def _with_grid_of(study: Definition, metrics: dict[str, Metric]) -> dict[str, Metric]:
+    grid = stored_grid_values(study)
+    return {name: with_grid(name, metric, grid) for name, metric in metrics.items()}
 
 
 def _positive_classes(study: Definition, positive: Any) -> dict[str, Any]:
@@ -180,7 +189,7 @@ def _with_entries(
     class_pairs = {dataset: labels for dataset, labels in classes.items() if len(labels) == 2}
     entries = {}
     for name, metric in metrics.items():
-        if name in study.dimensions:
+        if name in (*study.dimensions, *study.scenario_parameters):
             raise InputError(f"{name!r} is a dimension of the results, so it cannot name a metric.")
         for dataset, labels in classes.items():
             check_metric(name, metric, labels, positive[dataset], dataset or "the data")

@@ -10,13 +10,23 @@ To add one, write a function and a line in `NAMED`, under a name in lower case.
   are, and should raise ValueError.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import f1_score, roc_auc_score
 
-from .metric import DECISIONS, LABELS, MODEL, PROBABILITIES, Metric
+from .coefficients import coefficient_error
+from .metric import (
+    COEFFICIENTS,
+    DECISIONS,
+    LABELS,
+    MODEL,
+    PROBABILITIES,
+    TRUE_PROBABILITIES,
+    Metric,
+)
 from .prediction import Prediction, hits, log_losses
 from .selection import selection
 
@@ -56,9 +66,29 @@ def tabarena_error(y: NDArray[Any], prediction: Prediction) -> float:
     return log_loss(y, prediction)
 
 
+def probability_error(y: NDArray[Any], prediction: Prediction) -> float:
+    """Average the total variation distance to the true probabilities: of two classes, |p̂ − p|."""
+    if prediction.probabilities is None:
+        return np.nan
+    differences = prediction.probabilities - np.asarray(prediction.true_probabilities)
+    return float(abs(differences).sum(axis=1).mean() / 2)
+
+
+def excess_risk(y: NDArray[Any], prediction: Prediction) -> float:
+    """Average how much likelier each prediction is to be wrong than that of the Bayes rule."""
+    true = np.asarray(prediction.true_probabilities)
+    of_predicted_class = true[np.arange(len(y)), prediction.codes]
+    return float((true.max(axis=1) - of_predicted_class).mean())
+
+
 def of_prediction(function: Any, *responses: str, higher_is_better: bool) -> Metric:
     """Make a metric of `function(y, prediction)`, which reads the first response that there is."""
     return Metric(function, responses, higher_is_better=higher_is_better, takes_prediction=True)
+
+
+def _against_true_probabilities(function: Any, response: str) -> Metric:
+    metric = of_prediction(function, response, higher_is_better=False)
+    return replace(metric, needs=TRUE_PROBABILITIES)
 
 
 # The metrics that a study can name. They win over scikit-learn's scorers of the same name.
@@ -69,6 +99,16 @@ NAMED = {
         tabarena_error, PROBABILITIES, DECISIONS, higher_is_better=False
     ),
     "selection": Metric(selection, (MODEL,), takes_truth=True),
+    "probability_error": _against_true_probabilities(probability_error, PROBABILITIES),
+    "excess_risk": _against_true_probabilities(excess_risk, LABELS),
+    "coefficient_error": Metric(
+        coefficient_error,
+        (MODEL,),
+        higher_is_better=False,
+        takes_truth=True,
+        needs=COEFFICIENTS,
+        has_positive_class=True,
+    ),
 }
 
 # Every cell has the rest. Those in BY_ROW are a mean over rows, so a single row has a value.

@@ -13,7 +13,15 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from ..errors import InputError, unknown
 from ..labels import direction_of
 from .built_in import NAMED
-from .metric import DECISIONS, LABELS, MODEL, PROBABILITIES, Metric, is_from_sklearn
+from .metric import (
+    DECISIONS,
+    LABELS,
+    MODEL,
+    PROBABILITIES,
+    TRUE_PROBABILITIES,
+    Metric,
+    is_from_sklearn,
+)
 
 _RESPONSES = {"predict": LABELS, "predict_proba": PROBABILITIES, "decision_function": DECISIONS}
 
@@ -33,7 +41,7 @@ def interpret(original: Any) -> tuple[str | None, Metric]:
         return name, replace(_from_callable(get_scorer(name)), original=name)
     if not callable(original):
         raise InputError(f"A metric must be a name, a scorer or a function, not {original!r}.")
-    metric = _from_callable(original)
+    metric = _with_parameters(_from_callable(original))
     function, _ = _without_partial(metric.function)
     default_name = getattr(function, "__name__", None)
     if default_name and metric.sign < 0:
@@ -51,6 +59,28 @@ def sklearn_metric(path: str) -> Any:
 
 def _from_callable(function: Callable[..., Any]) -> Metric:
     return _from_scorer(function) or _from_function(function)
+
+
+def _with_parameters(metric: Metric) -> Metric:
+    """Note what a user's function asks for beyond the data, and has not been given.
+
+    scikit-learn's get nothing, since their `beta` or `k` is not that of a simulation.
+    """
+    function, keywords = _without_partial(metric.function)
+    if is_from_sklearn(function):
+        return metric
+    given = {*keywords, *metric.keywords, "truth" if metric.of_model else "pos_label"}
+    further = list(inspect.signature(function).parameters.values())[3 if metric.of_model else 2 :]
+    parameters = {
+        parameter.name: parameter.default is not parameter.empty
+        for parameter in further
+        if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+        and parameter.name not in given
+    }
+    if "true_probabilities" in parameters and not metric.of_model:
+        del parameters["true_probabilities"]
+        metric = replace(metric, needs=TRUE_PROBABILITIES, has_positive_class=True)
+    return replace(metric, parameters=parameters)
 
 
 def _from_scorer(scorer: Any) -> Metric | None:
@@ -83,7 +113,9 @@ def _from_function(user_function: Callable[..., Any]) -> Metric:
         signature = inspect.signature(user_function)
         if _takes_model(signature):
             return Metric(user_function, (MODEL,), takes_truth="truth" in signature.parameters)
-        signature.bind("y_true", "y_pred")
+        if is_from_sklearn(_without_partial(user_function)[0]):
+            signature.bind("y_true", "y_pred")
+        signature.bind_partial("y_true", "y_pred")
     except (TypeError, ValueError) as error:
         name = getattr(user_function, "__name__", user_function)
         raise InputError(
@@ -101,23 +133,19 @@ def _from_function(user_function: Callable[..., Any]) -> Metric:
 
 
 def _takes_model(signature: inspect.Signature) -> bool:
-    """Say whether a function is f(estimator, X, y[, truth]), and not f(y_true, y_pred)."""
+    """Say whether a function is f(estimator, X, y, ...), and not f(y_true, y_pred, ...)."""
     first_argument = next(iter(signature.parameters), "")
     if first_argument.startswith("y"):
         return False
-    if first_argument != "estimator" and _can_take(signature, "y_true", "y_pred"):
-        return False
-    if "truth" in signature.parameters:
-        return _can_take(signature, "estimator", "X", "y", truth="truth")
-    return _can_take(signature, "estimator", "X", "y")
-
-
-def _can_take(signature: inspect.Signature, *arguments: str, **keywords: str) -> bool:
-    try:
-        signature.bind(*arguments, **keywords)
-    except TypeError:
-        return False
-    return True
+    positional = [
+        parameter
+        for parameter in signature.parameters.values()
+        if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD)
+    ]
+    if len(positional) < 3:
+        takes_any = any(p.kind is p.VAR_POSITIONAL for p in signature.parameters.values())
+        return first_argument == "estimator" and takes_any
+    return first_argument == "estimator" or positional[2].default is inspect.Parameter.empty
 
 
 def _sklearn_responses(function: Any, second_argument: str) -> tuple[str, ...]:

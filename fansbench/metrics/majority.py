@@ -11,20 +11,38 @@ from numpy.typing import NDArray
 from ..catch_warnings import caught_warnings
 from .built_in import BY_ROW
 from .metric import Metric, score_prediction
-from .prediction import LabelledPrediction, Prediction
+from .names import with_point
+from .prediction import LabelledPrediction, Prediction, pooled
 
 Counts = tuple[int, ...]  # of rows, for each class
 
 
 def predict_majority(
-    y: NDArray[Any], classes: NDArray[Any], training_counts: Sequence[int], seed: int = 0
+    y: NDArray[Any],
+    classes: NDArray[Any],
+    training_counts: Sequence[int],
+    seed: int = 0,
+    true_probabilities: Any = None,
 ) -> LabelledPrediction:
     """Make the prediction of `majority` for test rows whose true classes are `y`."""
     shares = np.divide(training_counts, sum(training_counts))
     codes = np.full(len(y), shares.argmax())
     probabilities = np.tile(shares, (len(y), 1))
-    prediction = Prediction(np.arange(len(y)), classes, codes, probabilities)
+    prediction = Prediction(
+        np.arange(len(y)), classes, codes, probabilities, None, true_probabilities
+    )
     return LabelledPrediction(prediction, y, seed=seed)
+
+
+def majority_in_place_of(
+    folds: Sequence[LabelledPrediction], training_counts: Sequence[Counts]
+) -> LabelledPrediction:
+    """Make the prediction of `majority` for the rows of some folds, which are scored together."""
+    predictions = []
+    for (prediction, y, _, seed), counts in zip(folds, training_counts, strict=True):
+        true = prediction.true_probabilities
+        predictions.append(predict_majority(y, prediction.classes, counts, seed, true))
+    return pooled(predictions)
 
 
 def score_quietly(
@@ -33,24 +51,25 @@ def score_quietly(
     """Score a prediction that nobody asked for, so that it cannot fail a cell or warn."""
     values: dict[str, float] = {}
     for name, metric in metrics.items():
+        key = with_point(name, metric.point)
         try:
             with caught_warnings():
-                values |= score_prediction({name: metric}, tested, positive)
+                values[key] = score_prediction({name: metric}, tested, positive)[name]
         except Exception:  # as when a precision divides by zero
-            values[name] = math.nan
+            values[key] = math.nan
     return values
 
 
 class MajorityScorer:
     """The scorer of `majority` on one split after another, by some metrics and those of BY_ROW.
 
-    Our metrics and scikit-learn's depend only on the class counts, which many splits share. The
+    Most of ours and scikit-learn's depend only on the class counts, which many splits share. The
     user's get the real rows, since one such as the precision of the top ten depends on their order.
     """
 
     def __init__(self, metrics: Mapping[str, Metric]) -> None:
-        self._of_rows = {name: metric for name, metric in metrics.items() if metric.is_users}
-        self._of_counts = {name: metric for name, metric in metrics.items() if not metric.is_users}
+        self._of_rows = {name: metric for name, metric in metrics.items() if metric.of_rows}
+        self._of_counts = {name: metric for name, metric in metrics.items() if not metric.of_rows}
         self._cached_scores = lru_cache(10_000)(self._score_counts)
 
     def score(
@@ -60,6 +79,7 @@ class MajorityScorer:
         training_counts: Counts,
         seed: int,
         positive: Any,
+        true_probabilities: Any = None,
     ) -> dict[str, float]:
         """Score the split whose test rows have the classes `y`."""
         test_counts = np.bincount(np.searchsorted(classes, y), minlength=len(classes))
@@ -68,7 +88,7 @@ class MajorityScorer:
         )
         if not self._of_rows:
             return values
-        tested = predict_majority(y, classes, training_counts, seed)
+        tested = predict_majority(y, classes, training_counts, seed, true_probabilities)
         return values | score_quietly(self._of_rows, tested, positive)
 
     def _score_counts(

@@ -3,14 +3,15 @@
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from ..labels import find_class, is_storable_name
+from ..errors import InputError
+from ..labels import Label, find_class, find_value, is_storable_name
 from ..randomness import seed_global_generators
 from .prediction import LabelledPrediction, Prediction
 
@@ -19,6 +20,12 @@ LABELS = "labels"
 PROBABILITIES = "probabilities"
 DECISIONS = "decisions"
 MODEL = "the fitted model"
+
+# The true values that a metric can need, as `Data` calls them.
+TRUE_PROBABILITIES = "probabilities"
+COEFFICIENTS = "coefficients"
+
+OWN_VALUE = ""  # in the dict of one of our metrics, the key of what has the metric's own name
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,12 @@ class Metric:
     takes_pos_label: bool = False  # it can be told the positive class
     takes_labels: bool = False  # the classes of its columns, as the test rows may lack one
     takes_truth: bool = False  # the relevant features, for a metric of the model
+    needs: str = ""  # TRUE_PROBABILITIES or COEFFICIENTS, if it cannot do without
+    # The parameters that a grid could set, and whether each has a default.
+    parameters: Mapping[str, bool] = field(default_factory=dict)
+    # What it gets at each label of the dimensions that it depends on.
+    grid: Mapping[str, Mapping[Label, Mapping[str, Any]]] = field(default_factory=dict)
+    point: Mapping[str, Label] = field(default_factory=dict)  # the labels that `at` chose
     has_positive_class: bool = False  # on two classes, its value depends on which is positive
     positive: Any = None  # in place of the study's, as `score` may have been given another
     original: Any = None  # the name, function or scorer that the study named
@@ -53,6 +66,33 @@ class Metric:
     def of_model(self) -> bool:
         return self.responses == (MODEL,)
 
+    @property
+    def of_rows(self) -> bool:
+        """Whether more than the counts of the classes can matter to the score of `majority`."""
+        return self.is_users or bool(self.needs)
+
+    @property
+    def can_tune(self) -> bool:
+        return self.higher_is_better is not None and not self.needs
+
+    @property
+    def grid_names(self) -> set[str]:
+        """The parameters that the grid sets."""
+        at_labels = [values for by_label in self.grid.values() for values in by_label.values()]
+        return set().union(*at_labels)
+
+    def at(self, place: Mapping[str, Any]) -> "Metric":
+        """Make a copy that has its grid values at a place."""
+        if not self.grid:
+            return self
+        keywords = dict(self.keywords)
+        point = {}
+        for dimension, by_label in self.grid.items():
+            labels = list(by_label)
+            point[dimension] = labels[find_value(dimension, place[dimension], labels)]
+            keywords |= deepcopy(by_label[point[dimension]])  # the function may write to them
+        return replace(self, keywords=keywords, grid={}, point=point)
+
     def positive_class(self, classes: NDArray[Any], study_positive: Any) -> Any:
         """Find the class that the metric is about. Give None if it is about no single one."""
         if not self.has_positive_class or len(classes) != 2:
@@ -69,6 +109,11 @@ class Metric:
 
     def __call__(self, y: NDArray[Any], prediction: Prediction, study_positive: Any) -> float:
         """Score a prediction. Give NaN if the method lacks the response that the metric needs."""
+        if self.needs and prediction.true_probabilities is None:
+            raise InputError(
+                "No true probabilities were kept with them. If the data has any, add the metric "
+                "to the study, and run that again."
+            )
         if self.takes_prediction:
             return float(self.function(y, prediction))
         classes = prediction.classes
@@ -81,11 +126,15 @@ class Metric:
         response = available[0]
         y_pred = getattr(prediction, response)
         positive = self.positive_class(classes, study_positive)
-        if response != LABELS and len(classes) == 2:
-            column = 1 if positive is None else classes.tolist().index(positive)
-            y_pred = y_pred[:, column]
+        columns: int | slice = slice(None)
+        if len(classes) == 2:
+            columns = 1 if positive is None else classes.tolist().index(positive)
+        if response != LABELS:
+            y_pred = y_pred[:, columns]
 
         keywords = dict(self.keywords)
+        if self.needs:
+            keywords["true_probabilities"] = np.array(prediction.true_probabilities)[:, columns]
         if positive is not None and self.takes_pos_label:
             keywords["pos_label"] = positive
         elif positive is not None and not self.is_users:
@@ -124,7 +173,7 @@ def score_model(
 ) -> dict[str, float]:
     """Compute a metric of a fitted model. The values of a dict are named `metric.key`."""
     with _noting_metric(name):
-        keywords = {}
+        keywords = dict(metric.keywords)
         if metric.takes_truth and truth is not None:
             keywords["truth"] = deepcopy(truth)
         result = metric.function(model, deepcopy(X), y.copy(), **keywords)
@@ -132,10 +181,12 @@ def score_model(
             return {name: float(result)}
         if not result:
             return {name: np.nan}
-        for key in map(str, result):
-            if not is_storable_name(key) or key.startswith(" "):
+        values = {}
+        for key, value in zip(map(str, result), result.values(), strict=True):
+            if metric.is_users and (not is_storable_name(key) or key.startswith(" ")):
                 raise ValueError(f"The key {key!r} cannot name a variable of the results.")
-        return {f"{name}.{key}": float(value) for key, value in result.items()}
+            values[name if key == OWN_VALUE else f"{name}.{key}"] = float(value)
+        return values
 
 
 @contextlib.contextmanager

@@ -1,4 +1,10 @@
-"""Names what our own metrics add to the results. Reading those must not import scikit-learn."""
+"""Holds what readers of results must know of metrics, and does not import scikit-learn."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ..labels import Label
 
 COEFFICIENT = "coefficient"  # the dimension of the next two variables
 SIGNED_ERROR = "signed_error"  # the estimate minus the true value
@@ -6,3 +12,23 @@ COVERED = "covered"  # 1 where the method's interval holds the true value, and e
 ALONG = "/"  # in a record, it stands between one of those and a coefficient. No user's key has it
 
 SELECTION_DIRECTIONS = {"true_positives": True, "false_positives": False}  # is higher better?
+
+NOT_KEPT = object()  # in place of a grid value that was a Python object, which results do not keep
+
+
+class GridValues(NamedTuple):
+    """What a grid has to give to metrics, whether it is a study's or a run folder's."""
+
+    by_label: dict[str, dict[Label, dict[str, Any]]]  # what each label of each dimension sets
+    shared: set[str]  # the names that data or methods take
+
+
+def with_point(metric: str, point: Mapping[str, Any]) -> str:
+    """Name the score of `majority` at the labels that gave a metric its grid values."""
+    return f"{metric}@{json.dumps(point, sort_keys=True)}" if point else metric
+
+
+def split_point(name: str) -> tuple[str, dict[str, Any]]:
+    """Undo `with_point`."""
+    metric, _, point = name.partition("@")
+    return metric, json.loads(point or "{}")

@@ -19,6 +19,7 @@ class Prediction(NamedTuple):
     codes: NDArray[np.intp]  # each row's predicted class, as its position in `classes`
     probabilities: NDArray[np.float64] | None = None  # a column for each class
     decisions: NDArray[np.float64] | None = None  # likewise; the larger, the likelier
+    true_probabilities: NDArray[np.float64] | None = None  # likewise, where the data has them
 
     @property
     def labels(self) -> NDArray[Any]:
@@ -64,6 +65,7 @@ class LabelledPrediction(NamedTuple):
             codes=self.prediction.codes[rows],
             probabilities=_take(self.prediction.probabilities, rows),
             decisions=_take(self.prediction.decisions, rows),
+            true_probabilities=_take(self.prediction.true_probabilities, rows),
         )
         return LabelledPrediction(prediction, self.y[rows], _take(self.groups, rows), self.seed)
 
@@ -88,6 +90,7 @@ def pooled(folds: Sequence[LabelledPrediction]) -> LabelledPrediction:
         codes=_join([fold.prediction.codes for fold in folds]),
         probabilities=_join([fold.prediction.probabilities for fold in folds]),
         decisions=_join([fold.prediction.decisions for fold in folds]),
+        true_probabilities=_join([fold.prediction.true_probabilities for fold in folds]),
     )
     y = _join([fold.y for fold in folds])
     groups = _join([fold.groups for fold in folds])

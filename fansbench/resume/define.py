@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from ..data.simulations import SIMULATIONS_REVISION
 from ..data.table import Table
-from ..labels import Label, to_label
+from ..labels import to_label
 from ..metrics.metric import Metric
 from ..store.definition import (
     FAILED_DRAW,
@@ -26,8 +26,9 @@ from ..store.definition import (
 )
 from ..study.data.sources import FixedSource, FunctionSource
 from ..study.design.design import Design
-from ..study.design.grid import Dimension, Grid
+from ..study.design.grid import Dimension, Grid, named_dimensions
 from ..study.design.input_choices import first_choices
+from ..study.design.metric_grid import scenario_defaults
 from ..study.design.seeds import seed_labels
 from ..study.imports import is_import_path
 from .fingerprint import fingerprint, short_digest
@@ -53,22 +54,31 @@ def define(design: Design) -> Definition:
 
 
 def _define_grid(design: Design, grid: Grid) -> dict[str, DimensionEntry]:
-    return {name: _define_dimension(design, dimension) for name, dimension in grid.items()}
+    return {name: _define_dimension(design, name, dimension) for name, dimension in grid.items()}
 
 
-def _define_dimension(design: Design, dimension: Dimension) -> DimensionEntry:
+def _define_dimension(design: Design, name: str, dimension: Dimension) -> DimensionEntry:
     objects = {}
     for label, value in zip(dimension.labels, dimension.values, strict=True):
         if not isinstance(value, str | int | float):
             objects[str(label)] = DefinitionEntry(
                 fingerprint=fingerprint(value, design.folder), written=_if_json({"value": value})
             )
-    scenarios = {}
-    defaults: dict[str, Label | None] = {}
-    for label, scenario in dimension.scenarios.items():
-        scenarios[label] = _define_scenario(design, scenario)
-        defaults |= {name: _default_of(design, name, part) for name, part in scenario.items()}
-    return DimensionEntry(dimension.labels, dimension.datasets, objects, scenarios, defaults)
+    scenarios = {
+        label: _define_scenario(design, scenario) for label, scenario in dimension.scenarios.items()
+    }
+    defaults = {
+        key: None if default is None else to_label(default)
+        for key, default in scenario_defaults(design, dimension).items()
+    }
+    for_metrics = any(
+        key in metric.grid_names and not (part.datasets or part.methods)
+        for key, part in named_dimensions({name: dimension})
+        for metric in design.metrics.values()
+    )
+    return DimensionEntry(
+        dimension.labels, dimension.datasets, objects, scenarios, defaults, for_metrics
+    )
 
 
 def _define_scenario(design: Design, scenario: Grid) -> ScenarioEntry:
@@ -79,17 +89,6 @@ def _define_scenario(design: Design, scenario: Grid) -> ScenarioEntry:
         unreached_data=[label for label in design.sources if label not in datasets],
         unreached_methods=[label for label in design.methods if label not in methods],
     )
-
-
-def _default_of(design: Design, name: str, dimension: Dimension) -> Label | None:
-    """Give the default of a grid name, if all that take it have the same one."""
-    if name == "train_fraction":
-        return design.train_fraction
-    defaults = [design.sources[dataset].defaults.get(name) for dataset in dimension.datasets]
-    for label, parameter in dimension.methods.items():
-        defaults.append(design.methods[label].estimator.get_params().get(parameter))
-    labels = {None if default is None else to_label(default) for default in defaults}
-    return labels.pop() if len(labels) == 1 else None
 
 
 def _define_data(design: Design, label: str) -> DataEntry:

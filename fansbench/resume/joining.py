@@ -6,6 +6,7 @@ from typing import Any
 from ..labels import SCENARIO, Label
 from ..store.definition import Definition, DefinitionEntry, DimensionEntry, Fault, ScenarioEntry
 from ..study.design.design import Design
+from ..study.design.metric_grid import with_grid_values
 from ..study.design.scenarios import dimension_of, make_scenario
 from .compare import FinishedCells, scenario_difference
 
@@ -34,7 +35,8 @@ def with_stored_grid(design: Design, stored: Definition, finished: FinishedCells
             grid[name] = dimension._replace(
                 values=dimension.values + values, labels=dimension.labels + labels
             )
-    return replace(design, grid=grid, repetitions=max(design.repetitions, stored.repetitions))
+    repetitions = max(design.repetitions, stored.repetitions)
+    return with_grid_values(replace(design, grid=grid, repetitions=repetitions))
 
 
 def is_written(dimension: DimensionEntry, label: Label) -> bool:
@@ -107,7 +109,9 @@ def _join_dimensions(old: DimensionEntry, new: DimensionEntry) -> DimensionEntry
     for name, default in old.defaults.items():
         if default != defaults[name]:
             defaults[name] = None
-    return DimensionEntry(labels, datasets, old.objects | new.objects, defaults=defaults)
+    objects = old.objects | new.objects
+    for_metrics = old.for_metrics or new.for_metrics
+    return DimensionEntry(labels, datasets, objects, defaults=defaults, for_metrics=for_metrics)
 
 
 def _join_scenarios(

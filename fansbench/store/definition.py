@@ -174,6 +174,7 @@ class DimensionEntry:
     scenarios: dict[str, "ScenarioEntry"] = field(default_factory=dict)  # if it has named ones
     # Of the names that scenarios set. It is None where those that take one do not share a default.
     defaults: dict[str, Label | None] = field(default_factory=dict)
+    for_metrics: bool = False  # it sets a name that only metrics take
 
     def to_json(self) -> dict[str, Any]:
         stored: dict[str, Any] = {"labels": self.labels, "datasets": self.datasets}
@@ -181,6 +182,8 @@ class DimensionEntry:
         if self.scenarios:
             stored["scenarios"] = _entries_to_json(self.scenarios)
             stored["defaults"] = self.defaults
+        if self.for_metrics:
+            stored["for_metrics"] = True
         return stored
 
     @classmethod
@@ -188,7 +191,8 @@ class DimensionEntry:
         objects = _entries_from_json(DefinitionEntry, stored["objects"])
         scenarios = _entries_from_json(ScenarioEntry, stored.get("scenarios", {}))
         defaults = stored.get("defaults", {})
-        return cls(stored["labels"], stored["datasets"], objects, scenarios, defaults)
+        for_metrics = stored.get("for_metrics", False)
+        return cls(stored["labels"], stored["datasets"], objects, scenarios, defaults, for_metrics)
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ def make_positive(positive: Any, datasets: Collection[str]) -> dict[str, Any]:
 
 def check_truth(name: str, metric: Metric, truth: Any, data: str) -> None:
     """Refuse a metric that cannot do without the truth, on data that has none."""
-    if not metric.takes_truth or truth is not None:
+    if not metric.takes_truth or metric.needs or truth is not None:
         return
     parameter = inspect.signature(metric.function).parameters["truth"]
     if parameter.default is parameter.empty:
@@ -104,7 +104,7 @@ def _score_made_up_rows(
     rows = np.arange(3 * len(classes))
     codes = rows % len(classes)
     probabilities = np.random.default_rng(0).dirichlet(np.ones(len(classes)), len(rows))
-    prediction = Prediction(rows, classes, np.sort(codes), probabilities, probabilities)
+    prediction = Prediction(rows, classes, np.sort(codes), *[probabilities] * 3)
     if not has_probabilities:
         prediction = prediction._replace(probabilities=None)
     with caught_warnings():

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from fansbench.data import simulations
+from fansbench.data.simulated_truth import simulated_coefficients, simulated_probabilities
 
 
 def draw(name, **parameters):
@@ -36,3 +38,22 @@ def test_nonlinear_examples():
     assert (radius[y == 1] ** 12).mean() == pytest.approx(0.5, abs=0.01)
     X, y = draw("example5")
     assert ((X[:, 0] ** 2 * np.sqrt(X[:, 1] ** 2 + X[:, 2] ** 4 + 1) >= 0.75) == (y == 2)).all()
+
+
+@pytest.mark.parametrize("name", simulations.SIMULATIONS)
+def test_the_classes_fall_as_the_true_probabilities_say(name):
+    parameters = {} if name in ("example4", "example5") else {"rho": 0.6}
+    X, y = draw(name, **parameters)
+    probabilities = simulated_probabilities(name, X, 0.6)
+    residuals = (y[:, None] == np.unique(y)) - probabilities
+    # The residuals of true probabilities are uncorrelated with any function of X.
+    for function in [*probabilities.T, *X.T, X.var(axis=1)]:
+        variance = function**2 @ (probabilities * (1 - probabilities))
+        assert (abs(function @ residuals) <= 4.5 * np.sqrt(variance)).all()
+
+
+@pytest.mark.parametrize("name", ["example1", "example2"])
+def test_the_true_coefficients_are_those_of_a_large_sample(name):
+    model = LinearDiscriminantAnalysis().fit(*draw(name, rho=0.5))
+    true = list(simulated_coefficients(name, 12, 0.5).values())
+    np.testing.assert_allclose(true, np.r_[model.intercept_, model.coef_[0]], atol=0.06)

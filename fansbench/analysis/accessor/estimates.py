@@ -79,6 +79,14 @@ class Estimates(Accessor):
         ----------
         Morris, White and Crowther, "Using simulation studies to evaluate statistical methods",
         Statistics in Medicine 38, 2019.
+
+        Examples
+        --------
+        >>> import fansbench
+        >>> options = dict(grid={"p": [2]}, metrics="coefficient_error", repetitions=3)
+        >>> study = fansbench.Study("example1", methods="logistic", **options)
+        >>> fansbench.run(study, progress=False).fans.performance().index.levels[-1].tolist()
+        ['intercept', 'x0', 'x1']
         """
         return performance(self._dataset, metric).rename_axis(columns=metric)
 

@@ -51,7 +51,7 @@ def _describe_grid(design: Design) -> Iterator[str]:
 
 def _receivers(design: Design, dimension: Dimension) -> str:
     data = [f"the data ({label or design.sources[label].name})" for label in dimension.datasets]
-    return ", ".join(data or dimension.methods) or "nothing"
+    return ", ".join(data or dimension.methods) or "no data or method"
 
 
 def describe_jobs(launch: Launch) -> Iterator[str]:

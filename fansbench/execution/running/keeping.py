@@ -35,7 +35,8 @@ class Keeper:
         admitted = []
         for record in records:
             is_full = self._size >= self._limit
-            if is_full and not record.error and not scheme_named(record.scheme).pools_folds:
+            is_fit = not (record.error or record.added)
+            if is_full and is_fit and not scheme_named(record.scheme).pools_folds:
                 record = record.without_prediction()
                 self._dropped += 1
             self._size += len(record.prediction_bytes or b"")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...analysis.sketch import make_sketch
 from ...data.description import describe, describe_briefly, table_warnings
 from ...errors import InputError, describe_error
-from ...labels import find_class, list_some
+from ...labels import find_class, joined, list_some
 from ...metrics.metric import LABELS
 from ...store.sketches import Sketch
 from ...study.data.sources import FixedSource
@@ -21,6 +21,7 @@ from ...study.design.settings import DataPoint, Draw
 from ...study.design.validation import check_size
 from ...study.imports import pack
 from ...study.metrics import check_metric, check_truth, needs_probabilities
+from ...study.true_values import check_true_values
 from .split_checks import check_resampling, resampling_warnings
 
 _SKETCHED_POINTS = 9  # of each data set's grid
@@ -37,6 +38,7 @@ def inspect_data(design: Design, say: Callable[[str], None]) -> list[Sketch]:
         warned = _inspect_first_draw(design, points[0], say)
         sketches += _sketch_points(design, points, warned)
     _check_positive(design)
+    check_true_values(design)
     return sketches
 
 
@@ -131,6 +133,8 @@ def describe_metrics(design: Design) -> Iterator[str]:
         return
     for name, metric in metrics.items():
         responses = ", or else ".join(metric.responses).replace(LABELS, "predicted classes")
+        if metric.grid:
+            responses += f", and from the grid {joined(sorted(metric.grid_names))}"
         yield f"The metric {name} gets {responses}."
     for label, source in design.sources.items():
         classes = design.two_classes(label)

@@ -139,7 +139,7 @@ class Session:
         shipment = self._shipment(plan.design, kernels)
 
         def take_and_count(records: list[Record]) -> None:
-            meter.done += len(records)
+            meter.done += sum(not record.added for record in records)
             meter.failed += sum(record.error is not None for record in records)
             take(records)
             meter.total = plan.cells

@@ -16,20 +16,11 @@ from numpy.typing import NDArray
 
 from ...catch_warnings import caught_warnings
 from ...data.recurring_rows import TALLIED_REPETITIONS
-from ...labels import VARIABLES
 from ...methods.evaluation.choice import evaluation_for
 from ...methods.evaluation.protocol import Evaluation, FitResult, Problem
 from ...methods.evaluation.timing import Clock, ProcessClock
-from ...methods.preparation.groups import fit
-from ...methods.searches import without_searches
 from ...methods.structure import has_own_code
-from ...metrics.built_in import BY_ROW, STANDARD
-from ...metrics.majority import MajorityScorer
-from ...metrics.metric import score_model, score_prediction
-from ...metrics.prediction import LabelledPrediction, Prediction
-from ...metrics.selection import selection
 from ...notices import CellNotice
-from ...randomness import seed_global_generators
 from ...resampling.schemes import scheme_named
 from ...store.predictions import pack_prediction
 from ...store.record import Cost, Record
@@ -38,6 +29,7 @@ from ...study.design.design import Design
 from ...study.design.settings import DataPoint, Draw, Setting
 from ..provenance import origin, peak_megabytes
 from ..scheduling.plan import Unit
+from .cell_scorer import CellScorer
 from .searched import with_searches
 
 
@@ -74,24 +66,16 @@ class CellComputer:
         self._design = design
         self._clock = clock or ProcessClock()
         self._between_steps = between_steps
-        self._prediction_metrics = dict(STANDARD)
-        self._model_metrics = {}
-        for name, metric in design.metrics.items():
-            if metric.of_model:
-                self._model_metrics[name] = metric
-            else:
-                self._prediction_metrics[name] = metric
-        self._majority = MajorityScorer(self._prediction_metrics)
-        self._majority_by_row = MajorityScorer({})
+        self._scorer = CellScorer(design)
         # Units that follow each other mostly share their rows.
         self._cached_repetition = lru_cache(2)(self._draw_repetition)
         self._cached_fold = lru_cache(2)(self._draw_fold)
-        self._cached_majority = lru_cache(2)(self._score_majority)
 
     def records(self, unit: Unit, parts: Mapping[int, Part] | None = None) -> list[Record]:
         """Fit, predict and score a unit, and give a record for each of its cells.
 
         `parts` are the results of `run_parts`, if other tasks have done the fitting.
+        `added` records follow a cell's, if a metric takes a grid value that the fit does not.
         """
         start = time.perf_counter()
         work = self._prepare(unit)
@@ -104,15 +88,14 @@ class CellComputer:
             results = work.evaluation.combine(work.problem, outputs)
 
         warnings = caught.union(work.warnings, *(part.warnings for part in parts.values()))
-        majority = self._cached_majority(work.settings[0].data, unit.repetition, unit.fold)
-        shared = _shared_record(work, unit, warnings)._replace(majority=majority)
+        shared = _shared_record(work, unit, warnings)
         seconds = time.perf_counter() - start + sum(part.seconds for part in parts.values())
 
         # Score each prediction.
         records = []
         for setting, result in zip(work.settings, results, strict=True):
             record = shared._replace(at=self._design.place(setting, unit.repetition, unit.fold))
-            records.append(self._add_scores(record, work, setting, result, seconds / len(results)))
+            records += self._add_scores(record, work, setting, result, seconds / len(results))
         return records
 
     def run_parts(self, unit: Unit, which: slice) -> dict[int, Part]:
@@ -136,7 +119,7 @@ class CellComputer:
             classes=draw.classes[draw.training_counts > 0],
             all_classes=draw.classes,
             random_state=draw.random_state,
-            needs_decisions=self._needs_decisions,
+            needs_decisions=self._scorer.needs_decisions,
             clock=self._clock,
             keeps_prediction=unit.keep or scheme.pools_folds,
         )
@@ -156,19 +139,6 @@ class CellComputer:
             draw = replace(draw, fold=fold)
         return draw, warnings
 
-    def _score_majority(self, point: DataPoint, repetition: int, fold: int) -> dict[str, float]:
-        draw, _ = self._cached_fold(point, repetition, fold)
-        pools_folds = scheme_named(draw.splits.scheme).pools_folds
-        scorer = self._majority_by_row if pools_folds else self._majority
-        y = draw.table.y[draw.split.test]
-        counts = tuple(draw.training_counts.tolist())
-        positive = self._design.positive.get(point.dataset)
-        return scorer.score(y, draw.classes, counts, draw.random_state, positive)
-
-    def _needs_decisions(self, has_probabilities: bool) -> bool:
-        metrics = self._prediction_metrics.values()
-        return any(metric.needs_decisions(has_probabilities) for metric in metrics)
-
     def _run_parts(self, work: _Work, which: slice) -> dict[int, Part]:
         problem = work.problem
         count = work.evaluation.count_parts(problem.estimator, len(problem.classes))
@@ -182,14 +152,12 @@ class CellComputer:
 
     def _add_scores(
         self, record: Record, work: _Work, setting: Setting, result: FitResult, seconds: float
-    ) -> Record:
+    ) -> list[Record]:
         """Complete the record of one cell. `seconds` is its share of the unit's time so far."""
         start = time.perf_counter()
-        tested = _with_true_classes(result.prediction, work.draw)
-        with caught_warnings() as caught:
-            values = self._score_prediction(setting, work.draw, tested)
-            if self._model_metrics:
-                values |= self._score_model(setting, work.draw, result.model)
+        tested = self._scorer.with_truth(result.prediction, setting.data, work.draw)
+        scores, *added = self._scorer.records(record.at, setting, work.draw, tested, result.model)
+        values = dict(scores.values)
         method_time = result.fitting + result.predicting
         values["seconds"] = method_time.cpu
         values["n_selected"] = result.n_selected
@@ -204,39 +172,14 @@ class CellComputer:
             megabytes=peak_megabytes(),
             wall_seconds=method_time.wall,
         )
-        return with_searches(record, result.model)._replace(
+        record = with_searches(record, result.model)._replace(
             values=values,
+            majority=scores.majority,
             labels_checksum=result.prediction.checksum(),
-            warnings=tuple(sorted(caught.union(record.warnings, result.warnings))),
+            warnings=tuple(sorted({*scores.warnings, *record.warnings, *result.warnings})),
             cost=cost,
         )
-
-    def _score_prediction(
-        self, setting: Setting, draw: Draw, tested: LabelledPrediction
-    ) -> dict[str, float]:
-        values = {}
-        for name, by_row in BY_ROW.items():
-            values[name] = float(by_row(tested.y, tested.prediction).mean())
-        if not scheme_named(draw.splits.scheme).pools_folds:  # or the driver scores them together
-            positive = self._design.positive.get(setting.data.dataset)
-            values |= score_prediction(self._prediction_metrics, tested, positive)
-        standard_first = {name: values[name] for name in VARIABLES if name in values}
-        return standard_first | values
-
-    def _score_model(self, setting: Setting, draw: Draw, model: Any) -> dict[str, float]:
-        estimator, sample = setting.prepare(draw)  # anew, as the fit may have written to its rows
-        if model is None:  # its parts made no whole model
-            seed_global_generators(draw.random_state)
-            model = fit(estimator, sample.X_train, sample.y_train, sample.groups)
-        truth = draw.table.truth
-        values: dict[str, float] = {}
-        for name, metric in self._model_metrics.items():
-            seed_global_generators(draw.random_state)
-            scored = model
-            if metric.function is selection:  # it reads weights, which a search does not show
-                scored = without_searches(model)
-            values |= score_model(name, metric, scored, sample.X_test, sample.y_test, truth)
-        return values
+        return [record, *added]
 
 
 @contextlib.contextmanager
@@ -251,17 +194,6 @@ def _noting_input(work: _Work) -> Iterator[None]:
             if form != "encoded":
                 error.add_note(f'(Its input was {form}. For plain numbers, give input="encoded".)')
         raise
-
-
-def _with_true_classes(prediction: Prediction, draw: Draw) -> LabelledPrediction:
-    """Restate a prediction for all classes and the rows as read, beside the true classes."""
-    table = draw.table
-    rows = prediction.rows
-    classes = draw.classes
-    prediction = prediction.with_classes(classes, np.searchsorted(classes, prediction.classes))
-    prediction = prediction._replace(rows=table.ids_of(rows))
-    groups = None if table.groups_of(rows) is None else draw.group_numbers[rows]
-    return LabelledPrediction(prediction, table.y[rows], groups, draw.random_state)
 
 
 def _shared_record(work: _Work, unit: Unit, warnings: set[str]) -> Record:

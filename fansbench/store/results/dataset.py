@@ -9,11 +9,13 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ...labels import CHOSEN, NEEDS, RESAMPLED, RESERVED, SCENARIO, SCHEME
+from ...metrics.names import ALONG
 from ..definition import Definition
 from ..manifest import FORMAT_VERSION, Manifest
 from ..record import metric_of
 from ..sketches import Sketch, sketches_to_json
 from .cells import OK, STATES, Cells
+from .coefficients import coefficient_variables
 from .sampling import Sampling
 from .split_ids import with_split_ids
 
@@ -41,12 +43,13 @@ def to_dataset(
     }
     if needs := [name for name in (SCHEME, RESAMPLED) if name in of_sampling]:
         attributes[NEEDS] = " ".join(needs)
-    return with_split_ids(xr.Dataset(variables, coordinates, attributes), cells.definition)
+    dataset = xr.Dataset(variables, coordinates, attributes).assign(coefficient_variables(cells))
+    return with_split_ids(dataset, cells.definition)
 
 
 def _variables(cells: Cells) -> dict[str, NDArray[np.float64]]:
     """Name the values: the plain metrics, the keys of those that return a dict, and the times."""
-    keyed = sorted(name for name in cells.values if name != metric_of(name))
+    keyed = sorted(name for name in cells.values if name != metric_of(name) and ALONG not in name)
     dict_metrics = set(map(metric_of, keyed))
     variables = {
         name: cells.values[name]

@@ -16,9 +16,11 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ...labels import FOLD, MAJORITY, SPLIT_ID
+from ...metrics.names import split_point
 from ..definition import Definition
 from ..record import Record
 from .cells import Grid, Index
+from .majority_points import along_grid
 from .sampling import data_dimensions
 
 _TRAINING_COUNTS = "training.counts"  # a column beside the metrics, whose names have no dot
@@ -47,7 +49,7 @@ class MajorityScores:
         elif record.prediction_place:
             self.uncounted[tuple(map(record.at.get, self._grid.dimensions))] = record
         for name, value in record.majority.items():
-            if name in record.values:  # or the metric was discarded
+            if split_point(name)[0] in record.values:  # or the metric was discarded
                 self._values[name][index] = value
 
     def training_counts(self, at: dict[str, Any]) -> list[tuple[int, ...]]:
@@ -81,7 +83,9 @@ def with_majority_scores(dataset: xr.Dataset, scores: xr.Dataset) -> xr.Dataset:
     table = by_split.first().where(by_split.nunique() == 1)
     if MAJORITY in dataset.attrs:
         earlier = _parse_table(dataset.attrs[MAJORITY])
-        table = earlier.drop(columns=table.columns, errors="ignore").join(table, how="outer")
+        metrics = {split_point(name)[0] for name in table.columns}
+        replaced = [name for name in earlier.columns if split_point(name)[0] in metrics]
+        table = earlier.drop(columns=replaced).join(table, how="outer")
     table = table.dropna(how="all")
     if table.empty:
         return dataset
@@ -91,7 +95,7 @@ def with_majority_scores(dataset: xr.Dataset, scores: xr.Dataset) -> xr.Dataset:
 
 def majority_scores(dataset: xr.Dataset) -> xr.Dataset:
     """Look up the scores of `majority` on the splits of a Dataset, or of any selection from it."""
-    found = _look_up(dataset)
+    found = along_grid(_look_up(dataset), dataset)
     return found[[name for name in found if name in dataset.data_vars]].astype(float)
 
 

@@ -21,6 +21,7 @@ from ..data.sources import FixedSource, Source
 from ..learners.learner import Learner
 from ..learners.tuning import TunedLearner, tuning_parameters
 from .grid import Choices, Grid, choices_of, grid_points, named_dimensions
+from .metric_grid import split_by_scoring
 from .primary import Primary, default_primary, has_dominant_class, most
 from .seeds import seed_labels
 from .settings import DataPoint, Setting
@@ -160,7 +161,8 @@ class Design:
             parameters |= self._tuning(label, point.dataset, parameters)
             values = {name: of_data[name] for name in self.grid_names if name in of_data}
             values |= {name: axis.values[0] for name, axis in taken.items()}
-            yield Setting(label, point.at | at, point, learner, parameters, values, covered)
+            setting = Setting(label, point.at | at, point, learner, parameters, values, covered)
+            yield from split_by_scoring(setting)
 
     @cached_property
     def first_settings(self) -> dict[str, list[Setting]]:

@@ -45,7 +45,7 @@ def _first_score(asked: Mapping[str, Metric | None], tunes: bool) -> Primary | N
     for name, metric in asked.items():
         if not metric or metric.of_model:  # one of the model may give a dict
             reason = "it is the first metric given that scores predictions"
-        elif tunes and metric.higher_is_better is None:
+        elif tunes and not metric.can_tune:
             reason = "it is the first metric given that methods can tune for"
         else:
             return Primary(name, metric, reason)

@@ -20,6 +20,7 @@ from ..learners.tuning import TunedLearner
 from ..metrics import further_metrics, make_positive, named_metrics
 from .design import Design, checked_fraction
 from .grid import Grid, checked_grid, describe_missed_fans, named_dimensions, unknown_grid_name
+from .metric_grid import with_grid_values
 from .primary import Primary, given_primary
 from .scenarios import make_grid
 
@@ -85,6 +86,7 @@ def make_design(
         repetitions_given=repetitions_given,
         unread=unread,
     )
+    design = with_grid_values(design)
     _check_labels(design)
     _check_grid_names(design, design.grid, optional_names)
     for label, scenario in design.scenarios.items():
@@ -151,7 +153,8 @@ def _check_grid_names(design: Design, grid: Grid, optional_names: Sequence[str])
         if dimension.datasets or dimension.scenarios:
             continue
         missed = describe_missed_fans(name, design.methods)
-        if not dimension.methods and name not in optional_names:
+        is_for_metrics = any(name in metric.grid_names for metric in design.metrics.values())
+        if not (dimension.methods or is_for_metrics or name in optional_names):
             if missed:
                 raise InputError(missed[0])
             raise unknown_grid_name(name, design.sources, design.methods)

@@ -1,0 +1,164 @@
+import numpy as np
+import pandas as pd
+import pytest
+from in_process import run_here
+from scipy import sparse
+from scipy.special import expit
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, PolynomialFeatures, StandardScaler
+from sklearn.svm import LinearSVC
+
+import fansbench
+from fansbench import Data, InputError, Study
+
+BETA = {"intercept": -2.0, "x0": 0.2, "x1": -3.0, "x2": 0.0}
+RNG = np.random.default_rng(0)
+X = RNG.normal([10, 0, 5], [10, 0.5, 1], (200, 3))
+P = expit(-2 + X @ [0.2, -3, 0])
+Y = (RNG.random(200) < P).astype(int)
+
+
+class WithIntervals(LogisticRegression):
+    def fit(self, X, y):
+        super().fit(X, y)
+        self.coef_interval_ = self.coef_.T + np.array([-0.1, 0.1])
+        self.intercept_interval_ = self.intercept_ + np.array([-9, 9])
+        return self
+
+
+def fitted(study, **at):
+    cell = study.cell(repetition=0, **at)
+    return cell.estimator.fit(cell.X_train, cell.y_train), cell
+
+
+def errors_of(values, key="signed_error"):
+    prefix = f"coefficient_error.{key}/"
+    return {name.removeprefix(prefix): v for name, v in values.items() if name.startswith(prefix)}
+
+
+def coefficients_study(method, data=None, **options):
+    data = data or Data(X, Y, coefficients=BETA)
+    return Study(data, methods={"m": method}, metrics="coefficient_error", **options)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        "logistic",
+        "PLR",
+        make_pipeline(MinMaxScaler(), SelectKBest(k=2), LogisticRegression()),
+        make_pipeline(make_pipeline(StandardScaler(), PCA(2)), LogisticRegression()),
+        GridSearchCV(
+            make_pipeline(StandardScaler(), LogisticRegression()),
+            {"logisticregression__C": [0.1, 1]},
+            cv=2,
+        ),
+        make_pipeline(
+            make_column_transformer((StandardScaler(), [2, 0]), remainder="passthrough"),
+            LogisticRegression(),
+        ),
+    ],
+)
+def test_coefficients_are_those_of_the_predicted_log_odds(compute, method):
+    study = coefficients_study(method)
+    model, cell = fitted(study)
+    log_odds = np.diff(np.log(model.predict_proba(cell.X_test))).ravel()
+    estimates = np.linalg.lstsq(np.c_[np.ones(len(log_odds)), cell.X_test], log_odds)[0]
+    expected = estimates - list(BETA.values())
+    values = compute(study)
+    assert errors_of(values) == pytest.approx(dict(zip(BETA, expected, strict=True)), abs=1e-5)
+    assert values["coefficient_error"] == pytest.approx(np.sqrt(np.mean(expected[1:] ** 2)), 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("method", "reason"),
+    [
+        ("knn", "KNeighborsClassifier has no coef_"),
+        (LinearSVC(), "are not log-odds"),
+        (make_pipeline(StandardScaler(), PolynomialFeatures(), LogisticRegression()), "not linear"),
+    ],
+)
+def test_other_models_get_nan_and_the_reason(method, reason):
+    with pytest.warns(UserWarning, match=f"{reason}|undefined") as caught:
+        ds = run_here(coefficients_study(method, repetitions=1))
+    assert any(reason in str(warning.message) for warning in caught)
+    assert ds.coefficient_error.isnull().all()
+
+
+def test_the_sign_and_the_intervals_follow_the_positive_class_and_the_scale(compute):
+    method = make_pipeline(StandardScaler(), WithIntervals())
+    data = Data(X, np.where(Y, "case", "control"), coefficients=BETA)
+    study = coefficients_study(method, data, positive="case")
+    (scaler, last), _ = fitted(study)
+    errors = -last.coef_[0] / scaler.scale_ - [0.2, -3, 0]
+    values = compute(study)
+    assert [errors_of(values)[f"x{j}"] for j in range(3)] == pytest.approx(errors)
+    # After centring, the intercept's interval is that of another quantity.
+    covered = dict(zip(["x0", "x1", "x2"], abs(errors) <= 0.1 / scaler.scale_, strict=True))
+    assert errors_of(values, "covered") == covered
+    assert errors_of(compute(coefficients_study(WithIntervals())), "covered")["intercept"] == 1
+
+
+@pytest.mark.parametrize("container", ["frame", "array", "sparse"])
+def test_features_are_found_beside_encoded_text_and_in_sparse_rows(compute, container):
+    frame = pd.DataFrame({"x0": np.resize(["a", "b", "c"], 200), "x1": X[:, 0], "x2": X[:, 1]})
+    rows = {"frame": frame, "array": frame.to_numpy(), "sparse": sparse.csr_array(X[:, [2, 0, 1]])}
+    method = make_pipeline(MaxAbsScaler(), LogisticRegression())
+    study = coefficients_study(method, Data(rows[container], Y, coefficients={"x2": -3}))
+    (scaler, last), _ = fitted(study)
+    expected = last.coef_[0, -1] / scaler.scale_[-1] + 3
+    assert errors_of(compute(study)) == pytest.approx({"x2": expected})
+
+
+def test_a_simulation_is_fitted_again_for_its_true_probabilities(tmp_path):
+    options = {"methods": "Bayes", "grid": {"n": [10], "p": [2]}, "repetitions": 1}
+    run_here(Study("multiclass", **options), out=tmp_path)
+    with pytest.raises(InputError, match="No true probabilities were kept"):
+        fansbench.score(tmp_path, "excess_risk")
+    ds = run_here(Study("multiclass", metrics="probability_error", **options), out=tmp_path)
+    assert ds.probability_error.item() == 0
+
+
+@pytest.mark.parametrize("changed", [{"probabilities": P * 0.99}, {"coefficients": [0.3, -3, 0]}])
+def test_changed_true_values_are_noticed(tmp_path, changed):
+    true = {"probabilities": P, "coefficients": [0.2, -3, 0]}
+    options = {"methods": "naive-bayes", "repetitions": 1}
+    run_here(Study(Data(X, Y, **true), **options), out=tmp_path)
+    with pytest.raises(InputError, match="the data differs"):
+        run_here(Study(Data(X, Y, **true | changed), **options), out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("true", "options", "message"),
+    [
+        ({"probabilities": P[1:]}, {}, r"shape \(200, 2\) or \(200,\)"),
+        ({"probabilities": np.c_[P, P]}, {}, "add up to 1 over the classes, but row 1 has"),
+        ({"probabilities": P * np.nan}, {}, "from 0 to 1"),
+        ({"probabilities": {"yes": P}}, {}, "has a column 'yes'"),
+        ({"probabilities": 1 - P}, {}, "far too unlikely"),
+        ({"probabilities": P[::-1]}, {}, "far too unlikely"),
+        ({"probabilities": P}, {"positive": 0}, "name the columns"),
+        ({"probabilities": P, "test": (X, Y)}, {}, "test rows that need"),
+        ({"coefficients": [1, 2, 3, 4]}, {}, "each of the 3 features"),
+        ({"coefficients": {"x7": 1}}, {}, "x7"),
+        ({"coefficients": BETA}, {"positive": 0}, "log-odds of the positive class 0"),
+        ({"probabilities": P}, {"metrics": "coefficient_error"}, "needs the true coefficients"),
+        ({}, {"metrics": "excess_risk"}, "needs the true probabilities"),
+    ],
+)
+def test_refusals_before_the_run(true, options, message):
+    def data(rng, late):
+        return Data(X, Y, **true if late else {"probabilities": {1: P}, "coefficients": {"x0": 1}})
+
+    with pytest.raises(InputError, match=f"at late=True: .*{message}"):
+        run_here(Study(data, methods="knn", grid={"late": [False, True]}, **options))
+
+
+def test_no_method_tunes_for_the_truth():
+    with pytest.raises(InputError, match="must not see the true values"):
+        Study("binary", methods="knn-tuned", primary="excess_risk")
