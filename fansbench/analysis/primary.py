@@ -4,6 +4,7 @@ import xarray as xr
 
 from ..labels import RESERVED
 from ..store.folder import definition_of
+from .stats.statistics import variables_of_cells
 
 
 def primary_of(dataset: xr.Dataset) -> str:
@@ -13,7 +14,7 @@ def primary_of(dataset: xr.Dataset) -> str:
 
 def asked_metrics(dataset: xr.Dataset) -> list[str]:
     """List the variable of the primary metric, and then those of all others that were asked for."""
-    variables = [str(name) for name in dataset.data_vars if name != "status"]
+    variables = variables_of_cells(dataset)
     study = definition_of(dataset)
     names = ["accuracy"]
     if study:

@@ -12,7 +12,8 @@ from ..analysis.stats.statistics import has_folds, scheme_names
 from ..catch_warnings import caught_warnings
 from ..errors import InputError
 from ..labels import FOLD
-from ..metrics.majority import predict_majority, score_quietly
+from ..metrics.grid_values import placed
+from ..metrics.majority import majority_in_place_of, score_quietly
 from ..metrics.metric import Metric
 from ..metrics.prediction import LabelledPrediction, pooled
 from ..resampling.schemes import scheme_named
@@ -52,7 +53,7 @@ class DatasetScorer:
         """Give the Dataset with a variable for each metric, and with the scores of `majority`."""
         shape = self._index.entries.shape
         values = {name: np.full(shape, np.nan) for name in metrics}
-        of_majority = {name: np.full(shape, np.nan) for name in metrics}
+        of_majority = defaultdict[str, Any](lambda: np.full(shape, np.nan))
         counts = self._of_each_cell(training_counts(self._dataset))
         for test_set in self._test_sets():
             label = positive[test_set.dataset]
@@ -64,6 +65,8 @@ class DatasetScorer:
             for name, value in _score_majority(test_set, counts[cells], metrics, label).items():
                 of_majority[name][cells] = value
         scored = self._given.assign(self._as_given(values))
+        if not of_majority:
+            return scored
         by_cell = self._as_given(of_majority)
         of_methods = set(by_cell.dims) - set(training_counts(self._given).dims)
         return with_majority_scores(scored, by_cell.max(of_methods))  # all that have one agree
@@ -104,8 +107,5 @@ def _score_majority(
 ) -> dict[str, float]:
     if not all(counts):  # earlier formats have none
         return {}
-    predictions = [
-        predict_majority(fold.y, fold.prediction.classes, of_fold, fold.seed)
-        for fold, of_fold in zip(test_set.folds, counts, strict=True)
-    ]
-    return score_quietly(metrics, pooled(predictions), positive)
+    of_majority = majority_in_place_of(test_set.folds, counts)
+    return score_quietly(placed(metrics, test_set.at), of_majority, positive)

@@ -35,6 +35,8 @@ def pack_prediction(tested: LabelledPrediction) -> tuple[bytes, StoredPrediction
         decisions = np.asarray(prediction.decisions, "<f8")
         is_mirrored = np.array_equal(decisions[:, :1], -decisions[:, 1:])  # as with two classes
         columns["decisions"] = decisions[:, 1:] if is_mirrored else decisions
+    if prediction.true_probabilities is not None:
+        columns["true_probabilities"] = np.asarray(prediction.true_probabilities, "<f8")
 
     fields = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
     array = np.empty(len(prediction.rows), fields)
@@ -71,7 +73,8 @@ def _unpack(content: bytes, kept: StoredPrediction) -> LabelledPrediction:
     classes = np.array(kept.classes)
     rows = columns["row"].astype(np.intp)
     codes = columns["y_pred"].astype(np.intp)
-    prediction = Prediction(rows, classes, codes, columns.get("probabilities"), decisions)
+    true = columns.get("true_probabilities")
+    prediction = Prediction(rows, classes, codes, columns.get("probabilities"), decisions, true)
     return LabelledPrediction(
         prediction, classes[columns["y_true"]], columns.get("group"), kept.seed
     )

@@ -66,6 +66,28 @@ def test_resuming_scores_further_values(tmp_path, predictions):
     xr.testing.assert_equal(with_majority(fansbench.load(tmp_path)).cost, fresh)
 
 
+def test_scenarios_and_other_methods_parameters_reach_the_run_and_score(tmp_path):
+    def named(y_true, y_pred, beta, n, ratio=7):
+        return beta + n + 1000 * ratio
+
+    def of_model(estimator, X, y, n):
+        return {"rows": n}
+
+    scenarios = {"a": {"n": 20}, "b": {"ratio": 2}, "c": {"ratio": 3}}
+    grid = {"scenario": scenarios, "beta": [1, 2]}
+    study = Study(
+        shifted, methods=["naive-bayes"], grid=grid, repetitions=1, metrics=[named, of_model]
+    )
+    ds = run_here(study, out=tmp_path)
+    expected = [[7021, 7022], [2041, 2042], [3041, 3042]]
+    assert ds.rows.sel(beta=1).values.ravel().tolist() == [20, 40, 40]
+    for source in (ds, tmp_path):
+        scored = with_majority(fansbench.score(source, {"again": named}))
+        for name in ("named", "again"):
+            assert scored[name].squeeze().values.tolist() == [expected] * 2
+    assert fansbench.score(ds.sel(scenario="c", beta=2), {"one": named}).one.item() == 3042
+
+
 def test_a_dimension_of_another_method_reaches_a_metric(tmp_path):
     def given(y_true, y_pred, knn__n_neighbors):
         return knn__n_neighbors
@@ -83,6 +105,17 @@ def test_leave_one_out_pools_at_each_value():
     )
     costs = with_majority(ds).cost.isel(fold=0).squeeze().values
     np.testing.assert_allclose(costs, [[0.25, 1.25]] * 2)
+
+
+def test_tests_over_rows_and_the_best_are_those_of_each_value():
+    table = shifted(np.random.default_rng(0), n=80)
+    options = {"methods": ["naive-bayes", "knn"], "cv": 3, "repetitions": 1}
+    ds = run_here(costly([1, 5], table, **options))
+    fixed = run_here(Study(table, metrics={"cost": partial(cost, ratio=5)}, **options))
+    expected = fixed.fans.interval().loc["knn"].tolist()
+    assert ds.fans.interval().loc["knn", 5].tolist() == expected
+    assert ds.sel(ratio=5).fans.interval(cost).loc["knn"].tolist() == expected
+    assert ds.fans.best(higher_is_better=False)["corrected"].count() == 2
 
 
 def test_a_method_tunes_at_each_value():

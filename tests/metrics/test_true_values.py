@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from in_process import run_here
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
@@ -15,6 +16,9 @@ from sklearn.svm import LinearSVC
 
 import fansbench
 from fansbench import Data, InputError, Study
+from fansbench.analysis.majority import with_majority
+from fansbench.analysis.primary import asked_metrics
+from fansbench.analysis.stats.statistics import direction_of_key
 
 BETA = {"intercept": -2.0, "x0": 0.2, "x1": -3.0, "x2": 0.0}
 RNG = np.random.default_rng(0)
@@ -113,6 +117,60 @@ def test_features_are_found_beside_encoded_text_and_in_sparse_rows(compute, cont
     (scaler, last), _ = fitted(study)
     expected = last.coef_[0, -1] / scaler.scale_[-1] + 3
     assert errors_of(compute(study)) == pytest.approx({"x2": expected})
+
+
+def test_many_coefficients_lie_along_one_dimension(tmp_path):
+    metrics = ["probability_error", "coefficient_error", "selection"]
+    grid = {"n": [20], "p": [12, 500], "rho": [0]}
+    study = Study(
+        "example1", methods="logistic", grid=grid, repetitions=2, metrics=metrics, positive=1
+    )
+    ds = run_here(study, out=tmp_path, results_file=True)
+    assert asked_metrics(ds) == [*metrics[:2], "false_positives", "true_positives"]
+    assert [direction_of_key(ds, name) for name in asked_metrics(ds)[2:]] == [False, True]
+    assert ds.coefficient.values.tolist() == ["intercept", *(f"x{j}" for j in range(500))]
+    (scaler, last), _ = fitted(study, p=500)
+    expected = -(last.coef_[0] / scaler.scale_ - (np.arange(500) < 10))
+    np.testing.assert_allclose(ds.signed_error.sel(p=500, repetition=0).squeeze()[1:], expected)
+    assert ds.fans.performance().xs("x12", level="coefficient")["n"].tolist() == [0, 2]
+    xr.testing.assert_equal(xr.load_dataset(tmp_path / "results.nc").signed_error, ds.signed_error)
+
+
+def three_classes(rng):
+    def draw(n):
+        X = rng.normal(size=(n, 3))
+        p = pd.DataFrame(softmax(2 * X, axis=1), columns=["low", "mid", "high"])
+        y = pd.Series([rng.choice(p.columns, p=row) for row in p.to_numpy()], dtype=object)
+        y[[0, 5]] = None
+        return X, y, p
+
+    X_test, y_test, p = draw(30)
+    return Data(*draw(60)[:2], test=Data(X_test, y_test, probabilities=p))
+
+
+def test_probabilities_follow_their_rows_and_classes_in_the_run_and_in_score(tmp_path):
+    def worst(y_true, y_prob, true_probabilities):
+        return abs(y_prob - true_probabilities).max()
+
+    metrics = ["probability_error", "excess_risk", worst]
+    options = {"methods": ["logistic", "majority"], "repetitions": 1}
+    study = Study(three_classes, metrics=metrics, **options)
+    model, cell = fitted(study, classifier="logistic")
+    true = softmax(2 * cell.X_test, axis=1)[:, [2, 0, 1]]
+    estimated = model.predict_proba(cell.X_test)
+    risk = 1 - true[np.arange(28), estimated.argmax(axis=1)].mean()
+    expected = {
+        "probability_error": np.maximum(estimated - true, 0).sum(axis=1).mean(),
+        "excess_risk": risk - (1 - true.max(axis=1)).mean(),
+        "worst": abs(estimated - true).max(),
+    }
+    plain = run_here(Study(three_classes, **options), out=tmp_path)
+    scored = [fansbench.score(source, metrics) for source in (plain, tmp_path)]
+    for ds in (run_here(study), *scored):
+        derived = with_majority(ds.sel(classifier=["logistic"]))
+        for name, value in expected.items():
+            assert ds[name].loc["logistic"].item() == pytest.approx(value)
+            assert derived[name].loc["majority"].item() == pytest.approx(ds[name][1].item())
 
 
 def test_a_simulation_is_fitted_again_for_its_true_probabilities(tmp_path):

@@ -64,7 +64,8 @@ def competing_dimensions(dataset: xr.Dataset) -> list[str]:
     """List the dimensions along which a winner is picked: the methods, and their parameters."""
     study = definition_of(dataset)
     grid = study.grid if study else {}
-    return ["classifier", *(name for name, dimension in grid.items() if not dimension.datasets)]
+    of_methods = [name for name, axis in grid.items() if not (axis.datasets or axis.for_metrics)]
+    return ["classifier", *of_methods]
 
 
 def _contests(dataset: xr.Dataset, evidence: Evidence) -> list[list[list[int]]]:
