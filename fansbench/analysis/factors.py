@@ -7,9 +7,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..errors import InputError
 from ..labels import RESERVED, SCENARIO
 
 NOT_SET = "-"
+
+
+def check_not_empty(dataset: xr.Dataset) -> None:
+    for name, size in dataset.sizes.items():
+        if not size:
+            raise InputError(f"There is nothing to show: no {name} is selected.")
 
 
 def scenario_parameters(dataset: xr.Dataset) -> pd.DataFrame:

@@ -168,6 +168,12 @@ def test_bad_input(ds, call, message):
         call(ds.fans)
 
 
+def test_an_empty_selection_is_refused(ds):
+    for call in (ds.sel(rho=[]).fans.plot, ds.sel(rho=[]).fans.table):
+        with pytest.raises(InputError, match="no rho is selected"):
+            call()
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_long_tables_stay_on_their_pages(ds, tmp_path):

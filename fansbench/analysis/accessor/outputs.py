@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError, unknown
 from ...labels import joined
+from ..factors import check_not_empty
 from ..kept_predictions import PredictionSource
 from ..measures import find_measures
 from ..stats import statistics
@@ -85,6 +86,7 @@ class Outputs(Accessor):
         classifier,mean,sd,se,median,n
         Bayes,1.0,0.0,0.0,1.0,2
         """
+        check_not_empty(self._dataset)
         style = Style(spread, digits, baseline, higher_is_better).checked()
         request = TableRequest(of, metric, style, journal, compare, margin, positive, predictions)
         table = build_table(self._dataset, request)
@@ -155,6 +157,7 @@ class Outputs(Accessor):
         from ..plots.ranks import against_time, critical_difference, elo_ratings
 
         dataset = self._dataset
+        check_not_empty(dataset)
         metric = self._or_primary(metric)
         layout = Layout(x, row, col)
         if (row or col) and kind not in _WITH_FACETS:

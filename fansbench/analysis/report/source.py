@@ -15,6 +15,7 @@ from ...store.folder import MANIFEST, RunFolder, definition_of, with_source
 from ...store.prediction_index import PredictionIndex
 from ...store.predictions import PREDICTIONS, Predictions
 from ...store.results.results import Results
+from ..factors import check_not_empty
 from .paths import short_labels
 
 
@@ -36,9 +37,7 @@ def open_source(dataset: xr.Dataset) -> Source:
     """Gather what a Dataset, or any selection from it, still knows of its run."""
     if "classifier" not in (*dataset.dims, *dataset.coords):
         raise InputError("A report needs results by method, in the dimension 'classifier'.")
-    for name, size in dataset.sizes.items():
-        if not size:
-            raise InputError(f"There is nothing to report: no {name} is selected.")
+    check_not_empty(dataset)
     predictions = dataset.encoding.get(PREDICTIONS)
     encoding = dataset.encoding
     if "classifier" not in dataset.dims:
