@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from ..errors import InputError
-from ..metrics.names import SIGNED_ERROR
+from ..metrics.names import COEFFICIENT, SIGNED_ERROR
 from .stats.performance import MEASURES, performance
 from .stats.statistics import check_metric, summary
 from .tables.table import display_factor, name_with_unit
@@ -37,6 +37,12 @@ class Measure(NamedTuple):
     def target(self) -> float | None:
         """The value that a figure marks as the right one."""
         return None if self.is_mean else _TARGETS.get(self.name)
+
+    def label(self, dataset: xr.Dataset) -> str:
+        """Give the title for an axis, with the coefficient if only one is selected."""
+        if self.is_mean or dataset[COEFFICIENT].size > 1:
+            return self.title
+        return f"{self.title} of {dataset[COEFFICIENT].item()}"
 
     def estimate(self, dataset: xr.Dataset) -> pd.DataFrame:
         """Give the estimate as `mean`, with `se` and `n`, in the stored unit."""

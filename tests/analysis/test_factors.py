@@ -146,6 +146,9 @@ def test_the_measures_of_coefficients_are_tabulated_and_plotted(ds):
     figure = ds.fans.plot(metric="rmse", x="n")
     expected = rmse[1:].sortby("n").transpose("coefficient", ...)
     np.testing.assert_allclose([heights(axis) for axis in figure.axes], expected)
+    assert (
+        ds.sel(coefficient="x1").fans.plot(metric="bias").get_supylabel().startswith("bias of x1")
+    )
     axis, _ = ds.fans.plot("nested-loop", metric="coverage").axes
     covered = ds.covered[1].mean("repetition").sortby("n").T.values.ravel()
     np.testing.assert_allclose(axis.lines[0].get_ydata()[1::3], covered)

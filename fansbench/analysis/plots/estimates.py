@@ -46,7 +46,7 @@ def plot_estimates(
     figure = _plot_intervals(dataset, shown, layout, scale_for(shown["mean"].to_numpy()), along)
     for axis in figure.axes:
         draw_target(axis, measure.target)
-    label_values(figure, f"{measure.title}\n({bars})")
+    label_values(figure, f"{measure.label(dataset)}\n({bars})")
     return figure
 
 

@@ -46,7 +46,7 @@ def plot_nested_loop(dataset: xr.Dataset, measure: Measure, x: str | None) -> Fi
         axis.plot(places, np.repeat(means[drawn], 3), **style)
     style_panel(axis)
     axis.set(xlim=(0, n_points), yscale=scale_for(means))
-    label = measure.title
+    label = measure.label(dataset)
     if rows["se"].notna().any():
         label += f"\n(Monte Carlo SE up to {shown['se'].abs().max():.2g})"
     axis.set_ylabel(literal(label))

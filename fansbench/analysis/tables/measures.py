@@ -118,6 +118,8 @@ def _blocks_of_coefficients(
         cells = summaries.mean_cells(own_rows, measure.name, style, journal=True)
         counts = summaries.by_method(own_rows["n"])
         sentences = summaries.mark_unfinished(cells, counts)
+        if style.baseline is not None:
+            sentences.append("Differences in the coefficients' measures are not tested")
         block = _Block(cells, counts.max(axis=1), own_rows, spread, False, sentences)
         blocks[f"{measure.title} of {coefficient}"] = block
     return blocks
