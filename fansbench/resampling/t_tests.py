@@ -17,6 +17,8 @@ OVER_REPETITIONS = "paired t"
 OVER_SPLITS = "corrected t over splits"
 OVER_ROWS = "corrected t over rows"
 OVER_GROUPS = "corrected t over groups"
+OVER_TEST_ROWS = "paired t over rows"
+OVER_TEST_GROUPS = "paired t over groups"
 FEWEST_GROUPS = 4  # that leave a degree of freedom
 ROUNDING = 1e-12
 
@@ -35,12 +37,18 @@ class TTest(NamedTuple):
     se: float = math.nan
     degrees: float = math.nan
     terms: Doubles = np.zeros(0)  # of the error, for each of those. They correlate two tests
+    bias: float = 0.0  # of the mean, where small test sets shift a metric
 
     def quantile(self, confidence: float) -> float:
         """Give the number of standard errors on each side of an interval."""
         from scipy.special import stdtrit  # only now, as `status` does without it
 
         return float(stdtrit(self.degrees, (1 + confidence) / 2))
+
+    def clearance(self, mean: float) -> float:
+        """Give the distance of a mean from zero, with or without its bias, whichever is less."""
+        low, high = sorted([mean, mean - self.bias])
+        return max(low, -high, 0)
 
     def is_constant(self, mean: float) -> bool:
         """Say whether the values never varied, which tells nothing of how they could."""
@@ -55,10 +63,12 @@ class Influence(NamedTuple):
     stratum: Numbers  # from 0: the row's class
     weight: Doubles
     deviation: Doubles  # of the row's value from the mean score, times the weight
+    score: float  # the mean over the splits, or for the jackknife the score of all rows together
     n_splits: int
     n_units: int
     of_groups: bool
     sides: int = 1  # how often a split's deviations add up to its own: AUC's do for each class
+    bias: float = 0.0
 
 
 def t_test(name: str, values: Doubles) -> TTest:
@@ -77,7 +87,7 @@ def t_over_splits(values: Doubles, test_share: float, is_partition: bool, n_unit
     if test.n < 2:
         return test
     # The variance of a mean over all rows, had each been tested once by one model.
-    variance = test.se**2 * test.n * test_share
+    variance = float(np.nanvar(values, ddof=1)) * test_share
     if is_partition:
         variance *= max(1, (test.n - 1) / (test.n * (1 - test_share)))
     else:
@@ -88,7 +98,7 @@ def t_over_splits(values: Doubles, test_share: float, is_partition: bool, n_unit
     return _if_enough(test._replace(se=math.sqrt(factor * variance), degrees=degrees))
 
 
-def t_over_test_set(name: str, influence: Influence) -> TTest:
+def t_over_test_set(influence: Influence) -> TTest:
     """Test a score on rows that no model was trained on, by the cluster-robust variance."""
     terms = np.bincount(influence.unit, influence.deviation).astype(float)
     weights = np.bincount(influence.unit, influence.weight)
@@ -97,13 +107,14 @@ def t_over_test_set(name: str, influence: Influence) -> TTest:
     if effective <= 1:
         return TTest(NO_TEST, influence.n_units)
     se = math.sqrt(np.sum(terms**2) * effective / (effective - 1))
-    return TTest(name, influence.n_units, se, effective - 1, terms)
+    name = OVER_TEST_GROUPS if influence.of_groups else OVER_TEST_ROWS
+    return TTest(name, influence.n_units, se, effective - 1, terms, influence.bias)
 
 
 def t_over_units(influence: Influence, test_share: float, is_partition: bool) -> TTest:
     """Test a mean score over splits of one table, from each row's or group's part in it."""
     name = OVER_GROUPS if influence.of_groups else OVER_ROWS
-    test = t_over_test_set(name, influence)
+    test = t_over_test_set(influence)._replace(name=name)
     # A few splits cannot have tested all units.
     n_units = influence.n_units / min(1, influence.n_splits * test_share)
     test = _if_enough(test._replace(degrees=min(test.degrees, n_units / 2 - 1)))
@@ -120,6 +131,17 @@ def t_over_units(influence: Influence, test_share: float, is_partition: bool) ->
     added = max(_added_by_training(within, assumed), _ADDED_AT_LEAST * retested * variance)
     added += _added_for_few(n_units) * retested * variance
     return test._replace(se=test.se * math.sqrt(1 + added / variance))
+
+
+def with_chance_of_fits(test: TTest, by_split: Doubles) -> TTest:
+    """Widen a test over rows to at least the plain t over the splits.
+
+    Chance in a fit, as from its seed, moves all rows of a split together. The rows cannot show it.
+    """
+    plain = t_test(test.name, by_split)
+    if plain.quantile(0.95) * plain.se > test.quantile(0.95) * test.se:
+        return test._replace(se=plain.se, degrees=plain.degrees)
+    return test
 
 
 def _added_for_few(n_units: float) -> float:
@@ -174,7 +196,8 @@ def _added_by_training(influence: Influence, assumed: float) -> float:
     # A unit's residual and its own prediction share their noise.
     own_products = np.bincount(split, (deviation - predicted) * predicted)
     n_splits = len(split_predicted)
-    # Twice the covariance of the two parts, and a quarter more for training's own variance.
+    # Over the splits, the mean of this product times n_splits² is the covariance between the units'
+    # parts in testing and in training. It counts twice, and a quarter more for training's variance.
     estimates = 2.5 * n_splits**2 * (own_products - split_residual * split_predicted)
     estimate = t_test("", estimates)
     trust = 1 / (1 + (estimate.se / (assumed / 2)) ** 2)

@@ -25,13 +25,16 @@ class TestedRows(NamedTuple):
     stratum: Numbers  # from 0: the row's class
     of_groups: bool
 
-    def influence(self, weight: Doubles, deviation: Doubles, sides: int = 1) -> Influence:
+    def influence(self, parts: Doubles, sides: int = 1) -> Influence:
+        """Make the influence from each row's weight, deviation and part of the score."""
+        weight, deviation, of_score = parts
         return Influence(
             self.split,
             self.unit,
             self.stratum,
             weight,
             deviation,
+            score=float(of_score.sum()) / sides,
             n_splits=int(self.split.max()) + 1,
             n_units=int(self.unit.max()) + 1,
             of_groups=self.of_groups,
@@ -56,28 +59,28 @@ def join_cells(cells: Sequence[LabelledPrediction], splits: Sequence[int]) -> Te
 
 
 def _of_mean(values: Doubles, cell: Numbers, counts: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """Give each row's weight and deviation in the mean over cells of the rows that count."""
+    """Give each row's weight, deviation and part in the mean over cells of the rows that count."""
     sizes = np.bincount(cell, counts)
     weight = counts / (np.maximum(sizes, 1)[cell] * np.count_nonzero(sizes))
     values = np.where(counts, values, 0)
-    return np.array([weight, weight * (values - np.sum(weight * values))])
+    return np.array([weight, weight * (values - np.sum(weight * values)), weight * values])
 
 
 def accuracy(rows: TestedRows) -> Influence:
     is_hit = hits(rows.tested.y, rows.tested.prediction)
-    return rows.influence(*_of_mean(is_hit, rows.cell, np.ones(len(is_hit), bool)))
+    return rows.influence(_of_mean(is_hit, rows.cell, np.ones(len(is_hit), bool)))
 
 
 def log_loss(rows: TestedRows) -> Influence:
     losses = log_losses(rows.tested.y, rows.tested.prediction)
-    return rows.influence(*_of_mean(losses, rows.cell, np.ones(len(losses), bool)))
+    return rows.influence(_of_mean(losses, rows.cell, np.ones(len(losses), bool)))
 
 
 def balanced_accuracy(rows: TestedRows) -> Influence:
     is_hit = hits(rows.tested.y, rows.tested.prediction)
     classes = np.unique(rows.stratum)
     total = sum(_of_mean(is_hit, rows.cell, rows.stratum == label) for label in classes)
-    return rows.influence(*np.divide(total, len(classes)))
+    return rows.influence(np.divide(total, len(classes)))
 
 
 def roc_auc(rows: TestedRows) -> Influence:
@@ -86,21 +89,23 @@ def roc_auc(rows: TestedRows) -> Influence:
     classes = np.unique(rows.stratum)
     if scores.shape[1] == 2:
         classes = classes[1:]  # the other class has the same area
-    total = np.zeros((2, len(scores)))
+    total = np.zeros((3, len(scores)))
     for label in classes:
         is_case = rows.stratum == label
         placements = _placements(scores[:, label], is_case, rows.cell)
         for side in (is_case, ~is_case):
             total += _of_mean(placements, rows.cell, side & ~np.isnan(placements))
-    weight, deviation = total / len(classes)
-    return rows.influence(weight, deviation, sides=2)
+    if rows.of_groups and not np.diff(rows.unit)[np.diff(rows.cell) == 0].any():
+        # Each cell is one group, which holds both sides of all its pairs.
+        return rows.influence(total / (2 * len(classes)))
+    return rows.influence(total / len(classes), sides=2)
 
 
 def tabarena_error(rows: TestedRows) -> Influence:
     if len(rows.tested.prediction.classes) > 2:
         return log_loss(rows)
     of_area = roc_auc(rows)
-    return of_area._replace(deviation=-of_area.deviation)
+    return of_area._replace(deviation=-of_area.deviation, score=1 - of_area.score)
 
 
 def _placements(scores: Doubles, is_case: NDArray[np.bool_], cell: Numbers) -> Doubles:
@@ -138,11 +143,17 @@ def by_jackknife(score: Callable[[LabelledPrediction], float], rows: TestedRows)
             without_block[left_out] = score(rows.tested.take(np.flatnonzero(block != left_out)))
         except (ValueError, ZeroDivisionError):  # as when the block had all of a class
             break
+    deviation = (without_block.mean() - without_block) * (n_blocks - 1) / n_blocks
+    # A mean over cells of unequal size varies more than a score of all their rows.
+    sizes = np.bincount(rows.cell)
+    deviation *= math.sqrt(np.mean(sizes) * np.mean(1 / sizes))
     zeros = np.zeros(n_blocks, np.intp)
+    # The counts of splits and units stay those of the rows.
     return by_class._replace(
         split=zeros,
         unit=np.arange(n_blocks),
         stratum=zeros,
         weight=np.bincount(block, by_class.weight).astype(float),
-        deviation=(without_block.mean() - without_block) * (n_blocks - 1) / n_blocks,
+        deviation=deviation,
+        score=score(rows.tested),
     )

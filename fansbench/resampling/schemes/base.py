@@ -15,8 +15,10 @@ from ..t_tests import (
     Influence,
     TTest,
     t_over_splits,
+    t_over_test_set,
     t_over_units,
     t_test,
+    with_chance_of_fits,
 )
 
 
@@ -67,8 +69,8 @@ class Scheme:
     name: ClassVar[str] = "other"
     # What a reader must know of its tests, by their names.
     cautions: ClassVar[dict[str, str]] = {
-        NO_TEST: "No test applies to time-ordered or unknown folds, or to too few groups or cases. "
-        "Leave-one-out and a single test set need the predictions, and a metric of them"
+        NO_TEST: "No test applies where the folds are time-ordered, unknown or averaged, where groups "
+        "or cases are too few, or to leave-one-out or one split without predictions to score"
     }
     # Metrics come from a repetition's folds together, as one fold is too small for them.
     pools_folds: ClassVar[bool] = False
@@ -110,10 +112,14 @@ class Scheme:
 
 def corrected_t_test(scheme: Scheme, scores: SplitScores) -> TTest:
     """Test scores on splits that share rows: over the rows if there are predictions."""
-    if scores.influence and scores.n_repetitions:
-        with contextlib.suppress(MissingPredictionsError):
-            return t_over_units(scores.influence(), scores.test_share, scheme.is_partition)
     values = scores.by_split
     if scheme.repeats_splits:
         values = np.nanmean(values, axis=0)  # repetitions add no evidence
+    if scores.influence and scores.n_repetitions:
+        with contextlib.suppress(MissingPredictionsError):
+            influence = scores.influence()
+            if influence.n_splits == 1:  # one fit tells nothing of others
+                return t_over_test_set(influence)
+            test = t_over_units(influence, scores.test_share, scheme.is_partition)
+            return with_chance_of_fits(test, values)
     return t_over_splits(values, scores.test_share, scheme.is_partition, scores.n_units)

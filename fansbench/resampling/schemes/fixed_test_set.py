@@ -3,12 +3,9 @@
 import math
 from typing import ClassVar
 
-from ..t_tests import TTest, t_over_test_set, t_test
+from ..t_tests import OVER_TEST_GROUPS, OVER_TEST_ROWS, TTest, t_over_test_set, t_test
 from .base import Scheme, SplitOptions, SplitPattern, SplitScores
 from .hold_out import HoldOut
-
-OVER_TEST_ROWS = "paired t over rows"
-OVER_TEST_GROUPS = "paired t over groups"
 
 
 class FixedTestSet(Scheme):
@@ -30,10 +27,8 @@ class FixedTestSet(Scheme):
     def test(self, scores: SplitScores) -> TTest:
         if not (scores.influence and scores.n_repetitions):
             return super().test(scores)
-        influence = scores.influence()
-        name = OVER_TEST_GROUPS if influence.of_groups else OVER_TEST_ROWS
-        test = t_over_test_set(name, influence)
-        of_seeds = t_test(name, scores.by_repetition)
+        test = t_over_test_set(scores.influence())
+        of_seeds = t_test(test.name, scores.by_repetition)
         if not of_seeds.se > 0:
             return test
         # Welch and Satterthwaite's degrees of freedom, as few repetitions know their spread poorly.
