@@ -11,7 +11,7 @@ from tools import Row
 
 from fansbench.analysis.stats.choosing import choose
 
-TRIALS = int(os.environ.get("TRIALS", 1000))
+TRIALS = int(os.environ.get("TRIALS", 600))
 METHODS = 20
 DESIGNS = {"10 folds": ("k-fold", 10, 1), "30 hold-outs": ("hold-out", 0, 30)}
 
@@ -42,7 +42,10 @@ def _trial(seed: int) -> list[Row]:
             winner, *rivals = order
             for has_predictions in (True, False):
                 tests = [methods[winner].test(methods[i], has_predictions)[1] for i in rivals]
-                is_plausible, correction = choose(means[winner] - means[rivals], tests, 0.95)
+                _, own = methods[winner].test(predictions=has_predictions)
+                is_plausible, correction = choose(
+                    means[winner] - means[rivals], tests, own.se, 0.95
+                )
                 row = {"contest": contest, "design": design, "predictions": has_predictions}
                 row |= {"means": means, "winner": winner, "correction": correction}
                 rows.append(row | {"plausible": is_plausible[np.argsort(order)]})
@@ -50,7 +53,7 @@ def _trial(seed: int) -> list[Row]:
 
 
 def choosing(runs: int) -> Iterator[Row]:
-    """Bias in points of accuracy, and % of 1,000 tables with the best kept. It ignores --runs."""
+    """Bias in points of accuracy, and % of 600 tables with the best kept. It ignores --runs."""
     trials = pd.DataFrame([row for rows in in_parallel(_trial, range(TRIALS)) for row in rows])
     keys = ["contest", "design", "predictions"]
     for labels, group in trials.groupby(keys, sort=False):

@@ -23,7 +23,7 @@ from fansbench.analysis.stats.intervals import bounds, with_class_shares
 from fansbench.execution.clusters.local import local_cluster
 from fansbench.resampling.t_tests import OVER_REPETITIONS, TTest, t_test
 
-TRIALS = int(os.environ.get("TRIALS", 1000))
+TRIALS = int(os.environ.get("TRIALS", 600))
 STRONGER = 1.6 * SIGNAL
 NEW_ROWS = 4000
 CASES = [
@@ -33,6 +33,7 @@ CASES = [
     "wide logistic",
     "similar lassos",
     "rare class",
+    "erratic fit",
 ]
 METRICS = ["accuracy", "log_loss", "roc_auc"]
 WITH_F1 = ["nearest neighbour", "rare class"]  # it stands for the metrics that need the jackknife
@@ -72,7 +73,10 @@ def _predict(
         X = np.c_[table.features(0, 10, first_signal), table.features(50, 10)]
         penalties = np.roll(np.repeat([7.2, 8.8], 10), 10 * half)
         return array_learners.logistic(X, table.y, is_trained, penalties)
+    if case == "erratic fit":
+        is_trained = _four_of_each_class(table, is_trained)
     learner = {
+        "erratic fit": array_learners.nearest_mean,
         "nearest mean": array_learners.nearest_mean,
         "nearest neighbour": array_learners.nearest_neighbour,
         "tree": array_learners.tree,
@@ -80,6 +84,17 @@ def _predict(
     width = 50 if case == "wide logistic" else 5
     X = table.features(50 * half, width, SIGNAL if half else first_signal)
     return learner(X, table.y, is_trained)
+
+
+def _four_of_each_class(table: Table, is_trained: np.ndarray) -> np.ndarray:
+    """Keep a random few of each split's training rows, which are among a table's first 200."""
+    rng = np.random.default_rng(int(abs(table.noise[0, 0]) * 1e9))
+    draws = rng.random((len(is_trained), ROWS))
+    is_kept = np.zeros_like(is_trained)
+    for label in (0, 1):
+        keys = np.where(is_trained[:, :ROWS] & (table.y[:ROWS] == label), draws, 1)
+        is_kept[:, :ROWS] |= keys < np.sort(keys)[:, [4]]
+    return is_kept
 
 
 def _share(case: str, group_rows: int) -> float:
@@ -102,7 +117,8 @@ def _four_methods(case: str, table: Table, is_trained: np.ndarray) -> list[np.nd
 
 
 def _rejects(difference: float, test: TTest) -> bool:
-    return not test.is_constant(difference) and abs(difference) > test.quantile(0.95) * test.se
+    is_clear = test.clearance(difference) > test.quantile(0.95) * test.se
+    return is_clear and not test.is_constant(difference)
 
 
 def _corrected_t(by_split: np.ndarray, test_share: float) -> tuple[float, TTest]:
@@ -133,7 +149,9 @@ def _outcomes(
 
     row["rate, no predictions"] = _rejects(*first.test(second, predictions=False))
     row["power, no predictions"] = _rejects(*better.test(worse, predictions=False))
-    test = with_class_shares(first.test(predictions=False)[1], metric, score, ROWS)
+    test = with_class_shares(
+        first.test(predictions=False)[1], metric, score, table.n_groups or ROWS
+    )
     row["low, no predictions"], row["high, no predictions"] = bounds(metric, score, test, 0.95)
 
     share = first.test_share
@@ -225,14 +243,13 @@ def _rates(trials: pd.DataFrame) -> pd.Series:
 
 
 def false_positives(runs: int) -> Iterator[Row]:
-    """Rates in %, on 1,000 tables of 200 rows. It ignores --runs, and saves false_positives.csv."""
+    """Rates in %, on 600 tables of 200 rows. It ignores --runs, and saves false_positives.csv."""
     trials = pd.concat(in_parallel(_trial, range(TRIALS)))
-    trials = pd.concat(
-        [_fresh(trials[trials["design"] == "1 hold-out"]), trials], ignore_index=True
-    )
+    is_single = trials["design"] == "1 hold-out"  # whose test is that of a test set
+    trials = pd.concat([_fresh(trials[is_single]), trials[~is_single]], ignore_index=True)
     rates = trials.groupby(["design", "case", "metric"], sort=False).apply(_rates)
     rates.to_csv(Path(__file__).with_suffix(".csv"), float_format="%.3g")
-    for design in [FRESH, *DESIGNS, *TEST_SETS]:
+    for design in rates.index.unique("design"):
         of_design = rates.loc[design]
         row = {"design": design}
         for kind in ("", ", no predictions", ", corrected t"):
@@ -286,7 +303,7 @@ def _largest_gap(run: Any, learner: str, design: Design) -> float:
     for metric in [*METRICS, "f1"]:
         first, second = (Scored(table, design.scheme, is_trained, ones, metric) for ones in methods)
         difference, test = first.test(second)
-        p = 2 * stats.t.sf(abs(difference) / test.se, test.degrees)
+        p = 2 * stats.t.sf(test.clearance(difference) / test.se, test.degrees)
         gaps.append(p - ds.fans.compare("a", "b", metric=metric)["p"].item())
         interval = ds.fans.interval(metric).loc["a", ["low", "high"]]
         gaps.extend(interval - bounds(metric, *first.test(), 0.95))

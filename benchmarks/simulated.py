@@ -114,7 +114,8 @@ class Scored:
 
     def _influence(self) -> Influence:
         if self.metric == "f1":
-            return influence.by_jackknife(f1, self.rows)
+            found = influence.by_jackknife(f1, self.rows)
+            return found._replace(bias=self.by_split.mean() - found.score)
         is_scored = ~np.isnan(self.by_split)
         if is_scored.all():
             return influence.IN_CLOSED_FORM[self.metric](self.rows)
@@ -131,8 +132,11 @@ class Scored:
         by_split = self.by_split - (minus.by_split if minus else 0)
 
         def of_difference() -> Influence:
-            deviation = self.influence().deviation - (minus.influence().deviation if minus else 0)
-            return self.influence()._replace(deviation=deviation)
+            if not minus:
+                return self.influence()
+            deviation = self.influence().deviation - minus.influence().deviation
+            bias = self.influence().bias - minus.influence().bias
+            return self.influence()._replace(deviation=deviation, bias=bias)
 
         of_rows = of_difference if predictions else None
         scores = SplitScores(by_split[:, None], self.test_share, self.n_groups or ROWS, of_rows)

@@ -5,6 +5,7 @@ from in_process import run_here
 from scipy import stats
 from sklearn import metrics as sk
 from sklearn import model_selection as ms
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
 from toys import blobs
 
@@ -44,11 +45,12 @@ def test_one_round_of_folds_is_tested_over_its_rows(folds):
 
 def test_the_interval_of_a_share_is_wilsons(folds):
     hits = hits_by_row(folds, "knn")
-    trials = hits.var() / one_round_error(hits, Y) ** 2
+    by_rows = stats.t.ppf(0.975, 99) * one_round_error(hits, Y)
+    by_folds = stats.t.ppf(0.975, 4) * stats.sem(folds.accuracy.loc["knn"].values.ravel())
     row = folds.fans.interval().loc["knn"]
     for end in (row.low, row.high):  # where the score test just rejects
-        z = abs(hits.mean() - end) / np.sqrt(end * (1 - end) / trials)
-        assert z == pytest.approx(stats.t.ppf(0.975, 99))
+        scale = np.sqrt(end * (1 - end) / hits.var())
+        assert abs(hits.mean() - end) == pytest.approx(max(by_rows, by_folds) * scale)
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "balanced_accuracy", "log_loss", "roc_auc", "f1"])
@@ -81,12 +83,14 @@ def test_stratified_folds_do_not_hide_the_chance_in_the_class_shares(predictions
     assert (ds.fans.interval("log_loss").method.item() == "none applies") != predictions
 
 
-def test_copied_rows_in_groups_give_no_more_certainty(folds):
+def test_copied_rows_in_groups_give_no_more_certainty():
     copies = Data(X.repeat(4, axis=0), Y.repeat(4), groups=np.arange(800) // 4)
-    row = run_here(Study(copies, methods="logistic", cv=5)).fans.interval().iloc[0]
-    plain = folds.fans.interval().loc["logistic"]
+    row, plain = (
+        run_here(Study(data, methods="naive-bayes", cv=ms.KFold(10))).fans.interval().iloc[0]
+        for data in (copies, (X, Y))
+    )
     assert row.method == "corrected t over groups"
-    assert row.high - row.low == pytest.approx(plain.high - plain.low, rel=0.1)
+    assert [row.low, row.high] == pytest.approx([plain.low, plain.high])
 
 
 def test_too_few_groups_are_named():
@@ -143,7 +147,7 @@ def test_closed_forms_agree_with_leaving_out_each_row(name, metric, n_classes):
     without = [metric(tested.take(np.delete(np.arange(60), row))) for row in range(60)]
     found = influence.IN_CLOSED_FORM[name](influence.join_cells([tested], [0]))
     assert np.corrcoef(found.deviation, without)[0, 1] < -0.995
-    assert t_over_test_set("", found).se == pytest.approx(np.std(without) * np.sqrt(59), rel=0.05)
+    assert t_over_test_set(found).se == pytest.approx(np.std(without) * np.sqrt(59), rel=0.05)
 
 
 @pytest.mark.parametrize(("training_effect", "factor"), [(0, 1.25), (0.4, 2)])
@@ -170,8 +174,8 @@ def test_a_margin_can_show_equivalence(folds):
         folds.fans.compare(*METHODS, margin=reach * k).equivalent.item() for k in (0.9, 1.1)
     ]
     assert verdicts == [False, True]
-    same = [folds.fans.compare("knn", "knn", margin=m).equivalent.item() for m in (0.01, 0.02)]
-    assert same == [False, True]  # 200 rows could hide disagreement on 1.5%
+    same = [folds.fans.compare("knn", "knn", margin=m).equivalent.item() for m in (0.02, 0.04)]
+    assert same == [False, True]  # 100 effective rows could hide disagreement on 3%
     for margin in (-0.01, np.nan, "1"):
         with pytest.raises(InputError, match="at least 0"):
             folds.fans.compare(*METHODS, margin=margin)
@@ -223,3 +227,65 @@ def test_nothing_is_best_that_fails_to_beat_majority():
     table = run_here(Study((X, np.arange(200) < 20), methods=methods, cv=4)).fans.best("accuracy")
     assert not table.could_be_best.any()
     assert table.corrected.isna().all()
+
+
+class RandomThreshold(ClassifierMixin, BaseEstimator):
+    def __init__(self, salt=0):
+        self.salt = salt
+
+    def fit(self, X, y):
+        self.classes_ = np.arange(2)
+        self.threshold_ = np.random.default_rng([self.salt, int(abs(X.sum()) * 1e6)]).normal()
+        return self
+
+    def predict(self, X):
+        return (X[:, 0] > self.threshold_).astype(int)
+
+
+def test_chance_in_the_fits_is_not_taken_for_a_difference():
+    methods = {"a": RandomThreshold(0), "b": RandomThreshold(1)}
+    ds = run_here(Study(blobs(np.random.default_rng(0), 2, n=20_000), methods=methods, cv=5))
+    by_fold = stats.ttest_rel(*ds.accuracy.values[:, 0])
+    assert ds.fans.compare("a", "b").p.item() == pytest.approx(by_fold.pvalue)
+    assert ds.sel(fold=0).fans.compare("a", "b").test.item() == "paired t over rows"
+
+
+def test_the_bias_of_small_folds_is_allowed_for():
+    data = np.random.default_rng(0).normal(size=(1000, 3)), np.arange(1000) < 40
+    ds = run_here(Study(data, methods="logistic", cv=10, primary="average_precision"))
+    row = ds.fans.interval().iloc[0]
+    assert row.low < 0.04 < row["mean"]  # noise has the precision of the prevalence
+    against_majority = ds.fans.compare("logistic", "majority").iloc[0]
+    assert against_majority.test == "corrected t over rows"
+    assert against_majority.p > 0.05
+
+
+def test_majority_is_tested_as_if_it_had_run(folds):
+    listed = run_here(Study((X, Y), methods=["knn", "majority"], cv=5))
+    for metric in ("accuracy", "log_loss"):
+        found, expected = (
+            ds.fans.compare("knn", "majority", metric=metric).iloc[0] for ds in (folds, listed)
+        )
+        assert (found.test, found.p) == (expected.test, pytest.approx(expected.p))
+
+
+def test_changed_scores_are_not_tested_by_the_predictions(folds):
+    in_percent = folds.assign(roc_auc=100 * folds.roc_auc)
+    found = in_percent.fans.compare(*METHODS, metric="roc_auc")
+    expected = folds.drop_encoding().fans.compare(*METHODS, metric="roc_auc")
+    assert found.p.item() == pytest.approx(expected.p.item())
+    averaged = folds[["accuracy"]].mean("fold", keep_attrs=True)
+    assert averaged.fans.compare(*METHODS).test.item() == "none applies"
+
+
+def test_an_erratic_rival_does_not_drag_the_winner_down():
+    accuracy = np.random.default_rng(0).normal(0.85, 0.01, (2, 1, 4))
+    accuracy[1, 0] = [0.9, 0.3, 0.9, 0.3]
+    table = fresh_results(accuracy).sel(trial=0).fans.best()
+    assert table.corrected["m0"] == pytest.approx(accuracy[0].mean(), abs=0.005)
+
+
+def test_lucky_first_repetitions_do_not_win():
+    accuracy = np.array([[[0.9, 0.6, 0.6, 0.6]], [[0.8, 0.65, np.nan, np.nan]], [[0.7] * 4]])
+    table = fresh_results(accuracy).sel(trial=0).fans.best()
+    assert table.corrected.first_valid_index() == "m0"

@@ -14,7 +14,8 @@ from ...resampling.t_tests import NO_TEST, ROUNDING, Doubles, TTest
 from ...store.folder import definition_of
 from ..kept_predictions import PredictionSource
 from ..majority import with_failures_filled, with_majority
-from .evidence import Evidence, check_confidence
+from ..metric_functions import built_in_name
+from .evidence import Evidence, check_confidence, computation_keys
 from .scores import direction
 from .statistics import check_same_rows, summary
 
@@ -41,22 +42,25 @@ def best(
 
     could_be_best = np.zeros(len(means), bool)
     corrected = np.full(len(means), np.nan)
-    for contest in _contests(dataset, evidence):
-        candidates = [copies for copies in contest if not np.isnan(merits[copies[0]])]
-        if not any(beats_majority[copies[0]] for copies in candidates):
+    for contest in _contests(dataset, evidence, computation_keys(filled, metric)):
+        candidates = [copies for copies in contest if beats_majority[copies[0]]]
+        if not candidates:
             continue
-        candidates.sort(key=lambda copies: (not beats_majority[copies[0]], -merits[copies[0]]))
+        shared_means = _means_on_shared_splits(evidence, [copies[0] for copies in candidates])
+        candidates = [candidates[i] for i in np.argsort(-sign * shared_means, kind="stable")]
         winner, *rivals = (copies[0] for copies in candidates)
         leads = []
         tests = []
         for rival in rivals:
-            difference, test = _compare(evidence, winner, rival)
+            difference, test = _test(evidence, winner, rival)
             leads.append(sign * difference)
             tests.append(test)
-        is_plausible, correction = choose(np.array(leads), tests, confidence)
+        own_se = _test(evidence, winner)[1].se
+        is_plausible, correction = choose(np.array(leads), tests, own_se, confidence)
         for copies, plausible in zip(candidates, is_plausible, strict=True):
-            could_be_best[copies] = plausible & beats_majority[copies]
-        corrected[candidates[0]] = sign * (merits[winner] - correction)
+            could_be_best[copies] = plausible
+            if plausible and merits[copies[0]] == merits[winner]:
+                corrected[copies] = sign * (merits[winner] - correction)
     return pd.DataFrame({"mean": means, "could_be_best": could_be_best, "corrected": corrected})
 
 
@@ -68,14 +72,21 @@ def competing_dimensions(dataset: xr.Dataset) -> list[str]:
     return ["classifier", *of_methods]
 
 
-def _contests(dataset: xr.Dataset, evidence: Evidence) -> list[list[list[int]]]:
-    """Sort the entries by contest, and then into those with the same scores, which count once."""
+def _contests(dataset: xr.Dataset, evidence: Evidence, keys: list[bytes]) -> list[list[list[int]]]:
+    """Sort the entries by contest, and then into copies of one computation, which count once."""
     competing = competing_dimensions(dataset)
     contests: dict[tuple[object, ...], dict[bytes, list[int]]] = defaultdict(dict)
     for entry, place in enumerate(evidence.places):
         data = tuple(label for name, label in place.items() if name not in competing)
-        contests[data].setdefault(evidence.scores[entry].tobytes(), []).append(entry)
+        contests[data].setdefault(keys[entry], []).append(entry)
     return [list(contest.values()) for contest in contests.values()]
+
+
+def _means_on_shared_splits(evidence: Evidence, entries: list[int]) -> Doubles:
+    """Average over the splits that all have finished, if any, so that none wins by a lucky one."""
+    scores = evidence.scores[entries].reshape(len(entries), -1)
+    is_shared = ~np.isnan(scores).any(axis=0)
+    return np.asarray(np.nanmean(scores[:, is_shared] if is_shared.any() else scores, axis=1))
 
 
 def _beats_majority(dataset: xr.Dataset, metric: str, sign: int, index: pd.Index) -> np.ndarray:
@@ -85,20 +96,25 @@ def _beats_majority(dataset: xr.Dataset, metric: str, sign: int, index: pd.Index
         return np.ones(len(index), bool)
     if "classifier" not in dataset.dims:
         return np.zeros(len(index), bool)
-    leads = dataset[metric] - dataset[metric].sel(classifier=MAJORITY, drop=True)
+    floor = dataset[metric].sel(classifier=MAJORITY, drop=True)
+    if built_in_name(dataset, metric) == "roc_auc":
+        floor = floor.clip(min=0.5)  # it is 0 when leave-one-out pools the folds
+    leads = dataset[metric] - floor
     mean_leads = summary(dataset.assign({metric: leads}), metric)["mean"].loc[index]
     return np.asarray(~(sign * mean_leads <= ROUNDING))
 
 
-def _compare(evidence: Evidence, winner: int, rival: int) -> tuple[float, TTest]:
+def _test(evidence: Evidence, entry: int, minus: int | None = None) -> tuple[float, TTest]:
     try:
-        return evidence.test(winner, minus=rival)
+        return evidence.test(entry, minus)
     except MissingPredictionsError:
         return math.nan, TTest(NO_TEST, 0)
 
 
-def choose(leads: Doubles, tests: Sequence[TTest], confidence: float) -> tuple[np.ndarray, float]:
-    """Judge a winner by its leads over its rivals, and their tests.
+def choose(
+    leads: Doubles, tests: Sequence[TTest], own_se: float, confidence: float
+) -> tuple[np.ndarray, float]:
+    """Judge a winner by its leads over its rivals, their tests, and its own standard error.
 
     Say of the winner and of each rival whether it could be the best, and give the amount by which
     the winner's score is too good. That is NaN if a lead has no test.
@@ -106,15 +122,19 @@ def choose(leads: Doubles, tests: Sequence[TTest], confidence: float) -> tuple[n
     # Any rival could have been the one to beat the true best, so Bonferroni's rule applies.
     one_sided = (1 - confidence) / max(1, len(tests))
     margins = np.array([test.quantile(1 - 2 * one_sided) * test.se for test in tests])
-    is_beaten = (leads > margins) & (margins > 0) | np.isposinf(leads)
+    clearances = np.array([test.clearance(lead) for lead, test in zip(leads, tests, strict=True)])
+    is_beaten = (leads > 0) & (margins > 0) & (clearances > margins) | np.isposinf(leads)
     is_plausible = np.r_[True, ~is_beaten]
     contenders = np.flatnonzero(~np.isposinf(leads)).tolist()
     if np.isnan(margins[contenders]).any():
         return is_plausible, math.nan
-    all_leads = np.r_[0, leads]
     correction = _optimism(leads[contenders], [tests[rival] for rival in contenders])
-    # The tests' errors are on the safe side, and would overcorrect where all are alike.
-    return is_plausible, max(0, min(correction, all_leads[is_plausible].mean()))
+    # The tests' errors are on the safe side, and would overcorrect where all are alike. So the
+    # score falls no further than to the mean of the plausible, where an erratic rival counts less.
+    variances = np.array([test.se**2 + ROUNDING for test in tests])
+    weights = np.r_[1, np.fmin(1, (2 * own_se) ** 2 / variances)]
+    mean_lead = np.average(np.r_[0, leads][is_plausible], weights=weights[is_plausible])
+    return is_plausible, max(0, min(correction, float(mean_lead)))
 
 
 def _optimism(leads: Doubles, tests: Sequence[TTest]) -> float:

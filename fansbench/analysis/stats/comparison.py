@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from ...errors import InputError
 from ...labels import find_method
 from ...resampling.schemes import all_schemes
-from ...resampling.t_tests import ROUNDING, TTest
+from ...resampling.t_tests import OVER_SPLITS, ROUNDING, TTest
 from ..kept_predictions import PredictionSource
-from .evidence import Evidence, check_confidence
-from .statistics import Doubles, as_rows, by_split, check_same_rows
+from .evidence import Evidence, check_confidence, computation_keys
+from .statistics import Doubles, as_rows, check_same_rows, data_entries
 
 
 def compare(
@@ -63,21 +63,24 @@ def _verdict(
 ) -> dict[str, Any]:
     from scipy.special import stdtr
 
-    half_width = math.nan
+    low = math.nan
+    high = math.nan
     p = math.nan
     largest_difference = math.nan
     if not test.is_constant(difference):
         half_width = test.quantile(confidence) * test.se
-        p = 2 * stdtr(test.degrees, -abs(difference / test.se))
-        largest_difference = abs(difference) + half_width
+        low = min(difference, difference - test.bias) - half_width
+        high = max(difference, difference - test.bias) + half_width
+        p = 2 * stdtr(test.degrees, -test.clearance(difference) / test.se)
+        largest_difference = max(-low, high)
     elif abs(difference) <= ROUNDING:
         p = 1.0
         # By the rule of three, they could disagree on this share, and no case be seen.
-        largest_difference = -math.log(1 - confidence) / test.n
+        largest_difference = -math.log(1 - confidence) / (test.degrees + 1)
     return {
         "difference": difference,
-        "low": difference - half_width,
-        "high": difference + half_width,
+        "low": low,
+        "high": high,
         "p": p,
         "n": test.n,
         "test": test.name,
@@ -88,22 +91,11 @@ def _verdict(
 def distinct_rows(
     dataset: xr.Dataset, metric: str, pair: list[str]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Find one row for each comparison, and for every row, which of those it repeats.
-
-    Cells are repeated along the dimensions that do not reach them. A copy has even the same
-    `seconds`, while cells that were computed apart do not, however alike their scores. Unlike
-    the study's definition, that survives `xr.concat` and a dimension of the user's own.
-    """
-    values = by_split(dataset, metric)
-    columns = []
-    for name in {metric, "seconds"} & set(map(str, dataset.data_vars)):
-        variable = by_split(dataset, name)
-        if variable.sizes != values.sizes:
-            continue
-        for label in pair:
-            of_method = variable.transpose(*values.dims).sel(classifier=label, drop=True)
-            columns.append(as_rows(dataset, of_method)[1])
-    keys = [row.tobytes().hex() for row in np.hstack(columns)]
+    """Find one row for each comparison, and for every row, which of those it repeats."""
+    methods = np.ravel(dataset["classifier"]).tolist()
+    by_method = np.array(computation_keys(dataset, metric), object).reshape(len(methods), -1)
+    first, second = (by_method[methods.index(label)] for label in pair)
+    keys = [key.hex() for key in first + second]
     return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
 
@@ -113,6 +105,8 @@ def cautions(dataset: xr.Dataset, table: pd.DataFrame) -> list[str]:
     by_test = {}
     for scheme in all_schemes().values():
         by_test.update(scheme.cautions)
+    if any(data.stratify for data in data_entries(dataset).values()):
+        by_test[OVER_SPLITS] = "A test over stratified splits is for data with these class shares"
     return sorted({sentence for test, sentence in by_test.items() if test in tests})
 
 

@@ -12,16 +12,26 @@ from numpy.typing import NDArray
 
 from ...catch_warnings import caught_warnings
 from ...errors import InputError, MissingPredictionsError
-from ...labels import NEEDS, RESAMPLED
+from ...labels import FOLD, MAJORITY, NEEDS, RESAMPLED
 from ...metrics.prediction import LabelledPrediction, pooled
 from ...randomness import seeded_globally
 from ...resampling.schemes.base import Scheme, SplitScores
 from ...resampling.t_tests import Influence, TTest
+from ...store.folder import definition_of
+from ...store.results.majority import training_counts
 from ..kept_predictions import KeptPredictions, PredictionSource
 from ..metric_functions import built_in_name, is_of_predictions, scorer_of
 from ..sketch import sketches_of
 from .influence import IN_CLOSED_FORM, TestedRows, by_jackknife, join_cells
-from .statistics import as_rows, by_split, data_label, of_each_row, places, schemes_of_rows
+from .statistics import (
+    as_rows,
+    by_split,
+    data_entries,
+    data_label,
+    of_each_row,
+    places,
+    schemes_of_rows,
+)
 
 # Further repetitions of a large table are not read. That can only widen an interval.
 _MOST_TEST_ROWS = 2_000_000
@@ -47,6 +57,10 @@ class Evidence:
         self._test_shares = of_each_row(dataset, self.values, dataset["test_share"])
         is_resampled = dataset.coords.get(RESAMPLED, xr.DataArray(False))
         self._is_resampled = of_each_row(dataset, self.values, is_resampled)
+        study = definition_of(dataset)
+        self._lists_majority = not study or MAJORITY in study.methods
+        # Means over folds vary less than folds do, and would pass for single splits.
+        self._has_lost_folds = bool(study and study.folds) and FOLD not in dataset.coords
         self._kept = KeptPredictions(dataset, predictions)
         self._were_given = predictions is not None
         self._facts = {sketch.dataset: sketch.facts for sketch in reversed(sketches_of(dataset))}
@@ -55,19 +69,27 @@ class Evidence:
         """Give the counts that describe an entry's data, as far as they are known."""
         return self._facts.get(data_label(self._dataset, self.places[entry]), {})
 
+    def n_units(self, entry: int) -> float:
+        """Count the groups of an entry's data, or else its rows. Unknown counts as infinite."""
+        facts = self.facts(entry)
+        count = facts.get("groups") or facts.get("rows")
+        return float(count) if count else math.inf
+
+    def is_stratified(self, entry: int) -> bool:
+        data = data_entries(self._dataset).get(data_label(self._dataset, self.places[entry]))
+        return bool(data and data.stratify)
+
     def test(self, entry: int, minus: int | None = None) -> tuple[float, TTest]:
         """Give an entry's mean score, or its mean difference from another, and the test of that."""
         entries = [entry] if minus is None else [entry, minus]
-        scheme = self._schemes[entry]
+        scheme = Scheme() if self._has_lost_folds else self._schemes[entry]
         # An entry may have no values, or infinite ones.
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             by_split = np.subtract.reduce(self.scores[entries])
             influence = None
             if is_of_predictions(self._dataset, self._metric):
                 influence = partial(self._influence, entries, ~np.isnan(by_split))
-            facts = self.facts(entry)
-            n_units = facts.get("groups") or facts.get("rows", math.inf)
-            scores = SplitScores(by_split, self._test_shares[entry], n_units, influence)
+            scores = SplitScores(by_split, self._test_shares[entry], self.n_units(entry), influence)
             test = scheme.test if self.is_fixed[entry] else scheme.test_on_fresh_data
             return float(np.nanmean(scores.by_repetition)), test(scores)
 
@@ -77,7 +99,9 @@ class Evidence:
         for other in others:
             if not np.array_equal(first.unit, other.unit):
                 raise InputError("These predictions are not all of the same test rows.")
-            first = first._replace(deviation=first.deviation - other.deviation)
+            first = first._replace(
+                deviation=first.deviation - other.deviation, bias=first.bias - other.bias
+            )
         return first
 
     def _influence_on_score(self, entry: int, is_used: NDArray[np.bool_]) -> Influence:
@@ -88,26 +112,42 @@ class Evidence:
         if self._is_resampled[entry] and len({repetition for repetition, _ in cells}) > 1:
             raise MissingPredictionsError("Each repetition numbers the table's rows differently.")
         _check_rows_recur(rows)
-        name = built_in_name(self._dataset, self._metric)
-        if name in IN_CLOSED_FORM:
-            return IN_CLOSED_FORM[name](rows)
+        if self.facts(entry).get("groups") and not rows.of_groups and not scheme.has_one_test_set:
+            raise InputError("The data has groups, but the predictions have no column 'group'.")
+        split, cell = next(iter(cells.items()))
+        stored = self.scores[entry][split]
+        if scheme.pools_folds:
+            stored = np.nanmean(self.scores[entry][split[0]])
+        closed_form = IN_CLOSED_FORM.get(built_in_name(self._dataset, self._metric) or "")
+        if closed_form:
+            # The Dataset may have been rescaled, or joined to a run with other predictions.
+            if not _agree(closed_form(join_cells([cell], [0])).score, stored):
+                raise MissingPredictionsError(
+                    f"The kept predictions do not give this selection's {self._metric}."
+                )
+            return closed_form(rows)
 
         score = scorer_of(self._dataset, self._metric, self.places[entry])
-        split, cell = next(iter(cells.items()))
         with seeded_globally(0), caught_warnings():
-            if not math.isclose(score(cell), self.scores[entry][split], abs_tol=1e-9):
+            if not _agree(score(cell), stored):
                 raise InputError(
-                    f"The kept predictions and this function do not give the stored {self._metric}."
+                    f"The kept predictions and this function do not give the stored {self._metric} "
+                    "on the selected rows."
                 )
             if scheme.has_one_test_set or scheme.pools_folds:
                 return by_jackknife(score, join_cells([cell], [0]))
             _check_can_be_pooled(score, cell)
-            return by_jackknife(score, rows)
+            influence = by_jackknife(score, rows)
+        # Average precision, for one, is too high in a fold that has few cases.
+        bias = np.mean([self.scores[entry][split] for split in cells]) - influence.score
+        return influence._replace(bias=float(bias))
 
     def _read(
         self, entry: int, is_used: NDArray[np.bool_]
     ) -> dict[tuple[int, int], LabelledPrediction]:
         """Read an entry's predictions, by the positions of their repetition and fold."""
+        if self.places[entry]["classifier"] == MAJORITY and not self._lists_majority:
+            return self._predict_majority(entry, is_used)
         n_rows = self.facts(entry).get("rows", 1)
         rows_per_repetition = n_rows * self._test_shares[entry] * is_used.sum(axis=1).max()
         most_repetitions = math.ceil(_MOST_TEST_ROWS / rows_per_repetition)
@@ -128,6 +168,32 @@ class Evidence:
                 raise MissingPredictionsError("A cell that failed has a score, but no predictions.")
             by_split[int(repetitions[position]), fold] = found[position, fold]
         return by_split
+
+    def _predict_majority(
+        self, entry: int, is_used: NDArray[np.bool_]
+    ) -> dict[tuple[int, int], LabelledPrediction]:
+        """Predict as `majority` would, for the rows on which another method was tested."""
+        from ...metrics.majority import predict_majority  # only now, as it imports scikit-learn
+
+        n_points = len(self.index) // self.values.sizes["classifier"]
+        others = [
+            other for other in range(entry % n_points, len(self.index), n_points) if other != entry
+        ]
+        complete = [other for other in others if not np.isnan(self.scores[other][is_used]).any()]
+        counts = training_counts(self._dataset).variable.set_dims(dict(self.values.sizes))
+        counts_by_split = counts.values.reshape(self.scores.shape)[entry]
+        if not complete or not all(counts_by_split[is_used]):
+            raise MissingPredictionsError("These results lack what `majority` predicts from.")
+        by_split = {}
+        for split, cell in self._read(complete[0], is_used).items():
+            tested = predict_majority(cell.y, cell.prediction.classes, counts_by_split[split])
+            prediction = tested.prediction._replace(rows=cell.prediction.rows)
+            by_split[split] = cell._replace(prediction=prediction)
+        return by_split
+
+
+def _agree(computed: float, stored: float) -> bool:
+    return math.isclose(computed, stored, abs_tol=1e-9)
 
 
 def _scored_together(
@@ -161,6 +227,21 @@ def _check_can_be_pooled(
     """Make sure that a metric does not grow with the rows, as a count of errors does."""
     if not math.isclose(score(pooled([cell, cell])), score(cell), rel_tol=0.01):
         raise MissingPredictionsError("The metric depends on the number of test rows.")
+
+
+def computation_keys(dataset: xr.Dataset, metric: str) -> list[bytes]:
+    """Give each entry a key that its copies share.
+
+    Cells are repeated along the dimensions that do not reach them. A copy has even the same
+    `seconds`, while cells that were computed apart do not, however alike their scores. Unlike
+    the study's definition, that survives `xr.concat` and a dimension of the user's own.
+    """
+    values = by_split(dataset, metric)
+    columns = [as_rows(dataset, values)[1]]
+    if "seconds" in dataset and by_split(dataset, "seconds").sizes == values.sizes:
+        seconds = by_split(dataset, "seconds").transpose(*values.dims)
+        columns.append(as_rows(dataset, seconds)[1])
+    return [row.tobytes() for row in np.hstack(columns)]
 
 
 def check_confidence(confidence: Any) -> None:

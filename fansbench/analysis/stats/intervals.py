@@ -3,6 +3,7 @@
 import math
 import re
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -12,7 +13,7 @@ from ...resampling.t_tests import FEWEST_GROUPS, NO_TEST, OVER_REPETITIONS, OVER
 from ..kept_predictions import PredictionSource
 from ..metric_functions import built_in_name, is_of_predictions
 from .evidence import Evidence, check_confidence
-from .statistics import data_entries, data_label, summary
+from .statistics import summary
 
 _FRACTION = re.compile(
     r"(balanced_)?accuracy|(f1|precision|recall|jaccard|roc_auc)(_\w+)?|average_precision\w*"
@@ -35,10 +36,9 @@ def interval(
             _, test = evidence.test(entry)
         except MissingPredictionsError:
             test = TTest(NO_TEST, 0)
-        if test.name == OVER_SPLITS and is_of_predictions(dataset, metric):
-            data = data_entries(dataset).get(data_label(dataset, evidence.places[entry]))
-            if data and data.stratify:
-                test = with_class_shares(test, name, mean, evidence.facts(entry).get("rows"))
+        hides_shares = test.name == OVER_SPLITS and evidence.is_stratified(entry)
+        if hides_shares and is_of_predictions(dataset, metric):
+            test = with_class_shares(test, name, mean, evidence.n_units(entry))
         low, high = bounds(name, mean, test, confidence)
         rows.append({"mean": mean, "low": low, "high": high, "method": _method(test)})
     table = pd.DataFrame(rows, means.index, ["mean", "low", "high", "method"])
@@ -47,22 +47,32 @@ def interval(
     return table
 
 
-def with_class_shares(test: TTest, metric: str, mean: float, n_rows: int | None) -> TTest:
+def with_class_shares(test: TTest, metric: str, mean: float, n_units: float) -> TTest:
     """Allow for the chance in the classes' shares, which stratified splits hide."""
     if metric in _CLASS_SHARES_DO_NOT_MATTER:
         return test
-    if metric != "accuracy" or not n_rows:
+    if metric != "accuracy" or math.isinf(n_units):
         return TTest(NO_TEST, test.n)
-    return test._replace(se=max(test.se, math.sqrt(mean * (1 - mean) / n_rows)))
+    return test._replace(se=max(test.se, math.sqrt(mean * (1 - mean) / n_units)))
 
 
 def bounds(metric: str, mean: float, test: TTest, confidence: float) -> tuple[float, float]:
     """Give the ends of an interval, within the metric's range if that is known."""
+    low, high = _around(metric, mean, test, confidence)
+    if not test.bias:
+        return low, high
+    unbiased_low, unbiased_high = _around(metric, mean - test.bias, test, confidence)
+    return float(np.fmin(low, unbiased_low)), float(np.fmax(high, unbiased_high))
+
+
+def _around(metric: str, mean: float, test: TTest, confidence: float) -> tuple[float, float]:
     t = test.quantile(confidence)
     is_of_one_table = test.name != OVER_REPETITIONS
     is_fraction = is_of_one_table and _FRACTION.fullmatch(metric) and 0 <= mean <= 1
     if is_fraction and mean in (0, 1):
-        return _wilson(mean, t, test.degrees + 1)
+        # Of others, such as precision, the number of trials is not known.
+        has_known_trials = metric in ("accuracy", *_CLASS_SHARES_DO_NOT_MATTER)
+        return _wilson(mean, t, test.degrees + 1) if has_known_trials else (math.nan, math.nan)
     if test.is_constant(mean):
         return math.nan, math.nan
     if is_fraction:

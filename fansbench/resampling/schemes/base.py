@@ -69,8 +69,8 @@ class Scheme:
     name: ClassVar[str] = "other"
     # What a reader must know of its tests, by their names.
     cautions: ClassVar[dict[str, str]] = {
-        NO_TEST: "No test applies where the folds are time-ordered, unknown or averaged, where groups "
-        "or cases are too few, or to leave-one-out or one split without predictions to score"
+        NO_TEST: "No test applies to time-ordered, unknown or averaged folds, to too few groups or "
+        "cases, or to leave-one-out or one split without predictions to score"
     }
     # Metrics come from a repetition's folds together, as one fold is too small for them.
     pools_folds: ClassVar[bool] = False
