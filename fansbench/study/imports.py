@@ -9,7 +9,9 @@ outdated modules there while it works, and puts them back afterwards.
 
 import contextlib
 import importlib
+import io
 import os
+import pickle
 import pkgutil
 import re
 import site
@@ -23,6 +25,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import cloudpickle
+import numpy as np
 
 from ..errors import InputError, describe_error
 
@@ -255,13 +258,27 @@ class Importer:
         return seen is None or seen.stamp == _stamp(file)
 
 
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # A ufunc such as SciPy's expit does not know its module. The C pickler takes the first
+        # that holds it, which is the user's script under its alias `__mp_main__`. The search in
+        # Python passes over the script.
+        if isinstance(value, np.ufunc):
+            module = pickle.whichmodule(value, value.__name__)  # type: ignore[attr-defined]
+            if module != "__main__":
+                return pkgutil.resolve_name, (f"{module}:{value.__name__}",)
+        return super().reducer_override(value)
+
+
 def pack(value: Any) -> bytes:
     """Pickle a value, with the code of the user's own modules inside."""
     modules = _modules_to_pack()
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps(value))
+        packed = io.BytesIO()
+        _Pickler(packed).dump(value)
+        return packed.getvalue()
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
