@@ -145,3 +145,13 @@ def test_what_cannot_be_rated_is_refused():
         published([[0.9, 80], [0.8, 70]], "roc_auc").fans.leaderboard()
     with pytest.raises(InputError, match="--sel budget=5"):
         published(ERRORS).expand_dims(budget=[5, 20]).fans.leaderboard()
+
+
+@pytest.mark.parametrize("kind", ["leaderboard", "ranks", "pairs"])
+def test_the_caption_names_the_selected_budget(kind):
+    ds = xr.Dataset(
+        {"accuracy": (["classifier", "dataset"], [[0.9, 0.7], [0.8, 0.6]])},
+        {"classifier": ["a", "b"], "dataset": ["x", "y"]},
+    )
+    assert "Throughout" not in ds.fans.table(of=kind)
+    assert "Throughout, budget=20" in ds.expand_dims(budget=[20]).fans.table(of=kind)

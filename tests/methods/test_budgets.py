@@ -113,6 +113,7 @@ def test_the_plot_averages_the_data_sets_that_have_every_score():
     results = run_here(
         study([2, 1], "knn-tuned", {"a": (X, Y), "b": (X[::2], Y[40:]), "c": (-X, Y)})
     )
+    assert plot_budgets(results, "accuracy").axes[0].get_title("left") == "(over 3 data sets)"
     results["accuracy"].loc[{"dataset": "c", "budget": 1}] = np.nan
     by_budget, _ = plot_budgets(results, "accuracy").axes
     expected = results["accuracy"].sel(dataset=["a", "b"], budget=[1, 2]).mean("dataset")

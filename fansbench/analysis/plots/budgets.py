@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ...errors import InputError
 from ...figures import literal, method_style, panels
-from ...labels import describe_point
+from ...labels import counted, describe_point
 from ..stats.statistics import summary
 from ..tables.table import display_factor, name_with_unit
 from .grid import add_legend, methods_of, panel_points
@@ -33,7 +33,10 @@ def plot_budgets(dataset: xr.Dataset, metric: str) -> Figure:
             is_complete = scores.dropna(how="all").notna().all()
             scores = scores.loc[:, is_complete]
             seconds = seconds.loc[:, is_complete]
-            title += f" (over {is_complete.sum()} of {len(is_complete)} data sets)"
+            used = counted(len(is_complete), "data set")
+            if not is_complete.all():
+                used = f"{is_complete.sum()} of {used}"
+            title += f" (over {used})"
         for position, method in enumerate(methods_of(dataset)):
             means = scores.loc[method].mean(axis=1)
             times = seconds.loc[method].mean(axis=1)

@@ -45,6 +45,7 @@ class Scores(NamedTuple):
     precision: float  # relative: scores that are closer differ by rounding alone
     failed: pd.DataFrame  # shaped as `values`: true where failed cells were given a score
     is_last: pd.DataFrame  # true where all cells took the worst score, which must not be a tie
+    point: dict[str, Any]  # the one value of each other dimension, such as the budget
 
     @property
     def merits(self) -> Doubles:
@@ -144,7 +145,9 @@ def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -
     remarks += _name_methods(_TOOK_WORST.format(own_name(metric)), on_any_ranked_split(took_worst))
     failed = on_any_ranked_split(took_majority | took_worst)
     is_last = ~on_any_ranked_split(~took_worst)
-    return Scores(means, higher_is_better, remarks, precision, failed, is_last)
+    others = [str(name) for name in dataset[metric].dims if name not in _DIMENSIONS]
+    point = {name: dataset[name].item() for name in others}
+    return Scores(means, higher_is_better, remarks, precision, failed, is_last, point)
 
 
 def _name_methods(opening: str, is_marked: pd.DataFrame) -> list[str]:

@@ -4,7 +4,7 @@ import pandas as pd
 import xarray as xr
 
 from ...errors import InputError
-from ...labels import MAJORITY, counted, find_method
+from ...labels import MAJORITY, counted, describe_point, find_method
 from ..sketch import sketches_of
 from ..stats.leaderboard import ANCHOR, ANCHOR_RATING
 from ..stats.ranks import ALPHA, friedman, mean_ranks, pairs, wins
@@ -111,6 +111,8 @@ def pairs_table(
 def _table_of_scores(
     scores: Scores, sentences: list[str], cells: pd.DataFrame, numbers: pd.DataFrame
 ) -> ResultTable:
+    if scores.point:
+        sentences = [*sentences, f"Throughout, {describe_point(scores.point)}"]
     table = ResultTable(
         join_sentences([*sentences, *scores.remarks]),
         index_as_columns(cells),

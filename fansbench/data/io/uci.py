@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 import platformdirs
-import pooch
 
 from ...errors import DownloadError
 
@@ -26,6 +25,8 @@ FILES = {
 
 def fetch(name: str) -> list[Path]:
     """Return a data set's files, checked by hash. A cache that holds them is never written to."""
+    import pooch  # only now, as it imports tqdm, which warns in a notebook without widgets
+
     folder = os.environ.get("FANSBENCH_DATA") or platformdirs.user_cache_path("fansbench") / "data"
     paths = {remote: Path(folder).expanduser() / Path(remote).name for remote in FILES[name]}
     pooch.get_logger().setLevel(logging.WARNING)
