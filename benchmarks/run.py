@@ -17,7 +17,7 @@ BENCHMARKS = {
     "scheduling": ["workers", "cells", "keeping", "slots", "uneven", "pairs", "estimate"],
     "startup": ["commands", "compilation"],
     "soak": ["soak"],
-    "suites": ["reading", "holding", "report"],
+    "suites": ["reading", "holding", "report", "leaderboard"],
     "boosted": ["ebm", "sixteen", "paper", "fit_times", "growth"],
     "false_positives": ["false_positives", "real_path"],
     "choosing": ["choosing"],

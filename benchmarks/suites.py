@@ -15,9 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import psutil
+import xarray as xr
 from sklearn.datasets import make_classification
 from sklearn.naive_bayes import GaussianNB
-from tools import Row, cpu
+from tools import Row, cpu, median_cpu
 
 import fansbench
 from fansbench import DataFile
@@ -130,3 +131,11 @@ def report(runs: int) -> Iterator[Row]:
                 times.append(time.perf_counter() - start)
             size = Path(folder, "report.html").stat().st_size / 1e6
         yield {"data sets": count, "methods": n_methods, "seconds": median(times), "MB": size}
+
+
+def leaderboard(runs: int) -> Iterator[Row]:
+    """Time the leaderboard of 30 methods, on 3 repetitions of 10 folds of 72 data sets."""
+    dimensions = ["classifier", "dataset", "repetition", "fold"]
+    accuracy = np.random.default_rng(0).uniform(size=(30, 72, 3, 10))
+    results = xr.Dataset({"accuracy": (dimensions, accuracy)})
+    yield {"CPU seconds": median_cpu(results.fans.leaderboard, runs)[0]}

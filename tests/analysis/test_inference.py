@@ -289,3 +289,9 @@ def test_lucky_first_repetitions_do_not_win():
     accuracy = np.array([[[0.9, 0.6, 0.6, 0.6]], [[0.8, 0.65, np.nan, np.nan]], [[0.7] * 4]])
     table = fresh_results(accuracy).sel(trial=0).fans.best()
     assert table.corrected.first_valid_index() == "m0"
+
+
+def test_one_minus_auc_has_the_mirrored_interval():
+    ds = run_here(Study((X, Y), methods="knn", cv=2, metrics=["roc_auc", "tabarena_error"]))
+    of_area, of_error = (ds.fans.interval(name).iloc[0] for name in ("roc_auc", "tabarena_error"))
+    assert [of_error.low, of_error.high] == pytest.approx([1 - of_area.high, 1 - of_area.low])

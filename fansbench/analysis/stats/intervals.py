@@ -29,9 +29,11 @@ def interval(
     check_confidence(confidence)
     evidence = Evidence(dataset, metric, predictions)
     means = summary(dataset, metric)["mean"]
-    name = built_in_name(dataset, metric) or metric
     rows = []
     for entry, mean in enumerate(means):
+        name = built_in_name(dataset, metric) or metric
+        if name == "tabarena_error" and evidence.facts(entry).get("classes") == 2:
+            name = "roc_auc"  # whose range, and whose kind of interval, 1 − AUC shares
         try:
             _, test = evidence.test(entry)
         except MissingPredictionsError:
