@@ -46,6 +46,8 @@ def unknown(what: str, name: object, valid: Iterable[object]) -> InputError:
     """Make the error for a misspelt name, with the nearest valid one."""
     names = {str(option).casefold(): str(option) for option in valid}
     nearest = difflib.get_close_matches(str(name).casefold(), names, n=1, cutoff=0.5)
+    if (negated := f"neg_{name}".casefold()) in names:  # tables print a loss without the neg_
+        nearest = [negated]
     hint = f" Did you mean {names[nearest[0]]!r}?" if nearest else ""
     listed = ", ".join(list(names.values())[:20])
     if len(names) > 20:

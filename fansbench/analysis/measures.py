@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..metrics.names import COEFFICIENT, SIGNED_ERROR
 from .stats.performance import MEASURES, performance
 from .stats.statistics import check_metric, summary
+from .tables.losses import stored_name
 from .tables.table import display_factor, name_with_unit
 
 _TITLES = {"empirical_se": "empirical SE", "rmse": "RMSE"}
@@ -68,7 +69,7 @@ class Measure(NamedTuple):
 def find_measures(dataset: xr.Dataset, names: Iterable[str]) -> list[Measure]:
     """Look up some names, each once. A variable comes before a measure of the same name."""
     measures = []
-    for name in dict.fromkeys(names):
+    for name in dict.fromkeys(stored_name(dataset, name) for name in names):
         is_mean = name in dataset.data_vars or name not in MEASURES
         if is_mean:
             check_metric(dataset, name)

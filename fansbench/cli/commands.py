@@ -248,7 +248,8 @@ COMMANDS = [
     _Command(
         "reading.compare",
         "Print the paired differences of methods A minus B, with tests.\n\n"
-        f"{_RESULTS_HELP} To bootstrap a metric of your own, give --metric module:function.",
+        f"{_RESULTS_HELP} For a test over rows by a metric of your own, give --metric "
+        "module:function.",
         [
             _RESULTS,
             *_TWO_METHODS,

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, RunError, describe_error
-from ..execution.fitting import fit_design, several_to_choose_from
-from ..execution.replay import stored_design
+from ..execution.fitting import design_in_folder, fit_design
 from ..labels import describe_point, list_some
 from ..methods.searches import chosen_parameters
 from ..store.folder import MANIFEST, RunFolder
@@ -31,8 +30,13 @@ def fit(
     _check_destination(out, overwrite)
     point = parse_assignments("--sel", sel)
     method = method or point.get("classifier")
-    changes = study_changes(options)
     folder = Path(study[0]).expanduser()
+    if folder.suffix == ".nc":
+        raise InputError(
+            f"{folder} holds results, and no rows to train on. Give its run folder, the study "
+            "file or the data."
+        )
+    changes = study_changes(options)
     if len(study) == 1 and (folder / MANIFEST).exists():
         design, point = _from_folder(RunFolder(folder), method, point, changes)
     else:
@@ -70,11 +74,7 @@ def _from_folder(
         )
     if method:
         point = point | {"classifier": method}
-    for name in ("classifier", "dataset"):
-        labels = folder.manifest.definition.dimensions.get(name, [])
-        if name not in point and len(labels) > 1:
-            raise several_to_choose_from(name, labels)
-    return stored_design(folder, point)
+    return design_in_folder(folder, point)
 
 
 def _describe(model: FinalModel) -> list[str]:

@@ -114,7 +114,7 @@ def _spread(text: str) -> str | None:
 
 
 def _with_imported_metric(results: xr.Dataset, path: str) -> tuple[xr.Dataset, str]:
-    """Import a metric for the bootstrap. Give the results with it, and its name in them."""
+    """Import a metric for a test over rows. Give the results with it, and its name in them."""
     from ..study.imports import Importer
     from ..study.metrics import make_metrics
 

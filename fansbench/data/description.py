@@ -98,6 +98,10 @@ def table_warnings(table: Table) -> Iterator[str]:
     if table.test_from is None:
         is_copy = rows.duplicated()
         original = "an earlier row"
+        if table.groups is not None:  # a split keeps the copies within a group together
+            by_row = pd.Series(table.groups).groupby(rows.to_numpy())
+            is_copy = by_row.transform("first") != table.groups
+            original = "a row in another group"
     else:
         yield from _test_set_warnings(table)
         is_copy = rows.iloc[table.test_from :].isin(rows.iloc[: table.test_from])

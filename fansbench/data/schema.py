@@ -27,6 +27,7 @@ class TrainedColumn:
     _: KW_ONLY
     categories: Sequence[str] = ()
     has_missing: bool = False
+    has_infinite: bool = False
     dtype: str | None = None  # in the user's data frame
     # Of a file's column.
     as_written: bool = False  # every cell is a category, even NA

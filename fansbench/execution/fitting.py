@@ -1,8 +1,10 @@
 """Trains one method of a study on all rows, as one more cell that tests nothing."""
 
+import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,26 +19,31 @@ from ..methods.preparation import groups
 from ..methods.preparation.inner_folds import parts_without_groups
 from ..methods.structure import components
 from ..randomness import seeded_globally
+from ..store.folder import RunFolder
 from ..study.design.design import Design
 from ..study.design.settings import Draw, Setting
 from ..study.final_model import FinalModel
 from ..study.imports import Importer
 from ..study.learners.tuning import TuningScorer
 from ..study.study import Study, design_of
+from .replay import stored_design
 
 # These say how rows are split, and so nothing about a model of all rows.
 _OF_SPLITS = (FOLD, "train_fraction")
 
 
-def fit(study: Study, /, classifier: str | None = None, **point: Any) -> FinalModel:
+def fit(
+    study: Study | str | os.PathLike[str], /, classifier: str | None = None, **point: Any
+) -> FinalModel:
     """Train one method of a study on all rows, with the input, tuning and seed of its cells.
 
     The rows of a fixed test set stay out. A data function gives its table of repetition 0.
 
     Parameters
     ----------
-    study : Study
-        It need not have been run.
+    study : Study or path
+        A study, which need not have been run, or a run folder. The code that a folder names is
+        run, so give only one that you trust.
     classifier : str, optional
         The method's label, if the study has several.
     **point
@@ -59,11 +66,22 @@ def fit(study: Study, /, classifier: str | None = None, **point: Any) -> FinalMo
     >>> fansbench.fit(study, classifier="knn").predict({"kg": "19,5"}).tolist()
     ['dog']
     """
-    if not isinstance(study, Study):
-        raise InputError(f"fit takes a Study, not {study!r:.60}.")
     if classifier is not None:
         point["classifier"] = classifier
-    return fit_design(design_of(study), point)
+    if isinstance(study, Study):
+        return fit_design(design_of(study), point)
+    if not isinstance(study, str | os.PathLike) or not Path(study).expanduser().is_dir():
+        raise InputError(f"fit takes a Study or the path of a run folder, not {study!r:.60}.")
+    return fit_design(*design_in_folder(RunFolder(Path(study).expanduser()), point))
+
+
+def design_in_folder(folder: RunFolder, point: Mapping[str, Any]) -> tuple[Design, dict[str, Any]]:
+    """Rebuild the method and the data at a point of a stored study. Give the point for them too."""
+    for name in ("classifier", "dataset"):
+        labels = folder.manifest.definition.dimensions.get(name, [])
+        if name not in point and len(labels) > 1:
+            raise _several_to_choose_from(name, labels)
+    return stored_design(folder, point)
 
 
 def fit_design(design: Design, point: Mapping[str, Any]) -> FinalModel:
@@ -107,11 +125,11 @@ def _find_setting(design: Design, point: Mapping[str, Any]) -> tuple[Setting, in
     settings = [setting for setting in design.settings if setting.covers(at)]
     for name, labels in axes.items():
         if len({setting.place.get(name) for setting in settings}) > 1:
-            raise several_to_choose_from(name, labels)
+            raise _several_to_choose_from(name, labels)
     return settings[0], at["repetition"]
 
 
-def several_to_choose_from(name: str, labels: list[Any]) -> InputError:
+def _several_to_choose_from(name: str, labels: list[Any]) -> InputError:
     flag = "--method " if name == "classifier" else f"--sel {name}="
     return InputError(
         f"One model needs one {name}, and the study has: {list_some(labels)}. Choose it, as in "

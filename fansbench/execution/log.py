@@ -1,4 +1,4 @@
-"""The log of what happens to jobs and workers."""
+"""The log of what happens to sessions, jobs and workers."""
 
 import contextlib
 import logging
@@ -12,15 +12,21 @@ _files: list[Path] = []
 
 @contextlib.contextmanager
 def logging_to(folder: Path) -> Iterator[None]:
-    """Append each event to `run.log` in the folder. The first event creates the file.
+    """Append each event to `run.log` in the folder, between a line at the start and the end.
 
     Enter this before the cluster starts and leave it after the cluster has closed, or the log
     will lack the cancellation of the jobs.
     """
     path = folder.absolute() / "run.log"
     _files.append(path)
+    log_event("The session has started.")
     try:
         yield
+    except BaseException as error:
+        log_event(f"The session has stopped, on {type(error).__name__}.")
+        raise
+    else:
+        log_event("The session has ended.")
     finally:
         _files.remove(path)
 

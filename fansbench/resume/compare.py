@@ -27,6 +27,11 @@ from ..store.definition import (
 from ..store.record import Record, metric_of
 
 SINGULAR = {METHODS: "method", DATA: "data", METRICS: "metric"}
+_EARLIER_READING = (
+    "An earlier fansbench wrote this folder, and this version may read the same file differently, "
+    "as it does dates. The stored results can still be shown and loaded, and that release can add "
+    "to them."
+)
 
 
 class FinishedCells:
@@ -152,9 +157,13 @@ def data_changes(old: Definition, new: Definition, finished: FinishedCells) -> I
         if label not in finished.data:
             continue
         how = data_difference(old.data[label], new.data[label])
+        may_be_read_otherwise = bool(how) and any(
+            label in method.unchecked for method in old.methods.values()
+        )
         how = how or _grid_names_difference(old, new, label)
         if how:
-            yield describe_change(new, DATA, label, how)
+            reason = describe_change(new, DATA, label, how)
+            yield f"{reason} {_EARLIER_READING}" if may_be_read_otherwise else reason
 
 
 def other_changes(old: Definition, new: Definition, finished: FinishedCells) -> Iterator[str]:

@@ -24,8 +24,9 @@ PICKLE_FORMAT = 1
 class FinalModel(ClassifierMixin, BaseEstimator):
     """A method that was trained on all rows, with the reading and encoding of its study.
 
-    Each of its methods takes as `X` a data frame, a list or array of rows, a dict for one row, or
-    the path of a file. Columns are matched by name, and further ones are ignored.
+    Each of its methods takes as `X` a data frame, a list or array of rows, a dict of one row's
+    values or of columns, or the path of a file. Columns are matched by name, and further ones are
+    ignored.
 
     Attributes
     ----------

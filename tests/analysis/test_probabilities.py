@@ -107,7 +107,7 @@ def test_the_rates_are_scikit_learns_at_thresholds_that_suit_the_prevalence(rare
     table = thresholds(ds)
     assert table.index.unique("classifier").tolist() == ["naive-bayes", "knn"]
     assert table.loc["knn"].index.tolist() == [0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5]
-    for (method, threshold), row in table.iterrows():
+    for (method, threshold), row in table.drop(columns="positive").iterrows():
         rows = predictions[predictions.classifier == method]
         y, treated = rows.y_true == "died", rows["died"] >= threshold
         tn, fp, fn, tp = sk.confusion_matrix(y, treated, normalize="all").ravel()
@@ -174,3 +174,21 @@ def test_bad_input_is_named(rare):
         calibration.calibration(ds.sel(classifier="svm"))
     with pytest.raises(InputError, match="Did you mean 'died'"):
         thresholds(ds, positive="dead")
+
+
+def test_without_a_positive_class_the_rarer_is_taken_and_named():
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    data = {
+        "a": (X, np.where(np.arange(100) < 10, "died", "lived")),
+        "b": (X, np.where(np.arange(100) < 10, "yes", "no")),
+    }
+    ds = run_here(Study(data, methods="naive-bayes", cv=2))
+    rates = ds.fans.thresholds(0.5)
+    assert rates.treat_all.tolist() == pytest.approx([0.1 - 0.9] * 2)
+    assert rates.positive.tolist() == ds.fans.calibration().positive.tolist() == ["died", "yes"]
+    first = ds.sel(dataset="a")
+    for kind in ("thresholds", "calibration"):
+        assert "class died" in first.fans.table(of=kind)
+        assert "class lived" in first.fans.table(of=kind, positive="lived")
+        assert "class yes" in ds.fans.table(of=kind)
+    assert first.fans.plot("calibration").axes[0].get_xlabel() == "probability of class died"

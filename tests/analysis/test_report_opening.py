@@ -19,6 +19,7 @@ from fansbench.analysis.report.sections import report_blocks
 from fansbench.analysis.report.source import open_source
 from fansbench.analysis.report.subject import Subject
 from fansbench.analysis.tables.summaries import Style
+from fansbench.analysis.tables.table import describe_p
 
 
 def opening(ds, metric=None, **options):
@@ -183,3 +184,47 @@ def test_a_simulation_gets_a_nested_loop_and_one_table_of_its_measures(monkeypat
         ("box", "n"),
         ("difference", "n"),
     ]
+
+
+def test_an_unknown_score_of_majority_is_said_to_be_so(rare):
+    bare = rare.copy()
+    bare.attrs = {name: value for name, value in rare.attrs.items() if name != "majority"}
+    assert "majority, which ignores the features, is not known" in opening(bare, "accuracy")[2]
+    caption = " ".join(bare.fans.table(of="best", metric="accuracy").split())
+    assert "is not known" in caption
+    assert "Only those" not in caption
+    assert "in bold" not in rare.fans.table("latex", metric="accuracy", journal=True)
+
+
+def test_a_printed_name_is_taken_and_belongs_to_one_metric(rare):
+    assert opening(rare, "brier_score") == opening(rare, "neg_brier_score")
+    assert rare.fans.table(metric="brier_score") == rare.fans.table(metric="neg_brier_score")
+    assert rare.fans.table("csv", metric="brier_score").splitlines()[1].endswith(",neg_brier_score")
+    assert rare.fans.summary("brier_score").columns.name == "neg_brier_score"
+    both = rare.assign(neg_log_loss=-rare.log_loss)
+    assert "of sklearn_log_loss" in both.fans.table(metric="neg_log_loss")
+    with pytest.raises(fansbench.InputError, match="Did you mean 'neg_brier_score'"):
+        Study("binary", primary="brier_score")
+
+
+def test_failed_cells_are_warned_of_and_filled_in_the_whole_opening():
+    ds = simulated([0.72, 0.7])
+    is_failed = (ds.classifier == "a") & (ds.repetition < 3)
+    worst = ds.accuracy.where(~is_failed).min()
+    ds = ds.where(~is_failed).assign(status=xr.where(is_failed, "failed", "ok"))
+    with pytest.warns(UserWarning, match="Failed cells: 25.0% of a"):
+        ds.fans.interval()
+    with pytest.warns(UserWarning, match="Failed cells: 25.0% of a"):
+        ds.fans.compare("B", "A")
+    ds.fans.compare("b", "b")
+    p = stats.ttest_rel(*ds.accuracy.fillna(worst)).pvalue
+    assert describe_p(p) in opening(ds, baseline="a")[1]
+
+
+def test_a_fold_twice_or_no_repetition_is_refused(rare):
+    with pytest.raises(fansbench.InputError, match="fold 0 is there twice"):
+        rare.sel(fold=[0, 0, 1]).fans.interval()
+    nothing = rare.sel(repetition=[]).fans
+    for ask in (nothing.interval, nothing.best, lambda: nothing.compare("knn", "bayes")):
+        with pytest.raises(fansbench.InputError, match="No repetition"):
+            ask()

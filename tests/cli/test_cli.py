@@ -63,7 +63,7 @@ def test_a_run_says_what_methods_and_metrics_get(cli, scheduler):
     table, more = FOLDER.parent / "table.csv", ["--metric=recall,f1", "--positive=0"]
     words = ["run", table, "--methods=knn,forest,boosting", "--repetitions=1", *more]
     for said in (cli(*words, "--dry-run").stdout, cli(*words, scheduler).stderr):
-        assert re.findall(r"is (\w+) \(.*\) for: (.*)", said) == [
+        assert [found[::-1] for found in re.findall(r'for (.*): .*input="(\w+)"', said)] == [
             ("raw", "boosting"),
             ("gaps", "forest"),
             ("encoded", "knn"),

@@ -82,3 +82,11 @@ def test_a_checksum_ignores_the_order_of_rows_and_nothing_else():
         for each in ((X, y), (X[::-1], y[::-1]), (X, y[::-1]))
     ]
     assert sums[0] == sums[1] != sums[2]
+
+
+def test_copies_within_one_group_are_no_duplicates():
+    X = np.repeat(np.arange(30) / 7, 2)[:, None]
+    table = from_arrays(X, np.arange(60) % 2)
+    assert not list(table_warnings(table._replace(groups=np.arange(60) // 2)))
+    (warning,) = table_warnings(table._replace(groups=np.arange(60) // 3))
+    assert warning.startswith("10 rows (17%) are duplicates of a row in another group")

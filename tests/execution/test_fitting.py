@@ -31,6 +31,7 @@ from toys import blobs
 
 import fansbench
 from fansbench import Data, DataFile, InputError, Study
+from fansbench.cli import fitting
 
 rng = np.random.default_rng(0)
 N = 90
@@ -307,3 +308,33 @@ def test_a_model_with_the_users_own_class_loads_elsewhere(cli, file, tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", code], cwd="elsewhere", text=True)
     assert printed.split() == fit(file, GaussianNB()).predict(file.path).tolist()
+
+
+def test_a_row_has_one_risk_in_any_container(tmp_path):
+    rows = ["None,0.5,a", "icu,1.5,b", "south,2.5,a", "None,3.5,b", "icu,1,b"] * 6
+    (path := tmp_path / "wards.csv").write_text("\n".join(["ward,dose,y", *rows]))
+    model = fit(path, LogisticRegression())
+    expected = model.predict_proba(path)
+    frame = pd.read_csv(path)
+    first = frame.iloc[0]
+    for one in (first, first.to_dict(), frame.values[:1], frame.values[:1].tolist()):
+        np.testing.assert_allclose(model.predict_proba(one), expected[:1])
+    dicts = [frame.to_dict(kind) for kind in ("list", "dict", "series", "records")]
+    for many in (*dicts, frame.astype({"ward": "category"}), pl.read_csv(path)):
+        np.testing.assert_allclose(model.predict_proba(many), expected)
+    missing = model.prepare([{"ward": None, "dose": 1}, {"ward": "icu", "dose": 1}])
+    np.testing.assert_array_equal(missing[:1], model.prepare({"ward": "", "dose": 1}))
+    with pytest.raises(InputError, match="Row 2 of column 'dose' is infinite"):
+        model.predict({"ward": "icu", "dose": [1, np.inf]})
+    with pytest.raises(InputError, match="make no table"):
+        model.predict({"ward": ["icu"], "dose": [1, 2]})
+
+
+def test_a_run_folder_is_taken_and_its_results_file_is_not(tmp_path):
+    TRAIN[["dose", "seen"]].assign(y=Y).to_csv(path := tmp_path / "doses.csv", index=False)
+    run_here(Study(path, methods="naive-bayes", repetitions=1), out=tmp_path / "run")
+    X = with_days(TRAIN)[["dose", "seen"]]
+    expected = GaussianNB().fit(X, Y).predict_proba(X)
+    np.testing.assert_allclose(fansbench.fit(str(tmp_path / "run")).predict_proba(path), expected)
+    with pytest.raises(InputError, match="Give its run folder"):
+        fitting.fit([str(tmp_path / "run/results.nc")], None, [], tmp_path / "model", False)

@@ -15,7 +15,16 @@ def test_events_are_appended_to_the_file_only_meanwhile(tmp_path):
             log_event(message)
         log_event("outside")
     lines = (tmp_path / "run.log").read_text().splitlines()
-    assert [line.split(maxsplit=2)[2] for line in lines] == ["first, at 5%", "second"]
+    assert [line.split(maxsplit=2)[2] for line in lines] == [
+        *("The session has started.", "first, at 5%", "The session has ended."),
+        *("The session has started.", "second", "The session has ended."),
+    ]
+
+
+def test_a_session_that_is_interrupted_says_so(tmp_path):
+    with pytest.raises(KeyboardInterrupt), logging_to(tmp_path):
+        raise KeyboardInterrupt
+    assert (tmp_path / "run.log").read_text().endswith("stopped, on KeyboardInterrupt.\n")
 
 
 def test_the_users_handlers_get_events_only_on_request(tmp_path, caplog, capsys):

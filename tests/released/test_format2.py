@@ -77,3 +77,10 @@ def test_a_metric_that_got_the_other_class_is_redone(copy):
         run_here(study("own-metric"), out="own-metric")
     after = run_here(study("own-metric"), out="own-metric", redo="mean_risk")
     np.testing.assert_allclose(after.mean_risk, 1 - before.mean_risk)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_other_data_may_be_this_versions_reading(copy):
+    pd.read_csv("../table.csv").iloc[:-1].to_csv("../table.csv", index=False)
+    with pytest.raises(fansbench.InputError, match=r"--redo plain.*may read the same file differ"):
+        run_here("study.toml", out="folds")

@@ -3,12 +3,16 @@
 import warnings
 from collections.abc import Iterable
 
+import numpy as np
 import xarray as xr
 
+from ...labels import MAJORITY, find_method
 from ...notices import LeftOutWarning
 from ..primary import primary_of
 from ..stats import statistics
 from ..stats.scores import Scores, scores_of
+from ..status import describe_failures
+from ..tables.losses import stored_name
 
 
 def warn_left_out(sentences: Iterable[str], stacklevel: int = 3) -> None:
@@ -21,7 +25,15 @@ class Accessor:
         self._dataset = dataset
 
     def _or_primary(self, metric: str | None) -> str:
-        return primary_of(self._dataset) if metric is None else metric
+        return primary_of(self._dataset) if metric is None else stored_name(self._dataset, metric)
+
+    def _warn_of_failures(self, *names: str) -> None:
+        """Warn that failed cells are left out: those of the named methods, or else of all."""
+        labels = np.ravel(self._dataset["classifier"]).tolist()
+        methods = [find_method(name, dict.fromkeys([*labels, MAJORITY])) for name in names]
+        for failures in describe_failures(self._dataset, methods or None):
+            sentence = f"{failures}. Their repetitions are left out, which may flatter a method."
+            warn_left_out([sentence], stacklevel=4)
 
     def _warn_if_not_finite(self, metric: str, stacklevel: int = 3) -> None:
         count = statistics.count_not_finite(self._dataset, metric)

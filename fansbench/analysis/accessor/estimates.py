@@ -119,6 +119,7 @@ class Estimates(Accessor):
         dataset, metric = self._with_metric(metric)
         self._warn_if_not_finite(metric)
         frame = intervals.interval(dataset, metric, confidence, predictions)
+        self._warn_of_failures()
         return frame.rename_axis(columns=metric)
 
     def compare(
@@ -138,8 +139,8 @@ class Estimates(Accessor):
         a, b : str
             Labels of methods, in any letter case, or "majority".
         metric : str, callable or dict, optional
-            A variable of the Dataset; by default the study's primary metric. To bootstrap a metric
-            of your own on a loaded folder, give its function, or ``{name: function}``.
+            A variable of the Dataset; by default the study's primary metric. For a test over rows
+            by a metric of your own on a loaded folder, give its function, or ``{name: function}``.
         confidence : float, default=0.95
             The level of the interval.
         margin : float, optional
@@ -174,6 +175,7 @@ class Estimates(Accessor):
         self._warn_if_not_finite(metric)
         dataset = with_named(dataset, a, b)
         frame = comparison.compare(dataset, a, b, metric, confidence, predictions, margin)
+        self._warn_of_failures(a, b)
         return frame.rename_axis(columns=metric)
 
     def best(

@@ -21,7 +21,8 @@ class Probabilities(Accessor):
         at : float or list of float, optional
             The thresholds, between 0 and 1. By default round ones around the prevalence, and 0.5.
         positive : class label, optional
-            The class to set against the rest; by default the study's. More than two need it.
+            The class to set against the rest; by default the study's, or else the rarer of two.
+            More than two need it.
         predictions : path or DataFrame, optional
             A run folder, or what `load_predictions` gives. By default the Dataset's own.
 
@@ -31,6 +32,7 @@ class Probabilities(Accessor):
             Indexed as `summary`, and by ``threshold``, for the methods that have probabilities:
             ``sensitivity``, ``specificity``, ``precision`` and ``net_benefit``, beside the net
             benefit of ``treat_all`` and ``treat_none``. They are counted over all test rows.
+            ``positive`` names the class.
 
         Examples
         --------
@@ -54,8 +56,8 @@ class Probabilities(Accessor):
         Parameters
         ----------
         positive : class label, optional
-            The class to set against the rest. By default the study's positive class, or with more
-            than two classes, the likeliest class of each row.
+            The class to set against the rest. By default the study's positive class, or else the
+            rarer of two. With more than two classes, it is the likeliest class of each row.
         confidence : float, default=0.95
             The level of the intervals.
         predictions : path or DataFrame, optional
@@ -68,6 +70,7 @@ class Probabilities(Accessor):
             are too extreme. The ``intercept`` should be 0, and is below it where they are too
             high. Each has its ``_low`` and ``_high``. ``certain`` is the share of probabilities
             that are exactly 0 or 1, which have no logit and are left out of the slope.
+            ``positive`` names the class, and is None for the likeliest.
 
         Examples
         --------

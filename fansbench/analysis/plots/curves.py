@@ -15,11 +15,10 @@ from ...labels import describe_point, find_class
 from ...metrics.prediction import LabelledPrediction, pooled
 from ..kept_predictions import KeptPredictions, PredictionSource
 from ..stats.calibration import bins
-from ..stats.outcomes import outcomes_of, positive_class
+from ..stats.outcomes import describe_class, outcomes_of, positive_class
 from ..stats.statistics import Doubles
 from .grid import add_legend, check_panel_count, methods_of, panel_points, titled_panels
 from .probabilities import (
-    describe_class,
     draw_diagonal,
     fit_to_probabilities,
     plot_calibration,

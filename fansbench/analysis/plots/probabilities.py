@@ -12,7 +12,7 @@ from ...figures import literal, method_style, panels
 from ...labels import describe_point
 from ..kept_predictions import PredictionSource
 from ..stats.calibration import Estimate, bins, intercept, is_certain, observed_share, slope
-from ..stats.outcomes import Outcomes, PointOutcomes, outcomes_by_point
+from ..stats.outcomes import Outcomes, PointOutcomes, describe_class, outcomes_by_point
 from ..stats.statistics import Doubles, varying
 from ..stats.thresholds import by_threshold, useful_range
 from .grid import add_legend, check_panel_count, methods_of
@@ -23,14 +23,6 @@ _FEW_TICKS = [0, 0.05, 0.2, 0.5, 0.8, 0.95, 1]
 _MORE_TICKS = [0.01, 0.1, 0.3, 0.7, 0.9, 0.99]
 _THRESHOLD_STEPS = 150
 _RATES = ("sensitivity", "specificity", "precision", "net_benefit")
-
-
-def describe_class(label: Any) -> str:
-    """Name a class for an axis or a caption. None is the likeliest class of each row."""
-    if label is None:
-        return "the likeliest class"
-    text = str(label)
-    return f"class {text}" if text[-1:].isalnum() else f"class {text!r}"
 
 
 def _read(dataset: xr.Dataset, predictions: PredictionSource, positive: Any) -> list[PointOutcomes]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...labels import joined
+from ..majority import with_failures_filled
 from ..stats.comparison import compare, distinct_rows, holm
 from ..stats.ranks import ALPHA
 from ..tables.losses import own_bounds
@@ -27,7 +28,7 @@ class Comparisons:
     def __init__(self, subject: Subject, method: str, rivals: list[str]) -> None:
         self._subject = subject
         self._method = method
-        dataset = subject.dataset
+        dataset = with_failures_filled(subject.dataset, subject.metric, subject.higher_is_better)
         tables = {}
         distinct_p: list[float] = []
         positions: list[int] = []  # of each row's p in `distinct_p`
@@ -70,6 +71,8 @@ class Comparisons:
             f"{self._method} minus each rival: {name_with_unit(metric)}, with 95% intervals, over "
             "the repetitions that both finished. Holm's adjustment is over these comparisons"
         )
+        if stand_in := self._subject.stand_in():
+            caption += f". Failed cells take {stand_in}"
         labelled = index_as_columns(cells)
         n_labels = cells.index.nlevels
         table = ResultTable(caption, labelled, index_as_columns(rows), n_labels)

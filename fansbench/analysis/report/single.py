@@ -12,7 +12,6 @@ from ..sketch import sketches_of
 from ..stats.calibration import calibration
 from ..stats.comparison import cautions
 from ..stats.ranks import ALPHA
-from ..stats.statistics import summary
 from ..stats.thresholds import thresholds
 from ..tables.best import best_table
 from ..tables.probabilities import calibration_table, thresholds_table
@@ -65,8 +64,7 @@ class OneDataSet:
         self._why_untested = ""
         if not subject.has_splits:
             return
-        means = summary(subject.dataset, subject.metric)["mean"]
-        methods = means.dropna().index.unique("classifier")
+        methods = self._standing.rows["mean"].dropna().index.unique("classifier")
         if len(methods) > 1 and self._reference in methods:
             rivals = list(methods.drop(self._reference))
             try:
@@ -84,7 +82,7 @@ class OneDataSet:
             for caution in cautions(self._subject.dataset, self._comparisons.rows):
                 yield f"{caution}."
         if stand_in := self._subject.stand_in():
-            yield f"In these means, unlike the table's, failed cells take {stand_in}."
+            yield f"Here, unlike in the table of means, failed cells take {stand_in}."
 
     def sections(self, means: Means) -> Iterator[ReportBlock]:
         subject = self._subject
@@ -133,8 +131,8 @@ class OneDataSet:
                 sentence += f"{ALPHA:.0%} level{self._comparisons.adjustment}, by {tests}"
             yield f"{sentence}."
         if stand_in := self._subject.stand_in():
-            yield f"In the scores that we quote and rank, failed fits took {stand_in}."
-            yield "The tables of means and the tests of differences leave out their repetitions."
+            yield f"In the scores that we quote, rank and test, failed fits took {stand_in}."
+            yield "The tables of means and the figures leave out their repetitions."
 
     def _verdict_tables(self) -> Iterator[ReportBlock]:
         """Yield the tables behind the opening."""

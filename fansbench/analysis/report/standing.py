@@ -14,7 +14,7 @@ from ..majority import with_failures_filled
 from ..stats.choosing import best, competing_dimensions
 from ..stats.intervals import interval
 from ..stats.statistics import places, summary
-from ..tables.floor import clears, floor_by_point
+from ..tables.floor import clears, describe_unknown_floor, floor_by_point
 from ..tables.losses import own_bounds, own_name
 from ..tables.table import is_cost
 from .subject import Subject
@@ -89,6 +89,8 @@ class Standing:
             yield from self._describe_winners(rows)
         else:
             yield from self._describe_winner(rows)
+        for sentence in describe_unknown_floor(self._subject.dataset, self._metric):
+            yield f"{sentence}."
         if self._why_unknown:
             yield f"It is not known how sure that is. {self._why_unknown}"
 

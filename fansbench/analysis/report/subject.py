@@ -16,7 +16,7 @@ from ..stats.failures import fill_failures
 from ..stats.performance import performance
 from ..stats.scores import direction, known_direction
 from ..stats.statistics import check_metric, is_averaged, variables_of_cells, varying
-from ..tables.losses import own_name
+from ..tables.losses import own_name, stored_name
 from ..tables.summaries import Style
 from ..tables.table import too_large_for_a_fraction
 from .blocks import Folded, Paragraph, ReportBlock, picture_or_note
@@ -35,7 +35,7 @@ class Subject:
         dataset = source.dataset
         self.source = source
         self.dataset = dataset
-        self.metric = metric or primary_of(dataset)
+        self.metric = stored_name(dataset, metric or primary_of(dataset))
         check_metric(dataset, self.metric)
         if COEFFICIENT in dataset[self.metric].dims:
             raise InputError(f"{self.metric} has a value for each coefficient, so it cannot lead.")

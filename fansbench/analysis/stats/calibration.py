@@ -37,7 +37,9 @@ def calibration(
         for method, outcomes in by_method.items():
             values = [*slope(outcomes, confidence), *intercept(outcomes, confidence)]
             table = pd.DataFrame([values], columns=names)
-            tables[method, *point.values()] = table.assign(certain=is_certain(outcomes).mean())
+            table["certain"] = is_certain(outcomes).mean()
+            table["positive"] = pd.Series([outcomes.label], dtype=object)
+            tables[method, *point.values()] = table
     return join_tables(dataset, tables).droplevel(-1)
 
 

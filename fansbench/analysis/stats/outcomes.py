@@ -1,6 +1,8 @@
 """Sets each predicted probability beside what happened, for calibration and thresholds."""
 
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,10 +68,13 @@ def outcomes_by_point(
         selection = dataset.sel(point)
         is_resampled = RESAMPLED in selection.coords and bool(selection[RESAMPLED].any())
         is_one_table = bool(selection["fixed_data"].any()) and not is_resampled
-        of_study = positive_class(dataset, point)
+        cells_by_method = kept.by_method(point)
+        of_two = positive_class(dataset, point)
+        if of_two is None:
+            of_two = _rarest_class(cells_by_method)
         by_method = {}
-        for method, repetitions in zip(methods, kept.by_method(point), strict=True):
-            outcomes = outcomes_of(repetitions, of_study, positive, is_one_table)
+        for method, repetitions in zip(methods, cells_by_method, strict=True):
+            outcomes = outcomes_of(repetitions, of_two, positive, is_one_table)
             if outcomes and is_resampled:
                 outcomes = outcomes._replace(hidden_copies=sum(map(bool, repetitions)))
             if outcomes:
@@ -79,6 +84,23 @@ def outcomes_by_point(
             yield PointOutcomes(point, by_method)
     if not found_any:
         raise InputError("No finished cell has probabilities.")
+
+
+def _rarest_class(cells_by_method: list[list[list[LabelledPrediction]]]) -> Any:
+    """Find the class with the fewest test rows, or the last of several. All methods share it."""
+    counts: Counter[Any] = Counter()
+    for repetitions in cells_by_method:
+        for tested in chain(*repetitions):
+            counts.update({label: np.sum(tested.y == label) for label in tested.prediction.classes})
+    return min(sorted(counts, reverse=True), key=counts.__getitem__, default=None)
+
+
+def describe_class(label: Any) -> str:
+    """Name a class for an axis or a caption. None is the likeliest class of each row."""
+    if label is None:
+        return "the likeliest class"
+    text = str(label)
+    return f"class {text}" if text[-1:].isalnum() else f"class {text!r}"
 
 
 def outcomes_of(

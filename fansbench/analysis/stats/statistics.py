@@ -113,6 +113,9 @@ def by_split(dataset: xr.Dataset, metric: str) -> xr.DataArray:
     """
     check_metric(dataset, metric)
     values = dataset[metric]
+    for name in split_dimensions(dataset):
+        if values.sizes.get(name) == 0:
+            raise InputError(f"No {name} is selected.")
     check_each_counts_once(values)
     if has_folds(dataset) and "status" in dataset:
         values = values.where(dataset["status"].isin(["ok", "skipped"]).all(FOLD))
@@ -121,9 +124,11 @@ def by_split(dataset: xr.Dataset, metric: str) -> xr.DataArray:
 
 def check_each_counts_once(values: xr.DataArray) -> None:
     """Refuse the copies that `xr.concat` makes of runs that overlap."""
-    methods = values.indexes.get("classifier", pd.Index([]))
-    if methods.has_duplicates:
-        raise InputError(f"The classifier {methods[methods.duplicated()][0]!r} is there twice.")
+    for name in ("classifier", FOLD):
+        labels = values.indexes.get(name, pd.Index([]))
+        if labels.has_duplicates:
+            repeated = labels[labels.duplicated()].tolist()[0]
+            raise InputError(f"The {name} {repeated!r} is there twice.")
     if SPLIT_ID in values.coords and "repetition" in values[SPLIT_ID].dims:
         ids = np.sort(values[SPLIT_ID].variable.transpose(..., "repetition").values)
         if (np.diff(ids) == 0).any():

@@ -70,5 +70,6 @@ def by_threshold(outcomes: Outcomes, values: Doubles) -> pd.DataFrame:
         "net_benefit": (true_positives - harm * false_positives) / n_rows,
         "treat_all": (len(events) - harm * len(others)) / n_rows,
         "treat_none": 0.0,
+        "positive": pd.Series(outcomes.label, index, dtype=object),
     }
     return pd.DataFrame(columns, index)

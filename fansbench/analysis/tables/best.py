@@ -8,7 +8,7 @@ from ..kept_predictions import PredictionSource
 from ..stats.choosing import best
 from ..stats.scores import direction
 from ..status import describe_failures
-from .floor import floor_by_point
+from .floor import describe_unknown_floor, floor_by_point
 from .summaries import Style
 from .table import (
     ResultTable,
@@ -32,13 +32,14 @@ def best_table(
     cells["could_be_best"] = numbers["could_be_best"].map({True: "yes", False: "no"})
     cells = cells.rename(columns={"could_be_best": "could be best"})
     floor = np.resize(floor_by_point(dataset, metric), len(cells))  # the same for every method
-    if not np.isnan(floor).all():
-        cells[MAJORITY] = [format_value(mean, metric, style.digits) for mean in floor]
     sentences = [
         f"Which methods could have the best {name_with_unit(metric)}, at 95% confidence",
-        "Only those that beat majority can",
-        "The winner's mean is corrected for its having been picked",
     ]
+    if not np.isnan(floor).all():
+        cells[MAJORITY] = [format_value(mean, metric, style.digits) for mean in floor]
+        sentences.append("Only those that beat majority can")
+    sentences += describe_unknown_floor(dataset, metric)
+    sentences.append("The winner's mean is corrected for its having been picked")
     if failures := describe_failures(dataset):
         sentences += [*failures, "They take majority's score, or the worst where it has none"]
     n_labels = cells.index.nlevels

@@ -9,10 +9,11 @@ import xarray as xr
 from ...labels import MAJORITY
 from ..majority import with_majority
 from ..stats.scores import Scores
-from ..stats.statistics import Doubles, is_averaged, summary
+from ..stats.statistics import Doubles, data_entries, is_averaged, metric_entries, summary
 from .table import is_cost
 
 _ROUNDING = 1e-11
+_STANDARD_SCORES = ("accuracy", "balanced_accuracy", "log_loss")
 
 
 def with_named(dataset: xr.Dataset, *methods: str | None) -> xr.Dataset:
@@ -29,6 +30,23 @@ def floor_by_point(dataset: xr.Dataset, metric: str) -> Doubles:
     if is_averaged(dataset, metric):
         dataset = dataset[[metric]].expand_dims(repetition=[0])
     return np.asarray(summary(dataset, metric).loc[[MAJORITY], "mean"], float)
+
+
+def describe_unknown_floor(dataset: xr.Dataset, metric: str) -> list[str]:
+    """Give a sentence if a study's results have a score where `majority` has none."""
+    entry = metric_entries(dataset).get(metric)
+    scores_predictions = metric in _STANDARD_SCORES if entry is None else not entry.of_model
+    if not scores_predictions or not data_entries(dataset) or is_averaged(dataset, metric):
+        return []
+    has_score = summary(dataset, metric)["mean"].notna().to_numpy()
+    is_unknown = np.isnan(np.resize(floor_by_point(dataset, metric), len(has_score)))[has_score]
+    if not is_unknown.any():
+        return []
+    where = "" if is_unknown.all() else " everywhere"
+    return [
+        f"The score of majority, which ignores the features, is not known{where}, so the best may "
+        "be no better than that"
+    ]
 
 
 def floor_of_ranks(dataset: xr.Dataset, metric: str, scores: Scores) -> float:

@@ -57,18 +57,19 @@ def _table_of_kind(dataset: xr.Dataset, request: TableRequest) -> ResultTable:
         return calibration_table(frame, request.style.digits)
     if isinstance(request.metric, str):
         (measure,) = find_measures(dataset, [request.metric])
-        if measure.is_mean:
-            return _table_of_metric(dataset, request.metric, request)
-        return _table_of_measures(dataset, [request.metric], request)
-    if request.metric is not None:
+        if not measure.is_mean:
+            return _table_of_measures(dataset, [request.metric], request)
+        metric = measure.metric
+    elif request.metric is None:
+        metric = primary_of(dataset)
+    else:
         return _table_of_measures(dataset, request.metric, request)
 
-    primary = primary_of(dataset)
-    table = _table_of_metric(dataset, primary, request)
-    if primary == "accuracy" or table.numbers is None:
+    table = _table_of_metric(dataset, metric, request)
+    if metric == (request.metric or "accuracy") or table.numbers is None:
         return table
-    # CSV has no caption, and programs that name no metric take its numbers for accuracies.
-    return replace(table, numbers=table.numbers.assign(metric=primary))
+    # CSV has no caption, and programs take its numbers for the metric that they named, or accuracy.
+    return replace(table, numbers=table.numbers.assign(metric=metric))
 
 
 def _check(request: TableRequest) -> None:

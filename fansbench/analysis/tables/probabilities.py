@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ..stats.outcomes import describe_class
 from .table import (
     MeanCell,
     ResultTable,
@@ -22,8 +23,9 @@ def thresholds_table(frame: pd.DataFrame, digits: int | None) -> ResultTable:
     for name, heading in _NET_BENEFITS.items():
         cells[heading] = [format_number(value, digits, 4) for value in frame[name]]
     caption = (
-        "A row counts as positive if its probability reaches the threshold. Net benefit is in true "
-        "positives per row, beside that of treating all rows. Treating none has 0"
+        f"A row counts as positive if its probability of {_name_class(frame)} reaches the "
+        "threshold. Net benefit is in true positives per row, beside that of treating all rows. "
+        "Treating none has 0"
     )
     return _table(caption, cells, frame)
 
@@ -34,7 +36,8 @@ def calibration_table(frame: pd.DataFrame, digits: int | None) -> ResultTable:
     for name in ("slope", "intercept"):
         estimates = frame[[name, f"{name}_low", f"{name}_high"]].to_numpy()
         cells[name] = [_with_interval(value, low, high, digits) for value, low, high in estimates]
-    caption = "Calibration (95% interval). The slope should be 1, and the intercept 0"
+    caption = f"Calibration for {_name_class(frame)} (95% interval)"
+    caption += ". The slope should be 1, and the intercept 0"
     if frame["certain"].any():
         cells["certain (%)"] = (100 * frame["certain"]).map(format_share)
         caption += ". The slope leaves out the certain probabilities, which are exactly 0 or 1"
@@ -48,7 +51,15 @@ def _with_interval(value: float, low: float, high: float, digits: int | None) ->
     return cell
 
 
+def _name_class(numbers: pd.DataFrame) -> str:
+    names = numbers["positive"].map(describe_class).unique()
+    return str(names[0]) if len(names) == 1 else "the class shown"
+
+
 def _table(caption: str, cells: pd.DataFrame, numbers: pd.DataFrame) -> ResultTable:
+    classes = numbers["positive"].map(describe_class)
+    if classes.nunique() > 1:
+        cells["for"] = classes
     n_labels = cells.index.nlevels
     table = ResultTable(caption, index_as_columns(cells), index_as_columns(numbers), n_labels)
     return for_journal(table, removable=range(1, n_labels))

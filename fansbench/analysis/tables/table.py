@@ -45,7 +45,8 @@ class ResultTable:
 
     def full_caption(self, emphasis: str = "in bold") -> str:
         """Return the caption, with a note on how the format emphasises the best."""
-        if self.marks_best:
+        cells = self.cells.to_numpy().flat
+        if self.marks_best and any(isinstance(cell, MeanCell) and cell.is_best for cell in cells):
             return f"{self.caption}. The best {self.best_among} is {emphasis}"
         return self.caption
 

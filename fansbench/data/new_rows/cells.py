@@ -46,15 +46,17 @@ def as_text(cells: pd.Series, trained: TrainedColumn, decimal: str) -> pd.Series
     return cells.map(texts).astype(object)
 
 
-def with_lost_category(texts: pd.Series, trained: TrainedColumn) -> pd.Series:
+def with_lost_category(texts: pd.Series, given: pd.Series, trained: TrainedColumn) -> pd.Series:
     """Put back a category such as "None", which pandas has read as a missing value."""
     lost = sorted(_MISSING_TO_PANDAS.intersection(trained.categories))
-    if not lost or not texts.hasnans or texts.isin(lost).any():
+    if not lost or texts.isin(lost).any():
         return texts
-    if len(lost) > 1 or trained.has_missing:
-        row = texts.index[np.argmax(texts.isna())]
+    # pandas never reads a cell as Python's None, so that is a missing value.
+    may_be_lost = texts.isna() & np.array([cell is not None for cell in given])
+    if may_be_lost.any() and (len(lost) > 1 or trained.has_missing):
         raise InputError(
-            f"Row {row} of column {trained.name!r} is missing, but pandas reads the category "
-            f"{lost[0]!r} so too. Give the file's path, or read it with keep_default_na=False."
+            f"Row {may_be_lost.idxmax()} of column {trained.name!r} is missing, but pandas reads "
+            f"the category {lost[0]!r} so too. Give the file's path, or read it with "
+            "keep_default_na=False."
         )
-    return texts.fillna(lost[0])
+    return texts.mask(may_be_lost, lost[0])

@@ -33,7 +33,7 @@ def schema_of(table: Table, train: Rows) -> Schema:
             known = values[~np.isnan(values)]
             has_thousands = (known % 1 == 0).all() and (abs(known) >= 1000).any()
             column = replace(column, has_thousands=bool(has_thousands))
-        columns.append(column)
+        columns.append(replace(column, has_infinite=bool(np.isinf(values).any())))
     return replace(schema, columns=columns, layouts=[*schema.layouts, table.names])
 
 

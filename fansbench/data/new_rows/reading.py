@@ -34,11 +34,13 @@ def read_like(X: Any, schema: Schema) -> Table:
         with naming_in_errors(X):
             parsed = _parse_file(Path(X).expanduser(), schema)
     else:
-        given = _features_in(_as_frame(X), schema)
-        parsed = _parse_frame(given, schema, is_from_pandas=isinstance(X, pd.DataFrame | pd.Series))
+        given = _features_in(_as_frame(X, schema), schema)
+        is_other_frame = is_frame(X) and not isinstance(X, pd.DataFrame)
+        parsed = _parse_frame(given, schema, may_be_from_pandas=not is_other_frame)
 
     kinds = [column.kind for column in schema.columns]
     table = unlabelled_table(parsed, [j for j, kind in enumerate(kinds) if kind == TEXT])
+    _check_finite(table, schema)
     dates = tuple(j for j, kind in enumerate(kinds) if kind in (DATES, DURATIONS))
     original = None
     if schema.origin == "frame":
@@ -46,6 +48,13 @@ def read_like(X: Any, schema: Schema) -> Table:
     elif schema.keeps_original and given is not None:
         original = given.to_numpy()
     return table._replace(origin=schema.origin, dates=dates, original=original)
+
+
+def _check_finite(table: Table, schema: Schema) -> None:
+    for row, j in np.argwhere(np.isinf(table.values)):
+        column = schema.columns[j]
+        if not column.has_infinite:
+            raise InputError(f"Row {row + 1} of column {column.name!r} is infinite.")
 
 
 def _without_columns(X: Any, schema: Schema) -> Table:
@@ -78,26 +87,40 @@ def _parse_file(path: Path, schema: Schema) -> pd.DataFrame:
     return parse_like(raw, names, schema.columns, others, schema.decimal)[features]
 
 
-def _as_frame(X: Any) -> pd.DataFrame:
+def _as_frame(X: Any, schema: Schema) -> pd.DataFrame:
+    dtype = object if schema.has_plain_cells else None  # which keeps None apart from NaN
     if isinstance(X, pd.Series):
         X = X.to_dict()
     if isinstance(X, Mapping):
-        X = [X]
+        X = _rows_of_dict(X)
     if is_frame(X):
         frame = as_pandas(X)
     elif isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
-        frame = pd.DataFrame(X)
+        frame = pd.DataFrame(X, dtype=dtype)
     else:
         rows = X.toarray() if sparse.issparse(X) else as_indexable(X)
         if not isinstance(rows, np.ndarray) or rows.ndim != 2:
             raise InputError(
-                "X must be a data frame, a list or array of rows, a dict for one row, or the path "
+                "X must be a data frame, a list or array of rows, a dict by column, or the path "
                 f"of a file. It is {X!r:.60}."
             )
-        frame = pd.DataFrame(rows)
+        frame = pd.DataFrame(rows, dtype=dtype if rows.dtype == object else None)
     if not len(frame):
         raise InputError("X has no rows.")
     return pd.DataFrame(frame)
+
+
+def _rows_of_dict(by_column: Mapping[Any, Any]) -> list[Mapping[Any, Any]]:
+    """Take a dict of single values as one row, and one of lists, dicts or Series as several."""
+    if not any(map(pd.api.types.is_list_like, by_column.values())):
+        return [by_column]
+    try:
+        frame = pd.DataFrame(dict(by_column), dtype=object)
+    except ValueError as error:
+        raise InputError(f"The columns of this dict make no table: {error}.") from error
+    if not len(frame):
+        raise InputError("X has no rows.")
+    return [dict(zip(frame, row, strict=True)) for row in frame.to_numpy()]
 
 
 def _features_in(frame: pd.DataFrame, schema: Schema) -> pd.DataFrame:
@@ -130,7 +153,7 @@ def _names_as_trained(names: list[str], has_names: bool, schema: Schema) -> list
     return names
 
 
-def _parse_frame(given: pd.DataFrame, schema: Schema, is_from_pandas: bool) -> pd.DataFrame:
+def _parse_frame(given: pd.DataFrame, schema: Schema, may_be_from_pandas: bool) -> pd.DataFrame:
     """Parse a data frame as if it were a file. Messages count its rows from 1."""
     frame = given.set_axis(range(1, len(given) + 1))
     dates = []
@@ -145,8 +168,8 @@ def _parse_frame(given: pd.DataFrame, schema: Schema, is_from_pandas: bool) -> p
             raise wrong_kind(column, kind)
         if column.kind == TEXT:
             cells = as_text(cells, column, schema.decimal)
-            if schema.has_plain_cells and is_from_pandas and dtype != "category":
-                cells = with_lost_category(cells, column)
+            if schema.has_plain_cells and may_be_from_pandas:
+                cells = with_lost_category(cells, frame[column.name], column)
             is_exact = cells.isin(column.categories) | (schema.origin != "file")
             categories[column.name] = cells.where(is_exact)
             cells = cells.mask(is_exact)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...analysis.sketch import make_sketch
 from ...data.description import describe, describe_briefly, table_warnings
 from ...errors import InputError, describe_error
-from ...labels import find_class, joined, list_some
+from ...labels import counted, find_class, joined, list_some
 from ...metrics.metric import LABELS
 from ...store.sketches import Sketch
 from ...study.data.sources import FixedSource
@@ -57,7 +57,8 @@ def _inspect_first_draw(design: Design, point: DataPoint, say: Callable[[str], N
 
     check_resampling(design, point, draw)
     if point.dataset in design.cv and not (is_brief and isinstance(point.resampling.cv, int)):
-        say(f"Resampling of {name}: {len(draw.splits):,} fold(s), {draw.splits.scheme}.")
+        splits = counted(len(draw.splits), "split")
+        say(f"Resampling of {name}: {draw.splits.scheme}, with {splits} in each repetition.")
 
     warned = [] if source.built_in else list(table_warnings(draw.table))
     warned += resampling_warnings(design, point, draw)

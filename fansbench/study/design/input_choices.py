@@ -41,5 +41,5 @@ def describe_inputs(design: Design) -> Iterator[str]:
             if labels:
                 datasets[form, ", ".join(labels)].append(dataset or source.name)
     for (form, methods), names in datasets.items():
-        yield f"Input from {list_some(names)} is {form} ({FORMS[form]}) for: {methods}"
+        yield f'Input from {list_some(names)} for {methods}: {FORMS[form]} (input="{form}")'
     yield from dict.fromkeys(reasons)
