@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import unknown
+from .errors import InputError, unknown
 
 # A grid value as a run folder stores it.
 Label = bool | int | float | str
@@ -112,12 +112,12 @@ def _parts_of(value: Any) -> Iterable[Any]:
 
 def direction_of(metric: str) -> bool | None:
     """Tell from the name of one of our variables or scikit-learn's metrics if higher is better."""
-    is_loss = re.fullmatch(r"(?!neg_|d2_)(\w+_)?(loss|error)|brier_score", metric)
-    if is_loss or metric in ("seconds", *TIMES):
+    is_loss = re.fullmatch(r"(?!neg_|d2_|signed_)(\w+_)?(loss|error)|brier_score", metric)
+    if is_loss or metric in ("excess_risk", "false_positives", "seconds", *TIMES):
         return False
     is_score = re.fullmatch(
         r"(balanced_|top_k_)?accuracy|(f1|precision|recall|jaccard|roc_auc)(_\w+)?|neg_\w+|\w+_score"
-        r"|average_precision|matthews_corrcoef|positive_likelihood_ratio",
+        r"|average_precision|matthews_corrcoef|positive_likelihood_ratio|true_positives",
         metric,
     )
     return True if is_score else None
@@ -149,6 +149,33 @@ def find_value(dimension: str, wanted: Any, labels: Sequence[Any]) -> int:
         if key(str(wanted)) in keys:
             return keys.index(key(str(wanted)))
     raise unknown(f"value of {dimension}", wanted, labels)
+
+
+def with_scenario_named(
+    point: Mapping[str, Any], scenarios: Mapping[str, Mapping[str, Label]]
+) -> dict[str, Any]:
+    """Replace a point's values of scenarios' parameters by the one scenario that has them."""
+    parameters = {name for values in scenarios.values() for name in values}
+    wanted = {name: value for name, value in point.items() if name in parameters}
+    if not wanted:
+        return dict(point)
+    matches = list(scenarios)
+    if SCENARIO in point:
+        matches = [matches[find_value(SCENARIO, point[SCENARIO], matches)]]
+    for name, value in wanted.items():
+        labels = list(dict.fromkeys(known[name] for known in scenarios.values() if name in known))
+        label = labels[find_value(name, value, labels)]
+        matches = [match for match in matches if scenarios[match].get(name) == label]
+    if not matches:
+        given = {name: value for name, value in point.items() if name in (SCENARIO, *wanted)}
+        raise InputError(f"No scenario has {describe_point(given)}.")
+    if len(matches) > 1:
+        raise InputError(
+            f"Several scenarios have {describe_point(wanted)}, so also give: {SCENARIO}. "
+            f"It is one of {joined(matches, 'or')}."
+        )
+    others = {name: value for name, value in point.items() if name not in wanted}
+    return others | {SCENARIO: matches[0]}
 
 
 def find_class(classes: NDArray[Any], wanted: Any) -> Any:

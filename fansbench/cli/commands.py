@@ -28,6 +28,16 @@ class _Command(click.Command):
         module = import_module(f".{self._module}", __package__)
         getattr(module, self._function)(**options)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if not any(parameter.name == "grid" for parameter in self.params):
+                raise
+            name = error.option_name.lstrip("-").replace("-", "_")
+            hint = f"If it is a grid name, write --grid {name}=VALUE."
+            raise click.UsageError(f"{error.format_message()} {hint}", ctx) from error
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [parameter for parameter in self.params if isinstance(parameter, _Option)]
         for heading, group in groupby(options, lambda option: option.heading):

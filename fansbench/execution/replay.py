@@ -8,7 +8,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
-from ..labels import describe_point, find_value, joined
+from ..labels import SCENARIO, Label, describe_point, find_value, joined, with_scenario_named
 from ..resume.compare import data_difference, fingerprint_difference
 from ..resume.define import define
 from ..resume.joining import is_written, stored_value
@@ -49,6 +49,8 @@ def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Rec
 def stored_design(folder: RunFolder, selection: Mapping[str, Any]) -> tuple[Design, dict[str, Any]]:
     """Rebuild the selected method and data set, and give the part of the selection for them."""
     stored = folder.manifest.definition
+    # Now, as the part that is rebuilt lacks the parameters of other methods and data sets.
+    selection = with_scenario_named(selection, _scenario_values(stored))
     label = _selected_label(stored, selection, "classifier")
     dataset = _selected_label(stored, selection, "dataset")
     design = _rebuild_design(stored, label, dataset)
@@ -64,6 +66,14 @@ def stored_design(folder: RunFolder, selection: Mapping[str, Any]) -> tuple[Desi
 
     of_other_data = stored.dimensions.keys() - design.dimensions.keys()
     return design, {name: value for name, value in selection.items() if name not in of_other_data}
+
+
+def _scenario_values(stored: Definition) -> dict[str, dict[str, Label]]:
+    if not stored.scenarios:
+        return {}
+    defaults = stored.grid[SCENARIO].defaults
+    known = {name: label for name, label in defaults.items() if label is not None}
+    return {label: known | scenario.labels for label, scenario in stored.scenarios.items()}
 
 
 def _selected_label(stored: Definition, selection: Mapping[str, Any], dimension: str) -> str:

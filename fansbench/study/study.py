@@ -146,7 +146,8 @@ class Study:
         Parameters
         ----------
         **coordinates
-            A value of each dimension that reaches the cell and has more than one.
+            A value of each dimension that reaches the cell and has more than one. Values of a
+            scenario's parameters may stand for its name, if no other scenario has them.
 
         Returns
         -------

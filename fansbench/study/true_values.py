@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
-from scipy.special import gammaln
+from scipy.special import gammaln, logit
 
 from ..data.encoding import encode
 from ..data.simulated_truth import simulated_coefficients, simulated_probabilities
@@ -22,6 +22,8 @@ from .design.settings import DataPoint, Draw
 
 # A log likelihood ratio that right values exceed with a chance of about one in a million.
 _DECISIVE = 14
+# By convention, log-odds are those of 1. False and True equal 0 and 1.
+_CLASSES_WITH_A_POSITIVE = ([0, 1], [-1, 1])
 
 
 def true_probabilities(point: DataPoint, table: Table, rows: Rows) -> NDArray[np.float64] | None:
@@ -110,6 +112,8 @@ def _check_table(point: DataPoint, table: Table, needed: dict[str, str], positiv
     if table.probabilities is not None:
         _check_probabilities(table, table.probabilities, positive)
     if table.coefficients is not None:
+        if COEFFICIENTS in needed:
+            _check_positive_is_known(table, positive)
         _check_sign(table, table.coefficients, positive)
 
 
@@ -142,19 +146,54 @@ def _check_probabilities(table: Table, given: NDArray[np.float64], positive: Any
         )
 
 
+def _check_positive_is_known(table: Table, positive: Any) -> None:
+    classes = np.unique(table.y).tolist()
+    if positive is None and classes not in _CLASSES_WITH_A_POSITIVE:
+        raise TrueValuesError(
+            f"coefficients could be log-odds of the class {classes[0]!r} or of {classes[1]!r}. "
+            f"Say which, as in positive={classes[0]!r}."
+        )
+
+
 def _check_sign(table: Table, coefficients: dict[str, float], positive: Any) -> None:
     """Refuse coefficients under which the positive class is plainly the less likely one."""
-    if not table.names or not coefficients.keys() >= set(table.names):
+    classes = np.unique(table.y)
+    label = find_class(classes, positive)
+    is_named = np.isin(table.names, list(coefficients))
+    if table.probabilities is not None and table.names:
+        probabilities = with_all_columns(table.probabilities)[:, classes.tolist().index(label)]
+        observed = logit(probabilities.clip(1e-12, 1 - 1e-12))
+    elif table.names and is_named.all():
+        observed = table.y == label
+    else:
         return  # beside a feature that is left out, another may seem to work the other way
-    label = find_class(np.unique(table.y), positive)
-    log_odds = np.nan_to_num(table.values) @ [coefficients[name] for name in table.names]
-    with np.errstate(all="ignore"):
-        correlation = np.corrcoef(log_odds, table.y == label)[0, 1]
-    if correlation < 0 and correlation**2 * len(table.y) / 2 > _DECISIVE * _rows_in_a_group(table):
+    slopes = [coefficients.get(name, 0) for name in table.names]
+    log_odds = np.nan_to_num(table.values) @ slopes
+    evidence = _evidence_of_opposite_signs(log_odds, observed, table.values[:, ~is_named])
+    if evidence > _DECISIVE * _rows_in_a_group(table):
         raise TrueValuesError(
             f"coefficients must be log-odds of the positive class {label!r}, but the rows that "
             "they favour are of the other. Change their signs, or name that class with positive=."
         )
+
+
+def _evidence_of_opposite_signs(
+    first: NDArray[Any], second: NDArray[Any], others: NDArray[np.float64]
+) -> float:
+    """Give the log likelihood ratio of a negative correlation, with `others` held fixed."""
+    pair = np.column_stack([first, second])
+    held = np.column_stack([np.ones(len(pair)), others])
+    is_known = np.isfinite(pair).all(axis=1) & np.isfinite(held).all(axis=1)
+    degrees_of_freedom = int(is_known.sum()) - held.shape[1] - 1
+    if degrees_of_freedom < 1:
+        return 0.0
+    pair = pair[is_known]
+    held = held[is_known]
+    residuals = pair - held @ np.linalg.lstsq(held, pair, rcond=None)[0]
+    if (residuals.std(axis=0) <= 1e-9 * abs(pair).max(axis=0)).any():
+        return 0.0  # all that is left is rounding
+    correlation = min(np.corrcoef(residuals.T)[0, 1], 0)
+    return float(-degrees_of_freedom / 2 * np.log(max(1 - correlation**2, 1e-15)))
 
 
 def _rows_in_a_group(table: Table) -> float:

@@ -215,3 +215,9 @@ def test_each_file_of_a_suite_takes_the_groups_that_it_has(cli):
     assert cli("run", *words, "--methods=knn").exit_code == 0
     write("b.csv", "patient_id,Subject,n,kind")
     assert "The groups are one column" in cli("run", *words, "--methods=knn").stderr
+
+
+def test_a_grid_name_in_the_wrong_place_gets_a_hint(cli, tmp_path):
+    assert "write --grid budget=" in cli("run", "binary", "--budget", "3").stderr
+    (tmp_path / "s.toml").write_text('data = "binary"\nbudget = 3\n')
+    assert "put it under [grid]" in cli("fit", "s.toml").stderr

@@ -143,7 +143,7 @@ def test_a_method_may_have_its_own_budget_and_scoring():
     own = Study((X, Y), methods=methods, repetitions=1)
     assert own.cell(classifier="a").estimator.budget == 4
     assert type(own.cell(classifier="b").estimator) is GridSearchCV
-    search = study(7, methods).cell(classifier="b").estimator
+    search = study(7, {"b": methods["b"]}).cell().estimator
     assert (search.budget, search.scoring) == (7, "f1")
 
 
@@ -153,6 +153,7 @@ def test_a_method_may_have_its_own_budget_and_scoring():
         ([5, 0], "svm-tuned", "budget must be a whole number of at least 1, not 0"),
         (2.5, "logistic-tuned", "budget must be a whole number"),
         (5, {"estimator": "svm-tuned", "budget": -1}, "budget must be a whole number"),
+        (5, {"estimator": "logistic-tuned", "budget": 20}, "'m' has its own budget"),
         (5, "svm", "budget reaches no method"),
         (5, GridSearchCV(LogisticRegression(), {"C": [1]}), "budget reaches no method"),
         (5, {"estimator": "svm-tuned", "param_grid": {"svc__C": [1]}}, "replace the param_grid"),

@@ -19,6 +19,10 @@ from fansbench import Data, InputError, Study
 from fansbench.analysis.majority import with_majority
 from fansbench.analysis.primary import asked_metrics
 from fansbench.analysis.stats.statistics import direction_of_key
+from fansbench.labels import direction_of
+from fansbench.metrics.built_in import NAMED
+from fansbench.study.study import design_of
+from fansbench.study.true_values import check_true_values
 
 BETA = {"intercept": -2.0, "x0": 0.2, "x1": -3.0, "x2": 0.0}
 RNG = np.random.default_rng(0)
@@ -210,11 +214,52 @@ def test_changed_true_values_are_noticed(tmp_path, changed):
     ],
 )
 def test_refusals_before_the_run(true, options, message):
+    slope = -1 if options.get("positive") == 0 else 1
+    right = {"probabilities": {1: P}, "coefficients": {"x0": slope}}
+
     def data(rng, late):
-        return Data(X, Y, **true if late else {"probabilities": {1: P}, "coefficients": {"x0": 1}})
+        return Data(X, Y, **true if late else right)
 
     with pytest.raises(InputError, match=f"at late=True: .*{message}"):
         run_here(Study(data, methods="knn", grid={"late": [False, True]}, **options))
+
+
+@pytest.mark.parametrize("coefficients", [[0.05, 0, 0], {"x0": 0.05}])
+@pytest.mark.parametrize("classes", [("control", "case"), (2, 1), (0, 1), (-1, 1), (False, True)])
+def test_the_class_of_weak_coefficients_is_never_guessed(classes, coefficients):
+    other, meant = classes
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(40, 3))
+    p = expit(0.05 * rows[:, 0])
+    y = np.where(rng.random(40) < p, meant, other)
+
+    def check(positive, **true):
+        data = Data(rows, y, coefficients=coefficients, **true)
+        check_true_values(design_of(coefficients_study("logistic", data, positive=positive)))
+
+    check(meant, probabilities={meant: p})
+    with pytest.raises(InputError, match="log-odds of the positive class"):
+        check(other, probabilities={meant: p})
+    if other in (0, -1):
+        check(None)
+    else:
+        with pytest.raises(InputError, match="Say which, as in positive="):
+            check(None)
+
+
+def test_a_coefficient_may_go_against_that_of_a_feature_which_is_left_out():
+    rows = np.c_[X[:, 1], X[:, 1] + X[:, 2] / 10]
+    p = expit(rows @ [1, -4] + 2)
+    y = np.random.default_rng(0).binomial(1, p)
+    data = Data(rows, y, probabilities=p, coefficients={"x0": 1})
+    check_true_values(design_of(coefficients_study("logistic", data)))
+
+
+def test_our_metrics_run_the_same_way_by_their_names_alone():
+    for name, metric in NAMED.items():
+        assert direction_of(name) == metric.higher_is_better
+    keys = ["true_positives", "false_positives", "signed_error"]
+    assert list(map(direction_of, keys)) == [True, False, None]
 
 
 def test_no_method_tunes_for_the_truth():

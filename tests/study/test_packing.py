@@ -5,7 +5,9 @@ import sys
 from types import ModuleType
 
 from scipy.special import expit
+from sklearn.preprocessing import FunctionTransformer
 
+from fansbench.resume.fingerprint import fingerprint
 from fansbench.study.imports import pack
 
 
@@ -16,3 +18,11 @@ def test_a_ufunc_that_a_script_imported_is_not_looked_up_in_the_script(monkeypat
 
     monkeypatch.setitem(sys.modules, "__mp_main__", ModuleType("another_process"))
     assert pickle.loads(packed)(0) == 0.5
+
+
+def test_nor_does_its_fingerprint_depend_on_the_script(monkeypatch, tmp_path):
+    method = FunctionTransformer(expit)
+    before = fingerprint(method, tmp_path)
+    monkeypatch.setattr(sys.modules["__mp_main__"], "expit", expit, raising=False)
+    assert fingerprint(method, tmp_path) == before
+    assert b"main__" not in pack(method)

@@ -197,3 +197,20 @@ def test_a_study_file_has_scenarios_to_pick_and_replay(tmp_path):
     at = {"classifier": "knn", "scenario": "small"}
     record = replay.prepare(RunFolder(tmp_path / "run"), at)()
     assert record.values["log_loss"] == results["log_loss"].sel(at).item()
+
+
+def test_a_scenarios_parameters_stand_for_its_name(tmp_path):
+    scenarios = {"small": SMALL, "wide": WIDE, "large": {"n": 60, "knn__n_neighbors": 1}}
+    methods = ["knn", "naive-bayes"]
+    named = Study("binary", methods=methods, grid={"scenario": scenarios}, repetitions=1)
+    assert named.cell(classifier="knn", n=40, p=6).X_train.shape == (60, 6)
+    assert named.cell(classifier="knn", p=100).estimator[-1].n_neighbors == 1  # p's default
+    with pytest.raises(InputError, match=r"Several scenarios have n=40.* small or wide"):
+        named.cell(classifier="knn", n=40)
+    with pytest.raises(InputError, match="No scenario has scenario=small, n=60"):
+        named.cell(classifier="knn", scenario="small", n=60)
+
+    stored = run_here(named, out=tmp_path)["log_loss"].sel(classifier="naive-bayes")
+    for at, scenario in [({"p": "6"}, "wide"), ({"knn__n_neighbors": "1"}, "large")]:
+        record = replay.prepare(RunFolder(tmp_path), at | {"classifier": "naive-bayes"})()
+        assert record.values["log_loss"] == stored.sel(scenario=scenario).item()

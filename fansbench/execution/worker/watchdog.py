@@ -20,22 +20,29 @@ _GRACE_SECONDS = 0.25
 
 
 @cache
-def start_watchdog() -> subprocess.Popen[bytes] | None:
-    """Give this process a group of its own, and a watchdog. Only for a process that we started."""
+def start_watchdog() -> int | None:
+    """Give this process a group of its own and a watchdog, and return the pipe to that.
+
+    Only for a process that we started.
+    """
     parent = multiprocessing.parent_process()
     if parent is None or os.name != "posix":
         return None
     os.setpgid(0, 0)
     arguments = (os.getpid(), parent.pid, parent.sentinel, CONNECTION_CHECK_SECONDS)
-    return subprocess.Popen(
+    reading_end, writing_end = os.pipe()
+    watchdog = subprocess.Popen(
         [sys.executable, "-P", watchdog_process.__file__, *map(str, arguments)],
-        bufsize=0,
-        stdin=subprocess.PIPE,
+        stdin=reading_end,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         pass_fds=[parent.sentinel],
         process_group=0,
     )
+    os.close(reading_end)
+    # It must outlive this process, to end what that leaves. So Python is not to wait for it.
+    watchdog.returncode = 0
+    return writing_end
 
 
 def kill_after(seconds: float) -> None:
@@ -54,7 +61,7 @@ def kill_without_scheduler(host: str, port: int, driver_pid: int) -> None:
 
 
 def _send(name: str, value: float | str) -> None:
-    watchdog = start_watchdog()
-    if watchdog and watchdog.stdin:
+    pipe = start_watchdog()
+    if pipe is not None:
         with contextlib.suppress(OSError):  # the driver and Dask keep watch too
-            watchdog.stdin.write(f"{name} {value}\n".encode())
+            os.write(pipe, f"{name} {value}\n".encode())

@@ -1,5 +1,6 @@
 """A worker's copy of the study, opened when its first task of a run starts."""
 
+import logging
 import math
 import os
 import pickle
@@ -59,6 +60,7 @@ class Workspace:
         sys.path += [folder for folder in shipment.folders if folder not in sys.path]
         if (origin().host, os.getpid()) != tuple(shipment.driver):
             Importer(Path(shipment.folders[0])).forget_namesakes()
+            _quieten_optuna()
         clock = ProcessClock() if threads == 1 else thread_clock
         self._design: Design = pickle.loads(shipment.design).with_tables_from(TableCache(fetch).get)
         self.computer = CellComputer(self._design, clock, self._restart_timer)
@@ -92,6 +94,12 @@ class Workspace:
     def _restart_timer(self) -> None:
         if self._time_limit:
             kill_after(self._time_limit)
+
+
+def _quieten_optuna() -> None:
+    """Keep Optuna from logging each trial. Its import would reset the level of its top logger."""
+    for name in ("optuna.study", "optuna.storages"):
+        logging.getLogger(name).setLevel(logging.WARNING)
 
 
 def _check_versions(driver_versions: dict[str, str]) -> None:

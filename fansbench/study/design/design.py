@@ -13,7 +13,16 @@ from numpy.typing import NDArray
 
 from ...data.table import Table
 from ...errors import InputError, unknown
-from ...labels import FOLD, SCENARIO, VARIABLES, dimensions, find_value
+from ...labels import (
+    FOLD,
+    SCENARIO,
+    VARIABLES,
+    Label,
+    dimensions,
+    find_value,
+    to_label,
+    with_scenario_named,
+)
 from ...metrics.metric import Metric
 from ...resampling.resampling import Resampling
 from ..data.cv import CrossValidation
@@ -21,7 +30,7 @@ from ..data.sources import FixedSource, Source
 from ..learners.learner import Learner
 from ..learners.tuning import TunedLearner, tuning_parameters
 from .grid import Choices, Grid, choices_of, grid_points, named_dimensions
-from .metric_grid import split_by_scoring
+from .metric_grid import scenario_defaults, split_by_scoring
 from .primary import Primary, default_primary, has_dominant_class, most
 from .seeds import seed_labels
 from .settings import DataPoint, Setting
@@ -59,6 +68,18 @@ class Design:
     def scenarios(self) -> Mapping[str, Grid]:
         """What each named scenario sets, if the grid has any."""
         return self.grid[SCENARIO].scenarios if SCENARIO in self.grid else {}
+
+    @property
+    def scenario_values(self) -> dict[str, dict[str, Label]]:
+        """Each scenario's parameters as the results show them, with the defaults."""
+        if not self.scenarios:
+            return {}
+        defaults = scenario_defaults(self, self.grid[SCENARIO])
+        known = {name: to_label(value) for name, value in defaults.items() if value is not None}
+        return {
+            label: known | {name: dimension.labels[0] for name, dimension in scenario.items()}
+            for label, scenario in self.scenarios.items()
+        }
 
     @cached_property
     def grid_names(self) -> list[str]:
@@ -188,7 +209,7 @@ class Design:
         """Find a cell's setting, repetition and fold. The coordinates may be typed as text."""
         axes = self.dimensions
         at = {name: labels[0] for name, labels in axes.items() if len(labels) == 1}
-        for name, value in coordinates.items():
+        for name, value in with_scenario_named(coordinates, self.scenario_values).items():
             if name not in axes:
                 raise unknown("dimension", name, axes)
             at[name] = axes[name][find_value(name, value, axes[name])]

@@ -16,7 +16,7 @@ from ..data.cv import make_cv
 from ..data.sources import FixedSource
 from ..imports import Importer
 from ..learners.arguments import make_learners
-from ..learners.tuning import TunedLearner
+from ..learners.tuning import BUDGET, TunedLearner
 from ..metrics import further_metrics, make_positive, named_metrics
 from .design import Design, checked_fraction
 from .grid import Grid, checked_grid, describe_missed_fans, named_dimensions, unknown_grid_name
@@ -161,6 +161,12 @@ def _check_grid_names(design: Design, grid: Grid, optional_names: Sequence[str])
         for message in missed:
             warnings.warn(message, stacklevel=4)
         for label, parameter in dimension.methods.items():
+            if name == BUDGET and BUDGET in design.methods[label].written:
+                raise InputError(
+                    f"The method {label!r} has its own budget, and the grid gives one to every "
+                    "-tuned method. Remove one of the two, or give the grid label__budget for "
+                    "each of the others."
+                )
             first_name = set_by.setdefault((label, parameter), name)
             if first_name != name:
                 raise InputError(f"{first_name!r} and {name!r} set the same parameter.")

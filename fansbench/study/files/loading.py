@@ -91,7 +91,8 @@ def _read_study_file(path: Path) -> dict[str, Any]:
         raise InputError(f"Not a readable TOML file. {error}") from error
     for key in arguments:
         if key not in _KEYS:
-            raise unknown("key", key, _KEYS)
+            hint = "If it is a grid name, put it under [grid]."
+            raise InputError(f"{unknown('key', key, _KEYS)} {hint}")
     if "data" not in arguments:
         raise InputError("The key 'data' is missing. It must come before any [table].")
     return {key: _with_none(value) for key, value in arguments.items()}
