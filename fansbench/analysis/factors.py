@@ -99,26 +99,44 @@ class Factors:
         return [name for name in self.names if name in needed and name not in shown]
 
     def _for_scenarios(self, shown: Sequence[str]) -> list[str]:
-        """Tell the scenarios apart by parameters that cross, or else by their names."""
+        """Tell the scenarios apart by parameters that cross, or else by their names.
+
+        The parameters will do only if their titles leave no other unmentioned.
+        """
         if SCENARIO not in self.names:
             return []
         candidates = sorted(self.parameters, key=lambda name: self.count([name]))
+        if not set(shown) & set(self.parameters):
+            candidates = [name for name in candidates if not self.stands_for_others(name)]
         for start in range(len(candidates)):
             crossed = list(shown)
             for name in candidates[start:]:
                 if self.count([*crossed, name]) == self.count(crossed) * self.count([name]):
                     crossed.append(name)
-            if self.count([*crossed, SCENARIO]) == self.count(crossed):
+            mentioned = set(crossed).union(*map(self.tied_to, crossed))
+            tells_apart = self.count([*crossed, SCENARIO]) == self.count(crossed)
+            if tells_apart and mentioned.issuperset(self.parameters):
                 return crossed
         return [SCENARIO]
 
     def tied_to(self, name: str) -> list[str]:
-        """List the parameters that change in step with a parameter, as p may with n."""
+        """List the parameters whose values follow from a parameter's, as p may from n."""
         if name not in self.parameters:
             return []
         others = [other for other in self.parameters if other != name]
-        n_levels = self.count([name])
-        return [o for o in others if self.count([name, o]) == self.count([o]) == n_levels]
+        return [other for other in others if self.count([name, other]) == self.count([name])]
+
+    def stands_for_others(self, name: str) -> bool:
+        """Say whether some parameter follows from this one, without changing in step with it."""
+        return any(self.count([other]) < self.count([name]) for other in self.tied_to(name))
+
+    def with_tied(self, point: dict[str, Any]) -> dict[str, Any]:
+        """Add the values of the parameters that are tied to those of a point."""
+        described: dict[Any, Any] = {}
+        for name, value in point.items():
+            names = [name, *self.tied_to(name)]
+            described |= self.values.loc[self.at({name: value}), names].to_dict("records")[0]
+        return described
 
     def title(self, name: str) -> str:
         """Name a factor and those that are tied to it, as in "n (p)"."""

@@ -1,15 +1,17 @@
 """Performance measures: what a table or a figure estimates from the repetitions of a metric."""
 
 from collections.abc import Iterable
+from statistics import NormalDist
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from ..errors import InputError
-from ..metrics.names import COEFFICIENT, SIGNED_ERROR
-from .stats.performance import MEASURES, performance
-from .stats.statistics import check_metric, summary
+from ..metrics.names import COEFFICIENT, COVERED, SIGNED_ERROR
+from .stats.performance import performance
+from .stats.statistics import MEASURES, check_metric, summary
 from .tables.losses import stored_name
 from .tables.table import display_factor, name_with_unit
 
@@ -27,6 +29,11 @@ class Measure(NamedTuple):
     def metric(self) -> str:
         """The variable that it summarises."""
         return self.name if self.is_mean else SIGNED_ERROR
+
+    @property
+    def variables(self) -> list[str]:
+        """All the variables that it may read."""
+        return [self.name] if self.is_mean else [SIGNED_ERROR, COVERED]
 
     @property
     def title(self) -> str:
@@ -52,9 +59,19 @@ class Measure(NamedTuple):
         rows = performance(dataset)
         if self.name == "coverage" and rows["coverage"].isna().all():
             raise InputError("There is no coverage, since none of these methods gives intervals.")
-        names = {self.name: "mean", f"{self.name}_se": "se", "n": "n"}
+        count = "coverage_n" if self.name == "coverage" else "n"
+        names = {self.name: "mean", f"{self.name}_se": "se", count: "n"}
         rows = rows[list(names)].rename(columns=names)
         return rows.assign(n=rows["n"].where(rows["mean"].notna(), 0))
+
+    def with_interval(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Add the ends of the 95% Monte Carlo interval to what `estimate` gives."""
+        from scipy.special import stdtrit
+
+        if self.name == "coverage" and not self.is_mean:
+            return _with_wilson_interval(rows)
+        half_widths = stdtrit(rows["n"] - 1, 0.975) * rows["se"]
+        return rows.assign(low=rows["mean"] - half_widths, high=rows["mean"] + half_widths)
 
     def of_its_methods(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Drop the methods that estimate no coefficients, if this is a measure of those."""
@@ -64,6 +81,15 @@ class Measure(NamedTuple):
     def as_shown(self, values: pd.DataFrame) -> pd.DataFrame:
         """Give values the unit and the sign that readers see."""
         return display_factor(self.name) * values
+
+
+def _with_wilson_interval(rows: pd.DataFrame) -> pd.DataFrame:
+    """Add Wilson's interval of a share, which stays within 0 and 1, and has a width even there."""
+    share = rows["mean"]
+    k = NormalDist().inv_cdf(0.975) ** 2 / rows["n"]
+    centre = (share + k / 2) / (1 + k)
+    half_width = np.sqrt(k * share * (1 - share) + k**2 / 4) / (1 + k)
+    return rows.assign(low=centre - half_width, high=centre + half_width)
 
 
 def find_measures(dataset: xr.Dataset, names: Iterable[str]) -> list[Measure]:

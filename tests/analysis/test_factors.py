@@ -58,8 +58,8 @@ def test_panels_lie_in_rows_and_columns(ds):
         "rho=0.5",
     ]
     last = figure.axes[-1]
-    assert (last.get_xlabel(), last.get_xscale()) == ("n (p)", "log")
-    assert ticks(last) == ["10\n(2)", "100\n(5)", "1000\n(50)"]
+    assert (last.get_xlabel(), last.get_xscale()) == ("n (p, tails)", "log")
+    assert ticks(last) == ["10\n(2, 3)", "100\n(5, -)", "1000\n(50, -)"]
     assert len({axis.get_ylim() for axis in figure.axes}) == 1
     assert len({line.get_marker() for line in figure.legends[0].legend_handles}) == 3
 
@@ -70,6 +70,39 @@ def test_scenarios_that_share_a_level_are_never_averaged(ds):
     assert [axis.get_title() for axis in figure.axes] == ["large", "small", "medium"]
     drawn = np.hstack([heights(axis) for axis in figure.axes])
     np.testing.assert_allclose(drawn, 100 * shared.accuracy.mean("repetition"))
+
+
+def test_scenarios_go_by_their_names_where_a_parameter_would_go_unmentioned(ds):
+    ds = ds.sel(signal="weak")
+    assert ticks(ds.sel(rho=0).fans.plot().axes[0]) == ["large", "small", "medium"]
+    _, key = ds.fans.plot("nested-loop").axes
+    assert key.texts[0].get_text() == "scenario: large, small, medium"
+
+
+@pytest.mark.parametrize("kind", ["line", "box", "difference", "nested-loop", "time"])
+def test_a_point_of_fewer_repetitions_is_marked(ds, kind):
+    ds = ds.sel(signal="weak").assign(seconds=lambda ds: ds.log_loss).copy(deep=True)
+    ds.accuracy.loc["c", "small", 0, 7] = np.nan
+    if kind != "nested-loop":
+        ds = ds.sel(rho=0, scenario="small")
+    figure = ds.fans.plot(kind)
+    (mark,) = figure.axes[0].texts
+    assert mark.get_text() == figure.get_supxlabel()[0] == "†"
+
+
+def test_budgets_that_scenarios_set_are_plotted_over_shared_repetitions(ds):
+    ds = ds.sel(rho=0, signal="weak").drop_vars(["n", "p", "tails"])
+    is_pending = (ds.scenario == "small") & (ds.repetition > 5)
+    status = xr.where(is_pending, "pending", "ok").broadcast_like(ds.accuracy)
+    ds = ds.assign(seconds=ds.log_loss).where(~is_pending).assign(status=status)
+    ds = ds.assign_coords(budget=("scenario", [20, 5, np.nan]))
+    by_budget, by_time = ds.fans.plot("budget").axes
+    means = ds.sel(classifier="a", scenario=["small", "large"], repetition=range(6))
+    means = means[["accuracy", "seconds"]].mean("repetition")
+    assert by_budget.lines[0].get_xydata() == pytest.approx(np.c_[[5, 20], 100 * means.accuracy])
+    assert by_time.lines[0].get_xdata() == pytest.approx(means.seconds.values)
+    assert ticks(by_budget) == ["5", "20"]
+    assert "over the 6 repetitions that" in by_budget.get_title("left")
 
 
 def test_differences_and_boxes_have_the_same_panels(ds):
@@ -93,7 +126,7 @@ def test_values_of_many_magnitudes_get_a_log_axis(ds):
 
 
 def test_the_nested_loop_runs_through_every_point(ds):
-    axis, key = ds.fans.plot("nested-loop", x="rho").axes
+    axis, key = ds.drop_vars("tails").fans.plot("nested-loop", x="rho").axes
     means = 100 * ds.accuracy.mean("repetition").sortby(["n", "rho"])
     expected = means.transpose("classifier", "scenario", "signal", "rho").values.reshape(3, -1)
     np.testing.assert_allclose([line.get_ydata()[1::3] for line in axis.lines], expected)
@@ -149,7 +182,7 @@ def test_the_measures_of_coefficients_are_tabulated_and_plotted(ds):
     assert (
         ds.sel(coefficient="x1").fans.plot(metric="bias").get_supylabel().startswith("bias of x1")
     )
-    axis, _ = ds.fans.plot("nested-loop", metric="coverage").axes
+    axis, _ = ds.drop_vars("tails").fans.plot("nested-loop", metric="coverage").axes
     covered = ds.covered[1].mean("repetition").sortby("n").T.values.ravel()
     np.testing.assert_allclose(axis.lines[0].get_ydata()[1::3], covered)
 

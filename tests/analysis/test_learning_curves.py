@@ -40,6 +40,18 @@ def test_the_factor_is_found_among_the_parameters_of_scenarios():
         curves(results.sel(n=40, train_fraction=0.5))
 
 
+def test_scenarios_that_differ_in_more_than_size_are_named():
+    scenarios = {"a": {"n": 80, "p": 2}, "b": {"n": 80, "p": 3}, "c": {"n": 320, "p": 4}}
+    scenarios["b"]["train_fraction"] = 0.775
+    (axis,) = run({"scenario": scenarios}).fans.plot("learning-curve").axes
+    assert axis.get_xlabel() == "training rows (by scenario)"
+    assert [tick.get_text() for tick in axis.get_xticklabels()] == [
+        "60\n(a)",
+        "62\n(b)",
+        "240\n(c)",
+    ]
+
+
 def test_training_sets_are_nested():
     study = Study(draw, methods=["knn"], grid={"train_fraction": [0.2, 0.5]}, repetitions=1)
     small = study.cell(train_fraction=0.2).X_train

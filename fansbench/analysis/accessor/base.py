@@ -9,6 +9,7 @@ import xarray as xr
 from ...labels import MAJORITY, find_method
 from ...notices import LeftOutWarning
 from ..primary import primary_of
+from ..repeats import without_repeats
 from ..stats import statistics
 from ..stats.scores import Scores, scores_of
 from ..status import describe_failures
@@ -45,7 +46,7 @@ class Accessor:
             )
 
     def _scores(self, metric: str, higher_is_better: bool | None) -> Scores:
-        scores = scores_of(self._dataset, metric, higher_is_better)
+        scores = scores_of(without_repeats(self._dataset, [metric]), metric, higher_is_better)
         if not statistics.is_averaged(self._dataset, metric):
             self._warn_if_not_finite(metric, stacklevel=4)
         warn_left_out(scores.remarks, stacklevel=4)

@@ -74,6 +74,7 @@ class Estimates(Accessor):
             A row for each method, point of the grid and coefficient, with ``bias``,
             ``empirical_se``, ``rmse`` and ``coverage``. The Monte Carlo error of each is in a
             column such as ``bias_se``, and ``n`` counts the repetitions with an estimate.
+            ``coverage_n`` counts those with an interval.
 
         References
         ----------

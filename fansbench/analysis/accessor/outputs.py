@@ -8,6 +8,7 @@ from ...labels import joined
 from ..factors import check_not_empty
 from ..kept_predictions import PredictionSource
 from ..measures import find_measures
+from ..repeats import without_repeats
 from ..stats import statistics
 from ..stats.leaderboard import leaderboard
 from ..tables.kinds import KINDS_WITHOUT_METRIC, TableRequest, build_table
@@ -162,12 +163,15 @@ class Outputs(Accessor):
         layout = Layout(x, row, col)
         if (row or col) and kind not in _WITH_FACETS:
             raise InputError(f"row and col are for {joined(_WITH_FACETS)}, and not for {kind!r}.")
+        variables = [] if kind in curves.PREDICTION_PLOTS else [metric]
         if kind in (*_WITH_FACETS, "nested-loop"):
             (measure,) = find_measures(dataset, [metric])
+            variables = measure.variables
             if measure.is_mean:
                 self._warn_if_not_finite(metric)
             elif kind in ("box", "difference"):
                 raise InputError(f'{metric} has no value in each repetition. Plot it as a "line".')
+        dataset = without_repeats(dataset, variables, kept=layout)
         if kind == "line":
             return estimates.plot_estimates(dataset, measure, layout, predictions)
         if kind == "learning-curve":

@@ -7,8 +7,9 @@ from matplotlib.figure import Figure
 
 from ...figures import method_style
 from ..factors import Factors
-from ..stats.statistics import as_rows, by_split, values_of
+from ..stats.statistics import as_rows, by_split, summary, values_of
 from ..tables.table import display_factor, name_with_unit
+from .counts import mark_fewer
 from .facets import Layout, facets, label_values, legend_above
 from .grid import methods_of
 from .scales import LevelAxis, scale_for
@@ -36,6 +37,8 @@ def plot_boxes(dataset: xr.Dataset, metric: str, layout: Layout) -> Figure:
         width = 0.7
         positions = method_codes
 
+    medians = pd.DataFrame(np.where(np.isfinite(samples), samples, np.nan)).median(axis=1)
+    counts = summary(dataset, metric)["n"]
     handles = {}
     for axis, in_panel in panels:
         for row in np.flatnonzero(in_panel):
@@ -55,8 +58,8 @@ def plot_boxes(dataset: xr.Dataset, metric: str, layout: Layout) -> Figure:
             )
             if x:  # no tick names the method, so its marker lies on the median
                 style = method_style(code, linestyle="", markeredgecolor="black", mew=0.5)
-                median = pd.Series(sample).median()
-                (handles[code],) = axis.plot(positions[row], median, zorder=3, **style)
+                (handles[code],) = axis.plot(positions[row], medians[row], zorder=3, **style)
+        mark_fewer(axis, positions[in_panel], medians[in_panel], counts[in_panel])
         axis.set_yscale(scale_for(samples))
         axis.xaxis.grid(visible=False)
         levels.draw(axis)

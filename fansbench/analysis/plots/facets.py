@@ -106,11 +106,7 @@ def _share_out(factors: Factors, layout: Layout) -> tuple[list[str], list[str]]:
 
 def _title(factors: Factors, point: dict[str, Any], inches: float) -> str:
     """Describe a row or a column, with the parameters that are tied to its own."""
-    described: dict[str, Any] = {}
-    for name, value in point.items():
-        names = [name, *factors.tied_to(name)]
-        described |= factors.values.loc[factors.at({name: value}), names].to_dict("records")[0]
-    text = describe_point(described).replace(f"{SCENARIO}=", "")
+    text = describe_point(factors.with_tied(point)).replace(f"{SCENARIO}=", "")
     return wrapped(text, inches)
 
 

@@ -46,7 +46,7 @@ def _growing_factor(dataset: xr.Dataset, sizes: pd.Series, layout: Layout) -> st
     factors = Factors(dataset, sizes.index)
     growth = {}
     for name in factors.names:
-        if name in ("dataset", *layout):
+        if name in ("dataset", *layout) or factors.stands_for_others(name):
             continue
         fixed = [factors.codes(other) for other in factors.others([name])]
         curves = sizes.groupby([factors.methods, *fixed])

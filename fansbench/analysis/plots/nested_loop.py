@@ -10,6 +10,7 @@ from ...figures import blank, literal, method_style, style_panel
 from ...metrics.names import COEFFICIENT
 from ..factors import Factors
 from ..measures import Measure
+from .counts import mark_fewer
 from .facets import Layout, legend_above
 from .grid import methods_of
 from .scales import draw_target, scale_for
@@ -35,6 +36,7 @@ def plot_nested_loop(dataset: xr.Dataset, measure: Measure, x: str | None) -> Fi
     key_height = _FACTOR_HEIGHT * len(loops)
     figure = blank(min(10, max(7, n_points / 8)), 3.9 + key_height)
     axis, key = figure.subplots(2, sharex=True, height_ratios=[3.4, key_height])
+    middles = np.zeros(len(rows))
     for method in methods:
         position = methods_of(dataset).index(method)
         drawn = order[factors.methods[order] == method]
@@ -44,6 +46,8 @@ def plot_nested_loop(dataset: xr.Dataset, measure: Measure, x: str | None) -> Fi
         marked = slice(3 * (position % stride) + 1, None, 3 * stride)
         style = method_style(position, linewidth=1, markersize=3.5, markevery=marked)
         axis.plot(places, np.repeat(means[drawn], 3), **style)
+        middles[drawn] = places[1::3]
+    mark_fewer(axis, middles, means, rows["n"])
     style_panel(axis)
     axis.set(xlim=(0, n_points), yscale=scale_for(means))
     label = measure.label(dataset)

@@ -19,6 +19,7 @@ from ..stats.scores import Scores, direction, scores_of
 from ..stats.statistics import summary, varying
 from ..tables.losses import own_sign
 from ..tables.table import display_factor, name_with_unit
+from .counts import mark_fewer
 from .grid import add_legend, methods_of
 
 _LABEL_HEIGHT = 0.24  # inches
@@ -136,13 +137,16 @@ def against_time(dataset: xr.Dataset, metric: str, higher_is_better: bool | None
         timed = scores_of(ranked, "seconds", False)
         means = scores.values.loc[timed.values.index, timed.values.columns].mean()
         seconds = np.exp(np.log(timed.values.clip(lower=_SHORTEST_TIME)).mean())
+        counts = pd.Series(0, means.index)  # scores are over the splits that all methods share
         left_out = list(dict.fromkeys(scores.remarks + timed.remarks))
         x_label += f"\n(means over {len(timed.values)} data sets; that of time is geometric)"
     elif varying(dataset):
         raise InputError(f"Select one value of {varying(dataset)[0]} first, with .sel().")
     else:
-        means = _means_at_one_point(dataset, metric, higher_is_better).dropna()
-        seconds = _means_at_one_point(dataset, "seconds", False).clip(lower=_SHORTEST_TIME)
+        rows = _at_one_point(dataset, metric, higher_is_better).dropna(subset="mean")
+        means = rows["mean"]
+        counts = rows["n"]
+        seconds = _at_one_point(dataset, "seconds", False)["mean"].clip(lower=_SHORTEST_TIME)
         left_out = []
         failing = [method for method, share in failed_share(dataset).items() if share]
         if failing:
@@ -157,6 +161,7 @@ def against_time(dataset: xr.Dataset, metric: str, higher_is_better: bool | None
     for method, height in heights.items():
         style = method_style(methods_of(dataset).index(method), linestyle="")
         axis.plot(seconds[method], height, **style)
+    mark_fewer(axis, seconds[means.index], heights, counts)
     add_legend(figure, list(axis.lines), means.index)
     is_top_best = higher_is_better == (own_sign(metric) > 0)
     _draw_pareto_front(axis, seconds[means.index], heights, is_top_best)
@@ -166,9 +171,9 @@ def against_time(dataset: xr.Dataset, metric: str, higher_is_better: bool | None
     return TimeFigure(figure, left_out)
 
 
-def _means_at_one_point(dataset: xr.Dataset, metric: str, higher_is_better: bool) -> pd.Series:
+def _at_one_point(dataset: xr.Dataset, metric: str, higher_is_better: bool) -> pd.DataFrame:
     filled = with_failures_filled(dataset, metric, higher_is_better)
-    return summary(filled, metric)["mean"].groupby("classifier", sort=False).first()
+    return summary(filled, metric).groupby("classifier", sort=False).first()
 
 
 def _draw_pareto_front(

@@ -26,11 +26,11 @@ class LevelAxis:
         if not is_numeric:
             return
         numbers = np.array(levels, float)
-        if numbers[0] > 0 and _smallest_gap(np.log(numbers)) > 1.3 * _smallest_gap(numbers):
-            self._is_log = True
-            self._places = np.log(numbers)
-        elif self._has_own_ticks or _smallest_gap(numbers) > _CROWDED:
-            self._places = numbers
+        is_log = numbers[0] > 0 and _smallest_gap(np.log(numbers)) > 1.3 * _smallest_gap(numbers)
+        to_scale = np.log(numbers) if is_log else numbers
+        if self._has_own_ticks or _smallest_gap(to_scale) > _CROWDED:
+            self._is_log = is_log
+            self._places = to_scale
 
     def positions(self, codes: Any, shift: float = 0) -> Doubles:
         """Place the levels with these numbers, moved by a share of the smallest gap."""

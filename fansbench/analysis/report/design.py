@@ -8,7 +8,9 @@ import xarray as xr
 from ...labels import CHOSEN, SCENARIO, describe_point
 from ..factors import Factors
 from ..measures import Measure, find_measures
+from ..plots.budgets import has_several_budgets
 from ..plots.grid import grid_points
+from ..repeats import without_repeats
 from ..stats.statistics import summary
 from ..tables.losses import own_name
 from .blocks import Heading, Paragraph, ReportBlock, picture_or_note
@@ -78,6 +80,7 @@ def further_measures(subject: Subject) -> Iterator[ReportBlock]:
 
 def whole_design(dataset: xr.Dataset, measure: Measure) -> ReportBlock:
     """Draw a measure at all points: in panels, or as a nested loop if there are many factors."""
+    dataset = without_repeats(dataset, measure.variables)
     factors = Factors(dataset, measure.estimate(dataset).index)
     name = own_name(measure.name)
     caption = f"The {measure.title}"
@@ -91,7 +94,7 @@ def whole_design(dataset: xr.Dataset, measure: Measure) -> ReportBlock:
 def budgets(subject: Subject) -> Iterator[ReportBlock]:
     """Show what more tuning gains, and where the searches' spaces may have held it back."""
     dataset = subject.dataset
-    if dataset.sizes.get("budget", 1) < 2 or CHOSEN not in dataset.coords:
+    if not has_several_budgets(dataset) or CHOSEN not in dataset.coords:
         return
     yield Heading("Tuning budgets")
     caption = f"Mean {own_name(subject.metric)} against the number of candidates, and against time"

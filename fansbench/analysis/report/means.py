@@ -9,6 +9,7 @@ from ...errors import InputError
 from ...labels import CHOSEN
 from ...metrics.names import COEFFICIENT
 from ..measures import find_measures
+from ..repeats import without_repeats
 from ..stats.scores import known_direction
 from ..stats.statistics import summary
 from ..tables.losses import own_name
@@ -88,8 +89,9 @@ class Means:
         for metric in subject.variables[1:]:
             name = own_name(metric)
             spread = self._further_spread(metric)
+            own = without_repeats(subject.source.dataset, [metric])
             style = Style(spread, higher_is_better=known_direction(dataset, metric))
-            table = NamedTable(name, means_table(dataset, metric, style, journal=True))
+            table = NamedTable(name, means_table(own, metric, style, journal=True))
             is_shown = metric in subject.asked and not subject.is_simulation
             yield table if is_shown else Folded(name, [table])
         if CHOSEN in dataset.coords and (dataset[CHOSEN] != "").any():

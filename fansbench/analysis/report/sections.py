@@ -6,6 +6,7 @@ from typing import Any
 import xarray as xr
 
 from ..measures import Measure
+from ..stats.statistics import varying
 from ..tables.scenarios import with_scenario_parameters
 from ..tables.summaries import Style
 from . import design, protocol, provenance
@@ -42,7 +43,7 @@ def report_blocks(
     means = Means(subject, titles.get("table", ""))
     for block in body.sections(means):
         yield _with_scenario_parameters(block, source.dataset)
-    if is_suite and subject.is_simulation and subject.grid:
+    if is_suite and subject.is_simulation and varying(source.dataset) != ["dataset"]:
         yield Heading("The whole design")
         yield design.whole_design(subject.dataset, Measure(subject.metric))
         yield from design.further_measures(subject)

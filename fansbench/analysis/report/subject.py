@@ -11,6 +11,7 @@ from ...labels import find_method
 from ...metrics.names import COEFFICIENT, SIGNED_ERROR
 from ..plots.ranks import against_time
 from ..primary import asked_metrics, primary_of
+from ..repeats import without_repeats
 from ..sketch import sketches_of
 from ..stats.failures import fill_failures
 from ..stats.performance import performance
@@ -34,11 +35,13 @@ class Subject:
     def __init__(self, source: Source, metric: str | None, style: Style) -> None:
         dataset = source.dataset
         self.source = source
-        self.dataset = dataset
         self.metric = stored_name(dataset, metric or primary_of(dataset))
         check_metric(dataset, self.metric)
         if COEFFICIENT in dataset[self.metric].dims:
             raise InputError(f"{self.metric} has a value for each coefficient, so it cannot lead.")
+        # What only other metrics take is no setting of this one. The source keeps it for them.
+        dataset = without_repeats(dataset, [self.metric])
+        self.dataset = dataset
         self.has_splits = not is_averaged(dataset, self.metric)
         self.grid = [name for name in varying(dataset) if name != "dataset"]
         self.n_means = math.prod(dataset.sizes[name] for name in ["classifier", *varying(dataset)])
@@ -62,7 +65,7 @@ class Subject:
         computed = variables_of_cells(dataset)
         asked = [name for name in asked_metrics(dataset) if name in computed]
         self.asked = list(dict.fromkeys([self.metric, *asked]))
-        others = [name for name in computed if dataset[name].notnull().any()]
+        others = [name for name in computed if source.dataset[name].notnull().any()]
         self.variables = list(dict.fromkeys([*self.asked, *others]))
 
     def coefficient_measures(self) -> list[str]:
@@ -74,7 +77,8 @@ class Subject:
         return [name for name in ("bias", "rmse", "coverage") if rows[name].notna().any()]
 
     def with_first_coefficients(self) -> xr.Dataset:
-        return self.dataset.isel({COEFFICIENT: slice(MOST_COEFFICIENTS)}, missing_dims="ignore")
+        first = {COEFFICIENT: slice(MOST_COEFFICIENTS)}
+        return self.source.dataset.isel(first, missing_dims="ignore")
 
     def stand_in(self) -> str:
         """Name the score that failed cells take in the metric that leads, if any does."""

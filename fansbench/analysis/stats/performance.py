@@ -10,14 +10,13 @@ from ...errors import InputError
 from ...metrics.names import COVERED, SIGNED_ERROR
 from .statistics import Doubles, as_rows, by_split, metric_entries, own_metrics
 
-MEASURES = ("bias", "empirical_se", "rmse", "coverage")
-
 
 def performance(dataset: xr.Dataset, metric: str = SIGNED_ERROR) -> pd.DataFrame:
     """Summarise a variable of estimates minus true values, or the metric `coefficient_error`.
 
-    Each of MEASURES has its Monte Carlo error in `<measure>_se`. Folds are not independent, so
+    Each measure has its Monte Carlo error in `<measure>_se`. Folds are not independent, so
     each is summarised over the repetitions, and the measures and errors are then averaged.
+    `n` counts the repetitions with an estimate, and `coverage_n` those with an interval.
     """
     if metric in own_metrics(dataset, "coefficient_error"):
         metric = SIGNED_ERROR
@@ -32,10 +31,20 @@ def performance(dataset: xr.Dataset, metric: str = SIGNED_ERROR) -> pd.DataFrame
         _, covered = as_rows(dataset, by_split(dataset, COVERED))
     # Rows may have no values, or just one.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        by_fold = _measures_of_errors(errors) | _coverage(covered)
-        columns = {name: np.nanmean(values, axis=1) for name, values in by_fold.items()}
+        columns = _over_folds(_measures_of_errors(errors), _count(errors))
+        columns |= _over_folds(_coverage(covered), _count(covered))
+    columns["coverage_n"] = _count(covered).max(axis=1)
     columns["n"] = _count(errors).max(axis=1)
     return pd.DataFrame(columns, index)
+
+
+def _over_folds(by_fold: dict[str, Doubles], counts: Doubles) -> dict[str, Doubles]:
+    """Average the folds, weighted by their numbers of values."""
+    means = {}
+    for name, values in by_fold.items():
+        weights = np.where(np.isnan(values), 0, counts)
+        means[name] = np.nansum(weights * values, axis=1) / weights.sum(axis=1)
+    return means
 
 
 def _measures_of_errors(errors: Doubles) -> dict[str, Doubles]:
@@ -55,7 +64,9 @@ def _measures_of_errors(errors: Doubles) -> dict[str, Doubles]:
 
 def _coverage(covered: Doubles) -> dict[str, Doubles]:
     share = np.nanmean(covered, axis=1)
-    return {"coverage": share, "coverage_se": np.sqrt(share * (1 - share) / _count(covered))}
+    n = _count(covered)
+    se = np.sqrt(share * (1 - share) / n)
+    return {"coverage": share, "coverage_se": np.where(n > 1, se, np.nan)}
 
 
 def _count(values: Doubles) -> Doubles:

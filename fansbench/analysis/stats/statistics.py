@@ -21,6 +21,8 @@ from ...store.folder import definition_of
 
 Doubles = NDArray[np.float64]
 
+MEASURES = ("bias", "empirical_se", "rmse", "coverage")  # of the coefficients' estimates
+
 
 def data_entries(dataset: xr.Dataset) -> dict[str, DataEntry]:
     """Give what the study says of its data sets. Published figures have no study."""
@@ -86,6 +88,12 @@ def split_dimensions(dataset: xr.Dataset) -> list[str]:
 
 def check_metric(dataset: xr.Dataset, metric: str) -> None:
     metrics = [name for name in dataset.data_vars if name != "status"]
+    if metric not in metrics and metric in MEASURES and SIGNED_ERROR in metrics:
+        raise InputError(
+            f"{metric} is a measure of all repetitions together, so it has no mean, test or best "
+            f"method. For its value and Monte Carlo error, see ds.fans.performance(), or "
+            f"`fansbench show --metric {metric}`."
+        )
     if metric not in metrics:
         raise InputError(f"{unknown('metric', metric, metrics)} `fansbench score` adds others.")
 

@@ -10,9 +10,11 @@ from ...errors import InputError, unknown
 from ..kept_predictions import PredictionSource
 from ..measures import find_measures
 from ..primary import primary_of
+from ..repeats import without_repeats
 from ..stats.calibration import calibration
 from ..stats.leaderboard import leaderboard
 from ..stats.scores import direction, known_direction, scores_of
+from ..stats.statistics import check_metric
 from ..stats.thresholds import thresholds
 from .best import best_table
 from .floor import with_named
@@ -47,6 +49,8 @@ def build_table(dataset: xr.Dataset, request: TableRequest) -> ResultTable:
 
 
 def _table_of_kind(dataset: xr.Dataset, request: TableRequest) -> ResultTable:
+    if request.kind in KINDS_WITHOUT_METRIC:
+        dataset = without_repeats(dataset, [])
     if request.kind == "datasets":
         return data_table(dataset)
     if request.kind == "thresholds":
@@ -95,7 +99,9 @@ def _table_of_measures(
     dataset: xr.Dataset, names: Sequence[str], request: TableRequest
 ) -> ResultTable:
     if request.kind != "means" or request.pair is not None:
-        raise InputError("A table with compare or of is about one metric's means.")
+        for name in names:
+            check_metric(dataset, name)
+        raise InputError("Only a table of means takes a list. This one is about one metric.")
     measures = find_measures(dataset, names)
     if not measures:
         raise InputError("The list of metrics is empty.")
@@ -109,6 +115,7 @@ def _table_of_metric(dataset: xr.Dataset, metric: str, request: TableRequest) ->
     style = request.style
     predictions = request.predictions
     _check_fraction(dataset, metric)
+    dataset = without_repeats(dataset, [metric])
     dataset = with_named(dataset, style.baseline, *(request.pair or ()))
     if request.kind == "best":
         return best_table(dataset, metric, style, predictions)

@@ -11,13 +11,13 @@ import pandas as pd
 import xarray as xr
 
 from ...errors import InputError
-from ...labels import joined
+from ...labels import MAJORITY, joined, list_some
 from ...metrics.names import COEFFICIENT
 from ..kept_predictions import PredictionSource
 from ..measures import Measure
-from ..stats.performance import MEASURES
+from ..repeats import repeating_dimensions, without_repeats
 from ..stats.scores import known_direction
-from ..stats.statistics import is_averaged, summary
+from ..stats.statistics import MEASURES, is_averaged, summary
 from ..status import describe_failures
 from . import summaries
 from .floor import floor_by_point
@@ -36,6 +36,7 @@ from .table import (
 
 _IN_BRACKETS = {"se": "Monte Carlo standard error", "sd": "sd", "interval": "95% interval"}
 _MOST_FURTHER_DIGITS = 2
+_ANY = "any"  # in place of the values of a grid name that only other metrics take
 
 
 class _Block(NamedTuple):
@@ -48,27 +49,33 @@ class _Block(NamedTuple):
     marks_best: bool
     sentences: list[str]
 
+    def only(self, is_kept: np.ndarray) -> "_Block":
+        return self._replace(cells=self.cells[is_kept], counts=self.counts[is_kept])
+
 
 def measures_table(
     dataset: xr.Dataset, measures: list[Measure], style: Style, predictions: PredictionSource = None
 ) -> ResultTable:
     """Tabulate a block of rows for each measure. `higher_is_better` is about the first."""
-    blocks = {}
+    dataset = without_repeats(dataset, [name for each in measures for name in each.variables])
+    blocks: dict[str, _Block] = {}
     numbers = {}
     for measure in measures:
         if measure.is_mean:
             block = _block_of_means(dataset, measure.metric, style, predictions)
-            blocks[name_with_unit(measure.metric)] = block
+            own_blocks = {name_with_unit(measure.metric): block}
             numbers[measure.name] = block.numbers
         else:
             numbers[measure.name] = measure.estimate(dataset)
-            blocks |= _blocks_of_coefficients(dataset, measure, numbers[measure.name], style)
+            own_blocks = _blocks_of_coefficients(dataset, measure, numbers[measure.name], style)
+        repeating = repeating_dimensions(dataset, measure.variables)
+        blocks |= {title: _once(block, repeating) for title, block in own_blocks.items()}
         style = style._replace(higher_is_better=None)
 
     cells = pd.concat({title: block.cells for title, block in blocks.items()}, names=["measure"])
     if cells.index.names[1] is None:  # there is no grid
         cells = cells.droplevel(1)
-    cells = cells.fillna(MISSING)
+    cells, on_lacking = _without_empty_columns(cells.fillna(MISSING))
     counts = pd.concat([block.counts for block in blocks.values()])
     if summaries.counts_differ(counts):
         cells.insert(cells.shape[1], "n", counts.to_numpy(), allow_duplicates=True)
@@ -77,7 +84,7 @@ def measures_table(
         opening += f", over {summaries.describe_repetitions(dataset, counts)}"
     sentences = [opening, *_describe_brackets(blocks)]
     sentences += dict.fromkeys(text for block in blocks.values() for text in block.sentences)
-    sentences += describe_failures(dataset)
+    sentences += [*on_lacking, *describe_failures(dataset)]
 
     table = ResultTable(
         join_sentences(sentences),
@@ -91,6 +98,24 @@ def measures_table(
         table = replace(table, best_among=f"in each row of {joined(marked)}")
     table = replace(table, marks_best=bool(marked))
     return for_journal(table, removable=range(1, table.label_columns))
+
+
+def _once(block: _Block, repeating: list[str]) -> _Block:
+    """Keep one of the rows that repeat along some dimensions."""
+    for name in repeating:
+        labels = block.cells.index.get_level_values(name)
+        block = block.only(labels == labels[0])
+        block = block._replace(cells=block.cells.rename(index=lambda _: _ANY, level=name))
+    return block
+
+
+def _without_empty_columns(cells: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """Drop the methods that have none of the measures, and name them in a sentence."""
+    is_empty = cells.astype(str).eq(MISSING).all()
+    if not is_empty.any() or is_empty.drop(MAJORITY, errors="ignore").all():
+        return cells, []
+    lacking = list_some(list(cells.columns[is_empty]))
+    return cells.loc[:, ~is_empty], [f"There are no such measures of {lacking}"]
 
 
 def _long_form(numbers: dict[str, pd.DataFrame]) -> pd.DataFrame:
@@ -121,7 +146,10 @@ def _blocks_of_coefficients(
         if style.baseline is not None:
             sentences.append("Differences in the coefficients' measures are not tested")
         block = _Block(cells, counts.max(axis=1), own_rows, spread, False, sentences)
-        blocks[f"{measure.title} of {coefficient}"] = block
+        if rows["n"].any():  # a model may lack this coefficient, or give it no interval
+            block = block.only(block.counts.to_numpy() > 0)
+        if len(block.cells):
+            blocks[f"{measure.title} of {coefficient}"] = block
     return blocks
 
 
