@@ -14,7 +14,7 @@ from ..data.encoding import Sample, dense_if_needed, learn_encoding
 from ..data.new_rows.describing import schema_of
 from ..data.splits import Splits
 from ..errors import InputError, unknown
-from ..labels import FOLD, find_value, list_some
+from ..labels import FOLD, find_value, list_some, with_scenario_named
 from ..methods.preparation import groups
 from ..methods.preparation.inner_folds import parts_without_groups
 from ..methods.structure import components
@@ -118,7 +118,7 @@ def _find_setting(design: Design, point: Mapping[str, Any]) -> tuple[Setting, in
     """Find the one setting at a point, and the repetition."""
     axes = {name: labels for name, labels in design.dimensions.items() if name not in _OF_SPLITS}
     at = {"repetition": 0}
-    for name, value in point.items():
+    for name, value in with_scenario_named(point, design.scenario_values).items():
         if name not in axes:
             raise unknown("dimension", name, axes)
         at[name] = axes[name][find_value(name, value, axes[name])]
