@@ -107,7 +107,7 @@ def test_reading_imports_only_what_the_user_names(run, cli):
     assert "--metric loose:cost" in cli(*compare, "--metric=mine").stderr
     assert cli("report", "out", "--metric=mine", "--lower-is-better").exit_code == 0
     assert "loose" not in sys.modules
-    assert "bootstrap" in cli(*compare, "--metric=loose:cost").stdout
+    assert "paired t over rows" in cli(*compare, "--metric=loose:cost").stdout
 
     edit_study("out", lambda study: study["metrics"]["mine"].update(written="sklearn.base:clone"))
     assert "needs the function" in cli(*compare, "--metric=mine").stderr
