@@ -24,7 +24,7 @@ SCENARIO = "scenario"  # the dimension of named scenarios, and else an ordinary 
 SCHEME = "split_scheme"
 CHOSEN = "chosen_parameters"
 SPLIT_ID = "split_id"  # equal where methods had the same rows
-RESAMPLED = "resampled"  # true where each repetition draws its rows from one table
+RESAMPLED = "from_one_table"  # true where each repetition draws its rows from one table
 MAJORITY = "majority"  # the method that predicts the training shares, and its scores' attribute
 NEEDS = "tests_need"  # an attribute that names coordinates, so that a dropped one is missed
 # Not for grid names or metrics: they are xarray's keywords for `.sel`, or already in the Dataset.

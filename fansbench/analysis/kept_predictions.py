@@ -16,6 +16,7 @@ from ..metrics.prediction import LabelledPrediction
 from ..store.prediction_index import PredictionIndex
 from ..store.predictions import PREDICTIONS
 from .prediction_table import index_of_table
+from .sketch import sketches_of
 from .stats.statistics import split_dimensions
 
 PredictionSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | None
@@ -38,6 +39,7 @@ class KeptPredictions:
         if isinstance(self._source, PredictionIndex):
             return self._source
         if isinstance(self._source, pd.DataFrame):
+            _check_has_groups(self._source, self._dataset)
             return index_of_table(self._source, self._dataset)
         return PredictionIndex.of_folder(self._source)
 
@@ -91,3 +93,12 @@ class KeptPredictions:
                 "If the folder was redone, load it again."
             )
         return tested
+
+
+def _check_has_groups(table: pd.DataFrame, dataset: xr.Dataset) -> None:
+    """Refuse a table that lost its groups, whose rows would pass for independent."""
+    for sketch in sketches_of(dataset):
+        # A test set may lack groups where the training rows have them.
+        is_grouped = sketch.facts.get("groups") and not sketch.facts.get("test rows")
+        if is_grouped and "group" not in table:
+            raise InputError("The data has groups, but predictions has no column 'group'.")

@@ -111,9 +111,8 @@ def _check_table(point: DataPoint, table: Table, needed: dict[str, str], positiv
             )
     if table.probabilities is not None:
         _check_probabilities(table, table.probabilities, positive)
-    if table.coefficients is not None:
-        if COEFFICIENTS in needed:
-            _check_positive_is_known(table, positive)
+    if table.coefficients is not None and COEFFICIENTS in needed:
+        _check_positive_is_known(table, positive)
         _check_sign(table, table.coefficients, positive)
 
 

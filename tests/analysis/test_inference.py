@@ -295,3 +295,11 @@ def test_one_minus_auc_has_the_mirrored_interval():
     ds = run_here(Study((X, Y), methods="knn", cv=2, metrics=["roc_auc", "tabarena_error"]))
     of_area, of_error = (ds.fans.interval(name).iloc[0] for name in ("roc_auc", "tabarena_error"))
     assert [of_error.low, of_error.high] == pytest.approx([1 - of_area.high, 1 - of_area.low])
+
+
+def test_a_table_of_predictions_must_keep_its_groups():
+    ds = run_here(Study(Data(X, Y, groups=np.arange(200) // 10), methods="logistic", cv=4))
+    table = fansbench.load_predictions(ds).drop(columns="group")
+    for estimate in (ds.fans.interval, ds.fans.calibration):
+        with pytest.raises(InputError, match="no column 'group'"):
+            estimate(predictions=table)

@@ -96,9 +96,9 @@ def test_a_run_marks_it_and_says_so_once(tmp_path):
     assert "at (dataset=subsample), as if" in message
     for results in (ds, fansbench.load(tmp_path)):
         assert results.fixed_data.values.tolist() == [True, True, False, False]
-        assert results.resampled.values.tolist() == [True, True, False, False]
+        assert results.from_one_table.values.tolist() == [True, True, False, False]
     tests = ds.fans.compare("naive-bayes", "majority")["test"]
     assert (tests == "paired t").tolist() == [False, False, True, True]
 
     fresh = run_here(fansbench.Study(normal, methods=["majority"], repetitions=2))
-    assert "resampled" not in fresh.coords
+    assert "from_one_table" not in fresh.coords

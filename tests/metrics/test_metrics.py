@@ -170,7 +170,7 @@ def test_a_metric_can_neither_spoil_nor_be_spoilt(run):
         y[:], p[:] = 0, 0
         return np.random.random()
 
-    def bootstrapped(y, p):
+    def resampled(y, p):
         return np.random.choice(p, 99).mean() + random.random() + y.mean()
 
     def study(*metrics):
@@ -179,7 +179,7 @@ def test_a_metric_can_neither_spoil_nor_be_spoilt(run):
         )
 
     assert_same_numbers(
-        run(study(scribbling, bootstrapped)).drop_vars("scribbling"), run(study(bootstrapped))
+        run(study(scribbling, resampled)).drop_vars("scribbling"), run(study(resampled))
     )
 
 

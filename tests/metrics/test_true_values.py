@@ -208,7 +208,11 @@ def test_changed_true_values_are_noticed(tmp_path, changed):
         ({"probabilities": P, "test": (X, Y)}, {}, "test rows that need"),
         ({"coefficients": [1, 2, 3, 4]}, {}, "each of the 3 features"),
         ({"coefficients": {"x7": 1}}, {}, "x7"),
-        ({"coefficients": BETA}, {"positive": 0}, "log-odds of the positive class 0"),
+        (
+            {"coefficients": BETA},
+            {"positive": 0, "metrics": "coefficient_error"},
+            "log-odds of the positive class 0",
+        ),
         ({"probabilities": P}, {"metrics": "coefficient_error"}, "needs the true coefficients"),
         ({}, {"metrics": "excess_risk"}, "needs the true probabilities"),
     ],

@@ -112,8 +112,6 @@ class Evidence:
         if self._is_resampled[entry] and len({repetition for repetition, _ in cells}) > 1:
             raise MissingPredictionsError("Each repetition numbers the table's rows differently.")
         _check_rows_recur(rows)
-        if self.facts(entry).get("groups") and not rows.of_groups and not scheme.has_one_test_set:
-            raise InputError("The data has groups, but the predictions have no column 'group'.")
         split, cell = next(iter(cells.items()))
         stored = self.scores[entry][split]
         if scheme.pools_folds:
