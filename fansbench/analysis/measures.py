@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from statistics import NormalDist
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from ..errors import InputError
 from ..metrics.names import COEFFICIENT, COVERED, SIGNED_ERROR
 from .stats.performance import performance
-from .stats.statistics import MEASURES, check_metric, summary
+from .stats.statistics import MEASURES, check_metric, summary, wilson_interval
 from .tables.losses import stored_name
 from .tables.table import display_factor, name_with_unit
 
@@ -85,11 +84,8 @@ class Measure(NamedTuple):
 
 def _with_wilson_interval(rows: pd.DataFrame) -> pd.DataFrame:
     """Add Wilson's interval of a share, which stays within 0 and 1, and has a width even there."""
-    share = rows["mean"]
-    k = NormalDist().inv_cdf(0.975) ** 2 / rows["n"]
-    centre = (share + k / 2) / (1 + k)
-    half_width = np.sqrt(k * share * (1 - share) + k**2 / 4) / (1 + k)
-    return rows.assign(low=centre - half_width, high=centre + half_width)
+    low, high = wilson_interval(rows["mean"], NormalDist().inv_cdf(0.975), rows["n"])
+    return rows.assign(low=low, high=high)
 
 
 def find_measures(dataset: xr.Dataset, names: Iterable[str]) -> list[Measure]:

@@ -10,7 +10,7 @@ import xarray as xr
 from ...errors import InputError
 from ..kept_predictions import PredictionSource
 from .outcomes import Outcomes, join_tables, outcomes_by_point
-from .statistics import Doubles
+from .statistics import Doubles, wilson_interval
 
 _BINS = 10
 _LARGEST_INTERCEPT = 800  # beyond the logit of any float
@@ -65,12 +65,10 @@ def observed_share(outcomes: Outcomes, confidence: float = 0.95) -> Estimate:
     else:  # nothing shows how alike the rows of a group are, so each group counts as one
         size = _effective_count(outcomes.units) / outcomes.hidden_copies
     # With few groups the variance is itself uncertain, which t allows for.
-    weight = _quantile(outcomes, confidence) ** 2 / size
-    if math.isnan(weight):
+    low, high = wilson_interval(share, _quantile(outcomes, confidence), size)
+    if math.isnan(low):
         return Estimate(share, 0, 1)
-    centre = (share + weight / 2) / (1 + weight)
-    margin = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
-    return Estimate(share, min(share, centre - margin), max(share, centre + margin))
+    return Estimate(share, min(share, float(low)), max(share, float(high)))
 
 
 def slope(outcomes: Outcomes, confidence: float = 0.95) -> Estimate:

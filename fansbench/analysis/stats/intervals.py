@@ -13,7 +13,7 @@ from ...resampling.t_tests import FEWEST_GROUPS, NO_TEST, OVER_REPETITIONS, OVER
 from ..kept_predictions import PredictionSource
 from ..metric_functions import built_in_name, is_of_predictions
 from .evidence import Evidence, check_confidence
-from .statistics import summary
+from .statistics import summary, wilson_interval
 
 _FRACTION = re.compile(
     r"(balanced_)?accuracy|(f1|precision|recall|jaccard|roc_auc)(_\w+)?|average_precision\w*"
@@ -87,11 +87,8 @@ def _around(metric: str, mean: float, test: TTest, confidence: float) -> tuple[f
 
 
 def _wilson(share: float, t: float, n_trials: float) -> tuple[float, float]:
-    """Give Wilson's interval for a share of so many trials."""
-    prior = t**2 / n_trials
-    centre = (share + prior / 2) / (1 + prior)
-    half_width = math.sqrt(prior * share * (1 - share) + prior**2 / 4) / (1 + prior)
-    return max(centre - half_width, 0), min(centre + half_width, 1)
+    low, high = wilson_interval(share, t, n_trials)
+    return max(float(low), 0), min(float(high), 1)  # which rounding could pass
 
 
 def _method(test: TTest) -> str:

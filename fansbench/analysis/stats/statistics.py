@@ -233,3 +233,11 @@ def places(index: pd.Index) -> Iterator[dict[str, Any]]:
 def by_point(table: pd.DataFrame) -> Iterator[tuple[dict[str, Any], dict[Any, Any]]]:
     """Give each row of a summary or a comparison, after its place in the grid."""
     return zip(places(table.index), table.to_dict("records"), strict=True)
+
+
+def wilson_interval(share: Any, quantile: float, n_trials: Any) -> tuple[Any, Any]:
+    """Give Wilson's interval for a share of so many trials, or for arrays of both."""
+    prior = quantile**2 / n_trials
+    centre = (share + prior / 2) / (1 + prior)
+    half_width = np.sqrt(prior * share * (1 - share) + prior**2 / 4) / (1 + prior)
+    return centre - half_width, centre + half_width
