@@ -23,6 +23,7 @@ FOLD = "fold"
 SCENARIO = "scenario"  # the dimension of named scenarios, and else an ordinary grid name
 SCHEME = "split_scheme"
 CHOSEN = "chosen_parameters"
+TIMED_ON = "timed_on"  # each cell's CPU type, where they are not all the same
 SPLIT_ID = "split_id"  # equal where methods had the same rows
 RESAMPLED = "from_one_table"  # true where each repetition draws its rows from one table
 MAJORITY = "majority"  # the method that predicts the training shares, and its scores' attribute
@@ -31,7 +32,7 @@ NEEDS = "tests_need"  # an attribute that names coordinates, so that a dropped o
 RESERVED = (
     *("method", "tolerance", "drop", "indexers"),
     *("classifier", "dataset", "repetition", "status", "fixed_data", "test_share"),
-    *(FOLD, SCHEME, CHOSEN, SPLIT_ID, RESAMPLED),
+    *(FOLD, SCHEME, CHOSEN, TIMED_ON, SPLIT_ID, RESAMPLED),
     *VARIABLES,
     *TIMES,
 )
