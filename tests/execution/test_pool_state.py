@@ -127,6 +127,20 @@ def test_it_asks_less_when_nothing_changes():
     assert not pool.wants_listing(9999)
 
 
+@pytest.mark.parametrize("is_released", [True, False])
+def test_a_job_that_stays_blocked_for_ten_minutes_has_ended(is_released):
+    pool = PoolState(None, 0)
+    pool.accepted(0, "a", JobId("1"))
+    held = {JobId("1"): JobState(Phase.BLOCKED, "H")}
+    assert not pool.listed(590, held)
+    assert "waiting in the queue (H)" in pool.describe(0).text
+    if is_released:
+        assert not pool.listed(610, {JobId("1"): JobState(Phase.WAITING, "Q")})
+    else:
+        (ending,) = pool.listed(610, held)
+        assert ending.how == "ended before a worker connected (H)"
+
+
 @pytest.mark.parametrize(("marks_exits", "seconds"), [(True, 10), (False, 1300)])
 def test_jobs_that_cannot_start_end_the_run(marks_exits, seconds):
     assert Site(0, ["cannot start"], lag=60, marks_exits=marks_exits).play(9999) <= seconds

@@ -1,14 +1,16 @@
 """Each batch system's commands and replies, with shell scripts in place of its programs."""
 
 import os
+import re
 import time
 from pathlib import Path
 
 import pytest
-from toys import Centroids, assert_same_numbers, blobs
+from toys import Centroids, assert_same_numbers, blobs, wait_until
 
 import fansbench
 from fansbench.execution.clusters.commands import BatchCommands
+from fansbench.execution.clusters.pool import batch_cluster
 from fansbench.execution.clusters.pool_state import Refusal
 from fansbench.execution.clusters.profiles import load_profile
 from fansbench.execution.clusters.systems import SYSTEMS
@@ -63,11 +65,34 @@ def test_listings(system, line, states):
 
 
 @pytest.mark.parametrize(
+    ("phase", "reasons"),
+    [
+        (Phase.ENDED, "QOSMinCpuNotSatisfied|QOSMinGRES|QOSMaxMemoryPerNode|AssocMaxCpuPerNode"),
+        (Phase.ENDED, "BadConstraints|AccountNotAllowed|QOSNotAllowed|QOSMaxCpuPerJobLimit"),
+        (Phase.ENDED, "launch failed requeued held|user env retrieval failed requeued held"),
+        (Phase.ENDED, "launch failure limit exceeded requeued held|JobHoldMaxRequeue"),
+        (Phase.BLOCKED, "InvalidAccount|InvalidQOS|PartitionConfig"),
+        (Phase.WAITING, "QOSMaxNodePerUserLimit|MaxNodePerAccount|AssocGrpCpuLimit|JobHeldUser"),
+    ],
+)
+def test_slurms_reasons(phase, reasons):
+    for reason in reasons.split("|"):
+        assert SYSTEMS["slurm"].states(f"17 PENDING {reason}")["17"].phase is phase, reason
+
+
+def test_holds_after_failed_starts():
+    listed = SYSTEMS["slurm"].states("17 REQUEUE_HOLD launch failure limit exceeded requeued held")
+    assert listed["17"].phase is Phase.ENDED
+    assert SYSTEMS["pbs"].states("17.server  dask  me  0 H workq")["17"].phase is Phase.BLOCKED
+
+
+@pytest.mark.parametrize(
     ("system", "reply", "job"),
     [
         ("slurm", "You have 300 hours left\nSubmitted batch job 17\n", JobId("17")),
         ("slurm", "17;west\n", JobId("17", "west")),
-        ("pbs", "17.server.example\n", JobId("17")),
+        ("pbs", "17.server.example\n", JobId("17", "server.example")),
+        ("pbs", "17\n", JobId("17")),
         ("sge", 'Your job 17 ("dask-worker") has been submitted\n', JobId("17")),
         ("lsf", "Job <17> is submitted to default queue <normal>.\n", JobId("17")),
         ("htcondor", "Submitting job(s).\n1 job(s) submitted to cluster 17.\n", JobId("17.0")),
@@ -131,6 +156,32 @@ def test_pbs_is_asked_by_number(program, complaint, found):
     assert (asked.read_text(), states and len(states)) == ("1 2\n", found)
 
 
+def test_pbs_follows_a_job_to_its_server(program, tmp_path):
+    program("qsub", "echo 17.second.example")
+    asked = program("qstat", "echo '17.second.e*  dask  me  0 Q q'")
+    cancelled = program("qdel")
+    commands, job = submit("pbs", tmp_path, queue="q@second.example")
+    assert commands.states([job], lambda: False)[job].phase is Phase.WAITING
+    commands.cancel([job])
+    assert asked.read_text() == cancelled.read_text() == "17.second.example\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "reserved"),
+    [
+        ({}, ["mem=8192MB/host"]),
+        ({"mem": 2**30}, ["mem=1024MB/host"]),
+        ({"job-extra-directives": "-R rusage[tmp=5]"}, ["mem=8192MB/host", "tmp=5"]),
+        ({"job-extra-directives": "-R rusage[tmp=5:mem=9]"}, ["tmp=5:mem=9"]),
+        ({"job-directives-skip": ["rusage"]}, []),
+    ],
+)
+def test_lsf_reserves_the_memory(tmp_path, options, reserved):
+    profile = load_profile("lsf", {"cores": 4, "memory": "8GiB"} | options)
+    script = profile.job("tls://here:1", "fansbench-a-0", tmp_path, tmp_path).job_script()
+    assert re.findall(r"#BSUB -R .?rusage\[(.*)\]", script) == reserved
+
+
 def test_lsf_gives_its_reason(program, tmp_path):
     program("bsub", "grep -q BSUB && echo No such queue. >&2; exit 255")
     assert submit("lsf", tmp_path, use_stdin=True)[1] == Refusal("No such queue.", False)
@@ -141,7 +192,7 @@ def test_a_refusal_and_a_listing_that_hangs_do_not_hold_up_the_work(
     program, run, tmp_path, capsys, events
 ):
     refuse = "echo QOSMaxSubmitJobPerUserLimit >&2; exit 1"
-    start = 'cp "$1" "$0.job"; setsid bash "$0.job" &>"$0.log" & echo Submitted batch job $!'
+    start = 'cp "${!#}" "$0.job"; setsid bash "$0.job" &>"$0.log" & echo Submitted batch job $!'
     program("sbatch", f"[[ -e $0.job ]] && {{ {refuse}; }}\n{start}")
     asked = program("squeue", "[[ -e ${0%/*}/scancel.calls ]] || sleep 600")
     program("scancel", 'kill -- "-$1"')
@@ -158,7 +209,7 @@ def test_a_refusal_and_a_listing_that_hangs_do_not_hold_up_the_work(
 
 def test_a_run_waits_for_the_job_whose_failure_ends_it(program, tmp_path):
     order = tmp_path / "order"
-    program("sbatch", 'bash "$1" &>/dev/null; echo Submitted batch job $$')
+    program("sbatch", 'bash "${!#}" &>/dev/null; echo Submitted batch job $$')
     program("scancel", f"echo cancelled >>{order}")
     program("squeue", f"echo listed >>{order}")
     study = fansbench.Study("binary", methods=["knn"], repetitions=1)
@@ -166,3 +217,24 @@ def test_a_run_waits_for_the_job_whose_failure_ends_it(program, tmp_path):
     with pytest.raises(fansbench.RunError, match="3 jobs in a row ended"):
         fansbench.run(study, out=tmp_path / "out", cluster="slurm", cluster_options=options)
     assert order.read_text().split()[-2:] == ["cancelled", "listed"]
+
+
+@pytest.mark.slow
+def test_a_log_that_is_copied_back_late_is_quoted_even_of_an_earlier_job(program, tmp_path):
+    script = f"""
+        number=$(wc -l <"$0.calls")
+        output=$(bash "$1" 2>&1)
+        ((number == 2)) && (sleep 1.5; echo "$output" >{tmp_path}/$number.server.ER) &
+        echo $number.server
+    """
+    program("qsub", script)
+    program("qstat")
+    program("qdel")
+    prologue = "echo no such module; exit 1"
+    options = {"job-script-prologue": prologue, "log-directory": tmp_path}
+    profile = load_profile("pbs", OPTIONS | options)
+    with (
+        batch_cluster(profile, 1, tmp_path, False, print) as cluster,
+        pytest.raises(fansbench.RunError, match=r"server\.ER:\nno such module"),
+    ):
+        wait_until(lambda: not cluster.poll(0, 1))

@@ -65,8 +65,8 @@ class BatchCommands:
         """Cancel the jobs. Only a listing shows the effect, as this also fails for ended jobs."""
         for cluster, numbers in _numbers_by_cluster(jobs).items():
             log_event(f"Cancelling job(s) {' '.join(numbers)}.")
-            options = self._system.cluster_options(cluster)
-            self._run([*shlex.split(self._cancel_command), *options, *numbers])
+            arguments = self._system.job_arguments(numbers, cluster)
+            self._run([*shlex.split(self._cancel_command), *arguments])
 
     def _run(
         self,

@@ -102,6 +102,7 @@ class _JobPool:
         self._names = (f"fansbench-{uuid.uuid4().hex[:6]}-{n}" for n in itertools.count())
         self._wanted = 0
         self._unreplaced: list[JobId] = []  # jobs that have ended
+        self._false_starts: list[str] = []  # the numbers of those that never had a worker
         self._closing = threading.Event()
         self._thread = ThreadPoolExecutor(1).submit(self._maintain)
 
@@ -169,12 +170,27 @@ class _JobPool:
         for job, how, _ in endings:
             log_event(f"Job {job.id.number} {how}.")
             self._unreplaced.append(job.id)
+            if job.connected is None:
+                self._false_starts.append(job.id.number)
         self._commands.cancel(ending.job.id for ending in endings)  # in case they live on
         for job, how, is_fatal in endings:
             if is_fatal:
-                tail = _log_tail(self.logs, job.id.number)
-                raise RunError(f"{MAX_FALSE_STARTS} jobs in a row {how}. {tail}")
+                raise RunError(f"{MAX_FALSE_STARTS} jobs in a row {how}. {self._quote_log()}")
             self.say(f"Job {job.id.number} {how}.")
+
+    def _quote_log(self) -> str:
+        """Quote the latest log of the jobs that failed to start, waiting for one to appear."""
+        numbers = self._false_starts[-MAX_FALSE_STARTS:]
+        deadline = time.monotonic() + self.profile.system.log_delay
+        while True:
+            for number in reversed(numbers):
+                if tail := _log_tail(self.logs, number):
+                    return tail
+            if time.monotonic() >= deadline or self._closing.wait(_IDLE_SECONDS):
+                return (
+                    f"Job {numbers[-1]} logged nothing in {self.logs}. "
+                    "If it ran, can the compute nodes write there?"
+                )
 
     def close(self) -> None:
         """Cancel all jobs, and warn of those that are not seen to go."""
@@ -206,7 +222,7 @@ def _job_name(worker_name: str) -> str:
 
 
 def _log_tail(folder: Path, number: str) -> str:
-    """Quote the last lines of a job's logs."""
+    """Quote the last lines of a job's logs, if it has any."""
     tails = []
     for path in sorted(folder.glob(f"*{number}*")):
         numbers_in_name = re.findall(r"\d+", path.name) + re.findall(r"\d+\.\d+", path.name)
@@ -214,6 +230,4 @@ def _log_tail(folder: Path, number: str) -> str:
             continue
         if lines := path.read_text(errors="replace").splitlines():
             tails += [f"The end of {path}:", *lines[-_LOG_LINES:]]
-    if tails:
-        return "\n".join(tails)
-    return f"Job {number} logged nothing in {folder}. If it ran, can the compute nodes write there?"
+    return "\n".join(tails)

@@ -15,7 +15,7 @@ SHORTEST_PAUSE = 10  # between listings
 LONGEST_PAUSE = 60
 LONGEST_BACK_OFF = 300  # after a refusal
 TIME_TO_APPEAR = 300  # in a listing, which may be cached
-TIME_TO_CONNECT = 600  # for a job that is said to run
+TIME_TO_CONNECT = 600  # for a job that is said to run, or to be blocked
 TIME_TO_RECONNECT = 120
 # How long refusals are borne without any job: temporary ones, and others once a job was accepted.
 _TEMPORARY_REFUSAL_LIMIT = 3600
@@ -137,7 +137,7 @@ class PoolState:
             job.last_alive = now
             if job.connected is not None:  # it may have been requeued
                 job.connected = now
-        elif job.phase is not Phase.RUNNING and job.connected is None:
+        elif job.phase not in (Phase.RUNNING, Phase.BLOCKED) and job.connected is None:
             job.last_alive = now
 
     def _end(self, now: float, job: Job) -> Ending:

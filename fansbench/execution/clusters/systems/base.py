@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from enum import Enum
 from typing import Any, ClassVar, NamedTuple
 
-Phase = Enum("Phase", "WAITING RUNNING SUSPENDED ENDED EXPIRED")
+# A blocked job waits for something that seldom comes, such as its release from a hold.
+Phase = Enum("Phase", "WAITING RUNNING SUSPENDED ENDED EXPIRED BLOCKED")
 
 
 class JobId(NamedTuple):
     number: str
-    cluster: str = ""  # if it is not the default one
+    cluster: str = ""  # or PBS's server, if the reply to the submission named it
 
 
 class JobState(NamedTuple):
@@ -22,6 +23,7 @@ class BatchSystem:
     """One kind of batch system. It builds commands and reads their replies, but runs none."""
 
     jobqueue_class: ClassVar[str]
+    log_delay: ClassVar[float] = 0  # seconds that a job's logs may take to appear after its end
     # The rest are regular expressions.
     submitted_pattern: ClassVar[str]  # finds a new job's number, and perhaps its cluster
     temporary_pattern: ClassVar[str]  # finds a refusal that will pass
@@ -32,6 +34,10 @@ class BatchSystem:
     def complete_settings(self, settings: dict[str, Any]) -> dict[str, Any]:
         """Add to a profile's settings what dask-jobqueue would leave out of the job script."""
         return settings
+
+    def complete_job(self, job: Any) -> Any:
+        """Set what dask-jobqueue has no setting for in one of its jobs, and return the job."""
+        return job
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         """Return the environment for the system's commands."""
@@ -44,9 +50,9 @@ class BatchSystem:
         """Return the command that lists these jobs, and perhaps others."""
         raise NotImplementedError
 
-    def cluster_options(self, cluster: str) -> list[str]:
-        """Return the options that direct a command to another cluster."""
-        return []
+    def job_arguments(self, numbers: Sequence[str], cluster: str) -> list[str]:
+        """Return the arguments that name these jobs to the command that cancels them."""
+        return list(numbers)
 
     def job_id(self, reply: str) -> JobId | None:
         """Find the new job in the reply to a submission."""

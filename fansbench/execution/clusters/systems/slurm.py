@@ -1,9 +1,22 @@
 """Slurm: see sbatch(1), squeue(1) and scancel(1)."""
 
+import shlex
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from .base import BatchSystem, Phase
+
+# The reasons for which a pending job never starts. Slurm lists them in job_state_reason.c.
+_HOPELESS_REASONS = (
+    r"\w+Max\w+Per(Job|Node)\w*",
+    r"QOSMin\w+",
+    "(Account|QOS)NotAllowed",
+    "BadConstraints",
+    "DependencyNeverSatisfied",
+    "JobHoldMaxRequeue",
+    "MaxMemPerLimit",
+    "PartitionTimeLimit",
+)
 
 
 class Slurm(BatchSystem):
@@ -17,9 +30,19 @@ class Slurm(BatchSystem):
         Phase.SUSPENDED: r"(SUSPENDED|STOPPED).*",
         Phase.ENDED: (
             r"(BOOT_FAIL|CANCELLED|COMPLETED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|PREEMPTED).*"
-            r"|PENDING (PartitionTimeLimit|\w+Max\w+PerJob\w*|launch failed.*)"  # never starts
+            rf"|PENDING ({'|'.join(_HOPELESS_REASONS)})"
+            r"|.* requeued held"  # after a failed launch, whose wording depends on the version
         ),
+        Phase.BLOCKED: "PENDING (InvalidAccount|InvalidQOS|PartitionConfig)",
     }
+
+    def complete_job(self, job: Any) -> Any:
+        """Repeat the directives as options, or SBATCH_PARTITION and its like would win."""
+        options = []
+        for directive in job.job_header.splitlines():
+            options += shlex.split(directive.removeprefix("#SBATCH"), comments=True)
+        job.submit_command += " " + shlex.join(options)
+        return job
 
     def environment(self, inherited: Mapping[str, str]) -> dict[str, str]:
         # SQUEUE_PARTITION and its like would hide our jobs, even with --all.
@@ -28,10 +51,10 @@ class Slurm(BatchSystem):
 
     def list_command(self, numbers: Sequence[str], cluster: str, user: str) -> list[str]:
         options = ["--all", "--states=all", "--noheader", f"--user={user}", "--format=%i %T %r"]
-        return ["squeue", *self.cluster_options(cluster), *options]
+        return ["squeue", *_cluster_options(cluster), *options]
 
-    def cluster_options(self, cluster: str) -> list[str]:
-        return ["-M", cluster] if cluster else []
+    def job_arguments(self, numbers: Sequence[str], cluster: str) -> list[str]:
+        return [*_cluster_options(cluster), *numbers]
 
     def parse_duration(self, text: str) -> float:
         """Convert minutes[:seconds], hours:minutes:seconds or days-hours[:minutes[:seconds]]."""
@@ -40,3 +63,7 @@ class Slurm(BatchSystem):
         while text.count(":") < least_colons:
             text += ":0"
         return 86400 * float(days or 0) + super().parse_duration(text)
+
+
+def _cluster_options(cluster: str) -> list[str]:
+    return ["-M", cluster] if cluster else []
