@@ -34,12 +34,24 @@ def predict_majority(
     return LabelledPrediction(prediction, y, seed=seed)
 
 
+def counts_of_table(training_counts: Counts, y: NDArray[Any], classes: NDArray[Any]) -> Counts:
+    """Add a fold's test rows to its training counts, for `majority` where folds are pooled.
+
+    Leaving a row out lowers its own class's share. So the training shares would give an AUC of 0,
+    and on balanced classes an accuracy of 0, which any guess beats.
+    """
+    test_counts = np.bincount(np.searchsorted(classes, y), minlength=len(classes))
+    return tuple((test_counts + training_counts).tolist())
+
+
 def majority_in_place_of(
     folds: Sequence[LabelledPrediction], training_counts: Sequence[Counts]
 ) -> LabelledPrediction:
     """Make the prediction of `majority` for the rows of some folds, which are scored together."""
     predictions = []
     for (prediction, y, _, seed), counts in zip(folds, training_counts, strict=True):
+        if len(folds) > 1:
+            counts = counts_of_table(counts, y, prediction.classes)
         true = prediction.true_probabilities
         predictions.append(predict_majority(y, prediction.classes, counts, seed, true))
     return pooled(predictions)

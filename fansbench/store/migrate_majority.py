@@ -12,7 +12,7 @@ from typing import Any
 from ..errors import InputError
 from ..metrics.built_in import STANDARD
 from ..metrics.lookup import interpret
-from ..metrics.majority import MajorityScorer
+from ..metrics.majority import MajorityScorer, counts_of_table
 from ..metrics.metric import Metric
 from ..resampling.schemes import scheme_named
 from ..resampling.schemes.hold_out import HoldOut
@@ -54,7 +54,8 @@ def _derive_on_table(results: Results, records: list[Record], predictions: Predi
         classes = tested.prediction.classes
         in_training = class_sizes - Counter(tested.y.tolist())
         counts = tuple(in_training[label] for label in classes.tolist())
-        scores = scorer.score(tested.y, classes, counts, tested.seed, entry.positive)
+        predicted = counts_of_table(counts, tested.y, classes) if pools_folds else counts
+        scores = scorer.score(tested.y, classes, predicted, tested.seed, entry.positive)
         results.majority.add(Record(record.at, scores, majority=scores, training_counts=counts))
 
 

@@ -260,6 +260,41 @@ def test_the_bias_of_small_folds_is_allowed_for():
     assert against_majority.p > 0.05
 
 
+def test_small_folds_do_not_lift_noise_over_majority():
+    rng = np.random.default_rng(0)
+    data = {f"noise{i}": (rng.normal(size=(500, 2)), np.arange(500) < 20) for i in range(4)}
+    ds = run_here(Study(data, methods="naive-bayes", cv=10, primary="average_precision"))
+    table = ds.fans.best().loc["naive-bayes"]
+    assert (table["mean"] > 0.04).all()  # which is the prevalence
+    assert not table.could_be_best.all()
+    for name, row in table.iterrows():
+        tested = fansbench.load_predictions(ds, dataset=name)
+        pooled = sk.average_precision_score(tested.y_true, tested[True])
+        assert row.could_be_best == (pooled > 0.04)
+        assert not row.could_be_best or row.corrected == pytest.approx(pooled)
+
+
+class FailsWithoutFirstRow(RandomThreshold):
+    def fit(self, X, y):
+        if self.salt and X[0, 1] != 0:
+            raise ValueError("The first row is missing.")
+        self.classes_ = np.arange(2)
+        self.threshold_ = self.salt
+        return self
+
+
+@pytest.mark.filterwarnings("ignore:.*([fF]ailed|id column)")
+def test_failing_does_not_keep_a_rival_among_the_best():
+    y = np.arange(3000) % 2
+    X = np.c_[np.random.default_rng(0).normal(3 * y - 1.5), np.arange(3000)]
+    methods = {"good": FailsWithoutFirstRow(0), "worse": FailsWithoutFirstRow(0.6)}
+    ds = run_here(Study((X, y), methods=methods, cv=10))
+    assert (ds.status == "failed").sum() == 1
+    table = ds.fans.best()
+    assert table.could_be_best.tolist() == [True, False]
+    assert table.corrected["good"] == pytest.approx(table["mean"]["good"], abs=1e-4)
+
+
 def test_majority_is_tested_as_if_it_had_run(folds):
     listed = run_here(Study((X, Y), methods=["knn", "majority"], cv=5))
     for metric in ("accuracy", "log_loss"):

@@ -131,9 +131,21 @@ def test_leave_one_out_is_pooled_and_one_failure_spoils_the_pool():
     study = fansbench.Study(data, methods=methods, cv=LeaveOneOut(), metrics=["neg_brier_score"])
     with pytest.warns(UserWarning, match="failed"):
         ds = run_here(study)
-    assert_is_dummy(ds, [*STANDARD, "neg_brier_score"])
     filled = with_failures_filled(ds, "neg_brier_score").neg_brier_score
-    np.testing.assert_allclose(filled.sel(classifier="fragile"), filled.sel(classifier="dummy"))
+    np.testing.assert_allclose(filled.sel(classifier="fragile"), -1 / 3 * 2 / 3)
+
+
+def test_leave_one_out_does_not_turn_majority_upside_down():
+    data = np.random.default_rng(0).normal(size=(12, 2)), np.arange(12) % 2
+    study = fansbench.Study(data, methods=METHODS, cv=LeaveOneOut(), metrics=["roc_auc"])
+    ds = run_here(study)
+    assert (
+        ds.roc_auc.sel(classifier="dummy").max() == ds.accuracy.sel(classifier="dummy").max() == 0
+    )
+    means = with_majority(ds).sel(classifier="majority")[[*STANDARD, "roc_auc"]].mean()
+    assert means.to_dataarray().values == pytest.approx([0.5, 0.5, np.log(2), 0.5])
+    against = with_majority(ds).fans.compare("bayes", "majority", metric="roc_auc").iloc[0]
+    assert against.test == "corrected t over rows"
 
 
 def test_failed_cells_take_its_score_or_else_the_worst(mixed):

@@ -196,6 +196,29 @@ def test_an_unknown_score_of_majority_is_said_to_be_so(rare):
     assert "in bold" not in rare.fans.table("latex", metric="accuracy", journal=True)
 
 
+def test_a_suite_says_so_too():
+    data = {
+        name: blobs(np.random.default_rng(0), shift)
+        for name, shift in zip("ab", (1, 2), strict=True)
+    }
+    ds = run_here(Study(data, methods=["naive-bayes", "knn"], cv=2))
+    assert "is not known" not in " ".join(opening(ds))
+    del ds.attrs["majority"]
+    assert "majority, which ignores the features, is not known" in " ".join(opening(ds))
+
+
+def test_a_lead_that_small_folds_give_is_not_crowned():
+    rng = np.random.default_rng(0)
+    data = {f"noise{i}": (rng.normal(size=(500, 2)), np.arange(500) < 20) for i in range(3)}
+    methods = {"a": GaussianNB(), "b": GaussianNB(var_smoothing=0.1)}
+    ds = run_here(Study(data, methods=methods, cv=10, primary="average_precision"))
+    openings = [" ".join(opening(ds.sel(dataset=name))) for name in data]
+    assert all("small test sets" in text for text in openings)
+    is_crowned = ds.fans.best().could_be_best.groupby("dataset").any()
+    assert [not text.startswith("No method beats") for text in openings] == is_crowned.tolist()
+    assert not is_crowned.all()
+
+
 def test_a_printed_name_is_taken_and_belongs_to_one_metric(rare):
     assert opening(rare, "brier_score") == opening(rare, "neg_brier_score")
     assert rare.fans.table(metric="brier_score") == rare.fans.table(metric="neg_brier_score")

@@ -10,8 +10,9 @@ import xarray as xr
 
 from ...errors import InputError
 from ...labels import describe_point, joined
+from ...resampling.t_tests import ROUNDING
 from ..majority import with_failures_filled
-from ..stats.choosing import best, competing_dimensions
+from ..stats.choosing import Contestants, competing_dimensions
 from ..stats.intervals import interval
 from ..stats.statistics import places, summary
 from ..tables.floor import clears, describe_unknown_floor, floor_by_point
@@ -54,9 +55,12 @@ class Standing:
             self.rows = self.rows.join(interval(filled, self._metric).drop(columns="mean"))
         n_points = self.rows.groupby(level=self._data_grid).ngroups if self._data_grid else 1
         if self._subject.baseline is None and len(self.rows) > n_points:
-            chosen = best(self._subject.dataset, self._metric, self._sign > 0)
+            contestants = Contestants(self._subject.dataset, self._metric, self._sign > 0)
+            chosen = contestants.judge(0.95)
+            self.rows["clears"] &= contestants.beats_majority
             self.rows["could_be_best"] = chosen["could_be_best"] & self.rows["clears"]
             self.rows["corrected"] = chosen["corrected"]
+            self.rows["is_flattered"] = contestants.flattery > ROUNDING
 
     def leader(self) -> dict[str, Any]:
         """Name the baseline or else the leading method, and place its best parameters.
@@ -122,7 +126,8 @@ class Standing:
         metric = own_name(self._metric)
         rows = rows.set_axis(_names(rows["mean"]))
         rows = rows[~rows.index.duplicated()]
-        winner = (self._sign * rows["mean"]).idxmax()
+        contenders = rows[rows["clears"]] if rows["clears"].any() else rows
+        winner = (self._sign * contenders["mean"]).idxmax()
         row = rows.loc[winner]
         if len(rows) == 1:
             yield f"{winner} has a mean {metric} of {self._describe_score(row)}"
@@ -134,6 +139,8 @@ class Standing:
                 f"No method beats majority, which ignores the features, in {metric}. It scores "
                 f"{floor}, and the nearest, {winner}, scores {nearest}."
             )
+            if clears(row["mean"], row["floor"], self._sign > 0):
+                yield "That lead comes from the small test sets, and is gone when they are pooled."
             return
 
         tied = rows.index[rows["mean"] == row["mean"]].drop(winner)
@@ -141,9 +148,10 @@ class Standing:
         sentence = f"{winner}{level} has the best mean {metric}, {self._describe_score(row)}"
         if pd.notna(row.get("corrected")):
             corrected = with_unit(row["corrected"], self._metric)
-            sentence += (
-                f" Corrected for having been picked from {len(rows)}, it scores {corrected}."
-            )
+            causes = f"having been picked from {len(rows)}"
+            if row["is_flattered"]:
+                causes += " and for the small test sets"
+            sentence += f" Corrected for {causes}, it scores {corrected}."
         yield sentence
         if "could_be_best" in rows:
             others = rows.index[rows["could_be_best"]].difference([winner], sort=False)

@@ -18,7 +18,7 @@ from ..stats.leaderboard import leaderboard
 from ..stats.ranks import ALPHA, mean_ranks, pairs, wins
 from ..stats.scores import Scores, scores_of
 from ..stats.statistics import summary
-from ..tables.floor import clears, floor_of_ranks
+from ..tables.floor import clears, describe_unknown_floor, floor_of_ranks
 from ..tables.losses import own_name
 from ..tables.suites import data_table, leaderboard_table, pairs_table, ranks_table
 from ..tables.table import ResultTable, format_value, is_cost, name_with_unit
@@ -76,6 +76,8 @@ class Suite:
             floor = floor_of_ranks(selection, metric, scores)
             yield _describe_place(scores, ranking, method, floor, metric)
             yield from _describe_tests(scores, method, is_baseline=baseline is not None)
+        for sentence in describe_unknown_floor(selection, metric):
+            yield f"{sentence}."
         yield from scores.remarks
 
     def sections(self, means: Means) -> Iterator[ReportBlock]:

@@ -1,5 +1,6 @@
 """Says which methods could be the best, and corrects the winner's score for being picked."""
 
+import contextlib
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,9 +13,9 @@ from ...errors import MissingPredictionsError
 from ...labels import MAJORITY
 from ...resampling.t_tests import NO_TEST, ROUNDING, Doubles, TTest
 from ...store.folder import definition_of
+from ...store.results.majority import majority_scores
 from ..kept_predictions import PredictionSource
-from ..majority import with_failures_filled, with_majority
-from ..metric_functions import built_in_name
+from ..majority import with_failures_filled
 from .evidence import Evidence, check_confidence, computation_keys
 from .scores import direction
 from .statistics import check_same_rows, summary
@@ -31,37 +32,75 @@ def best(
 ) -> pd.DataFrame:
     """Let the methods and their parameters compete, on each data set at each of its parameters."""
     check_confidence(confidence)
-    is_higher_better = direction(dataset, metric, higher_is_better)
-    sign = 1 if is_higher_better else -1
-    filled = with_failures_filled(dataset, metric, is_higher_better)
-    evidence = Evidence(filled, metric, predictions)
-    check_same_rows(evidence.values)
-    means = summary(filled, metric)["mean"]
-    merits = sign * means.to_numpy()
-    beats_majority = _beats_majority(filled, metric, sign, means.index) & ~np.isnan(merits)
+    return Contestants(dataset, metric, higher_is_better, predictions).judge(confidence)
 
-    could_be_best = np.zeros(len(means), bool)
-    corrected = np.full(len(means), np.nan)
-    for contest in _contests(dataset, evidence, computation_keys(filled, metric)):
-        candidates = [copies for copies in contest if beats_majority[copies[0]]]
+
+class Contestants:
+    """The entries of a Dataset, with their means and whether those beat `majority`'s."""
+
+    def __init__(
+        self,
+        dataset: xr.Dataset,
+        metric: str,
+        higher_is_better: bool | None,
+        predictions: PredictionSource = None,
+    ) -> None:
+        is_higher_better = direction(dataset, metric, higher_is_better)
+        filled = with_failures_filled(dataset, metric, is_higher_better)
+        self._sign = 1 if is_higher_better else -1
+        self._filled = Evidence(filled, metric, predictions)
+        # With the status of the filled, so that a failed fold does not void its repetition.
+        self._finished = Evidence(filled.assign({metric: dataset[metric]}), metric, predictions)
+        self._contests = _contests(dataset, self._filled, computation_keys(filled, metric))
+        self.means = summary(filled, metric)["mean"]
+
+        # Small test sets raise the average precision of noise, but not that of `majority`.
+        biases = np.array([self._finished.bias(entry) for entry in range(len(self.means))])
+        self.flattery = np.fmax(0, self._sign * biases)
+        leads = self._sign * _leads_over_majority(filled, metric, self.means.index)
+        self.beats_majority = self.means.notna().to_numpy() & ~(leads - self.flattery <= ROUNDING)
+
+    def judge(self, confidence: float) -> pd.DataFrame:
+        """Say of each entry whether it could be the best, and correct the winners' scores."""
+        check_same_rows(self._filled.values)
+        means = self.means.to_numpy()
+        could_be_best = np.zeros(len(means), bool)
+        corrected = np.full(len(means), np.nan)
+        for contest in self._contests:
+            candidates = self._ranked(contest)
+            if not candidates:
+                continue
+            winner, *rivals = (copies[0] for copies in candidates)
+            leads = np.array([self._lead(winner, rival) for rival in rivals])
+            tests = [self._test(winner, rival) for rival in rivals]
+            is_plausible, correction = choose(leads, tests, self._test(winner).se, confidence)
+            correction += self.flattery[winner]
+            for copies, plausible in zip(candidates, is_plausible, strict=True):
+                could_be_best[copies] = plausible
+                if plausible and means[copies[0]] == means[winner]:
+                    corrected[copies] = means[winner] - self._sign * correction
+        columns = {"mean": self.means, "could_be_best": could_be_best, "corrected": corrected}
+        return pd.DataFrame(columns)
+
+    def _ranked(self, contest: list[list[int]]) -> list[list[int]]:
+        """Order the entries that beat `majority`, with the winner first."""
+        candidates = [copies for copies in contest if self.beats_majority[copies[0]]]
         if not candidates:
-            continue
-        shared_means = _means_on_shared_splits(evidence, [copies[0] for copies in candidates])
-        candidates = [candidates[i] for i in np.argsort(-sign * shared_means, kind="stable")]
-        winner, *rivals = (copies[0] for copies in candidates)
-        leads = []
-        tests = []
-        for rival in rivals:
-            difference, test = _test(evidence, winner, rival)
-            leads.append(sign * difference)
-            tests.append(test)
-        own_se = _test(evidence, winner)[1].se
-        is_plausible, correction = choose(np.array(leads), tests, own_se, confidence)
-        for copies, plausible in zip(candidates, is_plausible, strict=True):
-            could_be_best[copies] = plausible
-            if plausible and merits[copies[0]] == merits[winner]:
-                corrected[copies] = sign * (merits[winner] - correction)
-    return pd.DataFrame({"mean": means, "could_be_best": could_be_best, "corrected": corrected})
+            return []
+        means = _means_on_shared_splits(self._filled, [copies[0] for copies in candidates])
+        return [candidates[i] for i in np.argsort(-self._sign * means, kind="stable")]
+
+    def _lead(self, winner: int, rival: int) -> float:
+        return self._sign * self._filled.mean(winner, rival)
+
+    def _test(self, entry: int, minus: int | None = None) -> TTest:
+        """Test on the cells that finished, as the spread that failures add would shield a rival."""
+        for evidence in (self._finished, self._filled):
+            with contextlib.suppress(MissingPredictionsError):
+                test = evidence.test(entry, minus)
+                if not math.isnan(test.se):
+                    return test
+        return TTest(NO_TEST, 0)
 
 
 def competing_dimensions(dataset: xr.Dataset) -> list[str]:
@@ -89,26 +128,15 @@ def _means_on_shared_splits(evidence: Evidence, entries: list[int]) -> Doubles:
     return np.asarray(np.nanmean(scores[:, is_shared] if is_shared.any() else scores, axis=1))
 
 
-def _beats_majority(dataset: xr.Dataset, metric: str, sign: int, index: pd.Index) -> np.ndarray:
-    """Say whether each entry beats `majority` on the splits that both have, or might."""
-    dataset = with_majority(dataset)
-    if MAJORITY not in np.ravel(dataset["classifier"]):
-        return np.ones(len(index), bool)
-    if "classifier" not in dataset.dims:
-        return np.zeros(len(index), bool)
-    floor = dataset[metric].sel(classifier=MAJORITY, drop=True)
-    if built_in_name(dataset, metric) == "roc_auc":
-        floor = floor.clip(min=0.5)  # it is 0 when leave-one-out pools the folds
-    leads = dataset[metric] - floor
-    mean_leads = summary(dataset.assign({metric: leads}), metric)["mean"].loc[index]
-    return np.asarray(~(sign * mean_leads <= ROUNDING))
-
-
-def _test(evidence: Evidence, entry: int, minus: int | None = None) -> tuple[float, TTest]:
-    try:
-        return evidence.test(entry, minus)
-    except MissingPredictionsError:
-        return math.nan, TTest(NO_TEST, 0)
+def _leads_over_majority(dataset: xr.Dataset, metric: str, index: pd.Index) -> Doubles:
+    """Average each entry's score minus `majority`'s, or give NaN where that is not known."""
+    floor = majority_scores(dataset).get(metric, xr.DataArray(np.nan))
+    scores = dataset[metric]
+    is_majority = dataset["classifier"] == MAJORITY
+    if is_majority.any() and "classifier" in scores.dims:
+        floor = floor.fillna(scores.sel(classifier=MAJORITY, drop=True))
+    leads = (scores - floor).where(~is_majority, 0)
+    return np.asarray(summary(dataset.assign({metric: leads}), metric)["mean"].loc[index])
 
 
 def choose(

@@ -38,7 +38,8 @@ def compare(
 
     rows = []
     for point in range(len(index)):
-        difference, test = evidence.test(first + point, minus=second + point)
+        difference = evidence.mean(first + point, minus=second + point)
+        test = evidence.test(first + point, minus=second + point)
         rows.append(_verdict(difference, test, confidence, margin))
     columns = ["difference", "low", "high", "p", "n", "test"]
     if margin is not None:

@@ -79,8 +79,15 @@ class Evidence:
         data = data_entries(self._dataset).get(data_label(self._dataset, self.places[entry]))
         return bool(data and data.stratify)
 
-    def test(self, entry: int, minus: int | None = None) -> tuple[float, TTest]:
-        """Give an entry's mean score, or its mean difference from another, and the test of that."""
+    def mean(self, entry: int, minus: int | None = None) -> float:
+        """Give an entry's mean score, or its mean difference from another on the splits of both."""
+        entries = [entry] if minus is None else [entry, minus]
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            by_split = np.subtract.reduce(self.scores[entries])
+            return float(np.nanmean(np.nanmean(by_split, axis=1)))
+
+    def test(self, entry: int, minus: int | None = None) -> TTest:
+        """Test an entry's mean score, or its mean difference from another."""
         entries = [entry] if minus is None else [entry, minus]
         scheme = Scheme() if self._has_lost_folds else self._schemes[entry]
         # An entry may have no values, or infinite ones.
@@ -91,7 +98,16 @@ class Evidence:
                 influence = partial(self._influence, entries, ~np.isnan(by_split))
             scores = SplitScores(by_split, self._test_shares[entry], self.n_units(entry), influence)
             test = scheme.test if self.is_fixed[entry] else scheme.test_on_fresh_data
-            return float(np.nanmean(scores.by_repetition)), test(scores)
+            return test(scores)
+
+    def bias(self, entry: int) -> float:
+        """Give the amount by which small test sets raise an entry's mean, or 0 if not known."""
+        if built_in_name(self._dataset, self._metric) in IN_CLOSED_FORM:
+            return 0.0  # these are means over rows, or over pairs of them
+        try:
+            return self.test(entry).bias
+        except MissingPredictionsError:
+            return 0.0
 
     def _influence(self, entries: list[int], is_used: NDArray[np.bool_]) -> Influence:
         """Find the rows' influence on an entry's score, or on the difference of two."""
@@ -115,7 +131,7 @@ class Evidence:
         split, cell = next(iter(cells.items()))
         stored = self.scores[entry][split]
         if scheme.pools_folds:
-            stored = np.nanmean(self.scores[entry][split[0]])
+            stored = np.mean(self.scores[entry][split[0]][is_used[split[0]]])
         closed_form = IN_CLOSED_FORM.get(built_in_name(self._dataset, self._metric) or "")
         if closed_form:
             # The Dataset may have been rescaled, or joined to a run with other predictions.
@@ -171,7 +187,8 @@ class Evidence:
         self, entry: int, is_used: NDArray[np.bool_]
     ) -> dict[tuple[int, int], LabelledPrediction]:
         """Predict as `majority` would, for the rows on which another method was tested."""
-        from ...metrics.majority import predict_majority  # only now, as it imports scikit-learn
+        # Only now, as it imports scikit-learn.
+        from ...metrics.majority import counts_of_table, predict_majority
 
         n_points = len(self.index) // self.values.sizes["classifier"]
         others = [
@@ -184,7 +201,11 @@ class Evidence:
             raise MissingPredictionsError("These results lack what `majority` predicts from.")
         by_split = {}
         for split, cell in self._read(complete[0], is_used).items():
-            tested = predict_majority(cell.y, cell.prediction.classes, counts_by_split[split])
+            classes = cell.prediction.classes
+            predicted = counts_by_split[split]
+            if self._schemes[entry].pools_folds:
+                predicted = counts_of_table(predicted, cell.y, classes)
+            tested = predict_majority(cell.y, classes, predicted)
             prediction = tested.prediction._replace(rows=cell.prediction.rows)
             by_split[split] = cell._replace(prediction=prediction)
         return by_split

@@ -35,7 +35,7 @@ def interval(
         if name == "tabarena_error" and evidence.facts(entry).get("classes") == 2:
             name = "roc_auc"  # whose range, and whose kind of interval, 1 − AUC shares
         try:
-            _, test = evidence.test(entry)
+            test = evidence.test(entry)
         except MissingPredictionsError:
             test = TTest(NO_TEST, 0)
         hides_shares = test.name == OVER_SPLITS and evidence.is_stratified(entry)

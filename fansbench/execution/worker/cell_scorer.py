@@ -13,7 +13,7 @@ from ...methods.preparation.groups import fit
 from ...methods.searches import without_searches
 from ...metrics.built_in import BY_ROW, STANDARD
 from ...metrics.grid_values import by_dimensions, placed
-from ...metrics.majority import MajorityScorer, majority_in_place_of, score_quietly
+from ...metrics.majority import MajorityScorer, counts_of_table, majority_in_place_of, score_quietly
 from ...metrics.metric import (
     COEFFICIENTS,
     TRUE_PROBABILITIES,
@@ -133,12 +133,15 @@ class CellScorer:
     ) -> dict[str, float]:
         """Score `majority` by the metrics that take no grid value, once for each draw."""
         if draw is not self._last_draw:
-            pools_folds = scheme_named(draw.splits.scheme).pools_folds
-            scorer = self._majority_by_row if pools_folds else self._majority
+            scorer = self._majority
+            counts = tuple(draw.training_counts.tolist())
+            if scheme_named(draw.splits.scheme).pools_folds:
+                scorer = self._majority_by_row
+                counts = counts_of_table(counts, tested.y, draw.classes)
             self._last_majority = scorer.score(
                 tested.y,
                 draw.classes,
-                tuple(draw.training_counts.tolist()),
+                counts,
                 draw.random_state,
                 self._positive.get(setting.data.dataset),
                 tested.prediction.true_probabilities,
