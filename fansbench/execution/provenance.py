@@ -39,7 +39,8 @@ def versions() -> dict[str, str]:
 
 def start_now() -> SessionInfo:
     """Describe a start of the driver at this moment, for the run folder."""
-    return SessionInfo(datetime.now(UTC).isoformat(timespec="seconds"), versions())
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    return SessionInfo(now, versions(), cpu=origin().cpu)
 
 
 def peak_megabytes() -> int:

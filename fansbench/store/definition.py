@@ -67,7 +67,9 @@ class DefinitionEntry:
 
     fingerprint: Fingerprint
     written: Any  # as a study file would give it, or None for a Python object
-    folder: str | None = None  # where its code is looked for
+    recipe: Any = None  # how to make a Python object again, if study/files/recipes.py can tell
+    folder: str | None = None  # where its code is kept, from the run folder
+    packages: list[str] = field(default_factory=list)  # that it uses, beyond those of every study
     # The data sets on which an earlier release computed results that no run has checked since,
     # each with the faults that those results may have.
     unchecked: dict[str, list[Fault]] = field(default_factory=dict)
@@ -117,6 +119,7 @@ class DataEntry(DefinitionEntry):
     positive: Label | None = None  # as the study gave it
     cv: Label | None = None  # for messages: what is compared is `splits`
     cv_written: Any = None
+    cv_recipe: Any = None
     folds: list[FoldCount] = field(default_factory=list)
     splits: dict[str, str] = field(default_factory=dict)  # digests of the folds
 
@@ -185,6 +188,13 @@ class DimensionEntry:
         if self.for_metrics:
             stored["for_metrics"] = True
         return stored
+
+    def all_objects(self) -> Iterator[DefinitionEntry]:
+        """Yield the entries of its objects, those within scenarios too."""
+        yield from self.objects.values()
+        for scenario in self.scenarios.values():
+            for dimension in scenario.grid.values():
+                yield from dimension.all_objects()
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -275,6 +285,18 @@ class Definition:
     def entries(self, section: str) -> dict[str, DefinitionEntry]:
         """Return the entries of one of SECTIONS, by label."""
         return dict(getattr(self, section))
+
+    def all_entries(self) -> Iterator[DefinitionEntry]:
+        """Yield the entries of all sections, and of the objects in the grid."""
+        for section in SECTIONS:
+            yield from self.entries(section).values()
+        for dimension in self.grid.values():
+            yield from dimension.all_objects()
+
+    @property
+    def packages(self) -> list[str]:
+        """The packages that it uses, beyond those of every study."""
+        return sorted({name for entry in self.all_entries() for name in entry.packages})
 
     def describe_faults(self) -> list[str]:
         """Describe each kind of stored result that an earlier release may have got wrong."""

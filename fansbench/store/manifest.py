@@ -23,8 +23,10 @@ class SessionInfo(NamedTuple):
     until_se: float | None = None
     asked: dict[str, Any] | None = None  # labels by dimension, but a number for the repetitions
     unread: dict[str, str] | None = None  # by label, why each file of a suite was skipped
-    study_file: str | None = None  # relative to the run folder
+    study_file: str | None = None  # where the TOML file or the script was, from the run folder
     watched: str = "accuracy"  # the metric that `until_se` is about
+    code: str | None = None  # the subfolder that keeps that file and the user's modules
+    cpu: str = ""  # of the driver. Each record has that of its worker
 
 
 class Renaming(NamedTuple):
@@ -123,13 +125,21 @@ class Manifest:
         return self.latest_run.unread or {}
 
     def versions_of(self, package: str) -> list[str]:
-        """List the distinct versions of a package that the sessions used."""
-        used = [start.versions[package] for start in self.sessions if package in start.versions]
+        """List a package's distinct versions, since all that uses it was last redone."""
+        first_sessions = [
+            self.valid_from[section].get(label, 0)
+            for section in SECTIONS
+            for label, entry in self.definition.entries(section).items()
+            if package in entry.packages
+        ]
+        sessions = self.sessions[min(first_sessions, default=0) :]
+        used = [start.versions[package] for start in sessions if package in start.versions]
         return list(dict.fromkeys(used))
 
     def versions(self) -> dict[str, str]:
         """Give each package's version, or several with commas if it changed between sessions."""
-        return {name: ", ".join(self.versions_of(name)) for name in self.sessions[-1].versions}
+        names = [*self.sessions[-1].versions, *self.definition.packages]
+        return {name: ", ".join(self.versions_of(name)) for name in names}
 
 
 def check_checksum(stored: dict[str, Any]) -> None:

@@ -1,0 +1,77 @@
+"""Keeps a study file and the user's modules in a run folder. Nothing here runs them.
+
+The files that were used together lie in one subfolder, which is named after their content. So no
+session replaces another's, and folders merge without a clash.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from .data_paths import note_places, relative_path, with_absolute_paths, with_relative_paths
+from .manifest import Manifest
+from .writing.files import replace_file, writing
+
+CODE = "code"
+_KEPT_FOLDER = re.compile(rf"{CODE}/[0-9a-f]{{8}}")
+
+Files = Mapping[str, bytes]  # by path within their subfolder
+
+
+def name_for(files: Files) -> str:
+    """Give the subfolder for some files, relative to the run folder."""
+    digest = hashlib.sha256(repr(sorted(files.items())).encode())
+    return f"{CODE}/{digest.hexdigest()[:8]}"
+
+
+def is_kept(folder: Path) -> bool:
+    """Tell whether a folder is one of a run folder's subfolders of code."""
+    return bool(_KEPT_FOLDER.fullmatch(f"{folder.parent.name}/{folder.name}"))
+
+
+def kept_folders(manifest: Manifest) -> list[str]:
+    """List the subfolders of code that a manifest names, with the latest session's last."""
+    named = [entry.folder for entry in manifest.definition.all_entries()]
+    named += [start.code for start in manifest.sessions]
+    latest_first = dict.fromkeys(reversed(named))
+    return [name for name in reversed(latest_first) if name and _KEPT_FOLDER.fullmatch(name)]
+
+
+def read_files(folder: Path) -> Files:
+    paths = [path for path in folder.rglob("*") if path.suffix.lower() in (".py", ".toml")]
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def write_files(folder: Path, files: Files) -> None:
+    """Write the files that a subfolder lacks, or holds with another content."""
+    for name, content in files.items():
+        path = folder / name
+        if path.is_file() and path.read_bytes() == content:
+            continue
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, content)
+
+
+def copy_code(manifest: Manifest, source: Path, target: Path) -> None:
+    """Copy the code that a manifest names from its run folder to another."""
+    for name in kept_folders(manifest):
+        write_files(target / name, read_files(source / name))
+
+
+def moved_manifest(manifest: Manifest, source: Path, target: Path) -> Manifest:
+    """Give the manifest of one run folder the paths that lead to the same files from another."""
+    study = manifest.definition
+    absolute = {label: with_absolute_paths(entry, source) for label, entry in study.data.items()}
+    data = with_relative_paths(absolute, target)
+    note_places(absolute, data)
+    sessions = []
+    for start in manifest.sessions:
+        if start.study_file:
+            file = Path(os.path.normpath(source.resolve() / start.study_file))
+            start = start._replace(study_file=relative_path(file, target))
+        sessions.append(start)
+    return replace(manifest, definition=replace(study, data=data), sessions=sessions)
