@@ -86,7 +86,7 @@ def compute():
 @pytest.fixture
 def _no_results_file(monkeypatch):
     """For tests of many tiny runs, a third of which would go into writing results.nc."""
-    monkeypatch.setattr(recorder, "_write_results", lambda folder: None)
+    monkeypatch.setattr(recorder, "write_results", lambda path: None)
 
 
 @pytest.fixture

@@ -16,9 +16,9 @@ from fansbench.store.writing import recorder
 
 def run_here(study, results_file=False, **options):
     """Writing results.nc would be a third of such a run, and `load` does not need it."""
-    write_results = recorder._write_results if results_file else lambda folder: None
+    write_results = recorder.write_results if results_file else lambda path: None
     with (
-        patch.object(recorder, "_write_results", write_results),
+        patch.object(recorder, "write_results", write_results),
         patch.object(session, "isolating_users_code", lambda *_: contextlib.nullcontext()),
         patch.object(session.Session, "_start_cluster"),
         patch.object(session.Session, "_dispatch", _compute_plan),

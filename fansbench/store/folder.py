@@ -9,7 +9,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from ..documents import parse_json, read_json
@@ -18,17 +17,18 @@ from . import migrate
 from .definition import Definition
 from .manifest import FORMAT_VERSION, Manifest, check_checksum
 from .predictions import PREDICTIONS, Predictions, predictions_file
-from .record import Record, StoredPrediction
-from .results.cells import OK, PENDING
+from .record import JOURNALS, Record, StoredPrediction, journal
+from .results.quickest import QuickestRecords
 from .results.results import Results
 from .results.split_ids import with_split_ids
 from .results.stopping import needless_in_folder
 from .sketches import Sketch, sketches_from_json
+from .snapshot import SNAPSHOT, Part, read_part
+from .snapshot_key import snapshot_key
 
 MANIFEST = "run.json"
 SKETCHES = "sketches.json"
 RESULTS = "results.nc"
-JOURNALS = "cells"
 
 
 class RunFolder:
@@ -105,40 +105,57 @@ class RunFolder:
                 self._prediction_bytes[kept.session] = path.stat().st_size
         return end <= self._prediction_bytes[kept.session]
 
-    def results(self, manifest: Manifest | None = None) -> Results:
-        """Collect the records that count, and warn if damaged ones leave cells missing."""
-        manifest = manifest or self.manifest
+    def from_snapshot(self, part: Part, manifest: Manifest) -> Any:
+        """Read a part of the snapshot, or give None unless the records would give the same."""
+        if not (self.path / SNAPSHOT).exists():
+            return None
+        key = snapshot_key(self.path, manifest, self.sketches())
+        return read_part(self.path / SNAPSHOT, key, part, manifest)
+
+    def quickest_records(self, manifest: Manifest) -> QuickestRecords:
+        """Give a few records that stand for all that count by `manifest`."""
+        stored: QuickestRecords | None = self.from_snapshot(Part.QUICKEST, manifest)
+        return stored or QuickestRecords(self.records(manifest))
+
+    def collect(self, manifest: Manifest) -> Results:
+        """Collect the records that count by `manifest`, as they are."""
+        stored: Results | None = self.from_snapshot(Part.RESULTS, manifest)
+        if stored:
+            return stored
         self._damaged_records = 0
-        if any(start.until_se is not None for start in manifest.sessions):
-            results = self._results_until_se(manifest)
-        else:
-            results = Results(manifest, self.records(manifest))
+        results = Results(manifest)
+        for session in range(len(self.manifest.sessions)):
+            results.add_session(session, self.records_of(session, manifest))
+        results.damaged_records = self._damaged_records
+        return results
+
+    def complete(self, results: Results) -> None:
+        """Apply `until_se`, derive what older records lack, and warn of damaged ones."""
+        sessions = results.manifest.sessions
+        if any(start.until_se is not None for start in sessions):
+            results.skip(needless_in_folder(results.cells, sessions, results.finished_in))
         if results.majority.uncounted:
             from .migrate_majority import derive_majority  # only now, as it imports scikit-learn
 
             derive_majority(results, Predictions(self.path))
-        if self._damaged_records and (results.cells.status == PENDING).any():
+        if results.lacks_damaged_cells():
             warnings.warn(
-                f"{self.path} has {self._damaged_records:,} damaged record(s). Their cells are "
+                f"{self.path} has {results.damaged_records:,} damaged record(s). Their cells are "
                 "missing until a run computes them again.",
                 stacklevel=1,
             )
-        return results
 
-    def _results_until_se(self, manifest: Manifest) -> Results:
-        """Collect the records, and skip the repetitions that `until_se` made needless."""
-        results = Results(manifest)
-        cells = results.cells
-        finished_in = np.full(cells.status.shape, np.inf)  # the session of each cell
-        for session in range(len(self.manifest.sessions)):
-            for record in self.records_of(session, manifest):
-                results.add(record)
-            finished_in[(cells.status == OK) & (finished_in > session)] = session
-        results.skip(needless_in_folder(cells, manifest.sessions, finished_in))
+    def results(self, manifest: Manifest | None = None) -> Results:
+        """Give the results as users see them, by the folder's manifest or by a later one."""
+        results = self.collect(manifest or self.manifest)
+        self.complete(results)
         return results
 
     def dataset(self) -> xr.Dataset:
-        return with_source(self.results().dataset(self.sketches()), self.path)
+        dataset = self.from_snapshot(Part.DATASET, self.manifest)
+        if dataset is None:
+            dataset = self.results().dataset(self.sketches())
+        return with_source(dataset, self.path)
 
 
 def with_source(dataset: xr.Dataset, source: Any) -> xr.Dataset:
@@ -156,11 +173,6 @@ def existing_folder(path: Path | None) -> RunFolder | None:
     if (path / RESULTS).exists() or (path / JOURNALS).exists():
         raise InputError(f"{path} holds results but no {MANIFEST}. Give another folder with --out.")
     return None
-
-
-def journal(folder: Path, session: int) -> Path:
-    """Give the path of the file that holds a session's records."""
-    return folder / JOURNALS / f"{session:04}.jsonl"
 
 
 def _journals_in(folder: Path) -> list[Path]:

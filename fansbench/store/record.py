@@ -5,11 +5,19 @@ import math
 import zlib
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from ..data.recurring_rows import RowTally
 from ..notices import CellNotice
 from ..resampling.schemes.hold_out import HoldOut
+
+JOURNALS = "cells"
+
+
+def journal(folder: Path, session: int) -> Path:
+    """Give the path of the file that holds a session's records."""
+    return folder / JOURNALS / f"{session:04}.jsonl"
 
 
 class Origin(NamedTuple):

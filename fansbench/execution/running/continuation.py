@@ -30,6 +30,7 @@ from ...store.definition import DATA, METHODS, SECTIONS, Definition
 from ...store.folder import RunFolder, existing_folder
 from ...store.manifest import LabelsBySection, Manifest, SessionInfo
 from ...store.results.cells import PENDING
+from ...store.results.quickest import QuickestRecords
 from ...store.results.results import Results
 from ...store.results.stopping import needless
 from ...store.sketches import Sketch
@@ -162,20 +163,23 @@ def _fit_to_folder(
     manifest = folder.manifest
     renamed = find_renamed(manifest.definition, table_digests(design))
     if renamed:
-        manifest = rename_data(manifest, renamed, FinishedCells(folder.records()).data)
+        manifest = rename_data(
+            manifest, renamed, FinishedCells(folder.quickest_records(manifest)).data
+        )
     discarded = count_discarded(design, folder, manifest, labels)
     manifest = manifest.discarding(labels)
-    finished = FinishedCells(folder.records(manifest))
-    if finished.methods:
-        continuation = _add_to_finished(design, folder, manifest, finished, start)
+    quickest = folder.quickest_records(manifest)
+    if any(quickest):
+        continuation = _add_to_finished(design, folder, manifest, quickest, start)
     else:
         continuation = _start_empty(design, manifest.sessions, start)
     return replace(continuation, discarded=discarded, renamed=renamed)
 
 
 def _add_to_finished(
-    design: Design, folder: RunFolder, old: Manifest, finished: FinishedCells, start: SessionInfo
+    design: Design, folder: RunFolder, old: Manifest, quickest: QuickestRecords, start: SessionInfo
 ) -> Continuation:
+    finished = FinishedCells(quickest)
     stored = old.definition
     asked = define(design)
     check_same_layout(stored, asked)
@@ -192,7 +196,9 @@ def _add_to_finished(
     is_upgraded = any(
         old.versions_of(name) != [start.versions[name]] for name in ("source", *LIBRARIES)
     )
-    recheck = choose_recheck(whole_design, stored, folder.records(old), is_upgraded)
+    has_unchecked = any(entry.unchecked for entry in stored.methods.values())
+    candidates = folder.records(old) if has_unchecked else quickest  # those take several splits
+    recheck = choose_recheck(whole_design, stored, candidates, is_upgraded)
 
     # What has no finished cell may have changed, so its failures no longer count.
     unfinished = {
@@ -206,7 +212,7 @@ def _add_to_finished(
 
 
 def _stored_cells(folder: RunFolder, manifest: Manifest, asked: Definition) -> Results:
-    results = Results(replace(manifest, definition=asked), folder.records(manifest))
+    results = folder.collect(replace(manifest, definition=asked))
     results.cells.reopen()
     return results
 

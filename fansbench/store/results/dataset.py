@@ -35,16 +35,21 @@ def to_dataset(
     coordinates = coordinates_of(cells) | _scenario_coordinates(cells.definition) | of_sampling
     if cells.chosen.any():
         coordinates[CHOSEN] = (dimensions, np.where(is_ok, cells.chosen, ""))
-    attributes = {
+    attributes = attributes_of(manifest, sketches)
+    if needs := [name for name in (SCHEME, RESAMPLED) if name in of_sampling]:
+        attributes[NEEDS] = " ".join(needs)
+    dataset = xr.Dataset(variables, coordinates, attributes).assign(coefficient_variables(cells))
+    return with_split_ids(dataset, cells.definition)
+
+
+def attributes_of(manifest: Manifest, sketches: list[Sketch]) -> dict[str, Any]:
+    """Give the attributes that follow from no record."""
+    return {
         "format_version": FORMAT_VERSION,
         "study": json.dumps(manifest.definition.to_json()),
         "versions": json.dumps(manifest.versions()),
         "sketches": sketches_to_json(sketches),
     }
-    if needs := [name for name in (SCHEME, RESAMPLED) if name in of_sampling]:
-        attributes[NEEDS] = " ".join(needs)
-    dataset = xr.Dataset(variables, coordinates, attributes).assign(coefficient_variables(cells))
-    return with_split_ids(dataset, cells.definition)
 
 
 def _variables(cells: Cells) -> dict[str, NDArray[np.float64]]:

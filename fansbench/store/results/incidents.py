@@ -47,7 +47,7 @@ class Incidents:
     """What went wrong in a run. Each cell counts once, by its latest record."""
 
     def __init__(self, metrics: Collection[str], sampling: Sampling) -> None:
-        self._metrics = metrics
+        self._metrics = frozenset(metrics)
         self._sampling = sampling
         self._failed: dict[Cell, Record] = {}
         self._warnings: dict[Cell, tuple[str, ...]] = {}

@@ -10,10 +10,11 @@ import xarray as xr
 from ..manifest import Manifest
 from ..record import Origin, Record
 from ..sketches import Sketch
-from .cells import SKIPPED, Cells
+from .cells import OK, PENDING, SKIPPED, Cells
 from .dataset import to_dataset
 from .incidents import Incidents
 from .majority import MajorityScores
+from .quickest import QuickestRecords
 from .sampling import Sampling
 from .stopping import Mask
 
@@ -21,15 +22,23 @@ from .stopping import Mask
 class Results:
     """The results of the manifest's study, as far as records have been added."""
 
-    def __init__(self, manifest: Manifest, records: Iterable[Record] = ()) -> None:
+    def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
         self.cells = Cells(manifest.definition)
         self._sampling = Sampling(manifest.definition)
         self.incidents = Incidents(manifest.definition.metrics, self._sampling)
         self.majority = MajorityScores(manifest.definition)
         self.origins: Counter[Origin] = Counter()
+        self.quickest = QuickestRecords()
+        self.finished_in = np.full(self.cells.shape, np.inf, np.float32)  # each cell's session
+        self.damaged_records = 0
+
+    def add_session(self, session: int, records: Iterable[Record]) -> None:
+        """Add the stored records of one session, after those of the earlier ones."""
         for record in records:
             self.add(record)
+            self.quickest.add(record)
+        self.finished_in[(self.cells.status == OK) & (self.finished_in > session)] = session
 
     def add(self, record: Record) -> None:
         if self.cells.add(record):
@@ -38,6 +47,9 @@ class Results:
             if record.error is None and not record.added:
                 self.origins[record.origin] += 1
                 self._sampling.add(record)
+
+    def lacks_damaged_cells(self) -> bool:
+        return bool(self.damaged_records and (self.cells.status == PENDING).any())
 
     def skip(self, needless: Mask) -> None:
         """Hide the repetitions past `until_se`, since it is chance which of them were computed."""

@@ -90,7 +90,7 @@ class _Draws:
         self._repetitions: set[int] = set()  # two of these suffice, and two checksums
         self._checksums: set[int] = set()
         self._tallies: dict[int, RowTally] = {}  # by repetition
-        self._scheme: Scheme = HoldOut()
+        self._scheme_name = HoldOut.name
         # By fold. A share is that of the lowest repetition, whichever finished first.
         self._lowest_repetitions: dict[int, int] = {}
         self._test_shares: dict[int, float] = {}
@@ -100,7 +100,7 @@ class _Draws:
 
     def add(self, record: Record, fold: int) -> None:
         repetition = record.at["repetition"]
-        self._scheme = scheme_named(record.scheme)
+        self._scheme_name = record.scheme
         if len(self._repetitions) < 2:
             self._repetitions.add(repetition)
         if len(self._checksums) < 2:
@@ -117,7 +117,7 @@ class _Draws:
 
     def scheme_name(self, has_fixed_rows: bool) -> str:
         """Name the scheme as it proved to be. A splitter or a data function may shuffle unseen."""
-        scheme = self._scheme
+        scheme = scheme_named(self._scheme_name)
         if has_fixed_rows and self._test_rows_differ:
             return scheme.if_reshuffled or scheme.name
         if has_fixed_rows and self._test_order_differs and scheme.has_one_test_set:
@@ -130,7 +130,7 @@ class _Draws:
 
     @property
     def _has_same_test_set(self) -> bool:
-        return self._scheme.has_one_test_set and not self._test_rows_differ
+        return scheme_named(self._scheme_name).has_one_test_set and not self._test_rows_differ
 
     @property
     def repeats_itself(self) -> bool:

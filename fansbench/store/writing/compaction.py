@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..folder import RunFolder, journal
+from ..folder import RunFolder
 from ..predictions import predictions_file
-from ..record import Record, with_kept
+from ..record import Record, journal, with_kept
 from .files import AppendedFile, replace_file
 
 Place = tuple[int, int]  # a session, and an offset in its file

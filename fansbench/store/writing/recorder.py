@@ -1,26 +1,23 @@
 """Writes a run folder, so that whatever stops the driver, what was recorded stays."""
 
 import contextlib
-import io
 import json
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
-
-from xarray.backends import H5NetCDFStore
 
 from ...errors import InputError
-from ...labels import CHOSEN
-from ..folder import MANIFEST, RESULTS, SKETCHES, RunFolder, journal
+from ..folder import MANIFEST, RESULTS, SKETCHES, RunFolder
 from ..manifest import LabelsBySection, Manifest
 from ..predictions import placed, predictions_file
-from ..record import Record
+from ..record import Record, journal
 from ..sketches import Sketch, sketches_to_json
+from ..snapshot import SNAPSHOT
 from .compaction import free_predictions
 from .files import AppendedFile, replace_file, writing
 from .lock import locked
 from .redo_marker import mark_redo
+from .results_file import write_results
 
 _SYNC_SECONDS = 2.0
 
@@ -52,19 +49,19 @@ def recording(
         number = len(manifest.sessions) - 1
         is_redo = any(redoing.values())
         if is_redo:
-            with writing(path):  # or a kill would leave the discarded numbers in it
+            with writing(path):  # or a kill would leave the discarded numbers in them
                 (path / RESULTS).unlink(missing_ok=True)
+                (path / SNAPSHOT).unlink(missing_ok=True)
         replace_file(path / MANIFEST, json.dumps(manifest.to_json(), indent=1).encode())
         replace_file(path / SKETCHES, sketches_to_json(sketches).encode())
-        folder = RunFolder(path)
 
         writer = _SessionWriter(path, number, stack)
-        stack.callback(_write_results, folder)
+        stack.callback(write_results, path)
         stack.callback(writer.sync)
         if is_redo:
             mark_redo(path, redoing)
             with writing(path):
-                free_predictions(folder, writer.predictions)
+                free_predictions(RunFolder(path), writer.predictions)
         yield writer.append
 
 
@@ -94,18 +91,3 @@ class _SessionWriter:
             self.predictions.sync()
             self._journal.sync()
         self._synced_at = time.monotonic()
-
-
-def _write_results(folder: RunFolder) -> None:
-    dataset = folder.dataset()
-    encoding: dict[Any, Any] = {name: {"zlib": True} for name in dataset.data_vars}
-    for name in {"status", CHOSEN} & dataset.variables.keys():
-        encoding[name] = {"zlib": True, "dtype": "S1"}  # HDF5 compresses only text of fixed width
-    # Coordinates first, or h5netcdf makes each dimension twice, and takes a third longer.
-    ordered = dataset.coords.to_dataset().assign(dataset.data_vars).assign_attrs(dataset.attrs)
-    # In memory first: HDF5 takes locks that Lustre may refuse, and handles a full disk badly.
-    # Not by to_netcdf, which asks the scheduler of any default Dask client for a lock.
-    content = io.BytesIO()
-    with H5NetCDFStore.open(content, mode="w", lock=False) as store:
-        ordered.dump_to_store(store, encoding=encoding)
-    replace_file(folder.path / RESULTS, content.getbuffer())
