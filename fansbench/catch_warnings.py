@@ -42,6 +42,10 @@ class _WarningCatcher:
                 if not self._by_thread:
                     self._catching.close()
 
+    def innermost(self) -> set[str]:
+        """Give the set to which this thread's warnings go, so that its helpers can add theirs."""
+        return self._by_thread.get(threading.get_ident(), [set()])[-1]
+
     def _catch(self, message: Any, category: type[Warning], *place: Any, **more: Any) -> None:
         nested = self._by_thread.get(threading.get_ident())
         if not nested:

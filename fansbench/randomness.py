@@ -2,10 +2,13 @@
 
 import contextlib
 import random
+import threading
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+
+_IN_USE = threading.RLock()
 
 
 def seed_global_generators(seed: int) -> None:
@@ -21,12 +24,16 @@ def global_state() -> tuple[Any, ...]:
 
 @contextlib.contextmanager
 def seeded_globally(seed: int) -> Iterator[None]:
-    """Seed the generators for a block, and then put them back, as the driver's are the user's."""
-    numpy_state = np.random.get_state()
-    python_state = random.getstate()
-    seed_global_generators(seed)
-    try:
-        yield
-    finally:
-        np.random.set_state(numpy_state)
-        random.setstate(python_state)
+    """Seed the generators for a block, and then put them back, as the driver's are the user's.
+
+    Such blocks in other threads wait meanwhile, since all threads share the generators.
+    """
+    with _IN_USE:
+        numpy_state = np.random.get_state()
+        python_state = random.getstate()
+        seed_global_generators(seed)
+        try:
+            yield
+        finally:
+            np.random.set_state(numpy_state)
+            random.setstate(python_state)

@@ -1,3 +1,4 @@
+import contextlib
 import doctest
 import inspect
 import re
@@ -8,6 +9,7 @@ import pytest
 import fansbench
 from fansbench.analysis.accessor import FansAccessor
 from fansbench.execution.clusters import local
+from fansbench.execution.clusters.cluster import Cluster
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -21,7 +23,7 @@ def examples(page):
 
 @pytest.fixture(autouse=True)
 def _shared_cluster_and_empty_folder(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(local, "local_cluster", lambda *_: local.users_cluster(client))
+    monkeypatch.setattr(local, "local_cluster", lambda *_: contextlib.nullcontext(Cluster(client)))
     monkeypatch.chdir(tmp_path)
 
 

@@ -33,19 +33,28 @@ def unfitted_copy(estimator: Any) -> Any:
         raise
 
 
+def set_booster_threads(estimator: Any, count: int) -> None:
+    """Set each booster's threads under every name that it has for them, as some win over others."""
+    for booster in filter(library_of, components(estimator)):
+        names = [name for name in _THREAD_SYNONYMS if name in booster.get_params()]
+        if library_of(booster) == CATBOOST:
+            names = ["thread_count"]
+        booster.set_params(**dict.fromkeys(names, count))
+
+
 def set_worker_defaults(estimator: Any) -> None:
     """Give each booster one thread, and no printing or files unless the user asked for them."""
+    set_booster_threads(estimator, 1)
     for booster in filter(library_of, components(estimator)):
         library = library_of(booster)
         parameters = booster.get_params()
-        defaults: dict[str, Any] = {name: 1 for name in _THREAD_SYNONYMS if name in parameters}
+        defaults: dict[str, Any] = {}
         sets_verbosity = not _VERBOSITY.isdisjoint(parameters)
         if library == LIGHTGBM and not sets_verbosity:
             defaults["verbose"] = -1
         if library == CATBOOST:
             if not sets_verbosity:
                 defaults["verbose"] = False
-            defaults["thread_count"] = 1
             defaults["allow_writing_files"] = parameters.get("allow_writing_files", False)
             if "random_state" not in parameters and "random_seed" not in parameters:
                 defaults["random_seed"] = 0  # so that there is a seed for each cell to replace

@@ -1,3 +1,4 @@
+import contextlib
 import re
 from functools import partial
 
@@ -8,6 +9,8 @@ from toys import Centroids, assert_same_numbers, blobs, recorded, write_study
 
 import fansbench
 from fansbench import InputError, Study
+from fansbench.execution.clusters import local
+from fansbench.execution.clusters.cluster import Cluster
 
 GRID = {"shift": [0.5, 4], "own__noise": [0.01, 0.6]}
 study = partial(Study, blobs, methods={"own": Centroids(), "knn": "knn"}, grid=GRID)
@@ -62,9 +65,8 @@ def test_a_target_out_of_reach_or_range_is_told():
 
 
 def test_a_pilot_counts_towards_the_run(cli, client, tmp_path, monkeypatch):
-    from fansbench.execution.clusters import local
 
-    monkeypatch.setattr(local, "local_cluster", lambda *_: local.users_cluster(client))
+    monkeypatch.setattr(local, "local_cluster", lambda *_: contextlib.nullcontext(Cluster(client)))
     path, out = write_study(tmp_path, 50), tmp_path / "out"
     first, again = (cli("estimate", path, "--out", out, "--se", 0.01) for _ in range(2))
     assert (first.exit_code, recorded(out), again.stdout) == (0, 5, first.stdout)

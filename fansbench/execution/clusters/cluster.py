@@ -8,6 +8,8 @@ from distributed import Client
 from ..progress import Activity
 from .stall_detector import StallDetector
 
+NOTICES = "fansbench-notices"  # the topic under which our own workers tell the user something
+
 
 def describe_workers(slots: int, tasks: int = 0) -> Activity:
     if slots:

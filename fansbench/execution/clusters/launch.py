@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from distributed import Client
 
 from ...errors import InputError, whole_number
 from . import local, pool
-from .cluster import Cluster
+from .cluster import NOTICES, Cluster
 from .profiles import load_profile
+from .users_cluster import users_cluster
 
 _LONGEST_LIMIT = 365 * 24 * 3600
 
@@ -26,6 +28,7 @@ class Launch:
         out: Path | None,
         *,
         workers: int | None = None,
+        threads: int = 1,
         client: Client | str | None = None,
         cluster: str | os.PathLike[str] | None = None,
         jobs: int | None = None,
@@ -46,18 +49,34 @@ class Launch:
         self.out = out
         self.client = client
         self.dashboard = dashboard
-        self.workers = None if workers is None else whole_number("workers", workers, 1)
+        self.threads = whole_number("threads", threads, 1)
+        self.workers = 0  # of the local cluster
+        if workers is not None:
+            self.workers = whole_number("workers", workers, 1)
+        elif client is None and cluster is None:
+            self.workers = local.count_workers(self.threads)
         self.jobs = 1 if jobs is None else whole_number("jobs", jobs, 1)
         self.time_limit = None if time_limit is None else _parse_time_limit(time_limit)
-        self.profile = None if cluster is None else load_profile(cluster, cluster_options or {})
+        self.profile = None
+        if cluster is not None:
+            self.profile = load_profile(cluster, cluster_options or {}, self.threads)
 
-    def start(self, say: Callable[[str], None]) -> AbstractContextManager[Cluster]:
-        """Return a context in which the cluster runs. `say` gets the notices for the user."""
+    @contextmanager
+    def start(self, say: Callable[[str], None]) -> Iterator[Cluster]:
+        """Run the cluster within a context. `say` gets the notices for the user."""
+        say_once = cache(say)
         if self.client is not None:
-            return local.users_cluster(self.client)
+            with users_cluster(self.client, say_once) as cluster:
+                yield cluster
+            return
+        with self._start_our_own(say) as cluster:
+            cluster.client.subscribe_topic(NOTICES, lambda event: say_once(event[1]))
+            yield cluster
+
+    def _start_our_own(self, say: Callable[[str], None]) -> AbstractContextManager[Cluster]:
         if self.profile:
             return pool.batch_cluster(self.profile, self.jobs, self.out, self.dashboard, say)
-        return local.local_cluster(self.workers, self.dashboard, say)
+        return local.local_cluster(self.workers, self.dashboard, say, self.threads)
 
 
 def _parse_time_limit(limit: float | str) -> float:

@@ -1,4 +1,4 @@
-"""The local cluster, and clusters that others started."""
+"""The local cluster, and the settings of all clusters that we start."""
 
 import contextlib
 import importlib.util
@@ -30,6 +30,7 @@ WORKER_SETTINGS = {
 }
 _MAX_TICKS_WITHOUT_WORKERS = 240  # two minutes, unless the driver is suspended
 _START_SECONDS = 600
+_ACCELERATE_THREADS = "VECLIB_MAXIMUM_THREADS"  # for Apple's BLAS, which threadpoolctl cannot limit
 
 
 def dask_settings(dashboard: bool) -> dict[str, Any]:
@@ -67,12 +68,46 @@ def reporting_failed_start() -> Iterator[None]:
         raise RunError(f"Cannot start the cluster. {describe_error(error)}") from error
 
 
+def worker_environment(threads: int) -> dict[str, str]:
+    """Return the variables by which a worker's libraries, and its children, count their threads."""
+    # With the last, joblib and LightGBM take the worker's cores for all that there are.
+    names = (*ONE_THREAD, _ACCELERATE_THREADS, "LOKY_MAX_CPU_COUNT")
+    return dict.fromkeys(names, str(threads)) | ALLOCATOR
+
+
+def count_workers(threads: int) -> int:
+    """Count the workers that fill this machine. CPU_COUNT respects affinity and cgroups."""
+    if threads > CPU_COUNT:
+        raise InputError(f"threads={threads} is more than the {CPU_COUNT} usable core(s) here.")
+    return int(CPU_COUNT) // threads
+
+
+@contextlib.contextmanager
+def _limiting_accelerate(threads: int) -> Iterator[None]:
+    """Let workers inherit the limit, as they load NumPy before Dask sets their variables."""
+    previous = os.environ.get(_ACCELERATE_THREADS)
+    os.environ[_ACCELERATE_THREADS] = str(threads)
+    try:
+        yield
+    finally:
+        os.environ.pop(_ACCELERATE_THREADS, None)
+        if previous is not None:
+            os.environ[_ACCELERATE_THREADS] = previous
+
+
 @contextlib.contextmanager
 def local_cluster(
-    workers: int | None, dashboard: bool, say: Callable[[str], None] = lambda notice: None
+    workers: int,
+    dashboard: bool,
+    say: Callable[[str], None] = lambda notice: None,
+    threads: int = 1,
 ) -> Iterator[Cluster]:
-    """Run a cluster of worker processes on this machine, by default one for each core."""
-    size = workers or CPU_COUNT  # which respects affinity and cgroups
+    """Run a cluster of worker processes on this machine, with `threads` cores for each."""
+    if threads > 1 and workers * threads > CPU_COUNT:
+        say(
+            f"{workers} worker(s) of {threads} threads are more than the {CPU_COUNT} usable "
+            "core(s). Threads that wait for a core can make a method many times slower."
+        )
     ticks_without_workers = 0
 
     def poll(slots: int, tasks: int) -> Activity:
@@ -88,11 +123,12 @@ def local_cluster(
     with (
         dask.config.set(dask_settings(dashboard)),
         main_not_rerun(),
+        _limiting_accelerate(threads),
         contextlib.ExitStack() as stack,
     ):
         with reporting_failed_start(), children_ignore_ctrl_c():
             cluster = LocalCluster(
-                n_workers=size,
+                n_workers=workers,
                 threads_per_worker=1,
                 host="127.0.0.1",
                 protocol="tls://",
@@ -100,23 +136,11 @@ def local_cluster(
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs=scheduler_options(dashboard),
                 silence_logs=logging.CRITICAL,
-                env=os.environ | ONE_THREAD | ALLOCATOR,  # a fork server has missed later changes
+                # All of it, since a fork server has missed later changes.
+                env=os.environ | worker_environment(threads),
                 death_timeout=_START_SECONDS,
             )
             stack.enter_context(cluster)
             client = stack.enter_context(Client(cluster, set_as_default=False))
         detector = stack.enter_context(StallDetector(client, say).running())
-        yield Cluster(client, poll, size, detector)
-
-
-@contextlib.contextmanager
-def users_cluster(client: Client | str) -> Iterator[Cluster]:
-    """Use a client, which stays open, or a scheduler's address, with Dask's security settings."""
-    with contextlib.ExitStack() as stack:
-        if isinstance(client, str):
-            try:
-                client = stack.enter_context(Client(client, set_as_default=False))
-            except (OSError, ValueError, TypeError, RuntimeError) as error:
-                message = f"Cannot connect to the scheduler at {client}. {describe_error(error)}"
-                raise RunError(message) from error
-        yield Cluster(client)
+        yield Cluster(client, poll, workers, detector)

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import math
 import os
 import re
 import shlex
@@ -19,8 +20,7 @@ from distributed import Security
 from ...documents import MAX_WRITTEN_BYTES, check_extent, read_bounded, refusing_recursion
 from ...errors import InputError, unknown
 from ..patches import signal_handlers_frozen
-from ..processes import ALLOCATOR, ONE_THREAD
-from .local import WORKER_SETTINGS
+from .local import WORKER_SETTINGS, worker_environment
 from .systems import SYSTEMS
 from .systems.base import BatchSystem
 
@@ -35,10 +35,16 @@ class Profile(NamedTuple):
 
     name: str  # of the batch system
     settings: dict[str, Any]  # the site's Dask configuration, then the file, then the overrides
+    threads: int = 1  # the cores of each worker
 
     @property
     def cores(self) -> int:
         return int(self.settings["cores"])
+
+    @property
+    def workers(self) -> int:
+        """The number of workers in one job."""
+        return self.cores // self.threads
 
     @property
     def system(self) -> BatchSystem:
@@ -71,13 +77,14 @@ class Profile(NamedTuple):
         """Make a job of dask-jobqueue, whose workers connect to the scheduler at `address`."""
         settings = {key: value for key, value in self.settings.items() if key not in _CLUSTER_KEYS}
         settings["job_name"] = settings.pop("name")
-        settings["processes"] = self.cores
+        settings["processes"] = self.workers
         settings["log_directory"] = str(logs)
         settings["python"] = settings.get("python") or shlex.quote(sys.executable)
+        environment = _job_environment(name, self.threads)
         settings["job_script_prologue"] = [
             f"trap 'touch {private / name} 2>/dev/null' EXIT",  # a listing may never show the job
             *(settings.get("job_script_prologue") or []),
-            *(f"export {key}={value}" for key, value in _job_environment(name).items()),
+            *(f"export {key}={value}" for key, value in environment.items()),
         ]
         settings["worker_extra_args"] = [
             *("--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
@@ -85,16 +92,19 @@ class Profile(NamedTuple):
         ]
         security = self.security(private)
         protocol = "tls" if security else None
-        job_class = _job_class(self.name)
+
+        class Job(_job_class(self.name)):  # type: ignore[misc]
+            worker_process_threads = 1  # a worker's further cores are for its method, not for Dask
+
         try:
             settings = self.system.complete_settings(settings)
-            return job_class(address, name, security=security, protocol=protocol, **settings)
+            return Job(address, name, security=security, protocol=protocol, **settings)
         except (TypeError, ValueError) as error:
             raise InputError(f"The {self.name} profile is not usable: {error}") from error
 
 
-def _job_environment(job_name: str) -> dict[str, str]:
-    environment = ONE_THREAD | ALLOCATOR
+def _job_environment(job_name: str, threads: int) -> dict[str, str]:
+    environment = worker_environment(threads)
     for key, value in WORKER_SETTINGS.items():
         environment["DASK_" + key.upper().replace(".", "__")] = str(value)
     environment["DASK_DISTRIBUTED__WORKER__HTTP__ROUTES"] = "'[]'"
@@ -112,7 +122,9 @@ def _plain_path(key: str, written: Any) -> Path:
     return path
 
 
-def load_profile(name: str | os.PathLike[str], overrides: Mapping[str, Any]) -> Profile:
+def load_profile(
+    name: str | os.PathLike[str], overrides: Mapping[str, Any], threads: int = 1
+) -> Profile:
     """Load a profile file, or the site's configuration for a batch system of this name."""
     system = str(name).lower()
     written: dict[str, Any] = {}
@@ -141,7 +153,13 @@ def load_profile(name: str | os.PathLike[str], overrides: Mapping[str, Any]) -> 
             f"--cluster-option cores=4 --cluster-option memory=8GB, or start a profile with "
             f"`fansbench template {system}`."
         )
-    return Profile(system, settings)
+    if cores % threads:
+        next_multiple = math.ceil(cores / threads) * threads
+        raise InputError(
+            f"A job's {cores} core(s) cannot be divided into workers of {threads} threads. Make "
+            f"them a multiple, as with --cluster-option cores={next_multiple}."
+        )
+    return Profile(system, settings, threads)
 
 
 def _job_class(system: str) -> Any:

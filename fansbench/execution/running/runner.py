@@ -20,6 +20,7 @@ def run(
     *,
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
+    threads: int = 1,
     client: Client | str | None = None,
     cluster: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
@@ -40,7 +41,9 @@ def run(
     out : str or path, optional
         The run folder. Without it nothing is stored.
     workers : int, optional
-        Processes of the local cluster; by default one for each usable core.
+        Processes of the local cluster; by default the usable cores, divided by `threads`.
+    threads : int, default=1
+        The cores of each worker, which its methods may use. A batch job's are divided likewise.
     client : distributed.Client or str, optional
         A Dask client, or a scheduler's address, to use instead.
     cluster : str or path, optional
@@ -96,6 +99,7 @@ def run(
     launch = Launch(
         folder,
         workers=workers,
+        threads=threads,
         client=client,
         cluster=cluster,
         jobs=jobs,

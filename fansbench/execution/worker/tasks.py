@@ -8,17 +8,20 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-import joblib
+import numba
 from distributed import Worker, get_worker
 from distributed.comm import get_address_host_port
 
+from ...methods.threads import using_threads
+from ...randomness import seeded_globally
+from ..clusters.cluster import NOTICES
 from ..patches import pickle_users_code_by_value
 from ..scheduling.plan import Unit
+from .gpus import take_gpu
 from .watchdog import kill_without_scheduler
 from .workspace import Outcome, Shipment, Workspace
 
 _OPENING_LOCK = threading.Lock()
-_RETRY_LOCK = threading.Lock()
 
 
 def run_units(run: str, units: list[Unit], budget: float) -> list[Outcome]:
@@ -66,15 +69,14 @@ def combine_parts(run: str, unit: Unit, *outcomes: Outcome) -> list[Outcome]:
 
 @contextlib.contextmanager
 def _starting_task(run: str, unit: Unit) -> Iterator[Workspace]:
-    """Prepare the worker for a task, limit it to one thread, and tell the driver that it starts."""
+    """Prepare the worker for a task, limit its threads, and tell the driver that it starts."""
     worker = get_worker()
     workspace = _open_workspace(worker, run)
     workspace.fetch_table(unit)
     with (
-        # Units that have seen a worker die run one at a time, to show which one is at fault.
-        _RETRY_LOCK if unit.deaths else contextlib.nullcontext(),
-        workspace.thread_pools.limit(limits=1),
-        joblib.parallel_config(backend="sequential"),
+        # So a process runs one task at a time, even if it has several of Dask's threads.
+        seeded_globally(0),
+        using_threads(workspace.threads, workspace.thread_pools),
     ):
         # Dask blames a death on every task assigned to the worker. This notice, acknowledged
         # before the work begins, tells the driver which one was running.
@@ -95,12 +97,15 @@ def _open_workspace(worker: Worker, run: str) -> Workspace:
         if not hasattr(plugin, "workspace"):
             shipment = Shipment(**plugin.contents)
             if shipment.has_watchdogs:
+                if notice := take_gpu(str(worker.name)):
+                    worker.log_event(NOTICES, notice)
+                numba.config.reload_config()  # a fork server imported it with other variables
                 pickle_users_code_by_value()
                 host, port = get_address_host_port(worker.scheduler.address)
                 _, driver_pid = shipment.driver
                 kill_without_scheduler(host, port, driver_pid)
             fetch = partial(_fetch_table, worker, run)
-            plugin.workspace = Workspace(shipment, worker.state.nthreads, fetch)
+            plugin.workspace = Workspace(shipment, fetch)
     workspace: Workspace = plugin.workspace
     return workspace
 

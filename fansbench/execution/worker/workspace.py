@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 
 from ...catch_warnings import caught_warnings
 from ...errors import RunError
-from ...methods.evaluation.timing import ProcessClock, thread_clock
+from ...methods.evaluation.timing import ProcessClock
 from ...study.data.sources import FixedSource
 from ...study.design.design import Design
 from ...study.imports import Importer
@@ -40,6 +40,7 @@ class Shipment(NamedTuple):
     versions: dict[str, str]
     driver: tuple[str, int]  # its host and process id
     sklearn_config: dict[str, Any]  # which belongs to the thread that set it
+    threads: int = 1  # that a method may use
 
 
 class Outcome(NamedTuple):
@@ -53,7 +54,7 @@ class Outcome(NamedTuple):
 class Workspace:
     """The study on one worker, ready to compute. `fetch` gets a pickled table by its label."""
 
-    def __init__(self, shipment: Shipment, threads: int, fetch: Callable[[str], bytes]) -> None:
+    def __init__(self, shipment: Shipment, fetch: Callable[[str], bytes]) -> None:
         _check_versions(shipment.versions)
         keep_dask_off_global_random()
         # For imports inside functions, which cannot travel by value, and may have been edited.
@@ -61,12 +62,11 @@ class Workspace:
         if (origin().host, os.getpid()) != tuple(shipment.driver):
             Importer(Path(shipment.folders[0])).forget_namesakes()
             _quieten_optuna()
-        clock = ProcessClock() if threads == 1 else thread_clock
         self._design: Design = pickle.loads(shipment.design).with_tables_from(TableCache(fetch).get)
-        self.computer = CellComputer(self._design, clock, self._restart_timer)
+        self.computer = CellComputer(self._design, ProcessClock(), self._restart_timer)
         self._time_limit = shipment.time_limit
         self._sklearn_config = shipment.sklearn_config
-        # An inherited OMP_NUM_THREADS overrides Dask's own limit.
+        self.threads = shipment.threads
         self.thread_pools = ThreadpoolController()
         compile_kernels(shipment.kernels)
 

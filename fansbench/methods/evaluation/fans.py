@@ -1,5 +1,6 @@
 """Evaluates our own classifiers: a part for each class pair, and then the vote."""
 
+import threading
 from math import comb
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -64,6 +65,7 @@ class SharedFans(_ByPair):
     """The evaluation of the paper's methods, which share their halves and densities."""
 
     shares_work = True
+    runs_parts_in_threads = False  # a pair's splits take them
 
     def run(self, problem: Problem, part: int) -> list[_PairOutcome]:
         sample = problem.sample
@@ -72,9 +74,9 @@ class SharedFans(_ByPair):
         classes, codes = encode_classes(sample.y_train)
         parameters = [checked_parameters(estimator) for estimator in problem.estimators]
         pair = class_pairs(len(classes))[part]
-        start = thread_clock()
+        start = problem.clock()
         results = predict_pair(X_train, codes, X_test, pair, parameters, sample.groups)
-        spent = thread_clock() - start
+        spent = problem.clock() - start
         # Each method's share of the wall time is its share of the CPU time.
         per_cpu_second = Seconds(cpu=1.0, wall=spent.wall / spent.cpu if spent.cpu else 1.0)
         return [
@@ -90,24 +92,27 @@ class SharedFans(_ByPair):
 
 
 class BoostedPairs(_ByPair):
-    """The evaluation of BoostedFANS."""
+    """The evaluation of BoostedFANS. Each pair is timed by its own thread's clock."""
 
     shares_work = False
+    runs_parts_in_threads = True
 
     def __init__(self) -> None:
         # By estimator, so that the parts of one task code the rows once.
         self._coded: WeakKeyDictionary[Any, _CodedRows] = WeakKeyDictionary()
+        self._coding_lock = threading.Lock()
 
     def run(self, problem: Problem, part: int) -> list[_PairOutcome]:
-        if problem.estimator not in self._coded:
-            self._coded[problem.estimator] = _code_rows(problem)
+        with self._coding_lock:
+            if problem.estimator not in self._coded:
+                self._coded[problem.estimator] = _code_rows(problem)
         coded = self._coded[problem.estimator]
         pairs = class_pairs(len(coded.training.classes))
-        start = problem.clock()
+        start = thread_clock()
         model = coded.training.fit(pairs[part])
-        fitted = problem.clock()
+        fitted = thread_clock()
         probability = expit(model.log_odds(coded.test))
-        predicted = problem.clock()
+        predicted = thread_clock()
         # A direct fit codes the rows once, however many tasks do so here.
         share = 1 / len(pairs)
         fitting = fitted - start + coded.training_seconds * share
@@ -117,10 +122,10 @@ class BoostedPairs(_ByPair):
 
 def _code_rows(problem: Problem) -> _CodedRows:
     sample = problem.sample
-    start = problem.clock()
+    start = thread_clock()
     training = BoostingProblem(
         problem.estimator, sample.X_train, sample.y_train, groups=sample.groups
     )
-    halfway = problem.clock()
+    halfway = thread_clock()
     test = training.coding(as_table(sample.X_test))
-    return _CodedRows(training, test, halfway - start, problem.clock() - halfway)
+    return _CodedRows(training, test, halfway - start, thread_clock() - halfway)

@@ -42,6 +42,7 @@ class OneVsOne:
     """
 
     shares_work = False
+    runs_parts_in_threads = False
 
     def count_parts(self, estimator: Any, classes: int) -> int:
         return comb(classes, 2)

@@ -20,6 +20,7 @@ class PlainFit:
     """The evaluation that has a single part."""
 
     shares_work = False
+    runs_parts_in_threads = False
 
     def count_parts(self, estimator: Any, classes: int) -> int:
         return 1

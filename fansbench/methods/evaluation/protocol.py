@@ -47,6 +47,7 @@ class Evaluation(Protocol):
     """
 
     shares_work: bool  # whether a problem may have the estimators of several methods
+    runs_parts_in_threads: bool  # whether a worker's threads may each take a part
 
     def count_parts(self, estimator: Any, classes: int) -> int:
         """Count the parts of a fit to that many classes."""

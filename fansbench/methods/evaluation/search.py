@@ -39,6 +39,7 @@ class SearchTrials:
     """
 
     shares_work = False
+    runs_parts_in_threads = False
 
     def count_parts(self, estimator: Any, classes: int) -> int:
         # A function that picks the best candidate may read results that are not gathered here.

@@ -36,7 +36,7 @@ Clock = Callable[[], Seconds]
 
 
 def thread_clock() -> Seconds:
-    """Read this thread's time alone, for a worker in which a child could be any thread's."""
+    """Read this thread's time alone, for work that runs beside other threads'."""
     return Seconds(time.thread_time(), time.perf_counter())
 
 

@@ -8,10 +8,11 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from ..boosters import library_of, unfitted_copy
+from ..boosters import library_of, set_booster_threads, unfitted_copy
 from ..budget_search import BudgetSearchCV
 from ..searches import as_search, is_search
 from ..structure import components, has_own_code, is_estimator, is_foreign, members, parameters_of
+from ..threads import allowed_threads
 from .booster_adapter import BoosterAdapter
 from .groups import takes_groups
 from .leftovers import add_leftovers_step
@@ -50,6 +51,7 @@ class EstimatorFactory:
         if self._has_own_code and not is_all_numbers:
             _add_leftovers_steps(estimator)
         if self._has_boosters:
+            set_booster_threads(estimator, allowed_threads.get())
             # scikit-learn's own boosting needs no adapter on plain numbers with large classes.
             include_sklearn = not is_all_numbers or smallest_class < _SMALL_CLASS
             estimator = _with_adapters(estimator, include_sklearn)
