@@ -45,12 +45,15 @@ def make_sketch(table: Table, at: dict[str, Any], warned: list[str]) -> Sketch:
 
 def _standardised_sample(table: Table) -> tuple[NDArray[np.float64], NDArray[Any]]:
     """Take some rows and features at random, without features that are constant or not finite."""
-    is_sparse = table.origin == "sparse"
-    X = table.original if is_sparse else encode(table, np.arange(len(table.y)))[0]
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(table.y))[:_MOST_ROWS]
+    is_sparse = table.origin == "sparse"
+    if is_sparse:
+        X = table.original[rows]
+    else:
+        X, _ = encode(table._replace(values=table.values[rows]), np.arange(len(rows)))
     features = rng.permutation(X.shape[1])[:_MOST_FEATURES]
-    X = X[np.ix_(rows, np.sort(features))]
+    X = X[:, np.sort(features)]
     if is_sparse:
         X = X.astype(float).toarray()
     X = X[:, np.isfinite(X).all(axis=0)]

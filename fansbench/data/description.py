@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..labels import list_counts, list_some
 from .classes import RARE
@@ -17,12 +18,13 @@ _SMALL_CLASS = 20
 _FEWEST_IDS = 20
 _FEWEST_GROUPS = 8  # a column with fewer values is more likely a strong feature
 _MANY_DUPLICATES = 0.05
+_FIRST_ROWS = 2000  # which mostly prove that a column is no id, and spare a look at the others
 
 
 def facts(table: Table) -> dict[str, Any]:
     """Count what the report's table of data sets shows, since that is made without the data."""
     _, class_sizes = np.unique(table.y, return_counts=True)
-    missing = np.isnan(table.values).sum(axis=0)
+    missing = table.count_missing()
     return {
         "rows": len(table.y),
         "features": table.feature_count,
@@ -66,7 +68,7 @@ def describe(table: Table) -> Iterator[str]:
         yield f"Encoding keeps only the {MAX_CATEGORIES} commonest values of: {columns}."
     if table.dates:
         yield f"Dates: {_list_columns(table, table.dates)}."
-    missing = np.isnan(table.values).sum(axis=0)
+    missing = table.count_missing()
     if missing.any():
         columns = _list_columns(table, np.flatnonzero(missing))
         yield f"{missing.sum():,} missing cell(s), in: {columns}."
@@ -91,10 +93,7 @@ def table_warnings(table: Table) -> Iterator[str]:
         yield warning
     yield from _column_warnings(table)
 
-    if table.row_digests is None:
-        rows = pd.util.hash_pandas_object(table.frame(), index=False)
-    else:
-        rows = pd.Series(table.row_digests)
+    rows = pd.Series(_hash_rows(table))
     if table.test_from is None:
         is_copy = rows.duplicated()
         original = "an earlier row"
@@ -113,6 +112,18 @@ def table_warnings(table: Table) -> Iterator[str]:
         )
 
 
+def _hash_rows(table: Table) -> NDArray[np.uint64]:
+    if table.row_digests is not None:
+        return table.row_digests
+    # An odd weight for each column, so that it matters where in its row a value stands.
+    weights = pd.util.hash_array(np.arange(len(table.names))) | np.uint64(1)
+    hashes = np.empty(len(table.values), np.uint64)
+    for rows in table.row_blocks():
+        block = table.values[rows]
+        hashes[rows] = pd.util.hash_array(block.ravel()).reshape(block.shape) @ weights
+    return hashes
+
+
 def _column_warnings(table: Table) -> Iterator[str]:
     for j, name in enumerate(table.names):
         if table.origin == "frame" and spells_numbers(table.categories.get(j, [])):
@@ -128,7 +139,7 @@ def _column_warnings(table: Table) -> Iterator[str]:
                 "value share their class. A method can learn the ids, so name it in groups "
                 "(--groups)."
             )
-    infinite = np.flatnonzero(np.isinf(table.values).any(axis=0))
+    infinite = np.flatnonzero(table.count_by_column(np.isinf))
     if len(infinite):
         columns = _list_columns(table, infinite)
         yield f"Most methods fail on infinite values, and these columns have some: {columns}."
@@ -146,16 +157,21 @@ def _test_set_warnings(table: Table) -> Iterator[str]:
 
 def _looks_like_groups(table: Table, j: int) -> bool:
     """Tell whether rows that share a column's value share their class, more than by chance."""
-    is_present = ~np.isnan(table.values[:, j])
-    column = table.values[is_present, j]
-    y = table.y[is_present]
-    values, first_rows, codes = np.unique(column, return_index=True, return_inverse=True)
-    if not _FEWEST_GROUPS <= len(values) <= len(column) / 2 or (values % 1).any():
+    for rows in (slice(_FIRST_ROWS), slice(None)):
+        is_present = ~np.isnan(table.values[rows, j])
+        column = table.values[rows, j][is_present]
+        y = table.y[rows][is_present]
+        if not _are_whole(column):
+            return False
+        values, first_rows, codes = np.unique(column, return_index=True, return_inverse=True)
+        class_of_value = y[first_rows]
+        if (y != class_of_value[codes]).any():
+            return False
+    if not _FEWEST_GROUPS <= len(values) <= len(column) / 2:
         return False
-    class_of_value = y[first_rows]
     _, class_sizes = np.unique(y, return_counts=True)
     chance = (class_sizes.max() / len(y)) ** (len(y) - len(values))
-    if (y != class_of_value[codes]).any() or chance > 1e-4:
+    if chance > 1e-4:
         return False
     # A count that just separates the classes is a good feature. Ids mix them, or come in blocks.
     mixes_classes = (class_of_value[1:] != class_of_value[:-1]).sum() > len(class_sizes)
@@ -165,10 +181,17 @@ def _looks_like_groups(table: Table, j: int) -> bool:
 
 
 def _looks_like_id(table: Table, j: int) -> bool:
-    column = table.values[~np.isnan(table.values[:, j]), j]
-    if j in table.dates or len(column) < _FEWEST_IDS or len(np.unique(column)) < 0.9 * len(column):
+    """Tell whether a column is nearly distinct, and is text, is named id, or counts the rows."""
+    if j in table.dates:
         return False
-    if j in table.categories or re.search(r"(?i)(\b|_)id\b", table.names[j]):
-        return True
-    are_whole = (column % 1 == 0).all()
-    return bool(are_whole and (j == 0 or (np.diff(column) >= 0).all()))
+    must_count = not (j in table.categories or re.search(r"(?i)(\b|_)id\b", table.names[j]))
+    for rows in (slice(_FIRST_ROWS), slice(None)):
+        column = table.values[rows, j]
+        column = column[~np.isnan(column)]
+        if must_count and not (_are_whole(column) and (j == 0 or (np.diff(column) >= 0).all())):
+            return False
+    return len(column) >= _FEWEST_IDS and len(pd.unique(column)) >= 0.9 * len(column)
+
+
+def _are_whole(column: NDArray[np.float64]) -> bool:
+    return bool(np.isfinite(column).all() and (column == np.floor(column)).all())

@@ -1,7 +1,7 @@
 """Turns a table into a method's input. What is filled or encoded is learnt from training rows."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -120,7 +120,7 @@ def apply_encoding(table: Table, encoding: Encoding, input: Input) -> Any:
     if table.origin in ("objects", "sparse"):
         return table.original
     if not _keeps_types(table, input):
-        values, names = as_numbers(table, encoding)
+        values, names = as_numbers(table, encoding, "C")
         values = np.ascontiguousarray(values)
         return pd.DataFrame(values, columns=names, copy=False) if input.frame else values
     fills = {j: fill for j, fill in encoding.fills.items() if np.isnan(table.values[:, j]).any()}
@@ -214,24 +214,43 @@ def encode(table: Table, train: Rows) -> tuple[NDArray[np.float64], list[str]]:
     return as_numbers(table, learn_encoding(table, train, Input("encoded", False), to_fill))
 
 
-def as_numbers(table: Table, encoding: Encoding) -> tuple[NDArray[np.float64], list[str]]:
-    """Return a table's values with the encoding's fills and indicators, and the columns' names."""
+def as_numbers(
+    table: Table, encoding: Encoding, order: Literal["C", "F"] = "F"
+) -> tuple[NDArray[np.float64], list[str]]:
+    """Return a table's values with the encoding's fills and indicators, and the columns' names.
+
+    `order` is the layout of a new array, on which the last digits of a fit may depend.
+    """
     if not encoding.indicators and not (encoding.fills and np.isnan(table.values).any()):
         return table.values, table.names
-    columns = []
-    names = []
+    columns = list(_encoded_columns(table, encoding))
+    sources = np.array([column.source for column in columns])
+    fills = np.array([column.fill for column in columns], float)
+    codes = np.array([column.code for column in columns], float)
+    is_number = np.isnan(codes)
+    values = np.empty((len(table.values), len(columns)), order=order)
+    for rows in table.row_blocks():
+        block = table.values[rows].take(sources, axis=1)
+        present = np.where(is_number, block, block == codes)
+        values[rows] = np.where(np.isnan(block), fills, present)
+    return values, [column.name for column in columns]
+
+
+class _EncodedColumn(NamedTuple):
+    name: str
+    source: int  # the table's column that it is made from
+    fill: float  # its value where that is missing
+    code: float = np.nan  # of the category that it indicates, if it is an indicator
+
+
+def _encoded_columns(table: Table, encoding: Encoding) -> Iterator[_EncodedColumn]:
     for j, name in enumerate(table.names):
-        column = table.values[:, j]
-        if j in encoding.indicators:
-            codes = {category: code for code, category in enumerate(table.categories[j])}
-            for category in encoding.indicators[j]:
-                if category is None:
-                    columns.append(np.isnan(column))
-                    names.append(indicator_name(name, MISSING))
-                else:
-                    columns.append(column == codes.get(category, -1))
-                    names.append(indicator_name(name, category))
-        else:
-            columns.append(np.where(np.isnan(column), encoding.fills.get(j, np.nan), column))
-            names.append(name)
-    return np.array(columns, float).T, names
+        if j not in encoding.indicators:
+            yield _EncodedColumn(name, j, encoding.fills.get(j, np.nan))
+            continue
+        codes = {category: code for code, category in enumerate(table.categories[j])}
+        for category in encoding.indicators[j]:
+            if category is None:
+                yield _EncodedColumn(indicator_name(name, MISSING), j, 1, -1)
+            else:
+                yield _EncodedColumn(indicator_name(name, category), j, 0, codes.get(category, -1))

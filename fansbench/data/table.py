@@ -3,6 +3,7 @@
 import hashlib
 import json
 import zlib
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..errors import InputError
 from .classes import as_classes
 
 _VALUES_AT_A_TIME = 4_000_000  # so that no step needs a second copy of a large table
+_VALUES_IN_CACHE = 50_000  # several passes over so few cost little more than one
 
 
 class Table(NamedTuple):
@@ -50,8 +52,26 @@ class Table(NamedTuple):
     def feature_count(self) -> int:
         return int(self.original.shape[1]) if self.origin == "sparse" else len(self.names)
 
+    def count_by_column(self, test: np.ufunc) -> NDArray[np.intp]:
+        """Count the values of each column that pass a test, such as `np.isinf`."""
+        counts = np.zeros(self.values.shape[1], np.intp)
+        for rows in self.row_blocks():
+            passed = test(self.values[rows])
+            if passed.any():  # far quicker than counting
+                counts += passed.sum(axis=0)
+        return counts
+
+    def count_missing(self) -> NDArray[np.intp]:
+        return self.count_by_column(np.isnan)
+
     def columns_with_missing(self) -> NDArray[np.bool_]:
-        return np.asarray(np.isnan(self.values).any(axis=0))
+        return self.count_missing() > 0
+
+    def row_blocks(self) -> Iterator[slice]:
+        """Cut the rows into blocks that stay in the CPU's cache."""
+        step = max(1, _VALUES_IN_CACHE // max(1, self.values.shape[1]))
+        for start in range(0, len(self.values), step):
+            yield slice(start, start + step)
 
     def ids_of(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """Return the positions that some rows had in the user's data."""
@@ -78,9 +98,11 @@ class Table(NamedTuple):
     def digest(self) -> str:
         """Hash the values alone, so that the file or the format makes no difference."""
         digest = hashlib.sha256(json.dumps([self.y.tolist(), self.categories]).encode())
-        for part in np.array_split(self.values, 1 + self.values.size // _VALUES_AT_A_TIME):
-            # Adding zero turns -0.0 into 0.0.
-            digest.update(np.nan_to_num(part + 0.0, nan=np.inf).tobytes())
+        for rows in self.row_blocks():
+            block = self.values[rows] + 0.0  # turns -0.0 into 0.0
+            if not np.isfinite(block).all():
+                block = np.nan_to_num(block, nan=np.inf)
+            digest.update(block.tobytes())
         if self.row_digests is not None:
             digest.update(self.row_digests.astype("<u8").tobytes())
         if self.groups is not None or self.test_from is not None:

@@ -149,4 +149,4 @@ def mark_rows(table: Table, train: LabelledRows, test: LabelledRows | None = Non
 
 
 def _positions_with_class(rows: LabelledRows) -> NDArray[np.intp]:
-    return np.flatnonzero(pd.notna(np.asarray(rows.y, object)))
+    return np.flatnonzero(pd.Series(rows.y).notna())

@@ -42,7 +42,7 @@ class Recheck(NamedTuple):
         differing = []
         rounded = set()
         for stored, again in zip(self.cells, second_tries, strict=True):
-            if _differences(stored, again):
+            if record_differences(stored, again):
                 differing.append((stored, again))
             elif self.is_upgraded and _differs_in_last_digits(stored, again):
                 rounded.add(stored.method)
@@ -88,11 +88,11 @@ class Recheck(NamedTuple):
                 "Mend that and run again, or give another folder with --out."
             )
 
-        unsteady = {name for record in tries for name in _differences(again, record)}
+        unsteady = {name for record in tries for name in record_differences(again, record)}
         if any(metric_of(name) not in self.design.metrics for name in unsteady):
             _warn_unsteady(f"The method {stored.method}")
             return None
-        for name, change in _differences(stored, again).items():
+        for name, change in record_differences(stored, again).items():
             how = f"computed again at {place}, {change}"
             if name in unsteady:
                 _warn_unsteady(f"The metric {name}")
@@ -162,7 +162,7 @@ def _preference(record: Record) -> tuple[bool, float]:
     return record.values.get("n_selected") == 0, record.values["seconds"]
 
 
-def _differences(before: Record, now: Record) -> dict[str, str]:
+def record_differences(before: Record, now: Record) -> dict[str, str]:
     """Describe each difference beyond the tolerance, by name, with the method's own first."""
     if before.error or now.error:
         return {} if before.error and now.error else {"error": "it fails"}

@@ -81,7 +81,7 @@ def check_true_values(design: Design) -> None:
 def _checked_table(design: Design, point: DataPoint, needed: dict[str, str]) -> Table | None:
     """Give None where drawing fails for another reason, as that fails only the point's cells."""
     try:
-        table = point.draw(design.seed, 0).table
+        table = point.table(design.seed)
     except TrueValuesError as error:
         raise _refusal(point, error) from error
     except Exception:  # from the user's function

@@ -32,6 +32,7 @@ def inspect_data(design: Design, say: Callable[[str], None]) -> list[Sketch]:
     """Say what was read, refuse data or metrics that cannot work, and give the sketches."""
     pack_design(design)  # refuses what cannot be sent to workers
     check_size(map(len, design.dimensions.values()))
+    design.forget_splits()
     sketches = []
     for label in design.sources:
         points = list(islice(design.data_points(label), _SKETCHED_POINTS))
@@ -91,10 +92,11 @@ def _sketch_points(design: Design, points: list[DataPoint], warned: list[str]) -
         sketches.append(make_sketch(table, at, warned))
         data_name = point.dataset or point.source.name
         positive = design.positive.get(point.dataset)
+        classes = np.unique(table.y)
         for name, metric in design.metrics.items():
-            check_metric(name, metric, np.unique(table.y), positive, data_name)
+            check_metric(name, metric, classes, positive, data_name)
             check_truth(name, metric, table.truth, data_name)
-        _check_tuning(design, np.unique(table.y), positive, data_name)
+        _check_tuning(design, classes, positive, data_name)
     return sketches
 
 

@@ -24,7 +24,8 @@ def check_resampling(design: Design, point: DataPoint, draw: Draw) -> None:
             f"{name} has cv or a test set, so the grid cannot vary its train_fraction."
         )
     cv = point.resampling.cv
-    if cv is not None and not _has_same_splits(draw, point.checked_draw(design.seed)):
+    is_splitter = not isinstance(cv, int | None)
+    if is_splitter and not _has_same_splits(draw, point.draw_anew(design.seed)):
         raise InputError(
             f"{type(cv).__name__} gave different folds for the same seed, so methods would not see "
             "the same rows. Let it draw only from its random_state, or from numpy.random."
@@ -47,7 +48,7 @@ def resampling_warnings(design: Design, point: DataPoint, draw: Draw) -> Iterato
     if has_groups or not is_hold_out:
         yield from _untested_classes(draw, rounds=getattr(cv, "n_repeats", 1))
     repeats_cv = cv is not None and design.repetitions > 1 and isinstance(point.source, FixedSource)
-    if repeats_cv and _has_same_splits(draw, point.checked_draw(design.seed, 1)):
+    if repeats_cv and _has_same_splits(draw, point.draw_anew(design.seed, 1)):
         yield (
             "Every repetition has the same splits, so only the methods' seeds differ. To shuffle "
             "anew, give cv a number, or a shuffling splitter without a random_state."

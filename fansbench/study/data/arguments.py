@@ -46,8 +46,10 @@ def make_sources(
     elif files := _suite_files(data, importer.folder):
         folds = cv if isinstance(cv, int) else 0
         for label, member in read_suite(files, folds).items():
-            if member.load:
-                sources[label] = _from_file(member.file, member.load)
+            if member.load and member.digest:
+                source = _from_file(member.file, member.load)
+                source.digest = member.digest
+                sources[label] = source
             else:
                 unread[label] = member.error
     else:
@@ -148,7 +150,7 @@ def _data_file(data: Any, folder: Path) -> DataFile:
     return DataFile(**options)
 
 
-def _from_file(file: DataFile, load: Callable[[], Table]) -> Source:
+def _from_file(file: DataFile, load: Callable[[], Table]) -> FixedSource:
     options = dataclasses.asdict(file)
     written = {name: value for name, value in options.items() if value is not None and value != ()}
     return FixedSource(Path(file.path).name, written, load)

@@ -51,6 +51,11 @@ class FixedSource(Source):
     def table(self) -> Table:
         return self.load()
 
+    @cached_property
+    def digest(self) -> str:
+        """The table's digest, which takes a pass over all its values."""
+        return self.table.digest()
+
     def draw(self, rng: np.random.Generator, parameters: dict[str, Any]) -> Table:
         return self.table
 

@@ -33,7 +33,7 @@ from .grid import Choices, Grid, choices_of, grid_points, named_dimensions
 from .metric_grid import scenario_defaults, split_by_scoring
 from .primary import Primary, default_primary, has_dominant_class, most
 from .seeds import seed_labels
-from .settings import DataPoint, Setting
+from .settings import DataPoint, LatestSplits, Setting
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,7 @@ class Design:
     predictions: bool | None = None  # whether to keep them; None while they are small
     unread: dict[str, str] = field(default_factory=dict)  # the error of each file that was skipped
     _fold_counts: dict[tuple[str, str], int] = field(default_factory=dict)
+    _latest_splits: LatestSplits = field(default_factory=LatestSplits)
 
     @property
     def dimensions(self) -> dict[str, list[Any]]:
@@ -158,7 +159,13 @@ class Design:
             resampling = Resampling(cv, fraction, stratify)
             parameters = source.defaults | values
             labels = seed_labels(parameters)
-            yield DataPoint(dataset, at, source, parameters, labels, resampling, covered)
+            yield DataPoint(
+                dataset, at, source, parameters, labels, resampling, covered, self._latest_splits
+            )
+
+    def forget_splits(self) -> None:
+        """Split anew from here on, since the user's splitter may have changed between two runs."""
+        self._latest_splits.made_from = ()
 
     @cached_property
     def _choices(self) -> Choices:
@@ -203,7 +210,7 @@ class Design:
                 sources[label] = FixedSource(
                     source.name, source.written, partial(load, label), built_in=source.built_in
                 )
-        return replace(self, sources=sources)
+        return replace(self, sources=sources, _latest_splits=LatestSplits())
 
     def locate(self, coordinates: Mapping[str, Any]) -> tuple[Setting, int, int]:
         """Find a cell's setting, repetition and fold. The coordinates may be typed as text."""
@@ -252,7 +259,7 @@ class Design:
         for point in distinct.values():
             table = None
             with contextlib.suppress(Exception):
-                table = point.draw(self.seed, 0).table
+                table = point.table(self.seed)
             yield point, table
 
 

@@ -22,10 +22,12 @@ from ...methods.preparation.groups import prepare_for_routing
 from ...methods.preparation.inner_folds import keep_groups_apart
 from ...resampling.resampling import Resampling
 from ..bayes import BayesClassifier
-from ..data.sources import Source
+from ..data.sources import FixedSource, Source
 from ..learners.learner import Learner
 from .grid import Choices
 from .seeds import streams
+
+_MOST_VALUES_KEPT = 10_000_000  # of a table whose encoded copy a worker holds between cells
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,22 @@ class Draw:
         return tally_rows(self.table, self.random_state)
 
     def features(self, input: Input) -> Any:
-        """Give the table's features in one form. They are made once for all methods."""
-        if input not in self._features:
-            self._features[input] = features_of(self.table, self.split.train, input)
-        return self._features[input]
+        """Give the table's features in one form. Small ones are made once for all methods."""
+        if input in self._features:
+            return self._features[input]
+        features = features_of(self.table, self.split.train, input)
+        if self.table.values.size <= _MOST_VALUES_KEPT:
+            self._features[input] = features
+        return features
+
+
+@dataclass(eq=False)
+class LatestSplits:
+    """The splits of a fixed table that the driver made last. Many of its checks ask for them."""
+
+    made_from: tuple[Any, ...] = ()
+    splits: Splits = field(init=False, repr=False)
+    random_state: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +98,7 @@ class DataPoint:
     seed_labels: dict[str, Label]
     resampling: Resampling
     covered: Choices  # the part of the grid that has this data
+    latest: LatestSplits  # one for the whole design
 
     @property
     def key(self) -> str:
@@ -96,7 +111,26 @@ class DataPoint:
         splits = self.resampling.splits(table, random.split)
         return Draw(table, splits, random.random_state, fold)
 
+    def table(self, seed: int) -> Table:
+        """Give the table of repetition 0. A fixed one needs no draw."""
+        if isinstance(self.source, FixedSource):
+            return self.source.table
+        return self.draw(seed, 0).table
+
     def checked_draw(self, seed: int, repetition: int = 0) -> Draw:
+        """Give what `draw_anew` does, without splitting a fixed table twice in a row."""
+        if not isinstance(self.source, FixedSource):
+            return self.draw_anew(seed, repetition)
+        latest = self.latest
+        made_from = (self.source, self.resampling, seed, repetition)
+        if latest.made_from != made_from:
+            draw = self.draw_anew(seed, repetition)
+            latest.made_from = made_from
+            latest.splits = draw.splits
+            latest.random_state = draw.random_state
+        return Draw(self.source.table, latest.splits, latest.random_state)
+
+    def draw_anew(self, seed: int, repetition: int = 0) -> Draw:
         """Draw in the driver, where an error in the user's function is bad input."""
         try:
             return self.draw(seed, repetition)

@@ -54,6 +54,8 @@ def check_archive(content: bytes) -> None:
 
 
 def detect_encoding(content: bytes) -> str:
+    if content.isascii() and b"\0" not in content:  # chardet takes half as long as parsing does
+        return "ascii"
     detected = chardet.detect(
         content, max_bytes=len(content), include_encodings=_ENCODINGS, compat_names=False
     )
@@ -72,4 +74,6 @@ def as_utf8(content: bytes, encoding: str) -> bytes:
         ) from error
     if b"\0" in content:
         raise InputError("The file is not text. Give its --file-format or its --encoding.")
-    return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content.removeprefix(codecs.BOM_UTF8)
