@@ -65,7 +65,10 @@ def _under(heading: str, *options: _Option) -> tuple[_Option, ...]:
 
 
 _PATH = click.Path(path_type=Path)
-_STUDY_HELP = "STUDY is a built-in name, a .toml study, data files, a folder, or openml:ID."
+_STUDY_HELP = (
+    "STUDY is a built-in name, a .toml study, data files, a folder of them, openml:ID, or a run "
+    "folder. A run folder's kept code is run, so give only one that you trust."
+)
 _STUDY = click.Argument(["study"], nargs=-1, required=True)
 _FOLDER = click.Argument(["folder"], metavar="DIR", type=_PATH)
 _RESULTS = click.Argument(["path"], metavar="RESULTS", type=_PATH)
@@ -141,7 +144,8 @@ _RESUMING = _under(
 )
 _WHERE = _under(
     "Where to run",
-    _option("--workers", "N", "The number of local processes: by default one for each core.", int),
+    _option("--workers", "N", "Local processes: by default the cores, divided by --threads.", int),
+    _option("--threads", "N", "The cores of each worker, for its methods to use.", int, default=1),
     _option("--cluster", "PROFILE", "A dask-jobqueue profile, or a name such as slurm."),
     _option("--jobs", "N", "The number of batch jobs to keep going: by default 1.", int),
     _repeatable("--cluster-option", "K=V", "Override one key of the profile."),
@@ -207,9 +211,7 @@ COMMANDS = [
     ),
     _Command(
         "fitting.fit",
-        "Train one method on all rows, and write it as a pickle.\n\n"
-        f"{_STUDY_HELP} It may also be a run folder. That runs the code which the folder names, "
-        "so give only one that you trust.",
+        f"Train one method on all rows, and write it as a pickle.\n\n{_STUDY_HELP}",
         [
             _STUDY,
             _option("--method", "NAME", "The method to train, if the study has several."),

@@ -1,9 +1,10 @@
 """The command `fit`."""
 
-import pickle
 import sys
 from pathlib import Path
 from typing import Any
+
+import cloudpickle
 
 from ..errors import InputError, RunError, describe_error
 from ..execution.fitting import design_in_folder, fit_design
@@ -44,7 +45,7 @@ def fit(
 
     try:
         model = fit_design(design, point)
-        content = pickle.dumps(model)
+        content = cloudpickle.dumps(model)
     except InputError:
         raise
     except Exception as error:  # from the method, which may be the user's own

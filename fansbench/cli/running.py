@@ -1,5 +1,6 @@
 """The commands that compute. `options` holds the options that several of them share."""
 
+import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -64,7 +65,8 @@ def estimate(study: list[str], pilot: int | None, se: float | None, **options: A
     if se is None:
         se = design.until_se or _DEFAULT_STANDARD_ERROR
     se = checked_standard_error("--se", se, design.chosen_primary)
-    cores = launch.profile.cores if launch.profile else _DEFAULT_CORES
+    default_cores = math.ceil(_DEFAULT_CORES / launch.threads) * launch.threads
+    cores = launch.profile.cores if launch.profile else default_cores
     with open_session(launch, progress=True) as session:
         lines = list(estimation.estimate(session, design, out, pilot, se, cores))
     print(*lines, sep="\n")
@@ -163,6 +165,7 @@ def _launch(options: dict[str, Any], out: Path) -> Launch:
     return Launch(
         out,
         workers=options["workers"],
+        threads=options["threads"],
         client=options["scheduler"],
         cluster=options["cluster"],
         jobs=options["jobs"],
