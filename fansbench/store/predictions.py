@@ -88,8 +88,12 @@ class Predictions:
         self.memory = bytearray()
 
     def read(self, kept: StoredPrediction) -> LabelledPrediction:
+        return _unpack(self.read_bytes(kept), kept)
+
+    def read_bytes(self, kept: StoredPrediction) -> bytes:
+        """Read a prediction as it is stored. Raise InputError if it is gone or damaged."""
         if self.folder is None:
-            return _unpack(bytes(self.memory[kept.offset : kept.offset + kept.size]), kept)
+            return bytes(self.memory[kept.offset : kept.offset + kept.size])
         path = predictions_file(self.folder, kept.session)
         try:
             with open(path, "rb") as file:
@@ -102,7 +106,7 @@ class Predictions:
                 f"{path} is damaged. Delete it: the results stay, and its cells are fitted again "
                 "if a further metric needs them."
             )
-        return _unpack(content, kept)
+        return content
 
 
 def placed(records: list[Record], session: int, offset: int) -> tuple[list[Record], bytes]:

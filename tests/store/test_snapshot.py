@@ -229,6 +229,16 @@ def test_a_repeated_run_rewrites_the_results_file_only_if_that_was_changed(folde
     xr.testing.assert_identical(fansbench.load(file), fansbench.load(folder))
 
 
+def test_cells_name_their_cpu_types_only_if_those_differ(folder):
+    assert "timed_on" not in fansbench.load(folder).coords
+    first, second = RunFolder(folder).records()
+    moved = second._replace(origin=second.origin._replace(cpu="another"))
+    (folder / JOURNAL).write_text(first.to_line() + moved.to_line())
+    results_file.write_results(folder)
+    for path in (folder, folder / "results.nc"):
+        assert fansbench.load(path).timed_on.values.tolist() == [[first.origin.cpu, "another"]]
+
+
 def test_a_flipped_bit_in_the_snapshot_changes_no_result(folder):
     expected = fansbench.load(folder)
     file = folder / "snapshot.zip"

@@ -70,6 +70,7 @@ class Cells(Grid):
         self.scored = {name: np.zeros(shape, bool) for name in (*VARIABLES, *definition.metrics)}
         self.pools = np.zeros(shape, bool)  # whether its scheme pools the folds
         self.chosen = np.full(shape, "", object)
+        self.cpus = np.full(shape, "", object)  # the type that computed each cell
         self.reach = np.full(shape, None)  # the dimensions that each cell's record names
         self._kept = np.zeros(shape, _KEPT)
         self._class_lists: list[tuple[Any, ...]] = []
@@ -111,6 +112,7 @@ class Cells(Grid):
 
     def _add_fit(self, record: Record, index: Index) -> None:
         self.status[index] = OK
+        self.cpus[index] = sys.intern(record.origin.cpu)
         place = record.prediction_place
         self._kept[index] = self._as_numbers(place) if place else 0
         self.reach[index] = _interned(frozenset(record.at))

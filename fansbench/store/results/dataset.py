@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...labels import CHOSEN, NEEDS, RESAMPLED, RESERVED, SCENARIO, SCHEME
+from ...labels import CHOSEN, NEEDS, RESAMPLED, RESERVED, SCENARIO, SCHEME, TIMED_ON
 from ...metrics.names import ALONG
 from ..definition import Definition
 from ..manifest import FORMAT_VERSION, Manifest
@@ -35,6 +35,8 @@ def to_dataset(
     coordinates = coordinates_of(cells) | _scenario_coordinates(cells.definition) | of_sampling
     if cells.chosen.any():
         coordinates[CHOSEN] = (dimensions, np.where(is_ok, cells.chosen, ""))
+    if len(set(cells.cpus[is_ok])) > 1:
+        coordinates[TIMED_ON] = (dimensions, np.where(is_ok, cells.cpus, ""))
     attributes = attributes_of(manifest, sketches)
     if needs := [name for name in (SCHEME, RESAMPLED) if name in of_sampling]:
         attributes[NEEDS] = " ".join(needs)

@@ -55,7 +55,7 @@ def recording(
         replace_file(path / MANIFEST, json.dumps(manifest.to_json(), indent=1).encode())
         replace_file(path / SKETCHES, sketches_to_json(sketches).encode())
 
-        writer = _SessionWriter(path, number, stack)
+        writer = SessionWriter(path, number, stack)
         stack.callback(write_results, path)
         stack.callback(writer.sync)
         if is_redo:
@@ -65,7 +65,7 @@ def recording(
         yield writer.append
 
 
-class _SessionWriter:
+class SessionWriter:
     """The files of one session. So nothing is appended after a torn end, or by two writers."""
 
     def __init__(self, path: Path, number: int, stack: contextlib.ExitStack) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import xarray as xr
 from xarray.backends import H5NetCDFStore
 
-from ...labels import CHOSEN
+from ...labels import CHOSEN, TIMED_ON
 from ..folder import RESULTS, RunFolder
 from ..snapshot import SNAPSHOT, Part, pack_part, pack_snapshot
 from ..snapshot_key import checksum_of, snapshot_key
@@ -41,7 +41,7 @@ def write_results(path: Path) -> None:
 
 def _as_netcdf(dataset: xr.Dataset) -> memoryview:
     encoding: dict[Any, Any] = {name: {"zlib": True} for name in dataset.data_vars}
-    for name in {"status", CHOSEN} & dataset.variables.keys():
+    for name in {"status", CHOSEN, TIMED_ON} & dataset.variables.keys():
         encoding[name] = {"zlib": True, "dtype": "S1"}  # HDF5 compresses only text of fixed width
     # Coordinates first, or h5netcdf makes each dimension twice, and takes a third longer.
     ordered = dataset.coords.to_dataset().assign(dataset.data_vars).assign_attrs(dataset.attrs)
