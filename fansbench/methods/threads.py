@@ -36,7 +36,7 @@ def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) ->
     return list(joblib.Parallel(prefer="threads")(map(joblib.delayed(function), items)))
 
 
-class _SerialUnlessThreadSafe(SequentialBackend):
+class _SerialUnlessThreadSafe(ThreadingBackend):
     """A joblib backend that gives threads only to a loop which says that it prefers them.
 
     A forest's fit does. A search or a vote does not, and its members might race for the global
@@ -47,10 +47,13 @@ class _SerialUnlessThreadSafe(SequentialBackend):
         super().__init__(nesting_level=0)
         self._pools = pools
 
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return 1  # or estimators would cut their work, and so their sums, by the number of threads
+
     def configure(self, n_jobs: int = 1, parallel: Any = None, **options: Any) -> int:
         if options.get("prefer") == "threads" and n_jobs != 1 and allowed_threads.get() > 1:
             raise FallbackToBackend(_Threads(allowed_threads.get(), self._pools))
-        return 1
+        raise FallbackToBackend(SequentialBackend(nesting_level=0))
 
 
 class _Threads(ThreadingBackend):
