@@ -94,6 +94,8 @@ class Recheck(NamedTuple):
             return None
         for name, change in record_differences(stored, again).items():
             how = f"computed again at {place}, {change}"
+            if stored.origin.cpu != again.origin.cpu:
+                how += f" (then on {stored.origin.cpu}, now on {again.origin.cpu})"
             if name in unsteady:
                 _warn_unsteady(f"The metric {name}")
             elif metric_of(name) in self.design.metrics:

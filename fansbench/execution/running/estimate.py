@@ -70,7 +70,7 @@ def estimate(
     yield f"Memory: {costs.megabytes.max():,} MB at a worker's peak"
     yield _describe_disk(costs, design)
     yield _describe_repetitions(results, error)
-    yield _describe_jobs(costs, seconds_left, cores)
+    yield _describe_jobs(costs, seconds_left, cores, session.threads)
 
 
 def _default_pilot(design: Design) -> int:
@@ -97,13 +97,20 @@ def _cost_of_one_cell(records: list[Record]) -> dict[str, float]:
     return {
         # A median, as each worker's first cell pays for its imports.
         "seconds": median(cost.worker_seconds for cost in costs),
-        "longest_seconds": max(record.values["seconds"] for record in records),
+        "longest_seconds": max(map(_wall_seconds, records)),
         "megabytes": max(cost.megabytes for cost in costs),
         "record_bytes": fmean(len(record.to_line()) for record in records),
         "prediction_bytes": max(
             record.prediction_place.size if record.prediction_place else 0 for record in records
         ),
     }
+
+
+def _wall_seconds(record: Record) -> float:
+    """Give the time that a method took, or its CPU time in a record of an earlier format."""
+    if record.cost and math.isfinite(record.cost.wall_seconds):
+        return record.cost.wall_seconds
+    return record.values["seconds"]
 
 
 def _describe_disk(costs: pd.DataFrame, design: Design) -> str:
@@ -129,15 +136,18 @@ def _describe_repetitions(results: xr.Dataset, error: float) -> str:
     )
 
 
-def _describe_jobs(costs: pd.DataFrame, seconds_left: float, cores: int) -> str:
+def _describe_jobs(costs: pd.DataFrame, seconds_left: float, cores: int, threads: int) -> str:
     seconds_per_core = seconds_left / cores
     longest = costs.longest_seconds.max()
     jobs = max(1, math.ceil(seconds_per_core / max(_JOB_SECONDS, longest)))
     walltime = _MARGIN * (seconds_per_core / jobs + longest) + _START_UP_SECONDS
     rounded_minutes = 5 * math.ceil(walltime / 300)
     hours, minutes = divmod(rounded_minutes, 60)
-    gigabytes = math.ceil(_MARGIN * costs.megabytes.max() * cores / 1000)
-    return (
+    gigabytes = math.ceil(_MARGIN * costs.megabytes.max() * (cores // threads) / 1000)
+    line = (
         f"On a cluster: --jobs {jobs} --cluster-option cores={cores} --cluster-option "
         f"memory={gigabytes}GB --cluster-option walltime={hours:02}:{minutes:02}:00"
     )
+    if threads > 1:
+        line += f" --threads {threads}"
+    return line

@@ -90,6 +90,11 @@ class Session:
         run.warn()
         return run.dataset()
 
+    @property
+    def threads(self) -> int:
+        """The cores of each worker."""
+        return self._launch.threads
+
     def say(self, *lines: str) -> None:
         if self._progress:
             for line in lines:
@@ -172,6 +177,7 @@ class Session:
             kernels=kernels,
             has_watchdogs=self._launch.client is None,
             time_limit=self._launch.time_limit,
+            threads=self.threads,
             versions=versions(),
             driver=(origin().host, os.getpid()),
             sklearn_config=sklearn.get_config(),

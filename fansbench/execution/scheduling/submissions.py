@@ -21,7 +21,6 @@ class TaskStart(NamedTuple):
     key: str
     address: str
     worker_name: str  # which a worker keeps when it is restarted
-    thread: int
 
 
 @dataclass(eq=False)
@@ -45,7 +44,7 @@ class Submissions:
         self.by_key: dict[str, Submission] = {}  # each one under the keys of all its futures
         self.expected_seconds = 0.0
         self._all: set[Submission] = set()
-        self._latest_keys: dict[tuple[str, int], str] = {}  # by worker's address and thread
+        self._latest_keys: dict[str, str] = {}  # by worker's address
         self._first_starts: dict[str, float] = {}  # by worker's name
 
     def __len__(self) -> int:
@@ -83,10 +82,9 @@ class Submissions:
         return submission
 
     def _end_previous_task(self, start: TaskStart) -> None:
-        """Note that the task which this thread ran before is no longer running there."""
-        thread = (start.address, start.thread)
-        previous_key = self._latest_keys.get(thread, "")
-        self._latest_keys[thread] = start.key
+        """Note that the task which this worker ran before is no longer running there."""
+        previous_key = self._latest_keys.get(start.address, "")
+        self._latest_keys[start.address] = start.key
         if submission := self.by_key.get(previous_key):
             previous = submission.running.get(previous_key)
             if previous and previous.address == start.address:

@@ -20,10 +20,11 @@ from ...methods.evaluation.choice import evaluation_for
 from ...methods.evaluation.protocol import Evaluation, FitResult, Problem
 from ...methods.evaluation.timing import Clock, ProcessClock
 from ...methods.structure import has_own_code
+from ...methods.threads import allowed_threads, map_in_threads
 from ...notices import CellNotice
 from ...resampling.schemes import scheme_named
 from ...store.predictions import pack_prediction
-from ...store.record import Cost, Record
+from ...store.record import Cost, Origin, Record
 from ...study.data.sources import FixedSource
 from ...study.design.design import Design
 from ...study.design.settings import DataPoint, Draw, Setting
@@ -142,13 +143,17 @@ class CellComputer:
     def _run_parts(self, work: _Work, which: slice) -> dict[int, Part]:
         problem = work.problem
         count = work.evaluation.count_parts(problem.estimator, len(problem.classes))
-        parts = {}
-        for index in range(count)[which]:
+
+        def run_part(index: int) -> Part:
             with caught_warnings() as caught, _noting_input(work):
-                parts[index] = Part(work.evaluation.run(problem, index), caught)
+                part = Part(work.evaluation.run(problem, index), caught)
             if count > 1:
                 self._between_steps()
-        return parts
+            return part
+
+        indices = range(count)[which]
+        map_parts = map_in_threads if work.evaluation.runs_parts_in_threads else map
+        return dict(zip(indices, map_parts(run_part, indices), strict=True))
 
     def _add_scores(
         self, record: Record, work: _Work, setting: Setting, result: FitResult, seconds: float
@@ -165,10 +170,11 @@ class CellComputer:
         if work.problem.keeps_prediction:
             content, place = pack_prediction(tested)
             record = record._replace(prediction_bytes=content, prediction_place=place)
+        seconds += time.perf_counter() - start
         cost = Cost(
             fit_seconds=result.fitting.cpu,
             predict_seconds=result.predicting.cpu,
-            worker_seconds=round(seconds + time.perf_counter() - start, 6),
+            worker_seconds=round(seconds * allowed_threads.get(), 6),  # of all its cores
             megabytes=peak_megabytes(),
             wall_seconds=method_time.wall,
         )
@@ -213,7 +219,7 @@ def _shared_record(work: _Work, unit: Unit, warnings: set[str]) -> Record:
         at={},
         checksum=checksum,
         test_share=_test_share(draw),
-        origin=origin(),
+        origin=_origin_with_threads(),
         warnings=tuple(warnings),
         notices=_notices(draw),
         scheme=draw.splits.scheme,
@@ -221,6 +227,14 @@ def _shared_record(work: _Work, unit: Unit, warnings: set[str]) -> Record:
         tally=tally,
         training_counts=tuple(draw.training_counts.tolist()),
     )
+
+
+def _origin_with_threads() -> Origin:
+    """Name several threads as part of the CPU type, since they too change digits and times."""
+    threads = allowed_threads.get()
+    if threads == 1:
+        return origin()
+    return origin()._replace(cpu=f"{origin().cpu} with {threads} threads")
 
 
 def _test_share(draw: Draw) -> float:

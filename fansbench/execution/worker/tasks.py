@@ -84,7 +84,6 @@ def _starting_task(run: str, unit: Unit) -> Iterator[Workspace]:
             "key": worker.get_current_task(),
             "address": worker.address,
             "worker_name": str(worker.name),
-            "thread": threading.get_ident(),
         }
         with contextlib.suppress(OSError):  # the worker is being shut down
             _await(worker, lambda: worker.scheduler.log_event(topic=run, msg=notice))
