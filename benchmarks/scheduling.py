@@ -26,15 +26,22 @@ from sklearn.multiclass import OneVsOneClassifier
 from tools import Row, cpu
 
 import fansbench
+from fansbench.analysis.status import describe
 from fansbench.execution.clusters.launch import Launch
 from fansbench.execution.clusters.local import dask_settings, local_cluster, scheduler_options
+from fansbench.execution.provenance import start_now
 from fansbench.execution.running import estimate as estimation
 from fansbench.execution.running.session import open_session
 from fansbench.execution.scheduling.plan import Unit
-from fansbench.execution.worker import workspace
+from fansbench.execution.worker import tasks, workspace
 from fansbench.execution.worker.computer import CellComputer, Part
-from fansbench.store.record import Record
+from fansbench.resume.define import define
+from fansbench.store.folder import RunFolder
+from fansbench.store.record import Cost, Record
+from fansbench.store.snapshot import SNAPSHOT
+from fansbench.store.writing.recorder import recording
 from fansbench.study.files.loading import load_study
+from fansbench.study.study import design_of
 
 
 def _tiny(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -120,6 +127,52 @@ def cells(runs: int) -> Iterator[Row]:
         }
 
 
+def _write_folder(path: Path, study: fansbench.Study, first_repetition: fansbench.Study) -> None:
+    """Fill a folder with copies of the first repetition's records, each with values of its own."""
+    fansbench.run(first_repetition, out=path, workers=1, progress=False)
+    folder = RunFolder(path)
+    examples = list(folder.records())
+    definition = define(design_of(study))
+    manifest = folder.manifest.with_session(definition, start_now())
+    rng = np.random.default_rng(0)
+    with recording(path, manifest, folder.sketches(), redoing={}) as store:
+        for repetition in range(1, definition.repetitions):
+            store([_varied(record, repetition, rng) for record in examples])
+
+
+def _varied(record: Record, repetition: int, rng: np.random.Generator) -> Record:
+    accuracy = rng.binomial(100, 0.8) / 100
+    loss, fit, predict, worker, wall = rng.random(5).tolist()
+    values = {"accuracy": accuracy, "balanced_accuracy": accuracy, "log_loss": loss}
+    return record._replace(
+        at=record.at | {"repetition": repetition},
+        values={**record.values, **values, "seconds": fit + predict},
+        checksum=repetition,
+        tally=None,
+        cost=Cost(fit, predict, worker, 200, wall),
+    )
+
+
+def loading(runs: int, repetitions: int = 100_000) -> Iterator[Row]:
+    """CPU seconds on a finished folder of 1,000,000 cells, whose records are made up."""
+    methods = {f"m{number}": DummyClassifier() for number in range(10)}
+    study = fansbench.Study(_tiny, methods=methods, repetitions=repetitions)
+    with tempfile.TemporaryDirectory() as out:
+        path = Path(out)
+        _write_folder(path, study, fansbench.Study(_tiny, methods=methods, repetitions=1))
+        steps = {
+            "load of results.nc": lambda: fansbench.load(path / "results.nc"),
+            "load of the folder": lambda: fansbench.load(path),
+            "status": lambda: list(describe(RunFolder(path))),
+            "the same run again": lambda: fansbench.run(study, out=path, workers=1, progress=False),
+        }
+        seconds = {name: median(cpu(step)[0] for _ in range(runs)) for name, step in steps.items()}
+        (path / SNAPSHOT).unlink()
+        seconds["load without the snapshot, once"], _ = cpu(steps["load of the folder"])
+    for name, taken in seconds.items():
+        yield {"step": name, "seconds": taken, "ratio": taken / seconds["load of results.nc"]}
+
+
 def keeping(runs: int) -> Iterator[Row]:
     """100,000 trivial cells with and without their predictions, in turns."""
     turns: dict[bool, list[_TrivialRun]] = {False: [], True: []}
@@ -190,6 +243,7 @@ class _Sleeper(CellComputer):
 
 def _only_sleep() -> None:
     workspace.CellComputer = _Sleeper
+    tasks.seeded_globally = contextlib.nullcontext  # or a process sleeps through one cell at a time
 
 
 def _constant(value: float, classes: int) -> tuple[np.ndarray, np.ndarray]:

@@ -33,9 +33,10 @@ class Cost(NamedTuple):
 
     fit_seconds: float
     predict_seconds: float
-    worker_seconds: float = 0.0  # its share of all that a worker spent on its unit
+    worker_seconds: float = 0.0  # its share of a worker's time on its unit, times its threads
     megabytes: int = 0  # the worker's peak so far
     wall_seconds: float = math.nan  # of fitting and predicting
+    threads: int = 1  # of its worker
 
 
 class StoredPrediction(NamedTuple):

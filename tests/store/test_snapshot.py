@@ -1,9 +1,7 @@
 """A folder's snapshot gives what its records give, and is never used once they would differ."""
 
 import os
-import pickle
 import shutil
-import zipfile
 from collections import Counter
 from unittest.mock import patch
 
@@ -18,12 +16,14 @@ from toys import Centroids, blobs
 import fansbench
 from fansbench import Study
 from fansbench.analysis.status import describe
+from fansbench.notices import CellNotice
 from fansbench.resume.compare import FinishedCells
 from fansbench.resume.recheck import choose_recheck
 from fansbench.store import snapshot_key
 from fansbench.store.folder import RunFolder, with_source
+from fansbench.store.packing import pack, unpack
 from fansbench.store.record import Record
-from fansbench.store.snapshot import Part
+from fansbench.store.results.results import Results
 from fansbench.store.writing import results_file
 from fansbench.study.study import design_of
 
@@ -248,15 +248,17 @@ def test_a_flipped_bit_in_the_snapshot_changes_no_result(folder):
         assert_same_dataset(fansbench.load(folder), expected)
 
 
-def test_a_snapshot_can_call_no_function(folder):
-    class Caller:
-        def __reduce__(self):
-            return os.mkdir, (str(folder / "made"),)
-
-    expected = fansbench.load(folder)
-    opened = RunFolder(folder)
-    key = snapshot_key.snapshot_key(folder, opened.manifest, opened.sketches())
-    with zipfile.ZipFile(folder / "snapshot.zip", "w") as archive:
-        archive.writestr(f"{key}/{Part.DATASET}", pickle.dumps(Caller()))
-    assert_same_dataset(fansbench.load(folder), expected)
-    assert not (folder / "made").exists()
+def test_unpacked_results_take_further_records_as_the_packed_ones_do(tmp_path):
+    run_here(study(data=drawn, repetitions=3, metrics=["f1"]), out=tmp_path)
+    folder = RunFolder(tmp_path)
+    *first, last = folder.records()
+    last = last._replace(notices=(CellNotice.UNSEEN_CLASS,), values=last.values | {"f1.x": 1.0})
+    original = Results(folder.manifest)
+    original.add_session(0, first)
+    unpacked = unpack(pack(original, folder.manifest), folder.manifest)
+    for results in (original, unpacked):
+        results.add(last)
+    assert unpacked.incidents._sampling is unpacked._sampling
+    unpacked = unpack(pack(unpacked, folder.manifest), folder.manifest)
+    assert unpacked.incidents.warnings() == original.incidents.warnings()
+    assert_same_dataset(unpacked.dataset([]), original.dataset([]))

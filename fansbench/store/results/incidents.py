@@ -29,7 +29,7 @@ class Failure(NamedTuple):
         return f"{self.cells} cell(s) failed, first at {place}: {cause(self.traceback)}"
 
 
-class _NotFinite(NamedTuple):
+class NotFinite(NamedTuple):
     name: str
     state: str  # "undefined" or "infinite"
     method: str
@@ -53,7 +53,7 @@ class Incidents:
         self._warnings: dict[Cell, tuple[str, ...]] = {}
         self._notices: dict[Cell, tuple[CellNotice, ...]] = {}
         self._edges: dict[Cell, Mapping[str, str]] = {}  # of each search
-        self._not_finite: dict[tuple[Cell, str], _NotFinite] = {}
+        self._not_finite: dict[tuple[Cell, str], NotFinite] = {}
 
     def add(self, record: Record) -> None:
         cell = frozenset(record.at.items())
@@ -77,7 +77,7 @@ class Incidents:
             self._not_finite.pop((cell, name), None)
             if not math.isfinite(value) and metric_of(name) in self._metrics:
                 state = "undefined" if math.isnan(value) else "infinite"
-                self._not_finite[cell, name] = _NotFinite(name, state, record.method)
+                self._not_finite[cell, name] = NotFinite(name, state, record.method)
 
     def _forget_fit(self, cell: Cell) -> None:
         self._failed.pop(cell, None)

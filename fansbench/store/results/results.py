@@ -29,6 +29,7 @@ class Results:
         self.incidents = Incidents(manifest.definition.metrics, self._sampling)
         self.majority = MajorityScores(manifest.definition)
         self.origins: Counter[Origin] = Counter()
+        self.thread_counts: set[int] = set()
         self.quickest = QuickestRecords()
         self.finished_in = np.full(self.cells.shape, np.inf, np.float32)  # each cell's session
         self.damaged_records = 0
@@ -46,6 +47,7 @@ class Results:
             self.majority.add(record)
             if record.error is None and not record.added:
                 self.origins[record.origin] += 1
+                self.thread_counts.add(record.cost.threads if record.cost else 1)
                 self._sampling.add(record)
 
     def lacks_damaged_cells(self) -> bool:

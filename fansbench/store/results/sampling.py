@@ -31,7 +31,7 @@ class Sampling:
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
         self._dimensions = data_dimensions(definition)
-        self._points: dict[tuple[Any, ...], _Draws] = defaultdict(_Draws)
+        self._points: dict[tuple[Any, ...], Draws] = defaultdict(Draws)
 
     def add(self, record: Record) -> None:
         fold = record.at.get(FOLD, 0)
@@ -83,7 +83,7 @@ class Sampling:
         ]
 
 
-class _Draws:
+class Draws:
     """Whether the repetitions at one data point all drew the same rows, and how they were split."""
 
     def __init__(self) -> None:

@@ -9,7 +9,8 @@ from xarray.backends import H5NetCDFStore
 
 from ...labels import CHOSEN, TIMED_ON
 from ..folder import RESULTS, RunFolder
-from ..snapshot import SNAPSHOT, Part, pack_part, pack_snapshot
+from ..packing import pack
+from ..snapshot import SNAPSHOT, Part, pack_snapshot
 from ..snapshot_key import checksum_of, snapshot_key
 from .files import replace_file
 
@@ -26,16 +27,16 @@ def write_results(path: Path) -> None:
     key = snapshot_key(path, manifest, sketches)  # first, so that it covers no unread record
     results = folder.collect(manifest)
     parts = {
-        Part.RESULTS: pack_part(results, manifest),
-        Part.QUICKEST: pack_part(results.quickest, manifest),
+        Part.RESULTS: pack(results, manifest),
+        Part.QUICKEST: pack(results.quickest, manifest),
     }
     folder.complete(results)
     dataset = results.dataset(sketches)
     replace_file(path / RESULTS, _as_netcdf(dataset))
     if results.lacks_damaged_cells():  # each read must warn of those
         return
-    parts[Part.DATASET] = pack_part(dataset, manifest)
-    parts[Part.RESULTS_FILE] = pack_part(checksum_of(path / RESULTS), manifest)
+    parts[Part.DATASET] = pack(dataset, manifest)
+    parts[Part.RESULTS_FILE] = pack(checksum_of(path / RESULTS), manifest)
     replace_file(path / SNAPSHOT, pack_snapshot(key, parts))
 
 
