@@ -1,8 +1,8 @@
 """Reruns one stored cell in this process, where a debugger works."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from pathlib import Path
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -11,15 +11,17 @@ from ..errors import InputError
 from ..labels import SCENARIO, Label, describe_point, find_value, joined, with_scenario_named
 from ..resume.compare import data_difference, fingerprint_difference
 from ..resume.define import define
-from ..resume.joining import is_written, stored_value
-from ..store.definition import Definition, DimensionEntry
+from ..store.definition import Definition
 from ..store.folder import RunFolder
+from ..store.kept_files import is_kept
+from ..store.manifest import Manifest
 from ..store.record import Record
 from ..study.design.design import Design
 from ..study.design.validation import make_design
-from ..study.files.trust import GuardedImporter
-from ..study.learners.learner import Method
+from ..study.files.stored import StoredStudy
+from ..study.imports import Importer
 from .progress import say
+from .provenance import LIBRARIES
 from .scheduling.plan import Unit
 from .worker.compiling import compile_kernels, kernels_of
 from .worker.computer import CellComputer
@@ -28,12 +30,13 @@ from .worker.computer import CellComputer
 def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Record]:
     """Find a cell, and return a function that computes it and lets the method's errors through."""
     design, coordinates = stored_design(folder, selection)
-    (fingerprint,) = (method.fingerprint for method in define(design).methods.values())
+    (label,) = design.methods
+    fingerprint = folder.manifest.definition.methods[label].fingerprint
     setting, repetition, fold = design.locate(coordinates)
     unit = Unit((design.settings.index(setting),), repetition, fold)
 
     def replay() -> Record:
-        with threadpool_limits(1):
+        with threadpool_limits(1), Importer(design.folder).searching():
             compile_kernels(kernels_of([fingerprint]))
             record, *added = CellComputer(design).records(unit)
         values = dict(record.values)
@@ -53,9 +56,19 @@ def stored_design(folder: RunFolder, selection: Mapping[str, Any]) -> tuple[Desi
     selection = with_scenario_named(selection, _scenario_values(stored))
     label = _selected_label(stored, selection, "classifier")
     dataset = _selected_label(stored, selection, "dataset")
-    design = _rebuild_design(stored, label, dataset)
+    part = StoredStudy(folder, [label], [dataset])
+    primary = stored.methods[label].tuned_for or "accuracy"
+    importer = Importer(part.code_folder)
+    design = make_design(importer, part.grid_names, **part.arguments(), primary=primary)
+    design = part.with_positive_classes(design)
 
-    now = define(design)
+    if is_kept(design.folder):
+        say(f"Using the code that is kept in {design.folder}.")
+    packages = [name for entry in part.entries for name in entry.packages]
+    for line in _describe_other_versions(folder.manifest, packages):
+        say(line)
+    with importer.searching():
+        now = define(design)
     fingerprint = now.methods[label].fingerprint
     if data_difference(stored.data[dataset], now.data[dataset]):
         say("The data has changed since the run, so the result may differ.")
@@ -87,60 +100,9 @@ def _selected_label(stored: Definition, selection: Mapping[str, Any], dimension:
     return labels[0]
 
 
-def _grid_of(stored: Mapping[str, DimensionEntry], dataset: str) -> dict[str, Any]:
-    """Write a stored grid without other data sets' names, which would fall through to a method."""
-    grid: dict[str, Any] = {}
-    for name, dimension in stored.items():
-        if dimension.scenarios:
-            grid[name] = {}
-            for label, scenario in dimension.scenarios.items():
-                one_point = _grid_of(scenario.grid, dataset)
-                grid[name][label] = {key: values[0] for key, values in one_point.items()}
-        elif dataset in dimension.datasets or not dimension.datasets:
-            grid[name] = [stored_value(dimension, value) for value in dimension.labels]
-    return grid
-
-
-def _rebuild_design(stored: Definition, label: str, dataset: str) -> Design:
-    """Make the part of a stored study that has one method and one data set."""
-    method = stored.methods[label]
-    data = stored.data[dataset]
-    written = [method.written, data.written]
-    for dimension in stored.grid.values():
-        if not all(is_written(dimension, value) for value in dimension.labels):
-            written.append(None)
-    if data.cv is not None:
-        written.append(data.cv_written)
-    if method.tuned_for in stored.metrics:
-        written.append(stored.metrics[method.tuned_for].written)
-    if None in written:
-        raise InputError(
-            "This method, data, cv or tuning metric was a Python object, which a run folder does "
-            "not keep. From Python, use study.cell(...) or fansbench.fit(study)."
-        )
-
-    metrics = {name: entry for name, entry in stored.metrics.items() if entry.written}
-    folders = [Path(entry.folder) for entry in (method, data, *metrics.values()) if entry.folder]
-    code_folder = next(filter(Path.is_dir, folders), Path.cwd())
-    grid = _grid_of(stored.grid, dataset)
-    design = make_design(
-        GuardedImporter(code_folder),
-        [*grid, *stored.scenario_parameters],
-        {dataset: data.written} if dataset else data.written,
-        methods={label: Method(method.written, input=method.input)},
-        grid=grid,
-        repetitions=stored.repetitions,
-        train_fraction=stored.train_fraction or 0.5,  # if it is None, the grid overrides this
-        seed=stored.seed,
-        stratify=data.stratify,
-        metrics={name: entry.written for name, entry in metrics.items()},
-        positive=data.positive,
-        cv=data.cv_written,
-        primary=method.tuned_for or "accuracy",
-    )
-    # `score` may have given a metric another positive class than the study's.
-    with_positive = {
-        name: replace(metric, positive=metrics[name].positive.get(dataset))
-        for name, metric in design.metrics.items()
-    }
-    return replace(design, metrics=with_positive)
+def _describe_other_versions(manifest: Manifest, packages: Iterable[str]) -> Iterator[str]:
+    for name in dict.fromkeys([*LIBRARIES, *packages]):
+        used = manifest.versions_of(name)
+        with contextlib.suppress(PackageNotFoundError):  # the method will say that it needs it
+            if used and version(name) not in used:
+                yield f"The run had {name} {joined(used)}, and this is {version(name)}."

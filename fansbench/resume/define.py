@@ -30,7 +30,6 @@ from ..study.design.grid import Dimension, Grid, named_dimensions
 from ..study.design.input_choices import first_choices
 from ..study.design.metric_grid import scenario_defaults
 from ..study.design.seeds import seed_labels
-from ..study.imports import is_import_path
 from .fingerprint import fingerprint, short_digest
 
 
@@ -62,7 +61,7 @@ def _define_dimension(design: Design, name: str, dimension: Dimension) -> Dimens
     for label, value in zip(dimension.labels, dimension.values, strict=True):
         if not isinstance(value, str | int | float):
             objects[str(label)] = DefinitionEntry(
-                fingerprint=fingerprint(value, design.folder), written=_if_json({"value": value})
+                fingerprint=fingerprint(value, design.folder), written=if_json({"value": value})
             )
     scenarios = {
         label: _define_scenario(design, scenario) for label, scenario in dimension.scenarios.items()
@@ -96,7 +95,7 @@ def _define_data(design: Design, label: str) -> DataEntry:
     draws = {}
     columns = {}
     if isinstance(source, FixedSource):
-        described = _fingerprint_table(source.table, design.folder)
+        described = _fingerprint_table(source, design.folder)
         columns[""] = source.table.columns_digest()
     elif isinstance(source, FunctionSource) and not source.built_in:
         described = fingerprint(source.function, design.folder)
@@ -109,8 +108,7 @@ def _define_data(design: Design, label: str) -> DataEntry:
 
     entry = DataEntry(
         fingerprint=described,
-        written=_if_json(source.written),
-        folder=_code_folder(source.written, design.folder),
+        written=if_json(source.written),
         stratify=next(design.data_points(label)).resampling.stratify,
         fixed=isinstance(source, FixedSource),
         draws=draws,
@@ -124,14 +122,15 @@ def _define_data(design: Design, label: str) -> DataEntry:
     return replace(
         entry,
         cv=to_label(design.cv[label].splitter),
-        cv_written=_if_json(design.cv[label].written),
+        cv_written=if_json(design.cv[label].written),
         folds=[FoldCount(point.at, design.count_folds(point)) for point in points],
         splits={point.key: point.checked_draw(design.seed).splits.digest() for point in points},
     )
 
 
-def _fingerprint_table(table: Table, folder: Path) -> Fingerprint:
-    parameters = {"sha256": table.digest(), "shape": [len(table.y), table.feature_count]}
+def _fingerprint_table(source: FixedSource, folder: Path) -> Fingerprint:
+    table = source.table
+    parameters = {"sha256": source.digest, "shape": [len(table.y), table.feature_count]}
     if table.truth is None:
         return Fingerprint(parameters)
     truth = fingerprint(table.truth, folder)
@@ -159,8 +158,7 @@ def _define_methods(design: Design, class_pairs: dict[str, Any]) -> dict[str, Me
         seeded = [estimator, *estimator.get_params().values()]
         entries[label] = MethodEntry(
             fingerprint=fingerprint(estimator, design.folder, seeded),
-            written=_if_json(method.written),
-            folder=_code_folder(method.written, design.folder),
+            written=if_json(method.written),
             input=method.input,
             inputs={dataset: choices[dataset][label][0].input for dataset in choices},
             tuned_for=tuned_for,
@@ -197,26 +195,17 @@ def define_metric(
     """Describe a metric, given each two-class data set's classes and the study's `positive`."""
     return MetricEntry(
         fingerprint=fingerprint(metric.original, folder),
-        written=_if_json(metric.written),
-        folder=_code_folder(metric.written, folder),
+        written=if_json(metric.written),
         of_model=metric.of_model,
         higher_is_better=metric.higher_is_better,
         positive=_positive_classes(metric, class_pairs, positive),
     )
 
 
-def _if_json(value: Any) -> Any:
+def if_json(value: Any) -> Any:
     """Return the value if JSON can hold it, and otherwise None."""
     try:
         json.dumps(value, allow_nan=False)
     except (TypeError, ValueError):
         return None
     return value
-
-
-def _code_folder(written: Any, folder: Path) -> str | None:
-    """Return the folder if what the study wrote is an import path, and otherwise None."""
-    name = _if_json(written)
-    if isinstance(name, dict):
-        name = name.get("estimator", name.get("function"))
-    return str(folder) if is_import_path(name) else None

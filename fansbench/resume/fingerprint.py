@@ -54,6 +54,13 @@ def fingerprint(value: Any, folder: Path, seeded: Collection[Any] = ()) -> Finge
     return result
 
 
+def reached_code(value: Any, folder: Path) -> list[Any]:
+    """List the modules, classes and functions within a value, and those that the user's use."""
+    describer = _Describer(folder, (), WorkingState())
+    describer.fingerprint(value)
+    return describer.reached
+
+
 def short_digest(value: Any) -> str:
     return digest(value)[:12]
 
@@ -69,6 +76,7 @@ class _Describer:
         self._already_read: dict[int, Any] = {}  # holds the objects, so that no id is used twice
 
         self.functions: list[syntax.UserFunction] = []
+        self.reached: list[Any] = []  # modules, classes and functions
         self._named: dict[str, set[str]] = defaultdict(set)  # digests, by what they are of
         self._revisions: dict[str, int] = {}
         self._unreadable: set[str] = set()
@@ -174,6 +182,7 @@ class _Describer:
 
     def _describe_code(self, code: Any) -> Any:
         """Give the name of a module, class or function, and read it if it is the user's."""
+        self.reached.append(code)
         if isinstance(code, ModuleType):
             self._note_revision(code.__name__)
             return code.__name__
@@ -254,6 +263,7 @@ class _Describer:
             if isinstance(value, ModuleType) and is_users_module(value.__name__):
                 # The user's module stands for those of its members that the function names.
                 if value not in modules:
+                    self.reached.append(value)
                     members = sorted(names.mentioned & vars(value).keys())
                     self._read_variables(names, vars(value), members, (*modules, value))
             elif any(self._changes_by_running(scope, name, value) for scope in scopes):

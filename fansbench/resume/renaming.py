@@ -13,7 +13,7 @@ from .compare import data_difference
 
 def table_digests(design: Design) -> dict[str, str]:
     return {
-        label: source.table.digest()
+        label: source.digest
         for label, source in design.sources.items()
         if isinstance(source, FixedSource)
     }
@@ -91,7 +91,8 @@ def _rename_in_definition(study: Definition, labels: Mapping[str, str]) -> Defin
     for label, method in study.methods.items():
         inputs = _rename_keys(method.inputs, labels)
         unchecked = _rename_keys(method.unchecked, labels)
-        methods[label] = replace(method, inputs=inputs, unchecked=unchecked)
+        positive = _rename_keys(method.positive, labels)
+        methods[label] = replace(method, inputs=inputs, positive=positive, unchecked=unchecked)
     metrics = {}
     for name, metric in study.metrics.items():
         positive = _rename_keys(metric.positive, labels)

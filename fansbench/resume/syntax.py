@@ -155,7 +155,7 @@ def read_imported_modules(code: CodeType, package: str | None, folder: Path) -> 
     waiting = list(imported_names(code, package))
     while waiting:
         name = waiting.pop()
-        file = None if name in described else _find_users_file(name, folder)
+        file = None if name in described else find_users_file(name, [*sys.path, str(folder)])
         if file is None:
             continue
         try:
@@ -170,9 +170,8 @@ def read_imported_modules(code: CodeType, package: str | None, folder: Path) -> 
     return described
 
 
-def _find_users_file(name: str, folder: Path) -> Path | None:
-    """Find a module as a worker would, but without importing anything."""
-    places = [*sys.path, str(folder)]
+def find_users_file(name: str, places: list[str]) -> Path | None:
+    """Find a module of the user's as an import would, but without importing anything."""
     file = None
     for part in name.split("."):
         spec = PathFinder.find_spec(part, places)

@@ -21,8 +21,11 @@ _KEPT_FOLDER = re.compile(rf"{CODE}/[0-9a-f]{{8}}")
 Files = Mapping[str, bytes]  # by path within their subfolder
 
 
-def name_for(files: Files) -> str:
-    """Give the subfolder for some files, relative to the run folder."""
+def choose_folder(run_folder: Path, files: Files) -> str:
+    """Give the subfolder for some files, which is one that holds them already if any does."""
+    for folder in sorted(filter(is_kept, run_folder.glob(f"{CODE}/*"))):
+        if all(_holds(folder / name, content) for name, content in files.items()):
+            return f"{CODE}/{folder.name}"
     digest = hashlib.sha256(repr(sorted(files.items())).encode())
     return f"{CODE}/{digest.hexdigest()[:8]}"
 
@@ -49,11 +52,15 @@ def write_files(folder: Path, files: Files) -> None:
     """Write the files that a subfolder lacks, or holds with another content."""
     for name, content in files.items():
         path = folder / name
-        if path.is_file() and path.read_bytes() == content:
+        if _holds(path, content):
             continue
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(path, content)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
 
 
 def copy_code(manifest: Manifest, source: Path, target: Path) -> None:

@@ -17,17 +17,21 @@ import re
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from types import ModuleType
-from typing import Any, NamedTuple
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import cloudpickle
 import numpy as np
 
 from ..errors import InputError, describe_error
+from ..store.kept_files import is_kept
+
+# The keys under which a table of a study file may hold an import path, or such a table.
+KEYS_OF_CODE = ("estimator", "function", "splitter", "search", "cv")
 
 
 @cache
@@ -153,6 +157,33 @@ def _stamp(file: str) -> tuple[int, int] | None:
     return status.st_mtime_ns, status.st_size
 
 
+# The classes and functions of modules that `sys.modules` does not hold, and where each is from.
+PRIVATE_DEFINITIONS: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()
+
+
+def note_definitions(module: ModuleType) -> None:
+    """Remember where the definitions of a private copy of a module are from."""
+    origin = {key: vars(module).get(key) for key in ("__name__", "__file__", "__package__")}
+    for name, value in vars(module).items():
+        is_definition = isinstance(value, type | FunctionType) and value.__name__ == name
+        if is_definition and value.__module__ == module.__name__:
+            PRIVATE_DEFINITIONS[value] = origin
+
+
+class LocatedPath(str):
+    """An import path with an importer of its own, as a run folder has several folders of code."""
+
+    importer: "Importer"
+
+    def __new__(cls, path: str, importer: "Importer") -> Self:
+        located = super().__new__(cls, path)
+        located.importer = importer
+        return located
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)
+
+
 class Importer:
     """A resolver of "module:name" that looks first in the folder of a study.
 
@@ -168,6 +199,11 @@ class Importer:
         self._private_copies: dict[str, ModuleType] | None = None
 
     def resolve(self, path: Any) -> Any:
+        if isinstance(path, LocatedPath):
+            return path.importer.import_here(str(path))
+        return self.import_here(path)
+
+    def import_here(self, path: Any) -> Any:
         if not is_import_path(path):
             raise InputError(f"{path!r} is not an import path of the form 'module:name'.")
         path = path.replace(".py:", ":")
@@ -182,11 +218,15 @@ class Importer:
         """Let imports find the folder's modules as they are on disk."""
         importlib.invalidate_caches()
         sys.path.insert(0, str(self.folder))
+        writes_no_bytecode = sys.dont_write_bytecode
+        if is_kept(self.folder):  # a compiled file would hold its absolute path
+            sys.dont_write_bytecode = True
         try:
             with self.current_modules():
                 yield
         finally:
             sys.path.remove(str(self.folder))
+            sys.dont_write_bytecode = writes_no_bytecode
 
     @contextlib.contextmanager
     def current_modules(self) -> Iterator[None]:
@@ -205,6 +245,8 @@ class Importer:
         finally:
             self._private_copies = self.forget_namesakes()
             sys.modules.update(loaded)
+            for module in self._private_copies.values():
+                note_definitions(module)
 
     def forget_namesakes(self) -> dict[str, ModuleType]:
         """Unload and return the namesakes, so that the next import reads the folder's files."""
@@ -270,14 +312,14 @@ class _Pickler(cloudpickle.Pickler):
         return super().reducer_override(value)
 
 
-def pack(value: Any) -> bytes:
+def pack(value: Any, buffer_callback: Callable[[pickle.PickleBuffer], Any] | None = None) -> bytes:
     """Pickle a value, with the code of the user's own modules inside."""
     modules = _modules_to_pack()
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
         packed = io.BytesIO()
-        _Pickler(packed).dump(value)
+        _Pickler(packed, buffer_callback=buffer_callback).dump(value)
         return packed.getvalue()
     finally:
         for module in modules:

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,7 @@ def paragraph(subject: Subject, inference: Iterable[str]) -> str:
     sentences += inference
     sentences += _failures(dataset)
     if source.study:
-        sentences.append(_software(json.loads(dataset.attrs["versions"])))
+        sentences.append(_software(dataset, source.study, methods, data))
     return " ".join(sentences)
 
 
@@ -234,9 +235,16 @@ def _failures(dataset: xr.Dataset) -> Iterator[str]:
         yield f"The share of fits that failed was {joined(failing)}."
 
 
-def _software(versions: dict[str, str]) -> str:
-    packages = joined([f"{name} {versions[name]}" for name in _PACKAGES if name in versions])
-    return (
-        f"We used fansbench {versions['fansbench']} on Python {versions['python']}, "
-        f"with {packages}."
+def _software(dataset: xr.Dataset, study: Definition, methods: list[str], data: list[str]) -> str:
+    """Name the packages of every study, and those of the selected methods, data and metrics."""
+    selected = replace(
+        study,
+        methods={label: study.methods[label] for label in methods},
+        data={label: study.data[label] for label in data},
     )
+    versions = json.loads(dataset.attrs["versions"])
+    # A version that changed between sessions is a list with commas.
+    spelt = {name: " or ".join(used.split(", ")) for name, used in versions.items()}
+    names = [name for name in (*_PACKAGES, *selected.packages) if spelt.get(name)]
+    packages = joined([f"{name} {spelt[name]}" for name in names])
+    return f"We used fansbench {spelt['fansbench']} on Python {spelt['python']}, with {packages}."

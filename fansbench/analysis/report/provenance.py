@@ -39,7 +39,8 @@ def provenance(source: Source) -> Iterator[ReportBlock]:
     if source.run:
         yield NamedTable("hosts", _hosts_table(source.run))
         sessions = source.run.manifest.sessions
-        starts = pd.DataFrame([{"started": start.started, **start.versions} for start in sessions])
+        rows = [{"started": start.started, **start.versions} for start in sessions]
+        starts = pd.DataFrame(rows).fillna(MISSING)  # a session has only its own methods' packages
         caption = "Each start of the run, with its package versions"
         yield NamedTable("versions", ResultTable(caption, starts, label_columns=1))
     if source.study:

@@ -1,8 +1,9 @@
-"""Loads a study from a built-in name, a TOML file or data files, with the options typed."""
+"""Loads a study from a name, a TOML file, a run folder or data, with the options typed."""
 
 import inspect
 import os
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,8 @@ from ...data.io.openml import is_address
 from ...data.io.suites import existing_part, is_pattern, stem_of
 from ...documents import read_toml
 from ...errors import InputError, unknown
-from ...labels import PAPER_METHODS, SCENARIO, find_method, find_value, plain_spelling
+from ...labels import PAPER_METHODS, SCENARIO, VARIABLES, find_method, find_value, plain_spelling
+from ...store.folder import MANIFEST, RunFolder
 from ..data.arguments import with_file_options
 from ..design.design import Design
 from ..design.grid import BUILT_IN_PARAMETERS, are_scenarios, checked_grid
@@ -22,6 +24,7 @@ from ..learners.arguments import by_label, label_of
 from ..learners.named import NAMED
 from ..learners.tuning import BUDGET
 from ..study import Study
+from .stored import StoredStudy, is_run_folder, with_kept_modules
 
 _BUILT_IN_FOLDER = Path(__file__).parents[1] / "built_in"
 BUILT_IN_STUDIES = {path.stem: path for path in sorted(_BUILT_IN_FOLDER.glob("*.toml"))}
@@ -62,7 +65,7 @@ def name_of(studies: Sequence[str]) -> str:
 
 
 def load_study(name: NameOrPath | Sequence[NameOrPath], changes: Changes | None = None) -> Design:
-    """Load a built-in study, a study file or a data file. Several names are a suite of files."""
+    """Load a built-in study, a study file, a run folder or data. Several names are a suite."""
     changes = changes or Changes()
     names = [name] if isinstance(name, str | os.PathLike) else name
     if len(names) != 1:
@@ -73,6 +76,8 @@ def load_study(name: NameOrPath | Sequence[NameOrPath], changes: Changes | None 
         if path.suffix or len(path.parts) > 1:
             raise InputError(f"There is no file {path}.")
         raise unknown("study or file", name, BUILT_IN_STUDIES)
+    if is_run_folder(path):
+        return _load_run_folder(RunFolder(path), changes)
     if path.suffix.lower() != ".toml":
         return _design({"data": {"path": name}}, changes, Path.cwd())
     try:
@@ -82,6 +87,34 @@ def load_study(name: NameOrPath | Sequence[NameOrPath], changes: Changes | None 
         return replace(_design(arguments, changes, path.parent), file=path.resolve())
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
+
+
+def _load_run_folder(folder: RunFolder, changes: Changes) -> Design:
+    """Load all that a run folder's sessions have asked for, with the code that it keeps."""
+    definition = folder.manifest.definition
+    changes = changes._replace(
+        methods=with_kept_modules(changes.methods, folder.path),
+        metrics=with_kept_modules(changes.metrics, folder.path),
+        primary=with_kept_modules(changes.primary, folder.path),
+        cv=with_kept_modules(changes.cv, folder.path),
+    )
+    labels = {label: label for label in definition.methods}
+    chosen = _choose_methods(changes.methods or list(labels), labels)
+    stored = StoredStudy(folder, [label for label in chosen if label in labels], definition.data)
+    for name in definition.metrics.keys() - stored.metrics.keys():
+        message = f"New cells will lack {name}, a Python object that a run folder cannot keep."
+        warnings.warn(message, stacklevel=1)
+
+    arguments = stored.arguments()
+    arguments["until_se"] = folder.manifest.latest_run.until_se
+    if definition.primary in (*stored.metrics, *VARIABLES):
+        arguments["primary"] = definition.primary
+    unasked = stored.metrics.keys() - {*definition.asked, *changes.metrics, changes.primary}
+    design = _design(arguments, changes, stored.code_folder, stored.grid_names)
+    if changes.positive is None:
+        design = stored.with_positive_classes(design)
+    asked = [name for name in design.asked if name not in unasked]
+    return replace(design, asked=asked, file=folder.path.resolve() / MANIFEST)
 
 
 def _read_study_file(path: Path) -> dict[str, Any]:
@@ -107,7 +140,9 @@ def _with_none(value: Any) -> Any:
     return None if value == "None" else value
 
 
-def _design(arguments: dict[str, Any], changes: Changes, folder: Path) -> Design:
+def _design(
+    arguments: dict[str, Any], changes: Changes, folder: Path, optional_names: Sequence[str] = ()
+) -> Design:
     """Apply the changes to the keys of a study file, and make the design."""
     for key in ("repetitions", "seed", "positive", "cv", "until_se", "predictions", "primary"):
         if getattr(changes, key) is not None:
@@ -121,14 +156,14 @@ def _design(arguments: dict[str, Any], changes: Changes, folder: Path) -> Design
     arguments["grid"] = grid | dict(changes.grid)
     if scenarios and SCENARIO in changes.grid:
         arguments["grid"][SCENARIO] = _choose_scenarios(changes.grid[SCENARIO], scenarios)
-    optional_names = []
     if changes.methods is not None:
         methods = by_label(arguments.get("methods", PAPER_METHODS))
         arguments["methods"] = _choose_methods(changes.methods, methods)
         within = [
             name for values in scenarios.values() if isinstance(values, dict) for name in values
         ]
-        optional_names = [name for name in (*grid, *within) if _is_for_methods(name, methods)]
+        for_methods = [name for name in (*grid, *within) if _is_for_methods(name, methods)]
+        optional_names = [*optional_names, *for_methods]
     until_se = arguments.pop("until_se", None)
     predictions = arguments.pop("predictions", None)
     design = make_design(Importer(folder, rereads=True), optional_names, **arguments)
