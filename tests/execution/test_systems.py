@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import time
 from pathlib import Path
 
@@ -180,6 +181,40 @@ def test_lsf_reserves_the_memory(tmp_path, options, reserved):
     profile = load_profile("lsf", {"cores": 4, "memory": "8GiB"} | options)
     script = profile.job("tls://here:1", "fansbench-a-0", tmp_path, tmp_path).job_script()
     assert re.findall(r"#BSUB -R .?rusage\[(.*)\]", script) == reserved
+
+
+def test_htcondors_prologue_stays_a_script(tmp_path):
+    text = r'$(Cluster) $$(Arch) "a  b" \n; #'
+    prologue = ["# it's a comment", "source <(echo A=1)", f"echo $(echo $A) '{text}'"]
+    options = {"disk": "1GB", "python": "echo worker; :", "job-script-prologue": prologue}
+    profile = load_profile("htcondor", OPTIONS | options)
+    script = profile.job("tls://here:1", "fansbench-a-0", tmp_path, tmp_path).job_script()
+    quoted, shell = re.search(r"Arguments = \"-c '(.*)'\"\nExecutable = (.*)", script).groups()
+    assert not re.search(r"\$\w*\(", quoted), "HTCondor would expand this"
+    command = quoted.replace("''", "'").replace('""', '"')
+    assert subprocess.check_output([shell, "-c", command], text=True) == f"1 {text}\nworker\n"
+
+
+def test_htcondors_directives_may_be_text(tmp_path):
+    def script(directives):
+        options = {"disk": "1GB", "job-extra-directives": directives}
+        profile = load_profile("htcondor", OPTIONS | options)
+        return profile.job("tls://here:1", "fansbench-a-0", tmp_path, tmp_path).job_script()
+
+    assert '\nrequirements = Arch == "X"\n' in script('requirements=Arch == "X"')
+    assert script("getenv = A") == script(["getenv = A"]) == script({"getenv": "A"})
+    assert re.findall("getenv.*", script("getenv = A")) == ["getenv = A"]
+    with pytest.raises(fansbench.InputError, match="must read `name = value`, not 'getenv'"):
+        script("getenv")
+
+
+def test_slurms_directives_are_also_options_and_stay_text(program, tmp_path):
+    program("sbatch", 'printf "%s\\n" "$@" >"$0.arguments"')
+    directive = "--comment='$(date); a b'  # a note"
+    submit("slurm", tmp_path, queue="short", job_extra_directives=directive)
+    arguments = (tmp_path / "sbatch.arguments").read_text().splitlines()
+    assert arguments[arguments.index("-p") + 1] == "short"
+    assert arguments[-2] == "--comment=$(date); a b"
 
 
 def test_lsf_gives_its_reason(program, tmp_path):

@@ -55,7 +55,7 @@ def batch_cluster(
         detector = stack.enter_context(StallDetector(client, say).running())
         pool = _JobPool(cluster.scheduler, profile, size, private, logs, say)
         stack.callback(pool.close)
-        yield Cluster(client, pool.poll, size * profile.cores, detector, pool.has_expired)
+        yield Cluster(client, pool.poll, size * profile.workers, detector, pool.has_expired)
 
 
 @contextlib.contextmanager
@@ -110,7 +110,7 @@ class _JobPool:
         """Fit the pool's size to the tasks that are left, and raise any error of its thread."""
         if self._thread.done():
             self._thread.result()
-        self._wanted = min(self.size, math.ceil(tasks / self.profile.cores))
+        self._wanted = min(self.size, math.ceil(tasks / self.profile.workers))
         return self._state.describe(slots)
 
     def has_expired(self, worker_name: str) -> bool:

@@ -98,7 +98,8 @@ class Profile(NamedTuple):
 
         try:
             settings = self.system.complete_settings(settings)
-            return Job(address, name, security=security, protocol=protocol, **settings)
+            job = Job(address, name, security=security, protocol=protocol, **settings)
+            return self.system.complete_job(job)
         except (TypeError, ValueError) as error:
             raise InputError(f"The {self.name} profile is not usable: {error}") from error
 
