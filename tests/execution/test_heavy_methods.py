@@ -113,7 +113,7 @@ def test_a_workers_name_decides_its_gpu(monkeypatch, listed, name, taken, is_sha
 
 
 class Reporting(Centroids):
-    """Notes what its worker has, and is slow until all have done so. The second worker dies once."""
+    """Notes what its worker has, and is slow until all have. The second worker dies once."""
 
     def fit(self, X, y):
         name = get_worker().name

@@ -2,6 +2,7 @@
 
 import threading
 import warnings
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -108,3 +109,14 @@ def test_a_booster_gets_the_threads_under_each_of_its_names(library, class_name,
         parameters = study.cell(repetition=0).estimator[-1].get_params()
     assert parameters[name] == parameters.get("n_jobs", 3) == 3
     assert study.cell(repetition=0).estimator[-1].get_params()[name] == 1
+
+
+def test_catboost_also_predicts_on_the_workers_threads():
+    booster = pytest.importorskip("catboost").CatBoostClassifier(iterations=2)
+    cell = Study(blobs, methods=[booster]).cell(repetition=0)
+    model = cell.estimator.fit(cell.X_train, cell.y_train)
+    predict = Mock(wraps=model.wrapped_.predict, __module__="catboost.core")
+    model.wrapped_.predict = predict
+    with using_threads(3, POOLS):
+        model.predict(cell.X_test)
+    assert predict.call_args.kwargs == {"thread_count": 3}

@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from ...column_types import MISSING, as_numbers_if_all_are, as_pandas, category_names, infer_type
 from ...data.containers import is_frame
 from ..boosters import CATBOOST, LIGHTGBM, XGBOOST, library_of, unfitted_copy
+from ..threads import allowed_threads
 
 _REFUSED_IN_NAMES = {
     XGBOOST: re.compile(r"[\[\]<\x00-\x1f]|^$"),
@@ -90,13 +91,13 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any, **options: Any) -> Any:
-        predicted = np.ravel(self.wrapped_.predict(self._features(X), **options))
+        predicted = np.ravel(self._ask(self.wrapped_.predict, X, options))
         if self._numbers_classes:
             return self.classes_[predicted.astype(int)]
         return predicted
 
     def predict_proba(self, X: Any, **options: Any) -> Any:
-        probabilities = self.wrapped_.predict_proba(self._features(X), **options)
+        probabilities = self._ask(self.wrapped_.predict_proba, X, options)
         if self._library == CATBOOST:  # whose columns follow its class_names
             probabilities = probabilities[:, np.argsort(self.wrapped_.classes_)]
         probabilities = probabilities[:, : len(self.classes_)]  # XGBoost gives two at least
@@ -107,6 +108,12 @@ class BoosterAdapter(ClassifierMixin, BaseEstimator):
     @available_if(lambda self: hasattr(self.wrapped, "decision_function"))
     def decision_function(self, X: Any) -> Any:
         return self.wrapped_.decision_function(self._features(X))
+
+    def _ask(self, method: Any, X: Any, options: dict[str, Any]) -> Any:
+        # CatBoost's own methods predict on all cores, whatever its parameters say.
+        if str(method.__module__).startswith(CATBOOST):
+            options = {"thread_count": allowed_threads.get(), **options}
+        return method(self._features(X), **options)
 
     def _labels(self, y: Any) -> Any:
         return np.searchsorted(self.classes_, y) if self._numbers_classes else y
