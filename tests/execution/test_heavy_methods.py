@@ -29,7 +29,7 @@ from fansbench.execution.worker.gpus import take_gpu
 from fansbench.methods.threads import map_in_threads, using_threads
 from fansbench.study.study import design_of
 
-LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+QUIET = {"dashboard_address": "127.0.0.1:0", "silence_logs": 50, "set_as_default": False}
 
 
 def test_the_cores_are_divided_among_the_workers(monkeypatch):
@@ -155,7 +155,7 @@ class Drawing(Centroids):
 def test_a_client_of_threads_gives_our_numbers_and_leaves_the_generators_alone(run, capsys):
     search = GridSearchCV(Drawing(), {"noise": [0.1, 0.2]}, cv=KFold(2, shuffle=True))
     study = Study(blobs, methods=[Drawing(), search], repetitions=6)
-    with Client(processes=False, threads_per_worker=4, set_as_default=False, **LOOPBACK) as client:
+    with Client(processes=False, threads_per_worker=4, **QUIET) as client:
         np.random.seed(5)
         threaded = fansbench.run(study, client=client)
         assert np.random.random() == np.random.RandomState(5).random_sample()
@@ -187,7 +187,7 @@ def test_a_method_that_outlasts_worker_ttl_is_not_taken_for_a_crash():
         "distributed.scheduler.worker-ttl": "1s",
         "distributed.scheduler.allowed-failures": 0,
     }
-    options = {"n_workers": 2, "threads_per_worker": 1, "set_as_default": False, **LOOPBACK}
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", **QUIET}
     with (
         dask.config.set(settings),
         Client(**options) as client,
