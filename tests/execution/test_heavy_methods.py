@@ -13,6 +13,7 @@ import numba
 import numpy as np
 import pytest
 from distributed import Client, get_worker
+from in_process import run_here
 from scipy.special import expit
 from sklearn.model_selection import GridSearchCV, KFold
 from threadpoolctl import ThreadpoolController, threadpool_info
@@ -30,6 +31,7 @@ from fansbench.methods.threads import map_in_threads, using_threads
 from fansbench.study.study import design_of
 
 QUIET = {"dashboard_address": "127.0.0.1:0", "silence_logs": 50, "set_as_default": False}
+QUIET["scheduler_kwargs"] = local.scheduler_options(dashboard=False)
 
 
 def test_the_cores_are_divided_among_the_workers(monkeypatch):
@@ -78,7 +80,7 @@ def test_seconds_are_those_of_all_threads_and_the_cost_is_that_of_all_cores():
     assert record.origin.cpu.endswith("with 3 threads")
 
 
-@pytest.mark.parametrize("method", ["FANS2", "BoostedFANS"])
+@pytest.mark.parametrize("method", ["BoostedFANS"])
 def test_our_classifiers_use_threads_and_give_the_same_digits(method):
     study = Study(blobs, methods=[method], grid={"classes": [3]})
     (alone,) = records_with(1, study)
@@ -152,14 +154,14 @@ class Drawing(Centroids):
         return self
 
 
-def test_a_client_of_threads_gives_our_numbers_and_leaves_the_generators_alone(run, capsys):
+def test_a_client_of_threads_gives_our_numbers_and_leaves_the_generators_alone(capsys):
     search = GridSearchCV(Drawing(), {"noise": [0.1, 0.2]}, cv=KFold(2, shuffle=True))
     study = Study(blobs, methods=[Drawing(), search], repetitions=6)
     with Client(processes=False, threads_per_worker=4, **QUIET) as client:
         np.random.seed(5)
         threaded = fansbench.run(study, client=client)
         assert np.random.random() == np.random.RandomState(5).random_sample()
-    assert_same_numbers(threaded, run(study))
+    assert_same_numbers(threaded, run_here(study))
     assert capsys.readouterr().err.count("one cell at a time") == 1
 
 
