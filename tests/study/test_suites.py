@@ -10,7 +10,7 @@ import fansbench
 from fansbench import DataFile, InputError, Study
 from fansbench.data.io import disk_tables
 from fansbench.execution.running.preflight import pack_design
-from fansbench.execution.scheduling import table_uploader as supply
+from fansbench.execution.scheduling import table_server as supply
 from fansbench.execution.worker import table_cache as tables
 from fansbench.study.files.loading import name_of
 from fansbench.study.study import design_of
@@ -87,7 +87,9 @@ def test_tables_travel_apart_from_the_study_which_still_copies(folder):
 def test_a_worker_keeps_only_its_latest_tables(monkeypatch):
     monkeypatch.setattr(tables, "_SPARE_BYTES", 1500)
     fetched = []
-    held = tables.TableCache(lambda label: fetched.append(label) or pickle.dumps(label * 1000))
+    held = tables.TableCache(
+        lambda label: fetched.append(label) or tables.FetchedTable(label, 1000)
+    )
     assert [held.get(label)[0] for label in "abacab"] == list("abacab")
     assert fetched == list("abcb")
 

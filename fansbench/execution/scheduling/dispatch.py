@@ -25,7 +25,7 @@ from .plan import Plan, Unit
 from .queue import Batch, UnitQueue
 from .retries import MAX_DEATHS, RetryPolicy
 from .submissions import Submission, Submissions, TaskStart
-from .table_uploader import TableUploader
+from .table_server import TableServer
 
 _FUTURES_PER_SLOT = 1.5
 _SPARE_FUTURES = 3
@@ -50,7 +50,7 @@ class Dispatcher:
         self._name = f"fansbench-{uuid.uuid4().hex[:12]}"
         self._queue = UnitQueue(self.plan)
         self._submissions = Submissions()
-        self._tables = TableUploader(self._client, self._name, self.plan.design)
+        self._tables = TableServer(self._client, self._name, self.plan.design)
         self._retries = RetryPolicy(
             self._queue, self._record_failure, self.shipment.time_limit, self.cluster.has_expired
         )
@@ -65,6 +65,7 @@ class Dispatcher:
         """Compute every unit of the plan."""
         try:
             self._client.subscribe_topic(self._name, self._post_start)
+            self._tables.start()
             self._send_shipment()
             self._loop()
         except OSError as error:
@@ -149,7 +150,7 @@ class Dispatcher:
             task = _make_task(function, self._name, *arguments)
             return self._client.submit(task, *after, key=key, priority=priority)
 
-        self._tables.upload(batch.units)
+        self._tables.offer(batch.units)
         if batch.futures > 1:
             shares = [slice(first, None, batch.futures) for first in range(batch.futures)]
             futures = [submit_task(tasks.run_part, unit, share) for share in shares]

@@ -1,12 +1,10 @@
 """The functions that Dask runs on workers. `run` is the name under which the study was sent."""
 
-import asyncio
 import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numba
 from distributed import Worker, get_worker
@@ -18,6 +16,7 @@ from ..clusters.cluster import NOTICES
 from ..patches import pickle_users_code_by_value
 from ..scheduling.plan import Unit
 from .gpus import take_gpu
+from .table_fetcher import TableFetcher, ask_scheduler
 from .watchdog import kill_without_scheduler
 from .workspace import Outcome, Shipment, Workspace
 
@@ -86,7 +85,7 @@ def _starting_task(run: str, unit: Unit) -> Iterator[Workspace]:
             "worker_name": str(worker.name),
         }
         with contextlib.suppress(OSError):  # the worker is being shut down
-            _await(worker, lambda: worker.scheduler.log_event(topic=run, msg=notice))
+            ask_scheduler(worker, lambda: worker.scheduler.log_event(topic=run, msg=notice))
         yield workspace
 
 
@@ -103,22 +102,6 @@ def _open_workspace(worker: Worker, run: str) -> Workspace:
                 host, port = get_address_host_port(worker.scheduler.address)
                 _, driver_pid = shipment.driver
                 kill_without_scheduler(host, port, driver_pid)
-            fetch = partial(_fetch_table, worker, run)
-            plugin.workspace = Workspace(shipment, fetch)
+            plugin.workspace = Workspace(shipment, TableFetcher(worker, run).fetch)
     workspace: Workspace = plugin.workspace
     return workspace
-
-
-def _fetch_table(worker: Worker, run: str, label: str) -> bytes:
-    """Fetch a pickled table that the driver has left with the scheduler."""
-    pieces = _await(worker, lambda: worker.scheduler.get_metadata(keys=[run, label]))
-    return b"".join(pieces)
-
-
-def _await(worker: Worker, request: Callable[[], Any]) -> Any:
-    """Make a request on the worker's event loop, and wait for the answer."""
-
-    async def send() -> Any:
-        return await request()
-
-    return asyncio.run_coroutine_threadsafe(send(), worker.loop.asyncio_loop).result()

@@ -25,7 +25,7 @@ from ..provenance import LIBRARIES, origin, versions
 from ..scheduling.plan import Unit
 from .compiling import compile_kernels
 from .computer import CellComputer
-from .table_cache import TableCache
+from .table_cache import FetchedTable, TableCache
 from .watchdog import kill_after
 
 
@@ -52,9 +52,9 @@ class Outcome(NamedTuple):
 
 
 class Workspace:
-    """The study on one worker, ready to compute. `fetch` gets a pickled table by its label."""
+    """The study on one worker, ready to compute. `fetch` gets a table by its label."""
 
-    def __init__(self, shipment: Shipment, fetch: Callable[[str], bytes]) -> None:
+    def __init__(self, shipment: Shipment, fetch: Callable[[str], FetchedTable]) -> None:
         _check_versions(shipment.versions)
         keep_dask_off_global_random()
         # For imports inside functions, which cannot travel by value, and may have been edited.
