@@ -16,6 +16,7 @@ BENCHMARKS = {
     "sizes": ["collinear", "rows", "tails", "features", "kernel", "stages"],
     "scheduling": ["workers", "cells", "keeping", "slots", "uneven", "pairs", "estimate"],
     "startup": ["commands", "compilation"],
+    "large": ["large"],
     "soak": ["soak"],
     "suites": ["reading", "holding", "report", "leaderboard"],
     "boosted": ["ebm", "sixteen", "paper", "fit_times", "growth"],
