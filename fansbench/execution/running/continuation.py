@@ -1,7 +1,6 @@
 """Fits a study to the folder that it is to add to, or refuses it. It writes nothing."""
 
 import contextlib
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -79,7 +78,7 @@ def continue_folder(
     """Plan the next session on a folder, which discards the results of the `redone` labels."""
     folder = existing_folder(out)
     design = _with_settled_primary(design, folder, redone)
-    start = _describe_session(design, out, is_pilot)
+    start = _describe_session(design, is_pilot)
     if folder is None:
         return _start_empty(design, [], start)
     interrupted = unfinished_redo(folder.path)
@@ -132,11 +131,8 @@ def _keeps_a_cell(folder: RunFolder, redone: LabelsBySection) -> bool:
     )
 
 
-def _describe_session(design: Design, out: Path | None, is_pilot: bool) -> SessionInfo:
+def _describe_session(design: Design, is_pilot: bool) -> SessionInfo:
     start = start_now()._replace(unread=design.unread or None)
-    if design.file and out:
-        with contextlib.suppress(ValueError):  # on Windows, no path leads to another drive
-            start = start._replace(study_file=os.path.relpath(design.file, out.resolve()))
     if is_pilot and not design.until_se:
         return start
     asked: dict[str, Any] = design.dimensions | {"repetition": design.repetitions}

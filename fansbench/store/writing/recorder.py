@@ -10,6 +10,7 @@ from ...errors import InputError
 from ..folder import MANIFEST, RESULTS, SKETCHES, RunFolder
 from ..manifest import LabelsBySection, Manifest
 from ..predictions import placed, predictions_file
+from ..private_paths import record_without_paths
 from ..record import Record, journal
 from ..sketches import Sketch, sketches_to_json
 from ..snapshot import SNAPSHOT
@@ -78,7 +79,7 @@ class SessionWriter:
 
     def append(self, records: list[Record]) -> list[Record]:
         records, predictions = placed(records, self._number, self.predictions.size)
-        lines = "".join(record.to_line() for record in records)
+        lines = "".join(record_without_paths(record).to_line() for record in records)
         with writing(self._path):
             self.predictions.append(predictions)  # first, so that no record points at nothing
             self._journal.append(lines.encode())
