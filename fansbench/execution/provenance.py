@@ -1,6 +1,5 @@
 """Which code runs, and where."""
 
-import hashlib
 import os
 import platform
 import socket
@@ -8,7 +7,6 @@ import sys
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 
 import llvmlite.binding as llvm
 import psutil
@@ -17,6 +15,7 @@ import fansbench
 
 from ..store.manifest import SessionInfo
 from ..store.record import Origin
+from ..store.source import source_digest
 
 _JOB_VARIABLES = ("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID", "FANSBENCH_JOB")
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")  # those that decide the numbers
@@ -25,13 +24,9 @@ LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")  # those that decide the
 @cache
 def versions() -> dict[str, str]:
     """Return the versions of fansbench, Python and the main libraries, by name."""
-    # Installs from git share a version number, so the source has a digest too.
-    source = hashlib.sha256()
-    for path in sorted(Path(fansbench.__file__).parent.rglob("*.py")):
-        source.update(path.read_text(encoding="utf-8").encode())
     return {
         "fansbench": fansbench.__version__,
-        "source": source.hexdigest()[:10],
+        "source": source_digest(),
         "python": platform.python_version(),
         **{name: version(name) for name in (*LIBRARIES, "pandas", "xarray", "distributed")},
     }

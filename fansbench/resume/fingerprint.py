@@ -26,7 +26,7 @@ from sklearn.pipeline import Pipeline
 
 from ..classifiers import BOOSTED_REVISION, RESULTS_REVISION
 from ..labels import to_label
-from ..store.definition import BOOSTED_KERNELS, FANS_KERNELS, Fingerprint
+from ..store.definition import BOOSTED_KERNELS, FANS_KERNELS, IMPORTED_MODULE, Fingerprint
 from ..study.design.seeds import digest
 from ..study.imports import is_users_module
 from . import objects, syntax
@@ -247,7 +247,7 @@ class _Describer:
 
         package = namespace.get("__package__")
         for name, tree in syntax.read_imported_modules(code, package, self._folder).items():
-            self._named[f"the module {name}"].add(digest(tree))
+            self._named[IMPORTED_MODULE + name].add(digest(tree))
 
     def _read_variables(
         self,

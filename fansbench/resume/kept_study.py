@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from importlib.metadata import version
@@ -84,6 +85,12 @@ class KeptStudy:
             return
         for name, files in self._files.items():
             write_files(self._out / name, files)
+        for path in sorted({path for used in self._used.values() for path in used.edited}):
+            warnings.warn(
+                f"{path} was edited after it was imported, so the copy that {self._out} keeps is "
+                "not the code that runs. Reload the module, and run the study again.",
+                stacklevel=1,
+            )
         absolute = self._absolute_data(manifest.definition.data)
         note_places(absolute, with_relative_paths(absolute, self._out))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any, NamedTuple
 
-from ..study.imports import is_users_file
+from ..study.imports import is_users_file, kept_code_first
 from .bytecode import Names, describe_code, imported_names, with_inner
 
 _FIELDS_WITHOUT_EFFECT = ("annotation", "returns", "kind", "type_comment")
@@ -152,10 +152,12 @@ def read_imported_modules(code: CodeType, package: str | None, folder: Path) -> 
     Workers read these from disk.
     """
     described: dict[str, Any] = {}
+    with kept_code_first(folder):
+        places = [*sys.path, str(folder)]
     waiting = list(imported_names(code, package))
     while waiting:
         name = waiting.pop()
-        file = None if name in described else find_users_file(name, [*sys.path, str(folder)])
+        file = None if name in described else find_users_file(name, places)
         if file is None:
             continue
         try:

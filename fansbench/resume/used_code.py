@@ -7,23 +7,31 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from ..study.imports import KEYS_OF_CODE, LocatedPath, is_import_path, is_users_module
+from ..study.imports import (
+    KEYS_OF_CODE,
+    LocatedPath,
+    compiled_packages,
+    is_import_path,
+    is_users_module,
+)
 from ..study.packages import further_packages
 from ..study.user_files import UserFile, file_of_code
 from .bytecode import imported_names
 from .fingerprint import reached_code
-from .syntax import find_users_file
+from .syntax import find_tree, find_users_file
 
 
 class UsedCode(NamedTuple):
     files: set[UserFile]
     packages: list[str]
+    edited: set[Path]  # the files that no longer hold a function as it was imported
 
 
 def used_code(value: Any, written: Any, folder: Path) -> UsedCode:
     """Follow a value, and the import paths by which a study in `folder` wrote it."""
     files = set()
     modules = set()  # the names of those that are not the user's
+    edited = set()
     for code in reached_code(value, folder):
         module = getattr(code, "__module__", None) or code.__name__
         file = file_of_code(code)
@@ -36,6 +44,8 @@ def used_code(value: Any, written: Any, folder: Path) -> UsedCode:
             imported, others = _follow(names, file.root if file else folder, folder)
             files |= imported
             modules |= others
+            if file and _is_edited(code, file):
+                edited.add(file.path)
 
     for path in _import_paths(written):
         root = path.importer.folder if isinstance(path, LocatedPath) else folder
@@ -44,16 +54,27 @@ def used_code(value: Any, written: Any, folder: Path) -> UsedCode:
         files |= found
         if not found:
             modules.add(module)
-    return UsedCode(with_imports(files, folder), further_packages(modules))
+    kept = with_imports(files, folder)
+    modules |= {file.top_name for file in files - kept}
+    return UsedCode(kept, further_packages(modules), edited)
+
+
+def _is_edited(function: FunctionType, file: UserFile) -> bool:
+    code = function.__code__
+    return Path(code.co_filename).absolute() == file.path and find_tree(code) is None
 
 
 def with_imports(files: Iterable[UserFile], folder: Path) -> set[UserFile]:
-    """Add the user's modules that some files import, at any depth."""
+    """Add the user's modules that some files import, at any depth.
+
+    A package with compiled parts is left out, as a copy of its other files would only hide it.
+    """
     found = set(files)
     for file in files:
         names = [*_with_parents(file.package), *_imports_of(file)]
         found |= _follow(filter(None, names), file.root, folder)[0]
-    return found
+    compiled = compiled_packages() if found else set()
+    return {file for file in found if file.top_name not in compiled}
 
 
 def _follow(names: Iterable[str], root: Path, folder: Path) -> tuple[set[UserFile], set[str]]:

@@ -21,6 +21,7 @@ SECTIONS = (METHODS, DATA, METRICS)
 FANS_KERNELS = "results revision"
 BOOSTED_KERNELS = "BoostedFANS revision"
 
+IMPORTED_MODULE = "the module "  # in a fingerprint, before one that a function imports as it runs
 FAILED_DRAW = "failed"  # in place of a digest
 MAX_FOLDER_CELLS = 5_000_000  # a folder may hold the grids of several studies
 
@@ -34,6 +35,10 @@ class Fingerprint(NamedTuple):
     compiled: Mapping[str, str] = {}  # a digest that stands in for the trees, under one Python
     revisions: Mapping[str, int] = {}  # of each family of built-in classifiers that it uses
     unreadable: str = ""  # the types of the objects whose state could not be read
+
+    @property
+    def imports_as_it_runs(self) -> bool:
+        return any(subject.startswith(IMPORTED_MODULE) for subject in self.code)
 
 
 class Fault(StrEnum):

@@ -170,6 +170,22 @@ def note_definitions(module: ModuleType) -> None:
             PRIVATE_DEFINITIONS[value] = origin
 
 
+@contextlib.contextmanager
+def kept_code_first(folder: Path) -> Iterator[None]:
+    """Let the code that a run folder keeps come before any namesake. Other folders are left out."""
+    if not is_kept(folder):
+        yield
+        return
+    writes_no_bytecode = sys.dont_write_bytecode
+    sys.dont_write_bytecode = True  # a compiled file would hold its absolute path
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+        sys.dont_write_bytecode = writes_no_bytecode
+
+
 class LocatedPath(str):
     """An import path with an importer of its own, as a run folder has several folders of code."""
 
@@ -218,15 +234,11 @@ class Importer:
         """Let imports find the folder's modules as they are on disk."""
         importlib.invalidate_caches()
         sys.path.insert(0, str(self.folder))
-        writes_no_bytecode = sys.dont_write_bytecode
-        if is_kept(self.folder):  # a compiled file would hold its absolute path
-            sys.dont_write_bytecode = True
         try:
-            with self.current_modules():
+            with kept_code_first(self.folder), self.current_modules():
                 yield
         finally:
             sys.path.remove(str(self.folder))
-            sys.dont_write_bytecode = writes_no_bytecode
 
     @contextlib.contextmanager
     def current_modules(self) -> Iterator[None]:
@@ -326,17 +338,21 @@ def pack(value: Any, buffer_callback: Callable[[pickle.PickleBuffer], Any] | Non
             cloudpickle.unregister_pickle_by_value(module)
 
 
+def _users_modules() -> dict[str, ModuleType]:
+    return {name: module for name, module in _modules_off_site().items() if is_users_module(name)}
+
+
+def compiled_packages() -> set[str]:
+    """Name the user's packages with compiled parts, which can only be imported where they are."""
+    files = {name: str(module.__file__) for name, module in _users_modules().items()}
+    return {_package_of(name) for name, file in files.items() if not file.endswith(".py")}
+
+
 def _modules_to_pack() -> list[ModuleType]:
-    modules = {
-        name: module for name, module in _modules_off_site().items() if is_users_module(name)
-    }
     skipped = {"__main__", "__mp_main__"} | cloudpickle.list_registry_pickle_by_value()
-    for name, module in modules.items():
-        # A package with compiled parts, such as an editable install, must be imported instead.
-        if not str(module.__file__).endswith(".py"):
-            skipped.add(_package_of(name))
+    skipped |= compiled_packages()
     return [
         module
-        for name, module in modules.items()
+        for name, module in _users_modules().items()
         if name == module.__name__ and name not in skipped and _package_of(name) not in skipped
     ]

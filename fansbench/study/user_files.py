@@ -27,6 +27,11 @@ class UserFile(NamedTuple):
         return ".".join(self.place.split("/")[:-1])
 
     @property
+    def top_name(self) -> str:
+        """The name of its outermost package, or else its own."""
+        return self.place.partition("/")[0].removesuffix(".py")
+
+    @property
     def root(self) -> Path:
         """The folder in which imports find it."""
         return self.path.parents[min(self.place.count("/"), len(self.path.parents) - 1)]
@@ -67,8 +72,8 @@ def _file_of_namespace(namespace: dict[str, Any]) -> UserFile | None:
     if name in ("__main__", KEPT_SCRIPT):
         package = namespace.get("__package__") or ""  # of a script that was started with -m
         name = f"{package}.{path.stem}".lstrip(".")
-        folders = package.split(".") if package else []
-        file = UserFile(path, "/".join([*folders, path.name]), is_script=True)
+        place = Path(*package.split("."), path.name)
+        file = UserFile(path, place.as_posix(), is_script=True)
     else:
         file = UserFile.of_module(name, path)
     return file if is_users_file(name, str(path)) else None

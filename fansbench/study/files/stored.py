@@ -14,7 +14,7 @@ from ...labels import VARIABLES, Label
 from ...store.data_paths import files_of, with_absolute_paths
 from ...store.definition import DefinitionEntry, DimensionEntry
 from ...store.folder import MANIFEST, RunFolder
-from ...store.kept_files import is_kept, kept_folders, read_files
+from ...store.kept_files import CODE, is_kept, kept_folders, read_files
 from ..design.design import Design
 from ..imports import KEYS_OF_CODE, Importer, LocatedPath, is_import_path
 from ..learners.learner import Method
@@ -52,8 +52,9 @@ class StoredStudy:
     @property
     def code_folder(self) -> Path:
         """The folder for what functions import as they run."""
-        folders = [self._importer_of(entry).folder for entry in self.entries if entry.folder]
-        return folders[0] if folders else Path.cwd()
+        with_code = [entry for entry in self.entries if entry.folder]
+        with_code.sort(key=lambda entry: not entry.fingerprint.imports_as_it_runs)
+        return self._importer_of(with_code[0]).folder if with_code else Path.cwd()
 
     @property
     def grid_names(self) -> list[str]:
@@ -152,7 +153,7 @@ class StoredStudy:
     def _way_out(self) -> str:
         return (
             f"Run the script or notebook that made the study (a script is kept in "
-            f"{self._folder.path / 'code'}), and use study.cell(...) or fansbench.fit(study) there."
+            f"{self._folder.path / CODE}), and use study.cell(...) or fansbench.fit(study) there."
         )
 
     def _importer_of(self, entry: DefinitionEntry) -> Importer:
@@ -181,7 +182,7 @@ def with_kept_modules(typed: Any, folder: str | os.PathLike[str]) -> Any:
         return {name: with_kept_modules(value, folder) for name, value in typed.items()}
     if isinstance(typed, list | tuple):
         return [with_kept_modules(value, folder) for value in typed]
-    if not (isinstance(typed, str) and ":" in typed):
+    if not is_import_path(typed):
         return typed
     run_folder = RunFolder(folder)
     kept = [run_folder.path / name for name in reversed(kept_folders(run_folder.manifest))]
