@@ -109,7 +109,8 @@ def _load_run_folder(folder: RunFolder, changes: Changes) -> Design:
     arguments["until_se"] = folder.manifest.latest_run.until_se
     if definition.primary in (*stored.metrics, *VARIABLES):
         arguments["primary"] = definition.primary
-    unasked = stored.metrics.keys() - {*definition.asked, *changes.metrics, changes.primary}
+    unasked = {*stored.metrics, definition.primary}
+    unasked -= {*definition.asked, *changes.metrics, changes.primary}
     design = _design(arguments, changes, stored.code_folder, stored.grid_names)
     if changes.positive is None:
         design = stored.with_positive_classes(design)
