@@ -2,12 +2,14 @@
 #   fansbench run binary --cluster htcondor.yaml --jobs 10 --dry-run
 jobqueue:
   htcondor:
-    cores: 4                # for each job; each core runs one worker process
+    cores: 4                # for each job; one worker runs on each, or on every --threads of them
     memory: 8GB             # for each job; a worker that passes its share is restarted
     disk: 1GB               # required; HTCondor has no walltime
     # job-extra-directives: {"+MaxRuntime": 3600}
+    # A job inherits HOME, PATH and a few more. To choose others, give your own list:
+    # job-extra-directives: {getenv: "HOME, PATH, MY_VARIABLE"}
 
-    # Shell lines to run before the workers start. They use the driver's Python by default.
+    # Lines of bash to run before the workers start. They use the driver's Python by default.
     job-script-prologue: []
 
     # A folder that the compute nodes can write to, for TLS keys and job logs. By default,

@@ -2,11 +2,13 @@
 #   fansbench run binary --cluster lsf.yaml --jobs 10 --dry-run
 jobqueue:
   lsf:
-    cores: 4                # for each job; each core runs one worker process
+    cores: 4                # for each job; one worker runs on each, or on every --threads of them
     memory: 8GB             # for each job; a worker that passes its share is restarted
     walltime: "01:00"       # hours and minutes; a job that expires is replaced
     use-stdin: true         # most sites read #BSUB lines only from standard input
     # lsf-units: mb         # if the memory in the job script looks wrong
+    # A job reserves its memory by rusage[mem=...MB/host]. Where your site wants another form:
+    # job-extra-directives: ['-R "rusage[mem=2000]"']
     # queue: normal
     # project: my-project
 

@@ -2,10 +2,10 @@
 #   fansbench run binary --cluster pbs.yaml --jobs 10 --dry-run
 jobqueue:
   pbs:
-    cores: 4                # for each job; each core runs one worker process
+    cores: 4                # for each job; one worker runs on each, or on every --threads of them
     memory: 8GB             # for each job; a worker that passes its share is restarted
     walltime: "01:00:00"    # a job that expires is replaced, so this need only outlast one cell
-    # queue: workq
+    # queue: workq          # or workq@server
     # account: my-project
     # resource-spec: nodes=1:ppn=4,mem=8gb   # for Torque; the default is PBS Pro's select=
 

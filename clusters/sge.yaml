@@ -2,7 +2,7 @@
 #   fansbench run binary --cluster sge.yaml --jobs 10 --dry-run
 jobqueue:
   sge:
-    cores: 4                # for each job; each core runs one worker process
+    cores: 4                # for each job; one worker runs on each, or on every --threads of them
     memory: 8GB             # for each job; a worker that passes its share is restarted
     walltime: "01:00:00"    # a job that expires is replaced, so this need only outlast one cell
     # A job asks for `-pe smp` and `mem_free`. Where your site has other names, give them:

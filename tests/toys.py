@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+import threadpoolctl
 import xarray as xr
 from distributed import Status, get_worker
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -111,6 +112,15 @@ def wait_until(condition, seconds=120):
 
 def recorded(folder):
     return sum(path.read_bytes().count(b"\n") for path in Path(folder).glob("cells/*.jsonl"))
+
+
+class OnTwoThreads(Centroids):
+    """Fails unless its worker gives it two threads."""
+
+    def fit(self, X, y):
+        assert os.environ["OMP_NUM_THREADS"] == "2"
+        assert {pool["num_threads"] for pool in threadpoolctl.threadpool_info()} == {2}
+        return super().fit(X, y)
 
 
 def write_study(folder, repetitions=40, **parameters):

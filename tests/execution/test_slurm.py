@@ -13,8 +13,10 @@ from pathlib import Path
 import psutil
 import pytest
 from toys import (
+    OnTwoThreads,
     are_gone,
     assert_same_numbers,
+    blobs,
     held_open,
     listening,
     recorded,
@@ -119,6 +121,26 @@ def test_a_cell_that_outlasts_two_jobs_is_given_up(tmp_path, monkeypatch, capsys
     with pytest.raises(fansbench.RunError, match="2 whole jobs expired"):
         running.result()
     assert capsys.readouterr().err.count("expired at its walltime") == 2
+
+
+def test_the_job_script_wins_over_the_environment(submit, tmp_path, monkeypatch):
+    monkeypatch.setenv("SBATCH_PARTITION", "nowhere")
+    monkeypatch.setenv("SBATCH_TIMELIMIT", "77")
+    monkeypatch.setenv("SBATCH_MEM_PER_CPU", "77")
+    monkeypatch.setenv("SBATCH_OUTPUT", os.devnull)
+    submit(write_study(tmp_path), 1, queue="debug", job_extra_directives="--hold")
+    (job,) = wait_until(jobs)
+    shown = slurm("scontrol", "show", "job", job)
+    assert {"Partition=debug", "TimeLimit=00:10:00", "MinMemoryNode=2G"} <= set(shown)
+    assert any(word.startswith(f"StdOut={tmp_path}/out/jobs/") for word in shown)
+
+
+def test_a_jobs_cores_are_divided_into_threads(tmp_path):
+    study = fansbench.Study(blobs, methods=[OnTwoThreads()], repetitions=8)
+    options = {"cluster": "slurm", "cluster_options": OPTIONS | {"cores": 4}, "threads": 2}
+    assert (fansbench.run(study, out=tmp_path / "out", **options).status == "ok").all()
+    (log,) = tmp_path.glob("out/jobs/*.err")
+    assert log.read_text().count("Start Nanny at") == 2
 
 
 def test_no_job_is_submitted_without_work_for_it(submit, tmp_path):
