@@ -1,14 +1,15 @@
-"""Whether a run that is killed and stopped at random ends with the numbers of a clean one."""
+"""Whether runs and merges that are killed and stopped at random end with a clean run's numbers."""
 
 import contextlib
 import random
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import psutil
@@ -18,6 +19,7 @@ from tools import Row
 import fansbench
 
 _SIGNALS = 100
+_MERGE_KILLS = 10
 _STUDY = """
 data = "multiclass"
 methods = ["FANS", "BoostedFANS", "knn-tuned"]
@@ -26,10 +28,11 @@ repetitions = 150
 predictions = true
 grid = { n = [120], p = [12], L = [1, 2] }
 """
+_RUN = ("run", "study.toml", "--workers=2")
 
 
-def _start(folder: Path, out: str) -> psutil.Popen:
-    command = [sys.executable, "-m", "fansbench", "run", "study.toml", "--out", out, "--workers=2"]
+def _start(folder: Path, out: str, arguments: Sequence[str] = _RUN) -> psutil.Popen:
+    command = [sys.executable, "-m", "fansbench", *arguments, "--out", out]
     with open(folder / f"{out}.log", "a") as log:
         return psutil.Popen(command, cwd=folder, stdout=log, stderr=subprocess.STDOUT)
 
@@ -70,8 +73,39 @@ def _assert_same_results(clean: Path, struck: Path) -> None:
     assert fansbench.load_predictions(clean).equals(fansbench.load_predictions(struck))
 
 
+def _finish(folder: Path, out: str, arguments: Sequence[str] = _RUN) -> None:
+    assert _start(folder, out, arguments).wait() == 0, (folder / f"{out}.log").read_text()
+
+
+def _merge_under_kills(folder: Path, rng: random.Random) -> Iterator[Row]:
+    """Merge a part of the study with the struck folder, and kill that while it writes."""
+    _finish(folder, "part", [*_RUN, "--methods=FANS", "--repetitions=10"])
+    merge = ("merge", "part", "struck")
+    out = folder / "merged"
+    draft = folder / ".merged.merging/driver.json"
+    outcomes = Counter[str]()
+    for _ in range(_MERGE_KILLS):
+        draft.unlink(missing_ok=True)
+        process = _start(folder, "merged", merge)
+        while not draft.exists() and process.poll() is None:
+            time.sleep(0.01)
+        with contextlib.suppress(psutil.TimeoutExpired):
+            assert process.wait(rng.uniform(0, 2)) == 0, (folder / "merged.log").read_text()
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+        process.wait()
+        outcomes["whole" if out.exists() else "absent"] += 1
+        if out.exists():
+            _assert_same_results(folder / "clean", out)
+            shutil.rmtree(out)
+    _finish(folder, "merged", merge)
+    _assert_same_results(folder / "clean", out)
+    for outcome, count in sorted(outcomes.items()):
+        yield {"what": f"SIGKILL to a merge, its output {outcome}", "count": count}
+
+
 def soak(runs: int) -> Iterator[Row]:
-    """100 kills and stops, in a study with folds, tuning, class pairs and kept predictions."""
+    """100 kills and stops of a study with folds, tuning and class pairs, and 10 of its merge."""
     # A shell's background jobs ignore SIGINT, and the driver would inherit that for its start-up.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     rng = random.Random(0)
@@ -80,7 +114,7 @@ def soak(runs: int) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "study.toml").write_text(_STUDY)
-        assert _start(folder, "clean").wait() == 0, (folder / "clean.log").read_text()
+        _finish(folder, "clean")
         driver = _start(folder, "struck")
         while sent.total() < _SIGNALS:
             _wait_for_progress(folder / "struck", rng)
@@ -96,5 +130,6 @@ def soak(runs: int) -> Iterator[Row]:
         assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
         for what, count in sorted(sent.items()):
             yield {"what": what, "count": count}
-        for out in ("clean", "struck"):
+        yield from _merge_under_kills(folder, rng)
+        for out in ("clean", "struck", "merged"):
             yield {"what": f"records, {out}", "count": _count_records(folder / out)}

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .data.io.files import DataFile
     from .data.user_data import Data
     from .execution.fitting import fit
+    from .execution.merging.merge import merge
     from .execution.running.runner import run
     from .execution.score import score
     from .store.folder import load
@@ -39,6 +40,7 @@ __all__ = [
     "fit",
     "load",
     "load_predictions",
+    "merge",
     "report",
     "run",
     "score",
@@ -58,6 +60,7 @@ _MODULES = {
     "fit": "execution.fitting",
     "load": "store.folder",
     "load_predictions": "analysis.kept_cells",
+    "merge": "execution.merging.merge",
     "report": "analysis.report.writing",
     "run": "execution.running.runner",
     "score": "execution.score",

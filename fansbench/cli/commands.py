@@ -210,6 +210,16 @@ COMMANDS = [
         ],
     ),
     _Command(
+        "merging.merge",
+        "Join run folders of one design into a new one.\n\n"
+        "They may hold other methods, data sets, grid points or repetitions. They are only read, "
+        "and none of their code or data is needed.",
+        [
+            click.Argument(["folders"], metavar="DIR DIR...", type=_PATH, nargs=-1, required=True),
+            _option("--out", "DIR", "The folder to make.", _PATH, required=True),
+        ],
+    ),
+    _Command(
         "fitting.fit",
         f"Train one method on all rows, and write it as a pickle.\n\n{_STUDY_HELP}",
         [

@@ -6,7 +6,7 @@ Each function named `*_difference` describes a difference, or returns "" if ther
 import shlex
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Self
 
 from ..errors import InputError
 from ..labels import SCENARIO, describe_point, list_some
@@ -52,6 +52,15 @@ class FinishedCells:
             for name in record.values:
                 self.metrics.setdefault(metric_of(name), set()).add(dataset)
 
+    @classmethod
+    def throughout(cls, definition: Definition) -> Self:
+        """Count each method and metric of a definition as finished on each of its data sets."""
+        finished = cls([])
+        finished.data = set(definition.data)
+        finished.methods = dict.fromkeys(definition.methods, finished.data)
+        finished.metrics = dict.fromkeys(definition.metrics, finished.data)
+        return finished
+
     def labels(self, section: str) -> set[str]:
         """Return the labels under one of a definition's SECTIONS."""
         return set(getattr(self, section))
@@ -90,17 +99,18 @@ def refuse_any(reasons: Iterable[str]) -> None:
 
 def check_same_layout(old: Definition, new: Definition) -> None:
     """Refuse a study whose cells cannot lie in one Dataset with the stored ones."""
+    if how := layout_difference(old, new):
+        raise InputError(
+            f"it holds results of another definition: {how}. Give another folder with --out."
+        )
+
+
+def layout_difference(old: Definition, new: Definition) -> str:
     before = old.dimensions
     now = new.dimensions
     changes = [f"the dimension {name!r} is new" for name in now if name not in before]
     changes += [f"the dimension {name!r} is missing" for name in before if name not in now]
-    if not changes:
-        changes = list(_layout_changes(old, new))
-    if changes:
-        raise InputError(
-            f"it holds results of another definition: {'; '.join(changes)}. "
-            "Give another folder with --out."
-        )
+    return "; ".join(changes or _layout_changes(old, new))
 
 
 def _layout_changes(old: Definition, new: Definition) -> Iterator[str]:
@@ -160,7 +170,7 @@ def data_changes(old: Definition, new: Definition, finished: FinishedCells) -> I
         may_be_read_otherwise = bool(how) and any(
             label in method.unchecked for method in old.methods.values()
         )
-        how = how or _grid_names_difference(old, new, label)
+        how = how or grid_names_difference(old, new, label)
         if how:
             reason = describe_change(new, DATA, label, how)
             yield f"{reason} {_EARLIER_READING}" if may_be_read_otherwise else reason
@@ -174,7 +184,7 @@ def other_changes(old: Definition, new: Definition, finished: FinishedCells) -> 
     for label in filter(finished.methods.get, new.methods):
         if label in mistuned:
             continue
-        how = _method_difference(old.methods[label], new.methods[label], finished.methods[label])
+        how = method_difference(old.methods[label], new.methods[label], finished.methods[label])
         if how:
             yield describe_change(new, METHODS, label, how)
     for name in filter(finished.metrics.get, new.metrics):
@@ -225,10 +235,7 @@ def warn_of_missing_source(old: Definition, new: Definition, finished: FinishedC
         for label, entry in new.entries(section).items():
             if label not in finished.labels(section):
                 continue
-            before = stored[label].fingerprint
-            now = entry.fingerprint
-            lacks_source = before.lacks_source or now.lacks_source
-            if lacks_source and not before.compiled.keys() & now.compiled.keys():
+            if not can_compare_code(stored[label].fingerprint, entry.fingerprint):
                 labels.append(label or "the data")
     if labels:
         warnings.warn(
@@ -236,6 +243,12 @@ def warn_of_missing_source(old: Definition, new: Definition, finished: FinishedC
             "cells. Only the recomputed cells can show a change there.",
             stacklevel=1,
         )
+
+
+def can_compare_code(old: Fingerprint, new: Fingerprint) -> bool:
+    """Tell whether an edit would show: both have the source, or one Python compiled both."""
+    lacks_source = old.lacks_source or new.lacks_source
+    return not lacks_source or bool(old.compiled.keys() & new.compiled.keys())
 
 
 def fingerprint_difference(old: Fingerprint, new: Fingerprint) -> str:
@@ -291,7 +304,7 @@ def _first_changed_point(before: dict[str, str], now: dict[str, str]) -> str | N
     return None
 
 
-def _grid_names_difference(old: Definition, new: Definition, dataset: str) -> str:
+def grid_names_difference(old: Definition, new: Definition, dataset: str) -> str:
     for name, dimension in new.grid.items():
         if dimension.scenarios:  # which data sets they reach grows as scenarios are added
             continue
@@ -300,7 +313,7 @@ def _grid_names_difference(old: Definition, new: Definition, dataset: str) -> st
     return ""
 
 
-def _method_difference(old: MethodEntry, new: MethodEntry, datasets: set[str]) -> str:
+def method_difference(old: MethodEntry, new: MethodEntry, datasets: set[str]) -> str:
     # Under the same request, only an upgrade can change the form. The recheck sees to that.
     if old.input != new.input:
         for dataset in datasets & new.inputs.keys():
