@@ -56,7 +56,6 @@ class _Timed(NamedTuple):
 class _TrivialRun(NamedTuple):
     seconds: float
     driver_megabytes: float
-    load_seconds: float
 
 
 def _time_run(study: fansbench.Study, client: Client) -> _Timed:
@@ -95,8 +94,7 @@ def _run_trivial_cells(count: int, **options: Any) -> _TrivialRun:
         fansbench.run(study, out=out, client=cluster.client, progress=False, **options)
         end = time.perf_counter()
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        fansbench.load(out)
-        return _TrivialRun(end - start, peak, time.perf_counter() - end)
+        return _TrivialRun(end - start, peak)
 
 
 def _in_new_driver(count: int, **options: Any) -> _TrivialRun:
@@ -121,7 +119,6 @@ def cells(runs: int) -> Iterator[Row]:
             "seconds": run.seconds,
             "time ratio": run.seconds / first_seconds,
             "driver peak MB": run.driver_megabytes,
-            "seconds to load": run.load_seconds,
             "cells/s a worker": count / run.seconds / 2,
             "serial loop cells/s": serial_rate,
         }
@@ -153,10 +150,10 @@ def _varied(record: Record, repetition: int, rng: np.random.Generator) -> Record
     )
 
 
-def loading(runs: int, repetitions: int = 100_000) -> Iterator[Row]:
+def loading(runs: int) -> Iterator[Row]:
     """CPU seconds on a finished folder of 1,000,000 cells, whose records are made up."""
     methods = {f"m{number}": DummyClassifier() for number in range(10)}
-    study = fansbench.Study(_tiny, methods=methods, repetitions=repetitions)
+    study = fansbench.Study(_tiny, methods=methods, repetitions=100_000)
     with tempfile.TemporaryDirectory() as out:
         path = Path(out)
         _write_folder(path, study, fansbench.Study(_tiny, methods=methods, repetitions=1))

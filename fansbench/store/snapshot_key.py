@@ -42,14 +42,14 @@ def _deciding_sessions(folder: Path, manifest: Manifest) -> list[Any]:
 
 
 def checksum_of(path: Path) -> tuple[int, int] | None:
-    """Give a file's size and CRC-32, or None if it is missing."""
+    """Give a file's size and CRC-32, or None if it cannot be read."""
     crc = 0
     try:
         with open(path, "rb") as file:
             while chunk := file.read(_CHUNK_BYTES):
                 crc = zlib.crc32(chunk, crc)
             return file.tell(), crc
-    except FileNotFoundError:
+    except OSError:
         return None
 
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections import Counter
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -214,6 +215,13 @@ def test_score_and_redo_leave_a_current_snapshot(folder):
     assert_reads_as_its_records(folder, is_fast=True)
     run_here(study(metrics=["f1"]), out=folder, redo="a", results_file=True)
     assert_reads_as_its_records(folder, is_fast=True)
+
+
+def test_a_released_folder_gets_a_snapshot_with_its_derived_scores(tmp_path):
+    path = shutil.copytree(Path(__file__).parents[1] / "released/format2/folds", tmp_path / "run")
+    fansbench.score(path, "balanced_accuracy")
+    assert "majority" in fansbench.load(path).attrs
+    assert_reads_as_its_records(path, is_fast=True)
 
 
 def test_a_repeated_run_rewrites_the_results_file_only_if_that_was_changed(folder):
