@@ -15,6 +15,7 @@ from ..errors import InputError
 from .classes import as_classes
 
 _VALUES_AT_A_TIME = 4_000_000  # so that no step needs a second copy of a large table
+_ROWS_AT_A_TIME = 10_000  # few enough to be transposed within the CPU's cache
 _VALUES_IN_CACHE = 50_000  # several passes over so few cost little more than one
 
 
@@ -157,7 +158,7 @@ def make_table(
             categories[j] = distinct.tolist()
             X.isetitem(j, np.where(codes < 0, np.nan, codes))
     values = np.empty(X.shape)
-    step = max(1, _VALUES_AT_A_TIME // max(1, X.shape[1]))
+    step = min(_ROWS_AT_A_TIME, max(1, _VALUES_AT_A_TIME // max(1, X.shape[1])))
     for start in range(0, len(X), step):
         part = X.iloc[start : start + step].to_numpy(float)
         if not allow_infinity and np.isinf(part).any():

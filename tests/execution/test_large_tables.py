@@ -14,9 +14,10 @@ from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fansbench import RunError, Study
+from fansbench import DataFile, InputError, RunError, Study
 from fansbench.data.arrays import from_arrays
 from fansbench.data.description import table_warnings
+from fansbench.data.io.formats import delimited
 from fansbench.execution.memory_file import Layout, MemoryFile, write_pickle
 from fansbench.execution.scheduling import table_server
 from fansbench.execution.worker import table_fetcher
@@ -138,3 +139,27 @@ def test_ids_groups_and_duplicates_are_judged_by_all_rows():
     signs = RNG.choice([-1.0, 1.0], size=(len(Y), 13))
     copies = len(signs) - len(np.unique(signs, axis=0))
     assert f"{copies:,} rows" in " ".join(table_warnings(from_arrays(signs, Y)))
+
+
+def test_a_file_reads_the_same_in_pieces(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_PIECE_BYTES", 20_000)
+    monkeypatch.setattr(delimited, "_LEAST_ROWS_OF_A_PIECE", 1)
+    is_late = np.arange(len(Y)) > 5000
+    frame = pd.DataFrame(X).add_prefix("x")
+    frame["whole at first"] = np.where(is_late, "0.5", "1")
+    frame["absent at first"] = np.where(is_late, "word", "NA")
+    lines = frame.assign(y=Y).to_csv(index=False).splitlines(keepends=True)
+    path = tmp_path / "t.csv"
+    path.write_text("".join(lines))
+    features, classes = DataFile(path).read()
+    np.testing.assert_array_equal(features.iloc[:, :9], np.c_[X, np.where(is_late, 0.5, 1)])
+    np.testing.assert_array_equal(features["absent at first"].notna(), is_late)
+    np.testing.assert_array_equal(classes, Y)
+
+    # Now each line is a piece of its own, and the longer one is in no sample.
+    monkeypatch.setattr(delimited, "_PIECE_BYTES", 0)
+    monkeypatch.setattr(delimited, "_LEAST_ROWS_OF_A_PIECE", 0)
+    monkeypatch.setattr(delimited, "_SAMPLE_BYTES", 0)
+    path.write_text("".join([*lines[:20], f"7,{lines[20]}", *lines[21:40]]))
+    with pytest.raises(InputError, match="ow 21"):
+        DataFile(path).read()

@@ -6,7 +6,9 @@ lies in the scheduler's metadata. Of a large one, that only says where each mach
 
 import asyncio
 import contextlib
+import ctypes
 import pickle
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -96,6 +98,8 @@ class TableServer:
         if size < _SMALL_TABLE_BYTES:
             self._client.set_metadata([self._run, label], {"offer": pack(source.table)})
             return _Offer(size)
+        if size > _SPARE_BYTES:
+            _return_freed_memory()
         file, layout = write_pickle(pickled, buffers)
         for buffer, (start, end) in zip(buffers, layout.extents[1:], strict=True):
             if id(buffer.obj) == id(source.table.values):
@@ -120,6 +124,16 @@ class TableServer:
                     receive_piece, request, piece, workers=[request.address], asynchronous=True
                 )
                 await asyncio.wait_for(sent, PATIENCE_SECONDS)
+
+
+def _return_freed_memory() -> None:
+    """Give the system what reading a table has left with the allocators: up to twice its size."""
+    if "pyarrow" in sys.modules:
+        sys.modules["pyarrow"].default_memory_pool().release_unused()
+    if sys.platform == "linux":
+        c_library = ctypes.CDLL(None)
+        if hasattr(c_library, "malloc_trim"):  # only glibc has it
+            c_library.malloc_trim(0)
 
 
 def _drop_own_values(source: FixedSource, mapped: memoryview) -> None:

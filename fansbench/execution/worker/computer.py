@@ -7,7 +7,6 @@ import contextlib
 import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -137,7 +136,7 @@ class CellComputer:
     def _draw_fold(self, point: DataPoint, repetition: int, fold: int) -> tuple[Draw, set[str]]:
         draw, warnings = self._cached_repetition(point, repetition)
         if fold:
-            draw = replace(draw, fold=fold)
+            draw = draw.in_fold(fold)
         return draw, warnings
 
     def _run_parts(self, work: _Work, which: slice) -> dict[int, Part]:

@@ -1,7 +1,7 @@
 """Turns a place in the grid into rows and a seeded estimator."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -39,6 +39,20 @@ class Draw:
     random_state: int  # the same in each fold, as in scikit-learn's cross_validate
     fold: int = 0
     _features: dict[Input, Any] = field(default_factory=dict, init=False)
+    _inputs: dict[InputRule, Input] = field(default_factory=dict, init=False)
+
+    def in_fold(self, fold: int) -> "Draw":
+        """Give another fold of the repetition, which need not look through the table again."""
+        other = replace(self, fold=fold)
+        vars(other).update(
+            classes=self.classes, is_all_numbers=self.is_all_numbers, _inputs=self._inputs
+        )
+        return other
+
+    def input_for(self, rule: InputRule) -> Input:
+        if rule not in self._inputs:
+            self._inputs[rule] = rule.choose(self.table).input
+        return self._inputs[rule]
 
     @cached_property
     def split(self) -> Split:
@@ -193,7 +207,7 @@ class Setting:
     def prepare(self, draw: Draw) -> tuple[Any, Sample]:
         """Make an unfitted estimator and its rows, both new."""
         estimator = self.estimator(draw)
-        input = self.input_rule.choose(draw.table).input
+        input = draw.input_for(self.input_rule)
         sample = self.input_rule.sample(draw.features(input), draw.table, draw.split, input)
         groups = draw.table.groups_of(draw.split.train)
         if groups is not None:

@@ -6,9 +6,11 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from pandas.api import types
@@ -28,6 +30,9 @@ _MOST_SPARE_CELLS = 1_000  # in a row, past those of the table
 _MISSING = ["", "?", "NA", "NaN", "nan", "N/A"]  # the rarer spellings take the slow way
 # Older parsers round the last bit wrongly unless asked, and newer ones warn if they are.
 _EXACT_FLOATS: Any = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
+_PIECE_BYTES = 2**24  # that one thread parses
+_LEAST_ROWS_OF_A_PIECE = 10_000  # or pandas' work for each column would outweigh the gain
+_MOST_THREADS = 8
 
 
 def read(content: bytes, options: ReadOptions, default_sep: str | None = None) -> RawTable:
@@ -188,32 +193,68 @@ class _BodyParser:
             frame = frame.copy()  # joins pandas' block for each column, which later steps loop over
         return frame.set_axis(self._row_numbers(len(frame)))
 
+    def _has_quotes(self, start: int) -> bool:
+        return self.content.find(self.dialect.quote.encode(), start) >= 0
+
     def _row_numbers(self, row_count: int) -> pd.Index:
         start = _line_start(self.content, self.first_row)
-        has_quotes = self.content.find(self.dialect.quote.encode(), start) >= 0
-        if has_quotes and row_count < self.content.count(b"\n", start, -1) + 1:
+        if self._has_quotes(start) and row_count < self.content.count(b"\n", start, -1) + 1:
             return _count_cells(self.content, self.dialect, self.first_row).index
         return pd.RangeIndex(self.first_row, self.first_row + row_count)
 
     def _read_csv(self, width: int, as_text: Collection[int]) -> pd.DataFrame:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            pieces = self._pieces()
+            if len(pieces) < 2:
+                return self._read_stream(_stream_from(self.content, self.first_row), width, as_text)
+
+            # pandas would silently make an index of a first row's surplus cells. So each piece
+            # starts with the table's first row, and a longer row is an error wherever it is.
+            start = pieces[0].start
+            first_line = self.content[start : _next_line(self.content, start)]
+
+            def read_piece(piece: slice) -> pd.DataFrame:
+                stream = io.BytesIO(first_line + memoryview(self.content)[piece])
+                return self._read_stream(stream, width, as_text).iloc[1:]
+
+            with ThreadPoolExecutor(min(_MOST_THREADS, joblib.cpu_count())) as pool:
+                return pd.concat(pool.map(read_piece, pieces), ignore_index=True)
+
+    def _pieces(self) -> list[slice]:
+        """Cut the rows into pieces for threads. Give none where threads cannot help."""
+        start = _line_start(self.content, self.first_row)
+        # A quoted cell may span lines, and the older parser holds the GIL.
+        if self._has_quotes(start) or _EXACT_FLOATS:
+            return []
+        line_bytes = _next_line(self.content, start) - start
+        size = max(_PIECE_BYTES, _LEAST_ROWS_OF_A_PIECE * line_bytes)
+        pieces = []
+        while start < len(self.content):
+            end = _next_line(self.content, start + size)
+            pieces.append(slice(start, end))
+            start = end
+        return pieces
+
+    def _read_stream(
+        self, stream: io.BytesIO, width: int, as_text: Collection[int]
+    ) -> pd.DataFrame:
         separator, quote = self.dialect
         as_text = {*as_text, *range(self.table_width, width)}  # past the table, NA is a cell
         missing: Any = _MISSING
         if as_text:
             missing = dict.fromkeys(range(width), _MISSING) | {j: [""] for j in as_text}
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            return pd.read_csv(
-                _stream_from(self.content, self.first_row),
-                sep=r"\s+" if separator == " " else separator,
-                quotechar=quote,
-                decimal=self.decimal,
-                header=None,
-                names=range(width),
-                dtype=dict.fromkeys(as_text, object) or None,
-                na_values=missing,
-                keep_default_na=False,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=len(self.content) > width * _BYTES_OF_A_SHORT_COLUMN,
-                **_EXACT_FLOATS,
-            )
+        return pd.read_csv(
+            stream,
+            sep=r"\s+" if separator == " " else separator,
+            quotechar=quote,
+            decimal=self.decimal,
+            header=None,
+            names=range(width),
+            dtype=dict.fromkeys(as_text, object) or None,
+            na_values=missing,
+            keep_default_na=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=len(self.content) > width * _BYTES_OF_A_SHORT_COLUMN,
+            **_EXACT_FLOATS,
+        )
