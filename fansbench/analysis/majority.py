@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..labels import CHOSEN, MAJORITY, SPLIT_ID
+from ..labels import CHOSEN, MAJORITY, SPLIT_ID, TIMED_ON
 from ..store.results.majority import majority_scores, shared_by_methods
 from .stats.failures import fill_failures
 from .stats.scores import known_direction
@@ -27,6 +27,7 @@ def with_majority(dataset: xr.Dataset) -> xr.Dataset:
     majority = methods.isel(classifier=[0]).assign_coords(classifier=np.array([MAJORITY], object))
     replaced: dict[Any, Any] = {name: scores.get(name, np.nan) for name in methods.data_vars}
     replaced[CHOSEN] = ""
+    replaced[TIMED_ON] = ""
     replaced[SPLIT_ID] = shared_by_methods(methods[SPLIT_ID])
     if "status" in methods:
         is_known = scores.notnull().to_dataarray().any("variable")

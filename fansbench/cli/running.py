@@ -26,6 +26,7 @@ from ..study.data.arguments import FILE_OPTIONS
 from ..study.design.design import Design
 from ..study.design.validation import checked_standard_error
 from ..study.files.loading import Changes, load_study, name_of
+from ..study.files.stored import with_kept_modules
 from ..study.imports import Importer
 from ..study.metrics import make_metrics
 from .options import parse_assignments, parse_value, split_items
@@ -85,7 +86,8 @@ def score(
         raise InputError("Name a metric, as in: fansbench score DIR roc_auc")
     results = add_scores(folder, names, positive=positive, redo=redo)
     # make_metrics leaves out the metrics that every cell has, such as accuracy.
-    variables = list(make_metrics(names, Importer(Path.cwd()))) or [name.lower() for name in names]
+    further = make_metrics(with_kept_modules(names, folder), Importer(Path.cwd()))
+    variables = list(further) or [name.lower() for name in names]
     tables = [results.fans.table(format, metric=variable) for variable in variables]
     print(*tables, sep="\n\n")
 

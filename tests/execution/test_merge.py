@@ -375,6 +375,10 @@ def test_times_from_unlike_machines_are_marked():
     assert not any("unlike" in text for text in plain)
     with pytest.warns(UserWarning, match="unlike machines"):
         ds.fans.table("csv", metric="seconds")
+    with pytest.warns(UserWarning, match="unlike machines"):
+        ds.fans.compare("nb", "knn", metric="seconds")
+    assert "unlike machines" in ds.fans.plot("time").get_supxlabel()
+    assert "unlike machines" in ds.fans.plot("box", metric="seconds").get_supxlabel()
 
 
 @pytest.mark.slow

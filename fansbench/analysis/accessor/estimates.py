@@ -57,6 +57,7 @@ class Estimates(Accessor):
         """
         metric = self._or_primary(metric)
         self._warn_if_not_finite(metric)
+        self._warn_of_unlike_machines(metric)
         return statistics.summary(self._dataset, metric).rename_axis(columns=metric)
 
     def performance(self, metric: str = SIGNED_ERROR) -> pd.DataFrame:
@@ -119,6 +120,7 @@ class Estimates(Accessor):
         """
         dataset, metric = self._with_metric(metric)
         self._warn_if_not_finite(metric)
+        self._warn_of_unlike_machines(metric)
         frame = intervals.interval(dataset, metric, confidence, predictions)
         self._warn_of_failures()
         return frame.rename_axis(columns=metric)
@@ -177,6 +179,7 @@ class Estimates(Accessor):
         dataset = with_named(dataset, a, b)
         frame = comparison.compare(dataset, a, b, metric, confidence, predictions, margin)
         self._warn_of_failures(a, b)
+        self._warn_of_unlike_machines(metric, a, b)
         return frame.rename_axis(columns=metric)
 
     def best(
@@ -216,6 +219,7 @@ class Estimates(Accessor):
         dataset, metric = self._with_metric(metric)
         self._warn_if_not_finite(metric)
         higher_is_better = direction(dataset, metric, higher_is_better)
+        self._warn_of_unlike_machines(metric)
         frame = choosing.best(dataset, metric, higher_is_better, confidence, predictions)
         return frame.rename_axis(columns=metric)
 

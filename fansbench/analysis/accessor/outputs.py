@@ -154,6 +154,7 @@ class Outputs(Accessor):
         from ..plots import boxes, budgets, curves, data, estimates  # these import matplotlib
         from ..plots.facets import Layout
         from ..plots.learning import plot_learning_curve
+        from ..plots.machines import mark_unlike_machines
         from ..plots.nested_loop import plot_nested_loop
         from ..plots.ranks import against_time, critical_difference, elo_ratings
 
@@ -172,25 +173,10 @@ class Outputs(Accessor):
             elif kind in ("box", "difference"):
                 raise InputError(f'{metric} has no value in each repetition. Plot it as a "line".')
         dataset = without_repeats(dataset, variables, kept=layout)
-        if kind == "line":
-            return estimates.plot_estimates(dataset, measure, layout, predictions)
-        if kind == "learning-curve":
-            return plot_learning_curve(dataset, measure, layout, predictions)
-        if kind == "box":
-            return boxes.plot_boxes(dataset, metric, layout)
-        if kind == "difference":
-            return estimates.plot_differences(dataset, metric, layout, baseline, predictions)
-        if kind == "nested-loop":
-            return plot_nested_loop(dataset, measure, x)
         if kind == "budget":
             return budgets.plot_budgets(dataset, metric)
         if kind in curves.PREDICTION_PLOTS:
             return curves.PREDICTION_PLOTS[kind](dataset, predictions, positive)
-        if kind == "cd":
-            return critical_difference(self._scores(metric, higher_is_better))
-        if kind == "elo":
-            scores = self._scores(metric, higher_is_better)
-            return elo_ratings(scores, leaderboard(scores, metric))
         if kind == "time":
             figure, left_out = against_time(dataset, metric, higher_is_better)
             warn_left_out(left_out)
@@ -199,5 +185,24 @@ class Outputs(Accessor):
             return data.plot_components(dataset)
         if kind == "correlations":
             return data.plot_correlations(dataset)
-        kinds = [*_WITH_FACETS, "nested-loop", "budget", *curves.PREDICTION_PLOTS, "cd", "time"]
-        raise unknown("kind of plot", kind, [*kinds, "elo", "components", "correlations"])
+
+        if kind == "line":
+            figure = estimates.plot_estimates(dataset, measure, layout, predictions)
+        elif kind == "learning-curve":
+            figure = plot_learning_curve(dataset, measure, layout, predictions)
+        elif kind == "box":
+            figure = boxes.plot_boxes(dataset, metric, layout)
+        elif kind == "difference":
+            figure = estimates.plot_differences(dataset, metric, layout, baseline, predictions)
+        elif kind == "nested-loop":
+            figure = plot_nested_loop(dataset, measure, x)
+        elif kind == "cd":
+            figure = critical_difference(self._scores(metric, higher_is_better))
+        elif kind == "elo":
+            scores = self._scores(metric, higher_is_better)
+            figure = elo_ratings(scores, leaderboard(scores, metric))
+        else:
+            kinds = [*_WITH_FACETS, "nested-loop", "budget", *curves.PREDICTION_PLOTS, "cd", "time"]
+            raise unknown("kind of plot", kind, [*kinds, "elo", "components", "correlations"])
+        mark_unlike_machines(figure, dataset, [metric])
+        return figure

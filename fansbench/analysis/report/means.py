@@ -8,6 +8,7 @@ import pandas as pd
 from ...errors import InputError
 from ...labels import CHOSEN
 from ...metrics.names import COEFFICIENT
+from ..machines import with_unlike_machines
 from ..measures import find_measures
 from ..repeats import without_repeats
 from ..stats.scores import known_direction
@@ -37,6 +38,7 @@ class Means:
             self._why_unmarked = str(error)
             style = style._replace(baseline=None)
             table = means_table(subject.dataset, subject.metric, style, journal=True)
+        table = with_unlike_machines(table, subject.dataset, [subject.metric])
         self._main = replace(table, caption=title + table.caption)
 
     def numbers(self) -> pd.DataFrame:
@@ -91,7 +93,8 @@ class Means:
             spread = self._further_spread(metric)
             own = without_repeats(subject.source.dataset, [metric])
             style = Style(spread, higher_is_better=known_direction(dataset, metric))
-            table = NamedTable(name, means_table(own, metric, style, journal=True))
+            means = means_table(own, metric, style, journal=True)
+            table = NamedTable(name, with_unlike_machines(means, own, [metric]))
             is_shown = metric in subject.asked and not subject.is_simulation
             yield table if is_shown else Folded(name, [table])
         if CHOSEN in dataset.coords and (dataset[CHOSEN] != "").any():

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import xarray as xr
 
 from ...errors import InputError, unknown
-from ...labels import find_method
 from ..kept_predictions import PredictionSource
-from ..machines import describe_unlike_machines
+from ..machines import with_unlike_machines
 from ..measures import find_measures
 from ..primary import primary_of
 from ..repeats import without_repeats
@@ -25,7 +24,7 @@ from .probabilities import calibration_table, thresholds_table
 from .scenarios import with_scenario_parameters
 from .suites import data_table, leaderboard_table, pairs_table, ranks_table
 from .summaries import Style, differences_table, means_table
-from .table import ResultTable, join_sentences, too_large_for_a_fraction
+from .table import ResultTable, too_large_for_a_fraction
 
 KINDS_WITHOUT_METRIC = ("datasets", "thresholds", "calibration")
 _KINDS = ("means", "best", "ranks", "leaderboard", "pairs", *KINDS_WITHOUT_METRIC)
@@ -72,7 +71,7 @@ def _table_of_kind(dataset: xr.Dataset, request: TableRequest) -> ResultTable:
         return _table_of_measures(dataset, request.metric, request)
 
     table = _table_of_metric(dataset, metric, request)
-    table = _with_unlike_machines(table, dataset, [metric], request)
+    table = with_unlike_machines(table, dataset, [metric], request.pair)
     if metric == (request.metric or "accuracy") or table.numbers is None:
         return table
     # CSV has no caption, and programs take its numbers for the metric that they named, or accuracy.
@@ -112,22 +111,7 @@ def _table_of_measures(
         _check_fraction(dataset, measure.metric)
     dataset = with_named(dataset, request.style.baseline)
     table = measures_table(dataset, measures, request.style, request.predictions)
-    return _with_unlike_machines(table, dataset, [measure.metric for measure in measures], request)
-
-
-def _with_unlike_machines(
-    table: ResultTable, dataset: xr.Dataset, metrics: list[str], request: TableRequest
-) -> ResultTable:
-    """Say in the caption if the table's times cannot be compared."""
-    if request.pair is not None:
-        dataset = with_named(dataset, *request.pair)
-        labels = dataset["classifier"].values
-        dataset = dataset.sel(classifier=[find_method(name, labels) for name in request.pair])
-    sentences = describe_unlike_machines(dataset, metrics)
-    if not sentences:
-        return table
-    caption = join_sentences([table.caption, *sentences])
-    return replace(table, caption=caption, left_out=(*table.left_out, *sentences))
+    return with_unlike_machines(table, dataset, [measure.metric for measure in measures])
 
 
 def _table_of_metric(dataset: xr.Dataset, metric: str, request: TableRequest) -> ResultTable:
