@@ -43,7 +43,9 @@ def _run_command(command: Any, **options: Any) -> None:
     if computes_cells:
         interrupted += " The same command resumes."
     try:
-        if is_local and click.get_current_context().obj is _OWN_PROCESS:
+        # The fork server imports numba, which then keeps to one thread for good.
+        may_fork = is_local and options["threads"] == 1
+        if may_fork and click.get_current_context().obj is _OWN_PROCESS:
             start_fork_server()
         command(**options)
     except InputError as error:
