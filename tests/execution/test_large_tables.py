@@ -60,9 +60,10 @@ def assert_is_as_a_loop(study, results, **at):
 
 def mapped_file(estimator, X, y):
     """Give the inode of the one table that this process maps."""
-    lines = Path("/proc/self/maps").read_text().splitlines()
     time.sleep(0.1)  # so that both workers get cells
-    return max(int(line.split()[4]) for line in lines if "fansbench-table" in line)
+    lines = Path("/proc/self/maps").read_text().splitlines()
+    (inode,) = {int(line.split()[4]) for line in lines if "fansbench-table" in line}
+    return inode
 
 
 @pytest.mark.parametrize("drivers_host", [None, "elsewhere"])
@@ -87,6 +88,7 @@ def test_workers_map_one_copy_and_need_none_if_the_driver_is_there(
     np.testing.assert_array_equal(design_of(study).sources[""].table.values, X)
     assert len(np.unique(results.inode)) == 1
     assert held[0] < 1000
+    assert "fansbench-table" not in str(client.run(lambda: Path("/proc/self/maps").read_text()))
     starts = [request.start for request in pieces]
     assert starts == (list(range(16, 16 + 5 * 100_000, 100_000)) if drivers_host else [])
 

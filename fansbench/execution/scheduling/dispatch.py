@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import itertools
 import pickle
 import queue
@@ -271,6 +272,11 @@ def _make_plugin(name: str, contents: dict[str, Any]) -> WorkerPlugin:
         def __init__(self) -> None:
             self.name = name
             self.contents = contents
+
+        def teardown(self, worker: Any) -> None:
+            if hasattr(self, "workspace") and self.workspace.tables.maps_any:
+                del self.workspace
+                gc.collect()  # an idle worker may not, and would hold on to the tables
 
     return StudyPlugin()
 

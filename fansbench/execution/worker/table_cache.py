@@ -24,6 +24,10 @@ class TableCache:
         self._lock = threading.Lock()
         self._fetched: dict[str, FetchedTable] = {}  # the latest comes last
 
+    @property
+    def maps_any(self) -> bool:
+        return any(fetched.file for fetched in list(self._fetched.values()))
+
     def get(self, label: str) -> Table:
         with self._lock:
             if label in self._fetched:

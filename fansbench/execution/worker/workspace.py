@@ -62,7 +62,8 @@ class Workspace:
         if (origin().host, os.getpid()) != tuple(shipment.driver):
             Importer(Path(shipment.folders[0])).forget_namesakes()
             _quieten_optuna()
-        self._design: Design = pickle.loads(shipment.design).with_tables_from(TableCache(fetch).get)
+        self.tables = TableCache(fetch)
+        self._design: Design = pickle.loads(shipment.design).with_tables_from(self.tables.get)
         self.computer = CellComputer(self._design, ProcessClock(), self._restart_timer)
         self._time_limit = shipment.time_limit
         self._sklearn_config = shipment.sklearn_config
