@@ -97,7 +97,8 @@ def _check_and_join(inputs: list[InputFolder]) -> tuple[Definition, list[Overlap
             if found := list(doubts(old, new, overlaps[-1].agreeing)):
                 raise InputError(
                     f"nothing shows that both mean the same by {joined(found)}. Let both folders "
-                    "compute a cell of it, which can then be compared."
+                    "compute a cell of it, which can then be compared. If an earlier fansbench "
+                    "wrote one, it may be enough to run its study into it again."
                 )
         except InputError as error:
             earlier = list_some([folder.path for folder in inputs[:position]])
