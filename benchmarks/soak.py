@@ -29,6 +29,7 @@ predictions = true
 grid = { n = [120], p = [12], L = [1, 2] }
 """
 _RUN = ("run", "study.toml", "--workers=2")
+_MERGE = ("merge", "part", "struck")
 
 
 def _start(folder: Path, out: str, arguments: Sequence[str] = _RUN) -> psutil.Popen:
@@ -77,28 +78,39 @@ def _finish(folder: Path, out: str, arguments: Sequence[str] = _RUN) -> None:
     assert _start(folder, out, arguments).wait() == 0, (folder / f"{out}.log").read_text()
 
 
+def _start_merging(folder: Path) -> psutil.Popen:
+    """Start a merge, and wait until it begins to write."""
+    heartbeat = folder / ".merged.merging/driver.json"
+    heartbeat.unlink(missing_ok=True)  # that of a killed merge
+    process = _start(folder, "merged", _MERGE)
+    while not heartbeat.exists() and process.poll() is None:
+        time.sleep(0.002)
+    return process
+
+
 def _merge_under_kills(folder: Path, rng: random.Random) -> Iterator[Row]:
-    """Merge a part of the study with the struck folder, and kill that while it writes."""
+    """Merge a part of the study with the struck folder, and kill that at random as it writes."""
     _finish(folder, "part", [*_RUN, "--methods=FANS", "--repetitions=10"])
-    merge = ("merge", "part", "struck")
     out = folder / "merged"
-    draft = folder / ".merged.merging/driver.json"
+    process = _start_merging(folder)
+    start = time.monotonic()
+    while not out.exists() and process.poll() is None:
+        time.sleep(0.002)
+    seconds_to_write = time.monotonic() - start
+    assert process.wait() == 0, (folder / "merged.log").read_text()
+    shutil.rmtree(out)
+
     outcomes = Counter[str]()
     for _ in range(_MERGE_KILLS):
-        draft.unlink(missing_ok=True)
-        process = _start(folder, "merged", merge)
-        while not draft.exists() and process.poll() is None:
-            time.sleep(0.01)
-        with contextlib.suppress(psutil.TimeoutExpired):
-            assert process.wait(rng.uniform(0, 2)) == 0, (folder / "merged.log").read_text()
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()
-        process.wait()
+        process = _start_merging(folder)
+        time.sleep(rng.uniform(0, 1.3 * seconds_to_write))
+        process.kill()
+        assert process.wait() in (0, -signal.SIGKILL), (folder / "merged.log").read_text()
         outcomes["whole" if out.exists() else "absent"] += 1
         if out.exists():
             _assert_same_results(folder / "clean", out)
             shutil.rmtree(out)
-    _finish(folder, "merged", merge)
+    _finish(folder, "merged", _MERGE)
     _assert_same_results(folder / "clean", out)
     for outcome, count in sorted(outcomes.items()):
         yield {"what": f"SIGKILL to a merge, its output {outcome}", "count": count}
