@@ -10,6 +10,7 @@ from typing import Any
 
 from ...data.io.openml import is_address
 from ...resume.renaming import table_digests
+from ...store.data_paths import with_absolute_paths
 from ...store.folder import MANIFEST, RunFolder
 from ...study.design.design import Design
 from ..progress import say
@@ -19,6 +20,8 @@ RESULTS_FOLDER = Path("results")
 
 def default_folder(name: str, design: Design) -> Path:
     """Find the one of results/NAME, NAME-2 and so on that is this study's, or the first unused."""
+    if design.file and design.file.name == MANIFEST:  # the study is that of a run folder
+        return design.file.parent
     plain = RESULTS_FOLDER / name
     used = sorted(manifest.parent for manifest in RESULTS_FOLDER.glob(f"*/{MANIFEST}"))
     for folder in used:
@@ -43,7 +46,10 @@ def _belongs_to(folder: RunFolder, design: Design) -> bool:
 
 
 def _has_same_data(folder: RunFolder, design: Design) -> bool:
-    stored = folder.manifest.definition.data
+    stored = {
+        label: with_absolute_paths(entry, folder.path)
+        for label, entry in folder.manifest.definition.data.items()
+    }
     if ("" in stored) != ("" in design.sources):
         return False
     old_places = {_place(label, entry.written) for label, entry in stored.items()}

@@ -3,6 +3,7 @@
 import contextlib
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ...analysis.metric_functions import with_metrics
+from ...resume.kept_study import KeptStudy, keep_design
 from ...store.folder import RunFolder, with_source
 from ...store.prediction_index import PredictionIndex
 from ...store.predictions import Predictions
@@ -40,6 +42,7 @@ class Run:
     """
 
     continuation: Continuation  # from `compare_with_folder` on
+    _kept: KeptStudy  # likewise
     keeper: Keeper  # from `start_recording` on
     store: Store  # likewise
 
@@ -63,6 +66,9 @@ class Run:
         is_pilot = self._pilot is not None
         self.continuation = continue_folder(self.design, self.out, self.redone, is_pilot, verify)
         self.design = self.continuation.design  # its primary metric is settled now
+        self._kept = keep_design(self.design, self.out)
+        manifest = self._kept.added_to(self.continuation.manifest)
+        self.continuation = replace(self.continuation, manifest=manifest)
 
     def describe(self) -> Iterator[str]:
         """Say which data sets were renamed, and what each method and metric gets."""
@@ -82,6 +88,7 @@ class Run:
         drawn_anew = [sketch.at for sketch in self._sketches]
         sketches = [sketch for sketch in continuation.sketches if sketch.at not in drawn_anew]
         sketches += self._sketches
+        self._kept.write(continuation.manifest)
         self.store = stack.enter_context(
             recording(self.out, continuation.manifest, sketches, continuation.redoing)
         )
@@ -129,10 +136,19 @@ class Run:
         if failures := results.incidents.failures():
             yield "\n".join(map(str, failures[:_FAILURES_SHOWN]))
 
-        versions = {name: self.continuation.manifest.versions_of(name) for name in LIBRARIES}
+        manifest = self.continuation.manifest
+        packages = (*LIBRARIES, *manifest.definition.packages)
+        versions = {name: manifest.versions_of(name) for name in packages}
         mixed = [f"{name} {', '.join(used)}" for name, used in versions.items() if len(used) > 1]
         if mixed:
             yield f"{self.out} was run with several versions: {'; '.join(mixed)}."
+
+        if len(results.thread_counts) > 1:
+            counts = ", ".join(map(str, sorted(results.thread_counts)))
+            yield (
+                f"{self.out} was run with several numbers of threads: {counts}. That can change "
+                "single cells, and the times."
+            )
 
         target = self.design.until_se
         metric = self.design.primary.name
@@ -147,6 +163,7 @@ class Run:
     def dataset(self) -> xr.Dataset:
         """Make the Dataset of the cells that the study asks for."""
         results = self.continuation.results
+        results.manifest = self._kept.added_to(results.manifest)
         dataset = results.dataset(self._sketches)
         predictions = self.keeper.predictions
         if self.out:

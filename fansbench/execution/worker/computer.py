@@ -176,6 +176,7 @@ class CellComputer:
             worker_seconds=round(seconds * allowed_threads.get(), 6),  # of all its cores
             megabytes=peak_megabytes(),
             wall_seconds=method_time.wall,
+            threads=allowed_threads.get(),
         )
         record = with_searches(record, result.model)._replace(
             values=values,
