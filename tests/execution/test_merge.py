@@ -241,6 +241,25 @@ def test_a_metric_that_one_folder_lacks_is_missing_until_it_is_scored():
     assert_same("merged", run("single", methods=NB | KNN, metrics=["f1"]))
 
 
+def test_the_positive_class_of_one_folder_stays_for_later_metrics():
+    fansbench.merge([run("a", positive=0), run("b", methods=KNN)], "merged")
+    fansbench.score("merged", ["recall"])
+    assert_same("merged", run("single", methods=NB | KNN, metrics=["recall"], positive=0))
+
+
+@pytest.mark.slow
+def test_methods_that_until_se_stopped_apart_catch_up_in_a_run():
+    options = {"until_se": 0.025}
+    shared = {"data": draw, "repetitions": 60}
+    steady = {"own": Fragile()}
+    parts = [run("a", options, methods=steady, **shared), run("b", options, **shared)]
+    finished = (fansbench.merge(parts, "merged").status == "ok").sum("repetition").values
+    assert finished[0] < finished[1]
+    computed = computed_by_run("merged", options, methods=steady | NB, **shared)
+    assert {at["classifier"] for at in computed} == {"own"}
+    assert_same("merged", run("single", options, methods=steady | NB, **shared))
+
+
 def test_discarded_results_stay_discarded():
     run("a", methods={"knn": KNeighborsClassifier(1)})
     run("a", {"redo": "knn"}, methods=KNN)

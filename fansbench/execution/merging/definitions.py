@@ -17,7 +17,14 @@ from ...resume.compare import (
     scenario_difference,
 )
 from ...resume.joining import join_definitions
-from ...store.definition import SECTIONS, Definition, DefinitionEntry, MethodEntry, MetricEntry
+from ...store.definition import (
+    SECTIONS,
+    DataEntry,
+    Definition,
+    DefinitionEntry,
+    MethodEntry,
+    MetricEntry,
+)
 from .inputs import InputFolder
 
 # What `join_definitions` gathers from both entries, by data set or by point of the grid.
@@ -145,15 +152,18 @@ def join(old: Definition, new: Definition) -> Definition:
 
 
 def _led_by(old: Any, new: Any, union: Any) -> Any:
-    """Take from the earlier entry how it is made, unless only the later has its source."""
-    has_only_source = old.fingerprint.lacks_source and not new.fingerprint.lacks_source
-    leading = new if has_only_source else old
+    """Take from the earlier entry how it is made, unless the later one is better described."""
+    leading = min(
+        old, new, key=lambda entry: (entry.fingerprint.lacks_source, bool(entry.unchecked))
+    )
+    gathered = {name: getattr(union, name) for name in _JOINED_FIELDS if hasattr(union, name)}
+    if isinstance(new, DataEntry) and new.positive is None:  # a study may have had no use for it
+        gathered["positive"] = old.positive
     unchecked = {
         dataset: list(dict.fromkeys(old.unchecked.get(dataset, []) + faults))
         for dataset, faults in (old.unchecked | new.unchecked).items()
     }
-    by_point = {name: getattr(union, name) for name in _JOINED_FIELDS if hasattr(union, name)}
-    return replace(leading, unchecked=unchecked, **by_point)
+    return replace(leading, unchecked=unchecked, **gathered)
 
 
 def _in_both(old: dict[str, Any], new: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
