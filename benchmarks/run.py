@@ -14,7 +14,16 @@ from tabulate import tabulate
 BENCHMARKS = {
     "peers": ["fits", "repetition", "lasso"],
     "sizes": ["collinear", "rows", "tails", "features", "kernel", "stages"],
-    "scheduling": ["workers", "cells", "keeping", "slots", "uneven", "pairs", "estimate"],
+    "scheduling": [
+        "workers",
+        "cells",
+        "loading",
+        "keeping",
+        "slots",
+        "uneven",
+        "pairs",
+        "estimate",
+    ],
     "startup": ["commands", "compilation"],
     "large": ["large"],
     "soak": ["soak"],

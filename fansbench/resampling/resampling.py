@@ -13,7 +13,7 @@ from .schemes.base import Scheme
 from .schemes.fixed_test_set import FixedTestSet
 from .schemes.hold_out import HoldOut, hold_out, hold_out_groups
 from .schemes.k_fold import KFold, LeaveOneOut, SameKFold, k_fold
-from .splitters import from_splitter
+from .splitters import from_splitter, is_users_splitter
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,3 @@ class Resampling:
             tests.sort(key=min)
             scheme = LeaveOneOut if self.cv == len(table.y) else SameKFold
         return Splits(scheme.name, len(table.y), [(None, test) for test in tests])
-
-
-def is_users_splitter(cv: Any) -> bool:
-    return not (isinstance(cv, int | None) or type(cv).__module__.startswith("sklearn."))

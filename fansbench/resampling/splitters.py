@@ -19,6 +19,10 @@ from .schemes.base import SplitPattern
 Pair = tuple[Rows | None, Rows]
 
 
+def is_users_splitter(cv: Any) -> bool:
+    return not (isinstance(cv, int | None) or type(cv).__module__.startswith("sklearn."))
+
+
 def from_splitter(cv: Any, table: Table, seed: int) -> Splits:
     """Make the splits that `cross_validate` would get, with `seed` if `cv` has none."""
     name = type(cv).__name__
@@ -71,8 +75,9 @@ def _for_labelled_rows(splitter: Any, table: Table) -> Any:
 
 
 def _checked_pairs(splitter: Any, name: str, table: Table, seed: int) -> list[Pair]:
-    X = table.values if table.origin == "array" else table.frame()
-    X = copy.deepcopy(X if table.original is None else table.original)
+    X = table.values  # scikit-learn's splitters only count its rows
+    if is_users_splitter(splitter):
+        X = _as_given(table)
     pairs = []
     try:
         with seeded_globally(seed), caught_warnings():
@@ -89,6 +94,13 @@ def _checked_pairs(splitter: Any, name: str, table: Table, seed: int) -> list[Pa
     if not pairs:
         raise InputError(f"{name} gives no split.")
     return pairs
+
+
+def _as_given(table: Table) -> Any:
+    """Copy the features, in the container that the user has them in."""
+    if table.original is not None:
+        return copy.deepcopy(table.original)
+    return copy.deepcopy(table.values if table.origin == "array" else table.frame())
 
 
 def _asks_for_groups(splitter: Any) -> bool:

@@ -191,3 +191,10 @@ def test_l_that_misses_the_fans_in_a_pipeline_is_pointed_out():
         Study(blobs, methods=methods, grid={"L": [1, 2]})
     study = Study(blobs, methods=methods, grid={"scaled__L": [2]})
     assert study.cell(classifier="scaled", repetition=0).estimator[-1].n_splits == 2
+
+
+def test_a_bare_grid_name_that_replaces_a_methods_own_value_is_warned_of():
+    methods = {"plain": FANSClassifier(), "own": FANSClassifier(n_splits=9)}
+    with pytest.warns(UserWarning, match="replaces the n_splits=9 of 'own'") as caught:
+        Study("binary", methods=methods, grid={"L": [1, 5]})
+    assert len(caught) == 1

@@ -164,8 +164,9 @@ class Design:
             )
 
     def forget_splits(self) -> None:
-        """Split anew from here on, since the user's splitter may have changed between two runs."""
-        self._latest_splits.made_from = ()
+        """Ask a splitter anew, since the user may have changed it since it was last asked."""
+        if not all(isinstance(cv.splitter, int) for cv in self.cv.values()):
+            self._latest_splits.made_from = ()
 
     @cached_property
     def _choices(self) -> Choices:

@@ -1,5 +1,6 @@
 """Makes a design from the arguments of a study, and checks them as a whole."""
 
+import inspect
 import math
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -9,13 +10,14 @@ from typing import Any
 
 from ...errors import InputError, whole_number
 from ...labels import PAPER_METHODS, is_storable, list_some
-from ...resampling.resampling import is_users_splitter
+from ...resampling.splitters import is_users_splitter
 from ..bayes import BayesClassifier
 from ..data.arguments import make_sources
 from ..data.cv import make_cv
 from ..data.sources import FixedSource
 from ..imports import Importer
 from ..learners.arguments import make_learners
+from ..learners.learner import Learner
 from ..learners.tuning import BUDGET, TunedLearner
 from ..metrics import further_metrics, make_positive, named_metrics
 from .design import Design, checked_fraction
@@ -170,6 +172,22 @@ def _check_grid_names(design: Design, grid: Grid, optional_names: Sequence[str])
             first_name = set_by.setdefault((label, parameter), name)
             if first_name != name:
                 raise InputError(f"{first_name!r} and {name!r} set the same parameter.")
+            if "__" not in name:
+                _warn_if_replaced(name, label, design.methods[label], parameter)
+
+
+def _warn_if_replaced(name: str, label: str, learner: Learner, parameter: str) -> None:
+    """Warn where a bare grid name overrides a value by which two methods may have differed."""
+    if not learner.is_paper_method:
+        return
+    own = learner.estimator.get_params()[parameter]
+    default = inspect.signature(type(learner.estimator)).parameters[parameter].default
+    if repr(own) != repr(default):
+        warnings.warn(
+            f"The grid's {name!r} replaces the {parameter}={own!r} of {label!r}. To vary only "
+            f"other methods, give the grid label__{name} for each of those.",
+            stacklevel=5,
+        )
 
 
 def _check_parameters(design: Design) -> None:
