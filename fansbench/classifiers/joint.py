@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
 
 from ..catch_warnings import caught_warnings
@@ -52,9 +53,14 @@ def predict_pair(
             recipes = recipes_by_split[recipe.density, seed, index]
             if recipe not in recipes:
                 recipes.append(recipe)
+    # Serial, unless a worker has several threads. Each split is timed by its own thread's clock.
+    by_split = Parallel(prefer="threads")(
+        delayed(list)(_predict_split(problem, new_chunks, seed, index, recipes))
+        for (_, seed, index), recipes in recipes_by_split.items()
+    )
     member_results = {}
-    for (_, seed, index), recipes in recipes_by_split.items():
-        for recipe, result in _predict_split(problem, new_chunks, seed, index, recipes):
+    for (_, seed, index), of_split in zip(recipes_by_split, by_split, strict=True):
+        for recipe, result in of_split:
             member_results[recipe, seed, index] = result
 
     results = []

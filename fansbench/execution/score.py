@@ -20,6 +20,7 @@ from ..metrics.metric import Metric
 from ..randomness import seeded_globally
 from ..resume.compare import FinishedCells, metric_difference
 from ..resume.define import define_metric
+from ..resume.kept_study import keep_metrics
 from ..store.definition import METRICS, Definition
 from ..store.folder import RunFolder, with_source
 from ..store.manifest import Manifest
@@ -28,6 +29,7 @@ from ..store.results.cells import OK, Cells
 from ..store.results.results import Results
 from ..store.stored_grid import stored_grid_values
 from ..store.writing.recorder import owning, recording
+from ..study.files.stored import with_kept_modules
 from ..study.imports import Importer
 from ..study.metrics import check_metric, make_metrics, make_positive
 from .dataset_scorer import DatasetScorer
@@ -72,6 +74,8 @@ def score(
     [[1.0, 1.0]]
     """
     importer = Importer(Path.cwd())
+    if not isinstance(folder, xr.Dataset):
+        metrics = with_kept_modules(metrics, folder)
     new_metrics = make_metrics(metrics, importer)
     for name, metric in new_metrics.items():
         if metric.of_model:
@@ -114,6 +118,8 @@ def _score_folder(
         new_metrics = _with_grid_of(run_folder.manifest.definition, new_metrics)
         positive_classes = _positive_classes(run_folder.manifest.definition, positive)
         manifest = _add_metrics(run_folder, new_metrics, positive_classes, redo, importer.folder)
+        kept = keep_metrics(new_metrics, importer.folder, path)
+        manifest = kept.added_to(manifest)
 
         results = run_folder.results(manifest)
         # Score all anew, since a function may depend on more than its fingerprint shows.
@@ -124,6 +130,7 @@ def _score_folder(
         if redo:
             _check_nothing_is_lost(run_folder.results().cells, results.cells, new_metrics)
         if can_store:  # only now, so that a metric that fails leaves no trace
+            kept.write(manifest)
             with recording(path, manifest, run_folder.sketches(), redoing={}) as store:
                 store(records)
 

@@ -19,8 +19,9 @@ import fansbench
 from fansbench import InputError, Study
 from fansbench.analysis.report import design, page, single, subject, suite
 from fansbench.analysis.report.blocks import Picture
-from fansbench.analysis.report.paths import short_labels, without_paths
+from fansbench.analysis.report.paths import short_labels
 from fansbench.analysis.report.writing import report
+from fansbench.store.private_paths import without_paths
 
 PUBLISHED = xr.Dataset(
     {"accuracy": (["classifier", "dataset"], [[0.8, 0.7, 0.6], [0.9, 0.8, 0.6]])},

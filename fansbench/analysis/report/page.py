@@ -11,10 +11,10 @@ from typing import NamedTuple
 import jinja2
 
 from ...figures import to_pdf, to_svg
+from ...store.private_paths import without_paths
 from ...store.writing.files import replace_file, writing
 from ..tables.rendering import render
 from .blocks import Folded, NamedTable, Paragraph, Picture, ReportBlock
-from .paths import without_paths
 
 _MAX_ROWS = 500
 

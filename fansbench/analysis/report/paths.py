@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import count
 
-from ...store.private_paths import without_paths as without_paths
+from ...store.private_paths import without_paths
 
 
 def short_labels(labels: Sequence[str]) -> dict[str, str]:

@@ -7,9 +7,9 @@ import xarray as xr
 
 from ...errors import InputError
 from ...store.folder import load
+from ...store.private_paths import without_paths
 from ..tables.summaries import Style
 from .page import write_page
-from .paths import without_paths
 from .sections import report_blocks
 from .source import open_source
 
