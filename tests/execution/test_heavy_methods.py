@@ -9,7 +9,6 @@ import time
 from unittest.mock import Mock
 
 import dask
-import numba
 import numpy as np
 import pytest
 from distributed import Client, get_worker
@@ -17,7 +16,7 @@ from in_process import run_here
 from scipy.special import expit
 from sklearn.model_selection import GridSearchCV, KFold
 from threadpoolctl import ThreadpoolController, threadpool_info
-from toys import Centroids, assert_same_numbers, blobs
+from toys import Centroids, assert_same_numbers, blobs, start
 
 import fansbench
 from fansbench import InputError, RunError, Study
@@ -80,7 +79,7 @@ def test_seconds_are_those_of_all_threads_and_the_cost_is_that_of_all_cores():
     assert record.origin.cpu.endswith("with 3 threads")
 
 
-@pytest.mark.parametrize("method", ["BoostedFANS"])
+@pytest.mark.parametrize("method", ["FANS2", "BoostedFANS"])
 def test_our_classifiers_use_threads_and_give_the_same_digits(method):
     study = Study(blobs, methods=[method], grid={"classes": [3]})
     (alone,) = records_with(1, study)
@@ -120,7 +119,7 @@ class Reporting(Centroids):
     def fit(self, X, y):
         name = get_worker().name
         pools = {pool["num_threads"] for pool in threadpool_info()}
-        threads = {*pools, numba.config.NUMBA_NUM_THREADS, int(os.environ["OMP_NUM_THREADS"])}
+        threads = {*pools, int(os.environ["OMP_NUM_THREADS"])}
         facts = f"{name} {os.environ['CUDA_VISIBLE_DEVICES']} {threads}"
         is_first_life = not list(self.unless.glob(f"{name} *"))
         (self.unless / f"{facts}@{os.getpid()}").touch()
@@ -141,6 +140,37 @@ def test_a_worker_and_its_replacement_have_their_threads_and_gpu(tmp_path, monke
     assert seen == ["0 4 {2}", "1 GPU-ab {2}", "1 GPU-ab {2}", "2 4 {2}"]
     assert capsys.readouterr().err.count("more workers than the 2 GPU(s)") == 1
     assert os.environ["CUDA_VISIBLE_DEVICES"] == "4,GPU-ab"
+
+
+COUNTING = """
+import numba
+from sklearn.dummy import DummyClassifier
+
+class Counting(DummyClassifier):
+    def fit(self, X, y):
+        assert numba.get_num_threads() == 2
+        return super().fit(X, y)
+"""
+
+
+@pytest.mark.slow
+def test_the_command_gives_numba_the_threads(tmp_path):
+    (tmp_path / "mine.py").write_text(COUNTING)
+    options = ["--methods=mine:Counting", "--repetitions=1", "--workers=1", "--threads=2"]
+    command = start("run", "binary", *options, cwd=tmp_path)
+    _, errors = command.communicate()
+    assert command.returncode == 0, errors
+
+
+def test_a_run_resumes_with_other_threads_and_says_so(tmp_path):
+    run_here(Study(blobs, methods=[Centroids()], repetitions=1), out=tmp_path)
+    study = Study(blobs, methods=[Centroids()], repetitions=2)
+    with (
+        using_threads(3, ThreadpoolController()),
+        pytest.warns(UserWarning, match="several numbers of threads: 1, 3"),
+    ):
+        resumed = run_here(study, out=tmp_path)
+    assert resumed.accuracy.values.tolist() == run_here(study).accuracy.values.tolist()
 
 
 class Drawing(Centroids):

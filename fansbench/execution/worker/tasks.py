@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-import numba
 from distributed import Worker, get_worker
 from distributed.comm import get_address_host_port
 
@@ -97,7 +96,6 @@ def _open_workspace(worker: Worker, run: str) -> Workspace:
             if shipment.has_watchdogs:
                 if notice := take_gpu(str(worker.name)):
                     worker.log_event(NOTICES, notice)
-                numba.config.reload_config()  # a fork server imported it with other variables
                 pickle_users_code_by_value()
                 host, port = get_address_host_port(worker.scheduler.address)
                 _, driver_pid = shipment.driver
