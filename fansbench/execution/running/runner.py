@@ -37,7 +37,8 @@ def run(
     Parameters
     ----------
     study : Study, str or path
-        A study, the name of a built-in one, or the path of a TOML study, a data file or a suite.
+        A study, the name of a built-in one, or the path of a TOML study, a data file, a suite or a
+        run folder.
     out : str or path, optional
         The run folder. Without it nothing is stored.
     workers : int, optional

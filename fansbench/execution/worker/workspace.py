@@ -17,9 +17,10 @@ from threadpoolctl import ThreadpoolController
 from ...catch_warnings import caught_warnings
 from ...errors import RunError
 from ...methods.evaluation.timing import ProcessClock
+from ...store.kept_files import is_kept
 from ...study.data.sources import FixedSource
 from ...study.design.design import Design
-from ...study.imports import Importer
+from ...study.imports import Importer, kept_code_first
 from ..patches import keep_dask_off_global_random
 from ..provenance import LIBRARIES, origin, versions
 from ..scheduling.plan import Unit
@@ -58,9 +59,12 @@ class Workspace:
         _check_versions(shipment.versions)
         keep_dask_off_global_random()
         # For imports inside functions, which cannot travel by value, and may have been edited.
-        sys.path += [folder for folder in shipment.folders if folder not in sys.path]
+        # Kept code is on the path only during its own work, or later studies would get it.
+        others = [folder for folder in shipment.folders if not is_kept(Path(folder))]
+        sys.path += [folder for folder in others if folder not in sys.path]
+        self._folder = Path(shipment.folders[0])
         if (origin().host, os.getpid()) != tuple(shipment.driver):
-            Importer(Path(shipment.folders[0])).forget_namesakes()
+            Importer(self._folder).forget_namesakes()
             _quieten_optuna()
         self.tables = TableCache(fetch)
         self._design: Design = pickle.loads(shipment.design).with_tables_from(self.tables.get)
@@ -83,7 +87,11 @@ class Workspace:
         result = None
         error = None
         self._restart_timer()
-        with caught_warnings(), sklearn.config_context(**self._sklearn_config):
+        with (
+            caught_warnings(),
+            sklearn.config_context(**self._sklearn_config),
+            kept_code_first(self._folder),
+        ):
             try:
                 result = work()
             except BaseException:  # a method may call sys.exit
