@@ -107,7 +107,8 @@ def holding(runs: int) -> Iterator[Row]:
     for count in (10, 100):
         with tempfile.TemporaryDirectory() as folder:
             for i in range(count):
-                Path(folder, f"{i}.csv").write_text(content)
+                own_row = f"{i}," * 50 + "yes\n"  # or the suite would count the files as one
+                Path(folder, f"{i}.csv").write_text(content + own_row)
             yield {"data sets": count, **_in_own_process(_run_suite, folder)}
 
 
