@@ -3,6 +3,7 @@
 Arrays have a row for each feature, and a column for each code or bin.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,10 @@ from ..kernels.arrays import Bins, Doubles, Indices
 from ..kernels.rounds import Axes
 from ..kernels.tables import look_up
 
-_MAX_SURFACE_BINS = 20  # for the numbers of a feature, and as many for its categories
+MAX_SURFACE_CATEGORIES = 20
+_MAX_SURFACE_BINS = 48
+_COARSE_BINS = 6
+_COARSE_CATEGORIES = 8
 _SURVEY_BINS = 4
 _MAX_SDS = 4  # or a line would carry a few rows of a long tail to certainty
 # A distance that no smoothing bridges. It sets off categories, missing values and far values.
@@ -47,9 +51,12 @@ class BinLayout:
         has_numbers = number_counts.any(axis=1, keepdims=True)
         self.is_known = (counts > 0) | (self._is_number & has_numbers)
 
-        cube_root = counts[0].sum() ** (1 / 3)
-        surface_bins = int(np.clip(2.2 * cube_root, 4, _MAX_SURFACE_BINS))
-        subdivisions = int(np.clip(cube_root / 3, 4, 12))
+        n_rows = counts[0].sum()
+        cube_root = n_rows ** (1 / 3)
+        least_bins = int(np.clip(2.2 * cube_root, 4, 20))
+        # A surface with as many cells as a fifth of the rows costs about as much as those do.
+        surface_bins = int(np.clip(np.sqrt(n_rows / 5), least_bins, _MAX_SURFACE_BINS))
+        subdivisions = round(int(np.clip(cube_root / 3, 4, 12)) * least_bins / surface_bins)
         curve_bins = surface_bins * subdivisions
         on_curve = np.minimum((self._positions * curve_bins).astype(int), curve_bins - 1)
         on_surface = on_curve // subdivisions
@@ -57,8 +64,14 @@ class BinLayout:
 
         self.curves = self._make_binning(on_curve, counts.shape[1], lines)
         # Surfaces take positions for their values, or long tails would rule the products.
-        self.surfaces = self._make_binning(on_surface, _MAX_SURFACE_BINS, self._positions)
-        self.surveys = self._make_binning(in_survey, 2 * _SURVEY_BINS, lines)
+        self.surfaces = self._make_binning(on_surface, MAX_SURFACE_CATEGORIES, self._positions)
+        self.surveys = self._make_binning(in_survey, _COARSE_CATEGORIES, lines)
+        self._coarse_bins = on_curve * _COARSE_BINS // curve_bins
+
+    @cached_property
+    def coarse(self) -> Binning:
+        """The bins of a triple's first two features."""
+        return self._make_binning(self._coarse_bins, _COARSE_CATEGORIES, self._positions)
 
     def _find_positions(self, counts: Doubles) -> Doubles:
         """Place each level from 0 to 1, by its ranks among rows and among distinct values."""
@@ -99,20 +112,24 @@ class BinLayout:
         return np.asarray(np.clip(centred / sds, -_MAX_SDS, _MAX_SDS))
 
 
-def make_axes(binnings: list[Binning], codes: Bins) -> Axes:
+def make_axes(binnings: list[Binning], codes: Bins, n_joint: int = 0) -> Axes:
     """Bin the rows, with an axis for each feature in each binning.
 
+    Then comes room for `n_joint` axes of two features each.
     A last axis has a single bin. It serves as the second axis of every curve.
     """
     n_features, n_rows = codes.shape
-    n_axes = len(binnings) * n_features + 1
+    n_axes = len(binnings) * n_features + n_joint + 1
     max_bins = max(binning.values.shape[1] for binning in binnings)
+    if n_joint:
+        max_bins = max(max_bins, (_COARSE_BINS + _COARSE_CATEGORIES) ** 2)
     axes = Axes(
         bins=np.zeros((n_axes, n_rows), np.uint16),
-        sizes=np.append([binning.sizes for binning in binnings], 1),
-        ordered=np.append([binning.ordered for binning in binnings], 0),
-        distances=np.zeros((n_axes, max_bins), np.float32),
+        sizes=np.append([binning.sizes for binning in binnings], [1] * (n_joint + 1)),
+        ordered=np.append([binning.ordered for binning in binnings], [0] * (n_joint + 1)),
+        distances=np.full((n_axes, max_bins), _OUT_OF_REACH, np.float32),
         values=np.ones((n_axes, max_bins), np.float32),
+        directions=np.zeros(n_axes, np.intp),
     )
     for i, binning in enumerate(binnings):
         block = slice(i * n_features, (i + 1) * n_features)
@@ -121,6 +138,19 @@ def make_axes(binnings: list[Binning], codes: Bins) -> Axes:
         axes.values[block, :n_bins] = binning.values
         look_up(binning.of_code, codes, axes.bins[block])
     return axes
+
+
+def set_joint_axis(axes: Axes, axis: int, binning: Binning, codes: Bins, pair: Indices) -> None:
+    """Give an axis a bin for each pair of bins of two features. It is not smoothed."""
+    first, second = binned(binning.of_code[pair], codes[pair])
+    axes.bins[axis] = first * binning.sizes[pair[1]] + second
+    axes.sizes[axis] = binning.sizes[pair].prod()
+
+
+def binned(bin_of_code: Bins, codes: Bins) -> Bins:
+    bins = np.empty(codes.shape, np.uint16)
+    look_up(bin_of_code, np.ascontiguousarray(codes), bins)
+    return bins
 
 
 def _sum_by_bin(bins: Indices, weights: Doubles) -> Doubles:

@@ -3,16 +3,23 @@
 A term is written as two features for a surface, or as one feature and -1 for a curve.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import chdtri
 
 from ..kernels.arrays import Doubles, Indices
-from ..kernels.rounds import Axes, chi_squares
+from ..kernels.rounds import Axes, Schedule
+from ..kernels.surveys import chi_squares
 
 _MAX_PAIRED_FEATURES = 128
 # The least numbers of terms in a round.
 _MIN_CURVES = 5
 _MIN_SURFACES = 6
+_TRIPLES = 3
+# Many rows make candidates costly, and their steps are seldom wrong. They get a share of those.
+_MANY_ROWS = 10_000
+_SHARE_FOR_MANY_ROWS = 0.6
 # The ranges of the kernels' widths, as shares of an axis.
 _CURVE_WIDTHS = (0.02, 1.0)
 _SURFACE_WIDTHS = (0.03, 0.7)
@@ -38,32 +45,68 @@ def curve_terms(n_features: int) -> Indices:
     return np.column_stack([np.arange(n_features), np.full(n_features, -1)])
 
 
-def pairs_to_try(evidence: Doubles, rng: np.random.Generator) -> Indices:
-    """List all pairs of features. If the features are too many, take those of most `evidence`."""
+def pairs_to_try(evidence: Doubles, n_columns: Indices, rng: np.random.Generator) -> Indices:
+    """List all pairs of features. If the features are too many, take those of most `evidence`.
+
+    `n_columns` counts the columns behind each feature. A pair may have three.
+    """
     tie_breakers = rng.random(len(evidence))
     strongest_first = np.lexsort((tie_breakers, -evidence))
+    strongest_first = strongest_first[n_columns[strongest_first] < 3]
     features = np.sort(strongest_first[:_MAX_PAIRED_FEATURES])
-    return features[np.column_stack(np.triu_indices(len(features), 1))]
+    pairs = features[np.column_stack(np.triu_indices(len(features), 1))]
+    return np.asarray(pairs[n_columns[pairs].sum(axis=1) <= 3])
+
+
+@dataclass
+class _Pool:
+    """The terms of one kind."""
+
+    first: int  # its place among all terms
+    chances: Doubles  # as the surveys set them
+    per_round: int
+    widths: tuple[float, float]
 
 
 class Candidates:
-    """The terms that a fit may use: a curve for each feature, and then a surface for each pair."""
+    """The terms that a fit may use: a curve for each feature, the surfaces, and any triples."""
 
-    def __init__(self, n_features: int, pairs: Indices, rng: np.random.Generator) -> None:
-        self.terms = np.concatenate([curve_terms(n_features), pairs])
+    def __init__(
+        self, n_features: int, pairs: Indices, n_rows: int, rng: np.random.Generator
+    ) -> None:
+        self.surveyed = np.concatenate([curve_terms(n_features), pairs])
         self._n_features = n_features
         self._pairs = pairs
         self._rng = rng
-        self._strength = np.zeros(len(self.terms))  # the root of each term's best evidence so far
+        self._strength = np.zeros(len(self.surveyed))  # the root of a term's best evidence so far
 
-        self._curves_per_round = max(_MIN_CURVES, int(np.sqrt(n_features)))
-        self._surfaces_per_round = 0
-        if len(pairs):
-            self._surfaces_per_round = max(_MIN_SURFACES, int(np.sqrt(len(pairs)) / 5))
-        self.per_round = self._curves_per_round + self._surfaces_per_round
-        widths = [_CURVE_WIDTHS] * self._curves_per_round
-        widths += [_SURFACE_WIDTHS] * self._surfaces_per_round
-        self._log_widths = np.log(widths).T
+        n_curves = max(_MIN_CURVES, int(np.sqrt(n_features)))
+        n_surfaces = max(_MIN_SURFACES, int(np.sqrt(len(pairs)) / 5)) if len(pairs) else 0
+        if n_rows >= _MANY_ROWS:
+            n_curves = round(_SHARE_FOR_MANY_ROWS * n_curves)
+            n_surfaces = round(_SHARE_FOR_MANY_ROWS * n_surfaces)
+        self._pools = [
+            _Pool(0, _evenly(n_features), n_curves, _CURVE_WIDTHS),
+            _Pool(n_features, _evenly(len(pairs)), n_surfaces, _SURFACE_WIDTHS),
+        ]
+
+    @property
+    def per_round(self) -> int:
+        return sum(pool.per_round for pool in self._pools)
+
+    def add_triples(self, n_triples: int) -> None:
+        """Let some further terms take the place of half of a round's others."""
+        for pool in self._pools:
+            pool.per_round = (pool.per_round + 1) // 2
+        first = len(self.surveyed)
+        self._pools.append(_Pool(first, _evenly(n_triples), _TRIPLES, _SURFACE_WIDTHS))
+
+    def feature_strength(self) -> Doubles:
+        """Sum what the surveys have found in each feature's curve and surfaces."""
+        n_features = self._n_features
+        pair_strength = np.repeat(self._strength[n_features:], 2)
+        in_pairs = np.bincount(self._pairs.ravel(), pair_strength, n_features)
+        return np.asarray(self._strength[:n_features] + in_pairs)
 
     def favour(self, evidence: Doubles) -> None:
         """Raise the chances of the terms that a survey found, and of all with their features.
@@ -71,34 +114,33 @@ class Candidates:
         Favouring the terms that members chose would leak each one's held-out rows to it.
         """
         n_features = self._n_features
-        first, second = self._pairs.T
+        curves, surfaces = self._pools[:2]
         self._strength = np.maximum(self._strength, np.sqrt(evidence))
-        pair_strength = self._strength[n_features:]
-        feature_strength = self._strength[:n_features].copy()
-        feature_strength += np.bincount(first, pair_strength, n_features)
-        feature_strength += np.bincount(second, pair_strength, n_features)
-
-        curve_chances = _mix_chances(
+        curves.chances = _mix_chances(
             (_SURVEY_SHARE, evidence[:n_features]),
-            (_FEATURE_SHARE, feature_strength),
+            (_FEATURE_SHARE, self.feature_strength()),
         )
-        surface_chances = _mix_chances(
+        surfaces.chances = _mix_chances(
             (_SURVEY_SHARE, evidence[n_features:]),
-            (_SURVEY_SHARE, pair_strength),
-            (_FEATURE_SHARE, curve_chances[first] * curve_chances[second]),
+            (_SURVEY_SHARE, self._strength[n_features:]),
+            (_FEATURE_SHARE, curves.chances[self._pairs].prod(axis=1)),
         )
-        self._curve_edges = np.cumsum(curve_chances[:-1])
-        self._surface_edges = np.cumsum(surface_chances[:-1])
 
-    def draw(self, n_rounds: int) -> tuple[Indices, Doubles]:
-        """Draw indices into `terms` and their kernels' widths, with a row for each round."""
-        uniform = self._rng.random
-        curves = self._curve_edges.searchsorted(uniform((n_rounds, self._curves_per_round)))
-        surfaces = self._surface_edges.searchsorted(uniform((n_rounds, self._surfaces_per_round)))
-        drawn = np.hstack([curves, self._n_features + surfaces])
-        low, high = self._log_widths
-        widths = np.exp(low + (high - low) * uniform(drawn.shape))
-        return drawn, widths
+    def draw(self, n_rounds: int, rate: float) -> Schedule:
+        """Draw the terms of some rounds, and their kernels' widths."""
+        terms = []
+        widths = []
+        for pool in self._pools:
+            shape = (n_rounds, pool.per_round)
+            edges = np.cumsum(pool.chances[:-1])
+            terms.append(pool.first + edges.searchsorted(self._rng.random(shape)))
+            narrowest, widest = pool.widths
+            widths.append(narrowest * (widest / narrowest) ** self._rng.random(shape))
+        return Schedule(np.hstack(terms), np.hstack(widths), rate)
+
+
+def _evenly(n_terms: int) -> Doubles:
+    return np.ones(n_terms) / max(1, n_terms)
 
 
 def _mix_chances(*parts: tuple[float, Doubles]) -> Doubles:

@@ -7,7 +7,7 @@ import contextlib
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +18,16 @@ from sklearn.utils import assert_all_finite, check_array
 from ...column_types import as_days, as_pandas, category_names, infer_type, is_date
 from ..codes import find_codes
 from ..kernels.arrays import Bins, Doubles
+from ..kernels.tables import find_levels
+from .threads import Map
 
 # The last two codes of every feature, counted from the end.
 MISSING_CODE = -2
 UNSEEN_CODE = -1
 _MAX_LEVELS = 255
-_MAX_CATEGORIES = 1000
+_SHARE_OF_IDS = 0.5  # of categories to rows
+_MAX_CATEGORIES = (1000, 8000)  # in the widest tables, and in the narrowest
+_MAX_CODES = 2_000_000  # of all columns, since each has room for as many as any
 _MAX_ROWS = 200_000  # that levels are learnt from
 _MAX_STRIDE = 20  # between levels, in median strides, so that long tails are drawn in
 # Up to so many unseen values, or so many categories, a column gives no warning.
@@ -48,8 +52,8 @@ class Numbers(NamedTuple):
         return len(self.values) + len(self.apart)
 
     def encode(self, column: Any) -> NDArray[np.intp]:
-        x = _read_numbers(column, self.unit)
-        codes = np.where(np.isnan(x), MISSING_CODE, np.searchsorted(self.edges, x))
+        x = read_numbers(column, self.unit)
+        codes = find_levels(self.edges.copy(), x, MISSING_CODE)
         for code, value in enumerate(self.apart, len(self.values)):
             codes[x == value] = code
         return codes
@@ -85,31 +89,58 @@ class Categories(NamedTuple):
 
 
 class Coding:
-    """The codes of each feature, as learnt from some `rows` of a table from `as_table`."""
+    """The codes of each column, and then of each feature that is derived from two of them."""
 
-    def __init__(self, X: Any, rows: NDArray[np.intp]) -> None:
-        if len(rows) > _MAX_ROWS:
-            rows = np.sort(np.random.default_rng(0).choice(rows, _MAX_ROWS, replace=False))
-        columns = _columns(X)
-        if len(rows) < len(X):
-            columns = (column.take(rows) for column in columns)
-        self.features = [_learn_feature(column) for column in columns]
-        self.width = max(feature.size for feature in self.features) + 2  # the number of codes
+    derived: Sequence[Any] = ()
+
+    def __init__(self, features: list[Numbers | Categories], derived: Sequence[Any] = ()) -> None:
+        self.features = features
+        self.derived = derived
+        self.width = max(feature.size for feature in [*features, *derived]) + 2  # of codes
         # Each level's value on a straight line, and NaN for the codes that are no levels.
-        self.lines = np.full((len(self.features), self.width), np.nan)
-        for line, feature in zip(self.lines, self.features, strict=True):
-            if isinstance(feature, Numbers):
-                line[: len(feature.values)] = feature.line()
+        self.lines = np.full((len(features) + len(derived), self.width), np.nan)
+        for line, feature in zip(self.lines, [*features, *derived], strict=True):
+            levels = getattr(feature, "levels", feature)
+            if isinstance(levels, Numbers):
+                line[: len(levels.values)] = levels.line()
 
-    def __call__(self, X: Any) -> Bins:
+    def columns_of(self, feature: int) -> tuple[int, ...]:
+        """Give the columns that a feature is made from."""
+        if feature < len(self.features):
+            return (feature,)
+        return tuple(self.derived[feature - len(self.features)].columns)
+
+    def __call__(self, X: Any, in_threads: Map = map) -> Bins:
         """Encode a table. The result has a row for each feature."""
-        codes = np.empty(X.shape[::-1], np.uint16)
-        for j, (feature, column) in enumerate(zip(self.features, _columns(X), strict=True)):
-            try:
-                codes[j] = feature.encode(column) % self.width
-            except (TypeError, ValueError) as error:
-                raise ValueError(f"In column {getattr(column, 'name', j)!r}: {error}") from error
+        columns = _columns(X)
+        codes = np.empty((len(self.lines), len(X)), np.uint16)
+
+        def encode(j: int) -> None:
+            if j >= len(columns):
+                signed = self.derived[j - len(columns)].encode(columns, self.features)
+            else:
+                try:
+                    signed = self.features[j].encode(columns[j])
+                except (TypeError, ValueError) as error:
+                    name = getattr(columns[j], "name", j)
+                    raise ValueError(f"In column {name!r}: {error}") from error
+            codes[j] = np.where(signed < 0, signed + self.width, signed)
+
+        list(in_threads(encode, range(len(codes))))
         return codes
+
+
+def training_columns(X: Any, rows: NDArray[np.intp]) -> list[Any]:
+    """Take the rows that codes are learnt from, out of a table from `as_table`."""
+    if len(rows) > _MAX_ROWS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, _MAX_ROWS, replace=False))
+    if len(rows) < len(X):
+        X = X.take(rows, axis=0)
+    return _columns(X)
+
+
+def most_categories(n_columns: int) -> int:
+    return int(np.clip(_MAX_CODES // n_columns, *_MAX_CATEGORIES))
 
 
 def as_table(X: Any) -> Any:
@@ -124,27 +155,28 @@ def as_table(X: Any) -> Any:
     return check_array(X, dtype=dtype, ensure_all_finite=False)
 
 
-def _columns(X: Any) -> Iterator[Any]:
+def _columns(X: Any) -> list[Any]:
     if isinstance(X, pd.DataFrame):
-        return (column for _, column in X.items())
-    return iter(np.transpose(X))
+        return [column for _, column in X.items()]
+    return list(np.transpose(X))
 
 
-def _learn_feature(column: Any) -> Numbers | Categories:
+def learn_feature(column: Any, is_monotonic: bool, max_categories: int) -> Numbers | Categories:
+    """Learn a column's codes. In a monotonic one, even the farthest value keeps its order."""
     if isinstance(column, np.ndarray) and column.dtype.kind in "OSU":
         with contextlib.suppress(TypeError, ValueError):
             column = column.astype(float)  # an array has no types by column
     if _is_numpy_numeric(column):
-        return _learn_levels(np.asarray(column, float), "numbers")
+        return learn_levels(np.asarray(column, float), "numbers", is_monotonic)
     column = pd.Series(column)
     typed = infer_type(column)
     unit = _unit_of(typed)
     if unit is None:
-        return _learn_categories(column)
-    return _learn_levels(_as_floats(typed), unit)
+        return _learn_categories(column, max_categories)
+    return learn_levels(_as_floats(typed), unit, is_monotonic)
 
 
-def _learn_categories(column: pd.Series) -> Categories:
+def _learn_categories(column: pd.Series, max_categories: int) -> Categories:
     indices, names = _factorize(column)
     counts = Counter[str]()
     for index, count in zip(*np.unique(indices[indices >= 0], return_counts=True), strict=True):
@@ -152,10 +184,13 @@ def _learn_categories(column: pd.Series) -> Categories:
     names = sorted(counts, key=lambda name: (-counts[name], name))
     if len(names) > _FEW_CATEGORIES and column.dtype != "category":
         _warn_of_numbers_as_text(column, names)
-    if len(names) > _MAX_CATEGORIES:
+    too_rare = 0
+    if len(names) > max_categories:
         # All that tie at the limit go. Ids that were cut by name would leak the order of the rows.
-        too_rare = counts[names[_MAX_CATEGORIES]]
-        names = [name for name in names if counts[name] > too_rare]
+        too_rare = counts[names[max_categories]]
+    elif len(names) > max(_FEW_CATEGORIES, counts.total() * _SHARE_OF_IDS):
+        too_rare = 1  # a curve over ids would be large, and tell nothing of new rows
+    names = [name for name in names if counts[name] > too_rare]
     return Categories(names)
 
 
@@ -171,13 +206,13 @@ def _warn_of_numbers_as_text(column: pd.Series, names: list[str]) -> None:
     _warn(column, f"is text that holds mostly {kind}. They count as categories, in no order.")
 
 
-def _learn_levels(x: Doubles, unit: str) -> Numbers | Categories:
+def learn_levels(x: Doubles, unit: str, is_monotonic: bool = False) -> Numbers | Categories:
     x = np.nan_to_num(x[~np.isnan(x)])  # infinity is refused later, when it is encoded
     if not len(x):
         return Categories([])  # whatever the column holds later is unseen
     values, counts = np.unique(x, return_counts=True)
     is_far = np.zeros(len(values), bool)
-    if unit == "numbers":
+    if unit == "numbers" and not is_monotonic:
         with np.errstate(all="ignore"):
             knots = find_codes(x[None]).get(0)
         if knots:
@@ -224,7 +259,7 @@ def _as_floats(column: pd.Series) -> Doubles:
     return np.asarray(column.astype(float))
 
 
-def _read_numbers(column: Any, unit: str) -> Doubles:
+def read_numbers(column: Any, unit: str) -> Doubles:
     """Convert a column to floats. Refuse infinity, and another unit than it had in fit."""
     if unit != "numbers" or not _is_numpy_numeric(column):
         column = pd.Series(column)
@@ -235,7 +270,7 @@ def _read_numbers(column: Any, unit: str) -> Doubles:
         if new_unit != unit and column.notna().any():
             raise ValueError(f"It held {unit} in fit, but not now.")
         column = _as_floats(column)
-    x = np.asarray(column, float)
+    x = np.array(column, float)  # a copy is contiguous, and writable as the kernels expect
     if np.isinf(x).any():
         assert_all_finite(x, allow_nan=True, input_name="X")
     return x

@@ -23,6 +23,7 @@ from ..common.explanation import (
 from ..common.voting import class_pairs, class_probabilities
 from ..kernels.arrays import Bins, Doubles
 from .coding import as_table
+from .errors import JACKKNIFE_FACTOR
 from .model import PairModel
 from .problem import BoostingProblem
 
@@ -79,14 +80,27 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         self,
         max_pairs: int | None = None,
         *,
+        monotonic_cst: Any = None,
         class_weight: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         self.max_pairs = max_pairs
+        self.monotonic_cst = monotonic_cst
         self.class_weight = class_weight
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Convert a pickle of format 2, which held the members' sd in place of standard errors."""
+        if "monotonic_cst" not in state:
+            state = state | {"monotonic_cst": None}
+            if "_models" in state:
+                state["_models"] = [
+                    model._replace(errors=JACKKNIFE_FACTOR * model.errors)
+                    for model in state["_models"]
+                ]
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -129,9 +143,9 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
 
         sizes = np.zeros(self.n_features_in_)
         for model in self._models:
-            n_curves = len(model.features)
-            sizes[model.features] += model.sizes[:n_curves]
-            np.add.at(sizes, model.features[model.pairs], model.sizes[n_curves:, None] / 2)
+            for features, size in zip(model.term_features(), model.sizes, strict=True):
+                columns = [column for j in features for column in self._coding.columns_of(j)]
+                np.add.at(sizes, columns, size / len(columns))
         self.feature_importances_ = as_shares(sizes)
         return self
 

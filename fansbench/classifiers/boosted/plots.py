@@ -70,7 +70,7 @@ def plot_terms(
     def feature_at(j: int) -> _PlottedFeature:
         levels = coding.features[model.features[j]]
         return _PlottedFeature(
-            names[j], levels, model.curves[j], model.spreads[j], model.shares[j], model.bins[j]
+            names[j], levels, model.curves[j], model.errors[j], model.shares[j], model.bins[j]
         )
 
     figure, axes = panels(len(terms))

@@ -5,18 +5,26 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import validate_data
 
 from ...errors import whole_number
+from ..common.explanation import feature_names
 from ..common.validation import encode_classes, encode_groups, seed_from
-from ..kernels.arrays import Doubles
+from ..kernels.arrays import Doubles, Indices
 from ..kernels.tables import count_codes
+from .averaging import average_members
 from .bins import BinLayout
-from .coding import Coding, as_table
-from .model import NO_PAIRS, PairModel, average_members, constant_model
+from .coding import Coding, as_table, learn_feature, most_categories, training_columns
+from .copies import merge_copies
+from .derived import Combination, find_derived
+from .model import NO_PAIRS, PairModel, constant_model
+from .monotonic import check_are_numbers, make_exact, read_directions
+from .rows import Rows
+from .threads import Map, thread_map
 from .training import Booster
 
 _FEW_ROWS = 20  # weights that count as fewer rows than this may give a warning
@@ -37,26 +45,47 @@ class BoostingProblem:
         check_consistent_length(X, y)
         self.classes, self._y = encode_classes(y)
         self._groups = encode_groups(groups, len(y))
-        self._weights = _row_weights(sample_weight, estimator.class_weight, self.classes, self._y)
-        self._rows = np.flatnonzero(self._weights)
-        if len(np.unique(self._y[self._rows])) == 1:
+        weights = _row_weights(sample_weight, estimator.class_weight, self.classes, self._y)
+        if len(np.unique(self._y[weights > 0])) == 1:
             warnings.warn("Only one class has any weight, so it is always predicted.", stacklevel=1)
-        self.coding = Coding(X, self._rows)
-        self._codes = self.coding(X)
+        directions = read_directions(estimator, len(self.classes))
+
+        n_threads = effective_n_jobs(estimator.n_jobs)
+        with thread_map(n_threads, len(y)) as in_threads:
+            self.coding = self._learn_coding(X, np.flatnonzero(weights), directions, in_threads)
+            check_are_numbers(directions, self.coding, feature_names(estimator))
+            self._codes = self.coding(X, in_threads)
+        # With more classes, each pair gets a thread.
+        self._threads_of_a_pair = n_threads if len(self.classes) == 2 else 1
+        self._directions = np.pad(directions, (0, len(self.coding.derived)))
+        self._weights = merge_copies(self._codes[: len(directions)], self._y, weights)
+        self._rows = np.flatnonzero(self._weights)
+
+    def _learn_coding(self, X: Any, rows: Indices, directions: Indices, in_threads: Map) -> Coding:
+        columns = training_columns(X, rows)
+        limits = [most_categories(len(columns))] * len(columns)
+        features = list(in_threads(learn_feature, columns, directions != 0, limits))
+        if self._max_pairs is not None:
+            return Coding(features)
+        unconstrained = np.flatnonzero(directions == 0).tolist()
+        return Coding(features, find_derived(columns, features, unconstrained))
 
     def fit(self, pair: tuple[int, int]) -> PairModel:
         """Fit the model of two classes, which are given as indices into `classes`."""
+        with thread_map(self._threads_of_a_pair, len(self._rows)) as in_threads:
+            return self._fit(pair, in_threads)
+
+    def _fit(self, pair: tuple[int, int], in_threads: Map) -> PairModel:
         rng = np.random.default_rng([*pair, self._seed])
         in_pair = np.isin(self._y[self._rows], pair)
-        rows = rng.permutation(self._rows[in_pair])
-        codes = self._codes.take(rows, axis=1)
-        y = self._y[rows] == pair[1]
-        weights = _as_row_counts(self._weights[rows])
+        order = rng.permutation(self._rows[in_pair])
+        codes = self._codes.take(order, axis=1)
+        y = self._y[order] == pair[1]
+        weights = _as_row_counts(self._weights[order])
         odds = (weights[y].sum() + _MIN_CLASS_WEIGHT) / (weights[~y].sum() + _MIN_CLASS_WEIGHT)
         intercept = float(np.log(odds))
 
-        float_weights = weights.astype(np.float32)
-        counts, code_weights = count_codes(codes, float_weights, self.coding.width)
+        counts, code_weights = count_codes(codes, weights.astype(np.float32), self.coding.width)
         features = np.flatnonzero(np.count_nonzero(counts, axis=1) > 1)
         if not len(features) or y.all() or not y.any():
             return constant_model(intercept, self.coding.width)
@@ -64,15 +93,30 @@ class BoostingProblem:
             codes = codes[features]
         shares = code_weights[features] / code_weights[0].sum()
         layout = BinLayout(counts[features], self.coding.lines[features])
-        booster = Booster(layout, codes, y, float_weights, self._groups[rows], intercept, rng)
+        rows = Rows(y, weights, self._groups[order], rng, in_threads)
+        directions = self._directions[features]
+        booster = Booster(layout, codes, rows, directions, intercept, rng)
+        model = self._boost(booster, features, shares)
+        make_exact(model, directions, self.coding)
+        return model
 
-        feature_pairs = NO_PAIRS if self._max_pairs == 0 else booster.choose_pairs()
-        model = average_members(booster, booster.run(feature_pairs), features, shares)
+    def _boost(self, booster: Booster, features: Indices, shares: Doubles) -> PairModel:
+        """Boost and average the members, within `max_pairs`."""
+        n_columns = self._count_columns()[features]
+        pairs = NO_PAIRS if self._max_pairs == 0 else booster.choose_pairs(n_columns)
+        is_free = (n_columns == 1) & (self._directions[features] == 0)
+        for_triples = np.flatnonzero(is_free & (self._max_pairs is None))
+        model = average_members(booster, booster.run(pairs, for_triples), features, shares)
         if self._max_pairs is not None and len(model.pairs) > self._max_pairs:
             largest_first = np.argsort(-model.sizes[len(features) :])
-            feature_pairs = model.pairs[largest_first[: self._max_pairs]]
-            model = average_members(booster, booster.run(feature_pairs), features, shares)
+            pairs = model.pairs[largest_first[: self._max_pairs]]
+            model = average_members(booster, booster.run(pairs, for_triples), features, shares)
         return model
+
+    def _count_columns(self) -> Indices:
+        """Count the columns behind each feature. A combination counts as three, to stay alone."""
+        of_derived = [3 if isinstance(each, Combination) else 2 for each in self.coding.derived]
+        return np.array([1] * len(self.coding.features) + of_derived)
 
 
 def checked_max_pairs(estimator: Any) -> int | None:

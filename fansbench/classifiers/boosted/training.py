@@ -1,137 +1,204 @@
-"""Boosts the members of one class pair, until their held-out rows gain no more.
+"""Boosts the members of one class pair, until their held-out rows gain no more."""
 
-There are LANES members, one in each lane of the kernels' vectors.
-"""
+from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import expit
 
-from ..common.splitting import Groups, assign_groups
-from ..kernels.arrays import Bins, Doubles, Floats, Indices
-from ..kernels.rounds import TermTables, TrainingRows, boost, workspace
+from ..kernels.arrays import Bins, Doubles, Indices
+from ..kernels.rounds import TermTables, boost, workspace
 from ..kernels.simd import LANES
 from ..kernels.wide import aligned_zeros
-from .bins import BinLayout, make_axes
+from .bins import BinLayout, make_axes, set_joint_axis
 from .candidates import Candidates, curve_terms, pairs_to_try, survey
+from .rows import Rows, mean_and_error
+from .triples import MAX_TRIPLES, NO_TRIPLES, choose_triples
 
-MAX_ROUNDS = 3000
+# The most rounds of a stage. With many rows, a narrow table gets fewer.
+MAX_ROUNDS = 1500
+_MANY_ROWS = 4000
+_ROUNDS_PER_FEATURE = 40
+_LEAST_LIMIT = 300
 # A fit that is still gaining after many rounds has little noise to fear, so its steps grow.
 _FIRST_RATE = 0.15
 _RATE_GROWTH = 0.001
 _LAST_RATE = 0.8
-_PATIENCE = 100  # rounds
+# In rounds.
+_PATIENCE = 60
+_PATIENCE_WITH_TRIPLES = 24
+_ROUNDS_IN_A_WINDOW = 8
+# The members' mean is at its best a little later than they are, so a loss may be this much higher.
+_SLACK = 0.005  # as a share
+_MAX_SLACK = 5.0  # likewise, times the rows
 _MIN_GAIN = 1e-3  # as a share of the first log loss
+_MIN_GAIN_OF_TRIPLES = 2.0  # in standard errors, as the held-out rows helped to choose them
 _SURVEYED_ROWS = 20_000
-# So many rows of each class are taken to be mislabelled. Otherwise two rows that differ by chance
-# would give certainty.
-_MISLABELLED_ROWS = 0.25
 # A row's `held_by` is the member that holds it out, or LANES if none does. For each such value,
 # this has a mask of the members that train on the row.
 TRAINING_MASKS = (1 - np.eye(LANES + 1, LANES, dtype=np.float32)).ravel()
 
 
-class Booster:
-    """The training rows of one class pair, binned and shared out among the members.
+class Boosted(NamedTuple):
+    """The members' tables: of a curve for each feature, of the `pairs`, and of the `triples`."""
 
-    The rows must be in random order. Sorted by class, their float32 sums would drift.
-    """
+    tables: TermTables
+    pairs: Indices
+    triples: Indices = NO_TRIPLES
+
+
+class Booster:
+    """The binned rows of one class pair. `directions` has each feature's monotonic constraint."""
 
     def __init__(
         self,
         layout: BinLayout,
         codes: Bins,
-        y: NDArray[np.bool_],
-        weights: Floats,
-        groups: Groups,
+        rows: Rows,
+        directions: Indices,
         intercept: float,
         rng: np.random.Generator,
     ) -> None:
         self.layout = layout
-        self.weights = weights
+        self.rows = rows
         self.intercept = intercept
-        self.axes = make_axes([layout.curves, layout.surfaces], codes)
+        # The axes of surfaces follow those of curves, and then come those of triples.
+        self.axes = make_axes([layout.curves, layout.surfaces], codes, MAX_TRIPLES)
+        self.axes.directions[: 2 * len(codes)] = np.tile(directions, 2)
         self._survey_axes = make_axes([layout.surveys], codes[:, :_SURVEYED_ROWS].copy())
+        self._codes = codes
         self._n_features = len(codes)
         self._rng = rng
+        rows.arrays.margins[:] = intercept
+        self._min_gain = _MIN_GAIN * self._held_out_loss()
 
-        class_sizes = np.bincount(y)[y.view(np.uint8)]  # of each row's class
-        held_by = assign_groups(y, groups, LANES, rng)
-        held_by[class_sizes == 1] = LANES  # every member trains on a class's only row
-        signs = np.where(y, 1, -1).astype(np.float32)
-        self._rows = TrainingRows(signs, weights, held_by, aligned_zeros(len(y), LANES).ravel())
-
-        # A class's only row counts in the loss too, or nothing would speak for that class.
-        self._held_out_indices = np.arange(len(y)) * LANES + held_by % LANES
-        self._loss_shares = weights / weights.sum()
-        label_noise = _MISLABELLED_ROWS / (class_sizes + 2 * _MISLABELLED_ROWS)
-        self._label_noise = label_noise.astype(np.float32)
-
-    def choose_pairs(self) -> Indices:
+    def choose_pairs(self, n_columns: Indices) -> Indices:
         """Choose the pairs of features that may get a surface."""
-        self._rows.margins[:] = self.intercept
-        return pairs_to_try(self._survey(curve_terms(self._n_features)), self._rng)
+        return pairs_to_try(self._survey(curve_terms(self._n_features)), n_columns, self._rng)
 
-    def run(self, pairs: Indices) -> TermTables:
-        """Boost a curve for each feature and surfaces for `pairs`. Return the best tables."""
-        self._rows.margins[:] = self.intercept
-        candidates = Candidates(self._n_features, pairs, self._rng)
-        # The axes of surfaces follow those of curves.
-        term_axes = np.concatenate([curve_terms(self._n_features), pairs + self._n_features])
-        n_cells = self.axes.sizes[term_axes].prod(axis=1)
-        tables = self._empty_tables(term_axes, n_cells)
-        work = workspace(candidates.per_round, n_cells.max())
+    def run(self, pairs: Indices, for_triples: Indices) -> Boosted:
+        """Boost curves and surfaces. Then go on with triples of these features, if that gains.
+
+        The rows are left with the margins of the result.
+        """
+        n_features = self._n_features
+        candidates = Candidates(n_features, pairs, len(self.rows), self._rng)
+        term_axes = np.concatenate([curve_terms(n_features), pairs + n_features])
+        self.rows.arrays.margins[:] = self.intercept
+        tables = self._boost(self._with_curves(term_axes), candidates, _PATIENCE, first_survey=0)
+
+        self._set_margins(tables)
+        strength = candidates.feature_strength()
+        triples = choose_triples(self.layout, self._codes, self.rows, strength, for_triples)
+        if not len(triples):
+            return Boosted(tables, pairs)
+        losses_without = self.rows.held_out_losses()
+        candidates.add_triples(len(triples))
+        extended = self._with_triples(tables, triples)
+        extended = self._boost(extended, candidates, _PATIENCE_WITH_TRIPLES, first_survey=100)
+        self._set_margins(extended)
+        gain, error = mean_and_error(losses_without - self.rows.held_out_losses(), self.rows.shares)
+        if gain <= max(self._min_gain, _MIN_GAIN_OF_TRIPLES * error):
+            self._set_margins(tables)
+            return Boosted(tables, pairs)
+        return Boosted(extended, pairs, triples)
+
+    def _boost(
+        self, tables: TermTables, candidates: Candidates, patience: int, first_survey: int
+    ) -> TermTables:
+        """Go on from these tables, until the held-out loss stops falling. Return the best ones."""
+        rows = self.rows
+        recent = self._empty_tables(tables.axes)
+        work = workspace(candidates.per_round, self._n_cells(tables.axes).max())
+        windows = cycle(rows.windows)
+        slack = min(_SLACK, _MAX_SLACK / len(rows))
+        limit = MAX_ROUNDS
+        if len(rows) >= _MANY_ROWS:
+            limit = min(limit, max(_LEAST_LIMIT, _ROUNDS_PER_FEATURE * self._n_features))
 
         best_tables = _snapshot(tables)
         best_loss = self._held_out_loss()
-        min_gain = _MIN_GAIN * best_loss
         loss_at_last_gain = best_loss
         last_gain = 0
-        next_survey = 0
+        next_survey = first_survey
         done = 0
-        while done < min(MAX_ROUNDS, _PATIENCE + 1.25 * last_gain):
+        while done < min(limit, patience + 1.25 * last_gain):
             if done >= next_survey:
-                candidates.favour(self._survey(candidates.terms))
+                candidates.favour(self._survey(candidates.surveyed))
                 next_survey = max(24, 3 * done)
-            n_rounds = min(max(8, done // 7), MAX_ROUNDS - done)
-            drawn, widths = candidates.draw(n_rounds)
-            axes = term_axes[drawn]
-            rate = min(_FIRST_RATE + _RATE_GROWTH * done, _LAST_RATE)
-            boost(self.axes, self._rows, tables, drawn, axes, widths, rate, TRAINING_MASKS, work)
-            done += n_rounds
+            rate = float(min(_FIRST_RATE + _RATE_GROWTH * done, _LAST_RATE))
+            for n_rounds in self._stints(min(max(8, done // 7), limit - done)):
+                schedule = candidates.draw(n_rounds, rate)
+                window = next(windows)
+                ends = (window.start, window.stop)
+                boost(self.axes, rows.arrays, *ends, tables, recent, schedule, TRAINING_MASKS, work)
+                rows.add(self.axes, recent, but=window)
+                _clear(recent)
+                done += n_rounds
 
             loss = self._held_out_loss()
-            if loss < best_loss:
+            if loss < best_loss * (1 + slack):
                 best_tables = _snapshot(tables)
-                best_loss = loss
-            if loss < loss_at_last_gain - min_gain:
+                best_loss = min(loss, best_loss)
+            if loss < loss_at_last_gain - self._min_gain:
                 last_gain = done
                 loss_at_last_gain = loss
         return best_tables
 
-    def _empty_tables(self, term_axes: Indices, n_cells: Indices) -> TermTables:
-        """Make room for all terms. A curve gets its place now, a surface at its first step."""
-        curve_ends = np.cumsum(n_cells[: self._n_features]) * LANES
-        starts = np.full(len(term_axes) + 1, -1)
-        starts[: self._n_features] = np.append(0, curve_ends[:-1])
-        starts[-1] = curve_ends[-1]
-        return TermTables(term_axes, starts, aligned_zeros(n_cells.sum(), LANES).ravel())
+    def _stints(self, n_rounds: int) -> list[int]:
+        """Cut the rounds up to the next check into runs that each read one window."""
+        if len(self.rows.windows) == 1:
+            return [n_rounds]
+        return [_ROUNDS_IN_A_WINDOW] * max(1, n_rounds // _ROUNDS_IN_A_WINDOW)
+
+    def _n_cells(self, term_axes: Indices) -> Indices:
+        return np.asarray(self.axes.sizes[term_axes].prod(axis=1))
+
+    def _empty_tables(self, term_axes: Indices) -> TermTables:
+        """Make room for all terms. Each gets its place at its first step."""
+        starts = np.append(np.full(len(term_axes), -1), 0)
+        sums = aligned_zeros(self._n_cells(term_axes).sum(), LANES).ravel()
+        return TermTables(term_axes, starts, sums)
+
+    def _with_curves(self, term_axes: Indices) -> TermTables:
+        """Make empty tables in which the curves have their places already."""
+        tables = self._empty_tables(term_axes)
+        curve_ends = np.cumsum(self.axes.sizes[: self._n_features]) * LANES
+        tables.starts[: self._n_features] = np.append(0, curve_ends[:-1])
+        tables.starts[-1] = curve_ends[-1]
+        return tables
+
+    def _with_triples(self, tables: TermTables, triples: Indices) -> TermTables:
+        """Copy some tables, and add empty ones for the triples."""
+        n_features = self._n_features
+        joint_axes = 2 * n_features + np.arange(len(triples))
+        for axis, triple in zip(joint_axes, triples, strict=True):
+            set_joint_axis(self.axes, axis, self.layout.coarse, self._codes, triple[:2])
+        triple_axes = np.column_stack([joint_axes, n_features + triples[:, 2]])
+        extended = self._empty_tables(np.concatenate([tables.axes, triple_axes]))
+        extended.starts[: len(tables.axes)] = tables.starts[:-1]
+        extended.starts[-1] = tables.starts[-1]
+        extended.sums[: len(tables.sums)] = tables.sums
+        return extended
+
+    def _set_margins(self, tables: TermTables) -> None:
+        self.rows.arrays.margins[:] = self.intercept
+        self.rows.add(self.axes, tables)
 
     def _held_out_loss(self) -> float:
-        """Compute the log loss of softened labels, each by the member that holds its row out."""
-        margins = self._rows.signs * self._rows.margins[self._held_out_indices]
-        losses = np.logaddexp(0, -margins) + self._label_noise * margins
-        return float((losses * self._loss_shares).sum(dtype=float))
+        return float((self.rows.held_out_losses() * self.rows.shares).sum())
 
     def _survey(self, terms: Indices) -> Doubles:
         """Survey the terms on the residuals of the members' mean."""
-        signs = self._rows.signs[:_SURVEYED_ROWS]
-        weights = self.weights[:_SURVEYED_ROWS]
-        margins = self._rows.margins.reshape(-1, LANES)[:_SURVEYED_ROWS].mean(axis=1, dtype=float)
-        residuals = weights * signs * expit(-signs * margins)
-        return survey(self._survey_axes, terms, residuals)
+        margins = self.rows.arrays.margins.reshape(-1, LANES)[:_SURVEYED_ROWS].mean(axis=1)
+        return survey(self._survey_axes, terms, self.rows.residuals(margins))
 
 
 def _snapshot(tables: TermTables) -> TermTables:
     used_sums = tables.sums[: tables.starts[-1]]
     return TermTables(tables.axes, tables.starts.copy(), used_sums.copy())
+
+
+def _clear(tables: TermTables) -> None:
+    tables.sums[: tables.starts[-1]] = 0
+    tables.starts[:-1] = -1
+    tables.starts[-1] = 0

@@ -10,6 +10,7 @@ import numpy as np
 
 from .arrays import Bins, Doubles, Floats, Indices
 from .elementary import exp2
+from .isotonic import make_monotonic
 from .jit import helper, inline, kernel
 from .simd import LANES, Vector, exceeds, load, maximum, minimum, splat, store, total
 from .steps import CELL, G, H, Q, blend, cut_step, line_step, smooth_step
@@ -19,6 +20,7 @@ _PENALTY = 8.0  # λ
 _MIN_PENALTY_SHARE = 0.02  # what is left of λ once all rows are sure
 _MAX_STEP = 1.0  # Newton's step overshoots where a row is surely wrong
 _BLOCK = 128  # rows whose gradients stay in the cache while every candidate reads them
+_CACHED_ROWS = 8192  # likewise, for their margins
 _MAX_LOG2_ODDS = 24.0  # keeps g² clear of denormals
 _NEARLY_EMPTY = 1e-15  # likewise, for the smoothed sums
 # The kinds of step. A term offers the first one, two or three.
@@ -33,6 +35,7 @@ class Axes(NamedTuple):
     ordered: Indices  # how many of the first bins are numbers
     distances: Floats  # of each bin from the one before
     values: Floats  # of each bin, standardised
+    directions: Indices  # 1 or -1 where the log-odds may only rise or fall, and else 0
 
 
 class TrainingRows(NamedTuple):
@@ -50,21 +53,29 @@ class TermTables(NamedTuple):
     sums: Floats  # a vector for each cell of each term
 
 
+class Schedule(NamedTuple):
+    """Some rounds. Each array has a row for each round, and a column for each candidate."""
+
+    terms: Indices
+    widths: Doubles  # of the kernels
+    rate: float
+
+
 @kernel
 def boost(
     axes: Axes,
     rows: TrainingRows,
+    first: int,
+    last: int,
     tables: TermTables,
-    candidates: Indices,
-    term_axes: Indices,
-    widths: Doubles,
-    rate: float,
+    recent: TermTables,
+    schedule: Schedule,
     training_masks: Floats,
     work: Floats,
 ) -> None:
-    """Run a round for each row of `candidates`, and update the margins and the tables.
+    """Run the rounds on the rows from `first` to before `last`, and update their margins.
 
-    `term_axes` and `widths` hold each candidate's two axes and its kernel's width.
+    The steps are added to `tables`, and to `recent`, by which the other rows can catch up.
     `training_masks` has a mask of members for each value of `held_by`. `work` is from `workspace`.
     """
     scratch = work[:4]
@@ -72,16 +83,41 @@ def boost(
     gradients = work[5]
     histograms = work[6:]
     weight = splat(0.0)
-    for i in range(len(rows.signs)):
+    for i in range(first, last):
         weight += load(training_masks, rows.held_by[i] * LANES) * rows.weights[i]
-    for t in range(len(candidates)):
-        sum_h = _fill_histograms(axes, rows, term_axes[t], training_masks, gradients, histograms)
+    for t in range(len(schedule.terms)):
+        terms = schedule.terms[t]
+        sum_h = _fill_histograms(
+            axes, rows, first, last, tables, terms, training_masks, gradients, histograms
+        )
         penalty = _PENALTY * minimum(1.0, 4.0 * sum_h / weight + _MIN_PENALTY_SHARE)
-        winners = _choose(axes, term_axes[t], widths[t], histograms, penalty, scratch, best_steps)
-        for c in range(candidates.shape[1]):
+        winners = _choose(axes, tables, schedule, t, histograms, penalty, scratch, best_steps)
+        for c in range(len(terms)):
             won = exceeds(winners, c - 0.5) * exceeds(c + 0.5, winners)  # 1 where the winner is c
             if total(won):
-                _take_step(axes, rows, tables, candidates[t, c], best_steps, won * rate, scratch[3])
+                a = tables.axes[terms[c], 0]
+                b = tables.axes[terms[c], 1]
+                length = axes.sizes[a] * axes.sizes[b] * LANES
+                step = scratch[3][:length]
+                for at in range(0, length, LANES):
+                    change = load(best_steps, at) * won * schedule.rate
+                    store(step, at, minimum(maximum(change, -_MAX_STEP), _MAX_STEP))
+                _add_to_table(tables, terms[c], step)
+                _add_to_table(recent, terms[c], step)
+                _add_to_margins(axes, a, b, step, rows.margins, first, last)
+
+
+@kernel
+def add_tables(axes: Axes, tables: TermTables, margins: Floats, first: int, last: int) -> None:
+    """Add all tables to the margins of the rows from `first` to before `last`."""
+    terms = np.flatnonzero(tables.starts[:-1] >= 0)
+    for start in range(first, last, _CACHED_ROWS):
+        stop = min(start + _CACHED_ROWS, last)
+        for term in terms:
+            table = tables.sums[tables.starts[term] :]
+            a = tables.axes[term, 0]
+            b = tables.axes[term, 1]
+            _add_to_margins(axes, a, b, table, margins, start, stop)
 
 
 def workspace(n_candidates: int, max_cells: int) -> Floats:
@@ -92,23 +128,28 @@ def workspace(n_candidates: int, max_cells: int) -> Floats:
 def _fill_histograms(
     axes: Axes,
     rows: TrainingRows,
-    term_axes: Indices,
+    first: int,
+    last: int,
+    tables: TermTables,
+    terms: Indices,
     training_masks: Floats,
     gradients: Floats,
     histograms: Floats,
 ) -> Vector:
     """Sum g, h and g² in the cells of each candidate. Return the sum of h over all rows."""
     sum_h = splat(0.0)
-    for c in range(len(term_axes)):
-        n_cells = axes.sizes[term_axes[c, 0]] * axes.sizes[term_axes[c, 1]]
+    for c in range(len(terms)):
+        n_cells = axes.sizes[tables.axes[terms[c], 0]] * axes.sizes[tables.axes[terms[c], 1]]
         _fill(histograms[c], 3 * n_cells, _NEARLY_EMPTY)
-    for start in range(0, len(rows.signs), _BLOCK):
-        stop = min(start + _BLOCK, len(rows.signs))
+    for start in range(first, last, _BLOCK):
+        stop = min(start + _BLOCK, last)
         sum_h += _compute_gradients(rows, start, stop, training_masks, gradients)
-        for c in range(len(term_axes)):
-            down = axes.bins[term_axes[c, 0]][start:stop]
-            across = axes.bins[term_axes[c, 1]][start:stop]
-            _add_rows(down, across, axes.sizes[term_axes[c, 1]], gradients, histograms[c])
+        for c in range(len(terms)):
+            a = tables.axes[terms[c], 0]
+            b = tables.axes[terms[c], 1]
+            down = axes.bins[a][start:stop]
+            across = axes.bins[b][start:stop]
+            _add_rows(down, across, axes.sizes[b], gradients, histograms[c])
     return sum_h
 
 
@@ -153,20 +194,22 @@ def _add_rows(
 @helper
 def _choose(
     axes: Axes,
-    term_axes: Indices,
-    widths: Doubles,
+    tables: TermTables,
+    schedule: Schedule,
+    t: int,
     histograms: Floats,
     penalty: Vector,
     scratch: Floats,
     best_steps: Floats,
 ) -> Vector:
-    """Return each member's best candidate, and leave its step in that lane of `best_steps`."""
+    """Return each member's best candidate in round `t`. Its step is left in `best_steps`."""
     best_score = splat(-math.inf)
     winners = splat(-1.0)
     step = scratch[3]
-    for c in range(len(term_axes)):
-        a = term_axes[c, 0]
-        b = term_axes[c, 1]
+    for c, term in enumerate(schedule.terms[t]):
+        a = tables.axes[term, 0]
+        b = tables.axes[term, 1]
+        histogram = histograms[c]
         n_rows = axes.sizes[a]
         n_columns = axes.sizes[b]
         last_kind = _SMOOTH
@@ -178,13 +221,20 @@ def _choose(
             if kind == _SMOOTH:
                 down = axes.distances[a][:n_rows]
                 across = axes.distances[b][:n_columns]
-                score = smooth_step(histograms[c], down, across, widths[c], penalty, scratch, step)
+                width = schedule.widths[t, c]
+                has_numbers = axes.ordered[a] > 0
+                score = smooth_step(
+                    histogram, down, across, has_numbers, width, penalty, scratch, step
+                )
             elif kind == _LINE:
                 down = axes.values[a][:n_rows]
                 across = axes.values[b][:n_columns]
-                score = line_step(histograms[c], down, across, penalty, scratch, step)
+                score = line_step(histogram, down, across, penalty, scratch, step)
             else:
-                score = cut_step(histograms[c], axes.ordered[a], n_rows, penalty, step)
+                score = cut_step(histogram, axes.ordered[a], n_rows, penalty, step)
+            if axes.directions[a] or axes.directions[b]:
+                kept = _constrain(axes, tables, term, histogram, schedule.rate, scratch, step)
+                score = minimum(score, score * kept)
             is_better = exceeds(score, best_score)
             best_score = maximum(score, best_score)
             if total(is_better):
@@ -195,50 +245,63 @@ def _choose(
 
 
 @helper
-def _take_step(
+def _constrain(
     axes: Axes,
-    rows: TrainingRows,
     tables: TermTables,
     term: int,
-    best_steps: Floats,
-    rate: Vector,
+    histogram: Floats,
+    rate: float,
+    scratch: Floats,
     step: Floats,
-) -> None:
-    """Add the members' steps to a term's table and to the margins. `rate` is 0 for the others."""
+) -> Vector:
+    """Change a step so that its table stays monotonic. Return the share of its gain that is left."""
     a = tables.axes[term, 0]
     b = tables.axes[term, 1]
-    down = axes.bins[a]
-    across = axes.bins[b]
+    n_rows = axes.sizes[a]
     n_columns = axes.sizes[b]
-    length = axes.sizes[a] * n_columns * LANES
+    start = tables.starts[term]
+    full_gain = splat(1e-20)
+    for cell in range(n_rows * n_columns):
+        at = cell * LANES
+        before = load(tables.sums, start + at) if start >= 0 else splat(0.0)
+        full_gain += load(step, at) * load(histogram, cell * CELL + G)
+        store(step, at, before + load(step, at) * rate)
+    if axes.directions[a]:
+        n_bins = axes.ordered[a]
+        make_monotonic(
+            step, histogram, n_bins, n_columns, n_columns, 1, axes.directions[a], scratch
+        )
+    if axes.directions[b]:
+        n_bins = axes.ordered[b]
+        make_monotonic(step, histogram, n_bins, 1, n_rows, n_columns, axes.directions[b], scratch)
+    gain = splat(0.0)
+    for cell in range(n_rows * n_columns):
+        at = cell * LANES
+        before = load(tables.sums, start + at) if start >= 0 else splat(0.0)
+        store(step, at, (load(step, at) - before) / rate)
+        gain += load(step, at) * load(histogram, cell * CELL + G)
+    return minimum(maximum(gain / full_gain, 0.0), 1.0)
+
+
+@helper
+def _add_to_table(tables: TermTables, term: int, step: Floats) -> None:
     if tables.starts[term] < 0:
         tables.starts[term] = tables.starts[-1]
-        tables.starts[-1] += length
+        tables.starts[-1] += len(step)
     start = tables.starts[term]
-    for at in range(0, length, LANES):
-        store(step, at, minimum(maximum(load(best_steps, at) * rate, -_MAX_STEP), _MAX_STEP))
+    for at in range(0, len(step), LANES):
         store(tables.sums, start + at, load(tables.sums, start + at) + load(step, at))
+
+
+@helper
+def _add_to_margins(
+    axes: Axes, a: int, b: int, table: Floats, margins: Floats, first: int, last: int
+) -> None:
+    down = axes.bins[a][first:last]
+    across = axes.bins[b][first:last]
+    n_columns = axes.sizes[b]
     for i in range(len(down)):
-        change = load(step, (down[i] * n_columns + across[i]) * LANES)
-        store(rows.margins, i * LANES, load(rows.margins, i * LANES) + change)
-
-
-@kernel
-def chi_squares(
-    bins: Bins, sizes: Indices, term_axes: Indices, residuals: Doubles, max_cells: int
-) -> Doubles:
-    """Sum G² / Q over the cells of each term, where G and Q sum the residuals and their squares."""
-    result = np.zeros(len(term_axes))
-    sums = np.zeros((max_cells, 2))
-    for t in range(len(term_axes)):
-        down = bins[term_axes[t, 0]]
-        across = bins[term_axes[t, 1]]
-        n_columns = np.uint64(sizes[term_axes[t, 1]])
-        for i in range(len(residuals)):
-            cell = down[i] * n_columns + across[i]
-            sums[cell, 0] += residuals[i]
-            sums[cell, 1] += residuals[i] * residuals[i]
-        for at in range(sizes[term_axes[t, 0]] * sizes[term_axes[t, 1]]):
-            result[t] += sums[at, 0] * sums[at, 0] / (sums[at, 1] + 1e-12)
-            sums[at, 0] = sums[at, 1] = 0.0
-    return result
+        at = (first + i) * LANES
+        store(
+            margins, at, load(margins, at) + load(table, (down[i] * n_columns + across[i]) * LANES)
+        )

@@ -22,6 +22,7 @@ Q = 2 * LANES
 CELL = 3 * LANES
 # The alphas for curves and for surfaces. At 1, a gain leaves each row out of its own estimate.
 _SMOOTH_ALPHAS = (1.5, 1.2)
+_CATEGORY_ALPHA = 1.0  # more would keep out the many categories that have few rows each
 _LINE_ALPHAS = (1.5, 4.0)
 _CUT_ALPHA = 1.5
 _RIDGE = 10.0  # in a score's norm, against steps that rest on few rows
@@ -83,6 +84,7 @@ def smooth_step(
     histogram: Floats,
     down: Floats,
     across: Floats,
+    has_numbers: bool,
     width: float,
     penalty: Vector,
     scratch: Floats,
@@ -91,6 +93,7 @@ def smooth_step(
     """Compute the density ratio step, KG / (KH + λ).
 
     `down` and `across` hold each bin's distance from the one before it, on the two axes.
+    `has_numbers` is about the first.
     """
     n_rows = len(down)
     n_columns = len(across)
@@ -109,6 +112,8 @@ def smooth_step(
     norm = splat(0.0)
     ridge = penalty * (_RIDGE / (n_rows * n_columns))
     alpha = np.float32(_SMOOTH_ALPHAS[int(n_columns > 1)])
+    if n_columns == 1 and not has_numbers:
+        alpha = np.float32(_CATEGORY_ALPHA)
     for cell in range(n_rows * n_columns):
         at = cell * CELL
         inverse = 1.0 / (load(smoothed, at + H) + penalty)
