@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.special import expit
+from sklearn.isotonic import isotonic_regression
 
 
 def kernel(distances, width):
@@ -16,7 +17,8 @@ def steps(axes, a, b, width, g, h, penalty):
     K = np.kron(*(kernel(axes.distances[j, : axes.sizes[j]], width) for j in (a, b)))[:, cells]
     u = K @ g / (K @ h + penalty)
     is_curve = shape[1] == 1
-    gain = (u[cells] * g - (1.5 if is_curve else 1.2) * g**2 / (K @ h + penalty)[cells]).sum()
+    alpha = 1.2 if not is_curve else 1.5 if axes.ordered[a] else 1
+    gain = (u[cells] * g - alpha * g**2 / (K @ h + penalty)[cells]).sum()
     yield gain * abs(gain) / ((u[cells] ** 2 * h).sum() + 10 * penalty * (u**2).mean()), u
     if axes.ordered[a] < 2 or not (is_curve or axes.ordered[b] > 1):
         return
@@ -42,6 +44,24 @@ def steps(axes, a, b, width, g, h, penalty):
             yield 0.6 * gain, u
 
 
+def constrained(axes, a, b, before, score, step, g, h, rate):
+    """Cut a step back to what leaves its table monotonic, and its score in proportion."""
+    shape = axes.sizes[a], axes.sizes[b]
+    step = step.reshape(shape)
+    after = before + rate * step
+    for side, axis in enumerate((a, b)):
+        if axes.directions[axis]:
+            n = axes.ordered[axis]
+            weights = np.bincount(axes.bins[axis], h)[:n] + 1e-6
+            for line in np.moveaxis(after, side, 1):
+                rises = axes.directions[axis] > 0
+                line[:n] = isotonic_regression(line[:n], sample_weight=weights, increasing=rises)
+    allowed = (after - before) / rate
+    cells = axes.bins[a], axes.bins[b]
+    kept = min(allowed[cells] @ g / (step[cells] @ g), 1)
+    return (min(score, score * kept), allowed) if kept > 1e-3 else (-np.inf, 0 * allowed)
+
+
 def boost(axes, y, weights, terms, widths, rate):
     """Run a round for each row of `terms`. Return the rows' log-odds and each term's table."""
     margins = np.zeros(len(y))
@@ -52,11 +72,11 @@ def boost(axes, y, weights, terms, widths, rate):
         h = weights * p * (1 - p)
         penalty = 8 * min(1, 4 * h.sum() / weights.sum() + 0.02)
         offers = [
-            (score, a, b, table)
+            (*constrained(axes, a, b, tables.get((a, b), 0), *step, g, h, rate), a, b)
             for (a, b), width in zip(candidates, round_widths, strict=True)
-            for score, table in steps(axes, a, b, width, g, h, penalty)
+            for step in steps(axes, a, b, width, g, h, penalty)
         ]
-        _, a, b, table = max(offers, key=lambda offer: offer[0])
+        _, table, a, b = max(offers, key=lambda offer: offer[0])
         table = np.clip(rate * table, -1, 1).reshape(axes.sizes[a], axes.sizes[b])
         tables[a, b] = tables.get((a, b), 0) + table
         margins += table[axes.bins[a], axes.bins[b]]

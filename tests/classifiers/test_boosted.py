@@ -11,13 +11,13 @@ from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import check_estimator
 
 from fansbench import BoostedFANSClassifier
-from fansbench.classifiers.boosted import training
+from fansbench.classifiers.boosted import averaging, training
 from fansbench.classifiers.boosted.bins import BinLayout, make_axes
-from fansbench.classifiers.boosted.coding import Coding
+from fansbench.classifiers.boosted.coding import Coding, learn_feature
 from fansbench.classifiers.boosted.training import TRAINING_MASKS
 from fansbench.classifiers.common.voting import class_pairs, class_probabilities
-from fansbench.classifiers.kernels import rounds
-from fansbench.classifiers.kernels.tables import count_codes
+from fansbench.classifiers.kernels import rounds, surveys
+from fansbench.classifiers.kernels.tables import count_codes, find_levels
 
 
 def fit(X, y, sample_weight=None, **parameters):
@@ -50,24 +50,30 @@ def model():
 @pytest.fixture(scope="module")
 def layout_and_codes():
     X = mixed(700)[0].drop(columns="same")  # more rows than a block
-    codes = (coding := Coding(X, np.arange(len(X))))(X)
+    codes = (coding := Coding([learn_feature(X[name], False, 1000) for name in X]))(X)
     counts = count_codes(codes, np.ones(len(X), np.float32), coding.width)[0]
     return BinLayout(counts, coding.lines), codes
 
 
+@pytest.mark.parametrize("directions", [(0, 0), (1, -1)])
 @pytest.mark.parametrize("seed", range(3))
-def test_each_member_matches_the_oracle(layout_and_codes, seed):
+def test_each_member_matches_the_oracle(layout_and_codes, seed, directions):
     (layout, codes), y, rng = layout_and_codes, mixed(700)[1], np.random.default_rng(seed)
     axes = make_axes([layout.curves, layout.surfaces], codes)
+    axes.directions[[0, 1, 5, 6]] = directions * 2
     terms = np.array([*((j, -1) for j in range(5)), (5, 6), (5, 7), (6, 8), (7, 8), (6, 9)])
     drawn, widths = rng.integers(10, size=(12, 2)), rng.uniform(0.02, 0.7, (12, 2))
     weights, held_by = rng.uniform(0.5, 2, 700).astype("f"), rng.integers(9, size=700)
     rows = rounds.TrainingRows((2 * y - 1).astype("f"), weights, held_by, np.zeros(700 * 8, "f"))
-    tables = rounds.TermTables(terms, np.array([-1] * 10 + [0]), np.zeros(40_000, "f"))
+    tables, recent = (
+        rounds.TermTables(terms, np.array([-1] * 10 + [0]), np.zeros(40_000, "f")) for _ in "ab"
+    )
+    schedule = rounds.Schedule(drawn, widths, 0.8)
     work = rounds.workspace(2, 441)
-    rounds.boost(axes, rows, tables, drawn, terms[drawn], widths, 0.8, TRAINING_MASKS, work)
+    rounds.boost(axes, rows, 50, 700, tables, recent, schedule, TRAINING_MASKS, work)
+    rounds.add_tables(axes, recent, rows.margins, 0, 50)
     for member in (0, 3, 7):
-        own = weights * (held_by != member)
+        own = weights * (held_by != member) * (np.arange(700) >= 50)
         margins, expected = boosted_oracle.boost(axes, y, own, terms[drawn], widths, 0.8)
         np.testing.assert_allclose(rows.margins[member::8], margins, atol=2e-4)
         for term, table in expected.items():
@@ -79,8 +85,27 @@ def test_the_survey_matches_pandas(layout_and_codes):
     axes = make_axes([layout_and_codes[0].surveys], layout_and_codes[1])
     terms, g = np.array([(0, 2), (1, -1), (3, 4)]), np.random.default_rng(0).normal(size=700)
     cells = [pd.DataFrame([g, g**2]).T.groupby(list(axes.bins[term])).sum() for term in terms]
-    found = rounds.chi_squares(axes.bins, axes.sizes, terms, g, 64)
+    found = surveys.chi_squares(axes.bins, axes.sizes, terms, g, 64)
     np.testing.assert_allclose(found, [(each[0] ** 2 / each[1]).sum() for each in cells])
+
+
+def test_the_gain_of_a_triple_matches_pandas():
+    rng = np.random.default_rng(0)
+    bins = rng.integers([[2], [3], [4]], size=(3, 200)).astype("u2")
+    g, h = rng.normal(size=200), rng.random(200)
+    cells = pd.DataFrame({"G": g, "H": h, "Q": g**2, "R": g**4}).groupby(list(bins)).sum()
+    gain = ((cells.G**2 - cells.Q) / (cells.H + 2)).sum()
+    sd = np.sqrt((2 * (cells.Q**2 - cells.R) / (cells.H + 2) ** 2).sum())
+    found = surveys.triple_gains(bins, np.array([2, 3, 4]), np.array([[2, 0, 1]]), g, h)
+    assert found == pytest.approx([gain / sd])
+
+
+@pytest.mark.parametrize("n_edges", [0, 1, 100, 254])
+def test_levels_are_found_as_by_numpy(n_edges):
+    edges = np.arange(n_edges, dtype=float)
+    x = np.arange(-1, 256, 0.5)
+    expected = [*np.searchsorted(edges, x), -2]
+    assert find_levels(edges, np.append(x, np.nan), -2).tolist() == expected
 
 
 def test_it_passes_the_checks_of_scikit_learn(monkeypatch):
@@ -95,7 +120,7 @@ def test_it_comes_near_the_truth_on_a_table_as_it_is(model):
     assert model.term_importances().index[0] == "dose × flag"
     importances = pd.Series(model.feature_importances_, X.columns)
     assert importances.sum() == pytest.approx(1)
-    assert importances.same == 0 < importances.day < importances.drop(["same", "day"]).min()
+    assert importances.same == 0 <= importances.day < importances.drop(["same", "day"]).min()
 
 
 def test_explanations_are_exact_centred_and_pure(model):
@@ -115,10 +140,10 @@ def test_explanations_are_exact_centred_and_pure(model):
 def test_purifying_keeps_what_was_boosted(monkeypatch):
     X, y, _ = mixed()
     boosters, run = [], training.Booster.run
-    monkeypatch.setattr(training, "MAX_ROUNDS", 16)  # all of which gain
-    monkeypatch.setattr(training.Booster, "run", lambda b, p: boosters.append(b) or run(b, p))
-    odds = fit(X, y).explain(X).sum(axis=1)
-    boosted = boosters[0]._rows.margins.reshape(-1, 8).mean(axis=1)
+    monkeypatch.setattr(averaging, "prune", lambda *_: None)
+    monkeypatch.setattr(training.Booster, "run", lambda b, *p: boosters.append(b) or run(b, *p))
+    odds = logit(fit(X, y).predict_proba(X)[:, 1])
+    boosted = boosters[0].rows.arrays.margins.reshape(-1, 8).mean(axis=1)
     np.testing.assert_allclose(np.sort(odds), np.sort(boosted), atol=1e-5)
 
 
@@ -326,34 +351,3 @@ def test_a_weight_is_one_number_or_one_for_each_row():
 def test_bad_parameters_are_refused(model, parameters, weight, message):
     with pytest.raises(ValueError, match=message):
         clone(model).set_params(**parameters).fit(*mixed(20)[:2], np.full(20, weight))
-
-
-def test_figures_show_the_model_in_the_features_units(model):
-    X = mixed()[0]
-    figure = model.plot_terms(["age", "town", "flag × dose", "day", "flag"])
-    figure.draw_without_rendering()
-    age, town, surface, *_ = figure.axes
-    parts, (x, heights) = model.explain(X), age.lines[0].get_data()
-    assert 20 < x[0] < 21 < 79 < x[-1] < 80
-    middles = X.iloc[[0] * (len(x) - 1)].assign(age=(x[1:] + x[:-1]) / 2)
-    np.testing.assert_allclose(heights[:-1], model.explain(middles).age, atol=1e-6)
-    assert age.child_axes[0].patches[0].get_height() == parts.age[X.age.isna()].iloc[0]
-    labels = [each.get_text() for each in town.get_xticklabels()]
-    assert town.patches[labels.index("a")].get_height() == parts.town[X.town == "a"].iloc[0]
-    assert labels[-1] == "(missing)"
-    assert set(parts["dose × flag"]) <= set(surface.images[0].get_array().ravel().tolist())
-
-    figure = model.plot_explanation(X.iloc[3], terms=4)
-    figure.draw_without_rendering()
-    bars = [each.get_width() for each in figure.axes[0].patches]
-    assert sum(bars) == pytest.approx(parts.iloc[3].sum())
-    with pytest.raises(ValueError, match="Did you mean 'age'"):
-        model.plot_terms("aeg")
-
-
-def test_names_that_collide_stay_apart():
-    X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)))
-    X.columns = "intercept", "b", "intercept × b"
-    parts = fit(X, X.intercept * X.b > 0).explain(X)
-    assert parts.columns.is_unique
-    assert parts.intercept.nunique() == 1

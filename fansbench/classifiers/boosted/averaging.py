@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..kernels.arrays import Bins, Doubles, Floats, Indices
+from ..kernels.simd import LANES
 from .bins import BinLayout, Binning
 from .errors import standard_errors
 from .members import Members
@@ -25,14 +26,15 @@ def average_members(
     members.purify(members.is_constrained)
     members.centre()
 
-    means = members.values @ np.full(members.values.shape[1], 1 / members.values.shape[1], "f")
+    means = np.einsum("cm->c", members.values) / LANES  # many times faster than mean
     sizes = np.add.reduceat(members.shares * np.abs(means), members.starts[:-1])
     surface_terms = np.flatnonzero(members.is_surface & (sizes > 0))
     surface_terms = surface_terms[np.argsort(members.terms[surface_terms])]
     triple_terms = np.flatnonzero(members.is_triple & (sizes > 0))
 
-    def table_of(term: int) -> Floats:
-        return means[members.starts[term] : members.starts[term + 1]].reshape(members.shapes[term])
+    def table_of(term: np.intp) -> Floats:
+        cells = slice(members.starts[term], members.starts[term + 1])
+        return np.reshape(means[cells], members.shapes[term])
 
     n_bins = layout.surfaces.sizes.max()
     surfaces = np.zeros((len(surface_terms), n_bins + 1, n_bins + 1), np.float32)
@@ -61,7 +63,7 @@ def average_members(
 def _make_triple(layout: BinLayout, features: Indices, table: Floats) -> Triple:
     def bins_of(binning: Binning, j: int) -> Bins:
         bins = np.where(layout.is_known[j], binning.of_code[j], binning.sizes[j])
-        return bins.astype(np.uint16)
+        return np.asarray(bins, np.uint16)
 
     binnings = [layout.coarse, layout.coarse, layout.surfaces]
     bins = np.array([bins_of(*each) for each in zip(binnings, features, strict=True)])

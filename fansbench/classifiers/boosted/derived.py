@@ -50,7 +50,7 @@ class Combination(NamedTuple):
     @property
     def code_pairs(self) -> NDArray[np.int64]:
         """The two columns' codes behind each of its own. Missing and unseen ones are negative."""
-        return np.column_stack(np.divmod(self.keys, _KEY_BASE)) + MISSING_CODE
+        return np.asarray(np.column_stack(np.divmod(self.keys, _KEY_BASE)) + MISSING_CODE)
 
     def encode(self, columns: list[Any], features: list[Any]) -> NDArray[np.intp]:
         keys = _keys(*(features[j].encode(columns[j]) for j in self.columns))

@@ -11,7 +11,7 @@ from .training import Booster
 
 # The members each leave out an eighth of the rows, so this turns their sd into the jackknife's.
 JACKKNIFE_FACTOR = (LANES - 1) ** 0.5
-_REACH = 0.1  # to either side, as a share of the axis
+_REACH = 0.05  # to either side, as a share of the axis
 _PRIOR_PRECISION = 1.0  # so that a bin without information has an error of 1
 
 

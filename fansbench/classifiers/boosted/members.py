@@ -1,5 +1,7 @@
 """Turns the members' boosted tables into terms that can be read one by one."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -31,7 +33,7 @@ class Members:
         self.shapes = booster.axes.sizes[self.term_axes]
         self.is_triple = self.terms >= self.n_curves + len(boosted.pairs)
         self.is_surface = (self.terms >= self.n_curves) & ~self.is_triple
-        self.is_constrained = booster.axes.directions[self.term_axes].any(axis=1)
+        self.is_constrained = np.abs(booster.axes.directions)[self.term_axes].sum(axis=1) > 0
         self._layout = booster.layout
 
     @property
@@ -43,7 +45,7 @@ class Members:
         """The row of `curves` that each code of each feature has."""
         return np.asarray(self.starts[: self.n_curves, None] + self._layout.curves.of_code)
 
-    def for_each_cell(self, by_term: NDArray[np.generic]) -> NDArray[np.generic]:
+    def for_each_cell(self, by_term: NDArray[Any]) -> NDArray[Any]:
         """Repeat a value for each of the first terms over its cells."""
         return np.repeat(by_term, np.diff(self.starts)[: len(by_term)], axis=0)
 

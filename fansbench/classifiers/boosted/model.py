@@ -19,7 +19,8 @@ class Triple(NamedTuple):
 
     def evaluate(self, codes: Bins) -> Floats:
         """Look up the rows, of which `codes` has the model's features."""
-        return self.table[tuple(np.take_along_axis(self.bins, codes[self.features], 1))]
+        bins = np.take_along_axis(self.bins, codes[self.features], 1)
+        return np.asarray(self.table[tuple(bins)])
 
 
 class PairModel(NamedTuple):
@@ -56,7 +57,7 @@ class PairModel(NamedTuple):
         )
 
     def term_features(self) -> list[tuple[int, ...]]:
-        """List the features of each term, in the order of `sizes`, by their numbers in the coding."""
+        """List each term's features by their numbers in the coding, in the order of `sizes`."""
         terms = [*np.arange(len(self.features))[:, None], *self.pairs]
         terms += [triple.features for triple in self.triples]
         return [tuple(self.features[term].tolist()) for term in terms]

@@ -18,12 +18,15 @@ from .training import Booster
 _THRESHOLDS = np.append(0, 2 ** np.linspace(-7.5, -0.5, 2 * LANES - 1))
 _TOLERANCE = 0.5  # in standard errors of the loss
 _SMOOTHING_WIDTH = 0.3  # as a share of the axis
+_LEAST_MEAN = 0.4  # as a share of the threshold
 _MAX_STRETCH = 1.3
 _MAX_ROWS = 100_000
 
 
 def prune(booster: Booster, members: Members) -> None:
     """Shrink the members' terms, and the details of their curves."""
+    if np.bincount(booster.rows.arrays.signs > 0).min() < LANES:
+        return  # some members hold out no row of a class, and cannot speak for it
     sizes = members.centre() + 1e-12
     curve_starts = members.starts[: members.n_curves + 1]
     details = find_details(
@@ -44,15 +47,22 @@ def prune(booster: Booster, members: Members) -> None:
     sums += held_out_sums(booster.axes, axes, curve_starts, details, detail_factors, judges)
     chosen, stretch, members.intercept = _choose(booster.rows, sums.T.copy(), members.intercept)
 
-    kept = stretch * _factors(sizes.mean(axis=1, keepdims=True), thresholds[chosen])
-    kept_details = _factors(detail_sizes.mean(axis=1, keepdims=True), thresholds[chosen])
+    kept = stretch * _final_factors(sizes, thresholds[chosen])
+    kept_details = _final_factors(detail_sizes, thresholds[chosen])
     members.curves[:] += details * members.for_each_cell(kept_details)
     members.values *= members.for_each_cell(kept)
 
 
 def _factors(sizes: Doubles, thresholds: Doubles) -> Floats:
     """Give 0 up to the threshold, and nearly 1 from twice that."""
-    return np.maximum(0, 1 - np.square(np.square(thresholds / sizes))).astype(np.float32)
+    return np.asarray(np.maximum(0, 1 - np.square(np.square(thresholds / sizes))), np.float32)
+
+
+def _final_factors(sizes: Doubles, threshold: Doubles) -> Floats:
+    """Also drop a term of which so few members keep so little that their mean is small."""
+    factors = _factors(sizes, threshold)
+    factors[(factors * sizes).mean(axis=1) < _LEAST_MEAN * threshold] = 0
+    return factors
 
 
 def _choose(rows: Rows, sums: Floats, intercept: float) -> tuple[int, np.float32, float]:

@@ -65,7 +65,7 @@ class Rows:
         list(self._in_threads(add_in, [window for window in self.windows if window != but]))
 
     def held_out_margins(self, window: slice) -> Floats:
-        return self.arrays.margins[self._held_out_indices[window]]
+        return self.arrays.margins.take(self._held_out_indices[window])
 
     def held_out_losses(self) -> Floats:
         """Compute each row's loss by the member that holds it out."""

@@ -1,4 +1,4 @@
-"""Spreads independent pieces of a fit over threads, which suffice as the kernels release the GIL."""
+"""Spreads pieces of a fit over threads, which suffice as the kernels release the GIL."""
 
 import contextlib
 from collections.abc import Callable, Iterator

@@ -97,7 +97,7 @@ class Booster:
         extended = self._boost(extended, candidates, _PATIENCE_WITH_TRIPLES, first_survey=100)
         self._set_margins(extended)
         gain, error = mean_and_error(losses_without - self.rows.held_out_losses(), self.rows.shares)
-        if gain <= max(self._min_gain, _MIN_GAIN_OF_TRIPLES * error):
+        if gain <= max(self._min_gain, _MIN_GAIN_OF_TRIPLES * float(error)):
             self._set_margins(tables)
             return Boosted(tables, pairs)
         return Boosted(extended, pairs, triples)
@@ -171,7 +171,7 @@ class Booster:
         """Copy some tables, and add empty ones for the triples."""
         n_features = self._n_features
         joint_axes = 2 * n_features + np.arange(len(triples))
-        for axis, triple in zip(joint_axes, triples, strict=True):
+        for axis, triple in zip(joint_axes.tolist(), triples, strict=True):
             set_joint_axis(self.axes, axis, self.layout.coarse, self._codes, triple[:2])
         triple_axes = np.column_stack([joint_axes, n_features + triples[:, 2]])
         extended = self._empty_tables(np.concatenate([tables.axes, triple_axes]))

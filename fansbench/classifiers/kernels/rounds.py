@@ -13,12 +13,13 @@ from .elementary import exp2
 from .isotonic import make_monotonic
 from .jit import helper, inline, kernel
 from .simd import LANES, Vector, exceeds, load, maximum, minimum, splat, store, total
-from .steps import CELL, G, H, Q, blend, cut_step, line_step, smooth_step
+from .steps import CELL, NEVER, G, H, Q, blend, cut_step, line_step, smooth_step
 from .wide import aligned_zeros
 
 _PENALTY = 8.0  # λ
 _MIN_PENALTY_SHARE = 0.02  # what is left of λ once all rows are sure
 _MAX_STEP = 1.0  # Newton's step overshoots where a row is surely wrong
+_LEAST_KEPT = 1e-3  # of its gain, for a step that a monotonic constraint has cut back
 _BLOCK = 128  # rows whose gradients stay in the cache while every candidate reads them
 _CACHED_ROWS = 8192  # likewise, for their margins
 _MAX_LOG2_ODDS = 24.0  # keeps g² clear of denormals
@@ -203,7 +204,7 @@ def _choose(
     best_steps: Floats,
 ) -> Vector:
     """Return each member's best candidate in round `t`. Its step is left in `best_steps`."""
-    best_score = splat(-math.inf)
+    best_score = splat(-NEVER / 2)
     winners = splat(-1.0)
     step = scratch[3]
     for c, term in enumerate(schedule.terms[t]):
@@ -234,7 +235,7 @@ def _choose(
                 score = cut_step(histogram, axes.ordered[a], n_rows, penalty, step)
             if axes.directions[a] or axes.directions[b]:
                 kept = _constrain(axes, tables, term, histogram, schedule.rate, scratch, step)
-                score = minimum(score, score * kept)
+                score = minimum(score, score * kept) - exceeds(_LEAST_KEPT, kept) * NEVER
             is_better = exceeds(score, best_score)
             best_score = maximum(score, best_score)
             if total(is_better):
@@ -254,7 +255,7 @@ def _constrain(
     scratch: Floats,
     step: Floats,
 ) -> Vector:
-    """Change a step so that its table stays monotonic. Return the share of its gain that is left."""
+    """Change a step so that its table stays monotonic. Return the share of its gain left."""
     a = tables.axes[term, 0]
     b = tables.axes[term, 1]
     n_rows = axes.sizes[a]

@@ -29,7 +29,7 @@ _RIDGE = 10.0  # in a score's norm, against steps that rest on few rows
 # A cut is the best of many, which flatters its gain. It pays a toll, and counts for less.
 _CUT_TOLL = 1.0
 _CUT_WEIGHT = 0.6
-_NEVER = 1e30  # taken from the score of a cut that gains nothing
+NEVER = 1e30  # taken from the score of a step that must not win
 _MIN_DECAY = 1e-6  # less counts as none, which keeps the sums clear of denormals
 
 
@@ -188,4 +188,4 @@ def cut_step(
         else:
             store(step, i * LANES, splat(0.0))
     net_gain = best_gain - _CUT_TOLL * all_q / (all_h + penalty)
-    return net_gain * _CUT_WEIGHT - exceeds(0.0, net_gain) * _NEVER
+    return net_gain * _CUT_WEIGHT - exceeds(0.0, net_gain) * NEVER

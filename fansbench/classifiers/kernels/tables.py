@@ -62,7 +62,7 @@ def weigh_cells(axes: Axes, weights: Doubles, term_axes: Indices, starts: Indice
 def sum_margins(
     shapes: Indices, starts: Indices, shares: Doubles, values: Floats, n_bins: int
 ) -> tuple[Doubles, Doubles]:
-    """Pad surfaces to `n_bins`. Give their cells' shares, and weighted sums by row and by column."""
+    """Pad surfaces to `n_bins`. Give their cells' shares, and weighted sums by row and column."""
     padded_shares = np.zeros((len(shapes), n_bins, n_bins))
     sums = np.zeros((2, len(shapes), n_bins, LANES))
     for t in range(len(shapes)):

@@ -37,7 +37,8 @@ def _densities() -> None:
 
 @cache
 def _boosting() -> None:
-    BoostedFANSClassifier(random_state=0).fit(_X, _X[:, 0] > 0).predict(_X)
+    X = np.random.default_rng(0).normal(size=(300, 3))  # enough rows for all stages of a fit
+    BoostedFANSClassifier(random_state=0).fit(X, X[:, 0] * X[:, 1] > 0).predict(X)
 
 
 _STEPS: dict[str, list[Callable[[], None]]] = {
