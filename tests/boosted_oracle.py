@@ -33,6 +33,7 @@ def steps(axes, a, b, width, g, h, penalty):
     bins = np.arange(shape[0])
     numbers = cells < axes.ordered[a]
     toll = (g[numbers] ** 2).sum() / (h[numbers].sum() + penalty)
+    cuts = []
     for cut in range(1, axes.ordered[a] if is_curve else 0):
         u = np.zeros(shape[0])
         gain = -toll
@@ -41,7 +42,8 @@ def steps(axes, a, b, width, g, h, penalty):
             u[side] = g[rows].sum() / (h[rows].sum() + penalty)
             gain += (g[rows].sum() ** 2 - 1.5 * (g[rows] ** 2).sum()) / (h[rows].sum() + penalty)
         if gain > 0:
-            yield 0.6 * gain, u
+            cuts.append((0.6 * gain, u))
+    yield from sorted(cuts, key=lambda cut: cut[0])[-1:]
 
 
 def constrained(axes, a, b, before, score, step, g, h, rate):
