@@ -1,11 +1,12 @@
-"""BoostedFANS against EBM and boosting, and on large tables.
+"""BoostedFANS against EBM and LightGBM, and on large tables.
 
-FANSBENCH_SUITE names a folder of the ARFF files that uci/study.toml lists, and
-FANSBENCH_USER_FILES one with letter.arff. Studies are kept in results/, so rivals run only once.
+FANSBENCH_SUITE names a folder of the ARFF files that uci/study.toml lists, and FANSBENCH_ARENA one
+of the files of arena/study.toml. Studies are kept in results/, so rivals run only once.
 """
 
 import os
 import resource
+import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -84,33 +85,35 @@ def paper(runs: int) -> Iterator[Row]:
 
 
 def fit_times(runs: int) -> Iterator[Row]:
-    """CPU seconds of one fit to ¾ of the rows, in turns with `boosting`."""
+    """CPU seconds of one fit to ⅔ of the rows, in turns with LightGBM at its defaults."""
+    from lightgbm import LGBMClassifier
+
     compile_kernels()
-    methods = [OURS, "boosting"]
-    letter = Path(os.environ["FANSBENCH_USER_FILES"], "letter.arff")
-    medians = {}
-    for name, path in (_files() | {"letter": letter}).items():
-        study = Study(path, methods=methods, repetitions=runs)
-        seconds = np.empty((runs, len(methods)))
-        for repetition, i in np.ndindex(seconds.shape):
-            cell = study.cell(classifier=methods[i], repetition=repetition)
-            seconds[repetition, i] = cpu(partial(cell.estimator.fit, cell.X_train, cell.y_train))[0]
-        medians[name] = np.median(seconds, axis=0)
-    of_suite = [medians[name] for name in _files()]
-    medians["geometric mean of the suite"] = gmean(of_suite)
-    medians["its total"] = np.sum(of_suite, axis=0)
-    for name, (ours, theirs) in medians.items():
-        yield {"data": name, "ours": ours, "boosting": theirs, "ratio": ours / theirs}
+    ratios = []
+    for path in sorted(Path(os.environ["FANSBENCH_ARENA"]).glob("*.csv.gz")):
+        X = pd.read_csv(path)
+        y = X.pop("class")
+        X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+        X.columns = [f"x{j}" for j in range(X.shape[1])]  # LightGBM refuses some characters
+        train, _ = next(StratifiedKFold(3, shuffle=True, random_state=0).split(X, y))
+        models = [BoostedFANSClassifier(random_state=0), LGBMClassifier(n_jobs=1, verbose=-1)]
+        fits = [partial(model.fit, X.iloc[train], y[train]) for model in models]
+        ours, theirs = np.median([[cpu(fit)[0] for fit in fits] for _ in range(runs)], axis=0)
+        ratios.append(ours / theirs)
+        yield {"data": path.name, "ours": ours, "lightgbm": theirs, "ratio": ratios[-1]}
+    yield {"data": "geometric mean", "ratio": gmean(ratios)}
 
 
-def _grow(rows: int, features: int) -> Row:
+def _grow(rows: int, features: int, n_jobs: int) -> Row:
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows + 2000, features))
     truth = expit(X[:, :5].sum(axis=1) + 2 * np.sin(2 * X[:, 5]) + 2 * X[:, 6] * X[:, 7])
     y = rng.random(len(X)) < truth
     compile_kernels()
     before = psutil.Process().memory_info().rss
-    seconds, model = cpu(lambda: BoostedFANSClassifier(random_state=0).fit(X[:rows], y[:rows]))
+    start = time.perf_counter()
+    model = BoostedFANSClassifier(n_jobs=n_jobs, random_state=0).fit(X[:rows], y[:rows])
+    seconds = time.perf_counter() - start
     rise = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - before
     return {
         "seconds": seconds,
@@ -122,7 +125,9 @@ def _grow(rows: int, features: int) -> Row:
 
 
 def growth(runs: int) -> Iterator[Row]:
-    """One fit, to five lines, a wave and a product among normal noise."""
-    for rows, features in ((10_000, 50), (100_000, 50), (1_000_000, 50), (1000, 10_000)):
+    """Wall time of one fit, to five lines, a wave and a product among normal noise."""
+    cases = [(10_000, 50, 1), (100_000, 50, 1), (10**6, 50, 1), (10**6, 50, 2), (1000, 10_000, 1)]
+    for case in cases:
         with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
-            yield {"rows": rows, "features": features} | pool.submit(_grow, rows, features).result()
+            measured = pool.submit(_grow, *case).result()
+        yield dict(zip(["rows", "features", "n_jobs"], case, strict=True)) | measured

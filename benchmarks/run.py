@@ -29,6 +29,7 @@ BENCHMARKS = {
     "soak": ["soak"],
     "suites": ["reading", "holding", "report", "leaderboard"],
     "boosted": ["ebm", "sixteen", "paper", "fit_times", "growth"],
+    "readable": ["noise", "bands", "copies"],
     "false_positives": ["false_positives", "real_path"],
     "choosing": ["choosing"],
 }

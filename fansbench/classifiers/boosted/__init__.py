@@ -1,11 +1,13 @@
-"""BoostedFANS. docs/boosted.md defines it.
+"""BoostedFANS. docs/boosted-method.md defines it.
 
 A fit passes through these modules:
 
 estimator   The scikit-learn interface.
 problem     Checks the training data, and fits each class pair.
-coding      Turns each value into a small integer, its code.
+coding      Turns each value into a small integer, its code. `derived` adds features of two columns.
+copies      Merges the rows that oversampling has copied.
 bins        Groups the codes into the bins of curves and surfaces.
-training    Boosts the members in rounds, each of which tries a few terms from `candidates`.
-model       Averages the members into the curves and surfaces that predict, and that `plots` draws.
+training    Boosts the members on their `rows`, with terms from `candidates` and `triples`.
+averaging   Makes the `members`' tables readable, has `pruning` shrink them, and averages them.
+model       The terms that predict.
 """

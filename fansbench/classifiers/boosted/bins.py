@@ -1,4 +1,4 @@
-"""Groups the codes of one class pair into bins (docs/boosted.md, "Bins").
+"""Groups the codes of one class pair into bins (docs/boosted-method.md, "Bins").
 
 Arrays have a row for each feature, and a column for each code or bin.
 """

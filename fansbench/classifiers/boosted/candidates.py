@@ -1,4 +1,4 @@
-"""Draws the terms that each round tries (docs/boosted.md, "Surveys").
+"""Draws the terms that each round tries (docs/boosted-method.md, "Surveys").
 
 A term is written as two features for a surface, or as one feature and -1 for a curve.
 """

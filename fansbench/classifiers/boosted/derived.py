@@ -1,4 +1,4 @@
-"""Finds the features that are made from two columns (docs/boosted.md, "Derived features").
+"""Finds the features that are made from two columns (docs/boosted-method.md, "Derived features").
 
 They are chosen without the classes, so that they leak nothing to the members' held-out rows.
 """

@@ -1,4 +1,4 @@
-"""Estimates how far a curve may be from the truth (docs/boosted.md, "Bands")."""
+"""Estimates how far a curve may be from the truth (docs/boosted-method.md, "Bands")."""
 
 import numpy as np
 from scipy.special import expit

@@ -1,4 +1,4 @@
-"""Shrinks away the terms that the held-out rows do not support (docs/boosted.md, "Pruning").
+"""Shrinks away the terms that the held-out rows do not support (docs/boosted-method.md, "Pruning").
 
 Each member judges a term by its size on its own training rows. The held-out rows choose only one
 threshold for all terms, since a choice for each would follow their chance.

@@ -1,4 +1,4 @@
-"""Chooses a few terms in three features (docs/boosted.md, "Triples").
+"""Chooses a few terms in three features (docs/boosted-method.md, "Triples").
 
 Its first two features form one axis of coarse bins. So to the kernels, a triple is a surface.
 """

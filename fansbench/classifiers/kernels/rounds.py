@@ -1,4 +1,4 @@
-"""BoostedFANS's passes over the rows (docs/boosted.md, "A round").
+"""BoostedFANS's passes over the rows (docs/boosted-method.md, "A round").
 
 Its eight members are the lanes of a vector. `steps` says how a histogram is laid out.
 """

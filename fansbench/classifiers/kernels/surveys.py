@@ -1,4 +1,4 @@
-"""BoostedFANS's tests for structure in the residuals (docs/boosted.md, "Surveys")."""
+"""BoostedFANS's tests for structure in the residuals (docs/boosted-method.md, "Surveys")."""
 
 import numpy as np
 
