@@ -46,7 +46,8 @@ class BoostingProblem:
         self.classes, self._y = encode_classes(y)
         self._groups = encode_groups(groups, len(y))
         weights = _row_weights(sample_weight, estimator.class_weight, self.classes, self._y)
-        if len(np.unique(self._y[weights > 0])) == 1:
+        self.class_rows = np.bincount(self._y[weights > 0], minlength=len(self.classes))
+        if np.count_nonzero(self.class_rows) == 1:
             warnings.warn("Only one class has any weight, so it is always predicted.", stacklevel=1)
         directions = read_directions(estimator, len(self.classes))
 
