@@ -24,7 +24,7 @@ from .threads import Map
 # The last two codes of every feature, counted from the end.
 MISSING_CODE = -2
 UNSEEN_CODE = -1
-_MAX_LEVELS = 255
+MAX_LEVELS = 255
 _SHARE_OF_IDS = 0.5  # of categories to rows
 _MAX_CATEGORIES = (1000, 8000)  # in the widest tables, and in the narrowest
 _MAX_CODES = 2_000_000  # of all columns, since each has room for as many as any
@@ -231,11 +231,11 @@ def learn_levels(x: Doubles, unit: str, is_monotonic: bool = False) -> Numbers |
 
 def _level_starts(counts: NDArray[np.intp]) -> NDArray[np.intp]:
     """Find where each level starts among the sorted distinct values, which have these counts."""
-    if len(counts) <= _MAX_LEVELS:
+    if len(counts) <= MAX_LEVELS:
         return np.arange(len(counts))
     weights = np.sqrt(counts)  # so that a common value leaves levels for the others
     ranks = (np.cumsum(weights) - weights / 2) / weights.sum()
-    levels = (ranks * _MAX_LEVELS).astype(int)
+    levels = (ranks * MAX_LEVELS).astype(int)
     return np.flatnonzero(np.diff(levels, prepend=-1))
 
 

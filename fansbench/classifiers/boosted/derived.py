@@ -34,7 +34,7 @@ class Ratio(NamedTuple):
         return self.levels.size
 
     def encode(self, columns: list[Any], features: list[Any]) -> NDArray[np.intp]:
-        return self.levels.encode(_divide(*(columns[j] for j in self.columns)))
+        return self.levels.encode(divide(*(columns[j] for j in self.columns)))
 
 
 class Combination(NamedTuple):
@@ -53,7 +53,7 @@ class Combination(NamedTuple):
         return np.asarray(np.column_stack(np.divmod(self.keys, _KEY_BASE)) + MISSING_CODE)
 
     def encode(self, columns: list[Any], features: list[Any]) -> NDArray[np.intp]:
-        keys = _keys(*(features[j].encode(columns[j]) for j in self.columns))
+        keys = combination_keys(*(features[j].encode(columns[j]) for j in self.columns))
         return np.asarray(pd.Index(self.keys).get_indexer(keys))  # -1 is the code of the unseen
 
 
@@ -81,7 +81,7 @@ def _find_ratios(columns: list[Any], features: list[Any], eligible: list[int]) -
     for pair in closest[correlations[closest] > _MIN_CORRELATION]:
         top = numeric[first[pair]]
         bottom = numeric[second[pair]]
-        levels = learn_levels(_divide(columns[top], columns[bottom]), "numbers")
+        levels = learn_levels(divide(columns[top], columns[bottom]), "numbers")
         if isinstance(levels, Numbers):
             ratios.append(Ratio((top, bottom), levels))
     return ratios
@@ -103,7 +103,7 @@ def _find_combinations(columns: list[Any], features: list[Any]) -> list[Combinat
     most_keys = most_categories(len(features))
     found = []
     for a, b in pairs:
-        keys, counts = np.unique(_keys(codes[a], codes[b]), return_counts=True)
+        keys, counts = np.unique(combination_keys(codes[a], codes[b]), return_counts=True)
         too_rare = np.sort(counts)[-most_keys - 1] if len(keys) > most_keys else 0
         keys = keys[counts > max(1, too_rare)]
         if len(keys):
@@ -125,12 +125,12 @@ def _ranks(feature: Numbers, column: Any) -> Doubles:
     return np.asarray(centred / (np.linalg.norm(centred) or 1))
 
 
-def _divide(top: Any, bottom: Any) -> Doubles:
+def divide(top: Any, bottom: Any) -> Doubles:
     """Divide two columns. A ratio that is not finite is missing."""
     with np.errstate(all="ignore"):
         ratio = read_numbers(top, "numbers") / read_numbers(bottom, "numbers")
     return np.where(np.isfinite(ratio), ratio, np.nan)
 
 
-def _keys(first: NDArray[np.intp], second: NDArray[np.intp]) -> NDArray[np.int64]:
+def combination_keys(first: NDArray[np.intp], second: NDArray[np.intp]) -> NDArray[np.int64]:
     return (first.astype(np.int64) - MISSING_CODE) * _KEY_BASE + (second - MISSING_CODE)
