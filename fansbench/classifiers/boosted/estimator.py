@@ -1,54 +1,51 @@
 """BoostedFANS as a scikit-learn classifier."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ...errors import unknown, whole_number
-from ..common.explanation import (
-    Pair,
-    as_explanation,
-    as_shares,
-    feature_names,
-    find_pair,
-    unique_names,
-)
+from ..common.explanation import as_shares
 from ..common.voting import class_pairs, class_probabilities
 from ..kernels.arrays import Bins, Doubles
-from .coding import as_table
+from .coding import Coding, as_table
 from .errors import JACKKNIFE_FACTOR
+from .json_reader import read_json
+from .json_writer import write_json
 from .model import PairModel
 from .problem import BoostingProblem
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from .reading import ReadingMixin
 
 _CHUNK_ROWS = 8192
 
 
-class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
-    """BoostedFANS: log-odds as a sum of curves in one feature and surfaces in two.
+class BoostedFANSClassifier(ReadingMixin, ClassifierMixin, BaseEstimator):
+    """BoostedFANS: log-odds as a sum of tables in one, two or three features.
 
-    Each is a sum of kernel density ratios, estimated on what the model so far gets wrong.
-    Missing values, text and dates need no preparation. Several classes are told apart One-vs-One.
-    docs/boosted.md has the equations.
+    Each is a sum of kernel density ratios, estimated on what the model so far gets wrong. Terms
+    that held-out rows do not support are dropped. Missing values, text and dates need no
+    preparation. Several classes are told apart One-vs-One. docs/boosted.md is the manual.
 
     Parameters
     ----------
     max_pairs : int, optional
-        The most surfaces in the model of a class pair. 0 gives curves alone. By default there is
-        no limit, which predicts best and may give hundreds of small ones.
+        The most surfaces in the model of a class pair. Any number also switches off ratios,
+        combinations and triples, so 0 gives curves alone. By default there is no limit, which
+        predicts best.
+    monotonic_cst : array-like of shape (n_features,) or dict, optional
+        As in scikit-learn's boosting: 1 where the probability of ``classes_[1]`` may only rise
+        with a feature, -1 where it may only fall, and 0 elsewhere. A dict goes by the names of the
+        columns. It needs two classes, and numbers or dates. It holds for the whole model, and not
+        for each term.
     class_weight : dict or "balanced", optional
         Multiplies the weights of each class's rows.
     n_jobs : int, optional
-        Threads for the class pairs. It does not change the result.
+        Threads for the class pairs, or with two classes for the rows of a large table. It does not
+        change the result.
     random_state : int, RandomState or Generator, optional
         Seeds the members' rows and the terms that each round tries.
 
@@ -57,8 +54,8 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
     classes_ : ndarray of shape (n_classes,)
         The sorted class labels.
     feature_importances_ : ndarray of shape (n_features_in_,)
-        Each feature's share of the terms' sizes in all class pairs. A surface counts half for
-        each of its features.
+        Each feature's share of the terms' sizes in all class pairs. A term in several features
+        counts equally for each.
     n_features_in_ : int
         The number of features seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -137,9 +134,19 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         problem = BoostingProblem(self, X, y, sample_weight, groups)
         fits = (delayed(problem.fit)(pair) for pair in class_pairs(len(problem.classes)))
         # Threads suffice, as the kernels release the GIL.
-        self._models: list[PairModel] = Parallel(self.n_jobs, prefer="threads")(fits)
-        self.classes_ = problem.classes
-        self._coding = problem.coding
+        models = Parallel(self.n_jobs, prefer="threads")(fits)
+        rarer_class = int(problem.class_rows[1] <= problem.class_rows[0])
+        self._keep(problem.classes, problem.coding, models, rarer_class)
+        return self
+
+    def _keep(
+        self, classes: NDArray[Any], coding: Coding, models: list[PairModel], rarer_class: int
+    ) -> None:
+        """Become the fitted estimator of these models."""
+        self.classes_ = classes
+        self._coding = coding
+        self._models = models
+        self._rarer_class = rarer_class
 
         sizes = np.zeros(self.n_features_in_)
         for model in self._models:
@@ -147,7 +154,6 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
                 columns = [column for j in features for column in self._coding.columns_of(j)]
                 np.add.at(sizes, columns, size / len(columns))
         self.feature_importances_ = as_shares(sizes)
-        return self
 
     def _encode(self, X: ArrayLike) -> Bins:
         check_is_fitted(self, "classes_")
@@ -189,169 +195,52 @@ class BoostedFANSClassifier(ClassifierMixin, BaseEstimator):
         winners = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[winners])
 
-    def _pair_model(self, pair: Pair) -> PairModel:
-        """Find the model whose log-odds favour the second class of `pair`."""
+    def to_json(self) -> str:
+        """Write the fitted model as JSON, which can be scored without this package.
+
+        Returns
+        -------
+        str
+            In the form that docs/boosted-json.md defines.
+
+        Examples
+        --------
+        >>> import json
+        >>> from sklearn.datasets import load_iris
+        >>> from fansbench import BoostedFANSClassifier
+        >>> model = BoostedFANSClassifier(random_state=0).fit(*load_iris(return_X_y=True))
+        >>> [each["classes"] for each in json.loads(model.to_json())["models"]]
+        [[0, 1], [0, 2], [1, 2]]
+        """
         check_is_fitted(self, "classes_")
-        index, sign = find_pair(self.classes_, pair)
-        model = self._models[index]
-        return model if sign > 0 else model.reversed()
+        return write_json(self, self._coding, self._models, self._rarer_class)
 
-    def _pair_classes(self, pair: Pair) -> list[Any]:
-        return list(self.classes_.tolist() if pair is None else pair)
-
-    def _term_names(self, model: PairModel) -> list[str]:
-        """Name every feature, and then the model's surfaces."""
-        names = feature_names(self)
-        surfaces = [f"{names[a]} × {names[b]}" for a, b in model.features[model.pairs]]
-        return unique_names(names + surfaces)
-
-    def explain(self, X: ArrayLike, *, pair: Pair = None) -> pd.DataFrame:
-        """Give each term's contribution to each row's log-odds.
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """Read a model from `to_json`. It predicts, explains and draws as the original does.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
-        pair : tuple of two class labels, optional
-            The log-odds are those of the second against the first. Needed with more than two
-            classes, and otherwise `classes_`.
+        text : str or bytes
+            The JSON itself, and not a file's name.
 
         Returns
         -------
-        DataFrame
-            A column for each feature, one such as "a × b" for each surface, and ``intercept``.
-            Each row sums to the log-odds of the pair's model. With two classes they are those of
-            `predict_proba`, and with more it couples all pairs. Over the pair's training rows,
-            each term's mean is 0.
-
-        Examples
-        --------
-        >>> import numpy as np
-        >>> from sklearn.datasets import load_breast_cancer
-        >>> from fansbench import BoostedFANSClassifier
-        >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
-        >>> model = BoostedFANSClassifier(random_state=0).fit(X, y)
-        >>> log_odds = model.explain(X).sum(axis=1)
-        >>> np.allclose(1 / (1 + np.exp(-log_odds)), model.predict_proba(X)[:, 1])
-        True
-        """
-        model = self._pair_model(pair)
-        contributions = model.contributions(self._encode(X))
-        return as_explanation(contributions, self._term_names(model), model.intercept, X)
-
-    def term_importances(self, *, pair: Pair = None) -> pd.DataFrame:
-        """List the terms, from the largest.
-
-        Parameters
-        ----------
-        pair : tuple of two class labels, optional
-            As in `explain`.
-
-        Returns
-        -------
-        DataFrame
-            By the term's name: its ``kind`` ("curve" or "surface"), its ``size``, which is its mean
-            absolute contribution to the training rows' log-odds, and its ``share`` of all sizes.
-
-        Examples
-        --------
-        >>> import numpy as np
-        >>> from fansbench import BoostedFANSClassifier
-        >>> X = np.random.default_rng(0).normal(size=(500, 4))
-        >>> model = BoostedFANSClassifier(random_state=0).fit(X, X[:, 1] * X[:, 2] > 0)
-        >>> model.term_importances().index[0]
-        'x1 × x2'
-        """
-        model = self._pair_model(pair)
-        names = self._term_names(model)
-        sizes = np.zeros(len(names))
-        sizes[model.term_indices(self.n_features_in_)] = model.sizes
-        kinds = np.where(np.arange(len(names)) < self.n_features_in_, "curve", "surface")
-        table = pd.DataFrame({"kind": kinds, "size": sizes, "share": as_shares(sizes)}, names)
-        return table.rename_axis("term").sort_values("size", ascending=False, kind="stable")
-
-    def plot_terms(self, terms: Sequence[str] | None = None, *, pair: Pair = None) -> "Figure":
-        """Draw terms: curves, bars for categories and missing values, and heat maps.
-
-        Parameters
-        ----------
-        terms : list of str, optional
-            Names, as in `term_importances`. By default the six largest.
-        pair : tuple of two class labels, optional
-            As in `explain`.
-
-        Returns
-        -------
-        matplotlib.figure.Figure
+        BoostedFANSClassifier
 
         Examples
         --------
         >>> from sklearn.datasets import load_iris
         >>> from fansbench import BoostedFANSClassifier
-        >>> X, y = load_iris(return_X_y=True, as_frame=True)
-        >>> model = BoostedFANSClassifier(random_state=0).fit(X, y)
-        >>> model.plot_terms(["petal width (cm)"], pair=(1, 2)).axes[0].get_xlabel()
-        'petal width (cm)'
+        >>> X, y = load_iris(return_X_y=True)
+        >>> text = BoostedFANSClassifier(random_state=0).fit(X, y).to_json()
+        >>> BoostedFANSClassifier.from_json(text).predict(X[:2]).tolist()
+        [0, 0]
         """
-        from .plots import plot_terms
-
-        model = self._pair_model(pair)
-        names = self._term_names(model)
-        drawable = [names[term] for term in model.term_indices(self.n_features_in_)]
-        if terms is None:
-            chosen = np.argsort(-model.sizes, kind="stable")[:6].tolist()
-        elif np.isscalar(terms):
-            chosen = [_find_term(terms, drawable, names)]
-        else:
-            chosen = [_find_term(name, drawable, names) for name in terms]
-        if not chosen:
-            raise ValueError("There is no term to draw.")
-        return plot_terms(model, self._coding, drawable, chosen, self._pair_classes(pair))
-
-    def plot_explanation(self, row: Any, *, pair: Pair = None, terms: int = 10) -> "Figure":
-        """Draw one prediction as bars that sum to its log-odds.
-
-        Parameters
-        ----------
-        row : array-like of shape (n_features,) or (1, n_features)
-        pair : tuple of two class labels, optional
-            As in `explain`.
-        terms : int, default=10
-            So many of the largest contributions get a bar, and the rest share one.
-
-        Returns
-        -------
-        matplotlib.figure.Figure
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_iris
-        >>> from fansbench import BoostedFANSClassifier
-        >>> X, y = load_iris(return_X_y=True, as_frame=True)
-        >>> model = BoostedFANSClassifier(random_state=0).fit(X, y)
-        >>> len(model.plot_explanation(X.iloc[70], pair=(1, 2), terms=3).axes[0].patches)
-        5
-        """
-        from .plots import plot_explanation
-
-        if np.ndim(row) == 1:
-            row = row.to_frame().T if isinstance(row, pd.Series) else [list(row)]
-        table = as_table(row)
-        if len(table) != 1:
-            raise ValueError(f"plot_explanation takes one row, not {len(table)}.")
-        explanation = self.explain(table, pair=pair).iloc[0]
-        values = pd.DataFrame(table).astype(object).iloc[0].tolist()
-        max_terms = whole_number("terms", terms, 1)
-        return plot_explanation(explanation, values, max_terms, self._pair_classes(pair))
-
-
-def _find_term(name: Any, drawable: list[str], all_names: list[str]) -> int:
-    """Find a term's index in `drawable`. A surface may name its features in either order."""
-    if not isinstance(name, str):
-        raise ValueError(f"terms must be names, such as {all_names[0]!r}, not {name!r}.")
-    swapped = " × ".join(reversed(name.split(" × ")))
-    for spelling in (name, swapped):
-        if spelling in drawable:
-            return drawable.index(spelling)
-    if name in all_names:
-        raise ValueError(f"{name!r} has no curve: it is the same in all rows.")
-    raise unknown("term", name, drawable)
+        stored = read_json(text)
+        estimator = cls(**stored.parameters)
+        estimator.n_features_in_ = len(stored.coding.features)
+        if stored.column_names is not None:
+            estimator.feature_names_in_ = np.array(stored.column_names, object)
+        estimator._keep(stored.classes, stored.coding, stored.models, stored.rarer_class)
+        return estimator

@@ -117,7 +117,8 @@ class BoostedPairs(_ByPair):
         share = 1 / len(pairs)
         fitting = fitted - start + coded.training_seconds * share
         predicting = predicted - fitted + coded.test_seconds * share
-        return [_PairOutcome(probability, len(model.sizes), fitting, predicting, set())]
+        n_terms = int(np.count_nonzero(model.sizes))
+        return [_PairOutcome(probability, n_terms, fitting, predicting, set())]
 
 
 def _code_rows(problem: Problem) -> _CodedRows:

@@ -1,0 +1,1 @@
+"""The figures of a BoostedFANS model: its terms, and one prediction."""
