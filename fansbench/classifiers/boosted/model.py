@@ -62,16 +62,6 @@ class PairModel(NamedTuple):
         terms += [triple.features for triple in self.triples]
         return [tuple(self.features[term].tolist()) for term in terms]
 
-    def contributions(self, codes: Bins) -> Doubles:
-        """Evaluate the terms, in the order of `sizes`."""
-        codes = codes[self.features]
-        bins = np.take_along_axis(self.bins, codes, 1)
-        terms = list(np.take_along_axis(self.curves, codes, 1))
-        for (first, second), surface in zip(self.pairs, self.surfaces, strict=True):
-            terms.append(surface[bins[first], bins[second]])
-        terms += [triple.evaluate(codes) for triple in self.triples]
-        return np.array(terms, float).reshape(len(terms), codes.shape[1])
-
 
 def constant_model(intercept: float, n_codes: int) -> PairModel:
     no_curves = np.zeros((0, n_codes), np.float32)
