@@ -1,4 +1,4 @@
-"""The steps that BoostedFANS can take on one term, and their scores (docs/boosted-method.md, "A round").
+"""The steps on one term of BoostedFANS, and their scores (docs/boosted-method.md, "A round").
 
 Each lane of a vector is one member. A histogram holds the vectors G, H and Q for each cell, and a
 step one vector for each cell. A curve is a surface whose second axis has one bin.
