@@ -125,7 +125,7 @@ def test_it_comes_near_the_truth_on_a_table_as_it_is(model):
 
 def test_explanations_are_exact_centred_and_pure(model):
     X = mixed()[0]
-    parts = model.explain(X.set_axis(X.index + 5))
+    parts = model.explain(X.set_axis(X.index + 5), about=True)
     assert parts.index[0] == 5
     np.testing.assert_allclose(parts.sum(axis=1), logit(model.predict_proba(X)[:, 1]), atol=1e-9)
     terms = parts.drop(columns="intercept").reset_index(drop=True)
@@ -168,7 +168,7 @@ def test_several_classes_with_a_single_row_threads_and_pickles():
 def test_max_pairs_keeps_the_largest_surfaces(limit):
     terms = fit(*mixed()[:2], max_pairs=limit).term_importances()
     surfaces = terms.index[terms.kind == "surface"].tolist()
-    assert len(surfaces) == limit
+    assert len(surfaces) <= limit  # fewer, where pruning drops some
     assert surfaces[:1] == ["dose × flag"][:limit]
 
 

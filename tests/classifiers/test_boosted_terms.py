@@ -72,6 +72,12 @@ def test_a_ratio_of_two_close_columns_is_found():
     assert excess_loss(fit(X, draw(2 * margin), max_pairs=3), X, 2 * margin) > 0.1
 
 
+def test_one_amount_in_two_units_makes_no_ratio():
+    minutes = np.random.default_rng(0).uniform(100, 300, 500)
+    model = fit(np.c_[minutes, (0.17 * minutes).round(2)], draw(minutes / 50 - 4))
+    assert not model._coding.derived
+
+
 def test_two_columns_of_many_categories_interact():
     rng = np.random.default_rng(0)
     shop = rng.integers(60, size=6000)

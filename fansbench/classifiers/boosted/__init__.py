@@ -10,4 +10,7 @@ bins        Groups the codes into the bins of curves and surfaces.
 training    Boosts the members on their `rows`, with terms from `candidates` and `triples`.
 averaging   Makes the `members`' tables readable, has `pruning` shrink them, and averages them.
 model       The terms that predict.
+
+A fitted model is read through `reading`, whose `views` hold its `terms` under their `names`, and
+`plots` draws them. `json_writer` and `json_reader` carry it as text.
 """

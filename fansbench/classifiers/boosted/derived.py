@@ -20,6 +20,7 @@ _MIN_CORRELATION = 0.7
 # The correlations come from so many rows and columns.
 _MAX_ROWS = 5000
 _MAX_COLUMNS = 1000
+_ROUNDING = 0.01
 _KEY_BASE = 2**16
 
 
@@ -82,7 +83,7 @@ def _find_ratios(columns: list[Any], features: list[Any], eligible: list[int]) -
         top = numeric[first[pair]]
         bottom = numeric[second[pair]]
         levels = learn_levels(divide(columns[top], columns[bottom]), "numbers")
-        if isinstance(levels, Numbers):
+        if isinstance(levels, Numbers) and not _is_rounding(levels):
             ratios.append(Ratio((top, bottom), levels))
     return ratios
 
@@ -114,6 +115,12 @@ def _find_combinations(columns: list[Any], features: list[Any]) -> list[Combinat
 def _is_continuous(feature: Numbers | Categories) -> bool:
     is_numeric = isinstance(feature, Numbers) and feature.unit == "numbers"
     return is_numeric and feature.size > _MIN_LEVELS
+
+
+def _is_rounding(ratio: Numbers) -> bool:
+    """Say whether a ratio is all but constant, as that of one amount in two units is."""
+    low, high = np.quantile(ratio.values, [0.02, 0.98])
+    return bool(high - low <= _ROUNDING * abs(high))
 
 
 def _ranks(feature: Numbers, column: Any) -> Doubles:
