@@ -1,27 +1,25 @@
 """Reruns one stored cell in this process, where a debugger works."""
 
-import contextlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from importlib.metadata import PackageNotFoundError, version
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
 from ..labels import SCENARIO, Label, describe_point, find_value, joined, with_scenario_named
-from ..resume.compare import data_difference, fingerprint_difference
 from ..resume.define import define
 from ..store.definition import Definition
 from ..store.folder import RunFolder
 from ..store.kept_files import is_kept
-from ..store.manifest import Manifest
 from ..store.record import Record
+from ..store.results.cells import OK
 from ..study.design.design import Design
 from ..study.design.validation import make_design
 from ..study.files.stored import StoredStudy
 from ..study.imports import Importer
 from .progress import say
-from .provenance import LIBRARIES
+from .rebuilt import check_rebuilt, describe_changes, version_changes
 from .scheduling.plan import Unit
 from .worker.compiling import compile_kernels, kernels_of
 from .worker.computer import CellComputer
@@ -29,9 +27,13 @@ from .worker.computer import CellComputer
 
 def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Record]:
     """Find a cell, and return a function that computes it and lets the method's errors through."""
-    design, coordinates = stored_design(folder, selection)
+    # A cell without a result has nothing to reproduce, and whoever replays it is mending the code.
+    design, coordinates = _rebuild(folder, selection, not _has_result(folder, selection))
+    stored = folder.manifest.definition
+    for line in describe_changes(stored, _define(design)):
+        say(line)
     (label,) = design.methods
-    fingerprint = folder.manifest.definition.methods[label].fingerprint
+    fingerprint = stored.methods[label].fingerprint
     setting, repetition, fold = design.locate(coordinates)
     unit = Unit((design.settings.index(setting),), repetition, fold)
 
@@ -50,13 +52,21 @@ def prepare(folder: RunFolder, selection: Mapping[str, Any]) -> Callable[[], Rec
 
 
 def stored_design(folder: RunFolder, selection: Mapping[str, Any]) -> tuple[Design, dict[str, Any]]:
-    """Rebuild the selected method and data set, and give the part of the selection for them."""
+    """Rebuild the selected method and data set as they ran. Give the selection's part for them."""
+    design, coordinates = _rebuild(folder, selection, follows_edits=False)
+    check_rebuilt(folder, folder.manifest.definition, _define(design))
+    return design, coordinates
+
+
+def _rebuild(
+    folder: RunFolder, selection: Mapping[str, Any], follows_edits: bool
+) -> tuple[Design, dict[str, Any]]:
     stored = folder.manifest.definition
     # Now, as the part that is rebuilt lacks the parameters of other methods and data sets.
     selection = with_scenario_named(selection, _scenario_values(stored))
     label = _selected_label(stored, selection, "classifier")
     dataset = _selected_label(stored, selection, "dataset")
-    part = StoredStudy(folder, [label], [dataset])
+    part = StoredStudy(folder, [label], [dataset], follows_edits)
     primary = stored.methods[label].tuned_for or "accuracy"
     importer = Importer(part.code_folder)
     design = make_design(importer, part.grid_names, **part.arguments(), primary=primary)
@@ -65,20 +75,28 @@ def stored_design(folder: RunFolder, selection: Mapping[str, Any]) -> tuple[Desi
     if is_kept(design.folder):
         say(f"Using the code that is kept in {design.folder}.")
     packages = [name for entry in part.entries for name in entry.packages]
-    for line in _describe_other_versions(folder.manifest, packages):
+    for line in version_changes(folder.manifest, packages):
         say(line)
-    with importer.searching():
-        now = define(design)
-    fingerprint = now.methods[label].fingerprint
-    if data_difference(stored.data[dataset], now.data[dataset]):
-        say("The data has changed since the run, so the result may differ.")
-    if change := fingerprint_difference(stored.methods[label].fingerprint, fingerprint):
-        say(f"The method has changed since the run: {change}.")
     if dataset in stored.methods[label].unchecked:
         say("An earlier fansbench ran this method, so the result may differ. See the changelog.")
 
     of_other_data = stored.dimensions.keys() - design.dimensions.keys()
     return design, {name: value for name, value in selection.items() if name not in of_other_data}
+
+
+def _define(design: Design) -> Definition:
+    with Importer(design.folder).searching():
+        return define(design)
+
+
+def _has_result(folder: RunFolder, selection: Mapping[str, Any]) -> bool:
+    """Tell whether the selected cell is finished. A selection that is wrong is refused later."""
+    cells = folder.results().cells
+    at = {}
+    for name, value in with_scenario_named(selection, _scenario_values(cells.definition)).items():
+        if labels := cells.dimensions.get(name):
+            at[name] = labels[find_value(name, value, labels)]
+    return bool(np.any(cells.status[cells.index(at)] == OK))
 
 
 def _scenario_values(stored: Definition) -> dict[str, dict[str, Label]]:
@@ -98,11 +116,3 @@ def _selected_label(stored: Definition, selection: Mapping[str, Any], dimension:
             f"There are several, so also give: {dimension}. It is one of {joined(labels, 'or')}."
         )
     return labels[0]
-
-
-def _describe_other_versions(manifest: Manifest, packages: Iterable[str]) -> Iterator[str]:
-    for name in dict.fromkeys([*LIBRARIES, *packages]):
-        used = manifest.versions_of(name)
-        with contextlib.suppress(PackageNotFoundError):  # the method will say that it needs it
-            if used and version(name) not in used:
-                yield f"The run had {name} {joined(used)}, and this is {version(name)}."

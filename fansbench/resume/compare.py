@@ -254,6 +254,8 @@ def can_compare_code(old: Fingerprint, new: Fingerprint) -> bool:
 def fingerprint_difference(old: Fingerprint, new: Fingerprint) -> str:
     if unreadable := new.unreadable or old.unreadable:
         return f"it holds a {unreadable}, whose state cannot be read, and so may have changed"
+    if old.portable and old.portable == new.portable:
+        return ""
     before = {**old.code, **old.revisions}
     now = {**new.code, **new.revisions}
     subjects = before.keys() | now.keys()

@@ -26,7 +26,13 @@ from sklearn.pipeline import Pipeline
 
 from ..classifiers import BOOSTED_REVISION, RESULTS_REVISION
 from ..labels import to_label
-from ..store.definition import BOOSTED_KERNELS, FANS_KERNELS, IMPORTED_MODULE, Fingerprint
+from ..store.definition import (
+    BOOSTED_KERNELS,
+    FANS_KERNELS,
+    IMPORTED_MODULE,
+    INSTALLED_CODE,
+    Fingerprint,
+)
 from ..study.design.seeds import digest
 from ..study.imports import is_users_module
 from . import objects, syntax
@@ -35,6 +41,7 @@ from .working_state import Scope, WorkingState
 
 _KNOWN_PACKAGES = ("fansbench", "sklearn", "scipy", "builtins")
 _PARAMETERS_WITHOUT_EFFECT = ("n_jobs", "verbose")
+_OF_SCORER_VERSIONS = ("_deprecation_msg",)  # attributes that only some versions give a scorer
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random, Iterator)
 _COMPILED = "the code that Python {}.{} compiled".format(*sys.version_info)
 
@@ -51,6 +58,11 @@ def fingerprint(value: Any, folder: Path, seeded: Collection[Any] = ()) -> Finge
     working_state = WorkingState(describer.functions)
     if working_state.writes:
         result = _Describer(folder, seeded, working_state).fingerprint(value)
+    if describer.has_scorer:
+        # An addition, since released folders have the digests with the version's attributes.
+        portable = _Describer(folder, seeded, working_state, _OF_SCORER_VERSIONS).fingerprint(value)
+        compiled = portable.compiled if portable.lacks_source else {}
+        result = result._replace(portable=short_digest(portable._replace(compiled=compiled)))
     return result
 
 
@@ -68,7 +80,15 @@ def short_digest(value: Any) -> str:
 class _Describer:
     """One walk through a value. `_describe` returns JSON, and `_read_*` collect the user's code."""
 
-    def __init__(self, folder: Path, seeded: Collection[Any], working_state: WorkingState) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        seeded: Collection[Any],
+        working_state: WorkingState,
+        left_out: Collection[str] = (),
+    ) -> None:
+        """`left_out` are the attributes of a scorer that do not count."""
+        self._left_out = left_out
         self._folder = folder
         self._seeded_ids = set(map(id, seeded))
         self._working_state = working_state
@@ -76,6 +96,7 @@ class _Describer:
         self._already_read: dict[int, Any] = {}  # holds the objects, so that no id is used twice
 
         self.functions: list[syntax.UserFunction] = []
+        self.has_scorer = False
         self.reached: list[Any] = []  # modules, classes and functions
         self._named: dict[str, set[str]] = defaultdict(set)  # digests, by what they are of
         self._revisions: dict[str, int] = {}
@@ -171,6 +192,11 @@ class _Describer:
         return [described_states, self._describe(content)]
 
     def _describe_attributes(self, owner: Any, attributes: dict[Any, Any]) -> dict[str, Any]:
+        if "_score_func" in attributes:
+            self.has_scorer = True
+            attributes = {
+                name: attributes[name] for name in attributes if name not in self._left_out
+            }
         described = {}
         for name, value in attributes.items():
             is_cached = isinstance(getattr(type(owner), str(name), None), functools.cached_property)
@@ -203,7 +229,7 @@ class _Describer:
                 self._read_function(code)
             elif hasattr(code, "fit") and not package.startswith(_KNOWN_PACKAGES):
                 with contextlib.suppress(OSError, TypeError):  # it may be compiled
-                    self._named["installed code"].add(inspect.getsource(code))
+                    self._named[INSTALLED_CODE].add(inspect.getsource(code))
 
         if is_users or package in _KNOWN_PACKAGES:
             return code.__name__

@@ -79,11 +79,18 @@ class KeptStudy:
         *earlier, last = manifest.sessions
         return replace(manifest, definition=study, sessions=[*earlier, self._session(last)])
 
-    def write(self, manifest: Manifest) -> None:
-        """Write the files into the run folder, before the manifest that names them."""
+    def write(self, manifest: Manifest) -> list[str]:
+        """Write the files before the manifest that names them. Say which code is new there."""
         if self._out is None:
-            return
+            return []
+        notices = []
         for name, files in self._files.items():
+            modules = sorted(file for file in files if file.endswith(".py"))
+            if modules and not (self._out / name).exists():
+                notices.append(
+                    f"Copied to {self._out / name}, which you pass on with the folder: "
+                    f"{', '.join(modules)}."
+                )
             write_files(self._out / name, files)
         for path in sorted({path for used in self._used.values() for path in used.edited}):
             warnings.warn(
@@ -93,6 +100,7 @@ class KeptStudy:
             )
         absolute = self._absolute_data(manifest.definition.data)
         note_places(absolute, with_relative_paths(absolute, self._out))
+        return notices
 
     def _write_recipes(self) -> None:
         for key, part in self._parts.items():

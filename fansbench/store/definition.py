@@ -22,6 +22,7 @@ FANS_KERNELS = "results revision"
 BOOSTED_KERNELS = "BoostedFANS revision"
 
 IMPORTED_MODULE = "the module "  # in a fingerprint, before one that a function imports as it runs
+INSTALLED_CODE = "installed code"  # in a fingerprint, the classes of other packages' estimators
 FAILED_DRAW = "failed"  # in place of a digest
 MAX_FOLDER_CELLS = 5_000_000  # a folder may hold the grids of several studies
 
@@ -35,6 +36,7 @@ class Fingerprint(NamedTuple):
     compiled: Mapping[str, str] = {}  # a digest that stands in for the trees, under one Python
     revisions: Mapping[str, int] = {}  # of each family of built-in classifiers that it uses
     unreadable: str = ""  # the types of the objects whose state could not be read
+    portable: str = ""  # if it has a scorer: a digest of all this, alike in each scikit-learn
 
     @property
     def imports_as_it_runs(self) -> bool:

@@ -25,11 +25,17 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 import fansbench
 from fansbench import InputError, Study
 from fansbench.analysis.report.protocol import _software
+from fansbench.execution import rebuilt
 from fansbench.execution.replay import prepare
 from fansbench.execution.running import runner
+from fansbench.execution.running.continuation import continue_folder
+from fansbench.resume.compare import fingerprint_difference
+from fansbench.resume.fingerprint import fingerprint
+from fansbench.resume.kept_study import keep_design
 from fansbench.store import data_paths
 from fansbench.store.folder import RunFolder
 from fansbench.study.files.loading import Changes, load_study
+from fansbench.study.files.scripts import take_from_script
 
 MINE = """
 from sklearn.neighbors import KNeighborsClassifier
@@ -333,3 +339,127 @@ def test_packages_are_recorded_and_named(tmp_path, monkeypatch, capsys):
     assert "the-rival" not in software(["knn"])
     results = run_here(study(repetitions=2), out="out", redo="nested")
     assert json.loads(results.attrs["versions"])["the-rival"] == "2.0"
+
+
+FROM_ENVIRONMENT = """
+import os
+from sklearn.neighbors import KNeighborsClassifier
+SIZE = int(os.environ.get("SIZE", 1))
+def method(): return KNeighborsClassifier(SIZE)
+def metric(y, guess): return SIZE * float((y != guess).mean())
+def data(rng): return rng.random((40 + SIZE, 2)), [0, 1] * 20 + [0] * SIZE
+"""
+
+
+@pytest.mark.parametrize(
+    ("subject", "keys"),
+    [
+        ("method 'method'", 'data = "data/a.csv"\nmethods = ["rival:method"]'),
+        ("metric 'metric'", 'data = "data/a.csv"\nmethods = ["knn"]\nmetrics = ["rival:metric"]'),
+        ("data", 'data = { function = "rival:data" }\nmethods = ["knn"]'),
+    ],
+)
+def test_code_that_comes_out_otherwise_is_refused(subject, keys, pass_on, monkeypatch, capsys):
+    Path("rival.py").write_text(FROM_ENVIRONMENT)
+    Path("study.toml").write_text(f"repetitions = 1\n{keys}")
+    monkeypatch.setenv("SIZE", "9")
+    run_here("study.toml", out="out")
+    folder = pass_on()
+    monkeypatch.delenv("SIZE")
+    change = f"The {subject} has changed since the run"
+    for out, redo in ("again", []), (folder, ["data"]):
+        with pytest.raises(InputError, match=f"cannot make its study again.*{change}"):
+            run_here(folder, out=out, redo=redo)
+    with pytest.raises(InputError, match=change):
+        fansbench.fit(folder)
+    replay(folder)
+    assert change in capsys.readouterr().err
+
+    # Other versions may have other default parameters, but explain no change in the user's code.
+    monkeypatch.setattr(rebuilt, "version", lambda name: "99")
+    is_in_parameters = subject.startswith("method")
+    expected = pytest.warns if is_in_parameters else pytest.raises
+    with expected(UserWarning if is_in_parameters else InputError, match=change):
+        run_here(folder, out="again")
+
+
+def test_a_merged_method_never_gets_the_other_author_s_module(extend):
+    source = "from sklearn.neighbors import KNeighborsClassifier as K\nclass {}(K):\n"
+    source += "    def fit(self, X, y):\n        import late\n"
+    source += "        self.n_neighbors = late.WEIGHT\n        return super().fit(X, y)\n"
+    for module, name, weight in ("mine", "Ours", 3), ("rival", "Theirs", 15):
+        Path(f"{module}.py").write_text(source.format(name))
+        Path("late.py").write_text(f"WEIGHT = {weight}")
+        extend("data/a.csv", name, methods=[f"{module}:{name}"], repetitions=1)
+        forget_modules()
+    merged = fansbench.merge(["Ours", "Theirs"], "out")
+    Path("late.py").unlink()
+    with pytest.raises(InputError, match=r"'Theirs' has changed.*the module late"):
+        run_here("out", out="again")
+    for name in ("Ours", "Theirs"):
+        again = extend("out", "again", methods=[name])
+        assert again.log_loss.equals(merged.log_loss.sel(classifier=[name]))
+
+
+def test_another_table_is_named_when_all_is_computed_anew(extend):
+    extend("data/a.csv", "out", methods=["knn"], repetitions=1)
+    extend("out", "other-options", seed=1, cv=2)
+    shutil.copy("data/b.csv", "data/a.csv")
+    with pytest.warns(UserWarning, match="The data has changed since the run"):
+        run_here("out", out="again")
+
+
+def test_an_unchanged_module_finds_the_files_beside_it(project, extend, monkeypatch):
+    Path("size.txt").write_text("3")
+    Path("late.py").write_text(
+        "import pathlib\nWEIGHT = int(pathlib.Path(__file__).with_name('size.txt').read_text())"
+    )
+    before = run_here("study.toml", out="out")
+    forget_modules()
+    monkeypatch.chdir(project.parent)
+    folder = project / "out"
+    assert replay(folder, dataset="a")["cost"] == before.cost[0, 0, 0]
+    after = extend(folder, folder, repetitions=3)
+    np.testing.assert_allclose(after.cost, 3 * (1 - after.accuracy))
+    assert len(list(folder.glob("code/*"))) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*failed")
+def test_a_failed_cell_is_replayed_with_the_mended_module(extend):
+    extend("data/a.csv", "out", methods=["mine:Broken", "knn"], repetitions=1)
+    with pytest.raises(FileNotFoundError):
+        replay("out", classifier="Broken")
+    Path("mine.py").write_text(MINE.format(extra=0).replace('open(__file__ + ".absent")', "1 / 0"))
+    with pytest.warns(UserWarning, match="mine.py as edited"), pytest.raises(ZeroDivisionError):
+        replay("out", classifier="Broken")
+
+
+def test_only_what_a_definition_needs_is_taken_from_a_script(project):
+    Path("script.py").write_text(
+        "import logging\nlog = logging.getLogger(__name__)\nsize = 3\nresults = {}\n"
+        "results[size] = 1 / 0\ndef given(): return log.name, size\n"
+    )
+    assert take_from_script(project, "script.py", "given")() == ("__main__", 3)
+
+
+def test_a_run_says_which_code_it_copies(project):
+    design = load_study("study.toml")
+    manifest = continue_folder(design, None, {}, False, None).manifest
+    (notice,) = keep_design(design, project / "out").write(manifest)
+    assert notice.endswith("late.py, mine.py, parts/__init__.py, parts/constants.py.")
+    assert keep_design(design, project / "out").write(manifest) == []
+
+
+def test_a_scorer_is_the_same_in_all_versions(project):
+    def described(beta, **attributes):
+        scorer = make_scorer(fbeta_score, beta=beta)
+        vars(scorer).pop("_deprecation_msg", None)
+        vars(scorer).update(attributes)
+        return fingerprint(RandomizedSearchCV(LogisticRegression(), {}, scoring=scorer), project)
+
+    of_1_6 = described(2, _deprecation_msg=None)
+    assert not fingerprint_difference(of_1_6, described(2))
+    assert fingerprint_difference(of_1_6, described(3))
+    # A released folder has the state's digest alone, and resumes under its own version.
+    assert of_1_6.parameters["scoring"]["state"] == "96862ad4a06a"
+    assert not fingerprint_difference(of_1_6._replace(portable=""), of_1_6)

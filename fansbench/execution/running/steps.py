@@ -11,6 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ...analysis.metric_functions import with_metrics
+from ...resume.define import define
 from ...resume.kept_study import KeptStudy, keep_design
 from ...store.folder import RunFolder, with_source
 from ...store.prediction_index import PredictionIndex
@@ -22,6 +23,7 @@ from ...study.design.design import Design
 from ...study.design.input_choices import describe_inputs
 from ...study.imports import Importer
 from ..provenance import LIBRARIES
+from ..rebuilt import check_rebuilt, version_changes
 from ..rescoring import Rescorer
 from ..scheduling.plan import Plan
 from .continuation import Continuation, Verify, continue_folder
@@ -63,12 +65,23 @@ class Run:
 
     def compare_with_folder(self, verify: Verify | None = None) -> None:
         """Take in the folder's cells, or refuse a study that must not be mixed with them."""
+        self._compare_with_origin()
         is_pilot = self._pilot is not None
         self.continuation = continue_folder(self.design, self.out, self.redone, is_pilot, verify)
         self.design = self.continuation.design  # its primary metric is settled now
         self._kept = keep_design(self.design, self.out)
         manifest = self._kept.added_to(self.continuation.manifest)
         self.continuation = replace(self.continuation, manifest=manifest)
+
+    def _compare_with_origin(self) -> None:
+        """Check that a study from a run folder is the one that ran there, whatever `out` is."""
+        stored = self.design.rebuilt_from
+        if stored is None or self.design.file is None:
+            return
+        origin = RunFolder(self.design.file.parent)
+        for line in version_changes(origin.manifest, stored.packages):
+            self._say(line)
+        check_rebuilt(origin, stored, define(self.design))
 
     def describe(self) -> Iterator[str]:
         """Say which data sets were renamed, and what each method and metric gets."""
@@ -88,7 +101,8 @@ class Run:
         drawn_anew = [sketch.at for sketch in self._sketches]
         sketches = [sketch for sketch in continuation.sketches if sketch.at not in drawn_anew]
         sketches += self._sketches
-        self._kept.write(continuation.manifest)
+        for line in self._kept.write(continuation.manifest):
+            self._say(line)
         self.store = stack.enter_context(
             recording(self.out, continuation.manifest, sketches, continuation.redoing)
         )

@@ -25,6 +25,7 @@ from ...labels import (
 )
 from ...metrics.metric import Metric
 from ...resampling.resampling import Resampling
+from ...store.definition import Definition
 from ..data.cv import CrossValidation
 from ..data.sources import FixedSource, Source
 from ..learners.learner import Learner
@@ -53,6 +54,8 @@ class Design:
     folder: Path  # where the user's modules are looked for
     repetitions_given: bool = True  # False if `repetitions` is a default
     file: Path | None = None  # the TOML file that it was read from, unless it is built in
+    # Of a study from a run folder: the part of the stored definition that no option has replaced.
+    rebuilt_from: Definition | None = None
     until_se: float | None = None
     predictions: bool | None = None  # whether to keep them; None while they are small
     unread: dict[str, str] = field(default_factory=dict)  # the error of each file that was skipped

@@ -115,7 +115,15 @@ def _load_run_folder(folder: RunFolder, changes: Changes) -> Design:
     if changes.positive is None:
         design = stored.with_positive_classes(design)
     asked = [name for name in design.asked if name not in unasked]
-    return replace(design, asked=asked, file=folder.path.resolve() / MANIFEST)
+    untouched = replace(
+        definition,
+        methods={
+            name: entry for name, entry in definition.methods.items() if chosen.get(name) == name
+        },
+        data={} if changes.file_options or changes.cv else definition.data,
+    )
+    file = folder.path.resolve() / MANIFEST
+    return replace(design, asked=asked, file=file, rebuilt_from=untouched)
 
 
 def _read_study_file(path: Path) -> dict[str, Any]:

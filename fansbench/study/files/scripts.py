@@ -46,7 +46,19 @@ def _statements(source: bytes) -> list[ast.stmt]:
             statements += statement.body
         else:
             statements.append(statement)
-    return statements
+    return [
+        _AsMain().visit(statement) if isinstance(statement, _ASSIGNMENTS) else statement
+        for statement in statements
+    ]
+
+
+class _AsMain(ast.NodeTransformer):
+    """Gives `__name__` the value that it had, so that `getLogger(__name__)` is the same logger."""
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        if node.id != "__name__":
+            return node
+        return ast.copy_location(ast.Constant("__main__"), node)
 
 
 def _needed_for(name: str, statements: list[ast.stmt]) -> list[ast.stmt]:
@@ -70,9 +82,17 @@ def _names_set(statement: ast.stmt) -> set[str]:
         return set().union(*map(_names_set, statement.body))
     if isinstance(statement, _ASSIGNMENTS):
         targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-        nodes = [node for target in targets for node in ast.walk(target)]
-        return {node.id for node in nodes if isinstance(node, ast.Name)}
+        return set().union(*map(_names_assigned, targets))
     return set()
+
+
+def _names_assigned(target: ast.expr) -> set[str]:
+    """Give the names that a target changes. `results[size]` changes `results`, and not `size`."""
+    if isinstance(target, ast.Tuple | ast.List):
+        return set().union(*map(_names_assigned, target.elts))
+    if isinstance(target, ast.Subscript | ast.Attribute | ast.Starred):
+        return _names_assigned(target.value)
+    return {target.id} if isinstance(target, ast.Name) else set()
 
 
 def _names_used(statement: ast.stmt) -> set[str]:

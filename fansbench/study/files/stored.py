@@ -1,9 +1,7 @@
 """Rebuilds a study from a run folder, with the code that the folder keeps."""
 
-import contextlib
 import os
-import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,10 +12,11 @@ from ...labels import VARIABLES, Label
 from ...store.data_paths import files_of, with_absolute_paths
 from ...store.definition import DefinitionEntry, DimensionEntry
 from ...store.folder import MANIFEST, RunFolder
-from ...store.kept_files import CODE, is_kept, kept_folders, read_files
+from ...store.kept_files import CODE, kept_folders
 from ..design.design import Design
 from ..imports import KEYS_OF_CODE, Importer, LocatedPath, is_import_path
 from ..learners.learner import Method
+from .originals import find_code
 from .recipes import Reference, follow_recipe
 from .scripts import take_from_script
 from .trust import GuardedImporter
@@ -31,13 +30,19 @@ class StoredStudy:
     """
 
     def __init__(
-        self, folder: RunFolder, methods: Collection[str], datasets: Collection[str]
+        self,
+        folder: RunFolder,
+        methods: Collection[str],
+        datasets: Collection[str],
+        follows_edits: bool = False,
     ) -> None:
+        """With `follows_edits`, the user's own modules are taken even if they have been edited."""
+        self._follows_edits = follows_edits
         self._folder = folder
         self._study = folder.manifest.definition
         self._methods = {label: self._study.methods[label] for label in methods}
         self._data = {label: self._study.data[label] for label in datasets}
-        self._importers: dict[Path, Importer] = {}
+        self._importers: dict[str | None, Importer] = {}
         tuned_for = {entry.tuned_for for entry in self._methods.values()}
         self.metrics = {
             name: entry
@@ -145,7 +150,7 @@ class StoredStudy:
             )
         try:
             return follow_recipe(recipe, partial(_find, importer))
-        except Exception as error:  # it runs the user's code
+        except (Exception, SystemExit) as error:  # the user's code, which may parse arguments
             raise InputError(
                 f"{what} cannot be made again ({describe_error(error)}). {self._way_out()}"
             ) from error
@@ -157,16 +162,13 @@ class StoredStudy:
         )
 
     def _importer_of(self, entry: DefinitionEntry) -> Importer:
-        folder = (self._folder.path / (entry.folder or Path.cwd())).resolve()
-        if not folder.is_dir():
-            if is_kept(folder):
-                raise InputError(f"{folder} is missing, in which the run folder kept its code.")
-            folder = Path.cwd()  # an earlier release noted only where the code was
-        if folder not in self._importers:
-            self._importers[folder] = GuardedImporter(folder, self._study.packages)
-            if is_kept(folder):
-                _warn_of_other_versions(self._folder, folder)
-        return self._importers[folder]
+        if entry.folder not in self._importers:
+            place = find_code(self._folder, entry.folder, self._follows_edits)
+            same = [known for known in self._importers.values() if known.folder == place]
+            self._importers[entry.folder] = (
+                same[0] if same else GuardedImporter(place, self._study.packages)
+            )
+        return self._importers[entry.folder]
 
 
 def is_run_folder(path: Path) -> bool:
@@ -205,24 +207,3 @@ def _find(importer: Importer, reference: Reference) -> Any:
         return importer.resolve(reference["import"])
     with importer.searching():
         return take_from_script(importer.folder, reference["script"], reference["name"])
-
-
-def _warn_of_other_versions(run_folder: RunFolder, kept: Path) -> None:
-    """Warn if the user has edited a module since, and may think that this is the one that runs."""
-    files = {name: content for name, content in read_files(kept).items() if name.endswith(".py")}
-    for place in dict.fromkeys(_places_of_originals(run_folder)):
-        for name, content in files.items():
-            with contextlib.suppress(OSError):
-                if (place / name).read_bytes() != content:
-                    warnings.warn(
-                        f"{place / name} differs from the copy that the run folder keeps. This "
-                        f"uses that copy, {kept / name}.",
-                        stacklevel=1,
-                    )
-
-
-def _places_of_originals(run_folder: RunFolder) -> Iterator[Path]:
-    yield Path.cwd()
-    for start in run_folder.manifest.sessions:
-        if start.study_file:
-            yield (run_folder.path / start.study_file).resolve().parent
