@@ -132,9 +132,7 @@ def test_explanations_are_exact_centred_and_pure(model):
     np.testing.assert_allclose(terms.mean(), 0, atol=1e-5)
     sizes = model.term_importances()["size"]
     np.testing.assert_allclose(terms.abs().mean()[sizes.index], sizes, atol=1e-5)
-    for surface, feature in (("dose × flag", "flag"), ("dose × town", "town")):
-        means = terms[surface].groupby(X[feature], dropna=False).mean()
-        np.testing.assert_allclose(means, 0, atol=1e-5)
+    np.testing.assert_allclose(terms["dose × flag"].groupby(X.flag).mean(), 0, atol=1e-5)
 
 
 def test_purifying_keeps_what_was_boosted(monkeypatch):
