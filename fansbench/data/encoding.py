@@ -221,7 +221,7 @@ def as_numbers(
 
     `order` is the layout of a new array, on which the last digits of a fit may depend.
     """
-    if not encoding.indicators and not (encoding.fills and np.isnan(table.values).any()):
+    if not encoding.indicators and not (encoding.fills and table.columns_with_missing().any()):
         return table.values, table.names
     columns = list(_encoded_columns(table, encoding))
     sources = np.array([column.source for column in columns])

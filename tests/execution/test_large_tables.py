@@ -19,6 +19,7 @@ from fansbench.data.arrays import from_arrays
 from fansbench.data.description import table_warnings
 from fansbench.data.io.formats import delimited
 from fansbench.execution.memory_file import Layout, MemoryFile, write_pickle
+from fansbench.execution.running.preflight import pack_design
 from fansbench.execution.scheduling import table_server
 from fansbench.execution.worker import table_fetcher
 from fansbench.store.record import Origin
@@ -105,6 +106,12 @@ def test_each_kind_of_table_is_mapped(run):
     for dataset in data:
         for classifier in ("dense", "any"):
             assert_is_as_a_loop(study, results, dataset=dataset, classifier=classifier)
+
+
+def test_a_design_makes_workers_import_nothing_of_the_drivers():
+    packed = pack_design(design_of(Study((X, Y), methods=["naive-bayes"], cv=2)))
+    assert b"fansbench.execution.running" not in packed
+    assert b"fansbench.data.io" not in packed
 
 
 def test_a_file_is_private_and_what_is_written_to_its_mapping_stays_there():

@@ -4,7 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ from ...study.design.validation import check_size
 from ...study.imports import pack
 from ...study.metrics import check_metric, check_truth, needs_probabilities
 from ...study.true_values import check_true_values
+from ..worker.table_cache import unfetched
 from .split_checks import check_resampling, resampling_warnings
 
 _SKETCHED_POINTS = 9  # of each data set's grid
@@ -162,17 +163,13 @@ def describe_primary(design: Design) -> Iterator[str]:
         yield f"Tuned for {name}: {list_some(design.tuned)}"
 
 
-def _unfetched(label: str) -> NoReturn:
-    raise LookupError(f"The table {label!r} stayed with the driver.")
-
-
 def pack_design(design: Design) -> bytes:
     """Pickle a design without its fixed tables, which each worker fetches when it needs them."""
     try:
         for source in design.sources.values():
             if isinstance(source, FixedSource) and not source.written:
                 pack(source.table.truth)  # to refuse now what could not be sent later
-        return pack(design.with_tables_from(_unfetched))
+        return pack(design.with_tables_from(unfetched))
     except Exception as error:  # pickle raises several kinds
         raise InputError(
             "A method, metric or data function cannot be pickled for the workers. "

@@ -101,7 +101,8 @@ class TableServer:
         if size > _SPARE_BYTES:
             _return_freed_memory()
         file, layout = write_pickle(pickled, buffers)
-        for buffer, (start, end) in zip(buffers, layout.extents[1:], strict=True):
+        _, *buffer_extents = layout.extents  # the first is the pickle's
+        for buffer, (start, end) in zip(buffers, buffer_extents, strict=True):
             if id(buffer.obj) == id(source.table.values):
                 _drop_own_values(source, file.map()[start:end])
         entry = {"offer": layout._asdict(), "copies": {origin().host: {file.path: True}}}

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from ...data.table import Table
 from ..memory_file import MemoryFile
@@ -14,6 +14,14 @@ class FetchedTable(NamedTuple):
     table: Table
     size: int  # in bytes
     file: MemoryFile | None = None  # kept open, for the machine's other workers
+
+
+def unfetched(label: str) -> NoReturn:
+    """Stand in for `TableCache.get` in a design on its way to the workers.
+
+    It is here since they import its module, and the driver's modules would cost them xarray.
+    """
+    raise LookupError(f"The table {label!r} stayed with the driver.")
 
 
 class TableCache:

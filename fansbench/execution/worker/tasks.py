@@ -1,10 +1,11 @@
 """The functions that Dask runs on workers. `run` is the name under which the study was sent."""
 
 import contextlib
+import gc
 import threading
 import time
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 from distributed import Worker, get_worker
 from distributed.comm import get_address_host_port
@@ -96,6 +97,7 @@ def _open_workspace(worker: Worker, run: str) -> Workspace:
             if shipment.has_watchdogs:
                 if notice := take_gpu(str(worker.name)):
                     worker.log_event(NOTICES, notice)
+                _freeze_imports()
                 pickle_users_code_by_value()
                 host, port = get_address_host_port(worker.scheduler.address)
                 _, driver_pid = shipment.driver
@@ -103,3 +105,9 @@ def _open_workspace(worker: Worker, run: str) -> Workspace:
             plugin.workspace = Workspace(shipment, TableFetcher(worker, run).fetch)
     workspace: Workspace = plugin.workspace
     return workspace
+
+
+@cache  # a later call would also keep an earlier run's garbage for good
+def _freeze_imports() -> None:
+    """Keep the garbage collector off what the imports made, or it takes a second to end a run."""
+    gc.freeze()

@@ -45,7 +45,7 @@ def is_all_numbers(table: Table) -> bool:
     """Say whether every form of the table would hold the same values."""
     if table.origin == "sparse" or table.categories or table.dates:
         return False
-    return not np.isnan(table.values).any()
+    return not table.columns_with_missing().any()
 
 
 def raw_columns(table: Table, strings: bool) -> list[Column]:
