@@ -33,6 +33,7 @@ from ..study.files.stored import with_kept_modules
 from ..study.imports import Importer
 from ..study.metrics import check_metric, make_metrics, make_positive
 from .dataset_scorer import DatasetScorer
+from .progress import say
 from .provenance import start_now
 from .rescoring import Rescorer
 
@@ -130,7 +131,8 @@ def _score_folder(
         if redo:
             _check_nothing_is_lost(run_folder.results().cells, results.cells, new_metrics)
         if can_store:  # only now, so that a metric that fails leaves no trace
-            kept.write(manifest)
+            for line in kept.write(manifest):
+                say(line)
             with recording(path, manifest, run_folder.sketches(), redoing={}) as store:
                 store(records)
 

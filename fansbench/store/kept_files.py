@@ -10,9 +10,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from .data_paths import note_places, relative_path, with_absolute_paths, with_relative_paths
-from .manifest import Manifest
+from .definition import SECTIONS, DefinitionEntry
+from .manifest import Manifest, SessionInfo
+from .private_paths import without_paths
 from .writing.files import replace_file, writing
 
 CODE = "code"
@@ -75,10 +78,31 @@ def moved_manifest(manifest: Manifest, source: Path, target: Path) -> Manifest:
     absolute = {label: with_absolute_paths(entry, source) for label, entry in study.data.items()}
     data = with_relative_paths(absolute, target)
     note_places(absolute, data)
-    sessions = []
-    for start in manifest.sessions:
-        if start.study_file:
-            file = Path(os.path.normpath(source.resolve() / start.study_file))
-            start = start._replace(study_file=relative_path(file, target))
-        sessions.append(start)
-    return replace(manifest, definition=replace(study, data=data), sessions=sessions)
+    study = replace(study, data=data)
+    sections: dict[str, Any] = {
+        section: {
+            label: _moved_entry(entry, source, target)
+            for label, entry in study.entries(section).items()
+        }
+        for section in SECTIONS
+    }
+    sessions = [_moved_session(start, source, target) for start in manifest.sessions]
+    return replace(manifest, definition=replace(study, **sections), sessions=sessions)
+
+
+def _moved_entry(entry: DefinitionEntry, source: Path, target: Path) -> DefinitionEntry:
+    """Formats 1 and 2 keep no code, but note where it was. A far place is forgotten."""
+    if not entry.folder or _KEPT_FOLDER.fullmatch(entry.folder):
+        return entry
+    module = _moved_file(f"{entry.folder}/module.py", source, target)
+    return replace(entry, folder=module and Path(module).parent.as_posix())
+
+
+def _moved_session(start: SessionInfo, source: Path, target: Path) -> SessionInfo:
+    study_file = start.study_file and _moved_file(start.study_file, source, target)
+    unread = {label: without_paths(error) for label, error in (start.unread or {}).items()}
+    return start._replace(study_file=study_file, unread=unread or None)
+
+
+def _moved_file(stored: str, source: Path, target: Path) -> str | None:
+    return relative_path(Path(os.path.normpath(source.resolve() / stored)), target)

@@ -411,6 +411,21 @@ def test_a_released_folder_merges_whole(path):
     assert stored[0].describe_faults() == stored[1].describe_faults()
 
 
+@pytest.mark.parametrize(("place", "expected"), [("project", "../project"), ("/far/away", None)])
+def test_the_absolute_paths_of_a_released_folder_do_not_stay(place, expected):
+    place = Path(place).absolute()
+    old = shutil.copytree(RELEASED / "study-file", Path("old"))
+    text = (old / "run.json").read_text().replace('"folder": "."', f'"folder": "{place}"')
+    stored = json.loads(text)
+    stored["sessions"][-1]["unread"] = {"bad": f"{place}/bad.csv: it is empty"}
+    (old / "run.json").write_text(json.dumps(stored))
+
+    merged = fansbench.merge([old, shutil.copytree(old, "copy")], "merged")
+    assert str(place) not in Path("merged/run.json").read_text() + str(merged.attrs)
+    entries = RunFolder("merged").manifest.definition.all_entries()
+    assert {entry.folder for entry in entries} == {expected, None}
+
+
 def test_a_released_folder_takes_a_rival_of_today():
     old = RELEASED / "format2/folds"
     plain = fansbench.DataFile(RELEASED / "table.csv")

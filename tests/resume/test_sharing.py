@@ -450,6 +450,12 @@ def test_a_run_says_which_code_it_copies(project):
     assert keep_design(design, project / "out").write(manifest) == []
 
 
+def test_score_says_which_code_it_copies(project, capsys):
+    run_here(Study("data/a.csv", methods=["naive-bayes"], repetitions=1), out="out")
+    fansbench.score("out", ["mine:hits"])
+    assert "which you pass on with the folder: " in capsys.readouterr().err
+
+
 def test_a_scorer_is_the_same_in_all_versions(project):
     def described(beta, **attributes):
         scorer = make_scorer(fbeta_score, beta=beta)
