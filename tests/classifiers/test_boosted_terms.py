@@ -1,5 +1,8 @@
 """Which terms BoostedFANS finds and drops, and what it promises of them."""
 
+import json
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +11,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
 from fansbench import BoostedFANSClassifier
-from fansbench.classifiers.boosted import rows, threads
+from fansbench.classifiers.boosted import coding, problem, rows, threads
 from fansbench.classifiers.boosted.copies import merge_copies
+from fansbench.classifiers.boosted.derived import find_derived
 
 
 def fit(X, y, sample_weight=None, **parameters):
@@ -166,6 +170,51 @@ def test_rows_that_recur_by_nature_stay():
         assert (merge_copies(codes, y, np.ones(3000)) == 1).all()
         twice = merge_copies(np.tile(codes, 2), np.tile(y, 2), np.ones(6000))
         assert twice.tolist() == [2] * 3000 + [0] * 3000
+
+
+@pytest.mark.parametrize(("n_rows", "is_one_hot"), [(300, False), (2000, False), (2000, True)])
+def test_few_cases_with_sure_classes_are_no_copies(n_rows, is_one_hot):
+    rng = np.random.default_rng(0)
+    X = rng.integers(10, size=(n_rows, 2))
+    y = rng.integers(2, size=(10, 10))[tuple(X.T)]
+    if is_one_hot:
+        X = np.eye(10)[X].reshape(n_rows, -1)
+    assert (merge_copies(X.T.astype("u2"), y, np.ones(n_rows)) == 1).all()
+    assert fit(X, y).score(X, y) > 0.9
+
+
+def test_a_divisor_of_two_counts_is_chance():
+    cases = np.array(np.divmod(np.arange(100), 10), "u2")
+    counts = np.r_[8, 8, np.random.default_rng(0).poisson(8, 98)]
+    y = np.repeat(np.arange(100) < 2, counts).astype(int)
+    assert (merge_copies(np.repeat(cases, counts, axis=1), y, np.ones(len(y))) == 1).all()
+
+
+def test_a_wide_table_combines_its_smallest_columns():
+    sizes = np.random.default_rng(0).permutation([2] * 2 + [21] * 20 + [22] * 80)
+    columns = [np.arange(2000) % size for size in sizes]
+    features = [coding.Categories(list(map(str, range(size)))) for size in sizes]
+    pairs = [pair for pair in combinations(range(102), 2) if sizes[[*pair]].max() > 20]
+    expected = sorted(pairs, key=lambda pair: sizes[[*pair]].prod())[:64]
+    assert [each.columns for each in find_derived(columns, features, [])] == sorted(expected)
+
+
+def test_a_constrained_column_whose_values_the_sample_of_levels_missed(monkeypatch):
+    X, y, _ = three_of_twelve(400, 0)
+    X[1:, 3] = np.nan
+    monkeypatch.setattr(problem, "training_columns", lambda X, rows: list(X[1:].T))
+    assert fit(X[:, :4], y, monotonic_cst=[0, 0, 0, 1]).score(X[:, :4], y) > 0.6
+
+
+def test_json_holds_no_values_of_unused_numbers():
+    X = np.random.default_rng(0).normal(size=(300, 30))
+    model = fit(X, X[:, 0] > 0)
+    features = json.loads(model.to_json())["features"]
+    has_edges = [bool(feature["edges"]) for feature in features]
+    assert has_edges == (model.feature_importances_ > 0).tolist()
+    assert not all(has_edges)
+    restored = BoostedFANSClassifier.from_json(model.to_json())
+    assert restored.explain(X).equals(model.explain(X))
 
 
 def test_windows_and_threads(monkeypatch):

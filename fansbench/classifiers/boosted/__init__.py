@@ -9,6 +9,8 @@ copies      Merges the rows that oversampling has copied.
 bins        Groups the codes into the bins of curves and surfaces.
 training    Boosts the members on their `rows`, with terms from `candidates` and `triples`.
 averaging   Makes the `members`' tables readable, has `pruning` shrink them, and averages them.
+errors      Gives the curves their standard errors.
+monotonic   Reads the constraints, and makes the averaged model keep to them exactly.
 model       The terms that predict.
 
 A fitted model is read through `reading`, whose `views` hold its `terms` under their `names`, and

@@ -4,6 +4,8 @@ A copy adds no evidence, and a member that holds a row out must not train on its
 rows recur by nature, new rows will repeat them too, so those must stay as they are.
 """
 
+import math
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 from ..kernels.arrays import Bins, Doubles, Indices
 
 _MIN_DISTINCT_ROWS = 50
+_MIN_FOR_DIVISOR = 10  # distinct rows of a class. The counts of fewer often have one by chance
 _MIN_COPIED = 0.25  # the share of a class's distinct rows
 # Drawing at random copies all rows about equally often, so the counts vary as Poisson's do.
 _MAX_DISPERSION = 1.3
@@ -28,7 +31,8 @@ def merge_copies(codes: Bins, y: Indices, weights: Doubles) -> Doubles:
     distinct, _ = pd.factorize(pattern * (y.max() + 1) + y[rows])
     _, first, counts = np.unique(distinct, return_index=True, return_counts=True)
     is_in_conflict = np.bincount(pattern[first])[pattern[first]] > 1
-    n_originals = _count_originals(counts, y[rows[first]], is_in_conflict)
+    is_crowded = _count_possible_rows(codes[:, rows[first]]) < _FAR_MORE * len(patterns)
+    n_originals = _count_originals(counts, y[rows[first]], is_in_conflict, is_crowded)
 
     # The first rows of each kind stay, and take the weight of the others.
     turn = pd.Series(distinct).groupby(distinct).cumcount().to_numpy()
@@ -39,30 +43,40 @@ def merge_copies(codes: Bins, y: Indices, weights: Doubles) -> Doubles:
     return merged
 
 
-def _count_originals(counts: Indices, y: Indices, is_in_conflict: NDArray[np.bool_]) -> Indices:
+def _count_originals(
+    counts: Indices, y: Indices, is_in_conflict: NDArray[np.bool_], is_crowded: bool
+) -> Indices:
     """Estimate how often each distinct row occurred before any oversampling."""
     classes = [y == label for label in np.unique(y)]
     originals = counts.copy()
     for in_class in classes:
-        if in_class.sum() > 1:
-            originals[in_class] //= np.gcd.reduce(counts[in_class])  # each was repeated so often
+        telling = counts[in_class] if in_class.sum() >= _MIN_FOR_DIVISOR else counts
+        originals[in_class] //= np.gcd.reduce(telling)  # each was repeated so often
     if not (originals > 1).any() or is_in_conflict[originals > 1].mean() > _MAX_CONFLICTS:
         return originals
 
-    for in_class in _drawn_at_random(originals, classes):
+    for in_class in _drawn_at_random(originals, classes, is_crowded):
         typical = np.median(originals[in_class])
         is_natural = originals[in_class] > _FAR_MORE * typical
         originals[in_class] = np.where(is_natural, originals[in_class] // typical, 1)
     return originals
 
 
-def _drawn_at_random(counts: Indices, classes: list[NDArray[np.bool_]]) -> list[NDArray[np.bool_]]:
-    """List all classes if all look so, and else those that have far more copies than another."""
+def _drawn_at_random(
+    counts: Indices, classes: list[NDArray[np.bool_]], is_crowded: bool
+) -> list[NDArray[np.bool_]]:
+    """List all classes of a bootstrap sample, or else those with far more copies than another.
+
+    A table `is_crowded` if its columns allow so few different rows that these must recur.
+    """
     copied = [np.mean(counts[in_class] > 1) for in_class in classes]
     suspects = [
         i for i in range(len(classes)) if copied[i] >= _MIN_COPIED and _is_even(counts[classes[i]])
     ]
-    if len(suspects) < len(classes):
+    # Nobody draws every class many times over. Such counts come from a world of few cases.
+    least_mean = min(counts[in_class].mean() for in_class in classes)
+    is_bootstrap = len(suspects) == len(classes) and least_mean < _FAR_MORE and not is_crowded
+    if not is_bootstrap:
         suspects = [i for i in suspects if copied[i] > _FAR_MORE * min(copied)]
     return [classes[i] for i in suspects]
 
@@ -70,6 +84,10 @@ def _drawn_at_random(counts: Indices, classes: list[NDArray[np.bool_]]) -> list[
 def _is_even(counts: Indices) -> bool:
     usual = counts[counts <= np.quantile(counts, 0.95)]  # without the few that recur by nature
     return bool(usual.var() <= _MAX_DISPERSION * (usual.mean() - 1))
+
+
+def _count_possible_rows(codes: Bins) -> int:
+    return math.prod(len(np.unique(column)) for column in codes)
 
 
 def _hashes(codes: Bins) -> NDArray[np.uint64]:

@@ -92,11 +92,11 @@ def _find_combinations(columns: list[Any], features: list[Any]) -> list[Combinat
     """Combine each column of many categories with the other columns of categories."""
     categorical = [j for j, feature in enumerate(features) if isinstance(feature, Categories)]
     sizes = {j: features[j].size for j in categorical if features[j].size > 1}
-    pairs = [
-        (a, b)
-        for a, b in combinations(sizes, 2)
-        if max(sizes[a], sizes[b]) > MAX_SURFACE_CATEGORIES
-    ]
+    # The smallest pairs are among the smallest columns, and a wide table has too many to list.
+    smallest_first = sorted(sizes, key=lambda j: sizes[j])
+    small = [j for j in smallest_first if sizes[j] <= MAX_SURFACE_CATEGORIES][:_MOST]
+    large = [j for j in smallest_first if sizes[j] > MAX_SURFACE_CATEGORIES][: _MOST + 1]
+    pairs = [(a, b) for a, b in combinations(sorted(small + large), 2) if a in large or b in large]
     pairs.sort(key=lambda pair: sizes[pair[0]] * sizes[pair[1]])  # small ones recur the most
     pairs = sorted(pairs[:_MOST])
     codes = {j: features[j].encode(columns[j]) for j in set().union(*pairs)}

@@ -51,7 +51,7 @@ def write_json(estimator: Any, coding: Coding, models: list[PairModel], rarer_cl
         "rarer_class": labels[rarer_class] if len(labels) == 2 else None,
         "has_column_names": hasattr(estimator, "feature_names_in_"),
         "parameters": _parameters(estimator),
-        "features": [writer.feature(j) for j in writer.features],
+        "features": [writer.feature(j, j in used) for j in writer.features],
         "training": [writer.training(model, used) for model in models],
     }
     return _dump(document)
@@ -75,10 +75,12 @@ class _Writer:
             "table": _short(term.table),
         }
 
-    def feature(self, feature: int) -> dict[str, Any]:
+    def feature(self, feature: int, is_used: bool) -> dict[str, Any]:
         levels = levels_of(self._coding, feature)
         described = self._heading(feature)
-        if isinstance(levels, Numbers):
+        if isinstance(levels, Numbers) and not is_used:
+            described |= {"edges": [], "values": [0], "apart": []}
+        elif isinstance(levels, Numbers):
             described["edges"] = levels.edges.tolist()
             described["values"] = levels.values.tolist()
             described["apart"] = levels.apart

@@ -60,7 +60,7 @@ def make_exact(model: PairModel, directions: Indices, coding: Coding) -> None:
     for j in np.flatnonzero(directions):
         n_levels = coding.features[model.features[j]].size
         bins = model.bins[j, :n_levels]
-        least_rise = np.zeros(n_levels - 1)
+        least_rise = np.zeros_like(bins[1:], float)  # from each level to the next
         for t, side in np.argwhere(model.pairs == j):
             lines = np.moveaxis(model.surfaces[t], side, 0)[bins].astype(float)
             partner_bins = np.unique(model.bins[model.pairs[t, 1 - side]])

@@ -137,6 +137,8 @@ class ReadingMixin:
         if terms is None:
             sizes = view.importances()["size"]
             names = sizes.index[sizes > 0][:_DRAWN_BY_DEFAULT].tolist()
+            if not names:
+                raise InputError("There is no term to draw: no feature told the classes apart.")
         elif np.isscalar(terms):
             names = [view.find(terms)]
         else:

@@ -27,6 +27,9 @@ _LAST_RATE = 0.8
 _PATIENCE = 60
 _PATIENCE_WITH_TRIPLES = 24
 _ROUNDS_IN_A_WINDOW = 8
+_LEAST_BETWEEN_CHECKS = 8
+_SECOND_SURVEY = 24
+_FIRST_SURVEY_WITH_TRIPLES = 100
 # The members' mean is at its best a little later than they are, so a loss may be this much higher.
 _SLACK = 0.005  # as a share
 _MAX_SLACK = 5.0  # likewise, times the rows
@@ -94,7 +97,9 @@ class Booster:
         losses_without = self.rows.held_out_losses()
         candidates.add_triples(len(triples))
         extended = self._with_triples(tables, triples)
-        extended = self._boost(extended, candidates, _PATIENCE_WITH_TRIPLES, first_survey=100)
+        extended = self._boost(
+            extended, candidates, _PATIENCE_WITH_TRIPLES, _FIRST_SURVEY_WITH_TRIPLES
+        )
         self._set_margins(extended)
         gain, error = mean_and_error(losses_without - self.rows.held_out_losses(), self.rows.shares)
         if gain <= max(self._min_gain, _MIN_GAIN_OF_TRIPLES * float(error)):
@@ -124,9 +129,10 @@ class Booster:
         while done < min(limit, patience + 1.25 * last_gain):
             if done >= next_survey:
                 candidates.favour(self._survey(candidates.surveyed))
-                next_survey = max(24, 3 * done)
+                next_survey = max(_SECOND_SURVEY, 3 * done)
             rate = float(min(_FIRST_RATE + _RATE_GROWTH * done, _LAST_RATE))
-            for n_rounds in self._stints(min(max(8, done // 7), limit - done)):
+            until_check = min(max(_LEAST_BETWEEN_CHECKS, done // 7), limit - done)
+            for n_rounds in self._stints(until_check):
                 schedule = candidates.draw(n_rounds, rate)
                 window = next(windows)
                 ends = (window.start, window.stop)
