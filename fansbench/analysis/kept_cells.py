@@ -12,8 +12,9 @@ import xarray as xr
 from ..errors import InputError
 from ..metrics.prediction import LabelledPrediction
 from ..store.definition import Definition
-from ..store.folder import definition_of
+from ..store.folder import RunFolder, definition_of
 from ..store.prediction_index import PredictionIndex
+from ..store.predictions import Predictions
 from .kept_predictions import KeptPredictions
 from .prediction_table import table_of_index
 from .stats.statistics import split_dimensions
@@ -53,7 +54,8 @@ def load_predictions(
         index = index_of_dataset(dataset.sel(selected.indexes))  # others may have no predictions
         name = "This Dataset"
     else:
-        index = PredictionIndex.of_folder(source)
+        folder = RunFolder(source)
+        index = PredictionIndex.of_cells(folder.results().cells, Predictions(folder.path))
         index = index._replace(entries=index.select(coordinates))
         name = str(source)
     if not any(index.entries.values.flat):

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..labels import describe_point
 from ..metrics.prediction import LabelledPrediction
+from ..store.folder import RunFolder
 from ..store.prediction_index import PredictionIndex
-from ..store.predictions import PREDICTIONS
+from ..store.predictions import PREDICTIONS, Predictions
 from .prediction_table import index_of_table
 from .sketch import sketches_of
 from .stats.statistics import split_dimensions
@@ -41,7 +42,8 @@ class KeptPredictions:
         if isinstance(self._source, pd.DataFrame):
             _check_has_groups(self._source, self._dataset)
             return index_of_table(self._source, self._dataset)
-        return PredictionIndex.of_folder(self._source)
+        folder = RunFolder(self._source)
+        return PredictionIndex.of_cells(folder.cells(), Predictions(folder.path))
 
     def at(self, place: dict[str, Any]) -> list[list[LabelledPrediction]]:
         """Read the finished cells of one method at one point, by repetition and then by fold."""

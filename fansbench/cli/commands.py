@@ -304,8 +304,8 @@ COMMANDS = [
     _Command(
         "running.replay",
         "Rerun one cell in this process, where a debugger works.\n\n"
-        "This runs the code that the folder names: estimators, and functions from the study's own "
-        "files. Replay only a folder that you trust. Nothing is stored.",
+        "A finished cell runs the folder's copy of your modules, and a failed or pending one runs "
+        "them as you have edited them. Replay only a folder that you trust. Nothing is stored.",
         [_FOLDER, _SELECTION],
     ),
     _Command("catalogue.list_", "List the built-in studies, methods, metrics and templates.", []),

@@ -284,6 +284,10 @@ def data_difference(old: DataEntry, new: DataEntry) -> str:
         has_other_folds = _first_changed_point(old.splits, new.splits) is not None
         if has_other_folds or None in (old.cv, new.cv):
             return f"cv was {old.cv or 'unset'} and is now {new.cv or 'unset'}"
+    if old.digest and new.digest and old.digest != new.digest:
+        if old.shape == new.shape:
+            return "its values changed"
+        return f"its numbers of rows and features were {old.shape} and are now {new.shape}"
     if how := fingerprint_difference(old.fingerprint, new.fingerprint):
         return how
     if old.stratify != new.stratify:

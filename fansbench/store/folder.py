@@ -18,6 +18,7 @@ from .definition import Definition
 from .manifest import FORMAT_VERSION, Manifest, check_checksum
 from .predictions import PREDICTIONS, Predictions, predictions_file
 from .record import JOURNALS, Record, StoredPrediction, journal
+from .results.cells import Cells
 from .results.quickest import QuickestRecords
 from .results.results import Results
 from .results.split_ids import with_split_ids
@@ -131,9 +132,7 @@ class RunFolder:
 
     def complete(self, results: Results) -> None:
         """Apply `until_se`, derive what older records lack, and warn of damaged ones."""
-        sessions = results.manifest.sessions
-        if any(start.until_se is not None for start in sessions):
-            results.skip(needless_in_folder(results.cells, sessions, results.finished_in))
+        _skip_needless(results)
         if results.majority.uncounted:
             from .migrate_majority import derive_majority  # only now, as it imports scikit-learn
 
@@ -151,11 +150,23 @@ class RunFolder:
         self.complete(results)
         return results
 
+    def cells(self) -> Cells:
+        """Give just the cells of `results`. It is for a reader that has had the warnings."""
+        results = self.collect(self.manifest)
+        _skip_needless(results)
+        return results.cells
+
     def dataset(self) -> xr.Dataset:
         dataset = self.from_snapshot(Part.DATASET, self.manifest)
         if dataset is None:
             dataset = self.results().dataset(self.sketches())
         return with_source(dataset, self.path)
+
+
+def _skip_needless(results: Results) -> None:
+    sessions = results.manifest.sessions
+    if any(start.until_se is not None for start in sessions):
+        results.skip(needless_in_folder(results.cells, sessions, results.finished_in))
 
 
 def with_source(dataset: xr.Dataset, source: Any) -> xr.Dataset:

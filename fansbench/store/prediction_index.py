@@ -1,6 +1,5 @@
 """Finds kept predictions by the coordinates of their cells."""
 
-import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -10,7 +9,6 @@ import xarray as xr
 from ..errors import unknown
 from ..labels import find_value
 from ..metrics.prediction import LabelledPrediction
-from .folder import RunFolder
 from .predictions import Predictions
 from .results.cells import OK, Cells
 from .results.dataset import coordinates_of
@@ -29,11 +27,6 @@ class PredictionIndex(NamedTuple):
         return cls(
             xr.DataArray(entries, coordinates_of(cells), list(cells.dimensions)), predictions.read
         )
-
-    @classmethod
-    def of_folder(cls, path: str | os.PathLike[str]) -> Self:
-        folder = RunFolder(path)
-        return cls.of_cells(folder.results().cells, Predictions(folder.path))
 
     def select(self, coordinates: Mapping[str, Any]) -> xr.DataArray:
         """Select entries by a label or a list of labels. No dimension is dropped."""

@@ -302,7 +302,7 @@ def test_a_table_is_known_by_its_content(data):
     [
         ({}, {"seed": 1}, "seed was 0 and is now 1"),
         ({}, {"train_fraction": 0.5}, "train_fraction was 0.75 and is now 0.5"),
-        ({}, {"data": table(1)}, "the data differs .*sha256.*give each a label"),
+        ({}, {"data": table(1)}, "the data differs .its values changed.*give each a label"),
         ({"data": {"x": table()}}, {"data": {"x": table(1)}}, "the data 'x' differs"),
         ({"cv": 2}, {"cv": 3}, "cv was"),
         ({}, {"cv": 2}, "the dimension 'fold' is new"),

@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import time
+import warnings
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from unittest.mock import Mock
@@ -81,8 +82,10 @@ def test_a_damaged_folder_heals_itself(tmp_path):
     journal.write_text("\n".join([*strays, *too_high, *rest]))
     (tmp_path / "sketches.json").write_text("")
     with pytest.warns(UserWarning, match="damaged record"):
-        states = sorted(fansbench.load(tmp_path).status.values.flat)
-    assert states == ["ok"] * 2 + ["pending"] * 2
+        damaged = fansbench.load(tmp_path)
+    assert sorted(damaged.status.values.flat) == ["ok"] * 2 + ["pending"] * 2
+    with warnings.catch_warnings(action="error"):  # it has been said
+        fansbench.load_predictions(damaged)
     assert_same_numbers(run_here(study, out=tmp_path), clean)
     assert fansbench.load(tmp_path).sketches == clean.sketches
 
