@@ -136,6 +136,7 @@ def test_under_a_true_constraint_it_is_as_near_the_truth_as_trees():
         ([1], 2, "each of the 2 columns"),
         ([2, 0], 2, "only -1, 0 and 1, not 2"),
         ({"aeg": 1}, 2, "Did you mean 'age'"),
+        (pd.Series({"ward": 1, "age": 0}), 2, "'ward' holds categories"),
         ({"ward": 1}, 2, "'ward' holds categories"),
         ({"age": 1}, 3, "needs two classes"),
     ],
@@ -163,7 +164,7 @@ def test_copied_rows_give_no_confidence():
 
 def test_rows_that_recur_by_nature_stay():
     rng = np.random.default_rng(0)
-    few_values = rng.integers(3, size=(4, 3000)).astype("u2")
+    few_values = rng.integers(3, size=(4, 3000)).astype("u2")[[0, 0, 1, 2, 3]]
     with_a_clump = rng.integers(200, size=(5, 3000)).astype("u2") * (np.arange(3000) > 200)
     for codes in (few_values, with_a_clump):
         y = draw(codes[0] % 2 - 0.5).astype(int)
@@ -172,7 +173,9 @@ def test_rows_that_recur_by_nature_stay():
         assert twice.tolist() == [2] * 3000 + [0] * 3000
 
 
-@pytest.mark.parametrize(("n_rows", "is_one_hot"), [(300, False), (2000, False), (2000, True)])
+@pytest.mark.parametrize(
+    ("n_rows", "is_one_hot"), [(300, False), (300, True), (2000, False), (2000, True)]
+)
 def test_few_cases_with_sure_classes_are_no_copies(n_rows, is_one_hot):
     rng = np.random.default_rng(0)
     X = rng.integers(10, size=(n_rows, 2))
@@ -181,6 +184,11 @@ def test_few_cases_with_sure_classes_are_no_copies(n_rows, is_one_hot):
         X = np.eye(10)[X].reshape(n_rows, -1)
     assert (merge_copies(X.T.astype("u2"), y, np.ones(n_rows)) == 1).all()
     assert fit(X, y).score(X, y) > 0.9
+
+
+def test_a_replicated_factorial_design_stays():
+    codes = np.tile(np.indices((4, 4, 4)).reshape(3, -1), 3).astype("u2")
+    assert (merge_copies(codes, codes.sum(axis=0, dtype=int) % 2, np.ones(192)) == 1).all()
 
 
 def test_a_divisor_of_two_counts_is_chance():

@@ -79,9 +79,12 @@ def test_seconds_are_those_of_all_threads_and_the_cost_is_that_of_all_cores():
     assert record.origin.cpu.endswith("with 3 threads")
 
 
-@pytest.mark.parametrize("method", ["FANS2", "BoostedFANS"])
-def test_our_classifiers_use_threads_and_give_the_same_digits(method):
-    study = Study(blobs, methods=[method], grid={"classes": [3]})
+@pytest.mark.parametrize(
+    ("method", "classes"), [("FANS2", 3), ("BoostedFANS", 3), ("BoostedFANS", 2)]
+)
+def test_our_classifiers_use_threads_and_give_the_same_digits(method, classes, monkeypatch):
+    monkeypatch.setattr("fansbench.classifiers.boosted.threads._FEWEST_ROWS", 0)
+    study = Study(blobs, methods=[method], grid={"classes": [classes]})
     (alone,) = records_with(1, study)
     helpers = set()
     threading.setprofile(lambda *_: helpers.add(threading.get_ident()))

@@ -31,7 +31,11 @@ def merge_copies(codes: Bins, y: Indices, weights: Doubles) -> Doubles:
     distinct, _ = pd.factorize(pattern * (y.max() + 1) + y[rows])
     _, first, counts = np.unique(distinct, return_index=True, return_counts=True)
     is_in_conflict = np.bincount(pattern[first])[pattern[first]] > 1
-    is_crowded = _count_possible_rows(codes[:, rows[first]]) < _FAR_MORE * len(patterns)
+    n_levels = [len(np.unique(column)) for column in codes[:, rows[first]]]
+    if math.prod(n_levels) == len(patterns):
+        return weights  # all possible rows occur, as in a factorial design, and so will new ones
+    # Columns of two values may be one category's, and leave less room than they seem to.
+    is_crowded = math.prod(n for n in n_levels if n > 2) < _FAR_MORE * len(patterns)
     n_originals = _count_originals(counts, y[rows[first]], is_in_conflict, is_crowded)
 
     # The first rows of each kind stay, and take the weight of the others.
@@ -84,10 +88,6 @@ def _drawn_at_random(
 def _is_even(counts: Indices) -> bool:
     usual = counts[counts <= np.quantile(counts, 0.95)]  # without the few that recur by nature
     return bool(usual.var() <= _MAX_DISPERSION * (usual.mean() - 1))
-
-
-def _count_possible_rows(codes: Bins) -> int:
-    return math.prod(len(np.unique(column)) for column in codes)
 
 
 def _hashes(codes: Bins) -> NDArray[np.uint64]:

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -131,7 +131,8 @@ class BoostedFANSClassifier(ReadingMixin, ClassifierMixin, BaseEstimator):
         self
         """
         self.__dict__.pop("classes_", None)  # or a failed fit would leave a model of other columns
-        problem = BoostingProblem(self, X, y, sample_weight, groups)
+        n_threads = effective_n_jobs(self.n_jobs)
+        problem = BoostingProblem(self, X, y, sample_weight, groups, n_threads)
         fits = (delayed(problem.fit)(pair) for pair in class_pairs(len(problem.classes)))
         # Threads suffice, as the kernels release the GIL.
         models = Parallel(self.n_jobs, prefer="threads")(fits)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ...errors import unknown
 from ..kernels.arrays import Indices
@@ -19,6 +20,8 @@ def read_directions(estimator: Any, n_classes: int) -> Indices:
     n_columns = estimator.n_features_in_
     if given is None:
         return np.zeros(n_columns, np.intp)
+    if isinstance(given, pd.Series) and given.index.dtype.kind not in "iu":
+        given = given.to_dict()  # its order may not be the columns'
     if isinstance(given, Mapping):
         if not hasattr(estimator, "feature_names_in_"):
             raise ValueError("monotonic_cst can be a dict only if X has names for its columns.")

@@ -5,7 +5,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
@@ -35,7 +34,13 @@ class BoostingProblem:
     """The training data of one fit. Its class pairs can be fitted in any order, or at once."""
 
     def __init__(
-        self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+        self,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        n_threads: int = 1,
     ) -> None:
         self._max_pairs = checked_max_pairs(estimator)
         self._seed = seed_from(estimator.random_state)
@@ -51,7 +56,6 @@ class BoostingProblem:
             warnings.warn("Only one class has any weight, so it is always predicted.", stacklevel=1)
         directions = read_directions(estimator, len(self.classes))
 
-        n_threads = effective_n_jobs(estimator.n_jobs)
         with thread_map(n_threads, len(y)) as in_threads:
             self.coding = self._learn_coding(X, np.flatnonzero(weights), directions, in_threads)
             check_are_numbers(directions, self.coding, feature_names(estimator))

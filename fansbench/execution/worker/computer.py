@@ -151,7 +151,8 @@ class CellComputer:
             return part
 
         indices = range(count)[which]
-        map_parts = map_in_threads if work.evaluation.runs_parts_in_threads else map
+        is_threaded = work.evaluation.runs_parts_in_threads and count > 1
+        map_parts = map_in_threads if is_threaded else map
         return dict(zip(indices, map_parts(run_part, indices), strict=True))
 
     def _add_scores(

@@ -1,6 +1,7 @@
 """Evaluates our own classifiers: a part for each class pair, and then the vote."""
 
 import threading
+from collections.abc import Callable
 from math import comb
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -18,6 +19,7 @@ from ...classifiers.common.voting import class_pairs, class_probabilities
 from ...classifiers.joint import predict_pair
 from ...data.splits import Rows
 from ...metrics.prediction import Prediction
+from ..threads import allowed_threads
 from .protocol import FitResult, Problem
 from .timing import Seconds, thread_clock
 
@@ -92,7 +94,7 @@ class SharedFans(_ByPair):
 
 
 class BoostedPairs(_ByPair):
-    """The evaluation of BoostedFANS. Each pair is timed by its own thread's clock."""
+    """The evaluation of BoostedFANS."""
 
     shares_work = False
     runs_parts_in_threads = True
@@ -108,11 +110,12 @@ class BoostedPairs(_ByPair):
                 self._coded[problem.estimator] = _code_rows(problem)
         coded = self._coded[problem.estimator]
         pairs = class_pairs(len(coded.training.classes))
-        start = thread_clock()
+        clock = _clock(problem)
+        start = clock()
         model = coded.training.fit(pairs[part])
-        fitted = thread_clock()
+        fitted = clock()
         probability = expit(model.log_odds(coded.test))
-        predicted = thread_clock()
+        predicted = clock()
         # A direct fit codes the rows once, however many tasks do so here.
         share = 1 / len(pairs)
         fitting = fitted - start + coded.training_seconds * share
@@ -121,12 +124,23 @@ class BoostedPairs(_ByPair):
         return [_PairOutcome(probability, n_terms, fitting, predicting, set())]
 
 
+def _clock(problem: Problem) -> Callable[[], Seconds]:
+    """Time a lone pair with all the threads that it has, and one of several by its own."""
+    return problem.clock if allowed_threads.get() > 1 else thread_clock
+
+
 def _code_rows(problem: Problem) -> _CodedRows:
     sample = problem.sample
-    start = thread_clock()
+    clock = _clock(problem)
+    start = clock()
     training = BoostingProblem(
-        problem.estimator, sample.X_train, sample.y_train, groups=sample.groups
+        problem.estimator,
+        sample.X_train,
+        sample.y_train,
+        None,
+        sample.groups,
+        allowed_threads.get(),
     )
-    halfway = thread_clock()
+    halfway = clock()
     test = training.coding(as_table(sample.X_test))
-    return _CodedRows(training, test, halfway - start, thread_clock() - halfway)
+    return _CodedRows(training, test, halfway - start, clock() - halfway)

@@ -88,7 +88,7 @@ def default_primary(is_imbalanced: Sequence[bool]) -> Primary:
     """Choose by the data, given for each data set whether one class dominates it."""
     share = f"over {_DOMINANT_SHARE:.0%} of the rows"
     reason = f"one class has {share}" if most(is_imbalanced) else f"no class has {share}"
-    if len(is_imbalanced) > 1:
+    if len(is_imbalanced) > 1 and any(is_imbalanced):
         reason = f"one class has {share} in {sum(is_imbalanced)} of {len(is_imbalanced)} data sets"
     return built_in_primary("roc_auc" if most(is_imbalanced) else "accuracy", reason)
 
