@@ -76,6 +76,13 @@ def test_a_ratio_of_two_close_columns_is_found():
     assert excess_loss(fit(X, draw(2 * margin), max_pairs=3), X, 2 * margin) > 0.1
 
 
+def test_loosely_related_columns_make_a_ratio_only_if_they_keep_their_sign():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2)) + 2 * rng.normal(size=(300, 1))
+    assert not fit(X, draw(X[:, 0]))._coding.derived
+    assert fit(X + 20, draw(X[:, 0]))._coding.derived
+
+
 def test_one_amount_in_two_units_makes_no_ratio():
     minutes = np.random.default_rng(0).uniform(100, 300, 500)
     model = fit(np.c_[minutes, (0.17 * minutes).round(2)], draw(minutes / 50 - 4))

@@ -17,6 +17,7 @@ from .coding import MISSING_CODE, Categories, Numbers, learn_levels, most_catego
 _MOST = 64  # of either kind
 _MIN_LEVELS = 20
 _MIN_CORRELATION = 0.7
+_MIN_CORRELATION_IF_SIGNED = 0.95  # as a divisor that passes 0 makes a looser ratio mere noise
 # The correlations come from so many rows and columns.
 _MAX_ROWS = 5000
 _MAX_COLUMNS = 1000
@@ -76,10 +77,13 @@ def _find_ratios(columns: list[Any], features: list[Any], eligible: list[int]) -
     ranks = np.array([_ranks(features[j], columns[j].take(sample)) for j in numeric])
     first, second = np.triu_indices(len(numeric), 1)
     correlations = (ranks @ ranks.T)[first, second].round(9)  # so that rounding breaks no tie
-    closest = np.argsort(-correlations, kind="stable")[: min(len(numeric), _MOST)]
+    is_signed = np.array([features[j].values[0] < 0 for j in numeric])
+    least = np.where(is_signed[second], _MIN_CORRELATION_IF_SIGNED, _MIN_CORRELATION)
+    close = np.flatnonzero(correlations > least)
+    closest = close[np.argsort(-correlations[close], kind="stable")][: min(len(numeric), _MOST)]
 
     ratios = []
-    for pair in closest[correlations[closest] > _MIN_CORRELATION]:
+    for pair in closest:
         top = numeric[first[pair]]
         bottom = numeric[second[pair]]
         levels = learn_levels(divide(columns[top], columns[bottom]), "numbers")
