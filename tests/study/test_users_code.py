@@ -133,4 +133,4 @@ def test_replay_builds_only_estimators_and_the_studys_own_functions(run, cli):
         edit_study("out", lambda study: study[part][label].update(change))  # noqa: B023
         assert "neither an estimator" in cli(*replay).stderr
     assert not list(Path().glob("made*"))
-    assert "runs the code" in cli("replay", "--help").stdout
+    assert "trust" in cli("replay", "--help").stdout

@@ -22,10 +22,11 @@ from ...resume.compare import (
 )
 from ...resume.define import define
 from ...resume.joining import join_definitions, with_stored_grid
+from ...resume.kept_study import KeptStudy, keep_design
 from ...resume.outdated import outdated_results
 from ...resume.recheck import Recheck, choose_recheck
 from ...resume.renaming import find_renamed, rename_data, table_digests
-from ...store.definition import DATA, METHODS, SECTIONS, Definition
+from ...store.definition import DATA, METHODS, SECTIONS
 from ...store.folder import RunFolder, existing_folder
 from ...store.manifest import LabelsBySection, Manifest, SessionInfo
 from ...store.results.cells import PENDING
@@ -45,6 +46,7 @@ class Continuation:
     """What a run starts from."""
 
     design: Design
+    kept: KeptStudy  # the files that the manifest names, which are still to write
     manifest: Manifest  # of the whole folder, with the session that is about to start
     results: Results  # the cells that the study asks for and the folder holds
     sketches: Sequence[Sketch] = ()  # of the data whose cells stay
@@ -55,8 +57,8 @@ class Continuation:
 
     def read_again(self, folder: RunFolder) -> "Continuation":
         """Take the cells from the folder anew, as after their predictions have moved."""
-        asked = self.results.cells.definition
-        return replace(self, results=_stored_cells(folder, self.manifest, asked))
+        asked = replace(self.manifest, definition=self.results.cells.definition)
+        return replace(self, results=_stored_cells(folder, asked))
 
     def missing(self) -> NDArray[np.bool_]:
         """Mark the cells that are still to compute, by setting, repetition and fold."""
@@ -79,13 +81,14 @@ def continue_folder(
     folder = existing_folder(out)
     design = _with_settled_primary(design, folder, redone)
     start = _describe_session(design, is_pilot)
+    kept = keep_design(design, out)
     if folder is None:
-        return _start_empty(design, [], start)
+        return _start_empty(design, kept, [], start)
     interrupted = unfinished_redo(folder.path)
     redoing = {section: {*redone[section], *interrupted[section]} for section in SECTIONS}
 
     def fit_and_verify(labels: LabelsBySection) -> Continuation:
-        continuation = _fit_to_folder(labels, design, folder, start)
+        continuation = _fit_to_folder(labels, design, kept, folder, start)
         if verify:
             verify(continuation)
         return replace(continuation, redoing=redoing)
@@ -141,19 +144,21 @@ def _describe_session(design: Design, is_pilot: bool) -> SessionInfo:
     return start._replace(until_se=design.until_se, watched=design.primary.name, asked=asked)
 
 
-def _start_empty(design: Design, sessions: list[SessionInfo], start: SessionInfo) -> Continuation:
+def _start_empty(
+    design: Design, kept: KeptStudy, sessions: list[SessionInfo], start: SessionInfo
+) -> Continuation:
     """Start with no cell of the earlier `sessions`, whose grid may have been another."""
     earlier = [SessionInfo(session.started, session.versions) for session in sessions]
     definition = define(design)
     valid_from = {
         section: dict.fromkeys(definition.entries(section), len(earlier)) for section in SECTIONS
     }
-    manifest = Manifest(definition, valid_from, [*earlier, start])
-    return Continuation(design, manifest, Results(manifest))
+    manifest = kept.added_to(Manifest(definition, valid_from, [*earlier, start]))
+    return Continuation(design, kept, manifest, Results(manifest))
 
 
 def _fit_to_folder(
-    labels: LabelsBySection, design: Design, folder: RunFolder, start: SessionInfo
+    labels: LabelsBySection, design: Design, kept: KeptStudy, folder: RunFolder, start: SessionInfo
 ) -> Continuation:
     """Follow renamed tables, discard the results of some labels, and keep the rest."""
     manifest = folder.manifest
@@ -166,14 +171,19 @@ def _fit_to_folder(
     manifest = manifest.discarding(labels)
     quickest = folder.quickest_records(manifest)
     if any(quickest):
-        continuation = _add_to_finished(design, folder, manifest, quickest, start)
+        continuation = _add_to_finished(design, kept, folder, manifest, quickest, start)
     else:
-        continuation = _start_empty(design, manifest.sessions, start)
+        continuation = _start_empty(design, kept, manifest.sessions, start)
     return replace(continuation, discarded=discarded, renamed=renamed)
 
 
 def _add_to_finished(
-    design: Design, folder: RunFolder, old: Manifest, quickest: QuickestRecords, start: SessionInfo
+    design: Design,
+    kept: KeptStudy,
+    folder: RunFolder,
+    old: Manifest,
+    quickest: QuickestRecords,
+    start: SessionInfo,
 ) -> Continuation:
     finished = FinishedCells(quickest)
     stored = old.definition
@@ -202,13 +212,13 @@ def _add_to_finished(
     }
     joined = join_definitions(stored, replace(whole, grid=asked.grid), finished)
     manifest = old.discarding(unfinished).with_session(joined, start)
-    results = _stored_cells(folder, manifest, asked)
+    results = _stored_cells(folder, kept.added_to(replace(manifest, definition=asked)))
     sketches = _kept_sketches(folder, old, finished)
-    return Continuation(design, manifest, results, sketches, recheck)
+    return Continuation(design, kept, kept.added_to(manifest), results, sketches, recheck)
 
 
-def _stored_cells(folder: RunFolder, manifest: Manifest, asked: Definition) -> Results:
-    results = folder.collect(replace(manifest, definition=asked))
+def _stored_cells(folder: RunFolder, asked: Manifest) -> Results:
+    results = folder.collect(asked)
     results.cells.reopen()
     return results
 

@@ -3,7 +3,6 @@
 import contextlib
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,6 @@ from numpy.typing import NDArray
 
 from ...analysis.metric_functions import with_metrics
 from ...resume.define import define
-from ...resume.kept_study import KeptStudy, keep_design
 from ...store.folder import RunFolder, with_source
 from ...store.prediction_index import PredictionIndex
 from ...store.predictions import Predictions
@@ -44,7 +42,6 @@ class Run:
     """
 
     continuation: Continuation  # from `compare_with_folder` on
-    _kept: KeptStudy  # likewise
     keeper: Keeper  # from `start_recording` on
     store: Store  # likewise
 
@@ -69,9 +66,6 @@ class Run:
         is_pilot = self._pilot is not None
         self.continuation = continue_folder(self.design, self.out, self.redone, is_pilot, verify)
         self.design = self.continuation.design  # its primary metric is settled now
-        self._kept = keep_design(self.design, self.out)
-        manifest = self._kept.added_to(self.continuation.manifest)
-        self.continuation = replace(self.continuation, manifest=manifest)
 
     def _compare_with_origin(self) -> None:
         """Check that a study from a run folder is the one that ran there, whatever `out` is."""
@@ -101,7 +95,7 @@ class Run:
         drawn_anew = [sketch.at for sketch in self._sketches]
         sketches = [sketch for sketch in continuation.sketches if sketch.at not in drawn_anew]
         sketches += self._sketches
-        for line in self._kept.write(continuation.manifest):
+        for line in continuation.kept.write(continuation.manifest):
             self._say(line)
         self.store = stack.enter_context(
             recording(self.out, continuation.manifest, sketches, continuation.redoing)
@@ -177,7 +171,6 @@ class Run:
     def dataset(self) -> xr.Dataset:
         """Make the Dataset of the cells that the study asks for."""
         results = self.continuation.results
-        results.manifest = self._kept.added_to(results.manifest)
         dataset = results.dataset(self._sketches)
         predictions = self.keeper.predictions
         if self.out:
