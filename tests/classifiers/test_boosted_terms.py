@@ -193,6 +193,15 @@ def test_few_cases_with_sure_classes_are_no_copies(n_rows, is_one_hot):
     assert fit(X, y).score(X, y) > 0.9
 
 
+def test_repeats_whose_classes_sometimes_differ_are_no_bootstrap():
+    rng = np.random.default_rng(0)
+    cases = rng.integers(200, size=(4, 400)).astype("u2")
+    seen = rng.integers(400, size=700)
+    y = (seen % 2 == 1) ^ (rng.random(700) < 0.08)
+    assert (merge_copies(cases[:, seen], y.astype(int), np.ones(700)) == 1).all()
+    assert (merge_copies(cases[:, seen], seen % 2, np.ones(700)) == 0).any()
+
+
 def test_a_replicated_factorial_design_stays():
     codes = np.tile(np.indices((4, 4, 4)).reshape(3, -1), 3).astype("u2")
     assert (merge_copies(codes, codes.sum(axis=0, dtype=int) % 2, np.ones(192)) == 1).all()

@@ -19,6 +19,7 @@ _MIN_COPIED = 0.25  # the share of a class's distinct rows
 _MAX_DISPERSION = 1.3
 # Rows that are equal by nature often differ in their class.
 _MAX_CONFLICTS = 0.15  # the share of the copied rows that occur in another class too
+_MAX_CONFLICTS_OF_BOOTSTRAP = 0.05  # where no class without copies vouches for it
 _FAR_MORE = 4  # times
 
 
@@ -50,16 +51,21 @@ def merge_copies(codes: Bins, y: Indices, weights: Doubles) -> Doubles:
 def _count_originals(
     counts: Indices, y: Indices, is_in_conflict: NDArray[np.bool_], is_crowded: bool
 ) -> Indices:
-    """Estimate how often each distinct row occurred before any oversampling."""
+    """Estimate how often each distinct row occurred before any oversampling.
+
+    A table `is_crowded` if its columns allow so few different rows that these must recur.
+    """
     classes = [y == label for label in np.unique(y)]
     originals = counts.copy()
     for in_class in classes:
         telling = counts[in_class] if in_class.sum() >= _MIN_FOR_DIVISOR else counts
         originals[in_class] //= np.gcd.reduce(telling)  # each was repeated so often
-    if not (originals > 1).any() or is_in_conflict[originals > 1].mean() > _MAX_CONFLICTS:
+    conflicts = is_in_conflict[originals > 1].mean() if (originals > 1).any() else 1
+    if conflicts > _MAX_CONFLICTS:
         return originals
 
-    for in_class in _drawn_at_random(originals, classes, is_crowded):
+    may_recur = is_crowded or conflicts > _MAX_CONFLICTS_OF_BOOTSTRAP
+    for in_class in _drawn_at_random(originals, classes, may_recur):
         typical = np.median(originals[in_class])
         is_natural = originals[in_class] > _FAR_MORE * typical
         originals[in_class] = np.where(is_natural, originals[in_class] // typical, 1)
@@ -67,11 +73,11 @@ def _count_originals(
 
 
 def _drawn_at_random(
-    counts: Indices, classes: list[NDArray[np.bool_]], is_crowded: bool
+    counts: Indices, classes: list[NDArray[np.bool_]], may_recur: bool
 ) -> list[NDArray[np.bool_]]:
     """List all classes of a bootstrap sample, or else those with far more copies than another.
 
-    A table `is_crowded` if its columns allow so few different rows that these must recur.
+    Where rows `may_recur` by nature, the table is not taken for a bootstrap sample.
     """
     copied = [np.mean(counts[in_class] > 1) for in_class in classes]
     suspects = [
@@ -79,7 +85,7 @@ def _drawn_at_random(
     ]
     # Nobody draws every class many times over. Such counts come from a world of few cases.
     least_mean = min(counts[in_class].mean() for in_class in classes)
-    is_bootstrap = len(suspects) == len(classes) and least_mean < _FAR_MORE and not is_crowded
+    is_bootstrap = len(suspects) == len(classes) and least_mean < _FAR_MORE and not may_recur
     if not is_bootstrap:
         suspects = [i for i in suspects if copied[i] > _FAR_MORE * min(copied)]
     return [classes[i] for i in suspects]
