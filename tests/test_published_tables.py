@@ -47,21 +47,32 @@ def uci():
 def test_the_benchmarks_opening_example(cli):
     page = (ROOT / "docs/benchmark.md").read_text(encoding="utf-8")
     shown = re.search(r"```text\n(.*?)```", page, re.DOTALL)[1]
-    printed = cli("rank", ROOT / "benchmarks/uci/results.nc").stdout
+    printed = cli("rank", ROOT / "benchmarks/arena/results.nc").stdout
     assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), printed
 
 
+def test_the_leaderboard():
+    results = fansbench.load(ROOT / "benchmarks/arena/results.nc")
+    assert (results.status == "ok").all()
+    errors = results.tabarena_error.mean(["repetition", "fold"]).to_pandas()
+    board = results.fans.leaderboard()
+    for row in rows_under("docs/benchmark.md", "| Classifier |"):
+        method = row["Classifier"]
+        assert row["Elo"] == "{elo:.0f} ({low:.0f}, {high:.0f})".format(**board.loc[method])
+        ratio = gmean(errors.loc[method] / errors.loc["catboost"])
+        assert row["Error over CatBoost's"] == f"{ratio:.2f}"
+    for row in rows_under("docs/benchmark.md", "| Table |"):
+        shown = {method: row[method].strip("*") for method in errors.index}
+        assert shown == errors[row["Table"]].map("{:.3f}".format).to_dict()
+
+
 def test_the_benchmarks_summary(uci):
-    sets = [row["Data set"] for row in rows_under("docs/benchmark.md", "| Data set |")]
-    fresh = uci.sel(dataset=[name[:-1] for name in sets if name.endswith("†")])
     accuracy, loss = (uci[k].to_pandas().round(11) for k in ("accuracy", "log_loss"))
     columns = {
         "Accuracy %": (100 * accuracy.mean(axis=1), 1),
         "Rank by accuracy": (accuracy.rank(ascending=False).mean(axis=1), 2),
         "Log loss": (loss.mean(axis=1), 3),
         "Rank by log loss": (loss.rank().mean(axis=1), 2),
-        "Fresh: accuracy %": (100 * fresh.accuracy.mean("dataset").to_series(), 1),
-        "Fresh: log loss": (fresh.log_loss.mean("dataset").to_series(), 3),
         "Seconds": (uci.seconds.to_pandas().apply(gmean, axis=1), 2),
     }
     rows = {row.pop("Method"): row for row in rows_under("docs/benchmark.md", "| Method |")}
@@ -73,7 +84,7 @@ def test_the_benchmarks_summary(uci):
 
 def test_the_benchmarks_accuracies(uci):
     rows = rows_under("docs/benchmark.md", "| Data set |")
-    assert [row.pop("Data set").rstrip("†") for row in rows] == list(uci.dataset.values)
+    assert [row.pop("Data set") for row in rows] == list(uci.dataset.values)
     for row, (_, scores) in zip(rows, uci.accuracy.to_pandas().items(), strict=True):
         shown, best = (100 * scores).map("{:.1f}".format), f"{100 * scores.max():.1f}"
         assert row == shown.replace(best, f"**{best}**").to_dict()
