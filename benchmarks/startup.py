@@ -61,6 +61,7 @@ def commands(runs: int) -> Iterator[Row]:
     table = load_digits(as_frame=True).frame.rename(columns={"target": "class"})
     cases = {
         "100 trivial cells": ("trivial", 200, "--repetitions=100", "ShuffleSplit(100)"),
+        "5,000 trivial cells": ("trivial", 200, "--repetitions=5000", "ShuffleSplit(5000)"),
         "a tuned SVM in 10 folds": ("tuned", None, "--cv=10", "StratifiedKFold(10, shuffle=True)"),
     }
     with tempfile.TemporaryDirectory() as folder:
