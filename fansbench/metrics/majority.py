@@ -40,8 +40,11 @@ def counts_of_table(training_counts: Counts, y: NDArray[Any], classes: NDArray[A
     Leaving a row out lowers its own class's share. So the training shares would give an AUC of 0,
     and on balanced classes an accuracy of 0, which any guess beats.
     """
-    test_counts = np.bincount(np.searchsorted(classes, y), minlength=len(classes))
-    return tuple((test_counts + training_counts).tolist())
+    return tuple((_count_classes(y, classes) + training_counts).tolist())
+
+
+def _count_classes(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
+    return np.bincount(np.searchsorted(classes, y), minlength=len(classes))
 
 
 def majority_in_place_of(
@@ -94,7 +97,7 @@ class MajorityScorer:
         true_probabilities: Any = None,
     ) -> dict[str, float]:
         """Score the split whose test rows have the classes `y`."""
-        test_counts = np.bincount(np.searchsorted(classes, y), minlength=len(classes))
+        test_counts = _count_classes(y, classes)
         values = self._cached_scores(
             tuple(classes.tolist()), training_counts, tuple(test_counts.tolist()), positive
         )

@@ -60,7 +60,7 @@ class Standing:
             self.rows["clears"] &= contestants.beats_majority
             self.rows["could_be_best"] = chosen["could_be_best"] & self.rows["clears"]
             self.rows["corrected"] = chosen["corrected"]
-            self.rows["is_flattered"] = contestants.flattery > ROUNDING
+            self.rows["is_biased"] = contestants.small_fold_bias > ROUNDING
 
     def leader(self) -> dict[str, Any]:
         """Name the baseline or else the leading method, and place its best parameters.
@@ -149,7 +149,7 @@ class Standing:
         if pd.notna(row.get("corrected")):
             corrected = with_unit(row["corrected"], self._metric)
             causes = f"having been picked from {len(rows)}"
-            if row["is_flattered"]:
+            if row["is_biased"]:
                 causes += " and for the small test sets"
             sentence += f" Corrected for {causes}, it scores {corrected}."
         yield sentence

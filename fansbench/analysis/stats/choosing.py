@@ -56,9 +56,10 @@ class Contestants:
 
         # Small test sets raise the average precision of noise, but not that of `majority`.
         biases = np.array([self._finished.bias(entry) for entry in range(len(self.means))])
-        self.flattery = np.fmax(0, self._sign * biases)
+        self.small_fold_bias = np.fmax(0, self._sign * biases)
         leads = self._sign * _leads_over_majority(filled, metric, self.means.index)
-        self.beats_majority = self.means.notna().to_numpy() & ~(leads - self.flattery <= ROUNDING)
+        falls_short = leads - self.small_fold_bias <= ROUNDING  # false where the lead is unknown
+        self.beats_majority = self.means.notna().to_numpy() & ~falls_short
 
     def judge(self, confidence: float) -> pd.DataFrame:
         """Say of each entry whether it could be the best, and correct the winners' scores."""
@@ -71,10 +72,10 @@ class Contestants:
             if not candidates:
                 continue
             winner, *rivals = (copies[0] for copies in candidates)
-            leads = np.array([self._lead(winner, rival) for rival in rivals])
+            leads = self._sign * np.array([self._filled.mean(winner, rival) for rival in rivals])
             tests = [self._test(winner, rival) for rival in rivals]
             is_plausible, correction = choose(leads, tests, self._test(winner).se, confidence)
-            correction += self.flattery[winner]
+            correction += self.small_fold_bias[winner]
             for copies, plausible in zip(candidates, is_plausible, strict=True):
                 could_be_best[copies] = plausible
                 if plausible and means[copies[0]] == means[winner]:
@@ -89,9 +90,6 @@ class Contestants:
             return []
         means = _means_on_shared_splits(self._filled, [copies[0] for copies in candidates])
         return [candidates[i] for i in np.argsort(-self._sign * means, kind="stable")]
-
-    def _lead(self, winner: int, rival: int) -> float:
-        return self._sign * self._filled.mean(winner, rival)
 
     def _test(self, entry: int, minus: int | None = None) -> TTest:
         """Test on the cells that finished, as the spread that failures add would shield a rival."""

@@ -18,7 +18,7 @@ def average_members(
     """Make the model. `shares` has the rows' weight by feature and code."""
     layout = booster.layout
     members = Members(booster, boosted)
-    # Pruning scales each table, which keeps a monotonic one so only while it is whole.
+    # Constrained surfaces are purified after pruning, since their parts need not be monotonic.
     members.purify(~members.is_constrained)
     members.centre()
     errors = standard_errors(booster, members).astype(np.float32)
