@@ -7,7 +7,7 @@ the probability of class 1 for each split and each row that the split does not t
 import numba
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import expit
+from scipy.special import expit, logit
 
 _ITERATIONS = 50
 
@@ -19,6 +19,20 @@ def nearest_mean(X: np.ndarray, y: np.ndarray, is_trained: np.ndarray) -> np.nda
         means = members @ X / members.sum(axis=1, keepdims=True)
         distances.append(cdist(means, X))
     return expit(distances[0] - distances[1])
+
+
+def naive_bayes(X: np.ndarray, y: np.ndarray, is_trained: np.ndarray, prior: float) -> np.ndarray:
+    """Fit Gaussian naive Bayes, with a fixed prior for class 1."""
+    log_densities = []
+    for label in (0, 1):
+        members = is_trained & (y == label)
+        weights = members / members.sum(axis=1, keepdims=True)
+        means = weights @ X
+        variances = weights @ X**2 - means**2
+        distances = (1 / variances) @ X.T**2 - 2 * (means / variances) @ X.T
+        constants = np.sum(means**2 / variances + np.log(variances), axis=1, keepdims=True)
+        log_densities.append(-(distances + constants) / 2)
+    return expit(log_densities[1] - log_densities[0] + logit(prior))
 
 
 def nearest_neighbour(X: np.ndarray, y: np.ndarray, is_trained: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,12 +15,12 @@ import array_learners
 import numpy as np
 import pandas as pd
 from scipy import stats
-from simulated import ROWS, SIGNAL, Scored, Table, draw, in_parallel, training_masks
+from simulated import BY_JACKKNIFE, ROWS, SIGNAL, Scored, Table, draw, in_parallel, training_masks
 from sklearn.base import BaseEstimator, ClassifierMixin
 from tools import Row
 
 import fansbench
-from fansbench.analysis.stats.intervals import bounds, with_class_shares
+from fansbench.analysis.stats.intervals import bounds
 from fansbench.execution.clusters.local import local_cluster
 from fansbench.resampling.t_tests import OVER_REPETITIONS, TTest, t_test
 
@@ -34,9 +35,15 @@ CASES = [
     "similar lassos",
     "rare class",
     "erratic fit",
+    "opposite priors",
 ]
 METRICS = ["accuracy", "log_loss", "roc_auc"]
-WITH_F1 = ["nearest neighbour", "rare class"]  # it stands for the metrics that need the jackknife
+# These stand for the metrics that need the jackknife, and for a user's own.
+FURTHER_METRICS = {
+    "nearest neighbour": ["f1"],
+    "rare class": ["f1"],
+    "opposite priors": ["own_brier"],
+}
 
 
 class Design(NamedTuple):
@@ -73,6 +80,9 @@ def _predict(
         X = np.c_[table.features(0, 10, first_signal), table.features(50, 10)]
         penalties = np.roll(np.repeat([7.2, 8.8], 10), 10 * half)
         return array_learners.logistic(X, table.y, is_trained, penalties)
+    if case == "opposite priors":  # one is sensitive and the other specific, on weak features
+        X = table.features(50 * half, signal=(SIGNAL if half else first_signal) / 4)
+        return array_learners.naive_bayes(X, table.y, is_trained, prior=0.15 if half else 0.85)
     if case == "erratic fit":
         is_trained = _four_of_each_class(table, is_trained)
     learner = {
@@ -104,7 +114,7 @@ def _share(case: str, group_rows: int) -> float:
 
 
 def _metrics(case: str) -> list[str]:
-    return [*METRICS, "f1"] if case in WITH_F1 else METRICS
+    return [*METRICS, *FURTHER_METRICS.get(case, [])]
 
 
 def _four_methods(case: str, table: Table, is_trained: np.ndarray) -> list[np.ndarray]:
@@ -116,7 +126,7 @@ def _four_methods(case: str, table: Table, is_trained: np.ndarray) -> list[np.nd
     return [first, second, _predict(case, table, is_trained, 0, STRONGER), worse]
 
 
-def _rejects(difference: float, test: TTest) -> bool:
+def rejects(difference: float, test: TTest) -> bool:
     is_clear = test.clearance(difference) > test.quantile(0.95) * test.se
     return is_clear and not test.is_constant(difference)
 
@@ -140,23 +150,21 @@ def _outcomes(
         "score": score,
         "equal": np.nanmean(first.by_split - second.by_split),
         "unequal": np.nanmean(better.by_split - worse.by_split),
-        "rate": _rejects(*first.test(second)),
-        "power": _rejects(*better.test(worse)),
+        "rate": rejects(*first.test(second)),
+        "power": rejects(*better.test(worse)),
     }
     row["low"], row["high"] = bounds(metric, score, test, 0.95)
     if len(first.by_split) == 1:
         return row
 
-    row["rate, no predictions"] = _rejects(*first.test(second, predictions=False))
-    row["power, no predictions"] = _rejects(*better.test(worse, predictions=False))
-    test = with_class_shares(
-        first.test(predictions=False)[1], metric, score, table.n_groups or ROWS
-    )
+    row["rate, no predictions"] = rejects(*first.test(second, predictions=False))
+    row["power, no predictions"] = rejects(*better.test(worse, predictions=False))
+    _, test = first.test(predictions=False)
     row["low, no predictions"], row["high, no predictions"] = bounds(metric, score, test, 0.95)
 
     share = first.test_share
-    row["rate, corrected t"] = _rejects(*_corrected_t(first.by_split - second.by_split, share))
-    row["power, corrected t"] = _rejects(*_corrected_t(better.by_split - worse.by_split, share))
+    row["rate, corrected t"] = rejects(*_corrected_t(first.by_split - second.by_split, share))
+    row["power, corrected t"] = rejects(*_corrected_t(better.by_split - worse.by_split, share))
     _, test = _corrected_t(first.by_split, share)
     row["low, corrected t"] = score - test.quantile(0.95) * test.se
     row["high, corrected t"] = score + test.quantile(0.95) * test.se
@@ -219,8 +227,8 @@ def _fresh(single: pd.DataFrame) -> pd.DataFrame:
         for _ in range(TRIALS):
             score, equal, unequal = rng.choice(by_table, 10, replace=False).T
             row = {"design": FRESH, "case": case, "metric": metric, "score": np.nanmean(score)}
-            row["rate"] = _rejects(np.nanmean(equal), t_test("", equal))
-            row["power"] = _rejects(np.nanmean(unequal), t_test("", unequal))
+            row["rate"] = rejects(np.nanmean(equal), t_test("", equal))
+            row["power"] = rejects(np.nanmean(unequal), t_test("", unequal))
             test = t_test(OVER_REPETITIONS, score)
             row["low"], row["high"] = bounds(metric, row["score"], test, 0.95)
             rows.append(row)
@@ -284,6 +292,10 @@ class _Learner(ClassifierMixin, BaseEstimator):
         return (self.predict_proba(X)[:, 1] > 0.5).astype(int)
 
 
+def own_brier(y_true: np.ndarray, y_prob: np.ndarray) -> float:
+    return float(np.mean((y_prob - y_true) ** 2))
+
+
 def _data(table: Table) -> fansbench.Data:
     X = np.c_[table.features(0), table.features(50)]
     return fansbench.Data(X, table.y, groups=table.groups if table.n_groups else None)
@@ -300,13 +312,16 @@ def _largest_gap(run: Any, learner: str, design: Design) -> float:
     predict = getattr(array_learners, learner)
     methods = [predict(table.features(start), table.y, is_trained) for start in (0, 50)]
     gaps = []
-    for metric in [*METRICS, "f1"]:
+    for metric, predictions in product([*METRICS, *BY_JACKKNIFE], [True, False]):
+        if design.scheme == "leave-one-out" and not predictions:
+            continue  # no test applies
+        results = ds if predictions else ds.drop_encoding()
         first, second = (Scored(table, design.scheme, is_trained, ones, metric) for ones in methods)
-        difference, test = first.test(second)
+        difference, test = first.test(second, predictions)
         p = 2 * stats.t.sf(test.clearance(difference) / test.se, test.degrees)
-        gaps.append(p - ds.fans.compare("a", "b", metric=metric)["p"].item())
-        interval = ds.fans.interval(metric).loc["a", ["low", "high"]]
-        gaps.extend(interval - bounds(metric, *first.test(), 0.95))
+        gaps.append(p - results.fans.compare("a", "b", metric=metric)["p"].item())
+        interval = results.fans.interval(metric).loc["a", ["low", "high"]]
+        gaps.extend(interval - bounds(metric, *first.test(None, predictions), 0.95))
     return float(np.max(np.abs(gaps)))
 
 
@@ -322,7 +337,8 @@ def real_path(runs: int) -> Iterator[Row]:
 
         def run(data: Any, learner: str, **options: Any) -> Any:
             methods = {"a": _Learner(learner, 0), "b": _Learner(learner, 5)}
-            study = fansbench.Study(data, methods=methods, metrics=["roc_auc", "f1"], **options)
+            metrics = ["roc_auc", "f1", own_brier]
+            study = fansbench.Study(data, methods=methods, metrics=metrics, **options)
             return fansbench.run(study, client=cluster.client, progress=False)
 
         for name in ("100 hold-outs", "10 folds", "leave-one-out", "25 groups, 5 folds, 10 times"):

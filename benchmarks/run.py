@@ -31,6 +31,7 @@ BENCHMARKS = {
     "boosted": ["ebm", "sixteen", "paper", "fit_times", "growth"],
     "readable": ["noise", "bands", "copies"],
     "false_positives": ["false_positives", "real_path"],
+    "unsteady": ["unsteady"],
     "choosing": ["choosing"],
 }
 

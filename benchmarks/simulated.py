@@ -13,6 +13,7 @@ from fansbench.resampling.schemes import scheme_named
 from fansbench.resampling.schemes.base import SplitScores
 from fansbench.resampling.schemes.hold_out import hold_out, hold_out_groups
 from fansbench.resampling.schemes.k_fold import k_fold
+from fansbench.resampling.strata import Strata, loss_by_spread
 from fansbench.resampling.t_tests import Influence, TTest
 
 ROWS = 200
@@ -29,6 +30,11 @@ class Table(NamedTuple):
     def n_groups(self) -> int:
         count = int(self.groups.max()) + 1
         return count if count < len(self.y) else 0
+
+    @property
+    def strata(self) -> Strata:
+        share = self.y.mean()
+        return Strata(self.n_groups or len(self.y), 2, min(share, 1 - share))
 
     def features(self, start: int, width: int = INFORMATIVE, signal: float = SIGNAL) -> np.ndarray:
         """Take some columns, of which the first five tell the classes apart."""
@@ -69,6 +75,14 @@ def f1(tested: LabelledPrediction) -> float:
     return float(2 * (predicted @ tested.y) / max(1, predicted.sum() + tested.y.sum()))
 
 
+def own_brier(tested: LabelledPrediction) -> float:
+    """Give the Brier score, as a user's function of which fansbench knows nothing."""
+    return float(np.mean((tested.prediction.probabilities[:, 1] - tested.y) ** 2))
+
+
+BY_JACKKNIFE = {"f1": f1, "own_brier": own_brier}
+
+
 class Scored:
     """One method's scores in one metric, on some splits of a table."""
 
@@ -78,6 +92,7 @@ class Scored:
         """`ones` holds the probabilities of class 1, by split and row."""
         self.scheme = scheme_named(scheme)
         self.n_groups = table.n_groups
+        self.strata = table.strata
         self.metric = metric
         split, row = np.nonzero(~is_trained)
         p = ones[split, row]
@@ -90,18 +105,20 @@ class Scored:
         self.rows = influence.TestedRows(tested, split, split, unit, tested.y, self.n_groups > 0)
         rows_per_group = len(table.y) // (self.n_groups or len(table.y))
         self.test_share = float(np.mean(~is_trained[:, ::rows_per_group]))
-        self.by_split = self._by_split()
+        self.by_split = self._by_split(metric)
         self.influence = cache(self._influence)
 
-    def _by_split(self) -> np.ndarray:
+    def _by_split(self, metric: str) -> np.ndarray:
         tested = self.rows.tested
         cell = self.rows.cell
         counts = np.ones(len(cell))
-        if self.metric == "accuracy":
+        if metric == "accuracy":
             values = hits(tested.y, tested.prediction)
-        elif self.metric == "log_loss":
+        elif metric == "log_loss":
             values = log_losses(tested.y, tested.prediction)
-        elif self.metric == "roc_auc":
+        elif metric == "own_brier":
+            values = (tested.prediction.probabilities[:, 1] - tested.y) ** 2
+        elif metric == "roc_auc":
             scores = tested.prediction.probabilities[:, 1]
             values = np.where(tested.y, influence._placements(scores, tested.y == 1, cell), 0)
             counts = tested.y
@@ -113,8 +130,8 @@ class Scored:
             return np.bincount(cell, values) / np.bincount(cell, counts)
 
     def _influence(self) -> Influence:
-        if self.metric == "f1":
-            found = influence.by_jackknife(f1, self.rows)
+        if self.metric in BY_JACKKNIFE:
+            found = influence.by_jackknife(BY_JACKKNIFE[self.metric], self.rows)
             return found._replace(bias=self.by_split.mean() - found.score)
         is_scored = ~np.isnan(self.by_split)
         if is_scored.all():
@@ -127,6 +144,13 @@ class Scored:
         rows = influence.TestedRows(tested, split, split, unit, tested.y, self.n_groups > 0)
         return influence.IN_CLOSED_FORM[self.metric](rows)
 
+    def _mean_loss(self) -> float:
+        if self.metric == "own_brier":
+            known = [1 - self._by_split("accuracy"), self._by_split("log_loss")]
+            return loss_by_spread(self.by_split, known)
+        mean = float(np.mean(self.by_split))
+        return mean if self.metric == "log_loss" else 1 - mean
+
     def test(self, minus: "Scored | None" = None, predictions: bool = True) -> tuple[float, TTest]:
         """Give the mean score or difference, and the test that the product would make."""
         by_split = self.by_split - (minus.by_split if minus else 0)
@@ -138,8 +162,15 @@ class Scored:
             bias = self.influence().bias - minus.influence().bias
             return self.influence()._replace(deviation=deviation, bias=bias)
 
+        def hidden_variance() -> float:
+            if self.metric == "roc_auc":
+                return 0.0
+            losses = [method._mean_loss() for method in (self, minus) if method]
+            return self.strata.hidden_variance(losses, 1 if self.metric == "accuracy" else np.inf)
+
         of_rows = of_difference if predictions else None
-        scores = SplitScores(by_split[:, None], self.test_share, self.n_groups or ROWS, of_rows)
+        n_units = self.n_groups or ROWS
+        scores = SplitScores(by_split[:, None], self.test_share, n_units, of_rows, hidden_variance)
         return float(np.nanmean(by_split)), self.scheme.test(scores)
 
 

@@ -65,12 +65,17 @@ def _standardised_sample(table: Table) -> tuple[NDArray[np.float64], NDArray[Any
 _parse_sketches = lru_cache(4)(sketches_from_json)  # a report asks hundreds of times
 
 
+def all_sketches(dataset: xr.Dataset) -> list[Sketch]:
+    """Give the sketches of the whole study, whatever is selected."""
+    return _parse_sketches(dataset.attrs.get("sketches", "[]"))
+
+
 def sketches_of(dataset: xr.Dataset) -> list[Sketch]:
     """Give the sketches of the data that is selected, in the order of the data sets."""
     study = definition_of(dataset)
     if study is None:
         return []
-    sketches = _parse_sketches(dataset.attrs.get("sketches", "[]"))
+    sketches = all_sketches(dataset)
     names = [name for name in study.dimensions if name in dataset.coords]
     selected = {name: np.atleast_1d(dataset[name].values).tolist() for name in names}
 

@@ -26,6 +26,7 @@ ROUNDING = 1e-12
 # show. These are multiples of that variance.
 _ADDED_BY_UNSTABLE_METHOD = 1.25
 _ADDED_AT_LEAST = 0.25
+_DOUBT_OF_ASSUMPTION = 2.5  # a standard error, wide since a few methods add many times as much
 _ADDED_OVER_SPLITS = 1.75  # more, as the splits' spread hides some of the rest
 
 
@@ -128,7 +129,9 @@ def t_over_units(influence: Influence, test_share: float, is_partition: bool) ->
     # Little is added while few rows have been both tested and trained on.
     retested = 1 / (1 + _unevenness(influence.n_splits, test_share, is_partition))
     assumed = _ADDED_BY_UNSTABLE_METHOD * retested * variance_within
-    added = max(_added_by_training(within, assumed), _ADDED_AT_LEAST * retested * variance)
+    measured, error = _added_by_training(within, test_share)
+    trust = 1 / (1 + (error / (_DOUBT_OF_ASSUMPTION * retested * variance)) ** 2)
+    added = max(trust * measured + (1 - trust) * assumed, _ADDED_AT_LEAST * retested * variance)
     added += _added_for_few(n_units) * retested * variance
     return test._replace(se=test.se * math.sqrt(1 + added / variance))
 
@@ -142,6 +145,15 @@ def with_chance_of_fits(test: TTest, by_split: Doubles) -> TTest:
     if plain.quantile(0.95) * plain.se > test.quantile(0.95) * test.se:
         return test._replace(se=plain.se, degrees=plain.degrees)
     return test
+
+
+def with_hidden_variance(test: TTest, variance: float) -> TTest:
+    """Widen a test over splits by the variance that they hide. Without a bound, there is none."""
+    if math.isnan(test.se):
+        return test
+    if not math.isfinite(variance):
+        return TTest(NO_TEST, test.n)
+    return test._replace(se=math.sqrt(test.se**2 + max(0, variance)))
 
 
 def _added_for_few(n_units: float) -> float:
@@ -169,12 +181,11 @@ def _within_classes(influence: Influence) -> Influence:
     return influence._replace(deviation=influence.deviation - influence.weight * means[stratum])
 
 
-def _added_by_training(influence: Influence, assumed: float) -> float:
-    """Estimate the variance that comes from the units' part in training.
+def _added_by_training(influence: Influence, test_share: float) -> tuple[float, float]:
+    """Estimate the variance that the units' part in training adds, with its standard error.
 
-    Where hard rows also harm the training, a split that tests them trains without them, and scores
-    better than their other tests predict. The estimate is shrunk towards `assumed`, the more the
-    less precise it is.
+    A split's residual is its score minus what the other tests of its units predict. It shows how
+    good the split's model is. Where no unit is tested twice, the standard error is infinite.
     """
     n_units = influence.unit.max() + 1
     pairs, pair_of_row = np.unique(influence.split * n_units + influence.unit, return_inverse=True)
@@ -182,23 +193,24 @@ def _added_by_training(influence: Influence, assumed: float) -> float:
     deviation = np.bincount(pair_of_row, influence.deviation)
     weight = np.bincount(pair_of_row, influence.weight)
     is_retested = np.bincount(unit, weight > 0)[unit] > 1
-    if not is_retested.any() or not assumed:
-        return assumed
+    if not is_retested.any():
+        return 0.0, math.inf
 
     deviation_elsewhere = np.bincount(unit, deviation)[unit] - deviation
     weight_elsewhere = np.bincount(unit, weight)[unit] - weight
     predicted = np.zeros(len(pairs))
     np.divide(weight * deviation_elsewhere, weight_elsewhere, predicted, where=is_retested)
-    deviation = np.where(is_retested, deviation, 0)
+    residual = np.where(is_retested, deviation, 0) - predicted
 
     split_predicted = np.bincount(split, predicted)
-    split_residual = np.bincount(split, deviation) / influence.sides - split_predicted
-    # A unit's residual and its own prediction share their noise.
-    own_products = np.bincount(split, (deviation - predicted) * predicted)
-    n_splits = len(split_predicted)
-    # Over the splits, the mean of this product times n_splits² is the covariance between the units'
-    # parts in testing and in training. It counts twice, and a quarter more for training's variance.
-    estimates = 2.5 * n_splits**2 * (own_products - split_residual * split_predicted)
-    estimate = t_test("", estimates)
-    trust = 1 / (1 + (estimate.se / (assumed / 2)) ** 2)
-    return float(trust * estimates.mean() + (1 - trust) * assumed)
+    split_residual = np.bincount(split, residual + predicted) / influence.sides - split_predicted
+    scale = len(split_predicted) ** 2  # as a split's deviations have its weight in the mean
+    # Where hard units also harm the training, a split that tests them has the better model.
+    # A unit's residual and its own prediction share their noise, which is taken out.
+    covariances = np.bincount(split, residual * predicted) - split_residual * split_predicted
+    # Models differ by what they left out, and those of two tables would differ by all their rows.
+    variances = split_residual**2 - np.bincount(split, residual**2)
+    variances *= (1 - test_share) / test_share
+
+    estimate = 2 * covariances.mean() + max(0, variances.mean())
+    return float(scale * estimate), scale * t_test("", 2 * covariances + variances).se

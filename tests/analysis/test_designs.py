@@ -33,7 +33,9 @@ def test_summaries_average_the_folds_of_each_whole_repetition(run):
 def test_folds_without_predictions_are_tested_over_the_splits(run):
     ds = run(Study((X, Y), methods=METHODS, cv=5, repetitions=3), predictions=False)
     d, row = differences(ds).ravel(), ds.fans.compare(*METHODS).iloc[0]
-    t = d.mean() / np.sqrt(2.75 * d.var() / 4)
+    errors = 1 - ds.accuracy.mean(["repetition", "fold"]).values
+    of_shares = errors.sum() ** 2 / len(Y)  # the classes are even
+    t = d.mean() / np.sqrt(2.75 * d.var() / 4 + of_shares)
     assert (row.test, row.n) == ("corrected t over splits", 15)
     assert row.p == pytest.approx(2 * stats.t.sf(abs(t), 14))
     with pytest.raises(InputError, match="'split_scheme' decides the test"):

@@ -64,7 +64,7 @@ def test_repetitions_do_not_shrink_the_interval_below_the_binomial_one():
     ds = run_here(Study((X, Y), methods="naive-bayes", repetitions=40))
     row = ds.fans.interval().iloc[0]
     binomial = 2 * 1.96 * np.sqrt(row["mean"] * (1 - row["mean"]) / 200)
-    assert 4 * ds.fans.summary().se.item() < binomial < row.high - row.low < 1.6 * binomial
+    assert 4 * ds.fans.summary().se.item() < binomial < row.high - row.low < 2 * binomial
 
 
 def test_a_perfect_score_has_an_interval():
@@ -80,7 +80,9 @@ def test_stratified_folds_do_not_hide_the_chance_in_the_class_shares(predictions
     exact = stats.binomtest(180, 200).proportion_ci(method="wilson")
     row = ds.fans.interval("accuracy").iloc[0]
     assert row.low < exact.low < exact.high < row.high
-    assert (ds.fans.interval("log_loss").method.item() == "none applies") != predictions
+    loss = ds.fans.interval("log_loss").iloc[0]
+    at_ends = [-share * np.log(0.9) - (1 - share) * np.log(0.1) for share in exact]
+    assert loss.low < min(at_ends) * 1.05 < max(at_ends) < loss.high
 
 
 def test_copied_rows_in_groups_give_no_more_certainty():
@@ -150,6 +152,12 @@ def test_closed_forms_agree_with_leaving_out_each_row(name, metric, n_classes):
     assert t_over_test_set(found).se == pytest.approx(np.std(without) * np.sqrt(59), rel=0.05)
 
 
+def with_losses(rows, losses):
+    zeros = np.zeros(len(rows), int)
+    probabilities = np.c_[np.exp(-losses), 1 - np.exp(-losses)]
+    return LabelledPrediction(Prediction(rows, np.arange(2), zeros, probabilities), zeros)
+
+
 @pytest.mark.parametrize(("training_effect", "factor"), [(0, 1.25), (0.4, 2)])
 def test_repeated_splits_measure_what_training_adds(training_effect, factor):
     """Each loss is the row's own hardness, plus a share of the training rows' mean hardness."""
@@ -159,12 +167,23 @@ def test_repeated_splits_measure_what_training_adds(training_effect, factor):
     for _ in range(300):
         test, train = np.split(rng.permutation(200), [50])
         loss = 9 + hardness[test] + training_effect * hardness[train].mean()
-        probabilities = np.c_[np.exp(-loss), 1 - np.exp(-loss)]
-        prediction = Prediction(test, np.arange(2), np.zeros(50, int), probabilities)
-        cells.append(LabelledPrediction(prediction, np.zeros(50, int)))
+        cells.append(with_losses(test, loss))
     found = influence.log_loss(influence.join_cells(cells, range(300)))
     se = t_over_units(found, 0.25, is_partition=False).se
     assert se**2 / stats.sem(hardness) ** 2 == pytest.approx(factor, rel=0.1)  # truly 1 and 1.96
+
+
+def test_training_counts_even_where_no_tested_row_shows_it():
+    """Each row also has a harm, which only the models that train on it suffer."""
+    rng = np.random.default_rng(0)
+    hardness, harm = rng.normal(size=(2, 200))
+    cells = []
+    for _ in range(1000):
+        test, train = np.split(rng.permutation(200), [50])
+        cells.append(with_losses(test, 9 + hardness[test] + 2 * harm[train].mean()))
+    found = influence.log_loss(influence.join_cells(cells, range(1000)))
+    se = t_over_units(found, 0.25, is_partition=False).se
+    assert se == pytest.approx(stats.sem(hardness + 2 * harm), rel=0.05)
 
 
 def test_a_margin_can_show_equivalence(folds):

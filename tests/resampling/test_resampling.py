@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
 
 from fansbench.analysis.stats.comparison import cautions
 from fansbench.resampling.schemes.hold_out import hold_out
@@ -25,7 +24,7 @@ def test_a_small_share_still_trains_on_every_class():
 def test_cautions_come_in_one_order_whichever_schemes_have_them():
     tests = ["paired t over rows", "corrected t over rows", "none applies"]
     table = pd.DataFrame({"test": tests, "difference": 0.1})
-    none, test_set = cautions(xr.Dataset(), table)
+    none, test_set = cautions(table)
     assert none.startswith("No test applies")
     assert "these fitted models" in test_set
-    assert cautions(xr.Dataset(), table.loc[[1]]) == []
+    assert cautions(table.loc[[1]]) == []

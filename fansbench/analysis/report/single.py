@@ -79,7 +79,7 @@ class OneDataSet:
         if self._comparisons:
             if self._subject.baseline:
                 yield from self._comparisons.describe()
-            for caution in cautions(self._subject.dataset, self._comparisons.rows):
+            for caution in cautions(self._comparisons.rows):
                 yield f"{caution}."
         if stand_in := self._subject.stand_in():
             yield f"Here, unlike in the table of means, failed cells take {stand_in}."

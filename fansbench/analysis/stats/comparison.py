@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from ...errors import InputError
 from ...labels import find_method
 from ...resampling.schemes import all_schemes
-from ...resampling.t_tests import OVER_SPLITS, ROUNDING, TTest
+from ...resampling.t_tests import ROUNDING, TTest
 from ..kept_predictions import PredictionSource
 from .evidence import Evidence, check_confidence, computation_keys
-from .statistics import Doubles, as_rows, check_same_rows, data_entries
+from .statistics import Doubles, as_rows, check_same_rows
 
 
 def compare(
@@ -100,14 +100,12 @@ def distinct_rows(
     return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
 
-def cautions(dataset: xr.Dataset, table: pd.DataFrame) -> list[str]:
+def cautions(table: pd.DataFrame) -> list[str]:
     """Say what a reader must know about the tests in a table of comparisons."""
     tests = set(table.loc[table["difference"].notna(), "test"])
     by_test = {}
     for scheme in all_schemes().values():
         by_test.update(scheme.cautions)
-    if any(data.stratify for data in data_entries(dataset).values()):
-        by_test[OVER_SPLITS] = "A test over stratified splits is for data with these class shares"
     return sorted({sentence for test, sentence in by_test.items() if test in tests})
 
 

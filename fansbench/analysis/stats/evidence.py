@@ -21,17 +21,10 @@ from ...store.folder import definition_of
 from ...store.results.majority import training_counts
 from ..kept_predictions import KeptPredictions, PredictionSource
 from ..metric_functions import built_in_name, is_of_predictions, scorer_of
-from ..sketch import sketches_of
+from .class_shares import ShareEffect
 from .influence import IN_CLOSED_FORM, TestedRows, by_jackknife, join_cells
-from .statistics import (
-    as_rows,
-    by_split,
-    data_entries,
-    data_label,
-    of_each_row,
-    places,
-    schemes_of_rows,
-)
+from .statistics import as_rows, by_split, of_each_row, places, schemes_of_rows
+from .table_facts import TableFacts
 
 # Further repetitions of a large table are not read. That can only widen an interval.
 _MOST_TEST_ROWS = 2_000_000
@@ -51,6 +44,8 @@ class Evidence:
         self.index, self.scores = as_rows(dataset, self.values)  # entries, repetitions, folds
         self.places = list(places(self.index))
         self.is_fixed = of_each_row(dataset, self.values, dataset["fixed_data"])
+        self.tables = TableFacts(dataset, self.values)
+        self._share_effect = ShareEffect(dataset, metric, self.scores)
         self._dataset = dataset
         self._metric = metric
         self._schemes = schemes_of_rows(dataset, self.values)
@@ -63,21 +58,6 @@ class Evidence:
         self._has_lost_folds = bool(study and study.folds) and FOLD not in dataset.coords
         self._kept = KeptPredictions(dataset, predictions)
         self._were_given = predictions is not None
-        self._facts = {sketch.dataset: sketch.facts for sketch in reversed(sketches_of(dataset))}
-
-    def facts(self, entry: int) -> dict[str, int]:
-        """Give the counts that describe an entry's data, as far as they are known."""
-        return self._facts.get(data_label(self._dataset, self.places[entry]), {})
-
-    def n_units(self, entry: int) -> float:
-        """Count the groups of an entry's data, or else its rows. Unknown counts as infinite."""
-        facts = self.facts(entry)
-        count = facts.get("groups") or facts.get("rows")
-        return float(count) if count else math.inf
-
-    def is_stratified(self, entry: int) -> bool:
-        data = data_entries(self._dataset).get(data_label(self._dataset, self.places[entry]))
-        return bool(data and data.stratify)
 
     def mean(self, entry: int, minus: int | None = None) -> float:
         """Give an entry's mean score, or its mean difference from another on the splits of both."""
@@ -93,10 +73,17 @@ class Evidence:
         # An entry may have no values, or infinite ones.
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             by_split = np.subtract.reduce(self.scores[entries])
+            is_used = ~np.isnan(by_split)
             influence = None
             if is_of_predictions(self._dataset, self._metric):
-                influence = partial(self._influence, entries, ~np.isnan(by_split))
-            scores = SplitScores(by_split, self._test_shares[entry], self.n_units(entry), influence)
+                influence = partial(self._influence, entries, is_used)
+            scores = SplitScores(
+                by_split,
+                self._test_shares[entry],
+                self.tables.n_units(entry),
+                influence,
+                partial(self._hidden_variance, entries, is_used),
+            )
             test = scheme.test if self.is_fixed[entry] else scheme.test_on_fresh_data
             return test(scores)
 
@@ -108,6 +95,10 @@ class Evidence:
             return self.test(entry).bias
         except MissingPredictionsError:
             return 0.0
+
+    def _hidden_variance(self, entries: list[int], is_used: NDArray[np.bool_]) -> float:
+        strata = self.tables.strata(entries[0])
+        return self._share_effect.variance(entries, is_used, strata) if strata else 0.0
 
     def _influence(self, entries: list[int], is_used: NDArray[np.bool_]) -> Influence:
         """Find the rows' influence on an entry's score, or on the difference of two."""
@@ -162,7 +153,7 @@ class Evidence:
         """Read an entry's predictions, by the positions of their repetition and fold."""
         if self.places[entry]["classifier"] == MAJORITY and not self._lists_majority:
             return self._predict_majority(entry, is_used)
-        n_rows = self.facts(entry).get("rows", 1)
+        n_rows = self.tables.facts(entry).get("rows", 1)
         rows_per_repetition = n_rows * self._test_shares[entry] * is_used.sum(axis=1).max()
         most_repetitions = math.ceil(_MOST_TEST_ROWS / rows_per_repetition)
         repetitions = np.flatnonzero(is_used.any(axis=1))[:most_repetitions]

@@ -9,9 +9,9 @@ import xarray as xr
 
 from ...errors import InputError, MissingPredictionsError
 from ...labels import counted
-from ...resampling.t_tests import FEWEST_GROUPS, NO_TEST, OVER_REPETITIONS, OVER_SPLITS, TTest
+from ...resampling.t_tests import FEWEST_GROUPS, NO_TEST, OVER_REPETITIONS, TTest
 from ..kept_predictions import PredictionSource
-from ..metric_functions import built_in_name, is_of_predictions
+from ..metric_functions import built_in_name
 from .evidence import Evidence, check_confidence
 from .statistics import summary, wilson_interval
 
@@ -19,7 +19,7 @@ _FRACTION = re.compile(
     r"(balanced_)?accuracy|(f1|precision|recall|jaccard|roc_auc)(_\w+)?|average_precision\w*"
 )
 _LOSS = re.compile(r"(neg_)?(log_loss|brier_score\w*)|tabarena_error")
-_CLASS_SHARES_DO_NOT_MATTER = ("balanced_accuracy", "roc_auc")
+_WITH_KNOWN_TRIALS = ("accuracy", "balanced_accuracy", "roc_auc")
 
 
 def interval(
@@ -32,30 +32,18 @@ def interval(
     rows = []
     for entry, mean in enumerate(means):
         name = built_in_name(dataset, metric) or metric
-        if name == "tabarena_error" and evidence.facts(entry).get("classes") == 2:
+        if name == "tabarena_error" and evidence.tables.facts(entry).get("classes") == 2:
             name = "roc_auc"  # whose range, and whose kind of interval, 1 − AUC shares
         try:
             test = evidence.test(entry)
         except MissingPredictionsError:
             test = TTest(NO_TEST, 0)
-        hides_shares = test.name == OVER_SPLITS and evidence.is_stratified(entry)
-        if hides_shares and is_of_predictions(dataset, metric):
-            test = with_class_shares(test, name, mean, evidence.n_units(entry))
         low, high = bounds(name, mean, test, confidence)
         rows.append({"mean": mean, "low": low, "high": high, "method": _method(test)})
     table = pd.DataFrame(rows, means.index, ["mean", "low", "high", "method"])
     if table["low"].isna().all():
         _refuse_too_few_groups(evidence)
     return table
-
-
-def with_class_shares(test: TTest, metric: str, mean: float, n_units: float) -> TTest:
-    """Allow for the chance in the classes' shares, which stratified splits hide."""
-    if metric in _CLASS_SHARES_DO_NOT_MATTER:
-        return test
-    if metric != "accuracy" or math.isinf(n_units):
-        return TTest(NO_TEST, test.n)
-    return test._replace(se=max(test.se, math.sqrt(mean * (1 - mean) / n_units)))
 
 
 def bounds(metric: str, mean: float, test: TTest, confidence: float) -> tuple[float, float]:
@@ -72,9 +60,9 @@ def _around(metric: str, mean: float, test: TTest, confidence: float) -> tuple[f
     is_of_one_table = test.name != OVER_REPETITIONS
     is_fraction = is_of_one_table and _FRACTION.fullmatch(metric) and 0 <= mean <= 1
     if is_fraction and mean in (0, 1):
-        # Of others, such as precision, the number of trials is not known.
-        has_known_trials = metric in ("accuracy", *_CLASS_SHARES_DO_NOT_MATTER)
-        return _wilson(mean, t, test.degrees + 1) if has_known_trials else (math.nan, math.nan)
+        if metric not in _WITH_KNOWN_TRIALS:  # as those of a precision are not
+            return math.nan, math.nan
+        return _wilson(mean, t, test.degrees + 1)
     if test.is_constant(mean):
         return math.nan, math.nan
     if is_fraction:
@@ -100,7 +88,8 @@ def _method(test: TTest) -> str:
 
 
 def _refuse_too_few_groups(evidence: Evidence) -> None:
-    counts = [evidence.facts(entry).get("groups", 0) for entry in range(len(evidence.index))]
+    entries = range(len(evidence.index))
+    counts = [evidence.tables.facts(entry).get("groups", 0) for entry in entries]
     if counts and all(0 < count < FEWEST_GROUPS for count in counts):
         raise InputError(
             f"The data has only {counted(max(counts), 'group')}, and an interval takes at least "

@@ -239,7 +239,7 @@ def mark_differences(
     )
     if rows["test"].eq(NO_TEST).any():
         explanation += ", where one applies"
-    return [explanation, *cautions(dataset, tested)]
+    return [explanation, *cautions(tested)]
 
 
 def mark_unfinished(cells: pd.DataFrame, counts: pd.DataFrame) -> list[str]:
@@ -315,7 +315,7 @@ def differences_table(
     cells = index_as_columns(cells).astype(str)
     methods = [find_method(name, dataset["classifier"].values.flat) for name in pair]
     sentences += describe_failures(dataset, methods)
-    caption = join_sentences([*sentences, *cautions(dataset, comparison)])
+    caption = join_sentences([*sentences, *cautions(comparison)])
     numbers = index_as_columns(comparison)
     if not journal:
         return ResultTable(caption, cells, numbers)

@@ -19,6 +19,7 @@ from ..t_tests import (
     t_over_units,
     t_test,
     with_chance_of_fits,
+    with_hidden_variance,
 )
 
 
@@ -49,6 +50,8 @@ class SplitScores:
     n_units: float  # the groups, or else the rows; infinite if that is not known
     # It reads the predictions, or raises MissingPredictionsError. A metric of the model has None.
     influence: Callable[[], Influence] | None
+    # It bounds the variance of the mean that stratified splits hide, or gives NaN if it cannot.
+    hidden_variance: Callable[[], float]
 
     @property
     def by_repetition(self) -> Doubles:
@@ -70,7 +73,7 @@ class Scheme:
     # What a reader must know of its tests, by their names.
     cautions: ClassVar[dict[str, str]] = {
         NO_TEST: "No test applies to time-ordered, unknown or averaged folds, to too few groups or "
-        "cases, or to leave-one-out or one split without predictions to score"
+        "cases, or without predictions to leave-one-out, one split or unknown class shares"
     }
     # Metrics come from a repetition's folds together, as one fold is too small for them.
     pools_folds: ClassVar[bool] = False
@@ -122,4 +125,5 @@ def corrected_t_test(scheme: Scheme, scores: SplitScores) -> TTest:
                 return t_over_test_set(influence)
             test = t_over_units(influence, scores.test_share, scheme.is_partition)
             return with_chance_of_fits(test, values)
-    return t_over_splits(values, scores.test_share, scheme.is_partition, scores.n_units)
+    test = t_over_splits(values, scores.test_share, scheme.is_partition, scores.n_units)
+    return with_hidden_variance(test, scores.hidden_variance())

@@ -6,7 +6,7 @@ It is a coordinate along `classifier`, so each method keeps its own through `xr.
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any
 
@@ -16,15 +16,14 @@ import xarray as xr
 from ...labels import NEEDS, SCENARIO, SCHEME, SPLIT_ID
 from ...resampling.schemes import all_schemes
 from ..definition import DataEntry, Definition
+from .sampling import data_dimensions
 
 _DIGEST_BYTES = 6  # few enough for a float, which an outer join can pad with NaN
 
 
 def with_split_ids(dataset: xr.Dataset, study: Definition) -> xr.Dataset:
     """Add the coordinate, unless the Dataset has it or lacks what it follows from."""
-    of_data = [name for name, dimension in study.grid.items() if dimension.datasets]
-    if "" not in study.data:
-        of_data.insert(0, "dataset")
+    of_data = list(data_dimensions(study))
     needed = {"classifier", "repetition", *of_data}
     if SPLIT_ID in dataset.variables or not needed <= set(dataset.coords):
         return dataset
@@ -42,6 +41,25 @@ def with_split_ids(dataset: xr.Dataset, study: Definition) -> xr.Dataset:
     by_cell = by_method + by_point + dataset["repetition"].variable
     needs = " ".join([*dataset.attrs.get(NEEDS, "").split(), SPLIT_ID])
     return dataset.assign_coords({SPLIT_ID: by_cell}).assign_attrs({NEEDS: needs})
+
+
+def data_points_of(ids: Iterable[float], study: Definition) -> list[dict[str, Any] | None]:
+    """Find the data set and its parameters behind each id. Those of other studies have None."""
+    axes = data_dimensions(study)
+    points = [dict(zip(axes, labels, strict=True)) for labels in product(*axes.values())]
+    by_first_id = {
+        _split_id(study, point, is_test_set): point
+        for point in reversed(points)  # of those that have the same rows, the first is sketched
+        for is_test_set in (False, True)
+    }
+    first_ids = np.sort(list(by_first_id))
+    found = []
+    for split_id in ids:
+        # An id counts the repetitions up from the first one's.
+        first_id = first_ids[np.searchsorted(first_ids, split_id, "right") - 1]
+        is_known = 0 <= split_id - first_id < study.repetitions
+        found.append(by_first_id[first_id] if is_known else None)
+    return found
 
 
 def _has_test_set(dataset: xr.Dataset, sizes: dict[str, int]) -> list[bool]:
