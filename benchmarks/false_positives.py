@@ -15,7 +15,7 @@ import array_learners
 import numpy as np
 import pandas as pd
 from scipy import stats
-from simulated import BY_JACKKNIFE, ROWS, SIGNAL, Scored, Table, draw, in_parallel, training_masks
+from simulated import ROWS, SIGNAL, Scored, Table, draw, in_parallel, training_masks
 from sklearn.base import BaseEstimator, ClassifierMixin
 from tools import Row
 
@@ -312,7 +312,7 @@ def _largest_gap(run: Any, learner: str, design: Design) -> float:
     predict = getattr(array_learners, learner)
     methods = [predict(table.features(start), table.y, is_trained) for start in (0, 50)]
     gaps = []
-    for metric, predictions in product([*METRICS, *BY_JACKKNIFE], [True, False]):
+    for metric, predictions in product([*METRICS, "f1", "own_brier"], [True, False]):
         if design.scheme == "leave-one-out" and not predictions:
             continue  # no test applies
         results = ds if predictions else ds.drop_encoding()

@@ -13,7 +13,7 @@ from fansbench.resampling.schemes import scheme_named
 from fansbench.resampling.schemes.base import SplitScores
 from fansbench.resampling.schemes.hold_out import hold_out, hold_out_groups
 from fansbench.resampling.schemes.k_fold import k_fold
-from fansbench.resampling.strata import Strata, loss_by_spread
+from fansbench.resampling.strata import Strata
 from fansbench.resampling.t_tests import Influence, TTest
 
 ROWS = 200
@@ -80,7 +80,11 @@ def own_brier(tested: LabelledPrediction) -> float:
     return float(np.mean((tested.prediction.probabilities[:, 1] - tested.y) ** 2))
 
 
-BY_JACKKNIFE = {"f1": f1, "own_brier": own_brier}
+def specificity(tested: LabelledPrediction) -> float:
+    return float(np.mean(tested.prediction.codes[tested.y == 0] == 0))
+
+
+BY_JACKKNIFE = {"f1": f1, "own_brier": own_brier, "specificity": specificity}
 
 
 class Scored:
@@ -105,20 +109,23 @@ class Scored:
         self.rows = influence.TestedRows(tested, split, split, unit, tested.y, self.n_groups > 0)
         rows_per_group = len(table.y) // (self.n_groups or len(table.y))
         self.test_share = float(np.mean(~is_trained[:, ::rows_per_group]))
-        self.by_split = self._by_split(metric)
+        self.by_split = self._by_split()
         self.influence = cache(self._influence)
 
-    def _by_split(self, metric: str) -> np.ndarray:
+    def _by_split(self) -> np.ndarray:
         tested = self.rows.tested
         cell = self.rows.cell
         counts = np.ones(len(cell))
-        if metric == "accuracy":
+        if self.metric == "accuracy":
             values = hits(tested.y, tested.prediction)
-        elif metric == "log_loss":
+        elif self.metric == "log_loss":
             values = log_losses(tested.y, tested.prediction)
-        elif metric == "own_brier":
+        elif self.metric == "own_brier":
             values = (tested.prediction.probabilities[:, 1] - tested.y) ** 2
-        elif metric == "roc_auc":
+        elif self.metric == "specificity":
+            counts = 1 - tested.y
+            values = counts * (1 - tested.prediction.codes)
+        elif self.metric == "roc_auc":
             scores = tested.prediction.probabilities[:, 1]
             values = np.where(tested.y, influence._placements(scores, tested.y == 1, cell), 0)
             counts = tested.y
@@ -131,8 +138,10 @@ class Scored:
 
     def _influence(self) -> Influence:
         if self.metric in BY_JACKKNIFE:
-            found = influence.by_jackknife(BY_JACKKNIFE[self.metric], self.rows)
-            return found._replace(bias=self.by_split.mean() - found.score)
+            score = BY_JACKKNIFE[self.metric]
+            found = influence.by_jackknife(score, self.rows)
+            swapped = influence.by_swapping(score, self.rows, self.by_split)
+            return found._replace(bias=self.by_split.mean() - found.score, swapped=swapped)
         is_scored = ~np.isnan(self.by_split)
         if is_scored.all():
             return influence.IN_CLOSED_FORM[self.metric](self.rows)
@@ -145,28 +154,24 @@ class Scored:
         return influence.IN_CLOSED_FORM[self.metric](rows)
 
     def _mean_loss(self) -> float:
-        if self.metric == "own_brier":
-            known = [1 - self._by_split("accuracy"), self._by_split("log_loss")]
-            return loss_by_spread(self.by_split, known)
         mean = float(np.mean(self.by_split))
-        return mean if self.metric == "log_loss" else 1 - mean
+        return mean if self.metric in ("log_loss", "own_brier") else 1 - mean
 
     def test(self, minus: "Scored | None" = None, predictions: bool = True) -> tuple[float, TTest]:
         """Give the mean score or difference, and the test that the product would make."""
         by_split = self.by_split - (minus.by_split if minus else 0)
 
         def of_difference() -> Influence:
-            if not minus:
-                return self.influence()
-            deviation = self.influence().deviation - minus.influence().deviation
-            bias = self.influence().bias - minus.influence().bias
-            return self.influence()._replace(deviation=deviation, bias=bias)
+            return self.influence().minus(minus.influence()) if minus else self.influence()
 
         def hidden_variance() -> float:
             if self.metric == "roc_auc":
                 return 0.0
             losses = [method._mean_loss() for method in (self, minus) if method]
-            return self.strata.hidden_variance(losses, 1 if self.metric == "accuracy" else np.inf)
+            if self.metric in BY_JACKKNIFE:
+                return self.strata.variance_of_ratio(*losses)
+            largest_loss = 1 if self.metric == "accuracy" else np.inf
+            return self.strata.variance_of_mean(*losses, largest_loss=largest_loss)
 
         of_rows = of_difference if predictions else None
         n_units = self.n_groups or ROWS

@@ -1,6 +1,6 @@
 """Where tests and intervals fall short: a score that swings with the table that was trained on.
 
-The methods have 15% cases and weak features to learn from, and are scored by accuracy.
+The methods have 15% cases and weak features to learn from.
 """
 
 import warnings
@@ -22,6 +22,7 @@ LEARNERS = {
     "naive Bayes, prior 0.75": partial(array_learners.naive_bayes, prior=0.75),
     "tree": array_learners.tree,
 }
+METRICS = ["accuracy", "specificity"]
 DESIGN_NAMES = ["100 hold-outs", "10 folds, 10 times", "10 folds"]
 
 
@@ -38,25 +39,33 @@ def _trial(seed: int) -> Iterator[Row]:
         never_on_new = np.pad(is_trained, [(0, 0), (0, NEW_ROWS)])
         for case, learner in LEARNERS.items():
             methods = [learner(X, y, never_on_new) for X in halves]
-            first, second = (
-                Scored(table, design.scheme, is_trained, ones[:, :ROWS], "accuracy")
-                for ones in methods
-            )
-            on_new, other_on_new = (np.mean((ones[:, ROWS:] > 0.5) == new.y) for ones in methods)
-            difference, test = first.test(second)
-            score, own_test = first.test()
-            low, high = bounds("accuracy", score, own_test, 0.95)
-            yield {
-                "case": case,
-                "design": name,
-                "score": score,
-                "low": low,
-                "high": high,
-                "rate": rejects(difference, test),
-                "rate, no predictions": rejects(*first.test(second, predictions=False)),
-                "rate, these models": rejects(difference - (on_new - other_on_new), test),
-                "coverage, these models": low <= on_new <= high,
-            }
+            for metric in METRICS:
+                pair = [
+                    Scored(table, design.scheme, is_trained, ones[:, :ROWS], metric)
+                    for ones in methods
+                ]
+                on_new = [_score_new_rows(ones[:, ROWS:], new.y, metric) for ones in methods]
+                yield {"case": case, "metric": metric, "design": name, **_outcomes(pair, on_new)}
+
+
+def _score_new_rows(ones: np.ndarray, y: np.ndarray, metric: str) -> float:
+    is_hit = (ones > 0.5) == y
+    return float(np.mean(is_hit if metric == "accuracy" else is_hit[:, y == 0]))
+
+
+def _outcomes(pair: list[Scored], on_new: list[float]) -> Row:
+    first, second = pair
+    difference, test = first.test(second)
+    score, own_test = first.test()
+    low, high = bounds(first.metric, score, own_test, 0.95)
+    return {
+        "score": score,
+        "low": low,
+        "high": high,
+        "rate": rejects(difference, test),
+        "rate, these models": rejects(difference - (on_new[0] - on_new[1]), test),
+        "coverage, these models": low <= on_new[0] <= high,
+    }
 
 
 def _as_frame(seed: int) -> pd.DataFrame:
@@ -67,8 +76,9 @@ def _as_frame(seed: int) -> pd.DataFrame:
 def unsteady(runs: int) -> Iterator[Row]:
     """Rates in %, for all such tables and for the models of the one table. It ignores --runs."""
     trials = pd.concat(in_parallel(_as_frame, range(TRIALS)))
-    for (case, design), of_case in trials.groupby(["case", "design"], sort=False):
+    keys = ["case", "metric", "design"]
+    for labels, of_case in trials.groupby(keys, sort=False):
         truth = of_case["score"].mean()
         is_covered = (of_case["low"] <= truth) & (truth <= of_case["high"])
         shares = of_case.filter(regex="rate|coverage").assign(coverage=is_covered).mean()
-        yield {"case": case, "design": design, "accuracy": 100 * truth, **(100 * shares)}
+        yield {**dict(zip(keys, labels, strict=True)), "score": 100 * truth, **(100 * shares)}

@@ -37,6 +37,11 @@ RESERVED = (
     *TIMES,
 )
 _MOST_LISTED = 12
+_BOUNDED_BY_ONE = re.compile(
+    r"((balanced_|top_k_)?accuracy|f1|fbeta|precision|recall|jaccard|(roc_)?auc|average_precision"
+    r"|matthews_corrcoef|cohen_kappa|d2_\w+)(_(score|macro|micro|weighted|ovr|ovo))*",
+    re.IGNORECASE,
+)
 
 
 def dimensions(
@@ -122,6 +127,16 @@ def direction_of(metric: str) -> bool | None:
         metric,
     )
     return True if is_score else None
+
+
+def is_bounded_by_one(metric: str) -> bool:
+    """Tell from a metric's name whether its perfect score is 1."""
+    return bool(_BOUNDED_BY_ONE.fullmatch(metric))
+
+
+def is_in_percent(values: Any, metric: str) -> Any:
+    """Find the values that are too large for a score whose perfect value is 1."""
+    return (values > 1.001) & is_bounded_by_one(metric)
 
 
 def plain_spelling(name: str) -> str:

@@ -27,6 +27,8 @@ class KeptPredictions:
     """The predictions of a Dataset, or of any selection from it. They are opened on first use."""
 
     def __init__(self, dataset: xr.Dataset, source: PredictionSource) -> None:
+        if not isinstance(source, str | os.PathLike | pd.DataFrame | None):
+            raise InputError(f"predictions must be a run folder or a DataFrame, not {source!r}.")
         self._dataset = dataset
         self._source = dataset.encoding.get(PREDICTIONS) if source is None else source
 

@@ -31,6 +31,7 @@ def show(path: Path, sel: list[str], metric: str | None, spread: str, **options:
     results = _select(load(path), sel)
     kinds = [kind for kind in _OTHER_TABLES if options.pop(kind)]
     options["spread"] = _spread(spread)
+    results, metric = _with_imported_metric(results, metric)
     names: str | list[str] | None = metric
     if metric and "," in metric and metric not in results:
         names = split_items(metric)
@@ -73,9 +74,7 @@ def rank(path: Path, sel: list[str], baseline: str | None, **options: Any) -> No
 
 
 def compare(path: Path, a: str, b: str, sel: list[str], metric: str | None, **options: Any) -> None:
-    results = _select(load(path), sel)
-    if metric and ":" in metric:
-        results, metric = _with_imported_metric(results, metric)
+    results, metric = _with_imported_metric(_select(load(path), sel), metric)
     print(results.fans.table(metric=metric, compare=(a, b), **options))
 
 
@@ -83,10 +82,11 @@ def status(folder: Path) -> None:
     print(*describe(RunFolder(folder)), sep="\n")
 
 
-def report(path: Path, sel: list[str], spread: str, **options: Any) -> None:
+def report(path: Path, sel: list[str], metric: str | None, spread: str, **options: Any) -> None:
     from ..analysis.report import writing
 
-    print(writing.report(_select(load(path), sel), spread=_spread(spread), **options))
+    results, metric = _with_imported_metric(_select(load(path), sel), metric)
+    print(writing.report(results, metric=metric, spread=_spread(spread), **options))
 
 
 def _select(results: xr.Dataset, selection: list[str]) -> xr.Dataset:
@@ -113,8 +113,10 @@ def _spread(text: str) -> str | None:
     return None if text == "none" else text
 
 
-def _with_imported_metric(results: xr.Dataset, path: str) -> tuple[xr.Dataset, str]:
-    """Import a metric for a test over rows. Give the results with it, and its name in them."""
+def _with_imported_metric(results: xr.Dataset, path: str | None) -> tuple[xr.Dataset, str | None]:
+    """Import a metric "module:name" for tests over rows. Give the results with it, and its name."""
+    if not path or ":" not in path or path in results:
+        return results, path
     from ..study.imports import Importer
     from ..study.metrics import make_metrics
 

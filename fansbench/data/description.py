@@ -22,7 +22,7 @@ _FIRST_ROWS = 2000  # which mostly prove that a column is no id, and spare a loo
 
 
 def facts(table: Table) -> dict[str, Any]:
-    """Count what the report's table of data sets shows, since that is made without the data."""
+    """Count what tests and the report need to know of a table, as they work without it."""
     _, class_sizes = np.unique(table.y, return_counts=True)
     missing = table.count_missing()
     return {
@@ -35,8 +35,15 @@ def facts(table: Table) -> dict[str, Any]:
         "missing cells": int(missing.sum()),
         "missing numbers": int(np.delete(missing, list(table.categories)).sum()),
         "groups": 0 if table.groups is None else table.count_units(),
+        "equal groups": 0 if table.groups is None else _count_equal_groups(table.groups),
         "test rows": 0 if table.test_from is None else len(table.y) - table.test_from,
     }
+
+
+def _count_equal_groups(groups: NDArray[Any]) -> int:
+    """Count the groups of one size whose mean over rows would vary as much: Kish's number."""
+    _, sizes = np.unique(groups, return_counts=True)
+    return round(len(groups) ** 2 / float(np.sum(sizes**2.0)))
 
 
 def describe_briefly(table: Table) -> str:

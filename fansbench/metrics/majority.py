@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from ..catch_warnings import caught_warnings
 from .built_in import BY_ROW
 from .metric import Metric, score_prediction
-from .names import with_point
+from .names import PERFECT, with_point
 from .prediction import LabelledPrediction, Prediction, pooled
 
 Counts = tuple[int, ...]  # of rows, for each class
+_DOUBT = 1e-15
 
 
 def predict_majority(
@@ -63,16 +64,38 @@ def majority_in_place_of(
 def score_quietly(
     metrics: Mapping[str, Metric], tested: LabelledPrediction, positive: Any
 ) -> dict[str, float]:
-    """Score a prediction that nobody asked for, so that it cannot fail a cell or warn."""
+    """Score the prediction of `majority`, which nobody asked for, so that it cannot fail or warn.
+
+    A metric that was given as a function also scores a perfect prediction. A test without
+    predictions needs that score, and knows it only of those that have a name.
+    """
     values: dict[str, float] = {}
     for name, metric in metrics.items():
-        key = with_point(name, metric.point)
-        try:
-            with caught_warnings():
-                values[key] = score_prediction({name: metric}, tested, positive)[name]
-        except Exception:  # as when a precision divides by zero
-            values[key] = math.nan
+        values[with_point(name, metric.point)] = _score_or_nan(name, metric, tested, positive)
+        if callable(metric.original) and not metric.needs:
+            key = with_point(name, {**metric.point, PERFECT: True})
+            values[key] = _score_or_nan(name, metric, _made_perfect(tested), positive)
     return values
+
+
+def _score_or_nan(name: str, metric: Metric, tested: LabelledPrediction, positive: Any) -> float:
+    try:
+        with caught_warnings():
+            return score_prediction({name: metric}, tested, positive)[name]
+    except Exception:  # as when a precision divides by zero
+        return math.nan
+
+
+def _made_perfect(tested: LabelledPrediction) -> LabelledPrediction:
+    """Replace a prediction by one that is right and all but certain, so that logarithms work."""
+    classes = tested.prediction.classes
+    is_true = tested.y[:, None] == classes
+    perfect = tested.prediction._replace(
+        codes=is_true.argmax(axis=1),
+        probabilities=np.where(is_true, 1 - _DOUBT * (len(classes) - 1), _DOUBT),
+        decisions=np.where(is_true, 1.0, -1.0),
+    )
+    return tested._replace(prediction=perfect)
 
 
 class MajorityScorer:

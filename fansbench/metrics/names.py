@@ -13,6 +13,9 @@ ALONG = "/"  # in a record, it stands between one of those and a coefficient. No
 
 SELECTION_DIRECTIONS = {"true_positives": True, "false_positives": False}  # is higher better?
 
+# Written as a grid value would be, it marks a perfect prediction's score among those of `majority`.
+PERFECT = "perfect/prediction"
+
 NOT_KEPT = object()  # in place of a grid value that was a Python object, which results do not keep
 
 

@@ -5,47 +5,42 @@ scores do not show how a method that favours one class would fare on another tab
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
-
-import numpy as np
-
-from .t_tests import ROUNDING, Doubles
 
 
 class Strata(NamedTuple):
-    """The classes of a table whose splits were stratified. What is not known is NaN."""
+    """The classes of a table whose splits were stratified."""
 
-    n_units: float  # the groups, or else the rows
-    n_classes: float
-    smallest_share: float
+    n_units: float  # the rows, or as many equal groups as would vary like the table's
+    n_classes: int | None  # None where it is not known
+    smallest_share: float  # 0 where it is not known
 
-    def hidden_variance(self, losses: Sequence[float], largest_loss: float = math.inf) -> float:
-        """Bound what the shares add to the variance of one mean loss, or of the difference of two.
+    def variance_of_mean(self, a: float, b: float = 0.0, largest_loss: float = math.inf) -> float:
+        """Bound what the shares add to the variance of a mean loss `a`, or of `a` minus `b`.
 
-        At worst, each method has all its loss in one of the smallest classes. `largest_loss` is
-        the most that a row can have.
+        At worst, each method has all its loss in one of the two smallest classes. `largest_loss`
+        is the most that a row can have.
         """
-        shares = [self.smallest_share, self.smallest_share]
-        if self.n_classes == 2:
-            shares[1] = 1 - self.smallest_share
-        mean_squares = []
-        for ordered in (np.array(losses), np.array(losses[::-1])):
-            loss_in_its_class = np.fmin(ordered / shares[: len(losses)], largest_loss)
-            mean_squares.append(ordered @ loss_in_its_class)
-        mean = np.subtract.reduce(losses)
-        return float((np.max(mean_squares) - mean**2) / self.n_units)
+        smallest = self.smallest_share
+        second = 1 - smallest if self.n_classes == 2 else smallest
+        mean_square = max(
+            _mean_square(a, smallest, largest_loss) + _mean_square(b, second, largest_loss),
+            _mean_square(b, smallest, largest_loss) + _mean_square(a, second, largest_loss),
+        )
+        return (mean_square - (a - b) ** 2) / self.n_units
+
+    def variance_of_ratio(self, a: float, b: float = 0.0) -> float:
+        """Bound the same for a loss such as 1 − precision.
+
+        One class can raise such a loss and another lower it, as with the difference of two means.
+        """
+        larger = max(a, b)
+        return self.variance_of_mean(larger, larger)
 
 
-def loss_by_spread(scores: Doubles, known_losses: Sequence[Doubles]) -> float:
-    """Estimate how far a method's scores on some splits are from a perfect one, which is unknown.
-
-    They are taken to be as many standard deviations from it as the furthest of its known losses.
-    """
-    distances = [0.0]
-    for losses in known_losses:
-        mean = float(np.nanmean(losses))
-        if mean > ROUNDING:
-            spread = float(np.nanstd(losses))
-            distances.append(mean / spread if spread > ROUNDING else math.nan)
-    return float(np.nanstd(scores) * np.max(distances))
+def _mean_square(mean_loss: float, share: float, largest_loss: float) -> float:
+    """Give the mean square of a loss that lies wholly in a class of this share."""
+    if not mean_loss:
+        return 0.0
+    loss_in_class = mean_loss / share if share else math.inf
+    return mean_loss * min(loss_in_class, largest_loss)

@@ -70,6 +70,17 @@ class Influence(NamedTuple):
     of_groups: bool
     sides: int = 1  # how often a split's deviations add up to its own: AUC's do for each class
     bias: float = 0.0
+    # The jackknife's blocks hide the splits. So it gives three scores for each split: its own, and
+    # two in which its rows have their predictions from other splits.
+    swapped: Doubles = np.zeros((3, 0))
+
+    def minus(self, other: "Influence") -> "Influence":
+        """Give the influence on the difference of two methods' scores, on the same test rows."""
+        return self._replace(
+            deviation=self.deviation - other.deviation,
+            bias=self.bias - other.bias,
+            swapped=self.swapped - other.swapped,
+        )
 
 
 def t_test(name: str, values: Doubles) -> TTest:
@@ -86,7 +97,7 @@ def t_over_splits(values: Doubles, test_share: float, is_partition: bool, n_unit
     """Test the mean of scores on splits of one table, from their spread alone."""
     test = t_test(OVER_SPLITS, values)
     if test.n < 2:
-        return test
+        return TTest(NO_TEST, test.n)
     # The variance of a mean over all rows, had each been tested once by one model.
     variance = float(np.nanvar(values, ddof=1)) * test_share
     if is_partition:
@@ -147,15 +158,6 @@ def with_chance_of_fits(test: TTest, by_split: Doubles) -> TTest:
     return test
 
 
-def with_hidden_variance(test: TTest, variance: float) -> TTest:
-    """Widen a test over splits by the variance that they hide. Without a bound, there is none."""
-    if math.isnan(test.se):
-        return test
-    if not math.isfinite(variance):
-        return TTest(NO_TEST, test.n)
-    return test._replace(se=math.sqrt(test.se**2 + max(0, variance)))
-
-
 def _added_for_few(n_units: float) -> float:
     """Allow for how much one of under 100 rows or groups can change a model."""
     return max(0, 25 / n_units - 0.25)
@@ -185,8 +187,24 @@ def _added_by_training(influence: Influence, test_share: float) -> tuple[float, 
     """Estimate the variance that the units' part in training adds, with its standard error.
 
     A split's residual is its score minus what the other tests of its units predict. It shows how
-    good the split's model is. Where no unit is tested twice, the standard error is infinite.
+    good the split's model is. Where there are no other tests, the standard error is infinite.
     """
+    if influence.swapped.size:
+        covariances, variances = _residuals_by_swapping(influence.swapped)
+    else:
+        covariances, variances = _residuals_by_unit(influence)
+    if len(variances) < 2:
+        return 0.0, math.inf
+    # Where hard units also harm the training, a split that tests them has the better model.
+    from_hard_units = -2 * covariances
+    # Models differ by the units that they left out, and those of two tables by all their units.
+    from_models = variances * (1 - test_share) / test_share
+    estimate = from_hard_units.mean() + max(0, from_models.mean())
+    return float(estimate), t_test("", from_hard_units + from_models).se
+
+
+def _residuals_by_unit(influence: Influence) -> tuple[Doubles, Doubles]:
+    """Estimate from each split how residuals covary with their predictions, and how they vary."""
     n_units = influence.unit.max() + 1
     pairs, pair_of_row = np.unique(influence.split * n_units + influence.unit, return_inverse=True)
     split, unit = np.divmod(pairs, n_units)
@@ -194,7 +212,7 @@ def _added_by_training(influence: Influence, test_share: float) -> tuple[float, 
     weight = np.bincount(pair_of_row, influence.weight)
     is_retested = np.bincount(unit, weight > 0)[unit] > 1
     if not is_retested.any():
-        return 0.0, math.inf
+        return np.zeros(0), np.zeros(0)
 
     deviation_elsewhere = np.bincount(unit, deviation)[unit] - deviation
     weight_elsewhere = np.bincount(unit, weight)[unit] - weight
@@ -204,13 +222,17 @@ def _added_by_training(influence: Influence, test_share: float) -> tuple[float, 
 
     split_predicted = np.bincount(split, predicted)
     split_residual = np.bincount(split, residual + predicted) / influence.sides - split_predicted
-    scale = len(split_predicted) ** 2  # as a split's deviations have its weight in the mean
-    # Where hard units also harm the training, a split that tests them has the better model.
-    # A unit's residual and its own prediction share their noise, which is taken out.
-    covariances = np.bincount(split, residual * predicted) - split_residual * split_predicted
-    # Models differ by what they left out, and those of two tables would differ by all their rows.
+    # The products of a unit with itself are its own noise, and no trait of the model.
+    covariances = split_residual * split_predicted - np.bincount(split, residual * predicted)
     variances = split_residual**2 - np.bincount(split, residual**2)
-    variances *= (1 - test_share) / test_share
+    scale = len(split_predicted) ** 2  # as a split's deviations have its weight in the mean
+    return scale * covariances, scale * variances
 
-    estimate = 2 * covariances.mean() + max(0, variances.mean())
-    return float(scale * estimate), scale * t_test("", 2 * covariances + variances).se
+
+def _residuals_by_swapping(swapped: Doubles) -> tuple[Doubles, Doubles]:
+    """Estimate the same from two predictions of each split's score, whose noise is independent."""
+    defined = swapped[:, np.isfinite(swapped).all(axis=0)]
+    own, first, second = defined - defined.mean(axis=1, keepdims=True)
+    covariances = ((own - first) * second + (own - second) * first) / 2
+    variances = (own - first) * (own - second) - (first - second) ** 2 / 2
+    return covariances, variances

@@ -21,7 +21,7 @@ from .record import JOURNALS, Record, StoredPrediction, journal
 from .results.cells import Cells
 from .results.quickest import QuickestRecords
 from .results.results import Results
-from .results.split_ids import with_split_ids
+from .results.split_ids import DataPointsById, with_split_ids
 from .results.stopping import needless_in_folder
 from .sketches import Sketch, sketches_from_json
 from .snapshot import SNAPSHOT, Part, read_part
@@ -255,8 +255,21 @@ def definition_of(dataset: xr.Dataset) -> Definition | None:
     """Parse a Dataset's `study` attribute, of any format. Callers share the result."""
     if "study" not in dataset.attrs:
         return None
-    version = int(dataset.attrs.get("format_version", FORMAT_VERSION))
-    return _parse_definition(dataset.attrs["study"], version)
+    return _parse_definition(dataset.attrs["study"], _version_of(dataset))
+
+
+def data_points_by_id(dataset: xr.Dataset) -> DataPointsById:
+    """Index the data points of a Dataset's `study` attribute. Callers share the result."""
+    return _index_data_points(dataset.attrs["study"], _version_of(dataset))
+
+
+def _version_of(dataset: xr.Dataset) -> int:
+    return int(dataset.attrs.get("format_version", FORMAT_VERSION))
+
+
+@lru_cache(4)
+def _index_data_points(text: str, version: int) -> DataPointsById:
+    return DataPointsById(_parse_definition(text, version))
 
 
 @lru_cache(4)  # a report asks hundreds of times

@@ -1,4 +1,4 @@
-"""What a run keeps about its data, so that tables and figures of the data need no data."""
+"""What a run keeps about its data, so that tests, and tables and figures of it, need no data."""
 
 import json
 from collections.abc import Iterable
@@ -27,7 +27,7 @@ def sketches_to_json(sketches: Iterable[Sketch]) -> str:
 
 
 def sketches_from_json(text: str | bytes) -> list[Sketch]:
-    """Parse sketches. Damaged ones count as none: they only illustrate, and runs make them anew."""
+    """Parse sketches. Damaged ones count as none, and the next run makes them anew."""
     try:
         sketches = [Sketch(**stored) for stored in json.loads(text)]
     except (RecursionError, TypeError, ValueError):

@@ -1,7 +1,7 @@
 """Stratified splits hide the chance in a table's class shares, and no test may miss it."""
 
 import math
-from itertools import product
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,13 +9,14 @@ import pytest
 import xarray as xr
 from in_process import run_here
 from scipy import stats
+from sklearn import metrics as sk
 from sklearn import model_selection as ms
 from sklearn.naive_bayes import GaussianNB
 from toys import blobs
 
 import fansbench
-from fansbench import Data, Study
-from fansbench.resampling.strata import Strata, loss_by_spread
+from fansbench import Data, InputError, Study
+from fansbench.resampling.strata import Strata
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unsteady results")
 
@@ -55,12 +56,18 @@ def variance_of(row):
 
 @pytest.fixture(scope="module")
 def folds():
-    ds = without_predictions(cv=10, metrics=["neg_brier_score", "roc_auc", profit, own_scorer])
-    return ds.assign(error=1 - ds.accuracy, points=7 * ds.accuracy - 3)
+    metrics = {
+        "neg_brier_score": "neg_brier_score",
+        "roc_auc": "roc_auc",
+        "profit": profit,
+        "own_scorer": own_scorer,
+        "recall": sk.make_scorer(sk.recall_score, average="weighted"),  # which is the accuracy
+    }
+    return without_predictions(cv=10, metrics=metrics)
 
 
 @pytest.mark.parametrize(
-    "metric", ["accuracy", "log_loss", "neg_brier_score", "profit", "own_scorer", "error", "points"]
+    "metric", ["accuracy", "log_loss", "neg_brier_score", "profit", "own_scorer", "recall"]
 )
 def test_chance_in_the_shares_is_not_taken_for_a_difference(folds, metric):
     row = compare(folds, metric)
@@ -100,15 +107,49 @@ def test_percentages_get_the_same_p(folds):
     assert compare(folds.assign(accuracy=100 * folds.accuracy)).p == pytest.approx(compare(folds).p)
 
 
-def test_an_own_metric_needs_a_standard_one_beside_it(folds):
-    assert compare(folds[["profit"]], "profit").test == "none applies"
+def test_a_variable_of_no_known_perfect_score_is_refused(folds):
+    made = folds.assign(points=7 * folds.accuracy - 3)
+    with pytest.raises(InputError, match=r"no known perfect score.*metric that it was made from"):
+        compare(made, "points")
+    assert made.fans.interval("points").method.eq("none applies").all()
+    assert "no known perfect score" in made.fans.table(metric="points", higher_is_better=True)
+    best = made.fans.table(of="best", metric="points", higher_is_better=True)
+    assert "No test applies" in best
+    assert "confidence" not in best
 
 
-def test_groups_count_and_not_their_rows():
-    X, y = NOISE
-    copies = Data(X[::4].repeat(4, axis=0), y[::4].repeat(4), groups=np.arange(400) // 4)
-    row = compare(without_predictions(copies, cv=10))
-    assert variance_of(row) > 0.9 / 100
+def test_a_variable_that_is_named_as_a_loss_is_tested_as_one():
+    ds = without_predictions(cv=10)
+    assert compare(ds.assign(error=1 - ds.accuracy), "error").p > 0.1
+
+
+def cost(y_true, y_pred, ratio):
+    return float(np.mean(np.where(y_true, ratio * (1 - y_pred), y_pred)))
+
+
+@pytest.mark.parametrize("is_scored_later", [False, True])
+def test_an_own_cost_counts_the_cases_that_no_split_finds(tmp_path, is_scored_later):
+    data = NOISE[0], (np.arange(400) < 20).astype(int)
+    options = {"methods": ["knn", "logistic"], "repetitions": 5, "primary": "accuracy"}
+    if is_scored_later:
+        run_here(Study(data, **options), out=tmp_path)
+        fansbench.score(tmp_path, {"cost": partial(cost, ratio=20)})
+    else:
+        run_here(Study(data, metrics=[cost], grid={"ratio": [2, 20]}, **options), out=tmp_path)
+    ds = fansbench.load(tmp_path)
+    row = ds.sel({"ratio": 20} if "ratio" in ds.dims else {}).fans.interval("cost").loc["knn"]
+    exact = stats.binomtest(20, 400).proportion_ci(method="wilson")
+    assert row.method == "corrected t over splits"
+    assert row.low < 20 * exact.low < 20 * exact.high < row.high < 2
+
+
+@pytest.mark.parametrize("sizes", [[4] * 100, [1] * 80 + [16] * 20])
+def test_groups_count_by_their_sizes(sizes):
+    groups = np.repeat(np.arange(100), sizes)
+    ds = without_predictions(Data(NOISE[0], groups % 2, groups=groups), cv=10)
+    hidden = variance_of(compare(ds)) - variance_from_the_spread(ds)
+    of_share = np.sum(np.square(sizes)) / 400**2 / 4
+    assert hidden == pytest.approx(2**2 * of_share, rel=0.05)  # the difference is 2 * share - 1
 
 
 def test_a_file_has_the_test_of_its_dataset(tmp_path):
@@ -121,9 +162,9 @@ def test_a_table_is_traced_through_labels_and_never_taken_for_another(folds):
     large = without_predictions(blobs(np.random.default_rng(0), 0.3, n=2000), cv=10)
     small = folds[list(large)]
     joined = xr.concat([large, small], pd.Index(["large", "small"], name="size"))
-    table = joined.fans.compare(*OPPOSITES, metric="accuracy")
-    assert table.p["large"] == pytest.approx(compare(large).p)
-    assert table.test["small"] == "none applies"  # only the first run's sizes are kept
+    assert compare(joined.sel(size="large")).p == pytest.approx(compare(large).p)
+    with pytest.raises(InputError, match=r"fansbench\.merge"):  # only the first's sizes are kept
+        compare(joined)
 
     both = without_predictions({"first": blobs(np.random.default_rng(0), 1), "noise": NOISE}, cv=10)
     expected = compare(both.sel(dataset="noise")).p
@@ -142,7 +183,25 @@ def test_each_point_of_a_long_grid_has_its_own_sizes():
     ds = without_predictions(table, cv=10, grid={"n": sizes}).sel(n=200)
     hidden = variance_of(compare(ds)) - variance_from_the_spread(ds)
     errors = 1 - ds.accuracy.mean(["repetition", "fold"]).values
-    assert hidden == pytest.approx(Strata(200, 2, 0.47).hidden_variance(errors, 1), rel=0.03)
+    assert hidden == pytest.approx(Strata(200, 2, 0.47).variance_of_mean(*errors, 1), rel=0.03)
+
+
+def test_groups_of_a_long_grid_are_not_guessed():
+    def table(rng, size):
+        return Data(*NOISE, groups=np.arange(400) // size)
+
+    ds = without_predictions(table, cv=3, grid={"size": [*range(2, 11), 40]})
+    assert compare(ds.sel(size=10)).test == "corrected t over splits"
+    with pytest.raises(InputError, match="needs the number of groups"):
+        compare(ds.sel(size=40))
+
+
+def test_labels_of_several_types_are_traced():
+    def table(rng, scale):
+        return NOISE[0] * (scale or 3), NOISE[1]
+
+    ds = without_predictions(table, cv=3, grid={"scale": [None, 1.0, 0.5]})
+    assert ds.fans.compare(*OPPOSITES, metric="accuracy").p.notna().all()
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "log_loss", "f1"])
@@ -165,13 +224,20 @@ def test_no_losses_of_the_classes_exceed_the_bound(n_classes, largest_loss):
         strata = Strata(1, n_classes, shares.min())
         for methods in (by_class, by_class[:1]):
             exact = np.cov(np.subtract.reduce(methods), aweights=shares, ddof=0)
-            ratios.append(exact / strata.hidden_variance(methods @ shares, largest_loss))
+            ratios.append(
+                exact / strata.variance_of_mean(*methods @ shares, largest_loss=largest_loss)
+            )
     assert 0.9 < max(ratios) <= 1 + 1e-9
 
 
-def test_a_loss_is_converted_by_its_spread():
-    errors = np.array([0.1, 0.2, 0.3])
-    for factor, shift in product([-50, 2], [0, 9]):
-        assert loss_by_spread(factor * errors + shift, [errors]) == pytest.approx(0.2 * abs(factor))
-    assert loss_by_spread(errors, [np.zeros(3), errors, errors + 1]) == pytest.approx(1.2)
-    assert math.isnan(loss_by_spread(errors, [np.full(3, 0.5)]))
+@pytest.mark.parametrize("metric", [sk.precision_score, sk.f1_score, sk.jaccard_score])
+def test_no_ratio_moves_further_than_the_bound(metric):
+    rng = np.random.default_rng(0)
+    for share, sensitivity, specificity in rng.uniform(0.05, 0.99, (30, 3)):
+        scores = []
+        for moved in (share, share + 1e-6):
+            cases = moved * np.array([sensitivity, 1 - sensitivity])
+            others = (1 - moved) * np.array([specificity, 1 - specificity])
+            scores.append(metric([1, 1, 0, 0], [1, 0, 0, 1], sample_weight=np.r_[cases, others]))
+        exact = (np.diff(scores).item() / 1e-6) ** 2 * share * (1 - share)
+        assert exact <= Strata(1, 2, min(share, 1 - share)).variance_of_ratio(1 - scores[0])

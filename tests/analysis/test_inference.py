@@ -173,7 +173,12 @@ def test_repeated_splits_measure_what_training_adds(training_effect, factor):
     assert se**2 / stats.sem(hardness) ** 2 == pytest.approx(factor, rel=0.1)  # truly 1 and 1.96
 
 
-def test_training_counts_even_where_no_tested_row_shows_it():
+def mean_log_loss(tested):
+    return -np.log(tested.prediction.probabilities[:, 0]).mean()
+
+
+@pytest.mark.parametrize("has_closed_form", [True, False])
+def test_training_counts_even_where_no_tested_row_shows_it(has_closed_form):
     """Each row also has a harm, which only the models that train on it suffer."""
     rng = np.random.default_rng(0)
     hardness, harm = rng.normal(size=(2, 200))
@@ -181,7 +186,12 @@ def test_training_counts_even_where_no_tested_row_shows_it():
     for _ in range(1000):
         test, train = np.split(rng.permutation(200), [50])
         cells.append(with_losses(test, 9 + hardness[test] + 2 * harm[train].mean()))
-    found = influence.log_loss(influence.join_cells(cells, range(1000)))
+    rows = influence.join_cells(cells, range(1000))
+    found = influence.log_loss(rows)
+    if not has_closed_form:
+        own_scores = np.array(list(map(mean_log_loss, cells)))
+        swapped = influence.by_swapping(mean_log_loss, rows, own_scores)
+        found = influence.by_jackknife(mean_log_loss, rows)._replace(swapped=swapped)
     se = t_over_units(found, 0.25, is_partition=False).se
     assert se == pytest.approx(stats.sem(hardness + 2 * harm), rel=0.05)
 
@@ -312,6 +322,26 @@ def test_failing_does_not_keep_a_rival_among_the_best():
     table = ds.fans.best()
     assert table.could_be_best.tolist() == [True, False]
     assert table.corrected["good"] == pytest.approx(table["mean"]["good"], abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:.*([fF]ailed|id column)")
+def test_a_twin_that_sometimes_fails_is_not_among_the_best():
+    y = np.arange(300) % 2
+    X = np.c_[np.random.default_rng(0).normal(3 * y - 1.5), np.arange(300)]
+    methods = {"good": FailsWithoutFirstRow(0), "twin": FailsWithoutFirstRow(1e-12)}
+    ds = run_here(Study((X, y), methods=methods, cv=10))
+    assert ds.fans.best().could_be_best.tolist() == [True, False]
+
+
+def test_percentages_are_set_against_majority_in_percent(folds):
+    found = folds.assign(accuracy=100 * folds.accuracy).fans.compare("knn", "majority")
+    expected = 100 * folds.fans.compare("knn", "majority").difference.item()
+    assert found.difference.item() == pytest.approx(expected)
+
+
+def test_predictions_that_are_no_source_are_refused(folds):
+    with pytest.raises(InputError, match="a run folder or a DataFrame, not False"):
+        folds.fans.compare(*METHODS, predictions=False)
 
 
 def test_majority_is_tested_as_if_it_had_run(folds):

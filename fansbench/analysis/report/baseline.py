@@ -68,8 +68,8 @@ class Comparisons:
         cells["p (Holm)"] = rows["p_holm"].map(format_p)
         cells["test"] = rows["test"]
         caption = (
-            f"{self._method} minus each rival: {name_with_unit(metric)}, with 95% intervals, over "
-            "the repetitions that both finished. Holm's adjustment is over these comparisons"
+            f"{self._method} minus each rival: {name_with_unit(metric)}, with 95% intervals. "
+            "Holm's adjustment is over these comparisons"
         )
         if stand_in := self._subject.stand_in():
             caption += f". Failed cells take {stand_in}"

@@ -10,6 +10,7 @@ from ...labels import describe_point
 from ..plots.grid import MAX_PANELS
 from ..sketch import sketches_of
 from ..stats.calibration import calibration
+from ..stats.choosing import is_untested
 from ..stats.comparison import cautions
 from ..stats.ranks import ALPHA
 from ..stats.thresholds import thresholds
@@ -110,7 +111,7 @@ class OneDataSet:
         """Describe the intervals, the choice of the best and the tests, for the methods section."""
         if self._subject.has_splits:
             yield from describe_intervals(means.numbers(), self._standing.rows)
-        if "could_be_best" in self._standing.rows:
+        if "could_be_best" in self._standing.rows and not is_untested(self._standing.rows):
             sentence = (
                 "A method could be the best unless the winner beat it in a one-sided test, at "
                 f"{ALPHA:.0%} with Bonferroni's adjustment"

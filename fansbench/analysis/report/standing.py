@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...labels import describe_point, joined
 from ...resampling.t_tests import ROUNDING
 from ..majority import with_failures_filled
-from ..stats.choosing import Contestants, competing_dimensions
+from ..stats.choosing import Contestants, competing_dimensions, is_untested
 from ..stats.intervals import interval
 from ..stats.statistics import places, summary
 from ..tables.floor import clears, describe_unknown_floor, floor_by_point
@@ -21,6 +21,7 @@ from ..tables.table import is_cost
 from .subject import Subject
 from .wording import beside_majority, with_unit
 
+_UNTESTED = "No test applies, so no other method is ruled out as the best."
 _MOST_NAMED = 8
 
 
@@ -153,7 +154,9 @@ class Standing:
                 causes += " and for the small test sets"
             sentence += f" Corrected for {causes}, it scores {corrected}."
         yield sentence
-        if "could_be_best" in rows:
+        if "could_be_best" in rows and is_untested(rows):
+            yield _UNTESTED
+        elif "could_be_best" in rows:
             others = rows.index[rows["could_be_best"]].difference([winner], sort=False)
             names = f"{_list(others)} could also" if len(others) else "no other could"
             yield f"At 95% confidence, {names} be the best."
@@ -171,7 +174,9 @@ class Standing:
         n_without = n_points - contenders.groupby(level=self._data_grid).ngroups
         if n_without:
             yield f"No method beats majority at {n_without} of the {points}."
-        if "could_be_best" in rows and rows["could_be_best"].any():
+        if "could_be_best" in rows and is_untested(rows):
+            yield _UNTESTED
+        elif "could_be_best" in rows and rows["could_be_best"].any():
             possible = self._count_points(rows[rows["could_be_best"]], n_points)
             yield f"At 95% confidence in each, the best could be {possible}."
 

@@ -96,9 +96,16 @@ class Contestants:
         for evidence in (self._finished, self._filled):
             with contextlib.suppress(MissingPredictionsError):
                 test = evidence.test(entry, minus)
+                if test.se == 0 and evidence.mean(entry, minus) == 0:
+                    return test._replace(se=ROUNDING)  # only failures can set such twins apart
                 if not math.isnan(test.se):
                     return test
         return TTest(NO_TEST, 0)
+
+
+def is_untested(table: pd.DataFrame) -> bool:
+    """Say whether no test ruled on a table of `best`, so that all could be best by default."""
+    return bool(table["could_be_best"].any() and table["corrected"].isna().all())
 
 
 def competing_dimensions(dataset: xr.Dataset) -> list[str]:

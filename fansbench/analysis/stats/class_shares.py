@@ -8,83 +8,99 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...labels import TIMES
-from ...resampling.strata import Strata, loss_by_spread
+from ...errors import MissingPredictionsError
+from ...labels import TIMES, direction_of, is_bounded_by_one, is_in_percent
+from ...resampling.strata import Strata
 from ...resampling.t_tests import ROUNDING, Doubles
-from ..metric_functions import built_in_name
+from ...store.results.majority import perfect_scores
 from ..tables.losses import own_sign
-from .scores import is_bounded_by_one, is_in_percent, known_direction
-from .statistics import as_rows, by_split, direction_of_key
+from .scores import known_direction
+from .statistics import by_entry, direction_of_key, metric_entries
 
 _WITHOUT_TEST_ROWS = ("seconds", *TIMES, "n_selected", "coefficient_error")
-_WITHIN_CLASSES = re.compile(r"balanced_accuracy|recall(_macro)?")
+_WITHIN_CLASSES = re.compile(r"(balanced_accuracy|recall)(_score|_macro)?")
 _WITHIN_TWO_CLASSES = re.compile(r"roc_auc\w*|tabarena_error")
+_MEAN_LOSS = re.compile(r"(neg_)?(log_loss|brier_score\w*)|tabarena_error")
 
 
 class ShareEffect:
-    """The effect of the classes' shares on one metric, whose `scores` are by entry and split."""
+    """The effect of the classes' shares on a metric, which `by_split` has arranged as `values`."""
 
-    def __init__(self, dataset: xr.Dataset, metric: str, scores: Doubles) -> None:
+    def __init__(self, dataset: xr.Dataset, metric: str, values: xr.DataArray) -> None:
         self._dataset = dataset
         self._metric = metric
-        self._name = built_in_name(dataset, metric) or metric
-        self._scores = scores
+        self._values = values
+        self._kind = _kind_of(dataset, metric)
+
+    def depends_on_shares(self, n_classes: int | None) -> bool:
+        is_of_selection = direction_of_key(self._dataset, self._metric) is not None
+        if self._kind in _WITHOUT_TEST_ROWS or is_of_selection:
+            return False
+        if n_classes == 2 and _WITHIN_TWO_CLASSES.fullmatch(self._kind):
+            return False
+        return not _WITHIN_CLASSES.fullmatch(self._kind)
 
     def variance(self, entries: list[int], is_used: NDArray[np.bool_], strata: Strata) -> float:
         """Bound the variance that it adds to one entry's mean, or to the difference of two."""
-        if not self._depends_on_shares(strata):
-            return 0.0
-        losses = [self._mean_loss(entry, is_used) for entry in entries]
-        if self._name == "accuracy":
-            return strata.hidden_variance(losses, largest_loss=_full_marks(self._scores))
-        return strata.hidden_variance(losses)
+        distances = self._distances[entries][:, is_used]
+        is_on_one_side = (distances >= -ROUNDING).all() or (distances <= ROUNDING).all()
+        if not is_on_one_side:
+            raise MissingPredictionsError(self._describe_unknown_perfect_score())
+        a, *others = abs(distances.mean(axis=1)).tolist()
+        b = others[0] if others else 0.0
 
-    def _depends_on_shares(self, strata: Strata) -> bool:
-        is_of_selection = direction_of_key(self._dataset, self._metric) is not None
-        if self._name in _WITHOUT_TEST_ROWS or is_of_selection:
-            return False
-        if known_direction(self._dataset, self._metric) is None:
-            return True  # a user's function's name says nothing
-        if strata.n_classes == 2 and _WITHIN_TWO_CLASSES.fullmatch(self._name):
-            return False
-        return not _WITHIN_CLASSES.fullmatch(self._name)
-
-    def _mean_loss(self, entry: int, is_used: NDArray[np.bool_]) -> float:
-        """Give the distance of an entry's mean from a perfect score."""
-        if self._losses is not None:
-            return float(np.mean(self._losses[entry][is_used]))
-        known = [losses[entry][is_used] for losses in self._standard_losses]
-        return loss_by_spread(self._scores[entry][is_used], known) if known else math.nan
+        if self._kind == "accuracy":
+            variance = strata.variance_of_mean(a, b, largest_loss=self._full_marks)
+        elif _MEAN_LOSS.fullmatch(self._kind):
+            variance = strata.variance_of_mean(a, b)
+        else:
+            variance = strata.variance_of_ratio(a, b)
+        if not math.isfinite(variance):
+            raise MissingPredictionsError(
+                f"Without predictions, a test of {self._metric} needs the sizes of the classes, "
+                "and these results lack them. Run the study into its folder again."
+            )
+        return variance
 
     @cached_property
-    def _losses(self) -> Doubles | None:
-        return _as_losses(self._dataset, self._metric, self._scores)
+    def _distances(self) -> Doubles:
+        """The scores minus a perfect one, by entry and split. They are NaN if that is unknown."""
+        entry = metric_entries(self._dataset).get(self._metric)
+        is_loss = direction_of(self._kind) is False or own_sign(self._kind) < 0
+        is_amount = entry and entry.of_model  # such as a count of leaves, with no perfect model
+        perfect: xr.DataArray | float
+        if is_bounded_by_one(self._kind):
+            perfect = self._full_marks
+        elif is_loss or is_amount:
+            perfect = 0
+        else:
+            perfect = perfect_scores(self._dataset).get(self._metric, math.nan)
+        return by_entry(self._dataset, self._values, self._values - perfect)
 
     @cached_property
-    def _standard_losses(self) -> list[Doubles]:
-        """The error rates and log losses of the same cells, as far as the Dataset has them."""
-        sizes = by_split(self._dataset, self._metric).sizes
-        found = []
-        for name in ("accuracy", "log_loss"):
-            if name in self._dataset and (values := by_split(self._dataset, name)).sizes == sizes:
-                scores = as_rows(self._dataset, values.transpose(*sizes))[1]
-                found.append(_as_losses(self._dataset, name, scores))
-        return [losses for losses in found if losses is not None]
+    def _full_marks(self) -> int:
+        """The perfect score of a share, which the user may have turned into a percentage."""
+        return 100 if is_in_percent(self._values, self._kind).any() else 1
+
+    def _describe_unknown_perfect_score(self) -> str:
+        entry = metric_entries(self._dataset).get(self._metric)
+        remedy = "Test the metric that it was made from, or run the study with stratify=False."
+        if entry and not entry.of_model:
+            remedy = (
+                f"With the predictions, give its function as metric={{{self._metric!r}: function}}"
+                f", or as --metric {entry.written or 'module:name'}."
+            )
+        return (
+            f"Stratified splits hide how the classes' shares move {self._metric}, and it has no "
+            f"known perfect score to bound that by. {remedy}"
+        )
 
 
-def _as_losses(dataset: xr.Dataset, metric: str, scores: Doubles) -> Doubles | None:
-    """Give the distances of scores from a perfect one, or None if that is not known."""
-    name = built_in_name(dataset, metric) or metric
-    higher_is_better = known_direction(dataset, metric)
-    if higher_is_better is False or own_sign(name) < 0:
-        losses = own_sign(name) * scores
-    elif higher_is_better and is_bounded_by_one(name):
-        losses = _full_marks(scores) - scores
-    else:
-        return None
-    return None if (losses < -ROUNDING).any() else losses
-
-
-def _full_marks(scores: Doubles) -> int:
-    """Give the perfect score of a share, which the user may have turned into a percentage."""
-    return 100 if is_in_percent(scores, "accuracy").any() else 1
+def _kind_of(dataset: xr.Dataset, metric: str) -> str:
+    """Name what a variable measures, or give "". A label that the user chose says nothing."""
+    entries = metric_entries(dataset)
+    if metric in entries:
+        written = str(entries[metric].written or "").lower().removeprefix("sklearn.metrics:")
+        return "" if ":" in written else written
+    is_known = metric in _WITHOUT_TEST_ROWS or known_direction(dataset, metric) is not None
+    return metric if is_known else ""

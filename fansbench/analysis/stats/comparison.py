@@ -1,6 +1,7 @@
 """Compares two methods by the test that fits the resampling. docs/inference.md has the formulas."""
 
 import math
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ def compare(
 
 
 def _check_margin(margin: Any) -> None:
-    is_number = isinstance(margin, int | float) and not isinstance(margin, bool)
+    is_number = isinstance(margin, Real) and not isinstance(margin, bool)
     if margin is not None and not (is_number and 0 <= margin < math.inf):
         raise InputError(
             f"margin is the largest difference that does not matter, so it must be a number of at "

@@ -22,7 +22,7 @@ from ...store.results.majority import training_counts
 from ..kept_predictions import KeptPredictions, PredictionSource
 from ..metric_functions import built_in_name, is_of_predictions, scorer_of
 from .class_shares import ShareEffect
-from .influence import IN_CLOSED_FORM, TestedRows, by_jackknife, join_cells
+from .influence import IN_CLOSED_FORM, TestedRows, by_jackknife, by_swapping, join_cells
 from .statistics import as_rows, by_split, of_each_row, places, schemes_of_rows
 from .table_facts import TableFacts
 
@@ -45,7 +45,7 @@ class Evidence:
         self.places = list(places(self.index))
         self.is_fixed = of_each_row(dataset, self.values, dataset["fixed_data"])
         self.tables = TableFacts(dataset, self.values)
-        self._share_effect = ShareEffect(dataset, metric, self.scores)
+        self._share_effect = ShareEffect(dataset, metric, self.values)
         self._dataset = dataset
         self._metric = metric
         self._schemes = schemes_of_rows(dataset, self.values)
@@ -57,6 +57,7 @@ class Evidence:
         # Means over folds vary less than folds do, and would pass for single splits.
         self._has_lost_folds = bool(study and study.folds) and FOLD not in dataset.coords
         self._kept = KeptPredictions(dataset, predictions)
+        self._slow_influences: dict[tuple[int, bytes], Influence] = {}
         self._were_given = predictions is not None
 
     def mean(self, entry: int, minus: int | None = None) -> float:
@@ -98,18 +99,27 @@ class Evidence:
 
     def _hidden_variance(self, entries: list[int], is_used: NDArray[np.bool_]) -> float:
         strata = self.tables.strata(entries[0])
-        return self._share_effect.variance(entries, is_used, strata) if strata else 0.0
+        if not (strata and self._share_effect.depends_on_shares(strata.n_classes)):
+            return 0.0
+        return self._share_effect.variance(entries, is_used, strata)
 
     def _influence(self, entries: list[int], is_used: NDArray[np.bool_]) -> Influence:
         """Find the rows' influence on an entry's score, or on the difference of two."""
-        first, *others = (self._influence_on_score(entry, is_used) for entry in entries)
+        first, *others = (self._cached_influence(entry, is_used) for entry in entries)
         for other in others:
             if not np.array_equal(first.unit, other.unit):
                 raise InputError("These predictions are not all of the same test rows.")
-            first = first._replace(
-                deviation=first.deviation - other.deviation, bias=first.bias - other.bias
-            )
+            first = first.minus(other)
         return first
+
+    def _cached_influence(self, entry: int, is_used: NDArray[np.bool_]) -> Influence:
+        """Remember what the jackknife found. The closed forms are quick, and too large to keep."""
+        if built_in_name(self._dataset, self._metric) in IN_CLOSED_FORM:
+            return self._influence_on_score(entry, is_used)
+        key = entry, is_used.tobytes()
+        if key not in self._slow_influences:
+            self._slow_influences[key] = self._influence_on_score(entry, is_used)
+        return self._slow_influences[key]
 
     def _influence_on_score(self, entry: int, is_used: NDArray[np.bool_]) -> Influence:
         scheme = self._schemes[entry]
@@ -142,10 +152,11 @@ class Evidence:
             if scheme.has_one_test_set or scheme.pools_folds:
                 return by_jackknife(score, join_cells([cell], [0]))
             _check_can_be_pooled(score, cell)
+            own_scores = np.array([self.scores[entry][split] for split in cells])
             influence = by_jackknife(score, rows)
+            swapped = by_swapping(score, rows, own_scores)
         # Average precision, for one, is too high in a fold that has few cases.
-        bias = np.mean([self.scores[entry][split] for split in cells]) - influence.score
-        return influence._replace(bias=float(bias))
+        return influence._replace(bias=float(own_scores.mean() - influence.score), swapped=swapped)
 
     def _read(
         self, entry: int, is_used: NDArray[np.bool_]

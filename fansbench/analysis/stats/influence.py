@@ -1,5 +1,6 @@
 """Finds the part that each test row has in a mean score over splits: its influence."""
 
+import contextlib
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -157,3 +158,36 @@ def by_jackknife(score: Callable[[LabelledPrediction], float], rows: TestedRows)
         deviation=deviation,
         score=score(rows.tested),
     )
+
+
+def by_swapping(
+    score: Callable[[LabelledPrediction], float], rows: TestedRows, own_scores: Doubles
+) -> Doubles:
+    """Score each split twice more, with the predictions that other splits made for its rows.
+
+    `own_scores` are by cell. Give `Influence.swapped`, which is empty if no row has three tests.
+    """
+    cells = rows.cell[np.unique(rows.split, return_index=True)[1]]  # one for each split
+    positions = np.flatnonzero(np.isin(rows.cell, cells))
+    cell = rows.cell[positions]
+    number = rows.tested.prediction.rows[positions]
+    n_tests = np.bincount(number)
+    can_swap = n_tests[number] >= 3
+    if not can_swap.any():
+        return np.zeros((3, 0))
+
+    # Each row's tests stand in a ring, in a random order that the rows of a group share.
+    shape = cell.max() + 1, rows.unit.max() + 1
+    keys = np.random.default_rng(0).random(shape, np.float32)[cell, rows.unit[positions]]
+    rings = np.lexsort((keys, number))
+    start = (np.cumsum(n_tests) - n_tests)[number]
+    place = np.argsort(rings) - start
+
+    swapped = np.full((3, len(cells)), math.nan)
+    swapped[0] = own_scores[cells]
+    for step in (1, 2):
+        donors = positions[rings[start + (place + step * can_swap) % n_tests[number]]]
+        for column, label in enumerate(cells):
+            with contextlib.suppress(ValueError, ZeroDivisionError):
+                swapped[step, column] = score(rows.tested.take(donors[cell == label]))
+    return swapped

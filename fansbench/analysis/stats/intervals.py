@@ -15,6 +15,7 @@ from ..metric_functions import built_in_name
 from .evidence import Evidence, check_confidence
 from .statistics import summary, wilson_interval
 
+WHY_NONE = "why_none"  # in the table's attrs, where an interval lacks something that can be given
 _FRACTION = re.compile(
     r"(balanced_)?accuracy|(f1|precision|recall|jaccard|roc_auc)(_\w+)?|average_precision\w*"
 )
@@ -30,17 +31,20 @@ def interval(
     evidence = Evidence(dataset, metric, predictions)
     means = summary(dataset, metric)["mean"]
     rows = []
+    reasons = {}
     for entry, mean in enumerate(means):
         name = built_in_name(dataset, metric) or metric
         if name == "tabarena_error" and evidence.tables.facts(entry).get("classes") == 2:
             name = "roc_auc"  # whose range, and whose kind of interval, 1 − AUC shares
         try:
             test = evidence.test(entry)
-        except MissingPredictionsError:
+        except MissingPredictionsError as error:
             test = TTest(NO_TEST, 0)
+            reasons[WHY_NONE] = str(error)
         low, high = bounds(name, mean, test, confidence)
         rows.append({"mean": mean, "low": low, "high": high, "method": _method(test)})
     table = pd.DataFrame(rows, means.index, ["mean", "low", "high", "method"])
+    table.attrs.update(reasons)
     if table["low"].isna().all():
         _refuse_too_few_groups(evidence)
     return table

@@ -5,8 +5,9 @@ import math
 import numpy as np
 import pandas as pd
 
+from ...labels import is_bounded_by_one, is_in_percent
 from .ranks import ALPHA, rank_matrix
-from .scores import Scores, is_bounded_by_one, is_in_percent
+from .scores import Scores
 from .statistics import Doubles
 
 ANCHOR = "forest"

@@ -1,6 +1,5 @@
 """Gives each method one score on each data set, which ranks and their tests start from."""
 
-import re
 from collections import defaultdict
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ...errors import InputError
-from ...labels import FOLD, TIMES, VARIABLES, direction_of, list_some
+from ...labels import FOLD, TIMES, VARIABLES, direction_of, is_in_percent, list_some
 from ..tables.losses import own_name
 from .failures import fill_failures
 from .statistics import (
@@ -23,11 +22,6 @@ from .statistics import (
 )
 
 _DIMENSIONS = ["classifier", "dataset", "repetition", FOLD]
-_BOUNDED_BY_ONE = re.compile(
-    r"((balanced_|top_k_)?accuracy|f1|fbeta|precision|recall|jaccard|(roc_)?auc|average_precision"
-    r"|matthews_corrcoef|cohen_kappa|d2_\w+)(_(score|macro|micro|weighted|ovr|ovo))*",
-    re.IGNORECASE,
-)
 _LEFT_OUT = "Left out for every method, since those in brackets have no result there"
 _ON_FEWER_SPLITS = "Ranked only on the splits on which those in brackets have results too"
 _TOOK_MAJORITY = (
@@ -84,16 +78,6 @@ def direction(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -
             "(--higher-is-better or --lower-is-better)."
         )
     return bool(higher_is_better)
-
-
-def is_bounded_by_one(metric: str) -> bool:
-    """Tell from a metric's name whether its perfect score is 1."""
-    return bool(_BOUNDED_BY_ONE.fullmatch(metric))
-
-
-def is_in_percent(values: Any, metric: str) -> Any:
-    """Find the values that are too large for a score whose perfect value is 1."""
-    return (values > 1.001) & is_bounded_by_one(metric)
 
 
 def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -> Scores:

@@ -175,6 +175,12 @@ def as_rows(dataset: xr.Dataset, values: xr.DataArray) -> tuple[pd.Index, Double
     return index, values.values.reshape(len(index), values.sizes["repetition"], folds)
 
 
+def by_entry(dataset: xr.Dataset, values: xr.DataArray, of_splits: xr.DataArray) -> NDArray[Any]:
+    """Arrange another variable as `as_rows` arranges `values`, repeating it where it must."""
+    broadcast = of_splits.variable.set_dims(dict(values.sizes))
+    return as_rows(dataset, values.copy(data=broadcast.values))[1]
+
+
 def of_each_row(
     dataset: xr.Dataset, values: xr.DataArray, coordinate: xr.DataArray
 ) -> NDArray[Any]:

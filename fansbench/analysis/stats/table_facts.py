@@ -13,14 +13,16 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from ...errors import MissingPredictionsError
 from ...labels import SPLIT_ID
 from ...resampling.strata import Strata
-from ...store.definition import DataEntry, Definition
-from ...store.folder import definition_of
+from ...store.definition import DataEntry
+from ...store.folder import data_points_by_id, definition_of
 from ...store.results.majority import training_counts
-from ...store.results.split_ids import data_points_of, with_split_ids
+from ...store.results.split_ids import with_split_ids
+from ...store.sketches import Sketch
 from ..sketch import all_sketches
-from .statistics import as_rows, of_each_row
+from .statistics import by_entry, of_each_row
 
 _UNSTRATIFIED_SPLITTER = re.compile(
     r"((Repeated|Group)?KFold|(Group)?ShuffleSplit|Leave(OneGroup|PGroups)Out)\("
@@ -37,10 +39,14 @@ class TableFacts:
 
     def facts(self, entry: int) -> dict[str, int]:
         """Give the counts that describe an entry's table, as far as they are known."""
-        point = self._points[entry]
-        if not self._study or point is None:
+        if sketch := self._own_sketch(entry):
+            return sketch.facts
+        # Only the first points of a grid are sketched.
+        counts = next(filter(None, self._training_counts[entry].flat), None)
+        if not counts:
             return {}
-        return self._facts_at(self._study, point, entry)
+        sizes = np.rint(np.divide(counts, 1 - self._test_shares[entry])).astype(int).tolist()
+        return {"rows": sum(sizes), "classes": len(sizes), "smallest class": min(sizes)}
 
     def n_units(self, entry: int) -> float:
         """Count the groups of an entry's table, or else its rows. Unknown counts as infinite."""
@@ -48,58 +54,70 @@ class TableFacts:
         return float(facts.get("groups") or facts.get("rows") or math.inf)
 
     def strata(self, entry: int) -> Strata | None:
-        """Describe the classes of an entry's table, unless its splits were not stratified."""
+        """Describe the classes of an entry's table, unless its splits were not stratified.
+
+        Raise MissingPredictionsError if too little is known of the table for a test over splits.
+        """
         if not self._study and SPLIT_ID not in self._dataset.coords:
             return None  # the scores are from no run, but of the user's own making
         point = self._points[entry]
         if not self._study or point is None:
-            return Strata(math.nan, math.nan, math.nan)
+            raise MissingPredictionsError(
+                "Without predictions, a test needs the sizes of the data. These results lack "
+                "them, as after xr.concat of runs with other data or seeds. Test each run alone, "
+                "or join their folders with fansbench.merge."
+            )
+        has_groups = any(sketch.facts.get("groups") for sketch in self._sketches(entry))
+        if has_groups and not self._own_sketch(entry):
+            raise MissingPredictionsError(
+                "Without predictions, a test needs the number of groups, which is kept only for "
+                "the first points of a data function's grid. Run the others as their own study."
+            )
         if not _may_be_stratified(self._study.data[point.get("dataset", "")]):
             return None
         facts = self.facts(entry)
         rows = facts.get("rows", math.nan)
         return Strata(
-            n_units=facts.get("groups") or rows,
-            n_classes=facts.get("classes", math.nan),
-            smallest_share=facts.get("smallest class", math.nan) / rows,
+            n_units=facts.get("equal groups") or facts.get("groups") or rows,
+            n_classes=facts.get("classes"),
+            smallest_share=facts.get("smallest class", 0) / rows,
         )
 
-    def _facts_at(self, study: Definition, point: dict[str, Any], entry: int) -> dict[str, int]:
-        label = point.get("dataset", "")
-        sketches = [sketch for sketch in all_sketches(self._dataset) if sketch.dataset == label]
-        for sketch in sketches:
-            if any(at | point == point | at for at in study.places_of(sketch.at)):  # they agree
-                return sketch.facts
+    def _sketches(self, entry: int) -> list[Sketch]:
+        """Give the sketches of an entry's data set, at any point of the grid."""
+        point = self._points[entry]
+        label = None if point is None else point.get("dataset", "")
+        return [sketch for sketch in all_sketches(self._dataset) if sketch.dataset == label]
 
-        # Only the first points of a grid are sketched.
-        facts = {"groups": min((sketch.facts.get("groups", 0) for sketch in sketches), default=0)}
-        if counts := next(filter(None, self._training_counts[entry]), None):
-            sizes = np.rint(np.divide(counts, 1 - self._test_shares[entry])).astype(int).tolist()
-            facts["rows"] = sum(sizes)
-            facts["classes"] = len(sizes)
-            facts["smallest class"] = max(1, min(sizes))
-        return facts
+    def _own_sketch(self, entry: int) -> Sketch | None:
+        for sketch in self._sketches(entry):
+            places = self._study.places_of(sketch.at) if self._study else []
+            if any(_agree(at, self._points[entry] or {}) for at in places):
+                return sketch
+        return None
 
     @cached_property
     def _points(self) -> list[dict[str, Any] | None]:
         """Each entry's data set and its parameters, or None where the study has no such table."""
-        ids = self._by_entry(self._dataset.coords.get(SPLIT_ID, xr.DataArray(np.nan)))
+        of_splits = self._dataset.coords.get(SPLIT_ID, xr.DataArray(np.nan))
+        ids = by_entry(self._dataset, self._values, of_splits)[:, :, 0]
         first_ids = ids[np.arange(len(ids)), np.isnan(ids).argmin(axis=1)]
-        return data_points_of(first_ids, self._study) if self._study else [None] * len(ids)
+        if not self._study:
+            return [None] * len(ids)
+        return list(map(data_points_by_id(self._dataset).find, first_ids))
 
     @cached_property
     def _training_counts(self) -> NDArray[Any]:
-        return self._by_entry(training_counts(self._dataset))
+        return by_entry(self._dataset, self._values, training_counts(self._dataset))
 
     @cached_property
     def _test_shares(self) -> NDArray[Any]:
         return of_each_row(self._dataset, self._values, self._dataset["test_share"])
 
-    def _by_entry(self, of_splits: xr.DataArray) -> NDArray[Any]:
-        """Arrange values as entries × splits."""
-        broadcast = of_splits.variable.set_dims(dict(self._values.sizes))
-        index, rows = as_rows(self._dataset, self._values.copy(data=broadcast.values))
-        return rows.reshape(len(index), -1)
+
+def _agree(place: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Say whether two places have the same labels along the dimensions that both name."""
+    return all(place[name] == other[name] for name in place.keys() & other.keys())
 
 
 def _may_be_stratified(data: DataEntry) -> bool:

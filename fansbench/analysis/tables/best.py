@@ -5,7 +5,7 @@ import xarray as xr
 
 from ...labels import MAJORITY
 from ..kept_predictions import PredictionSource
-from ..stats.choosing import best
+from ..stats.choosing import best, is_untested
 from ..stats.scores import direction
 from ..status import describe_failures
 from .floor import describe_unknown_floor, floor_by_point
@@ -32,14 +32,17 @@ def best_table(
     cells["could_be_best"] = numbers["could_be_best"].map({True: "yes", False: "no"})
     cells = cells.rename(columns={"could_be_best": "could be best"})
     floor = np.resize(floor_by_point(dataset, metric), len(cells))  # the same for every method
-    sentences = [
-        f"Which methods could have the best {name_with_unit(metric)}, at 95% confidence",
-    ]
+    sentences = [f"Which methods could have the best {name_with_unit(metric)}"]
+    if is_untested(numbers):
+        sentences.append("No test applies, so none is ruled out by another. `compare` says why")
+    else:
+        sentences[0] += ", at 95% confidence"
     if not np.isnan(floor).all():
         cells[MAJORITY] = [format_value(mean, metric, style.digits) for mean in floor]
         sentences.append("Only those that beat majority can")
     sentences += describe_unknown_floor(dataset, metric)
-    sentences.append("The winner's mean is corrected for its having been picked")
+    if numbers["corrected"].notna().any():
+        sentences.append("The winner's mean is corrected for its having been picked")
     if failures := describe_failures(dataset):
         sentences += [*failures, "They take majority's score, or the worst where it has none"]
     n_labels = cells.index.nlevels

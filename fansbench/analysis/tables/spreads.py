@@ -9,13 +9,13 @@ from ...labels import joined
 from ..kept_predictions import PredictionSource
 from ..metric_functions import built_in_name
 from ..stats.influence import IN_CLOSED_FORM
-from ..stats.intervals import interval
+from ..stats.intervals import WHY_NONE, interval
 from ..stats.statistics import summary
 from .table import is_cost
 
 SPREADS = ("auto", "interval", "sd", "se", None)
 
-_MOST_SLOW_INTERVALS = 60  # without a closed form, each takes about a fifth of a second
+_MOST_SLOW_INTERVALS = 30  # without a closed form, each takes about half a second
 _NO_INTERVAL = "No interval applies to these scores, or it needs predictions that are not kept"
 _ON_FIXED_DATA = {
     "sd": "The sd is between splits of the same rows, and is not the uncertainty on new data",
@@ -53,7 +53,7 @@ def with_spread(
 
     if asked == "interval":
         intervals = interval(dataset, metric, 0.95, predictions)
-        why_none = _NO_INTERVAL
+        why_none = _why_none(intervals)
     elif len(rows) > _MOST_SLOW_INTERVALS and built_in_name(dataset, metric) not in IN_CLOSED_FORM:
         intervals = _without_intervals(rows)
         why_none = 'So many intervals take long. Ask with spread="interval" or --spread interval'
@@ -76,9 +76,15 @@ def intervals_if_any(
 ) -> tuple[pd.DataFrame, str]:
     """Give the intervals, which may all be NaN, and a sentence that says why if they are."""
     try:
-        return interval(dataset, metric, 0.95, predictions), _NO_INTERVAL
+        intervals = interval(dataset, metric, 0.95, predictions)
     except InputError as error:
         return _without_intervals(summary(dataset, metric)), f"There is no interval. {error}"
+    return intervals, _why_none(intervals)
+
+
+def _why_none(intervals: pd.DataFrame) -> str:
+    reason = intervals.attrs.get(WHY_NONE)
+    return f"There is no interval. {reason}" if reason else _NO_INTERVAL
 
 
 def _without_intervals(rows: pd.DataFrame) -> pd.DataFrame:

@@ -129,7 +129,7 @@ def data_table(dataset: xr.Dataset) -> ResultTable:
     if not sketches:
         raise InputError("The results hold no description of their data.")
     facts = pd.DataFrame([sketch.facts for sketch in sketches], dtype="Int64")
-    facts = facts.drop(columns="missing numbers", errors="ignore")
+    facts = facts.drop(columns=["missing numbers", "equal groups"], errors="ignore")
     points = pd.DataFrame([sketch.at for sketch in sketches], dtype=object)
     points = points.rename(columns=lambda name: f"{name} (grid)" if name in facts else name)
 

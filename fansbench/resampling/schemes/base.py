@@ -1,6 +1,7 @@
 """What a resampling scheme decides: how its folds are scored, tested and described."""
 
 import contextlib
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -19,7 +20,6 @@ from ..t_tests import (
     t_over_units,
     t_test,
     with_chance_of_fits,
-    with_hidden_variance,
 )
 
 
@@ -50,7 +50,7 @@ class SplitScores:
     n_units: float  # the groups, or else the rows; infinite if that is not known
     # It reads the predictions, or raises MissingPredictionsError. A metric of the model has None.
     influence: Callable[[], Influence] | None
-    # It bounds the variance of the mean that stratified splits hide, or gives NaN if it cannot.
+    # It bounds the variance that stratified splits hide, or raises MissingPredictionsError.
     hidden_variance: Callable[[], float]
 
     @property
@@ -73,7 +73,7 @@ class Scheme:
     # What a reader must know of its tests, by their names.
     cautions: ClassVar[dict[str, str]] = {
         NO_TEST: "No test applies to time-ordered, unknown or averaged folds, to too few groups or "
-        "cases, or without predictions to leave-one-out, one split or unknown class shares"
+        "cases, or to leave-one-out or one split without predictions to score"
     }
     # Metrics come from a repetition's folds together, as one fold is too small for them.
     pools_folds: ClassVar[bool] = False
@@ -126,4 +126,6 @@ def corrected_t_test(scheme: Scheme, scores: SplitScores) -> TTest:
             test = t_over_units(influence, scores.test_share, scheme.is_partition)
             return with_chance_of_fits(test, values)
     test = t_over_splits(values, scores.test_share, scheme.is_partition, scores.n_units)
-    return with_hidden_variance(test, scores.hidden_variance())
+    if math.isnan(test.se):
+        return test
+    return test._replace(se=math.sqrt(test.se**2 + max(0, scores.hidden_variance())))

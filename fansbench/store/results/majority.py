@@ -15,8 +15,8 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...labels import FOLD, MAJORITY, SPLIT_ID
-from ...metrics.names import split_point
+from ...labels import FOLD, MAJORITY, SPLIT_ID, is_in_percent
+from ...metrics.names import PERFECT, split_point
 from ..definition import Definition
 from ..record import Record
 from .cells import Grid, Index
@@ -96,7 +96,16 @@ def with_majority_scores(dataset: xr.Dataset, scores: xr.Dataset) -> xr.Dataset:
 def majority_scores(dataset: xr.Dataset) -> xr.Dataset:
     """Look up the scores of `majority` on the splits of a Dataset, or of any selection from it."""
     found = along_grid(_look_up(dataset), dataset)
-    return found[[name for name in found if name in dataset.data_vars]].astype(float)
+    found = found[[name for name in found if name in dataset.data_vars]].astype(float)
+    in_percent = [name for name in found if is_in_percent(dataset[name], str(name)).any()]
+    return found.assign({name: 100 * found[name] for name in in_percent})  # as the user made them
+
+
+def perfect_scores(dataset: xr.Dataset) -> xr.Dataset:
+    """Look up the scores of a perfect prediction, in the metrics that were given as functions."""
+    columns = _look_up(dataset)
+    of_perfect = [name for name in columns if PERFECT in split_point(str(name))[1]]
+    return along_grid(columns[of_perfect], dataset.assign_coords({PERFECT: True})).astype(float)
 
 
 def training_counts(dataset: xr.Dataset) -> xr.DataArray:

@@ -6,7 +6,7 @@ It is a coordinate along `classifier`, so each method keeps its own through `xr.
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
@@ -23,12 +23,12 @@ _DIGEST_BYTES = 6  # few enough for a float, which an outer join can pad with Na
 
 def with_split_ids(dataset: xr.Dataset, study: Definition) -> xr.Dataset:
     """Add the coordinate, unless the Dataset has it or lacks what it follows from."""
-    of_data = list(data_dimensions(study))
+    of_data = data_dimensions(study)
     needed = {"classifier", "repetition", *of_data}
     if SPLIT_ID in dataset.variables or not needed <= set(dataset.coords):
         return dataset
 
-    axes = [np.atleast_1d(dataset[name].values).tolist() for name in of_data]
+    axes = [_own_labels(dataset[name], labels) for name, labels in of_data.items()]
     points = [dict(zip(of_data, labels, strict=True)) for labels in product(*axes)]
     dims = [name for name in of_data if name in dataset.dims]
     sizes = {name: dataset.sizes[name] for name in dims}
@@ -43,23 +43,32 @@ def with_split_ids(dataset: xr.Dataset, study: Definition) -> xr.Dataset:
     return dataset.assign_coords({SPLIT_ID: by_cell}).assign_attrs({NEEDS: needs})
 
 
-def data_points_of(ids: Iterable[float], study: Definition) -> list[dict[str, Any] | None]:
-    """Find the data set and its parameters behind each id. Those of other studies have None."""
-    axes = data_dimensions(study)
-    points = [dict(zip(axes, labels, strict=True)) for labels in product(*axes.values())]
-    by_first_id = {
-        _split_id(study, point, is_test_set): point
-        for point in reversed(points)  # of those that have the same rows, the first is sketched
-        for is_test_set in (False, True)
-    }
-    first_ids = np.sort(list(by_first_id))
-    found = []
-    for split_id in ids:
+class DataPointsById:
+    """The way back from an id to the data set and its parameters."""
+
+    def __init__(self, study: Definition) -> None:
+        axes = data_dimensions(study)
+        points = [dict(zip(axes, labels, strict=True)) for labels in product(*axes.values())]
+        self._by_first_id = {
+            _split_id(study, point, is_test_set): point
+            for point in reversed(points)  # of those that have the same rows, the first is sketched
+            for is_test_set in (False, True)
+        }
+        self._first_ids = np.sort(list(self._by_first_id))
+        self._repetitions = study.repetitions
+
+    def find(self, split_id: float) -> dict[str, Any] | None:
+        """Give the point that has an id, or None if that is of another study."""
         # An id counts the repetitions up from the first one's.
-        first_id = first_ids[np.searchsorted(first_ids, split_id, "right") - 1]
-        is_known = 0 <= split_id - first_id < study.repetitions
-        found.append(by_first_id[first_id] if is_known else None)
-    return found
+        first_id = self._first_ids[np.searchsorted(self._first_ids, split_id, "right") - 1]
+        is_known = 0 <= split_id - first_id < self._repetitions
+        return self._by_first_id[first_id] if is_known else None
+
+
+def _own_labels(coordinate: xr.DataArray, labels: list[Any]) -> list[Any]:
+    """Give a coordinate's labels as the study has them. Those of several types have become text."""
+    by_text = {str(label): label for label in labels}
+    return [by_text.get(label, label) for label in np.atleast_1d(coordinate.values).tolist()]
 
 
 def _has_test_set(dataset: xr.Dataset, sizes: dict[str, int]) -> list[bool]:
