@@ -113,6 +113,8 @@ def test_a_variable_of_no_known_perfect_score_is_refused(folds):
         compare(made, "points")
     assert made.fans.interval("points").method.eq("none applies").all()
     assert "no known perfect score" in made.fans.table(metric="points", higher_is_better=True)
+    marked = made.fans.table(metric="points", higher_is_better=True, baseline="specific")
+    assert "The differences are not marked" in marked
     best = made.fans.table(of="best", metric="points", higher_is_better=True)
     assert "No test applies" in best
     assert "confidence" not in best
@@ -121,6 +123,20 @@ def test_a_variable_of_no_known_perfect_score_is_refused(folds):
 def test_a_variable_that_is_named_as_a_loss_is_tested_as_one():
     ds = without_predictions(cv=10)
     assert compare(ds.assign(error=1 - ds.accuracy), "error").p > 0.1
+
+
+@pytest.mark.parametrize("metric", ["profit", "own_scorer"])
+def test_a_gain_has_no_interval_as_its_perfect_score_moves_too(folds, metric):
+    assert folds.fans.interval(metric).low.isna().all()
+    assert "may move its perfect score too" in folds.fans.table(metric=metric)
+
+
+def test_a_label_does_not_choose_the_interval():
+    def lead(y_true, y_pred):
+        return np.mean(y_true == y_pred) - 0.5
+
+    ds = run_here(Study(NOISE, methods=OPPOSITES, cv=5, metrics={"gain": lead, "f1_gain": lead}))
+    assert ds.fans.interval("gain").low.tolist() == ds.fans.interval("f1_gain").low.tolist()
 
 
 def cost(y_true, y_pred, ratio):
@@ -163,8 +179,10 @@ def test_a_table_is_traced_through_labels_and_never_taken_for_another(folds):
     small = folds[list(large)]
     joined = xr.concat([large, small], pd.Index(["large", "small"], name="size"))
     assert compare(joined.sel(size="large")).p == pytest.approx(compare(large).p)
-    with pytest.raises(InputError, match=r"fansbench\.merge"):  # only the first's sizes are kept
+    with pytest.raises(InputError, match="Test each run alone"):  # only the first's sizes are kept
         compare(joined)
+    with pytest.raises(InputError, match="Test each run alone"):
+        compare(xr.concat([large, small.assign_coords(repetition=[1])], "repetition"))
 
     both = without_predictions({"first": blobs(np.random.default_rng(0), 1), "noise": NOISE}, cv=10)
     expected = compare(both.sel(dataset="noise")).p

@@ -3,6 +3,7 @@
 import math
 import re
 from functools import cached_property
+from typing import NoReturn
 
 import numpy as np
 import xarray as xr
@@ -31,6 +32,8 @@ class ShareEffect:
         self._metric = metric
         self._values = values
         self._kind = _kind_of(dataset, metric)
+        entry = metric_entries(dataset).get(metric)
+        self._is_of_model = bool(entry and entry.of_model)
 
     def depends_on_shares(self, n_classes: int | None) -> bool:
         is_of_selection = direction_of_key(self._dataset, self._metric) is not None
@@ -45,7 +48,9 @@ class ShareEffect:
         distances = self._distances[entries][:, is_used]
         is_on_one_side = (distances >= -ROUNDING).all() or (distances <= ROUNDING).all()
         if not is_on_one_side:
-            raise MissingPredictionsError(self._describe_unknown_perfect_score())
+            self._refuse("it has no known perfect score to bound that by")
+        if len(entries) == 1 and not self._has_fixed_perfect_score(entries[0], is_used):
+            self._refuse("they may move its perfect score too, as they do that of a profit")
         a, *others = abs(distances.mean(axis=1)).tolist()
         b = others[0] if others else 0.0
 
@@ -65,13 +70,11 @@ class ShareEffect:
     @cached_property
     def _distances(self) -> Doubles:
         """The scores minus a perfect one, by entry and split. They are NaN if that is unknown."""
-        entry = metric_entries(self._dataset).get(self._metric)
         is_loss = direction_of(self._kind) is False or own_sign(self._kind) < 0
-        is_amount = entry and entry.of_model  # such as a count of leaves, with no perfect model
         perfect: xr.DataArray | float
         if is_bounded_by_one(self._kind):
             perfect = self._full_marks
-        elif is_loss or is_amount:
+        elif is_loss or self._is_of_model:  # which is taken as an amount, such as of leaves
             perfect = 0
         else:
             perfect = perfect_scores(self._dataset).get(self._metric, math.nan)
@@ -82,17 +85,27 @@ class ShareEffect:
         """The perfect score of a share, which the user may have turned into a percentage."""
         return 100 if is_in_percent(self._values, self._kind).any() else 1
 
-    def _describe_unknown_perfect_score(self) -> str:
+    def _has_fixed_perfect_score(self, entry: int, is_used: NDArray[np.bool_]) -> bool:
+        """Say whether it is the same on any table. In a difference, it cancels anyway."""
+        if self._kind:
+            return True
+        scores = by_entry(self._dataset, self._values, self._values)[entry][is_used]
+        is_cost = np.allclose(self._distances[entry][is_used], scores, rtol=0, atol=ROUNDING)
+        return is_cost and not self._is_of_model
+
+    def _refuse(self, cause: str) -> NoReturn:
         entry = metric_entries(self._dataset).get(self._metric)
-        remedy = "Test the metric that it was made from, or run the study with stratify=False."
-        if entry and not entry.of_model:
+        remedy = "Take the metric that it was made from, or run the study with stratify=False."
+        if self._is_of_model:
+            remedy = "If it scores predictions, write it as f(y_true, y_pred)."
+        elif entry:
             remedy = (
-                f"With the predictions, give its function as metric={{{self._metric!r}: function}}"
-                f", or as --metric {entry.written or 'module:name'}."
+                f"Give its function as metric={{{self._metric!r}: function}}, or as --metric "
+                f"{entry.written or 'module:name'}. That takes predictions, which --redo can keep."
             )
-        return (
-            f"Stratified splits hide how the classes' shares move {self._metric}, and it has no "
-            f"known perfect score to bound that by. {remedy}"
+        raise MissingPredictionsError(
+            f"Stratified splits hide how the classes' shares move {self._metric}, and {cause}. "
+            f"{remedy}"
         )
 
 

@@ -13,6 +13,7 @@ from ...resampling.t_tests import FEWEST_GROUPS, NO_TEST, OVER_REPETITIONS, TTes
 from ..kept_predictions import PredictionSource
 from ..metric_functions import built_in_name
 from .evidence import Evidence, check_confidence
+from .scores import known_direction
 from .statistics import summary, wilson_interval
 
 WHY_NONE = "why_none"  # in the table's attrs, where an interval lacks something that can be given
@@ -30,10 +31,12 @@ def interval(
     check_confidence(confidence)
     evidence = Evidence(dataset, metric, predictions)
     means = summary(dataset, metric)["mean"]
+    # The label of a user's plain function says nothing of its range.
+    label = "" if known_direction(dataset, metric) is None else metric
     rows = []
     reasons = {}
     for entry, mean in enumerate(means):
-        name = built_in_name(dataset, metric) or metric
+        name = built_in_name(dataset, metric) or label
         if name == "tabarena_error" and evidence.tables.facts(entry).get("classes") == 2:
             name = "roc_auc"  # whose range, and whose kind of interval, 1 − AUC shares
         try:

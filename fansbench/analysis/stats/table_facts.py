@@ -65,7 +65,7 @@ class TableFacts:
             raise MissingPredictionsError(
                 "Without predictions, a test needs the sizes of the data. These results lack "
                 "them, as after xr.concat of runs with other data or seeds. Test each run alone, "
-                "or join their folders with fansbench.merge."
+                "or select it and give its folder as predictions=."
             )
         has_groups = any(sketch.facts.get("groups") for sketch in self._sketches(entry))
         if has_groups and not self._own_sketch(entry):
@@ -101,10 +101,12 @@ class TableFacts:
         """Each entry's data set and its parameters, or None where the study has no such table."""
         of_splits = self._dataset.coords.get(SPLIT_ID, xr.DataArray(np.nan))
         ids = by_entry(self._dataset, self._values, of_splits)[:, :, 0]
-        first_ids = ids[np.arange(len(ids)), np.isnan(ids).argmin(axis=1)]
         if not self._study:
             return [None] * len(ids)
-        return list(map(data_points_by_id(self._dataset).find, first_ids))
+        find = data_points_by_id(self._dataset).find
+        # They differ where other runs' repetitions were joined to the first's.
+        ends = zip(np.fmin.reduce(ids, axis=1), np.fmax.reduce(ids, axis=1), strict=True)
+        return [find(least) if find(least) == find(most) else None for least, most in ends]
 
     @cached_property
     def _training_counts(self) -> NDArray[Any]:

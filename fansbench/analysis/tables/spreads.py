@@ -16,7 +16,7 @@ from .table import is_cost
 SPREADS = ("auto", "interval", "sd", "se", None)
 
 _MOST_SLOW_INTERVALS = 30  # without a closed form, each takes about half a second
-_NO_INTERVAL = "No interval applies to these scores, or it needs predictions that are not kept"
+_NO_INTERVAL = "No interval applies, or it needs predictions or a metric's function that it lacks"
 _ON_FIXED_DATA = {
     "sd": "The sd is between splits of the same rows, and is not the uncertainty on new data",
     "se": "The se is only the Monte Carlo error, and is not the uncertainty on new data",
@@ -68,6 +68,8 @@ def with_spread(
     sentences = [f"The interval is for the score on new data ({methods})"]
     if rows.loc[~has_interval, "mean"].notna().any():
         sentences.append("None applies where a mean stands alone")
+        if WHY_NONE in intervals.attrs:
+            sentences.append(intervals.attrs[WHY_NONE])
     return rows, spread, sentences
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ...errors import InputError, unknown, whole_number
+from ...errors import InputError, MissingPredictionsError, unknown, whole_number
 from ...labels import MAJORITY, find_method, list_some
 from ...resampling.t_tests import NO_TEST
 from ..kept_predictions import PredictionSource
@@ -219,10 +219,14 @@ def mark_differences(
     if style.baseline is None:
         return []
     baseline = find_method(style.baseline, cells.columns)
-    comparisons = []
-    for method in cells.columns.drop(baseline):
-        comparison = compare(dataset, method, baseline, metric, 0.95, predictions)
-        comparisons.append(comparison)
+    methods = cells.columns.drop(baseline)
+    try:
+        comparisons = [
+            compare(dataset, method, baseline, metric, 0.95, predictions) for method in methods
+        ]
+    except MissingPredictionsError as error:
+        return [f"The differences are not marked. {error}"]
+    for method, comparison in zip(methods, comparisons, strict=True):
         for cell, row in zip(cells[method], comparison.to_dict("records"), strict=True):
             if row["p"] < ALPHA:
                 is_better = (row["difference"] > 0) == style.higher_is_better
