@@ -260,9 +260,10 @@ def false_positives(runs: int) -> Iterator[Row]:
     for design in rates.index.unique("design"):
         of_design = rates.loc[design]
         row = {"design": design}
+        comparable = of_design.drop("opposite priors")  # there the corrected t mostly finds chance
         for kind in ("", ", no predictions", ", corrected t"):
             row[f"highest rate{kind}"] = of_design[f"rate{kind}"].max()
-            row[f"mean power{kind}"] = of_design[f"power{kind}"].mean()
+            row[f"mean power{kind}"] = comparable[f"power{kind}"].mean()
             row[f"least coverage{kind}"] = of_design[f"coverage{kind}"].min()
         row["relative width"] = stats.gmean(of_design["width"] / of_design["width, corrected t"])
         yield row
