@@ -214,6 +214,12 @@ def test_groups_of_a_long_grid_are_not_guessed():
         compare(ds.sel(size=40))
 
 
+def test_without_sketches_groups_are_not_taken_for_rows():
+    ds = without_predictions(Data(*NOISE, groups=np.arange(400) // 8), cv=5)
+    with pytest.raises(InputError, match="needs the sizes of the classes"):
+        compare(ds.assign_attrs(sketches="[]"))
+
+
 def test_labels_of_several_types_are_traced():
     def table(rng, scale):
         return NOISE[0] * (scale or 3), NOISE[1]

@@ -339,6 +339,15 @@ def test_percentages_are_set_against_majority_in_percent(folds):
     assert found.difference.item() == pytest.approx(expected)
 
 
+def test_a_function_that_gives_percent_keeps_the_score_of_majority():
+    def auc(y_true, y_score):
+        return 100 * sk.roc_auc_score(y_true, y_score)
+
+    ds = run_here(Study((X, Y), methods="knn", cv=5, metrics=[auc]))
+    lead = ds.fans.compare("knn", "majority").difference.item()
+    assert lead == pytest.approx(ds.auc.mean().item() - 50)
+
+
 def test_predictions_that_are_no_source_are_refused(folds):
     with pytest.raises(InputError, match="a run folder or a DataFrame, not False"):
         folds.fans.compare(*METHODS, predictions=False)

@@ -41,6 +41,8 @@ class TableFacts:
         """Give the counts that describe an entry's table, as far as they are known."""
         if sketch := self._own_sketch(entry):
             return sketch.facts
+        if not self._sketches(entry):
+            return {}  # without any, it is not known whether the rows have groups
         # Only the first points of a grid are sketched.
         counts = next(filter(None, self._training_counts[entry].flat), None)
         if not counts:

@@ -97,8 +97,16 @@ def majority_scores(dataset: xr.Dataset) -> xr.Dataset:
     """Look up the scores of `majority` on the splits of a Dataset, or of any selection from it."""
     found = along_grid(_look_up(dataset), dataset)
     found = found[[name for name in found if name in dataset.data_vars]].astype(float)
-    in_percent = [name for name in found if is_in_percent(dataset[name], str(name)).any()]
-    return found.assign({name: 100 * found[name] for name in in_percent})  # as the user made them
+    rescaled = [name for name in found if _was_made_percent(dataset, str(name))]
+    return found.assign({name: 100 * found[name] for name in rescaled})
+
+
+def _was_made_percent(dataset: xr.Dataset, metric: str) -> bool:
+    """Say whether the user multiplied a share by 100, which their function did not do itself."""
+    if not is_in_percent(dataset[metric], metric).any():
+        return False
+    perfect = perfect_scores(dataset).get(metric, xr.DataArray(1))
+    return not is_in_percent(perfect, metric).any()
 
 
 def perfect_scores(dataset: xr.Dataset) -> xr.Dataset:
