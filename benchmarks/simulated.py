@@ -174,8 +174,13 @@ class Scored:
             return self.strata.variance_of_mean(*losses, largest_loss=largest_loss)
 
         of_rows = of_difference if predictions else None
-        n_units = self.n_groups or ROWS
-        scores = SplitScores(by_split[:, None], self.test_share, n_units, of_rows, hidden_variance)
+        scores = SplitScores(
+            by_split[:, None],
+            self.test_share,
+            lambda: self.n_groups or ROWS,
+            of_rows,
+            hidden_variance,
+        )
         return float(np.nanmean(by_split)), self.scheme.test(scores)
 
 

@@ -134,6 +134,11 @@ def is_bounded_by_one(metric: str) -> bool:
     return bool(_BOUNDED_BY_ONE.fullmatch(metric))
 
 
+def is_mean_loss(metric: str) -> bool:
+    """Tell from a metric's name whether it is a mean of the rows' losses in probability."""
+    return bool(re.fullmatch(r"(neg_)?(log_loss|brier_score\w*)|tabarena_error", metric))
+
+
 def is_in_percent(values: Any, metric: str) -> Any:
     """Find the values that are too large for a score whose perfect value is 1."""
     return (values > 1.001) & is_bounded_by_one(metric)

@@ -15,7 +15,7 @@ from .names import PERFECT, with_point
 from .prediction import LabelledPrediction, Prediction, pooled
 
 Counts = tuple[int, ...]  # of rows, for each class
-_DOUBT = 1e-15
+_OF_WRONG_CLASS = 1e-15  # its probability in a perfect prediction
 
 
 def predict_majority(
@@ -90,9 +90,10 @@ def _made_perfect(tested: LabelledPrediction) -> LabelledPrediction:
     """Replace a prediction by one that is right and all but certain, so that logarithms work."""
     classes = tested.prediction.classes
     is_true = tested.y[:, None] == classes
+    of_true_class = 1 - _OF_WRONG_CLASS * (len(classes) - 1)
     perfect = tested.prediction._replace(
         codes=is_true.argmax(axis=1),
-        probabilities=np.where(is_true, 1 - _DOUBT * (len(classes) - 1), _DOUBT),
+        probabilities=np.where(is_true, of_true_class, _OF_WRONG_CLASS),
         decisions=np.where(is_true, 1.0, -1.0),
     )
     return tested._replace(prediction=perfect)

@@ -10,18 +10,17 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ...errors import MissingPredictionsError
-from ...labels import TIMES, direction_of, is_bounded_by_one, is_in_percent
+from ...labels import TIMES, direction_of, is_bounded_by_one, is_in_percent, is_mean_loss
 from ...resampling.strata import Strata
 from ...resampling.t_tests import ROUNDING, Doubles
 from ...store.results.majority import perfect_scores
 from ..tables.losses import own_sign
 from .scores import known_direction
-from .statistics import by_entry, direction_of_key, metric_entries
+from .statistics import as_rows, by_entry, direction_of_key, metric_entries
 
 _WITHOUT_TEST_ROWS = ("seconds", *TIMES, "n_selected", "coefficient_error")
 _WITHIN_CLASSES = re.compile(r"(balanced_accuracy|recall)(_score|_macro)?")
 _WITHIN_TWO_CLASSES = re.compile(r"roc_auc\w*|tabarena_error")
-_MEAN_LOSS = re.compile(r"(neg_)?(log_loss|brier_score\w*)|tabarena_error")
 
 
 class ShareEffect:
@@ -31,11 +30,13 @@ class ShareEffect:
         self._dataset = dataset
         self._metric = metric
         self._values = values
+        _, self._scores = as_rows(dataset, values)
         self._kind = _kind_of(dataset, metric)
         entry = metric_entries(dataset).get(metric)
         self._is_of_model = bool(entry and entry.of_model)
 
     def depends_on_shares(self, n_classes: int | None) -> bool:
+        """Say whether the metric would change if the test rows had other class shares."""
         is_of_selection = direction_of_key(self._dataset, self._metric) is not None
         if self._kind in _WITHOUT_TEST_ROWS or is_of_selection:
             return False
@@ -45,18 +46,19 @@ class ShareEffect:
 
     def variance(self, entries: list[int], is_used: NDArray[np.bool_], strata: Strata) -> float:
         """Bound the variance that it adds to one entry's mean, or to the difference of two."""
-        distances = self._distances[entries][:, is_used]
+        perfect = self._perfect_scores[entries][:, is_used]
+        distances = self._scores[entries][:, is_used] - perfect
         is_on_one_side = (distances >= -ROUNDING).all() or (distances <= ROUNDING).all()
         if not is_on_one_side:
             self._refuse("it has no known perfect score to bound that by")
-        if len(entries) == 1 and not self._has_fixed_perfect_score(entries[0], is_used):
+        if len(entries) == 1 and not self._is_same_on_any_table(perfect):  # it cancels in a pair
             self._refuse("they may move its perfect score too, as they do that of a profit")
         a, *others = abs(distances.mean(axis=1)).tolist()
         b = others[0] if others else 0.0
 
         if self._kind == "accuracy":
             variance = strata.variance_of_mean(a, b, largest_loss=self._full_marks)
-        elif _MEAN_LOSS.fullmatch(self._kind):
+        elif is_mean_loss(self._kind):
             variance = strata.variance_of_mean(a, b)
         else:
             variance = strata.variance_of_ratio(a, b)
@@ -68,40 +70,39 @@ class ShareEffect:
         return variance
 
     @cached_property
-    def _distances(self) -> Doubles:
-        """The scores minus a perfect one, by entry and split. They are NaN if that is unknown."""
+    def _perfect_scores(self) -> Doubles:
+        """The score of a perfect prediction, by entry and split. It is NaN where unknown."""
         is_loss = direction_of(self._kind) is False or own_sign(self._kind) < 0
         perfect: xr.DataArray | float
         if is_bounded_by_one(self._kind):
             perfect = self._full_marks
-        elif is_loss or self._is_of_model:  # which is taken as an amount, such as of leaves
+        elif is_loss or self._is_of_model:  # the latter is assumed to be an amount, such as a depth
             perfect = 0
         else:
             perfect = perfect_scores(self._dataset).get(self._metric, math.nan)
-        return by_entry(self._dataset, self._values, self._values - perfect)
+        return by_entry(self._dataset, self._values, xr.DataArray(perfect))
 
     @cached_property
     def _full_marks(self) -> int:
         """The perfect score of a share, which the user may have turned into a percentage."""
         return 100 if is_in_percent(self._values, self._kind).any() else 1
 
-    def _has_fixed_perfect_score(self, entry: int, is_used: NDArray[np.bool_]) -> bool:
-        """Say whether it is the same on any table. In a difference, it cancels anyway."""
+    def _is_same_on_any_table(self, perfect: Doubles) -> bool:
+        """Say whether a perfect score is known not to depend on the classes' shares."""
         if self._kind:
             return True
-        scores = by_entry(self._dataset, self._values, self._values)[entry][is_used]
-        is_cost = np.allclose(self._distances[entry][is_used], scores, rtol=0, atol=ROUNDING)
-        return is_cost and not self._is_of_model
+        return not self._is_of_model and bool((abs(perfect) <= ROUNDING).all())
 
     def _refuse(self, cause: str) -> NoReturn:
         entry = metric_entries(self._dataset).get(self._metric)
-        remedy = "Take the metric that it was made from, or run the study with stratify=False."
+        remedy = "Use the metric that it was made from, or run the study with stratify=False."
         if self._is_of_model:
             remedy = "If it scores predictions, write it as f(y_true, y_pred)."
         elif entry:
             remedy = (
                 f"Give its function as metric={{{self._metric!r}: function}}, or as --metric "
-                f"{entry.written or 'module:name'}. That takes predictions, which --redo can keep."
+                f"{entry.written or 'module:name'}. If the run kept no predictions, "
+                f"run it again with --redo {self._metric}."
             )
         raise MissingPredictionsError(
             f"Stratified splits hide how the classes' shares move {self._metric}, and {cause}. "

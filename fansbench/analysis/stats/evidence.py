@@ -23,7 +23,7 @@ from ..kept_predictions import KeptPredictions, PredictionSource
 from ..metric_functions import built_in_name, is_of_predictions, scorer_of
 from .class_shares import ShareEffect
 from .influence import IN_CLOSED_FORM, TestedRows, by_jackknife, by_swapping, join_cells
-from .statistics import as_rows, by_split, of_each_row, places, schemes_of_rows
+from .statistics import as_rows, by_entry, by_split, of_each_row, places, schemes_of_rows
 from .table_facts import TableFacts
 
 # Further repetitions of a large table are not read. That can only widen an interval.
@@ -81,7 +81,7 @@ class Evidence:
             scores = SplitScores(
                 by_split,
                 self._test_shares[entry],
-                self.tables.n_units(entry),
+                partial(self.tables.n_units, entry),
                 influence,
                 partial(self._hidden_variance, entries, is_used),
             )
@@ -197,8 +197,9 @@ class Evidence:
             other for other in range(entry % n_points, len(self.index), n_points) if other != entry
         ]
         complete = [other for other in others if not np.isnan(self.scores[other][is_used]).any()]
-        counts = training_counts(self._dataset).variable.set_dims(dict(self.values.sizes))
-        counts_by_split = counts.values.reshape(self.scores.shape)[entry]
+        counts_by_split = by_entry(self._dataset, self.values, training_counts(self._dataset))[
+            entry
+        ]
         if not complete or not all(counts_by_split[is_used]):
             raise MissingPredictionsError("These results lack what `majority` predicts from.")
         by_split = {}

@@ -185,9 +185,10 @@ def by_swapping(
 
     swapped = np.full((3, len(cells)), math.nan)
     swapped[0] = own_scores[cells]
+    starts = np.flatnonzero(np.diff(cell)) + 1  # of each cell but the first
     for step in (1, 2):
         donors = positions[rings[start + (place + step * can_swap) % n_tests[number]]]
-        for column, label in enumerate(cells):
+        for column, of_cell in zip(np.argsort(cells), np.split(donors, starts), strict=True):
             with contextlib.suppress(ValueError, ZeroDivisionError):
-                swapped[step, column] = score(rows.tested.take(donors[cell == label]))
+                swapped[step, column] = score(rows.tested.take(of_cell))
     return swapped

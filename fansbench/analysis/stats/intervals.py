@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ...errors import InputError, MissingPredictionsError
-from ...labels import counted
+from ...labels import counted, is_mean_loss
 from ...resampling.t_tests import FEWEST_GROUPS, NO_TEST, OVER_REPETITIONS, TTest
 from ..kept_predictions import PredictionSource
 from ..metric_functions import built_in_name
@@ -16,11 +16,10 @@ from .evidence import Evidence, check_confidence
 from .scores import known_direction
 from .statistics import summary, wilson_interval
 
-WHY_NONE = "why_none"  # in the table's attrs, where an interval lacks something that can be given
+WHY_NONE = "why_none"  # the key, in a table's attrs, of the reason why an interval is missing
 _FRACTION = re.compile(
     r"(balanced_)?accuracy|(f1|precision|recall|jaccard|roc_auc)(_\w+)?|average_precision\w*"
 )
-_LOSS = re.compile(r"(neg_)?(log_loss|brier_score\w*)|tabarena_error")
 _WITH_KNOWN_TRIALS = ("accuracy", "balanced_accuracy", "roc_auc")
 
 
@@ -74,7 +73,7 @@ def _around(metric: str, mean: float, test: TTest, confidence: float) -> tuple[f
         return math.nan, math.nan
     if is_fraction:
         return _wilson(mean, t, mean * (1 - mean) / test.se**2)
-    if is_of_one_table and _LOSS.fullmatch(metric):
+    if is_of_one_table and is_mean_loss(metric):
         ratio = math.exp(min(t * test.se / abs(mean), 100))
         low, high = sorted([mean / ratio, mean * ratio])
         return low, high

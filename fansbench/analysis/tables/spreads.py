@@ -16,7 +16,7 @@ from .table import is_cost
 SPREADS = ("auto", "interval", "sd", "se", None)
 
 _MOST_SLOW_INTERVALS = 30  # without a closed form, each takes about half a second
-_NO_INTERVAL = "No interval applies, or it needs predictions or a metric's function that it lacks"
+_NO_INTERVAL = "No interval applies, or the results lack the predictions or the metric's function"
 _ON_FIXED_DATA = {
     "sd": "The sd is between splits of the same rows, and is not the uncertainty on new data",
     "se": "The se is only the Monte Carlo error, and is not the uncertainty on new data",

@@ -47,7 +47,7 @@ class SplitScores:
 
     by_split: Doubles  # repetitions by folds, with NaN where there is no score
     test_share: float
-    n_units: float  # the groups, or else the rows; infinite if that is not known
+    n_units: Callable[[], float]  # counts the groups, or else the rows; infinite if not known
     # It reads the predictions, or raises MissingPredictionsError. A metric of the model has None.
     influence: Callable[[], Influence] | None
     # It bounds the variance that stratified splits hide, or raises MissingPredictionsError.
@@ -125,7 +125,7 @@ def corrected_t_test(scheme: Scheme, scores: SplitScores) -> TTest:
                 return t_over_test_set(influence)
             test = t_over_units(influence, scores.test_share, scheme.is_partition)
             return with_chance_of_fits(test, values)
-    test = t_over_splits(values, scores.test_share, scheme.is_partition, scores.n_units)
+    test = t_over_splits(values, scores.test_share, scheme.is_partition, scores.n_units())
     if math.isnan(test.se):
         return test
     return test._replace(se=math.sqrt(test.se**2 + max(0, scores.hidden_variance())))
