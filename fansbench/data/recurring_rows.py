@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from .table import Table
@@ -19,6 +20,8 @@ _MOST_HASHES = 200
 _STANDARD_ERRORS = 3
 _FEWEST_RECURRENCES = 4  # that count, where the shuffled copies have none
 _FEWEST_DISTINCT_ROWS = 20  # with fewer, a bootstrap often looks like a simulation
+_MOST_COPIES = 2  # of a drawn row, on average. A bootstrap has 1.6
+_COPIES_BY_CHANCE = 10  # that a small class may have beyond those
 
 
 class RowTally(NamedTuple):
@@ -31,6 +34,7 @@ class RowTally(NamedTuple):
     hashes: list[int]
     counts: list[int]
     shuffled_counts: list[list[int]]  # for each copy
+    is_oversampled: bool  # of all the draw's rows, and not only of those tallied
 
 
 def tally_rows(table: Table, seed: int) -> RowTally:
@@ -45,7 +49,35 @@ def tally_rows(table: Table, seed: int) -> RowTally:
         return list(np.bincount(tallied, minlength=len(hashes)).tolist())
 
     checksum = zlib.crc32(drawn.astype("<u4").tobytes())
-    return RowTally(checksum, hashes.tolist(), count(drawn), list(map(count, copies)))
+    is_oversampled = _has_many_copies(table, drawn, copies[-1] if copies else None)
+    return RowTally(
+        checksum, hashes.tolist(), count(drawn), list(map(count, copies)), is_oversampled
+    )
+
+
+def _has_many_copies(
+    table: Table, drawn: NDArray[np.int64], shuffled: NDArray[np.int64] | None
+) -> bool:
+    """Say whether the rows of some class are mostly copies, and not just alike by chance.
+
+    `shuffled` has the hashes after a shuffle within classes, which keeps the chance and no copy.
+    """
+    n_distinct = len(pd.unique(drawn))
+    if n_distinct == len(drawn):
+        return False
+    if shuffled is None:  # with one column, only the number of its values hints at the chance
+        shuffled = drawn if n_distinct < _FEWEST_DISTINCT_ROWS else np.arange(len(drawn))
+    rows = pd.DataFrame({"drawn": drawn, "shuffled": shuffled, "y": table.y})
+    if table.test_from is not None:  # a training set may be oversampled
+        rows = rows.iloc[table.test_from :]
+    elif table.groups is not None:  # no split parts the copies within a group
+        rows = rows.assign(group=table.groups).drop_duplicates(["drawn", "group"])
+    # Equal features with several classes are not all copies of one row.
+    has_one_class = rows.groupby("drawn")["y"].transform("nunique") == 1
+    is_copy = has_one_class & rows.duplicated("drawn")
+    originals = (~is_copy).groupby(rows["y"]).sum()
+    without_copying = rows.groupby("y")["shuffled"].nunique()
+    return bool((without_copying > _MOST_COPIES * originals + _COPIES_BY_CHANCE).any())
 
 
 def _comparable_features(table: Table) -> NDArray[Any]:
@@ -71,8 +103,10 @@ def _shuffled_copies(features: NDArray[Any], y: NDArray[Any], seed: int) -> Iter
         return
     rng = np.random.default_rng(seed)
     yield rng.permuted(features, axis=0)
-    by_class = [rng.permuted(features[y == label], axis=0) for label in np.unique(y)]
-    yield np.concatenate(by_class)
+    within_classes = np.empty_like(features)
+    for label in np.unique(y):
+        within_classes[y == label] = rng.permuted(features[y == label], axis=0)
+    yield within_classes
 
 
 def are_from_one_table(tallies: Collection[RowTally]) -> bool:

@@ -1,12 +1,13 @@
 """Reads what only a function's compiled code can tell, since its source may be gone or edited.
 
-That is which names it uses, and whether it still matches a text.
+That is which names and arguments it uses, and whether it still matches a text.
 """
 
 import contextlib
 import dis
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from importlib.util import resolve_name
+from itertools import pairwise
 from types import CodeType
 from typing import Any
 
@@ -21,6 +22,21 @@ def with_inner(code: CodeType) -> Iterator[CodeType]:
 
 def _steps(code: CodeType) -> list[dis.Instruction]:
     return [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+
+
+def variables_read(code: CodeType, except_for: Collection[str]) -> set[str]:
+    """Name the local variables that the code reads, other than for the attributes `except_for`."""
+    found: set[str] = set()
+    for step, following in pairwise(_steps(code)):
+        is_of_variable = step.opcode in (*dis.haslocal, *dis.hasfree)
+        if not (is_of_variable and "LOAD" in step.opname):
+            continue
+        # From Python 3.13, one step can load two.
+        names = step.argval if isinstance(step.argval, tuple) else (step.argval,)
+        if following.opname == "LOAD_ATTR" and following.argval in except_for:
+            names = names[:-1]
+        found.update(names)
+    return found
 
 
 def describe_code(code: CodeType) -> list[Any]:

@@ -1,7 +1,9 @@
 """Describes a design as the definition that a run folder keeps."""
 
+import inspect
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from sklearn.base import clone
 from ..data.simulations import SIMULATIONS_REVISION
 from ..data.table import Table
 from ..labels import to_label
-from ..metrics.metric import Metric
+from ..metrics.metric import Metric, is_from_sklearn
 from ..store.definition import (
     FAILED_DRAW,
     DataEntry,
@@ -30,6 +32,7 @@ from ..study.design.grid import Dimension, Grid, named_dimensions
 from ..study.design.input_choices import first_choices
 from ..study.design.metric_grid import scenario_defaults
 from ..study.design.seeds import seed_labels
+from .bytecode import variables_read
 from .fingerprint import fingerprint, short_digest
 
 
@@ -197,9 +200,30 @@ def define_metric(
         fingerprint=fingerprint(metric.original, folder),
         written=if_json(metric.written),
         of_model=metric.of_model,
+        ignores_test_rows=metric.of_model and _ignores_test_rows(metric.function),
+        sklearn_function=_sklearn_name(metric.function),
         higher_is_better=metric.higher_is_better,
         positive=_positive_classes(metric, class_pairs, positive),
     )
+
+
+def _sklearn_name(function: Any) -> str:
+    return getattr(function, "__name__", "") if is_from_sklearn(function) else ""
+
+
+def _ignores_test_rows(function: Any) -> bool:
+    """Say whether the code of f(estimator, X, y) shows that it reads at most their shape."""
+    while isinstance(function, partial) and not function.args:
+        function = function.func
+    if not inspect.isroutine(function):
+        function = function.__call__
+    if not hasattr(function, "__code__"):
+        return False
+    first, *others = inspect.signature(function, follow_wrapped=False).parameters.values()
+    rows = {parameter.name for parameter in others[:2]}
+    if first.kind is first.VAR_POSITIONAL:  # as in a decorator's wrapper
+        rows.add(first.name)
+    return not rows & variables_read(function.__code__, except_for=("shape", "columns"))
 
 
 def if_json(value: Any) -> Any:

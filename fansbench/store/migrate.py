@@ -36,7 +36,7 @@ Json = dict[str, Any]
 # A study could once use these for a grid name or a metric of its own.
 _NOW_RESERVED = {
     *("fold", "split_scheme", "chosen_parameters", "split_id", "from_one_table"),
-    *("fit_seconds", "predict_seconds", "wall_seconds", "timed_on"),
+    *("fit_seconds", "predict_seconds", "wall_seconds", "timed_on", "from_copied_rows"),
 }
 # Only these warnings mark a cell that was not fitted to its own training rows.
 _REFIT_WARNINGS = (b"They were left out, and get", b"The training rows are all of one class")

@@ -1,7 +1,8 @@
 """Stratified splits hide the chance in a table's class shares, and no test may miss it."""
 
 import math
-from functools import partial
+from functools import partial, wraps
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,9 @@ from toys import blobs
 
 import fansbench
 from fansbench import Data, InputError, Study
+from fansbench.metrics.lookup import interpret
 from fansbench.resampling.strata import Strata
+from fansbench.resume.define import define_metric
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unsteady results")
 
@@ -32,8 +35,20 @@ def profit(y_true, y_pred):
     return float(np.mean(np.where(y_true, 100, -100) * y_pred))
 
 
-def own_scorer(estimator, X, y):
-    return estimator.score(X, y)
+def profit_of_model(estimator, X, y):
+    return profit(y, estimator.predict(X))
+
+
+def both_of_model(estimator, X, y):
+    return {"hit_rate": estimator.score(X, y)}
+
+
+def prior(estimator, X, y):
+    return estimator.class_prior_[0] + estimator.theta_.sum() / X.shape[1]
+
+
+def moments(estimator, X, y):
+    return {"spread": estimator.var_.sum() * estimator.class_prior_[0]}
 
 
 def without_predictions(data=NOISE, **options):
@@ -60,15 +75,16 @@ def folds():
         "neg_brier_score": "neg_brier_score",
         "roc_auc": "roc_auc",
         "profit": profit,
-        "own_scorer": own_scorer,
+        "profit_of_model": profit_of_model,
+        "both_of_model": both_of_model,
+        "prior": prior,
+        "moments": moments,
         "recall": sk.make_scorer(sk.recall_score, average="weighted"),  # which is the accuracy
     }
     return without_predictions(cv=10, metrics=metrics)
 
 
-@pytest.mark.parametrize(
-    "metric", ["accuracy", "log_loss", "neg_brier_score", "profit", "own_scorer", "recall"]
-)
+@pytest.mark.parametrize("metric", ["accuracy", "log_loss", "neg_brier_score", "profit", "recall"])
 def test_chance_in_the_shares_is_not_taken_for_a_difference(folds, metric):
     row = compare(folds, metric)
     assert abs(row.difference) > 2.3 * math.sqrt(variance_from_the_spread(folds, metric))
@@ -82,7 +98,7 @@ def test_the_bound_is_tight_for_methods_that_each_miss_one_class(folds):
     assert compare(folds).p == pytest.approx(with_rows.p, abs=0.06)
 
 
-@pytest.mark.parametrize("metric", ["balanced_accuracy", "roc_auc", "seconds"])
+@pytest.mark.parametrize("metric", ["balanced_accuracy", "roc_auc", "seconds", "prior", "spread"])
 def test_what_the_shares_cannot_move_is_not_widened(folds, metric):
     varied = folds.assign({metric: folds.accuracy})  # on noise, the methods tie in these
     expected = variance_from_the_spread(varied, metric)
@@ -125,18 +141,89 @@ def test_a_variable_that_is_named_as_a_loss_is_tested_as_one():
     assert compare(ds.assign(error=1 - ds.accuracy), "error").p > 0.1
 
 
-@pytest.mark.parametrize("metric", ["profit", "own_scorer"])
-def test_a_gain_has_no_interval_as_its_perfect_score_moves_too(folds, metric):
+def test_a_gain_has_no_interval_as_its_perfect_score_moves_too(folds):
+    assert folds.fans.interval("profit").low.isna().all()
+    assert "may move its perfect score too" in folds.fans.table(metric="profit")
+
+
+@pytest.mark.parametrize("metric", ["profit_of_model", "hit_rate"])
+def test_a_function_of_the_model_that_reads_its_rows_is_refused(folds, metric):
+    with pytest.raises(InputError, match=r"write it as f\(y_true, y_pred\)"):
+        compare(folds, metric)
     assert folds.fans.interval(metric).low.isna().all()
-    assert "may move its perfect score too" in folds.fans.table(metric=metric)
+
+
+def test_without_stratifying_it_is_tested():
+    ds = without_predictions(cv=10, stratify=False, metrics=[profit_of_model])
+    assert compare(ds, "profit_of_model").p > 0.1
+
+
+@pytest.mark.parametrize("metric", ["prior", "spread"])
+def test_one_that_ignores_its_rows_has_an_interval_in_a_file_too(folds, metric, tmp_path):
+    folds.to_netcdf(tmp_path / "results.nc")
+    assert fansbench.load(tmp_path / "results.nc").fans.interval(metric).low.notna().all()
+
+
+def _decorated(function):
+    @wraps(function)
+    def wrapper(*arguments):
+        return function(*arguments)
+
+    return wrapper
+
+
+class _Weighted:
+    def __call__(self, estimator, X, y):
+        return estimator.epsilon_
+
+    def score(self, estimator, X, y):
+        return estimator.score(X, y)
+
+
+def _deleting(estimator, X, y, times):
+    del X, y
+    return times * estimator.epsilon_
+
+
+@pytest.mark.parametrize(
+    ("function", "ignores_rows"),
+    [
+        (lambda estimator, *_: estimator.epsilon_, True),
+        (lambda estimator, X, y: estimator.epsilon_ / len(X.columns), True),
+        (partial(_deleting, times=2), True),
+        (_Weighted(), True),
+        (_Weighted().score, False),
+        (lambda estimator, X, y: y.mean(), False),
+        (lambda estimator, X, y: np.divide(y, X.shape[1]).sum(), False),
+        (lambda estimator, *rows: estimator.score(*rows), False),
+        (lambda estimator, X, y: sum(estimator.score(X, y) for _ in range(2)), False),
+        (_decorated(profit_of_model), False),
+        (sk.check_scoring(GaussianNB()), False),
+    ],
+)
+def test_a_function_is_taken_to_read_its_rows_unless_its_code_shows_otherwise(
+    function, ignores_rows
+):
+    entry = define_metric(interpret(function)[1], Path(), {}, {})
+    assert entry.of_model
+    assert entry.ignores_test_rows == ignores_rows
 
 
 def test_a_label_does_not_choose_the_interval():
     def lead(y_true, y_pred):
-        return np.mean(y_true == y_pred) - 0.5
+        return np.mean(y_true == y_pred) - 0.4
 
-    ds = run_here(Study(NOISE, methods=OPPOSITES, cv=5, metrics={"gain": lead, "f1_gain": lead}))
-    assert ds.fans.interval("gain").low.tolist() == ds.fans.interval("f1_gain").low.tolist()
+    specificity = sk.make_scorer(sk.recall_score, pos_label=0)
+    metrics = {
+        **dict.fromkeys(["gain", "f1_gain"], lead),
+        "recall_gain": sk.make_scorer(lead),
+        **dict.fromkeys(["specificity", "recall_of_controls"], specificity),
+    }
+    data = blobs(np.random.default_rng(0), 0.7, n=200)
+    ds = run_here(Study(data, methods=OPPOSITES, cv=5, metrics=metrics, primary="accuracy"))
+    low = {name: ds.fans.interval(name).low.iloc[0] for name in metrics}
+    assert low["gain"] == low["f1_gain"] == low["recall_gain"]
+    assert low["specificity"] == low["recall_of_controls"]
 
 
 def cost(y_true, y_pred, ratio):

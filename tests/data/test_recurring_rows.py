@@ -81,6 +81,71 @@ def test_rows_recur_more_than_their_columns_explain(name):
     assert are_from_one_table(tallies) == is_one_table
 
 
+def rare_class_five_times(rng):
+    X, _ = normal(np.random.default_rng(0), 400)
+    rows = np.r_[rng.choice(20, 100), np.arange(20, 400)]
+    return X[rows], rows < 20
+
+
+def dummies(rng):
+    levels = rng.integers(0, 5, (2000, 2))
+    return np.eye(5)[levels].reshape(2000, 10), rng.random(2000) < 0.1 + 0.15 * levels[:, 0]
+
+
+def parity(rng):
+    X = rng.integers(0, 2, (500, 3))
+    return X, X.sum(axis=1) % 2
+
+
+OVERSAMPLED = {
+    "twenty times": sampler(normal, 3000, True, n=150),
+    "three times": sampler(normal, 450, True, n=150),
+    "one column": sampler(normal, 450, True, n=150, p=1),
+    "with text": sampler(with_text, 3000, True, n=150),
+    "sparse": sampler(scattered, 450, True, n=150),
+    "a rare class": rare_class_five_times,
+}
+OTHERS = {name: draw for name, (draw, _) in CASES.items()} | {"dummies": dummies, "parity": parity}
+
+
+@pytest.mark.parametrize("name", [*OVERSAMPLED, *OTHERS])
+def test_copies_are_told_from_rows_that_are_alike_by_chance(name):
+    rng = np.random.default_rng(1)
+    draw = (OVERSAMPLED | OTHERS)[name]
+    verdicts = {tally_rows(from_arrays(*draw(rng)), seed).is_oversampled for seed in range(5)}
+    assert verdicts == {name in OVERSAMPLED}
+
+
+def test_an_oversampled_table_gets_no_test_and_no_interval(tmp_path):
+    X, y = normal(np.random.default_rng(0), 150)
+    X += y[:, None]
+
+    def draw(rng, n, grouped):
+        rows = rng.choice(150, n)
+        return fansbench.Data(X[rows], y[rows], groups=rows if grouped else None)
+
+    grid = {"n": [150, 900], "grouped": [False, True]}
+    study = fansbench.Study(draw, methods=["knn", "naive-bayes"], grid=grid, repetitions=4)
+    with pytest.warns(UserWarning, match="data function|duplicates") as caught:
+        run_here(study, out=tmp_path)
+    (message,) = [str(w.message) for w in caught if "several times over" in str(w.message)]
+    assert "at (n=900, grouped=False). " in message
+
+    ds = fansbench.load(tmp_path)
+    is_tested = [True, True, False, True]
+    assert ds.fans.compare("knn", "naive-bayes").p.notna().tolist() == is_tested
+    assert ds.fans.interval().loc["knn"].low.notna().tolist() == is_tested
+    copied = ds.sel(n=900, grouped=False)
+    assert copied.fans.best().corrected.isna().all()
+    assert "several times over" in copied.fans.table(baseline="knn")
+    assert copied.fans.calibration()[["slope_low", "intercept_low"]].isna().all(axis=None)
+    with pytest.raises(fansbench.InputError, match="'from_copied_rows' decides the test"):
+        copied.drop_vars("from_copied_rows").fans.interval()
+
+    simulated = copied.assign_coords(fixed_data=False)
+    assert simulated.fans.compare("knn", "naive-bayes").test.item() == "paired t"
+
+
 def test_a_run_marks_it_and_says_so_once(tmp_path):
     X, _ = normal(np.random.default_rng(0))
     data = {

@@ -16,7 +16,7 @@ from ...resampling.t_tests import ROUNDING, Doubles
 from ...store.results.majority import perfect_scores
 from ..tables.losses import own_sign
 from .scores import known_direction
-from .statistics import as_rows, by_entry, direction_of_key, metric_entries
+from .statistics import as_rows, by_entry, direction_of_key, metric_behind, metric_entries
 
 _WITHOUT_TEST_ROWS = ("seconds", *TIMES, "n_selected", "coefficient_error")
 _WITHIN_CLASSES = re.compile(r"(balanced_accuracy|recall)(_score|_macro)?")
@@ -32,13 +32,14 @@ class ShareEffect:
         self._values = values
         _, self._scores = as_rows(dataset, values)
         self._kind = _kind_of(dataset, metric)
-        entry = metric_entries(dataset).get(metric)
-        self._is_of_model = bool(entry and entry.of_model)
+        self._entry = metric_behind(dataset, metric)
 
     def depends_on_shares(self, n_classes: int | None) -> bool:
         """Say whether the metric would change if the test rows had other class shares."""
         is_of_selection = direction_of_key(self._dataset, self._metric) is not None
         if self._kind in _WITHOUT_TEST_ROWS or is_of_selection:
+            return False
+        if self._entry and self._entry.ignores_test_rows:
             return False
         if n_classes == 2 and _WITHIN_TWO_CLASSES.fullmatch(self._kind):
             return False
@@ -46,6 +47,8 @@ class ShareEffect:
 
     def variance(self, entries: list[int], is_used: NDArray[np.bool_], strata: Strata) -> float:
         """Bound the variance that it adds to one entry's mean, or to the difference of two."""
+        if self._entry and self._entry.of_model:
+            self._refuse("a function of the model that may read its test rows has no bound on that")
         perfect = self._perfect_scores[entries][:, is_used]
         distances = self._scores[entries][:, is_used] - perfect
         is_on_one_side = (distances >= -ROUNDING).all() or (distances <= ROUNDING).all()
@@ -76,7 +79,7 @@ class ShareEffect:
         perfect: xr.DataArray | float
         if is_bounded_by_one(self._kind):
             perfect = self._full_marks
-        elif is_loss or self._is_of_model:  # the latter is assumed to be an amount, such as a depth
+        elif is_loss:
             perfect = 0
         else:
             perfect = perfect_scores(self._dataset).get(self._metric, math.nan)
@@ -89,15 +92,16 @@ class ShareEffect:
 
     def _is_same_on_any_table(self, perfect: Doubles) -> bool:
         """Say whether a perfect score is known not to depend on the classes' shares."""
-        if self._kind:
-            return True
-        return not self._is_of_model and bool((abs(perfect) <= ROUNDING).all())
+        return bool(self._kind or (abs(perfect) <= ROUNDING).all())
 
     def _refuse(self, cause: str) -> NoReturn:
-        entry = metric_entries(self._dataset).get(self._metric)
+        entry = self._entry
         remedy = "Use the metric that it was made from, or run the study with stratify=False."
-        if self._is_of_model:
-            remedy = "If it scores predictions, write it as f(y_true, y_pred)."
+        if entry and entry.of_model:
+            remedy = (
+                "If it scores predictions, write it as f(y_true, y_pred). Otherwise run the study "
+                "with stratify=False, or again with a function that does not read X_test or y_test."
+            )
         elif entry:
             remedy = (
                 f"Give its function as metric={{{self._metric!r}: function}}, or as --metric "

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...catch_warnings import caught_warnings
 from ...errors import InputError, MissingPredictionsError
-from ...labels import FOLD, MAJORITY, NEEDS, RESAMPLED
+from ...labels import FOLD, MAJORITY, NEEDS, OVERSAMPLED, RESAMPLED
 from ...metrics.prediction import LabelledPrediction, pooled
 from ...randomness import seeded_globally
 from ...resampling.schemes.base import Scheme, SplitScores
@@ -44,14 +44,15 @@ class Evidence:
         self.index, self.scores = as_rows(dataset, self.values)  # entries, repetitions, folds
         self.places = list(places(self.index))
         self.is_fixed = of_each_row(dataset, self.values, dataset["fixed_data"])
+        has_copies = _is_marked(dataset, self.values, OVERSAMPLED)
+        self.is_oversampled = np.logical_and(self.is_fixed, has_copies)
         self.tables = TableFacts(dataset, self.values)
         self._share_effect = ShareEffect(dataset, metric, self.values)
         self._dataset = dataset
         self._metric = metric
         self._schemes = schemes_of_rows(dataset, self.values)
         self._test_shares = of_each_row(dataset, self.values, dataset["test_share"])
-        is_resampled = dataset.coords.get(RESAMPLED, xr.DataArray(False))
-        self._is_resampled = of_each_row(dataset, self.values, is_resampled)
+        self._is_resampled = _is_marked(dataset, self.values, RESAMPLED)
         study = definition_of(dataset)
         self._lists_majority = not study or MAJORITY in study.methods
         # Means over folds vary less than folds do, and would pass for single splits.
@@ -70,7 +71,9 @@ class Evidence:
     def test(self, entry: int, minus: int | None = None) -> TTest:
         """Test an entry's mean score, or its mean difference from another."""
         entries = [entry] if minus is None else [entry, minus]
-        scheme = Scheme() if self._has_lost_folds else self._schemes[entry]
+        scheme = self._schemes[entry]
+        if self._has_lost_folds or self.is_oversampled[entry]:
+            scheme = Scheme()  # which has no test on one table
         # An entry may have no values, or infinite ones.
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             by_split = np.subtract.reduce(self.scores[entries])
@@ -212,6 +215,11 @@ class Evidence:
             prediction = tested.prediction._replace(rows=cell.prediction.rows)
             by_split[split] = cell._replace(prediction=prediction)
         return by_split
+
+
+def _is_marked(dataset: xr.Dataset, values: xr.DataArray, coordinate: str) -> NDArray[Any]:
+    """Read a coordinate for each entry. A Dataset lacks it if it would be false for all."""
+    return of_each_row(dataset, values, dataset.coords.get(coordinate, xr.DataArray(False)))
 
 
 def _agree(computed: float, stored: float) -> bool:

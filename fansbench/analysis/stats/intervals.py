@@ -14,7 +14,7 @@ from ..kept_predictions import PredictionSource
 from ..metric_functions import built_in_name
 from .evidence import Evidence, check_confidence
 from .scores import known_direction
-from .statistics import summary, wilson_interval
+from .statistics import metric_behind, summary, wilson_interval
 
 WHY_NONE = "why_none"  # the key, in a table's attrs, of the reason why an interval is missing
 _FRACTION = re.compile(
@@ -30,12 +30,10 @@ def interval(
     check_confidence(confidence)
     evidence = Evidence(dataset, metric, predictions)
     means = summary(dataset, metric)["mean"]
-    # The label of a user's plain function says nothing of its range.
-    label = "" if known_direction(dataset, metric) is None else metric
     rows = []
     reasons = {}
     for entry, mean in enumerate(means):
-        name = built_in_name(dataset, metric) or label
+        name = _standard_name(dataset, metric)
         if name == "tabarena_error" and evidence.tables.facts(entry).get("classes") == 2:
             name = "roc_auc"  # whose range, and whose kind of interval, 1 − AUC shares
         try:
@@ -43,6 +41,8 @@ def interval(
         except MissingPredictionsError as error:
             test = TTest(NO_TEST, 0)
             reasons[WHY_NONE] = str(error)
+        if evidence.is_oversampled[entry]:
+            reasons[WHY_NONE] = "The data function draws one table's rows several times over."
         low, high = bounds(name, mean, test, confidence)
         rows.append({"mean": mean, "low": low, "high": high, "method": _method(test)})
     table = pd.DataFrame(rows, means.index, ["mean", "low", "high", "method"])
@@ -50,6 +50,13 @@ def interval(
     if table["low"].isna().all():
         _refuse_too_few_groups(evidence)
     return table
+
+
+def _standard_name(dataset: xr.Dataset, metric: str) -> str:
+    """Give the name that tells a variable's range, or "". A label of the user's tells nothing."""
+    if entry := metric_behind(dataset, metric):
+        return built_in_name(dataset, metric) or entry.sklearn_function
+    return "" if known_direction(dataset, metric) is None else metric
 
 
 def bounds(metric: str, mean: float, test: TTest, confidence: float) -> tuple[float, float]:

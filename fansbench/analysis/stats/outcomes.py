@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ...errors import InputError
-from ...labels import RESAMPLED, find_class
+from ...labels import OVERSAMPLED, RESAMPLED, find_class
 from ...metrics.prediction import LabelledPrediction
 from ..kept_predictions import KeptPredictions, PredictionSource
 from .statistics import Doubles, data_entries, data_label, places, summary
@@ -25,7 +25,7 @@ class Outcomes(NamedTuple):
     happened: NDArray[np.bool_]  # whether the row is of that class
     rows: NDArray[np.intp]  # equal for predictions of the same row
     units: NDArray[np.intp]  # equal for predictions of the same group, or else row
-    hidden_copies: int = 1  # the most repetitions in which a row may recur under other numbers
+    hidden_copies: int = 1  # how often a row may recur under other numbers, at most
 
     def take(self, which: NDArray[Any]) -> "Outcomes":
         return self._replace(
@@ -66,8 +66,9 @@ def outcomes_by_point(
     for point in places(summary(dataset, "accuracy").loc[methods[:1]].index):
         del point["classifier"]
         selection = dataset.sel(point)
-        is_resampled = RESAMPLED in selection.coords and bool(selection[RESAMPLED].any())
-        is_one_table = bool(selection["fixed_data"].any()) and not is_resampled
+        is_fixed = _is_marked(selection, "fixed_data")
+        is_resampled = is_fixed and _is_marked(selection, RESAMPLED)
+        is_one_table = is_fixed and not is_resampled
         cells_by_method = kept.by_method(point)
         of_two = positive_class(dataset, point)
         if of_two is None:
@@ -76,7 +77,10 @@ def outcomes_by_point(
         for method, repetitions in zip(methods, cells_by_method, strict=True):
             outcomes = outcomes_of(repetitions, of_two, positive, is_one_table)
             if outcomes and is_resampled:
-                outcomes = outcomes._replace(hidden_copies=sum(map(bool, repetitions)))
+                copies = sum(map(bool, repetitions))
+                if _is_marked(selection, OVERSAMPLED):
+                    copies = len(outcomes.rows)  # which leaves no interval
+                outcomes = outcomes._replace(hidden_copies=copies)
             if outcomes:
                 by_method[method] = outcomes
         if by_method:
@@ -84,6 +88,10 @@ def outcomes_by_point(
             yield PointOutcomes(point, by_method)
     if not found_any:
         raise InputError("No finished cell has probabilities.")
+
+
+def _is_marked(selection: xr.Dataset, coordinate: str) -> bool:
+    return coordinate in selection.coords and bool(selection[coordinate].any())
 
 
 def _rarest_class(cells_by_method: list[list[list[LabelledPrediction]]]) -> Any:

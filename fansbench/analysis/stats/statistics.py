@@ -1,5 +1,6 @@
 """Summaries over `repetition` and `fold`. docs/results.md has the formulas."""
 
+import json
 import math
 import warnings
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ...errors import InputError, unknown
-from ...labels import FOLD, SCHEME, SPLIT_ID, list_some
+from ...labels import DICT_KEYS, FOLD, SCHEME, SPLIT_ID, list_some
 from ...metrics.names import COVERED, SELECTION_DIRECTIONS, SIGNED_ERROR
 from ...resampling.schemes import scheme_named
 from ...resampling.schemes.base import Scheme
@@ -34,6 +35,12 @@ def metric_entries(dataset: xr.Dataset) -> dict[str, MetricEntry]:
     """Give what the study says of its further metrics."""
     study = definition_of(dataset)
     return study.metrics if study else {}
+
+
+def metric_behind(dataset: xr.Dataset, variable: str) -> MetricEntry | None:
+    """Find the study's metric that gave a variable, as its value or under a key of its dict."""
+    metric_of_key = json.loads(dataset.attrs.get(DICT_KEYS, "{}"))
+    return metric_entries(dataset).get(metric_of_key.get(variable, variable))
 
 
 def own_metrics(dataset: xr.Dataset, built_in: str) -> list[str]:

@@ -73,7 +73,8 @@ class Scheme:
     # What a reader must know of its tests, by their names.
     cautions: ClassVar[dict[str, str]] = {
         NO_TEST: "No test applies to time-ordered, unknown or averaged folds, to too few groups or "
-        "cases, or to leave-one-out or one split without predictions or the metric's function"
+        "cases, to a table's rows drawn several times over, or to leave-one-out or one split "
+        "without predictions or the metric's function"
     }
     # Metrics come from a repetition's folds together, as one fold is too small for them.
     pools_folds: ClassVar[bool] = False

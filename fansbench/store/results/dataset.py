@@ -8,7 +8,17 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ...labels import CHOSEN, NEEDS, RESAMPLED, RESERVED, SCENARIO, SCHEME, TIMED_ON
+from ...labels import (
+    CHOSEN,
+    DICT_KEYS,
+    NEEDS,
+    OVERSAMPLED,
+    RESAMPLED,
+    RESERVED,
+    SCENARIO,
+    SCHEME,
+    TIMED_ON,
+)
 from ...metrics.names import ALONG
 from ..definition import Definition
 from ..manifest import FORMAT_VERSION, Manifest
@@ -26,9 +36,12 @@ def to_dataset(
     """Make the Dataset that users get. Only finished cells have values."""
     dimensions = list(cells.dimensions)
     is_ok = cells.status == OK
+    of_keys = _name_dict_keys(cells)
+    columns = {name: cells.values[name] for name in _plain_metrics(cells)}
+    columns |= {variable: cells.values[name] for variable, name in of_keys.items()}
     variables = {
         name: (dimensions, np.where(is_ok, values, np.nan))
-        for name, values in _variables(cells).items()
+        for name, values in (columns | cells.times).items()
     }
     variables["status"] = (dimensions, np.array(STATES, object)[cells.status])
     of_sampling = sampling.coordinates()
@@ -38,8 +51,10 @@ def to_dataset(
     if len(set(cells.cpus[is_ok])) > 1:
         coordinates[TIMED_ON] = (dimensions, np.where(is_ok, cells.cpus, ""))
     attributes = attributes_of(manifest, sketches)
-    if needs := [name for name in (SCHEME, RESAMPLED) if name in of_sampling]:
+    if needs := [name for name in (SCHEME, RESAMPLED, OVERSAMPLED) if name in of_sampling]:
         attributes[NEEDS] = " ".join(needs)
+    if of_keys:
+        attributes[DICT_KEYS] = json.dumps({key: metric_of(name) for key, name in of_keys.items()})
     dataset = xr.Dataset(variables, coordinates, attributes).assign(coefficient_variables(cells))
     return with_split_ids(dataset, cells.definition)
 
@@ -54,26 +69,37 @@ def attributes_of(manifest: Manifest, sketches: list[Sketch]) -> dict[str, Any]:
     }
 
 
-def _variables(cells: Cells) -> dict[str, NDArray[np.float64]]:
-    """Name the values: the plain metrics, the keys of those that return a dict, and the times."""
-    keyed = sorted(name for name in cells.values if name != metric_of(name) and ALONG not in name)
-    dict_metrics = set(map(metric_of, keyed))
-    variables = {
-        name: cells.values[name]
+def _keyed(cells: Cells) -> list[str]:
+    """List the values that came in a metric's dict, which are stored as `metric.key`."""
+    return sorted(name for name in cells.values if name != metric_of(name) and ALONG not in name)
+
+
+def _plain_metrics(cells: Cells) -> list[str]:
+    """List the metrics, but for those that only ever gave a dict."""
+    dict_metrics = set(map(metric_of, _keyed(cells)))
+    return [
+        name
         for name in cells.scored
         if name not in dict_metrics or not np.isnan(cells.values[name]).all()
-    }
-    taken = {*RESERVED, *cells.dimensions, *cells.definition.scenario_parameters, *variables}
+    ]
+
+
+def _name_dict_keys(cells: Cells) -> dict[str, str]:
+    """Name a variable for each `metric.key`. It is the key alone, unless that is taken."""
+    keyed = _keyed(cells)
+    taken = {*RESERVED, *cells.dimensions, *cells.definition.scenario_parameters}
+    taken.update(_plain_metrics(cells))
     key_counts = Counter(name.partition(".")[2] for name in keyed)
+    variables = {}
     for name in keyed:
         metric, _, key = name.partition(".")
         if key_counts[key] == 1 and key not in taken:
-            variables[key] = cells.values[name]
+            variables[key] = name
         elif f"{metric}_{key}" not in (*taken, *key_counts):
-            variables[f"{metric}_{key}"] = cells.values[name]
+            variables[f"{metric}_{key}"] = name
         else:
-            variables[name] = cells.values[name]
-    return variables | cells.times
+            variables[name] = name
+    return variables
 
 
 def coordinates_of(cells: Cells) -> dict[str, Any]:

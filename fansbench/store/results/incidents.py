@@ -116,7 +116,7 @@ class Incidents:
         """Describe the commonest warnings, every notice, and the values that are not finite."""
         notices = {cell: [n.text for n in found] for cell, found in self._notices.items()}
         commonest = _describe_warnings(self._warnings)[:_MOST_WARNINGS]
-        all_notices = self._sampling.notices() + _describe_warnings(notices)
+        all_notices = [*self._sampling.notices(), *_describe_warnings(notices)]
         return all_notices + self.edges() + commonest + self.not_finite(self._metrics)
 
     def not_finite(self, metrics: Collection[str]) -> list[str]:

@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ...data.recurring_rows import RowTally, are_from_one_table
-from ...labels import FOLD, RESAMPLED, SCHEME, describe_point, list_some
+from ...labels import FOLD, OVERSAMPLED, RESAMPLED, SCHEME, describe_point, list_some
 from ...resampling.schemes import scheme_named
 from ...resampling.schemes.base import Scheme
 from ...resampling.schemes.hold_out import HoldOut
@@ -45,6 +46,7 @@ class Sampling:
         shape = [len(labels) for labels in self._dimensions.values()]
         is_fixed = np.zeros(shape, bool)
         is_resampled = np.zeros(shape, bool)
+        is_oversampled = np.zeros(shape, bool)
         test_share = np.full(shape, np.nan)
         scheme = np.full(shape, HoldOut.name, object)
         for point, draws in self._points.items():
@@ -56,6 +58,7 @@ class Sampling:
             resamples = draws.is_resampled
             has_fixed_rows = entry.fixed or draws.repeats_itself or resamples
             is_resampled[index] = resamples
+            is_oversampled[index] = resamples and draws.has_many_copies
             is_fixed[index] = has_fixed_rows
             test_share[index] = draws.test_share
             scheme[index] = draws.scheme_name(has_fixed_rows)
@@ -64,23 +67,43 @@ class Sampling:
             coordinates[SCHEME] = (names, scheme)
         if is_resampled.any():
             coordinates[RESAMPLED] = (names, is_resampled)
+        if is_oversampled.any():
+            coordinates[OVERSAMPLED] = (names, is_oversampled)
         return coordinates
 
-    def notices(self) -> list[str]:
+    def notices(self) -> Iterator[str]:
         """Say where a data function proved to resample a table, if it did."""
-        places = []
+        resampled = []
+        oversampled = []
         for point, draws in self._points.items():
-            if not draws.repeats_itself and draws.is_resampled:
-                labels = zip(self._dimensions, point, strict=True)
-                at = {name: label for name, label in labels if label is not None}
-                places.append(f"({describe_point(at)})" if at else "")
-        if not places:
-            return []
-        where = f" at {list_some(sorted(places))}" if any(places) else ""
-        return [
-            f"The data function's rows recur between repetitions{where}, as if it resampled one "
-            "table. So it gets the tests of a fixed table, not those of fresh data."
-        ]
+            if not draws.is_resampled:
+                continue
+            if draws.has_many_copies:
+                oversampled.append(point)
+            elif not draws.repeats_itself:
+                resampled.append(point)
+        if resampled:
+            yield (
+                f"The data function's rows recur between repetitions{self._where(resampled)}, as "
+                "if it resampled one table. So it gets the tests of a fixed table, not those of "
+                "fresh data."
+            )
+        if oversampled:
+            yield (
+                f"The data function seems to draw the rows of one table several times over"
+                f"{self._where(oversampled)}. Copies add no evidence, and methods are tested on "
+                "rows that they were trained on, so there is no test or interval. Draw fewer rows, "
+                "or give the table itself as data. If it is a simulation, say so with "
+                "results.assign_coords(fixed_data=False)."
+            )
+
+    def _where(self, points: list[tuple[Any, ...]]) -> str:
+        places = []
+        for point in points:
+            labels = zip(self._dimensions, point, strict=True)
+            if at := {name: label for name, label in labels if label is not None}:
+                places.append(f"({describe_point(at)})")
+        return f" at {list_some(sorted(places))}" if places else ""
 
 
 class Draws:
@@ -146,3 +169,9 @@ class Draws:
         if has_fixed_features or self._has_same_test_set:
             return False
         return self.repeats_itself or are_from_one_table(self._tallies.values())
+
+    @property
+    def has_many_copies(self) -> bool:
+        """Whether most draws hold their rows several times over."""
+        verdicts = [tally.is_oversampled for tally in self._tallies.values()]
+        return sum(verdicts) > len(verdicts) / 2
