@@ -31,10 +31,14 @@ def show(path: Path, sel: list[str], metric: str | None, spread: str, **options:
     results = _select(load(path), sel)
     kinds = [kind for kind in _OTHER_TABLES if options.pop(kind)]
     options["spread"] = _spread(spread)
-    results, metric = _with_imported_metric(results, metric)
-    names: str | list[str] | None = metric
+    names: str | list[str] | None
     if metric and "," in metric and metric not in results:
-        names = split_items(metric)
+        names = []
+        for item in split_items(metric):
+            results, name = _with_imported_metric(results, item)
+            names.append(name or item)
+    else:
+        results, names = _with_imported_metric(results, metric)
     if len(kinds) > 1:
         raise InputError(f"Give only one of --{kinds[0]} and --{kinds[1]}.")
     if kinds == ["chosen"]:
