@@ -153,14 +153,14 @@ def _outcomes(
         "rate": rejects(*first.test(second)),
         "power": rejects(*better.test(worse)),
     }
-    row["low"], row["high"] = bounds(metric, score, test, 0.95)
+    row["low"], row["high"] = first.bounds(score, test)
     if len(first.by_split) == 1:
         return row
 
     row["rate, no predictions"] = rejects(*first.test(second, predictions=False))
     row["power, no predictions"] = rejects(*better.test(worse, predictions=False))
     _, test = first.test(predictions=False)
-    row["low, no predictions"], row["high, no predictions"] = bounds(metric, score, test, 0.95)
+    row["low, no predictions"], row["high, no predictions"] = first.bounds(score, test)
 
     share = first.test_share
     row["rate, corrected t"] = rejects(*_corrected_t(first.by_split - second.by_split, share))
@@ -322,7 +322,7 @@ def _largest_gap(run: Any, learner: str, design: Design) -> float:
         p = 2 * stats.t.sf(test.clearance(difference) / test.se, test.degrees)
         gaps.append(p - results.fans.compare("a", "b", metric=metric)["p"].item())
         interval = results.fans.interval(metric).loc["a", ["low", "high"]]
-        gaps.extend(interval - bounds(metric, *first.test(None, predictions), 0.95))
+        gaps.extend(interval - first.bounds(*first.test(None, predictions)))
     return float(np.max(np.abs(gaps)))
 
 

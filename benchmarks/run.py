@@ -32,6 +32,7 @@ BENCHMARKS = {
     "readable": ["noise", "bands", "copies"],
     "false_positives": ["false_positives", "real_path"],
     "unsteady": ["unsteady"],
+    "model_traits": ["model_traits"],
     "choosing": ["choosing"],
 }
 

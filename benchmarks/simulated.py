@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fansbench.analysis.stats import influence
+from fansbench.analysis.stats.intervals import bounds
 from fansbench.metrics.prediction import LabelledPrediction, Prediction, hits, log_losses
 from fansbench.resampling.schemes import scheme_named
 from fansbench.resampling.schemes.base import SplitScores
@@ -182,6 +183,11 @@ class Scored:
             hidden_variance,
         )
         return float(np.nanmean(by_split)), self.scheme.test(scores)
+
+    def bounds(self, score: float, test: TTest) -> tuple[float, float]:
+        """Give the 95% interval that the product would."""
+        perfect = {"own_brier": 0, "specificity": 1}.get(self.metric, np.nan)  # else by its name
+        return bounds(self.metric, score, test, 0.95, perfect)
 
 
 def in_parallel(trial: Callable[[Any], Any], arguments: Iterable[Any]) -> list[Any]:

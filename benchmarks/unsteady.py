@@ -14,8 +14,6 @@ from false_positives import DESIGNS, NEW_ROWS, TRIALS, rejects
 from simulated import ROWS, SIGNAL, Scored, Table, draw, in_parallel, training_masks
 from tools import Row
 
-from fansbench.analysis.stats.intervals import bounds
-
 SHARE = 0.15
 LEARNERS = {
     "naive Bayes, prior 0.5": partial(array_learners.naive_bayes, prior=0.5),
@@ -57,7 +55,7 @@ def _outcomes(pair: list[Scored], on_new: list[float]) -> Row:
     first, second = pair
     difference, test = first.test(second)
     score, own_test = first.test()
-    low, high = bounds(first.metric, score, own_test, 0.95)
+    low, high = first.bounds(score, own_test)
     return {
         "score": score,
         "low": low,

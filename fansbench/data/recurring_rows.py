@@ -68,10 +68,8 @@ def _has_many_copies(
     if shuffled is None:  # with one column, only the number of its values hints at the chance
         shuffled = drawn if n_distinct < _FEWEST_DISTINCT_ROWS else np.arange(len(drawn))
     rows = pd.DataFrame({"drawn": drawn, "shuffled": shuffled, "y": table.y})
-    if table.test_from is not None:  # a training set may be oversampled
-        rows = rows.iloc[table.test_from :]
-    elif table.groups is not None:  # no split parts the copies within a group
-        rows = rows.assign(group=table.groups).drop_duplicates(["drawn", "group"])
+    if table.groups is not None:  # no split parts the copies within a group
+        rows = rows.assign(group=pd.Series(table.groups)).drop_duplicates(["drawn", "group"])
     # Equal features with several classes are not all copies of one row.
     has_one_class = rows.groupby("drawn")["y"].transform("nunique") == 1
     is_copy = has_one_class & rows.duplicated("drawn")

@@ -158,6 +158,15 @@ def with_chance_of_fits(test: TTest, by_split: Doubles) -> TTest:
     return test
 
 
+def with_chance_of_training_rows(test: TTest, by_split: Doubles, test_share: float) -> TTest:
+    """Widen a test over splits to at least the jackknife's, for a trait of the fitted model.
+
+    The splits' models differ only by the rows that they left out, and two tables' by all rows.
+    """
+    factor = (1 - test_share) / test_share + 1 / test.n
+    return test._replace(se=max(test.se, math.sqrt(factor * np.nanvar(by_split, ddof=1))))
+
+
 def _added_for_few(n_units: float) -> float:
     """Allow for how much one of under 100 rows or groups can change a model."""
     return max(0, 25 / n_units - 0.25)

@@ -17,8 +17,10 @@ from toys import blobs
 
 import fansbench
 from fansbench import Data, InputError, Study
+from fansbench.analysis.stats.intervals import bounds
 from fansbench.metrics.lookup import interpret
 from fansbench.resampling.strata import Strata
+from fansbench.resampling.t_tests import OVER_TEST_ROWS, TTest
 from fansbench.resume.define import define_metric
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unsteady results")
@@ -98,7 +100,7 @@ def test_the_bound_is_tight_for_methods_that_each_miss_one_class(folds):
     assert compare(folds).p == pytest.approx(with_rows.p, abs=0.06)
 
 
-@pytest.mark.parametrize("metric", ["balanced_accuracy", "roc_auc", "seconds", "prior", "spread"])
+@pytest.mark.parametrize("metric", ["balanced_accuracy", "roc_auc", "seconds"])
 def test_what_the_shares_cannot_move_is_not_widened(folds, metric):
     varied = folds.assign({metric: folds.accuracy})  # on noise, the methods tie in these
     expected = variance_from_the_spread(varied, metric)
@@ -151,6 +153,23 @@ def test_a_function_of_the_model_that_reads_its_rows_is_refused(folds, metric):
     with pytest.raises(InputError, match=r"write it as f\(y_true, y_pred\)"):
         compare(folds, metric)
     assert folds.fans.interval(metric).low.isna().all()
+
+
+@pytest.mark.parametrize("metric", ["prior", "spread", "n_selected"])
+def test_a_trait_of_the_model_gets_at_least_the_jackknife(folds, metric):
+    varied = folds.assign({metric: folds.accuracy})
+    differences = np.subtract(*varied[metric].values).ravel()
+    assert variance_of(compare(varied, metric)) == pytest.approx(9.1 * differences.var(ddof=1))
+
+
+def test_the_jackknife_finds_the_error_of_a_class_mean():
+    def centre(estimator, X, y):
+        return estimator.theta_[1, 0]
+
+    ds = without_predictions(repetitions=200, metrics=[centre])
+    row = ds.fans.interval("centre").iloc[0]
+    se = (row.high - row.low) / 2 / stats.t.ppf(0.975, 199)
+    assert se == pytest.approx(stats.sem(NOISE[0][NOISE[1], 0]), rel=0.15)
 
 
 def test_without_stratifying_it_is_tested():
@@ -224,6 +243,32 @@ def test_a_label_does_not_choose_the_interval():
     low = {name: ds.fans.interval(name).low.iloc[0] for name in metrics}
     assert low["gain"] == low["f1_gain"] == low["recall_gain"]
     assert low["specificity"] == low["recall_of_controls"]
+
+
+def test_a_function_of_scikit_learn_has_the_interval_of_its_name():
+    def hit_rate(y_true, y_pred):
+        return np.mean(y_true == y_pred)
+
+    data = blobs(np.random.default_rng(0), 2, n=150)
+    metrics = {"right": sk.accuracy_score, "wrong": sk.zero_one_loss, "own": hit_rate}
+    ds = run_here(Study(data, methods="naive-bayes", cv=5, metrics=metrics))
+    named, right, wrong, own = (ds.fans.interval(name).iloc[0] for name in ["accuracy", *metrics])
+    assert 0.9 < named["mean"] < 1
+    assert [right.low, right.high] == pytest.approx([named.low, named.high], abs=0.01)
+    assert [right.low, right.high] == pytest.approx([1 - wrong.high, 1 - wrong.low])
+    assert right.high < 1
+    assert own.low == pytest.approx(right.low, abs=0.01)
+    assert ds.drop_encoding().fans.interval("right").low.notna().all()
+
+
+@pytest.mark.parametrize("n", [50, 150, 1000])
+@pytest.mark.parametrize("error", [0.02, 0.05, 0.2])
+def test_an_own_score_near_its_perfect_one_is_covered(n, error):
+    errors = np.arange(1, n) / n  # with none, there is no interval
+    tests = [TTest(OVER_TEST_ROWS, n, math.sqrt(e * (1 - e) / (n - 1)), n - 1) for e in errors]
+    ends = np.array([bounds("", 1 - e, t, 0.95, 1) for e, t in zip(errors, tests, strict=True)])
+    is_covered = (ends[:, 0] <= 1 - error) & (1 - error <= ends[:, 1])
+    assert np.average(is_covered, weights=stats.binom.pmf(np.arange(1, n), n, error)) > 0.94
 
 
 def cost(y_true, y_pred, ratio):

@@ -146,6 +146,45 @@ def test_an_oversampled_table_gets_no_test_and_no_interval(tmp_path):
     assert simulated.fans.compare("knn", "naive-bayes").test.item() == "paired t"
 
 
+def _with_own_split(rng):
+    X, y = normal(np.random.default_rng(0))
+    train, test = np.split(rng.permutation(200), 2)
+    train = np.tile(train, 5)
+    return fansbench.Data(X[train], y[train], test=(X[test], y[test]))
+
+
+def _tiled(rng):
+    X, y = normal(rng, 60)
+    return np.tile(X, (5, 1)), np.tile(y, 5)
+
+
+@pytest.mark.filterwarnings("ignore:.*duplicates|.*data function")
+@pytest.mark.parametrize(
+    ("draw", "options", "test"),
+    [
+        (OVERSAMPLED["three times"], {"cv": 5}, "none applies"),
+        (lambda rng: _tiled(np.random.default_rng(0)), {"repetitions": 3}, "none applies"),
+        (_with_own_split, {"repetitions": 3}, "none applies"),
+        (lambda rng: _with_own_split(np.random.default_rng(0)), {}, "paired t over rows"),
+        (_tiled, {"repetitions": 3}, "paired t"),
+    ],
+)
+def test_copies_void_only_the_tests_that_would_count_them(draw, options, test):
+    options = {"repetitions": 1} | options
+    ds = run_here(fansbench.Study(draw, methods=["knn", "naive-bayes"], **options))
+    assert ds.fans.compare("knn", "naive-bayes").test.item() == test
+
+
+@pytest.mark.filterwarnings("ignore:.*rows recur")
+@pytest.mark.parametrize("name", ["normal", "subsample"])
+def test_the_report_does_not_call_a_resampled_table_fresh(name, tmp_path):
+    draw, is_one_table = CASES[name]
+    ds = run_here(fansbench.Study(draw, methods="naive-bayes", repetitions=4))
+    page = fansbench.report(ds, tmp_path / "report.html").read_text()
+    assert ("drawn anew" in page) != is_one_table
+    assert ("treated as those of one table" in page) == is_one_table
+
+
 def test_a_run_marks_it_and_says_so_once(tmp_path):
     X, _ = normal(np.random.default_rng(0))
     data = {

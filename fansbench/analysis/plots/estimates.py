@@ -76,7 +76,8 @@ def plot_differences(
     figure = _plot_intervals(dataset, shown, layout, "linear")
     for axis in figure.axes:
         draw_target(axis, 0)
-    label = f"{name_with_unit(metric)}, minus {subtracted}\n(paired, 95% interval)"
+    bars = "paired, 95% interval" if rows["low"].notna().any() else "no interval applies"
+    label = f"{name_with_unit(metric)}, minus {subtracted}\n({bars})"
     label_values(figure, label)
     return figure
 

@@ -86,6 +86,8 @@ def _describe_fit(outcomes: Outcomes) -> str:
 def _describe_estimate(estimate: Estimate) -> str:
     if math.isnan(estimate.value):
         return "undefined"
+    if math.isnan(estimate.low):
+        return f"{estimate.value:z.2f} (no interval applies)"
     return "{:z.2f} ({:z.2f} to {:z.2f})".format(*estimate)
 
 

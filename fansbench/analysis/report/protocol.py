@@ -132,12 +132,26 @@ def _preparation(dataset: xr.Dataset, study: Definition, data: list[str]) -> Ite
                 labels_by_value[written[option]].append(label)
         for value, labels in labels_by_value.items():
             yield f"{wording.format(value)}{_for_some(labels, data)}."
-    drawn = [label for label in data if not study.data[label].fixed]
-    if drawn:
-        yield f"The data was drawn anew in each repetition{_for_some(drawn, data)}."
+    labels_by_drawing = defaultdict(list)
+    for label in data:
+        if not study.data[label].fixed:
+            labels_by_drawing[_describe_drawing(dataset, label)].append(label)
+    for drawing, labels in labels_by_drawing.items():
+        yield f"{drawing}{_for_some(labels, data)}."
     grouped = _datasets_with(dataset, "groups")
     if grouped:
         yield f"Each group of rows stayed on one side of every split{_for_some(grouped, data)}."
+
+
+def _describe_drawing(dataset: xr.Dataset, label: str) -> str:
+    """Say what a data function's draws proved to be."""
+    if "dataset" in dataset.dims:
+        dataset = dataset.sel(dataset=label)
+    is_fixed = dataset.coords.get("fixed_data", xr.DataArray(False))
+    if not is_fixed.any():
+        return "The data was drawn anew in each repetition"
+    where = "" if is_fixed.all() else " at some settings"
+    return f"The repetitions had rows in common{where}, and were treated as those of one table"
 
 
 def _datasets_with(dataset: xr.Dataset, fact: str) -> list[str]:

@@ -179,6 +179,9 @@ class Standing:
         elif "could_be_best" in rows and rows["could_be_best"].any():
             possible = self._count_points(rows[rows["could_be_best"]], n_points)
             yield f"At 95% confidence in each, the best could be {possible}."
+            n_untested = sum(is_untested(part) for _, part in rows.groupby(level=self._data_grid))
+            if n_untested:
+                yield f"At {n_untested} of them no test applies, so none is ruled out there."
 
     def _count_points(self, rows: pd.DataFrame, n_points: int) -> str:
         found = rows.index.to_frame()[["classifier", *self._data_grid]].drop_duplicates()

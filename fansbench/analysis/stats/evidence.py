@@ -23,6 +23,7 @@ from ..kept_predictions import KeptPredictions, PredictionSource
 from ..metric_functions import built_in_name, is_of_predictions, scorer_of
 from .class_shares import ShareEffect
 from .influence import IN_CLOSED_FORM, TestedRows, by_jackknife, by_swapping, join_cells
+from .metric_kind import MetricKind
 from .statistics import as_rows, by_entry, by_split, of_each_row, places, schemes_of_rows
 from .table_facts import TableFacts
 
@@ -44,10 +45,10 @@ class Evidence:
         self.index, self.scores = as_rows(dataset, self.values)  # entries, repetitions, folds
         self.places = list(places(self.index))
         self.is_fixed = of_each_row(dataset, self.values, dataset["fixed_data"])
-        has_copies = _is_marked(dataset, self.values, OVERSAMPLED)
-        self.is_oversampled = np.logical_and(self.is_fixed, has_copies)
+        self.is_oversampled = _is_marked(dataset, self.values, OVERSAMPLED)
         self.tables = TableFacts(dataset, self.values)
-        self._share_effect = ShareEffect(dataset, metric, self.values)
+        self.kind = MetricKind(dataset, metric, self.values)
+        self._share_effect = ShareEffect(self.kind, self.scores)
         self._dataset = dataset
         self._metric = metric
         self._schemes = schemes_of_rows(dataset, self.values)
@@ -68,6 +69,11 @@ class Evidence:
             by_split = np.subtract.reduce(self.scores[entries])
             return float(np.nanmean(np.nanmean(by_split, axis=1)))
 
+    def perfect_score(self, entry: int) -> float:
+        """Give the mean score of perfect predictions on an entry's splits, or NaN if unknown."""
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            return float(np.nanmean(self.kind.perfect_scores[entry]))
+
     def test(self, entry: int, minus: int | None = None) -> TTest:
         """Test an entry's mean score, or its mean difference from another."""
         entries = [entry] if minus is None else [entry, minus]
@@ -87,6 +93,7 @@ class Evidence:
                 partial(self.tables.n_units, entry),
                 influence,
                 partial(self._hidden_variance, entries, is_used),
+                self.kind.may_describe_model,
             )
             test = scheme.test if self.is_fixed[entry] else scheme.test_on_fresh_data
             return test(scores)

@@ -11,14 +11,13 @@ from ...errors import InputError, MissingPredictionsError
 from ...labels import counted, is_mean_loss
 from ...resampling.t_tests import FEWEST_GROUPS, NO_TEST, OVER_REPETITIONS, TTest
 from ..kept_predictions import PredictionSource
-from ..metric_functions import built_in_name
 from .evidence import Evidence, check_confidence
-from .scores import known_direction
-from .statistics import metric_behind, summary, wilson_interval
+from .statistics import summary, wilson_interval
 
 WHY_NONE = "why_none"  # the key, in a table's attrs, of the reason why an interval is missing
 _FRACTION = re.compile(
-    r"(balanced_)?accuracy|(f1|precision|recall|jaccard|roc_auc)(_\w+)?|average_precision\w*"
+    r"(balanced_|top_k_)?accuracy|(f1|fbeta|precision|recall|jaccard|roc_auc)(_\w+)?"
+    r"|average_precision\w*|(zero_one|hamming)_loss"
 )
 _WITH_KNOWN_TRIALS = ("accuracy", "balanced_accuracy", "roc_auc")
 
@@ -33,7 +32,7 @@ def interval(
     rows = []
     reasons = {}
     for entry, mean in enumerate(means):
-        name = _standard_name(dataset, metric)
+        name = evidence.kind.family
         if name == "tabarena_error" and evidence.tables.facts(entry).get("classes") == 2:
             name = "roc_auc"  # whose range, and whose kind of interval, 1 − AUC shares
         try:
@@ -41,9 +40,9 @@ def interval(
         except MissingPredictionsError as error:
             test = TTest(NO_TEST, 0)
             reasons[WHY_NONE] = str(error)
-        if evidence.is_oversampled[entry]:
+        if evidence.is_oversampled[entry] and test.name == NO_TEST:
             reasons[WHY_NONE] = "The data function draws one table's rows several times over."
-        low, high = bounds(name, mean, test, confidence)
+        low, high = bounds(name, mean, test, confidence, evidence.perfect_score(entry))
         rows.append({"mean": mean, "low": low, "high": high, "method": _method(test)})
     table = pd.DataFrame(rows, means.index, ["mean", "low", "high", "method"])
     table.attrs.update(reasons)
@@ -52,23 +51,20 @@ def interval(
     return table
 
 
-def _standard_name(dataset: xr.Dataset, metric: str) -> str:
-    """Give the name that tells a variable's range, or "". A label of the user's tells nothing."""
-    if entry := metric_behind(dataset, metric):
-        return built_in_name(dataset, metric) or entry.sklearn_function
-    return "" if known_direction(dataset, metric) is None else metric
-
-
-def bounds(metric: str, mean: float, test: TTest, confidence: float) -> tuple[float, float]:
-    """Give the ends of an interval, within the metric's range if that is known."""
-    low, high = _around(metric, mean, test, confidence)
+def bounds(
+    metric: str, mean: float, test: TTest, confidence: float, perfect: float = math.nan
+) -> tuple[float, float]:
+    """Give the ends of an interval, which suit the metric's range or else its perfect score."""
+    low, high = _around(metric, mean, test, confidence, perfect)
     if not test.bias:
         return low, high
-    unbiased_low, unbiased_high = _around(metric, mean - test.bias, test, confidence)
+    unbiased_low, unbiased_high = _around(metric, mean - test.bias, test, confidence, perfect)
     return float(np.fmin(low, unbiased_low)), float(np.fmax(high, unbiased_high))
 
 
-def _around(metric: str, mean: float, test: TTest, confidence: float) -> tuple[float, float]:
+def _around(
+    metric: str, mean: float, test: TTest, confidence: float, perfect: float
+) -> tuple[float, float]:
     t = test.quantile(confidence)
     is_of_one_table = test.name != OVER_REPETITIONS
     is_fraction = is_of_one_table and _FRACTION.fullmatch(metric) and 0 <= mean <= 1
@@ -84,7 +80,22 @@ def _around(metric: str, mean: float, test: TTest, confidence: float) -> tuple[f
         ratio = math.exp(min(t * test.se / abs(mean), 100))
         low, high = sorted([mean / ratio, mean * ratio])
         return low, high
-    return mean - t * test.se, mean + t * test.se
+    low = mean - t * test.se
+    high = mean + t * test.se
+    if is_of_one_table and mean < perfect:
+        low = perfect - _most_loss(perfect - mean, t, test.se)
+    elif is_of_one_table and mean > perfect:
+        high = perfect + _most_loss(mean - perfect, t, test.se)
+    return low, high
+
+
+def _most_loss(loss: float, t: float, se: float) -> float:
+    """Give the upper end for a loss whose variance grows with it, as that of a count does.
+
+    A table that has few errors by luck also shows too little spread.
+    """
+    shift = (t * se) ** 2 / (2 * max(loss, se))  # a loss below its se is no count
+    return loss + shift + math.hypot(t * se, shift)
 
 
 def _wilson(share: float, t: float, n_trials: float) -> tuple[float, float]:

@@ -68,6 +68,7 @@ def outcomes_by_point(
         selection = dataset.sel(point)
         is_fixed = _is_marked(selection, "fixed_data")
         is_resampled = is_fixed and _is_marked(selection, RESAMPLED)
+        is_oversampled = _is_marked(selection, OVERSAMPLED)
         is_one_table = is_fixed and not is_resampled
         cells_by_method = kept.by_method(point)
         of_two = positive_class(dataset, point)
@@ -76,11 +77,12 @@ def outcomes_by_point(
         by_method = {}
         for method, repetitions in zip(methods, cells_by_method, strict=True):
             outcomes = outcomes_of(repetitions, of_two, positive, is_one_table)
-            if outcomes and is_resampled:
-                copies = sum(map(bool, repetitions))
-                if _is_marked(selection, OVERSAMPLED):
-                    copies = len(outcomes.rows)  # which leaves no interval
-                outcomes = outcomes._replace(hidden_copies=copies)
+            n_repetitions = sum(map(bool, repetitions))
+            is_fresh = n_repetitions > 1 and not is_fixed
+            if outcomes and is_oversampled and not is_fresh:
+                outcomes = outcomes._replace(hidden_copies=len(outcomes.rows))  # so no interval
+            elif outcomes and is_resampled:
+                outcomes = outcomes._replace(hidden_copies=n_repetitions)
             if outcomes:
                 by_method[method] = outcomes
         if by_method:

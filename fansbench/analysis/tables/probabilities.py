@@ -36,7 +36,9 @@ def calibration_table(frame: pd.DataFrame, digits: int | None) -> ResultTable:
     for name in ("slope", "intercept"):
         estimates = frame[[name, f"{name}_low", f"{name}_high"]].to_numpy()
         cells[name] = [_with_interval(value, low, high, digits) for value, low, high in estimates]
-    caption = f"Calibration for {_name_class(frame)} (95% interval)"
+    has_interval = frame[["slope_low", "intercept_low"]].notna().any(axis=None)
+    in_brackets = "95% interval" if has_interval else "no interval applies"
+    caption = f"Calibration for {_name_class(frame)} ({in_brackets})"
     caption += ". The slope should be 1, and the intercept 0"
     if frame["certain"].any():
         cells["certain (%)"] = (100 * frame["certain"]).map(format_share)

@@ -20,6 +20,7 @@ from ..t_tests import (
     t_over_units,
     t_test,
     with_chance_of_fits,
+    with_chance_of_training_rows,
 )
 
 
@@ -52,6 +53,7 @@ class SplitScores:
     influence: Callable[[], Influence] | None
     # It bounds the variance that stratified splits hide, or raises MissingPredictionsError.
     hidden_variance: Callable[[], float]
+    may_describe_model: bool = False  # as a count of leaves does
 
     @property
     def by_repetition(self) -> Doubles:
@@ -129,4 +131,6 @@ def corrected_t_test(scheme: Scheme, scores: SplitScores) -> TTest:
     test = t_over_splits(values, scores.test_share, scheme.is_partition, scores.n_units())
     if math.isnan(test.se):
         return test
+    if scores.may_describe_model:
+        test = with_chance_of_training_rows(test, values, scores.test_share)
     return test._replace(se=math.sqrt(test.se**2 + max(0, scores.hidden_variance())))

@@ -106,7 +106,7 @@ def _was_made_percent(dataset: xr.Dataset, metric: str) -> bool:
     if not is_in_percent(dataset[metric], metric).any():
         return False
     perfect = perfect_scores(dataset).get(metric, xr.DataArray(1))
-    return not is_in_percent(perfect, metric).any()
+    return bool(np.isclose(perfect, 1).any())
 
 
 def perfect_scores(dataset: xr.Dataset) -> xr.Dataset:

@@ -15,6 +15,10 @@ from ...resampling.schemes.hold_out import HoldOut
 from ..definition import Definition
 from ..record import Record
 
+_IF_SIMULATION = (
+    "If it is a simulation, repeat it, and use results.assign_coords(fixed_data=False)."
+)
+
 
 def data_dimensions(definition: Definition) -> dict[str, list[Any]]:
     """Give the labels along the dimensions that decide the data."""
@@ -58,7 +62,7 @@ class Sampling:
             resamples = draws.is_resampled
             has_fixed_rows = entry.fixed or draws.repeats_itself or resamples
             is_resampled[index] = resamples
-            is_oversampled[index] = resamples and draws.has_many_copies
+            is_oversampled[index] = draws.is_oversampled
             is_fixed[index] = has_fixed_rows
             test_share[index] = draws.test_share
             scheme[index] = draws.scheme_name(has_fixed_rows)
@@ -76,25 +80,22 @@ class Sampling:
         resampled = []
         oversampled = []
         for point, draws in self._points.items():
-            if not draws.is_resampled:
-                continue
-            if draws.has_many_copies:
+            if draws.is_oversampled:
                 oversampled.append(point)
-            elif not draws.repeats_itself:
+            elif draws.is_resampled and not draws.repeats_itself:
                 resampled.append(point)
         if resampled:
             yield (
                 f"The data function's rows recur between repetitions{self._where(resampled)}, as "
                 "if it resampled one table. So it gets the tests of a fixed table, not those of "
-                "fresh data."
+                f"fresh data. {_IF_SIMULATION}"
             )
         if oversampled:
             yield (
                 f"The data function seems to draw the rows of one table several times over"
-                f"{self._where(oversampled)}. Copies add no evidence, and methods are tested on "
-                "rows that they were trained on, so there is no test or interval. Draw fewer rows, "
-                "or give the table itself as data. If it is a simulation, say so with "
-                "results.assign_coords(fixed_data=False)."
+                f"{self._where(oversampled)}. Copies add no evidence, so there is no test or "
+                "interval. Draw each row at most once, and do any oversampling inside the method. "
+                f"{_IF_SIMULATION}"
             )
 
     def _where(self, points: list[tuple[Any, ...]]) -> str:
@@ -171,7 +172,10 @@ class Draws:
         return self.repeats_itself or are_from_one_table(self._tallies.values())
 
     @property
-    def has_many_copies(self) -> bool:
-        """Whether most draws hold their rows several times over."""
+    def is_oversampled(self) -> bool:
+        """Whether most draws hold rows several times over, which a test would count as many."""
         verdicts = [tally.is_oversampled for tally in self._tallies.values()]
-        return sum(verdicts) > len(verdicts) / 2
+        if sum(verdicts) <= len(verdicts) / 2 or self._has_same_test_set:
+            return False
+        # Fresh draws are tested by their repetitions, whatever rows they have.
+        return len(self._repetitions) == 1 or self.repeats_itself or self.is_resampled
