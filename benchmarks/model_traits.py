@@ -14,7 +14,10 @@ from tools import Row
 import fansbench
 
 TABLES = 200
-LEARNERS = {"leaves": DecisionTreeClassifier(), "sum of |coefficients|": LogisticRegression()}
+LEARNERS = {
+    "leaves": DecisionTreeClassifier(),
+    "sum of absolute coefficients": LogisticRegression(),
+}
 DESIGNS = {
     "100 hold-outs": {},
     "10 folds": {"cv": 10},

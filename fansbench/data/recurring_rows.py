@@ -22,6 +22,7 @@ _FEWEST_RECURRENCES = 4  # that count, where the shuffled copies have none
 _FEWEST_DISTINCT_ROWS = 20  # with fewer, a bootstrap often looks like a simulation
 _MOST_COPIES = 2  # of a drawn row, on average. A bootstrap has 1.6
 _COPIES_BY_CHANCE = 10  # that a small class may have beyond those
+_MOST_SHARED_ROWS = 0.25  # of a class, whose features other classes have too
 
 
 class RowTally(NamedTuple):
@@ -34,7 +35,7 @@ class RowTally(NamedTuple):
     hashes: list[int]
     counts: list[int]
     shuffled_counts: list[list[int]]  # for each copy
-    is_oversampled: bool  # of all the draw's rows, and not only of those tallied
+    is_oversampled: bool = False  # of all the draw's rows, and not only of those tallied
 
 
 def tally_rows(table: Table, seed: int) -> RowTally:
@@ -70,10 +71,11 @@ def _has_many_copies(
     rows = pd.DataFrame({"drawn": drawn, "shuffled": shuffled, "y": table.y})
     if table.groups is not None:  # no split parts the copies within a group
         rows = rows.assign(group=pd.Series(table.groups)).drop_duplicates(["drawn", "group"])
-    # Equal features with several classes are not all copies of one row.
-    has_one_class = rows.groupby("drawn")["y"].transform("nunique") == 1
-    is_copy = has_one_class & rows.duplicated("drawn")
-    originals = (~is_copy).groupby(rows["y"]).sum()
+    is_shared = rows.groupby("drawn")["y"].transform("nunique") > 1
+    if is_shared.groupby(rows["y"]).mean().max() > _MOST_SHARED_ROWS:
+        return False  # so equal features do not mean one row
+    is_original = is_shared | ~rows.duplicated("drawn")
+    originals = is_original.groupby(rows["y"]).sum()
     without_copying = rows.groupby("y")["shuffled"].nunique()
     return bool((without_copying > _MOST_COPIES * originals + _COPIES_BY_CHANCE).any())
 

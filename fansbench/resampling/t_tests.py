@@ -15,6 +15,7 @@ Numbers = NDArray[np.intp]
 NO_TEST = "none applies"
 OVER_REPETITIONS = "paired t"
 OVER_SPLITS = "corrected t over splits"
+JACKKNIFE_OVER_SPLITS = "jackknife t over splits"
 OVER_ROWS = "corrected t over rows"
 OVER_GROUPS = "corrected t over groups"
 OVER_TEST_ROWS = "paired t over rows"
@@ -164,7 +165,8 @@ def with_chance_of_training_rows(test: TTest, by_split: Doubles, test_share: flo
     The splits' models differ only by the rows that they left out, and two tables' by all rows.
     """
     factor = (1 - test_share) / test_share + 1 / test.n
-    return test._replace(se=max(test.se, math.sqrt(factor * np.nanvar(by_split, ddof=1))))
+    se = max(test.se, math.sqrt(factor * np.nanvar(by_split, ddof=1)))
+    return test._replace(name=JACKKNIFE_OVER_SPLITS, se=se)
 
 
 def _added_for_few(n_units: float) -> float:

@@ -201,14 +201,17 @@ def define_metric(
         written=if_json(metric.written),
         of_model=metric.of_model,
         ignores_test_rows=metric.of_model and _ignores_test_rows(metric.function),
-        sklearn_function=_sklearn_name(metric.function),
+        sklearn_function=_sklearn_name(metric),
         higher_is_better=metric.higher_is_better,
         positive=_positive_classes(metric, class_pairs, positive),
     )
 
 
-def _sklearn_name(function: Any) -> str:
-    return getattr(function, "__name__", "") if is_from_sklearn(function) else ""
+def _sklearn_name(metric: Metric) -> str:
+    """Name the metric's function if it is scikit-learn's, and no option changes its range."""
+    if not is_from_sklearn(metric.function) or metric.keywords.keys() & {"adjusted", "normalize"}:
+        return ""
+    return getattr(metric.function, "__name__", "")
 
 
 def _ignores_test_rows(function: Any) -> bool:

@@ -173,7 +173,7 @@ class MethodEntry(DefinitionEntry):
 class MetricEntry(DefinitionEntry):
     of_model: bool = False
     ignores_test_rows: bool = False  # it is known to, as a count of a tree's leaves does
-    sklearn_function: str = ""  # the name of the one behind it, whatever its own label
+    sklearn_function: str = ""  # the name of the one behind it, if that tells its range
     higher_is_better: bool | None = None  # where it is known
     positive: dict[str, Label | None] = field(default_factory=dict)  # by data set
 

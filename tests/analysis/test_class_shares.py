@@ -138,9 +138,10 @@ def test_a_variable_of_no_known_perfect_score_is_refused(folds):
     assert "confidence" not in best
 
 
-def test_a_variable_that_is_named_as_a_loss_is_tested_as_one():
-    ds = without_predictions(cv=10)
-    assert compare(ds.assign(error=1 - ds.accuracy), "error").p > 0.1
+def test_a_variable_that_is_named_as_a_loss_is_tested_as_one(folds):
+    row = compare(folds.assign(error=1 - folds.accuracy), "error")
+    assert row.test == "corrected t over splits"
+    assert row.p > 0.1
 
 
 def test_a_gain_has_no_interval_as_its_perfect_score_moves_too(folds):
@@ -159,6 +160,7 @@ def test_a_function_of_the_model_that_reads_its_rows_is_refused(folds, metric):
 def test_a_trait_of_the_model_gets_at_least_the_jackknife(folds, metric):
     varied = folds.assign({metric: folds.accuracy})
     differences = np.subtract(*varied[metric].values).ravel()
+    assert "these class shares" in varied.fans.table(metric=metric, compare=tuple(OPPOSITES))
     assert variance_of(compare(varied, metric)) == pytest.approx(9.1 * differences.var(ddof=1))
 
 
@@ -258,7 +260,23 @@ def test_a_function_of_scikit_learn_has_the_interval_of_its_name():
     assert [right.low, right.high] == pytest.approx([1 - wrong.high, 1 - wrong.low])
     assert right.high < 1
     assert own.low == pytest.approx(right.low, abs=0.01)
-    assert ds.drop_encoding().fans.interval("right").low.notna().all()
+    in_percent = ds.assign(right=100 * ds.right).drop_encoding().fans.interval("right").iloc[0]
+    assert in_percent["mean"] - in_percent.low > in_percent.high - in_percent["mean"]
+    assert in_percent.low < 100 * right.low
+
+
+def test_a_score_that_may_be_negative_is_not_taken_for_a_share():
+    metrics = {"gain": sk.make_scorer(sk.balanced_accuracy_score, adjusted=True)}
+    ds = run_here(Study(NOISE, methods=["knn", "naive-bayes", "logistic"], cv=5, metrics=metrics))
+    rows = ds.fans.interval("gain")
+    assert (rows["mean"] > 0).any()
+    assert (rows.low < 0).all()
+
+
+@pytest.mark.parametrize("perfect", [1e19, math.inf])
+def test_a_far_perfect_score_leaves_the_interval_as_it_is(perfect):
+    test = TTest(OVER_TEST_ROWS, 100, 0.3, 99)
+    assert bounds("", 2, test, 0.95, perfect) == pytest.approx(bounds("", 2, test, 0.95))
 
 
 @pytest.mark.parametrize("n", [50, 150, 1000])

@@ -92,6 +92,10 @@ def dummies(rng):
     return np.eye(5)[levels].reshape(2000, 10), rng.random(2000) < 0.1 + 0.15 * levels[:, 0]
 
 
+def rare_among_dummies(rng, n):
+    return np.eye(5)[rng.integers(0, 5, (n, 3))].reshape(n, 15), rng.random(n) < 0.02
+
+
 def parity(rng):
     X = rng.integers(0, 2, (500, 3))
     return X, X.sum(axis=1) % 2
@@ -106,6 +110,7 @@ OVERSAMPLED = {
     "a rare class": rare_class_five_times,
 }
 OTHERS = {name: draw for name, (draw, _) in CASES.items()} | {"dummies": dummies, "parity": parity}
+OTHERS["subsample of dummies"] = sampler(rare_among_dummies, 1000, False, n=5000)
 
 
 @pytest.mark.parametrize("name", [*OVERSAMPLED, *OTHERS])
@@ -142,6 +147,7 @@ def test_an_oversampled_table_gets_no_test_and_no_interval(tmp_path):
     with pytest.raises(fansbench.InputError, match="'from_copied_rows' decides the test"):
         copied.drop_vars("from_copied_rows").fans.interval()
 
+    assert copied.assign_coords(from_copied_rows=False).fans.interval().low.notna().all()
     simulated = copied.assign_coords(fixed_data=False)
     assert simulated.fans.compare("knn", "naive-bayes").test.item() == "paired t"
 

@@ -17,7 +17,7 @@ from ...store.definition import Definition
 from ..majority import failed_share
 from ..measures import find_measures
 from ..sketch import sketches_of
-from ..stats.statistics import has_folds, scheme_names, varying
+from ..stats.statistics import has_folds, marked, scheme_names, varying
 from ..tables.floor import floor_by_point
 from ..tables.losses import own_name
 from ..tables.table import format_share
@@ -147,7 +147,7 @@ def _describe_drawing(dataset: xr.Dataset, label: str) -> str:
     """Say what a data function's draws proved to be."""
     if "dataset" in dataset.dims:
         dataset = dataset.sel(dataset=label)
-    is_fixed = dataset.coords.get("fixed_data", xr.DataArray(False))
+    is_fixed = marked(dataset, "fixed_data")
     if not is_fixed.any():
         return "The data was drawn anew in each repetition"
     where = "" if is_fixed.all() else " at some settings"

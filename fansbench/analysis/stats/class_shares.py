@@ -15,7 +15,6 @@ from .metric_kind import MetricKind
 
 _WITHIN_CLASSES = re.compile(r"(balanced_accuracy|recall)(_score|_macro)?")
 _WITHIN_TWO_CLASSES = re.compile(r"roc_auc\w*|tabarena_error")
-_UNSTRATIFIED = "or set stratify to false in the study"
 
 
 class ShareEffect:
@@ -63,7 +62,7 @@ class ShareEffect:
 
     def _is_same_on_any_table(self, perfect: Doubles) -> bool:
         """Say whether a perfect score is known not to depend on the classes' shares."""
-        is_full_marks = is_bounded_by_one(self._kind.family) and np.allclose(abs(perfect), 1)
+        is_full_marks = is_bounded_by_one(self._kind.family) and np.ptp(perfect) <= ROUNDING
         return bool(self._kind.name or is_full_marks or (abs(perfect) <= ROUNDING).all())
 
     def _refuse(self, cause: str) -> NoReturn:
@@ -71,14 +70,14 @@ class ShareEffect:
         entry = self._kind.entry
         if entry is None:
             remedy = (
-                f"Use the metric that it was made from, {_UNSTRATIFIED}. If it is a key of a "
-                "metric's dict in an earlier format, run the study into its folder again."
+                "Use the metric that it was made from, or splits that are not stratified. If it is "
+                "a key of a metric's dict in an older format, run the study into its folder again."
             )
         elif entry.of_model:
             remedy = (
-                f"If it scores predictions, write it as f(y_true, y_pred), {_UNSTRATIFIED}. If it "
-                "describes the model, let it read no more of X and y than .shape, and run the "
-                "study into its folder again."
+                "If it scores predictions, write it as f(y_true, y_pred). If it describes the "
+                "model, let it read no more of X and y than .shape, and run the study into its "
+                "folder again, with --redo if the function changed."
             )
         else:
             remedy = (

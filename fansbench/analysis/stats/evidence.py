@@ -24,7 +24,7 @@ from ..metric_functions import built_in_name, is_of_predictions, scorer_of
 from .class_shares import ShareEffect
 from .influence import IN_CLOSED_FORM, TestedRows, by_jackknife, by_swapping, join_cells
 from .metric_kind import MetricKind
-from .statistics import as_rows, by_entry, by_split, of_each_row, places, schemes_of_rows
+from .statistics import as_rows, by_entry, by_split, marked, of_each_row, places, schemes_of_rows
 from .table_facts import TableFacts
 
 # Further repetitions of a large table are not read. That can only widen an interval.
@@ -45,7 +45,7 @@ class Evidence:
         self.index, self.scores = as_rows(dataset, self.values)  # entries, repetitions, folds
         self.places = list(places(self.index))
         self.is_fixed = of_each_row(dataset, self.values, dataset["fixed_data"])
-        self.is_oversampled = _is_marked(dataset, self.values, OVERSAMPLED)
+        self.is_oversampled = of_each_row(dataset, self.values, marked(dataset, OVERSAMPLED))
         self.tables = TableFacts(dataset, self.values)
         self.kind = MetricKind(dataset, metric, self.values)
         self._share_effect = ShareEffect(self.kind, self.scores)
@@ -53,7 +53,7 @@ class Evidence:
         self._metric = metric
         self._schemes = schemes_of_rows(dataset, self.values)
         self._test_shares = of_each_row(dataset, self.values, dataset["test_share"])
-        self._is_resampled = _is_marked(dataset, self.values, RESAMPLED)
+        self._is_resampled = of_each_row(dataset, self.values, marked(dataset, RESAMPLED))
         study = definition_of(dataset)
         self._lists_majority = not study or MAJORITY in study.methods
         # Means over folds vary less than folds do, and would pass for single splits.
@@ -222,11 +222,6 @@ class Evidence:
             prediction = tested.prediction._replace(rows=cell.prediction.rows)
             by_split[split] = cell._replace(prediction=prediction)
         return by_split
-
-
-def _is_marked(dataset: xr.Dataset, values: xr.DataArray, coordinate: str) -> NDArray[Any]:
-    """Read a coordinate for each entry. A Dataset lacks it if it would be false for all."""
-    return of_each_row(dataset, values, dataset.coords.get(coordinate, xr.DataArray(False)))
 
 
 def _agree(computed: float, stored: float) -> bool:

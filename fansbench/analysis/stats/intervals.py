@@ -83,19 +83,19 @@ def _around(
     low = mean - t * test.se
     high = mean + t * test.se
     if is_of_one_table and mean < perfect:
-        low = perfect - _most_loss(perfect - mean, t, test.se)
+        low = mean - _reach_to_worse_side(perfect - mean, t, test.se)
     elif is_of_one_table and mean > perfect:
-        high = perfect + _most_loss(mean - perfect, t, test.se)
+        high = mean + _reach_to_worse_side(mean - perfect, t, test.se)
     return low, high
 
 
-def _most_loss(loss: float, t: float, se: float) -> float:
-    """Give the upper end for a loss whose variance grows with it, as that of a count does.
+def _reach_to_worse_side(loss: float, t: float, se: float) -> float:
+    """Say how much larger a loss could be, if its variance grows with it as that of a count does.
 
     A table that has few errors by luck also shows too little spread.
     """
     shift = (t * se) ** 2 / (2 * max(loss, se))  # a loss below its se is no count
-    return loss + shift + math.hypot(t * se, shift)
+    return shift + math.hypot(t * se, shift)
 
 
 def _wilson(share: float, t: float, n_trials: float) -> tuple[float, float]:

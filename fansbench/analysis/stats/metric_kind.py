@@ -41,7 +41,7 @@ class MetricKind:
 
     @property
     def family(self) -> str:
-        """A name that tells its range whatever its options, such as "recall", or else ""."""
+        """A name that tells only its range, as "recall" does for that of any class. Or else ""."""
         if not self.entry:
             return self.name
         function = self.entry.sklearn_function.removesuffix("_score")
@@ -67,7 +67,7 @@ class MetricKind:
     @cached_property
     def full_marks(self) -> int:
         """The perfect score of a share, which the user may have turned into a percentage."""
-        return 100 if is_in_percent(self._values, self.name).any() else 1
+        return 100 if is_in_percent(self._values, self.family).any() else 1
 
     @cached_property
     def perfect_scores(self) -> Doubles:
@@ -80,5 +80,5 @@ class MetricKind:
         elif direction_of(self.name) is False or own_sign(self.name) < 0:
             perfect = 0
         else:
-            perfect = perfect_scores(self._dataset).get(self.label, math.nan)
+            perfect = self.full_marks * perfect_scores(self._dataset).get(self.label, math.nan)
         return by_entry(self._dataset, self._values, xr.DataArray(perfect))

@@ -14,7 +14,7 @@ from ...errors import InputError
 from ...labels import OVERSAMPLED, RESAMPLED, find_class
 from ...metrics.prediction import LabelledPrediction
 from ..kept_predictions import KeptPredictions, PredictionSource
-from .statistics import Doubles, data_entries, data_label, places, summary
+from .statistics import Doubles, data_entries, data_label, marked, places, summary
 
 
 class Outcomes(NamedTuple):
@@ -66,9 +66,9 @@ def outcomes_by_point(
     for point in places(summary(dataset, "accuracy").loc[methods[:1]].index):
         del point["classifier"]
         selection = dataset.sel(point)
-        is_fixed = _is_marked(selection, "fixed_data")
-        is_resampled = is_fixed and _is_marked(selection, RESAMPLED)
-        is_oversampled = _is_marked(selection, OVERSAMPLED)
+        is_fixed = bool(selection["fixed_data"].any())
+        is_resampled = is_fixed and bool(marked(selection, RESAMPLED).any())
+        is_oversampled = bool(marked(selection, OVERSAMPLED).any())
         is_one_table = is_fixed and not is_resampled
         cells_by_method = kept.by_method(point)
         of_two = positive_class(dataset, point)
@@ -80,7 +80,8 @@ def outcomes_by_point(
             n_repetitions = sum(map(bool, repetitions))
             is_fresh = n_repetitions > 1 and not is_fixed
             if outcomes and is_oversampled and not is_fresh:
-                outcomes = outcomes._replace(hidden_copies=len(outcomes.rows))  # so no interval
+                # For all that is known they are one row, which gives no interval.
+                outcomes = outcomes._replace(hidden_copies=len(outcomes.rows))
             elif outcomes and is_resampled:
                 outcomes = outcomes._replace(hidden_copies=n_repetitions)
             if outcomes:
@@ -90,10 +91,6 @@ def outcomes_by_point(
             yield PointOutcomes(point, by_method)
     if not found_any:
         raise InputError("No finished cell has probabilities.")
-
-
-def _is_marked(selection: xr.Dataset, coordinate: str) -> bool:
-    return coordinate in selection.coords and bool(selection[coordinate].any())
 
 
 def _rarest_class(cells_by_method: list[list[list[LabelledPrediction]]]) -> Any:

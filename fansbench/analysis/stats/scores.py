@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ...errors import InputError
-from ...labels import FOLD, TIMES, VARIABLES, direction_of, is_in_percent, list_some
+from ...labels import DICT_KEYS, FOLD, TIMES, VARIABLES, direction_of, is_in_percent, list_some
 from ..tables.losses import own_name
 from .failures import fill_failures
 from .statistics import (
@@ -18,6 +18,7 @@ from .statistics import (
     check_same_rows,
     data_entries,
     direction_of_key,
+    metric_behind,
     metric_entries,
 )
 
@@ -59,7 +60,10 @@ def known_direction(dataset: xr.Dataset, metric: str) -> bool | None:
     metrics = metric_entries(dataset)
     if metric in metrics:
         return metrics[metric].higher_is_better
-    may_be_key_of_dict = any(entry.of_model for entry in metrics.values())
+    if DICT_KEYS in dataset.attrs:
+        may_be_key_of_dict = metric_behind(dataset, metric) is not None
+    else:  # an earlier format does not say
+        may_be_key_of_dict = any(entry.of_model for entry in metrics.values())
     if may_be_key_of_dict and metric not in (*VARIABLES, *TIMES):
         return direction_of_key(dataset, metric)
     return direction_of(metric)

@@ -43,6 +43,11 @@ def metric_behind(dataset: xr.Dataset, variable: str) -> MetricEntry | None:
     return metric_entries(dataset).get(metric_of_key.get(variable, variable))
 
 
+def marked(dataset: xr.Dataset, coordinate: str) -> xr.DataArray:
+    """Read a coordinate of true and false, which a Dataset lacks if it would all be false."""
+    return dataset[coordinate] if coordinate in dataset.coords else xr.DataArray(False)
+
+
 def own_metrics(dataset: xr.Dataset, built_in: str) -> list[str]:
     """List the names under which the study asked for one of fansbench's own metrics."""
     entries = metric_entries(dataset)

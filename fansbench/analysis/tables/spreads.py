@@ -6,6 +6,8 @@ import xarray as xr
 
 from ...errors import InputError
 from ...labels import joined
+from ...resampling.schemes.base import Scheme
+from ...resampling.t_tests import JACKKNIFE_OVER_SPLITS
 from ..kept_predictions import PredictionSource
 from ..metric_functions import built_in_name
 from ..stats.influence import IN_CLOSED_FORM
@@ -66,6 +68,8 @@ def with_spread(
         return rows, None, [why_none]
     methods = joined(rows.loc[has_interval, "method"].unique().tolist())
     sentences = [f"The interval is for the score on new data ({methods})"]
+    if JACKKNIFE_OVER_SPLITS in rows["method"].values:
+        sentences.append(Scheme.cautions[JACKKNIFE_OVER_SPLITS])
     if rows.loc[~has_interval, "mean"].notna().any():
         sentences.append("None applies where a mean stands alone")
         if WHY_NONE in intervals.attrs:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...errors import MissingPredictionsError
 from ..t_tests import (
+    JACKKNIFE_OVER_SPLITS,
     NO_TEST,
     OVER_REPETITIONS,
     Doubles,
@@ -76,7 +77,9 @@ class Scheme:
     cautions: ClassVar[dict[str, str]] = {
         NO_TEST: "No test applies to time-ordered, unknown or averaged folds, to too few groups or "
         "cases, to a table's rows drawn several times over, or to leave-one-out or one split "
-        "without predictions or the metric's function"
+        "without predictions or the metric's function",
+        JACKKNIFE_OVER_SPLITS: "If the splits are stratified, a trait of the model is judged for "
+        "tables with these class shares, which an intercept or a threshold follows",
     }
     # Metrics come from a repetition's folds together, as one fold is too small for them.
     pools_folds: ClassVar[bool] = False

@@ -53,7 +53,7 @@ def to_dataset(
     attributes = attributes_of(manifest, sketches)
     if needs := [name for name in (SCHEME, RESAMPLED, OVERSAMPLED) if name in of_sampling]:
         attributes[NEEDS] = " ".join(needs)
-    if of_keys:
+    if any(metric.of_model for metric in cells.definition.metrics.values()):
         attributes[DICT_KEYS] = json.dumps({key: metric_of(name) for key, name in of_keys.items()})
     dataset = xr.Dataset(variables, coordinates, attributes).assign(coefficient_variables(cells))
     return with_split_ids(dataset, cells.definition)

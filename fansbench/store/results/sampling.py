@@ -15,10 +15,6 @@ from ...resampling.schemes.hold_out import HoldOut
 from ..definition import Definition
 from ..record import Record
 
-_IF_SIMULATION = (
-    "If it is a simulation, repeat it, and use results.assign_coords(fixed_data=False)."
-)
-
 
 def data_dimensions(definition: Definition) -> dict[str, list[Any]]:
     """Give the labels along the dimensions that decide the data."""
@@ -88,14 +84,15 @@ class Sampling:
             yield (
                 f"The data function's rows recur between repetitions{self._where(resampled)}, as "
                 "if it resampled one table. So it gets the tests of a fixed table, not those of "
-                f"fresh data. {_IF_SIMULATION}"
+                "fresh data. If it is a simulation, select its results alone, and then use "
+                ".assign_coords(fixed_data=False)."
             )
         if oversampled:
             yield (
                 f"The data function seems to draw the rows of one table several times over"
                 f"{self._where(oversampled)}. Copies add no evidence, so there is no test or "
                 "interval. Draw each row at most once, and do any oversampling inside the method. "
-                f"{_IF_SIMULATION}"
+                f"If the rows are alike by chance, use .assign_coords({OVERSAMPLED}=False)."
             )
 
     def _where(self, points: list[tuple[Any, ...]]) -> str:
