@@ -13,7 +13,7 @@ from tools import Row
 
 import fansbench
 
-TABLES = 200
+TABLES = 600
 LEARNERS = {
     "leaves": DecisionTreeClassifier(),
     "sum of absolute coefficients": LogisticRegression(),
