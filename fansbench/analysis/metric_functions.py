@@ -29,6 +29,22 @@ def with_metrics(dataset: xr.Dataset, metrics: Mapping[str, Any]) -> xr.Dataset:
     return dataset
 
 
+def attach_function(dataset: xr.Dataset, metric: Any) -> tuple[xr.Dataset, Any]:
+    """Turn a function or `{name: function}` into its name, and a Dataset that carries it."""
+    if not (callable(metric) or isinstance(metric, dict)):
+        return dataset, metric
+    from ..metrics.lookup import interpret  # which imports scikit-learn
+
+    name = None
+    if isinstance(metric, dict):
+        if len(metric) != 1:
+            raise InputError("As a dict, metric must be one {name: function}.")
+        ((name, metric),) = metric.items()
+    default_name, meaning = interpret(metric)
+    name = str(name or default_name)
+    return with_metrics(dataset, {name: meaning}), name
+
+
 def is_of_predictions(dataset: xr.Dataset, name: str) -> bool:
     """Say whether a variable follows from the predictions, as a time does not."""
     entry = metric_entries(dataset).get(name)
@@ -73,6 +89,7 @@ def _as_written(name: str, written: str | None) -> Any:
     if known is None:
         raise MissingPredictionsError(
             f"The test needs the function behind {name}, which a run folder does not keep. "
-            f"Give it as metric={{{name!r}: function}}, or as --metric {written or 'module:name'}."
+            f"Give it as metric={{{name!r}: function}}, or as --metric "
+            f"{written or f'{name}=module:function'}."
         )
     return interpret(known)[1]

@@ -118,13 +118,14 @@ def _spread(text: str) -> str | None:
 
 
 def _with_imported_metric(results: xr.Dataset, path: str | None) -> tuple[xr.Dataset, str | None]:
-    """Import a metric "module:name" for tests over rows. Give the results with it, and its name."""
+    """Import a metric "[label=]module:name". Give the results with it, and its label."""
     if not path or ":" not in path or path in results:
         return results, path
     from ..study.imports import Importer
     from ..study.metrics import make_metrics
 
+    label, _, path = path.rpartition("=")
     names = [name for name, entry in metric_entries(results).items() if entry.written == path]
-    name = names[0] if names else path.rpartition(":")[2]
+    name = label or (names[0] if names else path.rpartition(":")[2])
     metrics = make_metrics({name: path}, Importer(Path.cwd()))
     return with_metrics(results, metrics), name

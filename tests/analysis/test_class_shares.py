@@ -289,6 +289,18 @@ def test_an_own_score_near_its_perfect_one_is_covered(n, error):
     assert np.average(is_covered, weights=stats.binom.pmf(np.arange(1, n), n, error)) > 0.94
 
 
+def test_a_refusal_names_what_the_test_over_rows_lacks(tmp_path):
+    run_here(Study(NOISE, methods=OPPOSITES, cv=5, metrics={"gain": profit}), out=tmp_path)
+    ds = fansbench.load(tmp_path)
+    given = {"gain": profit}
+    assert "--metric gain=module:function" in ds.fans.table(metric="gain")
+    assert "give predictions= a run folder" in ds.drop_encoding().fans.table(metric=given)
+    assert "corrected t over rows" in ds.fans.table(metric=given)
+    assert ds.fans.plot("difference", metric=given).axes
+    page = fansbench.report(ds, metric=given, higher_is_better=True).read_text()
+    assert "corrected t over rows" in page
+
+
 def cost(y_true, y_pred, ratio):
     return float(np.mean(np.where(y_true, ratio * (1 - y_pred), y_pred)))
 

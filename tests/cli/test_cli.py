@@ -187,7 +187,7 @@ def test_folds_groups_searches_and_scoring_from_the_command_line(cli, scheduler)
     assert "paired t over groups" in compared
     assert "needs the function behind worst" in cli("show", "fixed", "--metric=worst").stdout
     assert "(t over groups)" in cli("show", "fixed", "--metric=own:worst").stdout
-    assert "worst" in cli("show", "fixed", "--metric=accuracy,own:worst").stdout
+    assert "worst" in cli("show", "fixed", "--metric=accuracy,worst=own:worst").stdout
     assert cli("report", "fixed", "--metric=own:worst", "--lower-is-better").exit_code == 0
     assert "over groups" in Path(cli("report", "fixed").stdout.strip()).read_text()
     assert "cannot have cv too" in cli("run", *common, "--test=b.csv", "--cv=3").stderr

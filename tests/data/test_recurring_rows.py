@@ -142,6 +142,7 @@ def test_an_oversampled_table_gets_no_test_and_no_interval(tmp_path):
     assert ds.fans.interval().loc["knn"].low.notna().tolist() == is_tested
     copied = ds.sel(n=900, grouped=False)
     assert copied.fans.best().corrected.isna().all()
+    assert copied.sel(classifier=["knn"]).fans.best().corrected.isna().all()
     assert "several times over" in copied.fans.table(baseline="knn")
     assert copied.fans.calibration()[["slope_low", "intercept_low"]].isna().all(axis=None)
     with pytest.raises(fansbench.InputError, match="'from_copied_rows' decides the test"):

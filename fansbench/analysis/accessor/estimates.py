@@ -10,7 +10,7 @@ from ...errors import InputError
 from ...labels import CHOSEN
 from ...metrics.names import SIGNED_ERROR
 from ..kept_predictions import PredictionSource
-from ..metric_functions import with_metrics
+from ..metric_functions import attach_function
 from ..stats import choosing, comparison, intervals, statistics
 from ..stats.performance import performance
 from ..stats.scores import direction
@@ -22,16 +22,8 @@ from .base import Accessor
 class Estimates(Accessor):
     def _with_metric(self, metric: Any) -> tuple[xr.Dataset, str]:
         """Name a metric, and attach it if it is a function or `{name: function}`."""
-        if metric is None or isinstance(metric, str):
-            return self._dataset, self._or_primary(metric)
-        from ...metrics.lookup import interpret  # which imports scikit-learn
-
-        name = None
-        if isinstance(metric, dict):
-            name, metric = next(iter(metric.items()))
-        default_name, meaning = interpret(metric)
-        name = str(name or default_name)
-        return with_metrics(self._dataset, {name: meaning}), name
+        dataset, name = attach_function(self._dataset, metric)
+        return dataset, self._or_primary(name)
 
     def summary(self, metric: str | None = None) -> pd.DataFrame:
         """Summarise a metric over the finished repetitions.

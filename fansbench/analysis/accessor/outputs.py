@@ -1,6 +1,5 @@
 """The methods of `ds.fans` that make tables and figures."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError, unknown
@@ -8,6 +7,7 @@ from ...labels import joined
 from ..factors import check_not_empty
 from ..kept_predictions import PredictionSource
 from ..measures import find_measures
+from ..metric_functions import attach_function
 from ..repeats import without_repeats
 from ..stats import statistics
 from ..stats.leaderboard import leaderboard
@@ -27,7 +27,7 @@ class Outputs(Accessor):
         self,
         format: str = "table",
         *,
-        metric: str | Sequence[str] | None = None,
+        metric: Any = None,
         compare: tuple[str, str] | None = None,
         margin: float | None = None,
         predictions: PredictionSource = None,
@@ -49,7 +49,7 @@ class Outputs(Accessor):
         metric : str or list of str, optional
             A variable of the Dataset; by default the study's primary metric. A list gives one
             table of several measures, with their Monte Carlo errors. Those of the coefficients
-            are "bias", "empirical_se", "rmse" and "coverage".
+            are "bias", "empirical_se", "rmse" and "coverage". A function is taken as in `compare`.
         compare : tuple of two str, optional
             Show the first of these methods minus the second.
         margin, predictions
@@ -89,8 +89,9 @@ class Outputs(Accessor):
         """
         check_not_empty(self._dataset)
         style = Style(spread, digits, baseline, higher_is_better).checked()
+        dataset, metric = attach_function(self._dataset, metric)
         request = TableRequest(of, metric, style, journal, compare, margin, positive, predictions)
-        table = build_table(self._dataset, request)
+        table = build_table(dataset, request)
         if of not in KINDS_WITHOUT_METRIC:
             names = [self._or_primary(metric)] if isinstance(metric, str | None) else metric
             for measure in find_measures(self._dataset, names):
@@ -103,7 +104,7 @@ class Outputs(Accessor):
         self,
         kind: str = "line",
         *,
-        metric: str | None = None,
+        metric: Any = None,
         x: str | None = None,
         row: str | None = None,
         col: str | None = None,
@@ -125,6 +126,7 @@ class Outputs(Accessor):
         metric : str, optional
             A variable of the Dataset; by default the study's primary metric. For "line" and
             "nested-loop", also "bias", "empirical_se", "rmse" or "coverage" of the coefficients.
+            A function is taken as in `compare`.
         x : str, optional
             The factor along the horizontal axis: a dimension, or a parameter of the scenarios. By
             default it is the first with several values. In a nested loop, it is the innermost.
@@ -158,7 +160,7 @@ class Outputs(Accessor):
         from ..plots.nested_loop import plot_nested_loop
         from ..plots.ranks import against_time, critical_difference, elo_ratings
 
-        dataset = self._dataset
+        dataset, metric = attach_function(self._dataset, metric)
         check_not_empty(dataset)
         metric = self._or_primary(metric)
         layout = Layout(x, row, col)

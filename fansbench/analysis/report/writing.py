@@ -2,12 +2,14 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
 from ...errors import InputError
 from ...store.folder import load
 from ...store.private_paths import without_paths
+from ..metric_functions import attach_function
 from ..tables.summaries import Style
 from .page import write_page
 from .sections import report_blocks
@@ -20,7 +22,7 @@ def report(
     folder_or_dataset: str | os.PathLike[str] | xr.Dataset,
     out: str | os.PathLike[str] | None = None,
     *,
-    metric: str | None = None,
+    metric: Any = None,
     baseline: str | None = None,
     spread: str | None = "auto",
     digits: int | None = None,
@@ -37,7 +39,7 @@ def report(
         The file to write, or a folder for it. By default ``report.html`` in the run folder. If
         there is none, or it is read-only, the file goes into the working directory.
     metric : str, optional
-        The metric that leads; by default the primary.
+        The metric that leads; by default the primary. A function is taken as in ``compare``.
     baseline : str, optional
         The method that the report is about. Only its comparisons are tested and adjusted for.
     spread, digits, higher_is_better
@@ -63,7 +65,8 @@ def report(
     if not isinstance(folder_or_dataset, xr.Dataset):
         kind = type(folder_or_dataset).__name__
         raise InputError(f"A report takes a run folder, a .nc file or a Dataset, not a {kind}.")
-    source = open_source(folder_or_dataset)
+    dataset, metric = attach_function(folder_or_dataset, metric)
+    source = open_source(dataset)
     blocks = report_blocks(source, metric, Style(spread, digits, baseline, higher_is_better))
     path = _default_place(source.folder) if out is None else _chosen_place(Path(out).expanduser())
     title = "fansbench"

@@ -150,7 +150,7 @@ def choose(
     """Judge a winner by its leads over its rivals, their tests, and its own standard error.
 
     Say of the winner and of each rival whether it could be the best, and give the amount by which
-    the winner's score is too good. That is NaN if a lead has no test.
+    the winner's score is too good. That is NaN if a lead, or a lone winner, has no test.
     """
     # Any rival could have been the one to beat the true best, so Bonferroni's rule applies.
     one_sided = (1 - confidence) / max(1, len(tests))
@@ -159,7 +159,7 @@ def choose(
     is_beaten = (leads > 0) & (margins > 0) & (clearances > margins) | np.isposinf(leads)
     is_plausible = np.r_[True, ~is_beaten]
     contenders = np.flatnonzero(~np.isposinf(leads)).tolist()
-    if np.isnan(margins[contenders]).any():
+    if np.isnan(margins[contenders]).any() or (not tests and math.isnan(own_se)):
         return is_plausible, math.nan
     correction = _optimism(leads[contenders], [tests[rival] for rival in contenders])
     # The tests' errors are on the safe side, and would overcorrect where all are alike. So the

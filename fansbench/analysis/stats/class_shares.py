@@ -80,11 +80,7 @@ class ShareEffect:
                 "folder again, with --redo if the function changed."
             )
         else:
-            remedy = (
-                f"Give its function as metric={{{label!r}: function}}, or as --metric "
-                f"{entry.written or f'module:{label}'}. If the run kept no predictions, "
-                f"run it again with --redo {label}."
-            )
+            remedy = "That leaves the test over rows."  # whose own error follows
         raise MissingPredictionsError(
             f"Stratified splits hide how the classes' shares move {label}, and {cause}. {remedy}"
         )

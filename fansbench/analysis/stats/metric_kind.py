@@ -6,6 +6,7 @@ from functools import cached_property
 import xarray as xr
 
 from ...labels import TIMES, direction_of, is_bounded_by_one, is_in_percent
+from ...metrics.names import COVERED, SIGNED_ERROR
 from ...resampling.t_tests import Doubles
 from ...store.folder import definition_of
 from ...store.results.majority import perfect_scores
@@ -15,7 +16,7 @@ from .scores import known_direction
 from .statistics import by_entry, direction_of_key, metric_behind
 
 _TIMES = ("seconds", *TIMES)
-_OF_MODEL_ALONE = ("n_selected", "coefficient_error")
+_OF_MODEL_ALONE = ("n_selected", "coefficient_error", SIGNED_ERROR, COVERED)
 
 
 class MetricKind:

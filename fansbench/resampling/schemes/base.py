@@ -1,6 +1,5 @@
 """What a resampling scheme decides: how its folds are scored, tested and described."""
 
-import contextlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -77,7 +76,7 @@ class Scheme:
     cautions: ClassVar[dict[str, str]] = {
         NO_TEST: "No test applies to time-ordered, unknown or averaged folds, to too few groups or "
         "cases, to a table's rows drawn several times over, or to leave-one-out or one split "
-        "without predictions or the metric's function",
+        "for a metric of the model, or without predictions or the metric's function",
         JACKKNIFE_OVER_SPLITS: "If the splits are stratified, a trait of the model is judged for "
         "tables with these class shares, which an intercept or a threshold follows",
     }
@@ -124,13 +123,27 @@ def corrected_t_test(scheme: Scheme, scores: SplitScores) -> TTest:
     values = scores.by_split
     if scheme.repeats_splits:
         values = np.nanmean(values, axis=0)  # repetitions add no evidence
+    why_not_over_rows = ""
     if scores.influence and scores.n_repetitions:
-        with contextlib.suppress(MissingPredictionsError):
-            influence = scores.influence()
-            if influence.n_splits == 1:  # one fit tells nothing of others
-                return t_over_test_set(influence)
-            test = t_over_units(influence, scores.test_share, scheme.is_partition)
-            return with_chance_of_fits(test, values)
+        try:
+            return _test_over_rows(scheme, scores.influence(), scores.test_share, values)
+        except MissingPredictionsError as error:
+            why_not_over_rows = str(error)
+    try:
+        return _test_over_splits(scheme, scores, values)
+    except MissingPredictionsError as error:
+        raise MissingPredictionsError(f"{error} {why_not_over_rows}".strip()) from error
+
+
+def _test_over_rows(
+    scheme: Scheme, influence: Influence, test_share: float, values: Doubles
+) -> TTest:
+    if influence.n_splits == 1:  # one fit tells nothing of others
+        return t_over_test_set(influence)
+    return with_chance_of_fits(t_over_units(influence, test_share, scheme.is_partition), values)
+
+
+def _test_over_splits(scheme: Scheme, scores: SplitScores, values: Doubles) -> TTest:
     test = t_over_splits(values, scores.test_share, scheme.is_partition, scores.n_units())
     if math.isnan(test.se):
         return test
