@@ -7,7 +7,7 @@ from unittest.mock import patch
 import numpy as np
 
 import fansbench
-from fansbench.execution.running import session
+from fansbench.execution.running import collector, session
 from fansbench.execution.running.steps import importer_for
 from fansbench.execution.worker.computer import CellComputer
 from fansbench.store.record import Record
@@ -22,6 +22,7 @@ def run_here(study, results_file=False, **options):
         patch.object(session, "isolating_users_code", lambda *_: contextlib.nullcontext()),
         patch.object(session.Session, "_start_cluster"),
         patch.object(session.Session, "_dispatch", _compute_plan),
+        patch.object(collector, "_REST_AFTER_REVIEW", 0),  # or the clock decides what is computed
     ):
         return fansbench.run(study, progress=False, **options)
 
