@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from false_positives import TRIALS
 from simulated import draw
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -13,7 +14,6 @@ from tools import Row
 
 import fansbench
 
-TABLES = 600
 LEARNERS = {
     "leaves": DecisionTreeClassifier(),
     "sum of absolute coefficients": LogisticRegression(),
@@ -42,7 +42,7 @@ def _on_five_features(learner: Any, start: int) -> Any:
 
 def model_traits(runs: int) -> Iterator[Row]:
     """Rates in %, for one learner on two halves of the features. It ignores --runs."""
-    tables = {f"table {seed}": _table(seed) for seed in range(TABLES)}
+    tables = {f"table {seed}": _table(seed) for seed in range(TRIALS)}
     for trait, learner in LEARNERS.items():
         methods = {"a": _on_five_features(learner, 0), "b": _on_five_features(learner, 5)}
         for design, options in DESIGNS.items():

@@ -42,7 +42,7 @@ def interpret(original: Any) -> tuple[str | None, Metric]:
     if not callable(original):
         raise InputError(f"A metric must be a name, a scorer or a function, not {original!r}.")
     metric = _with_parameters(_from_callable(original))
-    function, _ = _without_partial(metric.function)
+    function, _ = without_partial(metric.function)
     default_name = getattr(function, "__name__", None)
     if default_name and metric.sign < 0:
         default_name = f"neg_{default_name}"
@@ -66,7 +66,7 @@ def _with_parameters(metric: Metric) -> Metric:
 
     scikit-learn's get nothing, since their `beta` or `k` is not that of a simulation.
     """
-    function, keywords = _without_partial(metric.function)
+    function, keywords = without_partial(metric.function)
     if is_from_sklearn(function):
         return metric
     given = {*keywords, *metric.keywords, "truth" if metric.of_model else "pos_label"}
@@ -100,7 +100,7 @@ def _from_scorer(scorer: Any) -> Metric | None:
         if method not in _RESPONSES:
             raise InputError(f"{scorer!r} needs {method}, which metrics do not get.")
     responses = tuple(_RESPONSES[method] for method in methods)
-    function, keywords = _without_partial(fields["_score_func"])
+    function, keywords = without_partial(fields["_score_func"])
     metric = _of_responses(function, responses, keywords | fields["_kwargs"])
     sign = fields["_sign"]
     # A scorer is maximised, unless it is a loss that was made without greater_is_better=False.
@@ -113,7 +113,7 @@ def _from_function(user_function: Callable[..., Any]) -> Metric:
         signature = inspect.signature(user_function)
         if _takes_model(signature):
             return Metric(user_function, (MODEL,), takes_truth="truth" in signature.parameters)
-        if is_from_sklearn(_without_partial(user_function)[0]):
+        if is_from_sklearn(without_partial(user_function)[0]):
             signature.bind("y_true", "y_pred")
         signature.bind_partial("y_true", "y_pred")
     except (TypeError, ValueError) as error:
@@ -124,7 +124,7 @@ def _from_function(user_function: Callable[..., Any]) -> Metric:
         ) from error
     arguments = list(signature.parameters)
     second_argument = arguments[1] if len(arguments) > 1 else ""
-    function, keywords = _without_partial(user_function)
+    function, keywords = without_partial(user_function)
     if is_from_sklearn(function):
         return _of_responses(function, _sklearn_responses(function, second_argument), keywords)
     if re.search(r"score|prob|^p$", second_argument):
@@ -189,9 +189,9 @@ def _of_responses(function: Any, responses: tuple[str, ...], keywords: dict[str,
     )
 
 
-def _without_partial(function: Any) -> tuple[Any, dict[str, Any]]:
+def without_partial(function: Any) -> tuple[Any, dict[str, Any]]:
     """Give the function within a `partial`, and the keywords that it sets."""
     if isinstance(function, partial) and not function.args:
-        inner, keywords = _without_partial(function.func)
+        inner, keywords = without_partial(function.func)
         return inner, keywords | function.keywords
     return function, {}

@@ -3,7 +3,6 @@
 import inspect
 import json
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from sklearn.base import clone
 from ..data.simulations import SIMULATIONS_REVISION
 from ..data.table import Table
 from ..labels import to_label
+from ..metrics.lookup import without_partial
 from ..metrics.metric import Metric, is_from_sklearn
 from ..store.definition import (
     FAILED_DRAW,
@@ -216,8 +216,7 @@ def _sklearn_name(metric: Metric) -> str:
 
 def _ignores_test_rows(function: Any) -> bool:
     """Say whether the code of f(estimator, X, y) shows that it reads at most their shape."""
-    while isinstance(function, partial) and not function.args:
-        function = function.func
+    function, _ = without_partial(function)
     if not inspect.isroutine(function):
         function = function.__call__
     if not hasattr(function, "__code__"):

@@ -62,8 +62,8 @@ class ShareEffect:
 
     def _is_same_on_any_table(self, perfect: Doubles) -> bool:
         """Say whether a perfect score is known not to depend on the classes' shares."""
-        is_full_marks = is_bounded_by_one(self._kind.family) and np.ptp(perfect) <= ROUNDING
-        return bool(self._kind.name or is_full_marks or (abs(perfect) <= ROUNDING).all())
+        has_fixed_limit = is_bounded_by_one(self._kind.family) and np.ptp(perfect) <= ROUNDING
+        return bool(self._kind.name or has_fixed_limit or (abs(perfect) <= ROUNDING).all())
 
     def _refuse(self, cause: str) -> NoReturn:
         label = self._kind.label

@@ -1,6 +1,7 @@
 """Compares two methods by the test that fits the resampling. docs/inference.md has the formulas."""
 
 import math
+from collections.abc import Collection
 from numbers import Real
 from typing import Any
 
@@ -103,7 +104,11 @@ def distinct_rows(
 
 def cautions(table: pd.DataFrame) -> list[str]:
     """Say what a reader must know about the tests in a table of comparisons."""
-    tests = set(table.loc[table["difference"].notna(), "test"])
+    return cautions_about(set(table.loc[table["difference"].notna(), "test"]))
+
+
+def cautions_about(tests: Collection[str]) -> list[str]:
+    """Say what a reader must know about the tests of these names."""
     by_test = {}
     for scheme in all_schemes().values():
         by_test.update(scheme.cautions)

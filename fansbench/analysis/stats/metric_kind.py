@@ -40,23 +40,23 @@ class MetricKind:
         has_direction = known_direction(self._dataset, self.label) is not None
         return self.label if has_direction or self.label in _OF_MODEL_ALONE else ""
 
-    @property
+    @cached_property
     def family(self) -> str:
-        """A name that tells only its range, as "recall" does for that of any class. Or else ""."""
+        """The name that tells its range, such as "recall" for a specificity, or else ""."""
         if not self.entry:
             return self.name
         function = self.entry.sklearn_function.removesuffix("_score")
         return built_in_name(self._dataset, self.label) or function
 
-    @property
+    @cached_property
     def ignores_test_rows(self) -> bool:
-        """Whether it is known to be the same on any test rows of that number."""
+        """Whether it is known not to depend on which rows were tested."""
         is_of_selection = direction_of_key(self._dataset, self.label) is not None
         if is_of_selection or self.name in (*_TIMES, *_OF_MODEL_ALONE):
             return True
         return bool(self.entry and self.entry.ignores_test_rows)
 
-    @property
+    @cached_property
     def may_describe_model(self) -> bool:
         """Whether it could be a trait of the fitted model, as a score or a time is not."""
         if self.entry:

@@ -80,7 +80,7 @@ def outcomes_by_point(
             n_repetitions = sum(map(bool, repetitions))
             is_fresh = n_repetitions > 1 and not is_fixed
             if outcomes and is_oversampled and not is_fresh:
-                # For all that is known they are one row, which gives no interval.
+                # Any number of them may be copies of one row, which leaves no interval.
                 outcomes = outcomes._replace(hidden_copies=len(outcomes.rows))
             elif outcomes and is_resampled:
                 outcomes = outcomes._replace(hidden_copies=n_repetitions)

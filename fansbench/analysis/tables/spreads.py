@@ -6,10 +6,9 @@ import xarray as xr
 
 from ...errors import InputError
 from ...labels import joined
-from ...resampling.schemes.base import Scheme
-from ...resampling.t_tests import JACKKNIFE_OVER_SPLITS
 from ..kept_predictions import PredictionSource
 from ..metric_functions import built_in_name
+from ..stats.comparison import cautions_about
 from ..stats.influence import IN_CLOSED_FORM
 from ..stats.intervals import WHY_NONE, interval
 from ..stats.statistics import summary
@@ -66,10 +65,9 @@ def with_spread(
     has_interval = rows["low"].notna()
     if not has_interval.any():
         return rows, None, [why_none]
-    methods = joined(rows.loc[has_interval, "method"].unique().tolist())
-    sentences = [f"The interval is for the score on new data ({methods})"]
-    if JACKKNIFE_OVER_SPLITS in rows["method"].values:
-        sentences.append(Scheme.cautions[JACKKNIFE_OVER_SPLITS])
+    methods = rows.loc[has_interval, "method"].unique().tolist()
+    sentences = [f"The interval is for the score on new data ({joined(methods)})"]
+    sentences += cautions_about(methods)
     if rows.loc[~has_interval, "mean"].notna().any():
         sentences.append("None applies where a mean stands alone")
         if WHY_NONE in intervals.attrs:
