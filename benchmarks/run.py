@@ -33,6 +33,7 @@ BENCHMARKS = {
     "false_positives": ["false_positives", "real_path"],
     "unsteady": ["unsteady"],
     "model_traits": ["model_traits"],
+    "copied_rows": ["copied_rows"],
     "choosing": ["choosing"],
 }
 

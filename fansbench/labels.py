@@ -26,7 +26,7 @@ CHOSEN = "chosen_parameters"
 TIMED_ON = "timed_on"  # each cell's CPU type, where they are not all the same
 SPLIT_ID = "split_id"  # equal where methods had the same rows
 RESAMPLED = "from_one_table"  # true where each repetition draws its rows from one table
-OVERSAMPLED = "from_copied_rows"  # true where it draws them several times over
+COPIED = "from_copied_rows"  # true where test rows are copies of other rows
 MAJORITY = "majority"  # the method that predicts the training shares, and its scores' attribute
 NEEDS = "tests_need"  # an attribute that names coordinates, so that a dropped one is missed
 DICT_KEYS = "dict_keys"  # an attribute: for each variable from a metric's dict, that metric
@@ -34,7 +34,7 @@ DICT_KEYS = "dict_keys"  # an attribute: for each variable from a metric's dict,
 RESERVED = (
     *("method", "tolerance", "drop", "indexers"),
     *("classifier", "dataset", "repetition", "status", "fixed_data", "test_share"),
-    *(FOLD, SCHEME, CHOSEN, TIMED_ON, SPLIT_ID, RESAMPLED, OVERSAMPLED),
+    *(FOLD, SCHEME, CHOSEN, TIMED_ON, SPLIT_ID, RESAMPLED, COPIED),
     *VARIABLES,
     *TIMES,
 )

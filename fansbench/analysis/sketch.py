@@ -19,7 +19,7 @@ _MOST_ROWS = 5000
 _MOST_FEATURES = 1000
 
 
-def make_sketch(table: Table, at: dict[str, Any], warned: list[str]) -> Sketch:
+def make_sketch(table: Table, at: dict[str, Any], warned: list[str], is_copied: bool) -> Sketch:
     """Find two principal components of the features, and a histogram of their correlations."""
     X, y = _standardised_sample(table)
     correlations = np.clip(X.T @ X / len(X), -1, 1)
@@ -40,6 +40,7 @@ def make_sketch(table: Table, at: dict[str, Any], warned: list[str]) -> Sketch:
         correlations=np.histogram(of_pairs, CORRELATION_EDGES)[0].tolist(),
         facts=facts(table),
         notes=[*table.notes, *warned],
+        is_copied=is_copied,
     )
 
 

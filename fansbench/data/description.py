@@ -17,7 +17,6 @@ from .table import Table
 _SMALL_CLASS = 20
 _FEWEST_IDS = 20
 _FEWEST_GROUPS = 8  # a column with fewer values is more likely a strong feature
-_MANY_DUPLICATES = 0.05
 _FIRST_ROWS = 2000  # which mostly prove that a column is no id, and spare a look at the others
 
 
@@ -99,36 +98,8 @@ def table_warnings(table: Table) -> Iterator[str]:
             )
         yield warning
     yield from _column_warnings(table)
-
-    rows = pd.Series(_hash_rows(table))
-    if table.test_from is None:
-        is_copy = rows.duplicated()
-        original = "an earlier row"
-        if table.groups is not None:  # a split keeps the copies within a group together
-            by_row = pd.Series(table.groups).groupby(rows.to_numpy())
-            is_copy = by_row.transform("first") != table.groups
-            original = "a row in another group"
-    else:
+    if table.test_from is not None:
         yield from _test_set_warnings(table)
-        is_copy = rows.iloc[table.test_from :].isin(rows.iloc[: table.test_from])
-        original = "a training row, yet in the test set"
-    if is_copy.mean() > _MANY_DUPLICATES:
-        yield (
-            f"{is_copy.sum():,} rows ({is_copy.mean():.0%}) are duplicates of {original}. "
-            "Testing on copies of training rows makes every method look better."
-        )
-
-
-def _hash_rows(table: Table) -> NDArray[np.uint64]:
-    if table.row_digests is not None:
-        return table.row_digests
-    # An odd weight for each column, so that it matters where in its row a value stands.
-    weights = pd.util.hash_array(np.arange(len(table.names))) | np.uint64(1)
-    hashes = np.empty(len(table.values), np.uint64)
-    for rows in table.row_blocks():
-        block = table.values[rows]
-        hashes[rows] = pd.util.hash_array(block.ravel()).reshape(block.shape) @ weights
-    return hashes
 
 
 def _column_warnings(table: Table) -> Iterator[str]:

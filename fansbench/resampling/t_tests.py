@@ -13,6 +13,7 @@ Doubles = NDArray[np.float64]
 Numbers = NDArray[np.intp]
 
 NO_TEST = "none applies"
+NO_TEST_OF_COPIES = "none, as rows are copied"
 OVER_REPETITIONS = "paired t"
 OVER_SPLITS = "corrected t over splits"
 JACKKNIFE_OVER_SPLITS = "jackknife t over splits"

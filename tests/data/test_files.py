@@ -9,6 +9,7 @@ import pytest
 
 from fansbench import DataFile, InputError
 from fansbench.data.description import describe, table_warnings
+from fansbench.data.duplicates import Duplicates
 from fansbench.data.io.files import read_table
 
 RNG = np.random.default_rng(0)
@@ -215,7 +216,7 @@ def test_what_was_read_is_said(tmp_path):
     small, identifier = table_warnings(table)
     assert "no (14)" in small
     assert "'ticket' looks like an id" in identifier
-    assert "30 rows (50%) are duplicates" in next(table_warnings(read(tmp_path, CSV + BODY)))
+    assert "30 rows (50%) are duplicates" in Duplicates(read(tmp_path, CSV + BODY)).warning()
 
 
 @pytest.mark.parametrize(

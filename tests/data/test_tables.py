@@ -7,6 +7,7 @@ import pytest
 
 from fansbench.data.arrays import from_arrays
 from fansbench.data.description import table_warnings
+from fansbench.data.duplicates import Duplicates
 from fansbench.data.encoding import Input, features_of
 
 Y, NAN = [0, 1] * 3, np.nan
@@ -87,6 +88,6 @@ def test_a_checksum_ignores_the_order_of_rows_and_nothing_else():
 def test_copies_within_one_group_are_no_duplicates():
     X = np.repeat(np.arange(30) / 7, 2)[:, None]
     table = from_arrays(X, np.arange(60) % 2)
-    assert not list(table_warnings(table._replace(groups=np.arange(60) // 2)))
-    (warning,) = table_warnings(table._replace(groups=np.arange(60) // 3))
+    assert Duplicates(table._replace(groups=np.arange(60) // 2)).warning() is None
+    warning = Duplicates(table._replace(groups=np.arange(60) // 3)).warning()
     assert warning.startswith("10 rows (17%) are duplicates of a row in another group")

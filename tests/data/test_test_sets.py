@@ -6,7 +6,7 @@ import pytest
 from toys import mixed_table
 
 from fansbench import Data, DataFile, InputError, Study
-from fansbench.data.description import table_warnings
+from fansbench.data.duplicates import Duplicates
 from fansbench.data.io.files import read_table
 
 X, Y = mixed_table()
@@ -119,9 +119,8 @@ def test_a_simulation_draws_its_own_test_set():
 
 def test_only_copies_across_the_two_files_get_a_warning():
     def doubted(train, test):
-        table = read_table(from_files(train, test))
-        return [each for each in table_warnings(table) if "duplicates" in each]
+        return Duplicates(read_table(from_files(train, test))).warning()
 
-    assert doubted(pd.concat([TRAIN, TRAIN]), pd.concat([TEST, TEST])) == []
-    (warning,) = doubted(TRAIN, pd.concat([TEST[:30], TRAIN[:10]]))
+    assert doubted(pd.concat([TRAIN, TRAIN]), pd.concat([TEST, TEST])) is None
+    warning = doubted(TRAIN, pd.concat([TEST[:30], TRAIN[:10]]))
     assert warning.startswith("10 rows (25%) are duplicates of a training row")

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from ...catch_warnings import caught_warnings
 from ...errors import InputError, MissingPredictionsError
-from ...labels import FOLD, MAJORITY, NEEDS, OVERSAMPLED, RESAMPLED
+from ...labels import COPIED, FOLD, MAJORITY, NEEDS, RESAMPLED
 from ...metrics.prediction import LabelledPrediction, pooled
 from ...randomness import seeded_globally
 from ...resampling.schemes.base import Scheme, SplitScores
-from ...resampling.t_tests import Influence, TTest
+from ...resampling.t_tests import NO_TEST_OF_COPIES, Influence, TTest
 from ...store.folder import definition_of
 from ...store.results.majority import training_counts
 from ..kept_predictions import KeptPredictions, PredictionSource
@@ -45,7 +45,6 @@ class Evidence:
         self.index, self.scores = as_rows(dataset, self.values)  # entries, repetitions, folds
         self.places = list(places(self.index))
         self.is_fixed = of_each_row(dataset, self.values, dataset["fixed_data"])
-        self.is_oversampled = of_each_row(dataset, self.values, marked(dataset, OVERSAMPLED))
         self.tables = TableFacts(dataset, self.values)
         self.kind = MetricKind(dataset, metric, self.values)
         self._share_effect = ShareEffect(self.kind, self.scores)
@@ -54,6 +53,7 @@ class Evidence:
         self._schemes = schemes_of_rows(dataset, self.values)
         self._test_shares = of_each_row(dataset, self.values, dataset["test_share"])
         self._is_resampled = of_each_row(dataset, self.values, marked(dataset, RESAMPLED))
+        self._is_copied = of_each_row(dataset, self.values, marked(dataset, COPIED))
         study = definition_of(dataset)
         self._lists_majority = not study or MAJORITY in study.methods
         # Means over folds vary less than folds do, and would pass for single splits.
@@ -76,9 +76,11 @@ class Evidence:
 
     def test(self, entry: int, minus: int | None = None) -> TTest:
         """Test an entry's mean score, or its mean difference from another."""
+        if self._is_copied[entry]:
+            return TTest(NO_TEST_OF_COPIES, 0)
         entries = [entry] if minus is None else [entry, minus]
         scheme = self._schemes[entry]
-        if self._has_lost_folds or self.is_oversampled[entry]:
+        if self._has_lost_folds:
             scheme = Scheme()  # which has no test on one table
         # An entry may have no values, or infinite ones.
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):

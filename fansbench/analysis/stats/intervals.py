@@ -9,7 +9,8 @@ import xarray as xr
 
 from ...errors import InputError, MissingPredictionsError
 from ...labels import counted, is_mean_loss
-from ...resampling.t_tests import FEWEST_GROUPS, NO_TEST, OVER_REPETITIONS, TTest
+from ...resampling.schemes.base import Scheme
+from ...resampling.t_tests import FEWEST_GROUPS, NO_TEST, NO_TEST_OF_COPIES, OVER_REPETITIONS, TTest
 from ..kept_predictions import PredictionSource
 from .evidence import Evidence, check_confidence
 from .statistics import summary, wilson_interval
@@ -40,8 +41,8 @@ def interval(
         except MissingPredictionsError as error:
             test = TTest(NO_TEST, 0)
             reasons[WHY_NONE] = str(error)
-        if evidence.is_oversampled[entry] and test.name == NO_TEST:
-            reasons[WHY_NONE] = "The data function draws one table's rows several times over."
+        if test.name == NO_TEST_OF_COPIES:
+            reasons[WHY_NONE] = f"{Scheme.cautions[test.name]}."
         low, high = bounds(name, mean, test, confidence, evidence.perfect_score(entry))
         rows.append({"mean": mean, "low": low, "high": high, "method": _method(test)})
     table = pd.DataFrame(rows, means.index, ["mean", "low", "high", "method"])
@@ -104,7 +105,7 @@ def _wilson(share: float, t: float, n_trials: float) -> tuple[float, float]:
 
 
 def _method(test: TTest) -> str:
-    if math.isnan(test.se):
+    if math.isnan(test.se) and test.name != NO_TEST_OF_COPIES:
         return NO_TEST
     if test.name == OVER_REPETITIONS:
         return "t over repetitions"

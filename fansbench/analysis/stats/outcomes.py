@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ...errors import InputError
-from ...labels import OVERSAMPLED, RESAMPLED, find_class
+from ...labels import COPIED, RESAMPLED, find_class
 from ...metrics.prediction import LabelledPrediction
 from ..kept_predictions import KeptPredictions, PredictionSource
 from .statistics import Doubles, data_entries, data_label, marked, places, summary
@@ -68,7 +68,7 @@ def outcomes_by_point(
         selection = dataset.sel(point)
         is_fixed = bool(selection["fixed_data"].any())
         is_resampled = is_fixed and bool(marked(selection, RESAMPLED).any())
-        is_oversampled = bool(marked(selection, OVERSAMPLED).any())
+        is_copied = bool(marked(selection, COPIED).any())
         is_one_table = is_fixed and not is_resampled
         cells_by_method = kept.by_method(point)
         of_two = positive_class(dataset, point)
@@ -77,13 +77,11 @@ def outcomes_by_point(
         by_method = {}
         for method, repetitions in zip(methods, cells_by_method, strict=True):
             outcomes = outcomes_of(repetitions, of_two, positive, is_one_table)
-            n_repetitions = sum(map(bool, repetitions))
-            is_fresh = n_repetitions > 1 and not is_fixed
-            if outcomes and is_oversampled and not is_fresh:
+            if outcomes and is_copied:
                 # Any number of them may be copies of one row, which leaves no interval.
                 outcomes = outcomes._replace(hidden_copies=len(outcomes.rows))
             elif outcomes and is_resampled:
-                outcomes = outcomes._replace(hidden_copies=n_repetitions)
+                outcomes = outcomes._replace(hidden_copies=sum(map(bool, repetitions)))
             if outcomes:
                 by_method[method] = outcomes
         if by_method:

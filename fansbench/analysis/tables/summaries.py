@@ -9,7 +9,7 @@ import xarray as xr
 
 from ...errors import InputError, MissingPredictionsError, unknown, whole_number
 from ...labels import MAJORITY, find_method, list_some
-from ...resampling.t_tests import NO_TEST
+from ...resampling.t_tests import NO_TEST, NO_TEST_OF_COPIES
 from ..kept_predictions import PredictionSource
 from ..majority import failed_share, with_failures_filled
 from ..stats import statistics
@@ -241,7 +241,7 @@ def mark_differences(
         f"Marked are those better ({_BETTER}) or worse ({_WORSE}) than {baseline} at "
         f"{ALPHA:.0%}, unadjusted, by the {' or the '.join(tested['test'].unique())} test"
     )
-    if rows["test"].eq(NO_TEST).any():
+    if rows["test"].isin([NO_TEST, NO_TEST_OF_COPIES]).any():
         explanation += ", where one applies"
     return [explanation, *cautions(tested)]
 

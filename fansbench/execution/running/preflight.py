@@ -4,18 +4,20 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...analysis.sketch import make_sketch
 from ...data.description import describe, describe_briefly, table_warnings
+from ...data.duplicates import Duplicates
+from ...data.table import Table
 from ...errors import InputError, describe_error
-from ...labels import counted, find_class, joined, list_some
+from ...labels import COPIED, counted, find_class, joined, list_some
 from ...metrics.metric import LABELS
 from ...store.sketches import Sketch
-from ...study.data.sources import FixedSource
+from ...study.data.sources import FixedSource, Source
 from ...study.design.design import Design
 from ...study.design.settings import DataPoint, Draw
 from ...study.design.validation import check_size
@@ -27,6 +29,19 @@ from .split_checks import check_resampling, resampling_warnings
 
 _SKETCHED_POINTS = 9  # of each data set's grid
 _DESCRIBED_IN_FULL = 3  # data sets at most
+_OVERSAMPLED_TABLE = (
+    "The table seems to be oversampled or bootstrapped. A method that memorises rows will score "
+    "too well, so there will be no test or interval. Give the table without its copies, and do any "
+    "oversampling inside the method. If equal rows are separate cases, give each case's id as "
+    f"groups (--groups), or use .assign_coords({COPIED}=False) on the results."
+)
+
+
+class _Findings(NamedTuple):
+    """What the first draw of a data set showed."""
+
+    warnings: list[str]
+    is_copied: bool = False
 
 
 def inspect_data(design: Design, say: Callable[[str], None]) -> list[Sketch]:
@@ -37,15 +52,15 @@ def inspect_data(design: Design, say: Callable[[str], None]) -> list[Sketch]:
     sketches = []
     for label in design.sources:
         points = list(islice(design.data_points(label), _SKETCHED_POINTS))
-        warned = _inspect_first_draw(design, points[0], say)
-        sketches += _sketch_points(design, points, warned)
+        findings = _inspect_first_draw(design, points[0], say)
+        sketches += _sketch_points(design, points, findings)
     _check_positive(design)
     check_true_values(design)
     return sketches
 
 
-def _inspect_first_draw(design: Design, point: DataPoint, say: Callable[[str], None]) -> list[str]:
-    """Describe and check a data set's first draw. Give the warnings that it raised."""
+def _inspect_first_draw(design: Design, point: DataPoint, say: Callable[[str], None]) -> _Findings:
+    """Describe and check a data set's first draw, and warn of what it shows."""
     source = point.source
     name = point.dataset or source.name
     is_brief = len(design.sources) > _DESCRIBED_IN_FULL
@@ -62,11 +77,25 @@ def _inspect_first_draw(design: Design, point: DataPoint, say: Callable[[str], N
         splits = counted(len(draw.splits), "split")
         say(f"Resampling of {name}: {draw.splits.scheme}, with {splits} in each repetition.")
 
-    warned = [] if source.built_in else list(table_warnings(draw.table))
-    warned += resampling_warnings(design, point, draw)
-    for text in warned:
+    findings = _inspect_table(draw.table, source)
+    findings.warnings.extend(resampling_warnings(design, point, draw))
+    for text in findings.warnings:
         warnings.warn(f"{name}: {text}", stacklevel=6)
-    return warned
+    return findings
+
+
+def _inspect_table(table: Table, source: Source) -> _Findings:
+    if source.built_in:
+        return _Findings([])
+    warned = list(table_warnings(table))
+    duplicates = Duplicates(table)
+    # A data function is judged by its records. Groups say which rows are separate cases.
+    has_groups = table.groups is not None and len(table.groups) == len(table.y)
+    if isinstance(source, FixedSource) and not has_groups and duplicates.copies().are_artificial:
+        return _Findings([*warned, _OVERSAMPLED_TABLE], is_copied=True)
+    if warning := duplicates.warning():
+        warned.append(warning)
+    return _Findings(warned)
 
 
 def _check_repeatable(design: Design, point: DataPoint, draw: Draw) -> None:
@@ -77,7 +106,7 @@ def _check_repeatable(design: Design, point: DataPoint, draw: Draw) -> None:
         )
 
 
-def _sketch_points(design: Design, points: list[DataPoint], warned: list[str]) -> list[Sketch]:
+def _sketch_points(design: Design, points: list[DataPoint], findings: _Findings) -> list[Sketch]:
     """Sketch each distinct table of one data set, and check the metrics against it."""
     sketches: list[Sketch] = []
     for point in points:
@@ -90,7 +119,7 @@ def _sketch_points(design: Design, points: list[DataPoint], warned: list[str]) -
         at = {name: label for name, label in point.at.items() if name != "train_fraction"}
         if any(earlier.at == at for earlier in sketches):
             continue
-        sketches.append(make_sketch(table, at, warned))
+        sketches.append(make_sketch(table, at, findings.warnings, findings.is_copied))
         data_name = point.dataset or point.source.name
         positive = design.positive.get(point.dataset)
         classes = np.unique(table.y)

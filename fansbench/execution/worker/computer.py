@@ -7,14 +7,14 @@ import contextlib
 import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...catch_warnings import caught_warnings
-from ...data.recurring_rows import TALLIED_REPETITIONS
+from ...data.recurring_rows import TALLIED_REPETITIONS, RowTally, tally_rows
 from ...methods.evaluation.choice import evaluation_for
 from ...methods.evaluation.protocol import Evaluation, FitResult, Problem
 from ...methods.evaluation.timing import Clock, ProcessClock
@@ -70,6 +70,7 @@ class CellComputer:
         # Units that follow each other mostly share their rows.
         self._cached_repetition = lru_cache(2)(self._draw_repetition)
         self._cached_fold = lru_cache(2)(self._draw_fold)
+        self._cached_tally = lru_cache(2)(self._tally)
 
     def records(self, unit: Unit, parts: Mapping[int, Part] | None = None) -> list[Record]:
         """Fit, predict and score a unit, and give a record for each of its cells.
@@ -88,7 +89,8 @@ class CellComputer:
             results = work.evaluation.combine(work.problem, outputs)
 
         warnings = caught.union(work.warnings, *(part.warnings for part in parts.values()))
-        shared = _shared_record(work, unit, warnings)
+        tally = None if unit.fold else self._cached_tally(work.settings[0].data, unit.repetition)
+        shared = _shared_record(work, warnings, tally)
         seconds = time.perf_counter() - start + sum(part.seconds for part in parts.values())
 
         # Score each prediction.
@@ -132,6 +134,16 @@ class CellComputer:
         if len(draw.splits) != expected:
             raise ValueError(f"cv gives {len(draw.splits)} folds, but {expected} in repetition 0.")
         return draw, caught
+
+    def _tally(self, point: DataPoint, repetition: int) -> RowTally | None:
+        """Tally the rows that a user's data function drew in one of its first repetitions."""
+        is_users_function = not (isinstance(point.source, FixedSource) or point.source.built_in)
+        if not is_users_function or repetition >= TALLIED_REPETITIONS:
+            return None
+        draw, _ = self._cached_repetition(point, repetition)
+        repeats_itself = partial(point.repeats_itself, self._design.seed)
+        with caught_warnings():  # the cell has those of its own draw
+            return tally_rows(draw.table, draw.random_state, repeats_itself)
 
     def _draw_fold(self, point: DataPoint, repetition: int, fold: int) -> tuple[Draw, set[str]]:
         draw, warnings = self._cached_repetition(point, repetition)
@@ -203,19 +215,15 @@ def _noting_input(work: _Work) -> Iterator[None]:
         raise
 
 
-def _shared_record(work: _Work, unit: Unit, warnings: set[str]) -> Record:
+def _shared_record(work: _Work, warnings: set[str], tally: RowTally | None) -> Record:
     """Make a record of what all cells of a unit have in common."""
     draw = work.draw
-    source = work.settings[0].data.source
-    tally = None
-    if isinstance(source, FixedSource):
+    if isinstance(work.settings[0].data.source, FixedSource):
         row_keys = np.arange(len(draw.table.y))
         checksum = 0
     else:
         row_keys = draw.table.row_checksums()
         checksum = int(row_keys.sum()) % 2**32
-        if not source.built_in and unit.repetition < TALLIED_REPETITIONS and unit.fold == 0:
-            tally = draw.tally
     return Record(
         at={},
         checksum=checksum,

@@ -11,6 +11,7 @@ from ...errors import MissingPredictionsError
 from ..t_tests import (
     JACKKNIFE_OVER_SPLITS,
     NO_TEST,
+    NO_TEST_OF_COPIES,
     OVER_REPETITIONS,
     Doubles,
     Influence,
@@ -75,8 +76,10 @@ class Scheme:
     # What a reader must know of its tests, by their names.
     cautions: ClassVar[dict[str, str]] = {
         NO_TEST: "No test applies to time-ordered, unknown or averaged folds, to too few groups or "
-        "cases, to a table's rows drawn several times over, or to leave-one-out or one split "
-        "for a metric of the model, or without predictions or the metric's function",
+        "cases, or to leave-one-out or one split for a metric of the model, or without predictions "
+        "or the metric's function",
+        NO_TEST_OF_COPIES: "Many rows are copies of others, so a method that memorises rows can "
+        "score too well",
         JACKKNIFE_OVER_SPLITS: "If the splits are stratified, a trait of the model is judged for "
         "tables with these class shares, which an intercept or a threshold follows",
     }

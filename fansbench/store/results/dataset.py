@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ...labels import (
     CHOSEN,
+    COPIED,
     DICT_KEYS,
     NEEDS,
-    OVERSAMPLED,
     RESAMPLED,
     RESERVED,
     SCENARIO,
@@ -44,14 +44,14 @@ def to_dataset(
         for name, values in (columns | cells.times).items()
     }
     variables["status"] = (dimensions, np.array(STATES, object)[cells.status])
-    of_sampling = sampling.coordinates()
+    of_sampling = sampling.coordinates(sketches)
     coordinates = coordinates_of(cells) | _scenario_coordinates(cells.definition) | of_sampling
     if cells.chosen.any():
         coordinates[CHOSEN] = (dimensions, np.where(is_ok, cells.chosen, ""))
     if len(set(cells.cpus[is_ok])) > 1:
         coordinates[TIMED_ON] = (dimensions, np.where(is_ok, cells.cpus, ""))
     attributes = attributes_of(manifest, sketches)
-    if needs := [name for name in (SCHEME, RESAMPLED, OVERSAMPLED) if name in of_sampling]:
+    if needs := [name for name in (SCHEME, RESAMPLED, COPIED) if name in of_sampling]:
         attributes[NEEDS] = " ".join(needs)
     if any(metric.of_model for metric in cells.definition.metrics.values()):
         attributes[DICT_KEYS] = json.dumps({key: metric_of(name) for key, name in of_keys.items()})

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from ...data.recurring_rows import RowTally, are_from_one_table
-from ...labels import FOLD, OVERSAMPLED, RESAMPLED, SCHEME, describe_point, list_some
+from ...labels import COPIED, FOLD, RESAMPLED, SCHEME, describe_point, list_some
 from ...resampling.schemes import scheme_named
 from ...resampling.schemes.base import Scheme
 from ...resampling.schemes.hold_out import HoldOut
 from ..definition import Definition
 from ..record import Record
+from ..sketches import Sketch
 
 
 def data_dimensions(definition: Definition) -> dict[str, list[Any]]:
@@ -40,25 +41,26 @@ class Sampling:
             point = tuple(map(at.get, self._dimensions))
             self._points[point].add(record, fold)
 
-    def coordinates(self) -> dict[str, Any]:
+    def coordinates(self, sketches: list[Sketch]) -> dict[str, Any]:
         """Give `fixed_data`, `test_share` and the like, as coordinates that survive `.sel`."""
         names = list(self._dimensions)
         shape = [len(labels) for labels in self._dimensions.values()]
         is_fixed = np.zeros(shape, bool)
         is_resampled = np.zeros(shape, bool)
-        is_oversampled = np.zeros(shape, bool)
+        is_copied = np.zeros(shape, bool)
         test_share = np.full(shape, np.nan)
         scheme = np.full(shape, HoldOut.name, object)
+        copied_tables = {sketch.dataset for sketch in sketches if sketch.is_copied}
         for point, draws in self._points.items():
             index = tuple(
                 slice(None) if label is None else labels.index(label)
                 for label, labels in zip(point, self._dimensions.values(), strict=True)
             )
-            entry = self._definition.data[point[0] if "dataset" in names else ""]
+            label = point[0] if "dataset" in names else ""
             resamples = draws.is_resampled
-            has_fixed_rows = entry.fixed or draws.repeats_itself or resamples
+            has_fixed_rows = self._definition.data[label].fixed or draws.repeats_itself or resamples
             is_resampled[index] = resamples
-            is_oversampled[index] = draws.is_oversampled
+            is_copied[index] = label in copied_tables or draws.is_copied
             is_fixed[index] = has_fixed_rows
             test_share[index] = draws.test_share
             scheme[index] = draws.scheme_name(has_fixed_rows)
@@ -67,17 +69,17 @@ class Sampling:
             coordinates[SCHEME] = (names, scheme)
         if is_resampled.any():
             coordinates[RESAMPLED] = (names, is_resampled)
-        if is_oversampled.any():
-            coordinates[OVERSAMPLED] = (names, is_oversampled)
+        if is_copied.any():
+            coordinates[COPIED] = (names, is_copied)
         return coordinates
 
     def notices(self) -> Iterator[str]:
-        """Say where a data function proved to resample a table, if it did."""
+        """Say where a data function proved to resample a table or to copy rows, if it did."""
         resampled = []
-        oversampled = []
+        copied = []
         for point, draws in self._points.items():
-            if draws.is_oversampled:
-                oversampled.append(point)
+            if draws.is_copied:
+                copied.append(point)
             elif draws.is_resampled and not draws.repeats_itself:
                 resampled.append(point)
         if resampled:
@@ -87,12 +89,13 @@ class Sampling:
                 "fresh data. If it is a simulation, select its results alone, and then use "
                 ".assign_coords(fixed_data=False)."
             )
-        if oversampled:
+        if copied:
             yield (
-                f"The data function seems to draw the rows of one table several times over"
-                f"{self._where(oversampled)}. Copies add no evidence, so there is no test or "
-                "interval. Draw each row at most once, and do any oversampling inside the method. "
-                f"If the rows are alike by chance, use .assign_coords({OVERSAMPLED}=False)."
+                f"The data function returns many copies of rows{self._where(copied)}. A method "
+                "that memorises rows can score too well, so there is no test or interval. Drop any "
+                "duplicates from its table, return a bootstrap as Data(X[rows], y[rows], "
+                "groups=rows), and do any oversampling inside the method. If the rows are alike "
+                f"by chance, use .assign_coords({COPIED}=False)."
             )
 
     def _where(self, points: list[tuple[Any, ...]]) -> str:
@@ -169,10 +172,11 @@ class Draws:
         return self.repeats_itself or are_from_one_table(self._tallies.values())
 
     @property
-    def is_oversampled(self) -> bool:
-        """Whether most draws hold rows several times over, which a test would count as many."""
-        verdicts = [tally.is_oversampled for tally in self._tallies.values()]
-        if sum(verdicts) <= len(verdicts) / 2 or self._has_same_test_set:
-            return False
-        # Fresh draws are tested by their repetitions, whatever rows they have.
-        return len(self._repetitions) == 1 or self.repeats_itself or self.is_resampled
+    def is_copied(self) -> bool:
+        """Whether most draws hold so many copies of rows that no test or interval is valid."""
+        tallies = self._tallies.values()
+        if sum(tally.leaks for tally in tallies) > len(tallies) / 2:
+            return True
+        # Copies among training rows alone do not leak, but a test over splits would count them.
+        n_inflated = sum(tally.is_inflated for tally in tallies)
+        return n_inflated > len(tallies) / 2 and self.is_resampled

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...data.encoding import Input, Sample, features_of
-from ...data.recurring_rows import RowTally, tally_rows
 from ...data.splits import Rows, Split, Splits
 from ...data.table import Table
 from ...errors import InputError, describe_error
@@ -78,10 +77,6 @@ class Draw:
         """Each row's group, as a number from 0."""
         return np.unique(np.asarray(self.table.groups), return_inverse=True)[1]
 
-    @cached_property
-    def tally(self) -> RowTally:
-        return tally_rows(self.table, self.random_state)
-
     def features(self, input: Input) -> Any:
         """Give the table's features in one form. Small ones are made once for all methods."""
         if input in self._features:
@@ -124,6 +119,15 @@ class DataPoint:
         table = self.source.draw(random.data, self.parameters)
         splits = self.resampling.splits(table, random.split)
         return Draw(table, splits, random.random_state, fold)
+
+    def repeats_itself(self, seed: int) -> bool:
+        """Say whether two repetitions have the same rows, or at least the same test set."""
+        try:
+            tables = [self.draw(seed, repetition).table for repetition in (0, 1)]
+        except Exception:  # the user's, and in a repetition that the study may not have
+            return False
+        first, second = (table.row_checksums()[table.test_from :].sum() for table in tables)
+        return bool(first == second)
 
     def table(self, seed: int) -> Table:
         """Give the table of repetition 0. A fixed one needs no draw."""

@@ -1,0 +1,206 @@
+"""Copies of rows leak, so they get no test or interval. Rows that are alike by chance keep them."""
+
+import numpy as np
+import pytest
+from draws import CASES, normal, sampler, scattered, with_text
+from in_process import run_here
+from sklearn.neighbors import KNeighborsClassifier
+
+import fansbench
+from fansbench.data import duplicates
+from fansbench.data.arrays import from_arrays
+from fansbench.data.duplicates import Duplicates
+
+NONE = "none, as rows are copied"
+METHODS = {"nearest": KNeighborsClassifier(1), "bayes": "naive-bayes"}
+X, Y = normal(np.random.default_rng(0), 300)  # noise, on which every method scores 0.5
+
+
+def rare_class_copied(times):
+    def draw(rng):
+        rows = np.r_[np.tile(np.arange(20), times), np.arange(20, 300)]
+        return X[rows], rows < 20
+
+    return draw
+
+
+def balanced_by_copies(rng):
+    rows = np.r_[np.arange(300), rng.choice(140, 20)]
+    return X[rows], rows < 140
+
+
+def dummies(rng):
+    levels = rng.integers(0, 5, (2000, 2))
+    return np.eye(5)[levels].reshape(2000, 10), rng.random(2000) < 0.1 + 0.15 * levels[:, 0]
+
+
+def rare_among_dummies(rng, n):
+    return np.eye(5)[rng.integers(0, 5, (n, 3))].reshape(n, 15), rng.random(n) < 0.02
+
+
+def parity(rng, p):
+    X = rng.integers(0, 2, (500, p))
+    return X, X.sum(axis=1) % 2
+
+
+ARTIFICIAL = {
+    "bootstrap": sampler(normal, 200, True),
+    "twenty times": sampler(normal, 3000, True, n=150),
+    "one column": sampler(normal, 450, True, n=150, p=1),
+    "with text": sampler(with_text, 3000, True, n=150),
+    "sparse": sampler(scattered, 450, True, n=150),
+    "a rare class twice": rare_class_copied(2),
+    "a rare class five times": rare_class_copied(5),
+    "balanced by copies": balanced_by_copies,
+}
+BIASING = ARTIFICIAL | {
+    "half a bootstrap": sampler(normal, 300, True, n=600),
+    "a small share of many rows": sampler(normal, 10_000, True, n=200_000),
+}
+HARMLESS = {name: draw for name, (draw, _) in CASES.items() if name != "bootstrap"} | {
+    "a small share of few rows": sampler(normal, 100, True, n=2000),
+    "dummies": dummies,
+    "subsample of dummies": sampler(rare_among_dummies, 1000, False, n=5000),
+    "parity of 3": lambda rng: parity(rng, 3),
+    "parity of 8": lambda rng: parity(rng, 8),
+}
+
+
+@pytest.mark.parametrize("name", [*BIASING, *HARMLESS])
+def test_copies_are_told_from_rows_that_are_alike_by_chance(name):
+    rng = np.random.default_rng(1)
+    draw = (BIASING | HARMLESS)[name]
+    for seed in range(5):
+        copies = Duplicates(from_arrays(*draw(rng)), seed).copies()
+        assert copies.bias_scores == (name in BIASING)
+        assert copies.are_artificial == (name in ARTIFICIAL)
+
+
+@pytest.mark.parametrize("values_at_a_time", [1, 1000])
+def test_a_shuffle_hashes_rows_as_the_table_does(values_at_a_time, monkeypatch):
+    monkeypatch.setattr(duplicates, "_VALUES_AT_A_TIME", values_at_a_time)
+    one_row_per_class = np.where(Y[:, None], [1.5, 2.0, 3.0], [2.0, 1.5, np.nan])
+    found = Duplicates(from_arrays(one_row_per_class, Y))
+    overall, within_classes = found.shuffled
+    assert np.array_equal(within_classes, found.hashes)
+    assert len(set(overall)) == 2**3
+
+
+def test_a_bootstrap_is_tested_only_with_its_copies_kept_together(tmp_path):
+    def draw(rng, n, grouped):
+        rows = rng.choice(300, n)
+        return fansbench.Data(X[rows], Y[rows], groups=rows if grouped else None)
+
+    grid = {"n": [30, 300], "grouped": [False, True]}
+    study = fansbench.Study(draw, methods=METHODS, grid=grid, repetitions=10)
+    with pytest.warns(UserWarning, match="data function|duplicates|Classes under") as caught:
+        run_here(study, out=tmp_path)
+    (message,) = [str(w.message) for w in caught if "many copies" in str(w.message)]
+    assert "at (n=300, grouped=False). " in message
+
+    ds = fansbench.load(tmp_path)
+    comparison = ds.fans.compare("nearest", "bayes")
+    assert (comparison.test == NONE).tolist() == [False, False, True, False]
+    assert not (comparison.p < 0.05).any()
+    intervals = ds.fans.interval().loc["nearest"]
+    assert ((intervals.low < 0.5) & (intervals.high > 0.5)).tolist() == [True, True, False, True]
+
+    copied = ds.sel(n=300, grouped=False)
+    assert copied.fans.interval()[["low", "high"]].isna().all(axis=None)
+    assert copied.fans.best().corrected.isna().all()
+    assert copied.sel(classifier=["nearest"]).fans.best().corrected.isna().all()
+    assert "copies of others" in copied.fans.table(baseline="bayes")
+    assert copied.fans.calibration()[["slope_low", "intercept_low"]].isna().all(axis=None)
+    with pytest.raises(fansbench.InputError, match="'from_copied_rows' decides the test"):
+        copied.drop_vars("from_copied_rows").fans.interval()
+
+    by_chance = copied.assign_coords(from_copied_rows=False)
+    assert by_chance.fans.interval().low.notna().all()
+    simulated = by_chance.assign_coords(fixed_data=False)
+    assert simulated.fans.compare("nearest", "bayes").test.item() == "paired t"
+
+
+def test_an_oversampled_table_says_so_and_leaves_other_tables_their_tests(tmp_path):
+    data = {"copied": balanced_by_copies(np.random.default_rng(0)), "clean": (X, Y)}
+    with pytest.warns(UserWarning, match="copied: The table seems to be oversampled") as caught:
+        ds = run_here(fansbench.Study(data, methods=METHODS, cv=5), out=tmp_path)
+    assert len(caught) == 1
+    for results in (ds, fansbench.load(tmp_path)):
+        tests = results.fans.compare("nearest", "bayes").test
+        assert tests.tolist() == [NONE, "corrected t over rows"]
+    page = fansbench.report(ds.sel(dataset="copied"), tmp_path / "copied.html").read_text()
+    assert "memorises rows can score too well" in page
+
+
+def split(train, test):
+    return fansbench.Data(X[train], Y[train], test=(X[test], Y[test]))
+
+
+def oversampled_for_training(rng):
+    train, test = np.split(rng.permutation(300), 2)
+    return split(np.tile(train, 5), test)
+
+
+def oversampled_before_splitting(rng):
+    return split(*np.split(rng.choice(300, 600), 2))
+
+
+def out_of_bag(rng):
+    train = rng.choice(300, 300)
+    return split(train, np.setdiff1d(np.arange(300), train))
+
+
+def fresh_and_doubled(rng):
+    X, y = normal(rng, 60)
+    return np.tile(X, (2, 1)), np.tile(y, 2)
+
+
+def fresh_and_doubled_for_training(rng):
+    return fansbench.Data(*fresh_and_doubled(rng), test=normal(rng))
+
+
+def with_some_duplicates(rng):
+    rows = np.r_[np.arange(300), np.arange(40)]
+    return X[rows], Y[rows]
+
+
+def as_separate_cases(rng):
+    return fansbench.Data(*fresh_and_doubled(rng), groups=np.arange(120))
+
+
+def table_of(draw):
+    return draw(np.random.default_rng(0))
+
+
+def repeating(draw):
+    return lambda rng: table_of(draw)
+
+
+ONCE = {"cv": 5, "repetitions": 1}
+DESIGNS = {
+    "one bootstrap": (ARTIFICIAL["bootstrap"], ONCE, NONE),
+    "a bootstrap as data": (table_of(ARTIFICIAL["bootstrap"]), {}, NONE),
+    "out of bag": (out_of_bag, {}, "corrected t over splits"),
+    "fresh and doubled": (fresh_and_doubled, {}, NONE),
+    "one doubled table": (repeating(fresh_and_doubled), {}, NONE),
+    "separate cases": (table_of(as_separate_cases), {}, "corrected t over groups"),
+    "some duplicates": (repeating(with_some_duplicates), {}, "corrected t over rows"),
+    "some duplicates, drawn once": (repeating(with_some_duplicates), ONCE, "corrected t over rows"),
+    "half a bootstrap, drawn once": (BIASING["half a bootstrap"], ONCE, NONE),
+    "some duplicates as data": (table_of(with_some_duplicates), {}, "corrected t over rows"),
+    "copies to train on, fresh": (fresh_and_doubled_for_training, {}, "paired t"),
+    "copies to train on, resampled": (oversampled_for_training, {}, NONE),
+    "copies to train on, once": (repeating(oversampled_for_training), {}, "paired t over rows"),
+    "copies to train on, as data": (table_of(oversampled_for_training), {}, "paired t over rows"),
+    "copies to test on": (repeating(oversampled_before_splitting), {}, NONE),
+    "copies to test on, as data": (table_of(oversampled_before_splitting), {}, NONE),
+    "tested on training rows": (split(np.arange(300), np.arange(40)), {}, NONE),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*(duplicates|data function|oversampled)")
+@pytest.mark.parametrize("name", DESIGNS)
+def test_copies_void_only_the_tests_that_they_would_mislead(name):
+    data, options, test = DESIGNS[name]
+    ds = run_here(fansbench.Study(data, methods=METHODS, **{"repetitions": 3} | options))
+    assert ds.fans.compare("nearest", "bayes").test.item() == test
