@@ -218,6 +218,10 @@ def _number_or_text(text: str) -> float | str:
         return text.casefold()
 
 
+def is_time(variable: str) -> bool:
+    return variable == "seconds" or variable in TIMES
+
+
 def describe_point(at: dict[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in at.items())
 

@@ -12,11 +12,13 @@ from ..labels import list_counts, list_some
 from .classes import RARE
 from .encoding import MAX_CATEGORIES
 from .io.columns.numerals import spells_numbers
+from .row_hashes import RowHashes
 from .table import Table
 
 _SMALL_CLASS = 20
 _FEWEST_IDS = 20
 _FEWEST_GROUPS = 8  # a column with fewer values is more likely a strong feature
+_MANY_DUPLICATES = 0.05
 _FIRST_ROWS = 2000  # which mostly prove that a column is no id, and spare a look at the others
 
 
@@ -100,6 +102,28 @@ def table_warnings(table: Table) -> Iterator[str]:
     yield from _column_warnings(table)
     if table.test_from is not None:
         yield from _test_set_warnings(table)
+
+
+def duplicates_warning(hashes: RowHashes) -> str | None:
+    """Say how many rows repeat others across a split, if many do."""
+    table = hashes.table
+    rows = pd.Series(hashes.of_rows)
+    if table.test_from is not None:
+        is_copy = rows.iloc[table.test_from :].isin(rows.iloc[: table.test_from])
+        original = "a training row, yet in the test set"
+    elif table.groups is not None:  # a split keeps the copies within a group together
+        by_row = pd.Series(table.groups).groupby(hashes.of_rows)
+        is_copy = by_row.transform("first") != table.groups
+        original = "a row in another group"
+    else:
+        is_copy = rows.duplicated()
+        original = "an earlier row"
+    if is_copy.mean() <= _MANY_DUPLICATES:
+        return None
+    return (
+        f"{is_copy.sum():,} rows ({is_copy.mean():.0%}) are duplicates of {original}. "
+        "Testing on copies of training rows makes every method look better."
+    )
 
 
 def _column_warnings(table: Table) -> Iterator[str]:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .duplicates import FEWEST_DISTINCT_ROWS, Duplicates, Hashes
+from .copied_rows import Copies
+from .row_hashes import FEWEST_DISTINCT_ROWS, Hashes, RowHashes
 from .table import Table
 
 # As few as `until_se` always computes, so that no verdict depends on which others finished.
@@ -38,25 +39,25 @@ class RowTally(NamedTuple):
 
 def tally_rows(table: Table, seed: int, repeats_itself: Callable[[], bool]) -> RowTally:
     """Tally the rows of one draw. `repeats_itself` says whether other draws test the same rows."""
-    duplicates = Duplicates(_with_comparable_values(table), seed)
-    drawn = _shortened(duplicates.hashes)
-    shuffled = list(map(_shortened, duplicates.shuffled))
+    row_hashes = RowHashes(_with_comparable_values(table), seed)
+    drawn = _shortened(row_hashes.of_rows)
+    shuffled = list(map(_shortened, row_hashes.shuffled or ()))
     hashes = np.unique([drawn, *shuffled])[:_MOST_HASHES]
 
     def count(of_rows: NDArray[np.uint32]) -> list[int]:
         tallied = np.searchsorted(hashes, of_rows[of_rows <= hashes[-1]])
         return list(np.bincount(tallied, minlength=len(hashes)).tolist())
 
-    copies = duplicates.copies()
+    copies = Copies(row_hashes)
     # One table's own duplicates are no fault of sampling.
-    leaks = copies.are_artificial or (copies.bias_scores and not repeats_itself())
+    leaks = copies.are_artificial() or (copies.bias_scores() and not repeats_itself())
     return RowTally(
         checksum=zlib.crc32(drawn.astype("<u4").tobytes()),
         hashes=hashes.tolist(),
         counts=count(drawn),
         shuffled_counts=list(map(count, shuffled)),
         leaks=leaks,
-        is_inflated=copies.inflate_table,
+        is_inflated=copies.inflate_table(),
     )
 
 

@@ -16,7 +16,7 @@ class Sketch:
     correlations: list[int]  # a histogram of the correlations between features
     facts: dict[str, int] = field(default_factory=dict)  # counts, by their heading in a table
     notes: list[str] = field(default_factory=list)  # what the run said and warned of
-    is_copied: bool = False  # a fixed table whose rows were oversampled. Records tell of a draw's
+    is_copied: bool = False  # whether it is a fixed table that was oversampled or bootstrapped
 
     @property
     def dataset(self) -> str:

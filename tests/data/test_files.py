@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from fansbench import DataFile, InputError
-from fansbench.data.description import describe, table_warnings
-from fansbench.data.duplicates import Duplicates
+from fansbench.data.description import describe, duplicates_warning, table_warnings
 from fansbench.data.io.files import read_table
+from fansbench.data.row_hashes import RowHashes
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.normal(0, 900, (30, 3)).round(2), columns=["durée", "b c", "d"])
@@ -216,7 +216,8 @@ def test_what_was_read_is_said(tmp_path):
     small, identifier = table_warnings(table)
     assert "no (14)" in small
     assert "'ticket' looks like an id" in identifier
-    assert "30 rows (50%) are duplicates" in Duplicates(read(tmp_path, CSV + BODY)).warning()
+    doubled = read(tmp_path, CSV + BODY)
+    assert "30 rows (50%) are duplicates" in duplicates_warning(RowHashes(doubled))
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from fansbench.data.arrays import from_arrays
-from fansbench.data.description import table_warnings
-from fansbench.data.duplicates import Duplicates
+from fansbench.data.description import duplicates_warning, table_warnings
 from fansbench.data.encoding import Input, features_of
+from fansbench.data.row_hashes import RowHashes
 
 Y, NAN = [0, 1] * 3, np.nan
 INCOMPLETE = pd.DataFrame({"x": [1, 3, NAN, 900, 900, NAN], "t": [*"abbcc", None]})
@@ -88,6 +88,6 @@ def test_a_checksum_ignores_the_order_of_rows_and_nothing_else():
 def test_copies_within_one_group_are_no_duplicates():
     X = np.repeat(np.arange(30) / 7, 2)[:, None]
     table = from_arrays(X, np.arange(60) % 2)
-    assert Duplicates(table._replace(groups=np.arange(60) // 2)).warning() is None
-    warning = Duplicates(table._replace(groups=np.arange(60) // 3)).warning()
+    assert duplicates_warning(RowHashes(table._replace(groups=np.arange(60) // 2))) is None
+    warning = duplicates_warning(RowHashes(table._replace(groups=np.arange(60) // 3)))
     assert warning.startswith("10 rows (17%) are duplicates of a row in another group")

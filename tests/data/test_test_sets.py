@@ -6,8 +6,9 @@ import pytest
 from toys import mixed_table
 
 from fansbench import Data, DataFile, InputError, Study
-from fansbench.data.duplicates import Duplicates
+from fansbench.data.description import duplicates_warning
 from fansbench.data.io.files import read_table
+from fansbench.data.row_hashes import RowHashes
 
 X, Y = mixed_table()
 X = X.drop(columns="code")
@@ -119,7 +120,7 @@ def test_a_simulation_draws_its_own_test_set():
 
 def test_only_copies_across_the_two_files_get_a_warning():
     def doubted(train, test):
-        return Duplicates(read_table(from_files(train, test))).warning()
+        return duplicates_warning(RowHashes(read_table(from_files(train, test))))
 
     assert doubted(pd.concat([TRAIN, TRAIN]), pd.concat([TEST, TEST])) is None
     warning = doubted(TRAIN, pd.concat([TEST[:30], TRAIN[:10]]))

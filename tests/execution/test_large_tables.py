@@ -16,9 +16,9 @@ from sklearn.preprocessing import StandardScaler
 
 from fansbench import DataFile, InputError, RunError, Study
 from fansbench.data.arrays import from_arrays
-from fansbench.data.description import table_warnings
-from fansbench.data.duplicates import Duplicates
+from fansbench.data.description import duplicates_warning, table_warnings
 from fansbench.data.io.formats import delimited
+from fansbench.data.row_hashes import RowHashes
 from fansbench.execution.memory_file import Layout, MemoryFile, write_pickle
 from fansbench.execution.running.preflight import pack_design
 from fansbench.execution.scheduling import table_server
@@ -148,7 +148,7 @@ def test_ids_groups_and_duplicates_are_judged_by_all_rows():
     assert not warned(n=np.r_[counting[:-1], 0], g=np.r_[groups[:-1], groups[-1] ^ 1])
     signs = RNG.choice([-1.0, 1.0], size=(len(Y), 13))
     copies = len(signs) - len(np.unique(signs, axis=0))
-    assert f"{copies:,} rows" in Duplicates(from_arrays(signs, Y)).warning()
+    assert f"{copies:,} rows" in duplicates_warning(RowHashes(from_arrays(signs, Y)))
 
 
 def test_a_file_reads_the_same_in_pieces(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import xarray as xr
 
 from ...labels import MAJORITY, find_method
 from ...notices import LeftOutWarning
-from ..machines import describe_unlike_machines
+from ..caveats import describe_caveats
 from ..primary import primary_of
 from ..repeats import without_repeats
 from ..stats import statistics
@@ -46,13 +46,13 @@ class Accessor:
                 stacklevel=stacklevel,
             )
 
-    def _warn_of_unlike_machines(self, metric: str, *pair: str, stacklevel: int = 4) -> None:
-        warn_left_out(describe_unlike_machines(self._dataset, [metric], pair), stacklevel)
+    def _warn_of_caveats(self, metric: str, *pair: str, stacklevel: int = 4) -> None:
+        warn_left_out(describe_caveats(self._dataset, [metric], pair), stacklevel)
 
     def _scores(self, metric: str, higher_is_better: bool | None) -> Scores:
         scores = scores_of(without_repeats(self._dataset, [metric]), metric, higher_is_better)
         if not statistics.is_averaged(self._dataset, metric):
             self._warn_if_not_finite(metric, stacklevel=4)
         warn_left_out(scores.remarks, stacklevel=4)
-        self._warn_of_unlike_machines(metric, stacklevel=5)
+        self._warn_of_caveats(metric, stacklevel=5)
         return scores

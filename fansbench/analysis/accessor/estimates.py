@@ -49,7 +49,7 @@ class Estimates(Accessor):
         """
         metric = self._or_primary(metric)
         self._warn_if_not_finite(metric)
-        self._warn_of_unlike_machines(metric)
+        self._warn_of_caveats(metric)
         return statistics.summary(self._dataset, metric).rename_axis(columns=metric)
 
     def performance(self, metric: str = SIGNED_ERROR) -> pd.DataFrame:
@@ -101,7 +101,7 @@ class Estimates(Accessor):
         -------
         DataFrame
             A row for each method and point of the grid, with the ``mean``, its interval from
-            ``low`` to ``high``, and the ``method`` of that interval, which may be "none applies".
+            ``low`` to ``high``, and the ``method`` of that interval, or why there is none.
 
         Examples
         --------
@@ -112,7 +112,7 @@ class Estimates(Accessor):
         """
         dataset, metric = self._with_metric(metric)
         self._warn_if_not_finite(metric)
-        self._warn_of_unlike_machines(metric)
+        self._warn_of_caveats(metric)
         frame = intervals.interval(dataset, metric, confidence, predictions)
         self._warn_of_failures()
         return frame.rename_axis(columns=metric)
@@ -148,7 +148,7 @@ class Estimates(Accessor):
         -------
         DataFrame
             The mean ``difference``, its interval from ``low`` to ``high``, ``p``, ``n`` and the
-            ``test``, which follows from the resampling, and may be "none applies".
+            ``test``, which follows from the resampling, or why there is none.
             ``p_holm`` is adjusted over the distinct comparisons returned; the interval is not.
 
         References
@@ -171,7 +171,7 @@ class Estimates(Accessor):
         dataset = with_named(dataset, a, b)
         frame = comparison.compare(dataset, a, b, metric, confidence, predictions, margin)
         self._warn_of_failures(a, b)
-        self._warn_of_unlike_machines(metric, a, b)
+        self._warn_of_caveats(metric, a, b)
         return frame.rename_axis(columns=metric)
 
     def best(
@@ -211,7 +211,7 @@ class Estimates(Accessor):
         dataset, metric = self._with_metric(metric)
         self._warn_if_not_finite(metric)
         higher_is_better = direction(dataset, metric, higher_is_better)
-        self._warn_of_unlike_machines(metric)
+        self._warn_of_caveats(metric)
         frame = choosing.best(dataset, metric, higher_is_better, confidence, predictions)
         return frame.rename_axis(columns=metric)
 

@@ -154,9 +154,9 @@ class Outputs(Accessor):
         'rho'
         """
         from ..plots import boxes, budgets, curves, data, estimates  # these import matplotlib
+        from ..plots.caveats import mark_caveats
         from ..plots.facets import Layout
         from ..plots.learning import plot_learning_curve
-        from ..plots.machines import mark_unlike_machines
         from ..plots.nested_loop import plot_nested_loop
         from ..plots.ranks import against_time, critical_difference, elo_ratings
 
@@ -178,7 +178,9 @@ class Outputs(Accessor):
         if kind == "budget":
             return budgets.plot_budgets(dataset, metric)
         if kind in curves.PREDICTION_PLOTS:
-            return curves.PREDICTION_PLOTS[kind](dataset, predictions, positive)
+            figure = curves.PREDICTION_PLOTS[kind](dataset, predictions, positive)
+            mark_caveats(figure, dataset, [kind])
+            return figure
         if kind == "time":
             figure, left_out = against_time(dataset, metric, higher_is_better)
             warn_left_out(left_out)
@@ -206,5 +208,5 @@ class Outputs(Accessor):
         else:
             kinds = [*_WITH_FACETS, "nested-loop", "budget", *curves.PREDICTION_PLOTS, "cd", "time"]
             raise unknown("kind of plot", kind, [*kinds, "elo", "components", "correlations"])
-        mark_unlike_machines(figure, dataset, [metric])
+        mark_caveats(figure, dataset, [metric])
         return figure

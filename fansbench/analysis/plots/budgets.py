@@ -12,9 +12,9 @@ from ...labels import FOLD, counted, describe_point
 from ..factors import Factors
 from ..stats.statistics import check_metric, summary
 from ..tables.table import display_factor, name_with_unit
+from .caveats import mark_caveats
 from .counts import mark_fewer
 from .grid import add_legend, check_panel_count, methods_of, wrapped
-from .machines import mark_unlike_machines
 
 _BUDGET = "budget"
 _TITLE_WIDTH = 3.2  # inches
@@ -56,7 +56,7 @@ def plot_budgets(dataset: xr.Dataset, metric: str) -> Figure:
         _label_axes(by_budget, by_time, factors)
     add_legend(figure, axes[-1].lines, methods_of(dataset))
     figure.supylabel(literal(f"mean test {name_with_unit(metric)}"), fontsize="medium")
-    mark_unlike_machines(figure, dataset, ["seconds"])
+    mark_caveats(figure, dataset, ["seconds"])
     return figure
 
 

@@ -19,9 +19,9 @@ from ..stats.scores import Scores, direction, scores_of
 from ..stats.statistics import summary, varying
 from ..tables.losses import own_sign
 from ..tables.table import display_factor, name_with_unit
+from .caveats import mark_caveats
 from .counts import mark_fewer
 from .grid import add_legend, methods_of
-from .machines import mark_unlike_machines
 
 _LABEL_HEIGHT = 0.24  # inches
 _BAR_HEIGHT = 0.1
@@ -169,7 +169,7 @@ def against_time(dataset: xr.Dataset, metric: str, higher_is_better: bool | None
     axis.set(xscale="log", xlabel=literal(x_label), ylabel=literal(name_with_unit(metric)))
     axis.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axis.xaxis.set_minor_formatter(_DecimalLogFormatter(minor_thresholds=(1, 0.4)))
-    mark_unlike_machines(figure, dataset, ["seconds"])
+    mark_caveats(figure, dataset, ["seconds"])
     return TimeFigure(figure, left_out)
 
 

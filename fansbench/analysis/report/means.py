@@ -8,7 +8,7 @@ import pandas as pd
 from ...errors import InputError
 from ...labels import CHOSEN
 from ...metrics.names import COEFFICIENT
-from ..machines import with_unlike_machines
+from ..caveats import with_caveats
 from ..measures import find_measures
 from ..repeats import without_repeats
 from ..stats.scores import known_direction
@@ -38,7 +38,7 @@ class Means:
             self._why_unmarked = str(error)
             style = style._replace(baseline=None)
             table = means_table(subject.dataset, subject.metric, style, journal=True)
-        table = with_unlike_machines(table, subject.dataset, [subject.metric])
+        table = with_caveats(table, subject.dataset, [subject.metric])
         self._main = replace(table, caption=title + table.caption)
 
     def numbers(self) -> pd.DataFrame:
@@ -94,7 +94,7 @@ class Means:
             own = without_repeats(subject.source.dataset, [metric])
             style = Style(spread, higher_is_better=known_direction(dataset, metric))
             means = means_table(own, metric, style, journal=True)
-            table = NamedTable(name, with_unlike_machines(means, own, [metric]))
+            table = NamedTable(name, with_caveats(means, own, [metric]))
             is_shown = metric in subject.asked and not subject.is_simulation
             yield table if is_shown else Folded(name, [table])
         if CHOSEN in dataset.coords and (dataset[CHOSEN] != "").any():

@@ -14,6 +14,7 @@ from ...notices import CellNotice
 from ...resampling.schemes import scheme_named
 from ...resampling.schemes.base import SplitOptions
 from ...store.definition import Definition
+from ..caveats import describe_caveats
 from ..majority import failed_share
 from ..measures import find_measures
 from ..sketch import sketches_of
@@ -62,6 +63,7 @@ def paragraph(subject: Subject, inference: Iterable[str]) -> str:
             sentences.append(f"Of the coefficients' estimates, we report the {titles}.")
         sentences.append("Monte Carlo standard errors follow Morris, White and Crowther (2019).")
     sentences += inference
+    sentences += [f"{text}." for text in describe_caveats(dataset, [metric])]
     sentences += _failures(dataset)
     if source.study:
         sentences.append(_software(dataset, source.study, methods, data))

@@ -5,7 +5,7 @@ from typing import Any
 
 import xarray as xr
 
-from ..machines import describe_unlike_machines
+from ..caveats import describe_caveats
 from ..measures import Measure
 from ..stats.statistics import varying
 from ..tables.scenarios import with_scenario_parameters
@@ -39,7 +39,7 @@ def report_blocks(
     ]
     if subject.higher_is_better is not None:
         opening = list(body.opening())
-    opening += [f"{text}." for text in describe_unlike_machines(source.dataset, [subject.metric])]
+    opening += [f"{text}." for text in describe_caveats(source.dataset, [subject.metric])]
     for sentence in [*opening, *what_is_missing(source)]:
         yield Paragraph(sentence, "answer")
     means = Means(subject, titles.get("table", ""))

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...catch_warnings import caught_warnings
 from ...errors import InputError, MissingPredictionsError
-from ...labels import COPIED, FOLD, MAJORITY, NEEDS, RESAMPLED
+from ...labels import COPIED, FOLD, MAJORITY, NEEDS, RESAMPLED, is_time
 from ...metrics.prediction import LabelledPrediction, pooled
 from ...randomness import seeded_globally
 from ...resampling.schemes.base import Scheme, SplitScores
@@ -76,7 +76,7 @@ class Evidence:
 
     def test(self, entry: int, minus: int | None = None) -> TTest:
         """Test an entry's mean score, or its mean difference from another."""
-        if self._is_copied[entry]:
+        if self._is_copied[entry] and not is_time(self._metric):
             return TTest(NO_TEST_OF_COPIES, 0)
         entries = [entry] if minus is None else [entry, minus]
         scheme = self._schemes[entry]

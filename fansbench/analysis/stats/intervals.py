@@ -9,7 +9,6 @@ import xarray as xr
 
 from ...errors import InputError, MissingPredictionsError
 from ...labels import counted, is_mean_loss
-from ...resampling.schemes.base import Scheme
 from ...resampling.t_tests import FEWEST_GROUPS, NO_TEST, NO_TEST_OF_COPIES, OVER_REPETITIONS, TTest
 from ..kept_predictions import PredictionSource
 from .evidence import Evidence, check_confidence
@@ -42,7 +41,7 @@ def interval(
             test = TTest(NO_TEST, 0)
             reasons[WHY_NONE] = str(error)
         if test.name == NO_TEST_OF_COPIES:
-            reasons[WHY_NONE] = f"{Scheme.cautions[test.name]}."
+            reasons[WHY_NONE] = "Copied rows get none."
         low, high = bounds(name, mean, test, confidence, evidence.perfect_score(entry))
         rows.append({"mean": mean, "low": low, "high": high, "method": _method(test)})
     table = pd.DataFrame(rows, means.index, ["mean", "low", "high", "method"])

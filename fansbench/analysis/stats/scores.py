@@ -8,7 +8,17 @@ import pandas as pd
 import xarray as xr
 
 from ...errors import InputError
-from ...labels import DICT_KEYS, FOLD, TIMES, VARIABLES, direction_of, is_in_percent, list_some
+from ...labels import (
+    COPIED,
+    DICT_KEYS,
+    FOLD,
+    TIMES,
+    VARIABLES,
+    direction_of,
+    is_in_percent,
+    is_time,
+    list_some,
+)
 from ..tables.losses import own_name
 from .failures import fill_failures
 from .statistics import (
@@ -18,12 +28,14 @@ from .statistics import (
     check_same_rows,
     data_entries,
     direction_of_key,
+    marked,
     metric_behind,
     metric_entries,
 )
 
 _DIMENSIONS = ["classifier", "dataset", "repetition", FOLD]
 _LEFT_OUT = "Left out for every method, since those in brackets have no result there"
+_COPIED = "Left out for every method, since many rows are copies of others"
 _ON_FEWER_SPLITS = "Ranked only on the splits on which those in brackets have results too"
 _TOOK_MAJORITY = (
     "Those in brackets failed on some or all splits, and take majority's score on those"
@@ -117,6 +129,9 @@ def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -
     is_incomplete: Any = (is_missing.any(splits) | values.isnull().all(splits)).to_pandas().T
     remarks += _name_methods(_LEFT_OUT, is_incomplete[~is_ranked])
     remarks += _name_methods(_ON_FEWER_SPLITS, is_incomplete[is_ranked])
+    if not is_time(metric) and (copied := _labels_with_copied_rows(dataset)):
+        remarks.append(f"{_COPIED}: {list_some(copied)}.")
+        is_ranked &= ~is_ranked.index.isin(copied)
     if means.shape[1] < 2 or not is_ranked.any():
         raise InputError(" ".join(["Ranks need two methods with results on a data set.", *remarks]))
 
@@ -179,6 +194,12 @@ def _by_split(values: xr.DataArray) -> xr.DataArray:
         values = values.astype(float)
     absent = [dimension for dimension in _DIMENSIONS if dimension not in values.dims]
     return values.expand_dims(absent).transpose(*_DIMENSIONS)
+
+
+def _labels_with_copied_rows(dataset: xr.Dataset) -> list[str]:
+    is_copied = marked(dataset, COPIED).broadcast_like(dataset["dataset"])
+    is_copied = is_copied.any([name for name in is_copied.dims if name != "dataset"])
+    return list(dataset["dataset"].values[is_copied.values].tolist())
 
 
 def _labels_of_one_table(dataset: xr.Dataset, labels: pd.Index) -> list[list[str]]:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import xarray as xr
 
 from ...errors import InputError, unknown
+from ..caveats import with_caveats
 from ..kept_predictions import PredictionSource
-from ..machines import with_unlike_machines
 from ..measures import find_measures
 from ..primary import primary_of
 from ..repeats import without_repeats
@@ -56,10 +56,10 @@ def _table_of_kind(dataset: xr.Dataset, request: TableRequest) -> ResultTable:
         return data_table(dataset)
     if request.kind == "thresholds":
         frame = thresholds(dataset, request.predictions, positive=request.positive)
-        return thresholds_table(frame, request.style.digits)
+        return with_caveats(thresholds_table(frame, request.style.digits), dataset, [request.kind])
     if request.kind == "calibration":
         frame = calibration(dataset, request.predictions, request.positive)
-        return calibration_table(frame, request.style.digits)
+        return with_caveats(calibration_table(frame, request.style.digits), dataset, [request.kind])
     if isinstance(request.metric, str):
         (measure,) = find_measures(dataset, [request.metric])
         if not measure.is_mean:
@@ -71,7 +71,7 @@ def _table_of_kind(dataset: xr.Dataset, request: TableRequest) -> ResultTable:
         return _table_of_measures(dataset, request.metric, request)
 
     table = _table_of_metric(dataset, metric, request)
-    table = with_unlike_machines(table, dataset, [metric], request.pair)
+    table = with_caveats(table, dataset, [metric], request.pair)
     if metric == (request.metric or "accuracy") or table.numbers is None:
         return table
     # CSV has no caption, and programs take its numbers for the metric that they named, or accuracy.
@@ -111,7 +111,7 @@ def _table_of_measures(
         _check_fraction(dataset, measure.metric)
     dataset = with_named(dataset, request.style.baseline)
     table = measures_table(dataset, measures, request.style, request.predictions)
-    return with_unlike_machines(table, dataset, [measure.metric for measure in measures])
+    return with_caveats(table, dataset, [measure.metric for measure in measures])
 
 
 def _table_of_metric(dataset: xr.Dataset, metric: str, request: TableRequest) -> ResultTable:

@@ -173,6 +173,6 @@ def _merged_sketches(study: Definition, inputs: list[InputFolder]) -> list[Sketc
             position = [labels.index(at[name]) for name, labels in dimensions.items() if name in at]
             by_position[tuple(position)].append(sketch)
     return [
-        max(by_position[position], key=lambda sketch: len(sketch.facts))
+        max(by_position[position], key=lambda sketch: (sketch.is_copied, len(sketch.facts)))
         for position in sorted(by_position)
     ]

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...analysis.sketch import make_sketch
-from ...data.description import describe, describe_briefly, table_warnings
-from ...data.duplicates import Duplicates
+from ...data.copied_rows import Copies
+from ...data.description import describe, describe_briefly, duplicates_warning, table_warnings
+from ...data.row_hashes import RowHashes
 from ...data.table import Table
 from ...errors import InputError, describe_error
 from ...labels import COPIED, counted, find_class, joined, list_some
@@ -29,11 +30,11 @@ from .split_checks import check_resampling, resampling_warnings
 
 _SKETCHED_POINTS = 9  # of each data set's grid
 _DESCRIBED_IN_FULL = 3  # data sets at most
-_OVERSAMPLED_TABLE = (
-    "The table seems to be oversampled or bootstrapped. A method that memorises rows will score "
-    "too well, so there will be no test or interval. Give the table without its copies, and do any "
-    "oversampling inside the method. If equal rows are separate cases, give each case's id as "
-    f"groups (--groups), or use .assign_coords({COPIED}=False) on the results."
+_COPIED_TABLE = (
+    "Many rows seem to be copies, as from an oversampler or a bootstrap. They add no evidence and "
+    "can leak, so the table gets no test, interval or rank. Give it without its copies, and do any "
+    "oversampling inside the method. If equal rows are separate cases, use "
+    f".assign_coords({COPIED}=False) on the results."
 )
 
 
@@ -88,14 +89,14 @@ def _inspect_table(table: Table, source: Source) -> _Findings:
     if source.built_in:
         return _Findings([])
     warned = list(table_warnings(table))
-    duplicates = Duplicates(table)
-    # A data function is judged by its records. Groups say which rows are separate cases.
-    has_groups = table.groups is not None and len(table.groups) == len(table.y)
-    if isinstance(source, FixedSource) and not has_groups and duplicates.copies().are_artificial:
-        return _Findings([*warned, _OVERSAMPLED_TABLE], is_copied=True)
-    if warning := duplicates.warning():
+    hashes = RowHashes(table)
+    if warning := duplicates_warning(hashes):
         warned.append(warning)
-    return _Findings(warned)
+    # A data function is judged by the records of several draws.
+    is_copied = isinstance(source, FixedSource) and Copies(hashes).are_artificial()
+    if is_copied:
+        warned.append(_COPIED_TABLE)
+    return _Findings(warned, is_copied)
 
 
 def _check_repeatable(design: Design, point: DataPoint, draw: Draw) -> None:

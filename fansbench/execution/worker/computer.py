@@ -7,7 +7,7 @@ import contextlib
 import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +71,7 @@ class CellComputer:
         self._cached_repetition = lru_cache(2)(self._draw_repetition)
         self._cached_fold = lru_cache(2)(self._draw_fold)
         self._cached_tally = lru_cache(2)(self._tally)
+        self._repeats_itself = cache(DataPoint.repeats_itself)
 
     def records(self, unit: Unit, parts: Mapping[int, Part] | None = None) -> list[Record]:
         """Fit, predict and score a unit, and give a record for each of its cells.
@@ -141,7 +142,7 @@ class CellComputer:
         if not is_users_function or repetition >= TALLIED_REPETITIONS:
             return None
         draw, _ = self._cached_repetition(point, repetition)
-        repeats_itself = partial(point.repeats_itself, self._design.seed)
+        repeats_itself = partial(self._repeats_itself, point, self._design.seed)
         with caught_warnings():  # the cell has those of its own draw
             return tally_rows(draw.table, draw.random_state, repeats_itself)
 

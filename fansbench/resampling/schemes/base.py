@@ -11,7 +11,6 @@ from ...errors import MissingPredictionsError
 from ..t_tests import (
     JACKKNIFE_OVER_SPLITS,
     NO_TEST,
-    NO_TEST_OF_COPIES,
     OVER_REPETITIONS,
     Doubles,
     Influence,
@@ -78,8 +77,6 @@ class Scheme:
         NO_TEST: "No test applies to time-ordered, unknown or averaged folds, to too few groups or "
         "cases, or to leave-one-out or one split for a metric of the model, or without predictions "
         "or the metric's function",
-        NO_TEST_OF_COPIES: "Many rows are copies of others, so a method that memorises rows can "
-        "score too well",
         JACKKNIFE_OVER_SPLITS: "If the splits are stratified, a trait of the model is judged for "
         "tables with these class shares, which an intercept or a threshold follows",
     }
