@@ -35,8 +35,8 @@ def describe_copied_rows(dataset: xr.Dataset) -> list[str]:
         copied = [f"({describe_point(at)})" for at in places(by_place[by_place].index)]
         where = f" at {list_some(copied)}"
     return [
-        f"Many rows are copies of others{where}, which can flatter a method that memorises rows, "
-        "and rules out tests and intervals"
+        f"Many rows are copies of others{where}, which can flatter a method that memorises rows. "
+        "Such data gets no test, and no interval for new data"
     ]
 
 

@@ -17,7 +17,7 @@ from ..store.prediction_index import PredictionIndex
 from ..store.predictions import Predictions
 from .kept_predictions import KeptPredictions
 from .prediction_table import table_of_index
-from .stats.statistics import split_dimensions
+from .stats.statistics import select, split_dimensions
 
 
 def load_predictions(
@@ -51,7 +51,8 @@ def load_predictions(
     if isinstance(source, xr.Dataset):
         dataset = with_all_dimensions(source)
         selected = index_of_dataset(dataset).select(coordinates)
-        index = index_of_dataset(dataset.sel(selected.indexes))  # others may have no predictions
+        dataset = select(dataset, selected.indexes)  # the others may have no predictions
+        index = index_of_dataset(dataset)
         name = "This Dataset"
     else:
         folder = RunFolder(source)

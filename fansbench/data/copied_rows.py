@@ -54,10 +54,10 @@ class Copies:
         """Say whether the copies are such as no table has when it is collected."""
         if (self._tested.with_equal <= _LEAST_COPIED_SHARE * self._tested.rows).all():
             return False  # most tables end here, and are spared the shuffling
-        if self._double_a_smaller_class():
+        # Chance would reach the largest class too, so these two hold whatever the conflicts.
+        if self._spare_the_largest_class() or self._double_a_smaller_class():
             return True
-        is_suspect = self._fill_a_class() or self._spare_the_largest_class()
-        return is_suspect and not self._classes_often_conflict()
+        return self._fill_a_class() and not self._classes_often_conflict()
 
     def inflate_table(self) -> bool:
         """Say whether copies more than double a class, counting the training rows too."""
@@ -78,10 +78,13 @@ class Copies:
         return bool((self._biases_class() & (self._n_copied > n_unique_by_chance / 2)).any())
 
     def _spare_the_largest_class(self) -> bool:
-        """Say whether a class has many copies and the largest none, as after oversampling."""
-        has_many = self._biases_class() & (self._n_copied > _LEAST_COPIED_SHARE * self._tested.rows)
-        is_spared = self._is_largest_class & (self._n_copied < _FEWEST_COPIED_ROWS)
-        return bool(has_many.any() and is_spared.any())
+        """Say whether a class has many copies that the largest lacks, as after oversampling."""
+        shares = self._n_copied / np.fmax(self._tested.rows, 1)
+        of_largest = max(shares[self._is_largest_class].min(), 0)
+        has_many_more = self._biases_class() & (shares > of_largest + _LEAST_COPIED_SHARE)
+        has_none = self._n_copied[self._is_largest_class].min() < _FEWEST_COPIED_ROWS
+        # Classes of equal size are an oversampler's mark, if the largest has duplicates of its own.
+        return bool(has_many_more.any() and (has_none or self._is_largest_class.all()))
 
     def _double_a_smaller_class(self) -> bool:
         """Say whether a class has under half the distinct rows that the largest one suggests.

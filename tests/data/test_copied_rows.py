@@ -39,6 +39,13 @@ def patients(rng, n_copies):
     return X[rows], rows < 80
 
 
+def balanced_despite_conflicts(rng):
+    cases = np.r_[np.arange(150), rng.choice(150, 100)]
+    controls = np.r_[np.arange(20), np.arange(150, 300), np.arange(150, 160)]
+    more_controls, _ = normal(rng, 70, p=3)
+    return np.r_[X[cases], X[controls], more_controls], np.arange(500) < 250
+
+
 def tripled_with_conflicts(rng):
     rows = np.r_[np.arange(300), 0, 1]
     return np.tile(X[rows], (3, 1)), np.tile(np.r_[Y, 2, 2], 3)
@@ -89,6 +96,7 @@ ARTIFICIAL = {
     "a rare class in part": partly_oversampled,
     "discrete features": lambda rng: patients(rng, 840),
     "a few conflicts": tripled_with_conflicts,
+    "balanced despite conflicts": balanced_despite_conflicts,
     "documents": documents,
 }
 BIASING = ARTIFICIAL | {
@@ -157,6 +165,9 @@ def test_a_bootstrap_is_tested_only_with_its_copies_kept_together(tmp_path):
     with pytest.raises(fansbench.InputError, match="'from_copied_rows' decides the test"):
         copied.drop_vars("from_copied_rows").fans.interval()
 
+    page = fansbench.report(ds, tmp_path / "report.html", baseline="bayes").read_text()
+    assert "No test applies to 1 of the 4 comparisons" in page
+
     by_chance = copied.assign_coords(from_copied_rows=False)
     assert by_chance.fans.interval().low.notna().all()
     simulated = by_chance.assign_coords(fixed_data=False)
@@ -181,10 +192,10 @@ def test_an_oversampled_table_is_named_and_left_out_of_ranks(tmp_path):
     page = fansbench.report(ds, tmp_path / "report.html").read_text()
     assert caveat in page[: page.index("<table")]
 
-    with pytest.warns(UserWarning, match="Left out .* copies of others: copied"):
+    with pytest.warns(UserWarning, match="Left out .* copied rows: copied"):
         ranks = ds.fans.ranks()
     assert ranks.equals(ds.drop_sel(dataset="copied").fans.ranks())
-    with pytest.raises(fansbench.InputError, match="copies of others: copied"):
+    with pytest.raises(fansbench.InputError, match="every data set has copied rows"):
         ds.sel(dataset=["copied"]).fans.ranks()
 
 

@@ -10,7 +10,7 @@ from ...errors import InputError
 from ...figures import literal, method_style, panels
 from ...labels import FOLD, counted, describe_point
 from ..factors import Factors
-from ..stats.statistics import check_metric, summary
+from ..stats.statistics import check_metric, select, summary
 from ..tables.table import display_factor, name_with_unit
 from .caveats import mark_caveats
 from .counts import mark_fewer
@@ -47,7 +47,7 @@ def plot_budgets(dataset: xr.Dataset, metric: str) -> Figure:
     points = factors.combinations(others)
     for point, by_budget, by_time in zip(points, axes[::2], axes[1::2], strict=True):
         here = index[factors.at(point)]
-        selection = dataset.sel({name: here.unique(name).values for name in here.names[1:]})
+        selection = select(dataset, {name: here.unique(name) for name in here.names[1:]})
         remarks = _draw_means(by_budget, by_time, selection, metric)
         title = describe_point(factors.with_tied(point))
         if remarks:

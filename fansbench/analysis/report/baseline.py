@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...labels import joined
+from ..caveats import with_caveats
 from ..majority import with_failures_filled
 from ..stats.comparison import compare, distinct_rows, holm
 from ..stats.ranks import ALPHA
@@ -57,6 +58,8 @@ class Comparisons:
             found = verdicts(p.set_axis(rivals), is_ahead.set_axis(rivals))
         tests = " or ".join(map(name_test, self.tests))
         yield f"By {tests}{self.adjustment}, {self._method} {found}."
+        if n_untested := p.isna().sum():
+            yield f"No test applies to {n_untested:,} of the {len(p):,} comparisons."
 
     def table(self) -> ResultTable:
         metric = self._subject.metric
@@ -76,6 +79,7 @@ class Comparisons:
         labelled = index_as_columns(cells)
         n_labels = cells.index.nlevels
         table = ResultTable(caption, labelled, index_as_columns(rows), n_labels)
+        table = with_caveats(table, self._subject.dataset, [metric])
         return for_journal(table, removable=[*range(1, n_labels), labelled.shape[1] - 1])
 
 

@@ -70,7 +70,8 @@ class Means:
         style = self._subject.style
         if self._why_unmarked:
             style = style._replace(baseline=None)
-        return NamedTable(name, measures_table(dataset, find_measures(dataset, measures), style))
+        table = measures_table(dataset, find_measures(dataset, measures), style)
+        return NamedTable(name, with_caveats(table, dataset, measures))
 
     def _coefficients(self) -> Iterator[ReportBlock]:
         measures = self._subject.coefficient_measures()

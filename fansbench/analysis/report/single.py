@@ -7,12 +7,14 @@ import xarray as xr
 
 from ...errors import InputError
 from ...labels import describe_point
+from ..caveats import with_caveats
 from ..plots.grid import MAX_PANELS
 from ..sketch import sketches_of
 from ..stats.calibration import calibration
 from ..stats.choosing import is_untested
 from ..stats.comparison import cautions
 from ..stats.ranks import ALPHA
+from ..stats.statistics import select
 from ..stats.thresholds import thresholds
 from ..tables.best import best_table
 from ..tables.probabilities import calibration_table, thresholds_table
@@ -139,7 +141,8 @@ class OneDataSet:
         """Yield the tables behind the opening."""
         subject = self._subject
         if "could_be_best" in self._standing.rows:
-            table = NamedTable("best", best_table(subject.dataset, subject.metric, subject.style))
+            best = best_table(subject.dataset, subject.metric, subject.style)
+            table = NamedTable("best", with_caveats(best, subject.dataset, [subject.metric]))
             yield Folded("Which could be the best", [table]) if subject.grid else table
         if self._comparisons and subject.baseline:
             yield NamedTable("differences", self._comparisons.table())
@@ -184,7 +187,7 @@ class OneDataSet:
         subject = self._subject
         if "log_loss" not in subject.variables:
             return  # no method gave probabilities
-        dataset = subject.dataset.sel({name: [label] for name, label in self._point.items()})
+        dataset = select(subject.dataset, {name: [label] for name, label in self._point.items()})
         yield Heading("Probabilities")
         if self._point:
             yield self._note_on_point()

@@ -10,6 +10,7 @@ import xarray as xr
 
 from ...errors import InputError
 from ...labels import counted, describe_point, joined
+from ..caveats import with_caveats
 from ..majority import with_majority
 from ..plots.grid import grid_points
 from ..plots.ranks import critical_difference, elo_ratings
@@ -146,6 +147,7 @@ class Suite:
             if names:
                 rows = indexed_by_method(means.xs(label, level="dataset"))
                 table = _metrics_table(f"Means on {label}{at_point}", rows)
+                table = with_caveats(table, selection, [subject.metric])
                 yield Folded("Every metric", [NamedTable(f"metrics {label}", table)])
 
     def inference(self, means: Means) -> Iterator[str]:

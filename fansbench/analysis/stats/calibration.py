@@ -67,7 +67,7 @@ def observed_share(outcomes: Outcomes, confidence: float = 0.95) -> Estimate:
     # With few groups the variance is itself uncertain, which t allows for.
     low, high = wilson_interval(share, _quantile(outcomes, confidence), size)
     if math.isnan(low):
-        return Estimate(share, 0, 1)
+        return Estimate(share, math.nan, math.nan)
     return Estimate(share, min(share, float(low)), max(share, float(high)))
 
 

@@ -41,7 +41,7 @@ def interval(
             test = TTest(NO_TEST, 0)
             reasons[WHY_NONE] = str(error)
         if test.name == NO_TEST_OF_COPIES:
-            reasons[WHY_NONE] = "Copied rows get none."
+            reasons[WHY_NONE] = "Rows are copied."
         low, high = bounds(name, mean, test, confidence, evidence.perfect_score(entry))
         rows.append({"mean": mean, "low": low, "high": high, "method": _method(test)})
     table = pd.DataFrame(rows, means.index, ["mean", "low", "high", "method"])

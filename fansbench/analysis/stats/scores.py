@@ -14,6 +14,7 @@ from ...labels import (
     FOLD,
     TIMES,
     VARIABLES,
+    counted,
     direction_of,
     is_in_percent,
     is_time,
@@ -35,7 +36,7 @@ from .statistics import (
 
 _DIMENSIONS = ["classifier", "dataset", "repetition", FOLD]
 _LEFT_OUT = "Left out for every method, since those in brackets have no result there"
-_COPIED = "Left out for every method, since many rows are copies of others"
+_COPIED = "Left out for every method, for its copied rows"
 _ON_FEWER_SPLITS = "Ranked only on the splits on which those in brackets have results too"
 _TOOK_MAJORITY = (
     "Those in brackets failed on some or all splits, and take majority's score on those"
@@ -53,6 +54,11 @@ class Scores(NamedTuple):
     failed: pd.DataFrame  # shaped as `values`: true where failed cells were given a score
     is_last: pd.DataFrame  # true where all cells took the worst score, which must not be a tie
     point: dict[str, Any]  # the one value of each other dimension, such as the budget
+
+    @property
+    def extent(self) -> str:
+        """The number of data sets, in words."""
+        return counted(len(self.values), "data set")
 
     @property
     def merits(self) -> Doubles:
@@ -130,6 +136,8 @@ def scores_of(dataset: xr.Dataset, metric: str, higher_is_better: bool | None) -
     remarks += _name_methods(_LEFT_OUT, is_incomplete[~is_ranked])
     remarks += _name_methods(_ON_FEWER_SPLITS, is_incomplete[is_ranked])
     if not is_time(metric) and (copied := _labels_with_copied_rows(dataset)):
+        if len(copied) == len(means):
+            raise InputError("There are no ranks, since every data set has copied rows.")
         remarks.append(f"{_COPIED}: {list_some(copied)}.")
         is_ranked &= ~is_ranked.index.isin(copied)
     if means.shape[1] < 2 or not is_ranked.any():

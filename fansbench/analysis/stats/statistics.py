@@ -3,7 +3,7 @@
 import json
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,12 @@ def metric_behind(dataset: xr.Dataset, variable: str) -> MetricEntry | None:
     """Find the study's metric that gave a variable, as its value or under a key of its dict."""
     metric_of_key = json.loads(dataset.attrs.get(DICT_KEYS, "{}"))
     return metric_entries(dataset).get(metric_of_key.get(variable, variable))
+
+
+def select(dataset: xr.Dataset, labels: Mapping[Any, Any]) -> xr.Dataset:
+    """Select by lists of labels. xarray's `sel` would take a list of True and False for a mask."""
+    indexes = dataset.indexes
+    return dataset.isel({name: indexes[name].get_indexer(labels[name]) for name in labels})
 
 
 def marked(dataset: xr.Dataset, coordinate: str) -> xr.DataArray:

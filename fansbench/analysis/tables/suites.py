@@ -4,7 +4,7 @@ import pandas as pd
 import xarray as xr
 
 from ...errors import InputError
-from ...labels import MAJORITY, counted, describe_point, find_method
+from ...labels import MAJORITY, describe_point, find_method
 from ..sketch import sketches_of
 from ..stats.leaderboard import ANCHOR, ANCHOR_RATING
 from ..stats.ranks import ALPHA, friedman, mean_ranks, pairs, wins
@@ -43,7 +43,7 @@ def ranks_table(
     )
     test = friedman(scores)
     sentences = [
-        f"Ranks by {own_name(metric)} over {len(scores.values)} data sets, from 1 for the best",
+        f"Ranks by {own_name(metric)} over {scores.extent}, from 1 for the best",
         f"Friedman's χ²({len(numbers) - 1}) = {test['statistic']:.2f}, {describe_p(test['p'])}",
         f"Nemenyi's critical difference at {ALPHA:.0%} is {test['critical_difference']:.2f}",
     ]
@@ -73,7 +73,7 @@ def leaderboard_table(
     )
     anchor = ANCHOR if ANCHOR in board.index else "the mean"
     sentences = [
-        f"Leaderboard by {own_name(metric)} over {counted(len(scores.values), 'data set')}",
+        f"Leaderboard by {own_name(metric)} over {scores.extent}",
         f"Elo has {anchor} at {ANCHOR_RATING}, and a {1 - ALPHA:.0%} bootstrap interval",
     ]
     if board["improvability"].notna().any():
@@ -98,7 +98,7 @@ def pairs_table(
     cells["p"] = numbers["p"].map(format_p)
     cells["p (Holm)"] = numbers["p_holm"].map(format_p)
     title = (
-        f"{subject} against each rival over {len(scores.values)} data sets, with the mean "
+        f"{subject} against each rival over {scores.extent}, with the mean "
         f"difference of {name_with_unit(metric)}"
     )
     test = "Wilcoxon's signed-rank test"

@@ -31,9 +31,9 @@ from .split_checks import check_resampling, resampling_warnings
 _SKETCHED_POINTS = 9  # of each data set's grid
 _DESCRIBED_IN_FULL = 3  # data sets at most
 _COPIED_TABLE = (
-    "Many rows seem to be copies, as from an oversampler or a bootstrap. They add no evidence and "
-    "can leak, so the table gets no test, interval or rank. Give it without its copies, and do any "
-    "oversampling inside the method. If equal rows are separate cases, use "
+    "Many {rows} seem to be copies, as from an oversampler or a bootstrap. They add no evidence "
+    "and can leak, so the data gets no test, interval or rank. Give it without the copies, and do "
+    "any oversampling inside the method. If equal rows are separate cases, use "
     f".assign_coords({COPIED}=False) on the results."
 )
 
@@ -82,6 +82,9 @@ def _inspect_first_draw(design: Design, point: DataPoint, say: Callable[[str], N
     findings.warnings.extend(resampling_warnings(design, point, draw))
     for text in findings.warnings:
         warnings.warn(f"{name}: {text}", stacklevel=6)
+    if findings.is_copied:  # not among the stored warnings, as the user may overrule it
+        rows = "test rows" if source.has_test_set else "rows"
+        warnings.warn(f"{name}: {_COPIED_TABLE.format(rows=rows)}", stacklevel=6)
     return findings
 
 
@@ -94,8 +97,6 @@ def _inspect_table(table: Table, source: Source) -> _Findings:
         warned.append(warning)
     # A data function is judged by the records of several draws.
     is_copied = isinstance(source, FixedSource) and Copies(hashes).are_artificial()
-    if is_copied:
-        warned.append(_COPIED_TABLE)
     return _Findings(warned, is_copied)
 
 

@@ -92,11 +92,11 @@ class Sampling:
         if copied:
             yield (
                 f"The data function returns many copies of rows{self._where(copied)}. They add no "
-                "evidence and can leak, so there is no test, interval or rank. Drop any duplicates "
-                "from its table, return a bootstrap as Data(X[rows], y[rows], groups=rows), and do "
-                "any oversampling inside the method. If equal rows are separate cases, select its "
-                f"results alone, and use .assign_coords({COPIED}=False), with fixed_data=False if "
-                "it is a simulation."
+                "evidence and can leak, so there is no test, interval or rank. If its table has "
+                "duplicates, drop them first. Return a bootstrap as Data(X[rows], y[rows], "
+                "groups=rows), and do any oversampling inside the method. If equal rows are "
+                "separate cases, select its results alone, and use "
+                f".assign_coords({COPIED}=False), with fixed_data=False if it is a simulation."
             )
 
     def _where(self, points: list[tuple[Any, ...]]) -> str:
