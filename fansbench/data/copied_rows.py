@@ -68,8 +68,9 @@ class Copies:
         return bool(is_doubled.any() and not self._classes_often_conflict())
 
     def _biases_class(self) -> Mask:
-        """Mark the classes with many copies. As chance has a try in each, the limit is high."""
+        """Mark the classes whose copies could raise their own score."""
         is_enough = self._n_copied >= _FEWEST_COPIED_ROWS
+        # The limit is twice the mean's, or one of many classes would pass it by chance.
         return np.asarray(is_enough & (self._n_copied > 2 * np.sqrt(self._tested.rows)))
 
     def _fill_a_class(self) -> bool:
@@ -83,7 +84,7 @@ class Copies:
         of_largest = max(shares[self._is_largest_class].min(), 0)
         has_many_more = self._biases_class() & (shares > of_largest + _LEAST_COPIED_SHARE)
         has_none = self._n_copied[self._is_largest_class].min() < _FEWEST_COPIED_ROWS
-        # Classes of equal size are an oversampler's mark, if the largest has duplicates of its own.
+        # Where the largest has duplicates of its own, classes of one size betray an oversampler.
         return bool(has_many_more.any() and (has_none or self._is_largest_class.all()))
 
     def _double_a_smaller_class(self) -> bool:
