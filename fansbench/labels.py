@@ -121,7 +121,7 @@ def _parts_of(value: Any) -> Iterable[Any]:
 def direction_of(metric: str) -> bool | None:
     """Tell from the name of one of our variables or scikit-learn's metrics if higher is better."""
     is_loss = re.fullmatch(r"(?!neg_|d2_|signed_)(\w+_)?(loss|error)|brier_score", metric)
-    if is_loss or metric in ("excess_risk", "false_positives", "seconds", *TIMES):
+    if is_loss or is_time(metric) or metric in ("excess_risk", "false_positives"):
         return False
     is_score = re.fullmatch(
         r"(balanced_|top_k_)?accuracy|(f1|precision|recall|jaccard|roc_auc)(_\w+)?|neg_\w+|\w+_score"
@@ -219,6 +219,7 @@ def _number_or_text(text: str) -> float | str:
 
 
 def is_time(variable: str) -> bool:
+    """Say whether a variable of the results is a duration."""
     return variable == "seconds" or variable in TIMES
 
 

@@ -20,11 +20,11 @@ def describe_caveats(
     if any(are_times):
         sentences += _describe_unlike_machines(dataset, pair)
     if not all(are_times):
-        sentences += describe_copied_rows(dataset)
+        sentences += _describe_copied_rows(dataset)
     return sentences
 
 
-def describe_copied_rows(dataset: xr.Dataset) -> list[str]:
+def _describe_copied_rows(dataset: xr.Dataset) -> list[str]:
     """Give a sentence if some data has copied rows, which names it unless all data has."""
     is_copied = marked(dataset, COPIED)
     if not is_copied.any():

@@ -42,6 +42,10 @@ class Copies:
         if table.groups is not None:  # a test set may have none
             self._unit_of_row[: len(table.groups)] = pd.factorize(table.groups)[0]
 
+    def exist(self) -> bool:
+        """Say whether any two rows are equal. If not, no rule below can hold."""
+        return bool(self._is_commonest_row.any())
+
     def bias_scores(self) -> bool:
         """Say whether there are enough copies to raise a score by half its standard error."""
         # The bias is in proportion to the copies' share, and the standard error to 1 / √n.
@@ -101,12 +105,12 @@ class Copies:
 
     def _classes_often_conflict(self) -> bool:
         """Say whether equal features often come with another class, and so are not one row."""
-        classes_by_row = pd.Series(self._class_of_row).groupby(self._hashes.of_rows)
-        n_conflicts = (classes_by_row.nunique() > 1).sum()
-        multiplicities, n_rows = np.unique(classes_by_row.size(), return_counts=True)
+        classes_of_equals = pd.Series(self._class_of_row).groupby(self._hashes.of_rows)
+        n_conflicts = (classes_of_equals.nunique() > 1).sum()
+        set_sizes, n_sets = np.unique(classes_of_equals.size(), return_counts=True)
         shares = self._class_sizes / self._class_sizes.sum()
-        chance_of_one_class = (shares ** multiplicities[:, None]).sum(axis=1)
-        n_if_random = np.sum(n_rows * (1 - chance_of_one_class))
+        chance_of_one_class = (shares ** set_sizes[:, None]).sum(axis=1)
+        n_if_random = np.sum(n_sets * (1 - chance_of_one_class))
         return bool(n_conflicts > _FEW_CONFLICTS * n_if_random)
 
     @cached_property
@@ -134,6 +138,7 @@ class Copies:
 
     @cached_property
     def _is_commonest_row(self) -> Mask:
+        """True for the rows equal to the one that recurs most, and for none if none recurs."""
         hashes = pd.Series(self._hashes.of_rows)
         return np.asarray(hashes.isin(hashes[hashes.duplicated()].mode()[:1]))
 

@@ -48,17 +48,15 @@ def tally_rows(table: Table, seed: int, repeats_itself: Callable[[], bool]) -> R
         tallied = np.searchsorted(hashes, of_rows[of_rows <= hashes[-1]])
         return list(np.bincount(tallied, minlength=len(hashes)).tolist())
 
+    checksum = zlib.crc32(drawn.astype("<u4").tobytes())
+    tally = RowTally(checksum, hashes.tolist(), count(drawn), list(map(count, shuffled)))
+
     copies = Copies(row_hashes)
+    if not copies.exist():  # as in most simulations
+        return tally
     # One table's own duplicates are no fault of sampling.
     leaks = copies.are_artificial() or (copies.bias_scores() and not repeats_itself())
-    return RowTally(
-        checksum=zlib.crc32(drawn.astype("<u4").tobytes()),
-        hashes=hashes.tolist(),
-        counts=count(drawn),
-        shuffled_counts=list(map(count, shuffled)),
-        leaks=leaks,
-        is_inflated=copies.inflate_table(),
-    )
+    return tally._replace(leaks=leaks, is_inflated=copies.inflate_table())
 
 
 def _with_comparable_values(table: Table) -> Table:

@@ -13,7 +13,7 @@ Hashes = NDArray[np.uint64]
 
 FEWEST_DISTINCT_ROWS = 20  # with fewer, a bootstrap often looks like a simulation
 _MOST_SPARSE_COLUMNS = 30  # that are made dense. With more, rows are seldom equal by chance
-_FAR_MORE = 4  # times
+_COARSE_GRID = 4  # has at most so many points for each value that occurs
 _VALUES_AT_A_TIME = 1_000_000
 
 
@@ -66,7 +66,7 @@ class RowHashes:
         column = self.table.values[:, numeric[0]]
         distinct = np.unique(column[np.isfinite(column)])
         step = np.diff(distinct).min(initial=np.inf)
-        return bool(np.ptp(distinct) < _FAR_MORE * len(distinct) * step)
+        return bool(np.ptp(distinct) < _COARSE_GRID * len(distinct) * step)
 
     @cached_property
     def _varying_columns(self) -> list[int]:

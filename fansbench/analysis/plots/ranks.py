@@ -59,7 +59,7 @@ def critical_difference(scores: Scores, baseline: str | None = None) -> Figure:
     axis.set(xlim=(1, n_methods), ylim=(depth, 0), yticks=[], xticks=ticks)
     axis.xaxis.tick_top()
     axis.spines[["left", "right", "bottom"]].set_visible(False)
-    axis.set_title(f"mean rank over {scores.extent}", fontsize="medium")
+    axis.set_title(f"mean rank over {scores.data_set_count}", fontsize="medium")
     for position, (method, rank) in enumerate(ranks.items()):
         text = literal(f"{method} ({rank:.2f})")
         if method in starred:
@@ -100,7 +100,7 @@ def elo_ratings(scores: Scores, board: pd.DataFrame) -> Figure:
         labels.append(literal(method) + mark)
     axis.set_yticks(rows, labels)
     axis.set_ylim(len(board) - 0.5, -0.5)
-    x_label = f"Elo over {scores.extent}, with its {1 - ALPHA:.0%} interval"
+    x_label = f"Elo over {scores.data_set_count}, with its {1 - ALPHA:.0%} interval"
     if scores.failed.any(axis=None):
         x_label += f"\n{_FAILED_NOTE}"
     axis.set_xlabel(x_label)
@@ -140,7 +140,7 @@ def against_time(dataset: xr.Dataset, metric: str, higher_is_better: bool | None
         seconds = np.exp(np.log(timed.values.clip(lower=_SHORTEST_TIME)).mean())
         counts = pd.Series(0, means.index)  # scores are over the splits that all methods share
         left_out = list(dict.fromkeys(scores.remarks + timed.remarks))
-        x_label += f"\n(means over {timed.extent}; that of time is geometric)"
+        x_label += f"\n(means over {timed.data_set_count}; that of time is geometric)"
     elif varying(dataset):
         raise InputError(f"Select one value of {varying(dataset)[0]} first, with .sel().")
     else:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import xarray as xr
 
-from ...labels import TIMES, direction_of, is_bounded_by_one, is_in_percent
+from ...labels import direction_of, is_bounded_by_one, is_in_percent, is_time
 from ...metrics.names import COVERED, SIGNED_ERROR
 from ...resampling.t_tests import Doubles
 from ...store.folder import definition_of
@@ -15,7 +15,6 @@ from ..tables.losses import own_sign
 from .scores import known_direction
 from .statistics import by_entry, direction_of_key, metric_behind
 
-_TIMES = ("seconds", *TIMES)
 _OF_MODEL_ALONE = ("n_selected", "coefficient_error", SIGNED_ERROR, COVERED)
 
 
@@ -52,7 +51,7 @@ class MetricKind:
     def ignores_test_rows(self) -> bool:
         """Whether it is known not to depend on which rows were tested."""
         is_of_selection = direction_of_key(self._dataset, self.label) is not None
-        if is_of_selection or self.name in (*_TIMES, *_OF_MODEL_ALONE):
+        if is_of_selection or is_time(self.name) or self.name in _OF_MODEL_ALONE:
             return True
         return bool(self.entry and self.entry.ignores_test_rows)
 
@@ -62,7 +61,7 @@ class MetricKind:
         if self.entry:
             return self.entry.of_model
         if self.name:
-            return self.ignores_test_rows and self.name not in _TIMES
+            return self.ignores_test_rows and not is_time(self.name)
         return definition_of(self._dataset) is not None  # the user derived it from some variable
 
     @cached_property

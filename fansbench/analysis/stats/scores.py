@@ -56,8 +56,8 @@ class Scores(NamedTuple):
     point: dict[str, Any]  # the one value of each other dimension, such as the budget
 
     @property
-    def extent(self) -> str:
-        """The number of data sets, in words."""
+    def data_set_count(self) -> str:
+        """Their number with its noun, as in "3 data sets"."""
         return counted(len(self.values), "data set")
 
     @property

@@ -43,7 +43,7 @@ def ranks_table(
     )
     test = friedman(scores)
     sentences = [
-        f"Ranks by {own_name(metric)} over {scores.extent}, from 1 for the best",
+        f"Ranks by {own_name(metric)} over {scores.data_set_count}, from 1 for the best",
         f"Friedman's χ²({len(numbers) - 1}) = {test['statistic']:.2f}, {describe_p(test['p'])}",
         f"Nemenyi's critical difference at {ALPHA:.0%} is {test['critical_difference']:.2f}",
     ]
@@ -73,7 +73,7 @@ def leaderboard_table(
     )
     anchor = ANCHOR if ANCHOR in board.index else "the mean"
     sentences = [
-        f"Leaderboard by {own_name(metric)} over {scores.extent}",
+        f"Leaderboard by {own_name(metric)} over {scores.data_set_count}",
         f"Elo has {anchor} at {ANCHOR_RATING}, and a {1 - ALPHA:.0%} bootstrap interval",
     ]
     if board["improvability"].notna().any():
@@ -98,7 +98,7 @@ def pairs_table(
     cells["p"] = numbers["p"].map(format_p)
     cells["p (Holm)"] = numbers["p_holm"].map(format_p)
     title = (
-        f"{subject} against each rival over {scores.extent}, with the mean "
+        f"{subject} against each rival over {scores.data_set_count}, with the mean "
         f"difference of {name_with_unit(metric)}"
     )
     test = "Wilcoxon's signed-rank test"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...labels import TIMES, describe_point
+from ...labels import describe_point, is_time
 from .losses import own_bounds, own_name, own_sign
 
 MISSING = "-"
@@ -81,7 +81,7 @@ def index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
 
 def is_cost(metric: str) -> bool:
     """Say whether a variable measures what a fit costs, and not how well it predicts."""
-    return metric in ("seconds", "n_selected", *TIMES)
+    return is_time(metric) or metric == "n_selected"
 
 
 def is_shown_in_percent(metric: str) -> bool:
