@@ -10,6 +10,8 @@ from ..labels import COPIED, TIMED_ON, describe_point, is_time, list_some, plain
 from .stats.statistics import marked, places
 from .tables.table import ResultTable, join_sentences
 
+PREDICTIONS = "predictions"  # stands for the variable, in a table or figure that is of no metric
+
 
 def describe_caveats(
     dataset: xr.Dataset, variables: Iterable[str], pair: Sequence[str] | None = None

@@ -189,6 +189,7 @@ def test_an_oversampled_table_is_named_and_left_out_of_ranks(tmp_path):
     for options in [{}, {"spread": "sd"}, {"of": "best"}, {"of": "thresholds"}]:
         assert caveat in " ".join(ds.fans.table(**options).split())
     assert "copies" in ds.fans.plot("line").get_supxlabel()
+    assert "copies" in ds.sel(dataset="copied").fans.plot("time").get_supxlabel()
     page = fansbench.report(ds, tmp_path / "report.html").read_text()
     assert caveat in page[: page.index("<table")]
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError, unknown
 from ...labels import joined
+from ..caveats import PREDICTIONS
 from ..factors import check_not_empty
 from ..kept_predictions import PredictionSource
 from ..measures import find_measures
@@ -179,7 +180,7 @@ class Outputs(Accessor):
             return budgets.plot_budgets(dataset, metric)
         if kind in curves.PREDICTION_PLOTS:
             figure = curves.PREDICTION_PLOTS[kind](dataset, predictions, positive)
-            mark_caveats(figure, dataset, [kind])
+            mark_caveats(figure, dataset, [PREDICTIONS])
             return figure
         if kind == "time":
             figure, left_out = against_time(dataset, metric, higher_is_better)

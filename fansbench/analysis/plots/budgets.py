@@ -56,7 +56,7 @@ def plot_budgets(dataset: xr.Dataset, metric: str) -> Figure:
         _label_axes(by_budget, by_time, factors)
     add_legend(figure, axes[-1].lines, methods_of(dataset))
     figure.supylabel(literal(f"mean test {name_with_unit(metric)}"), fontsize="medium")
-    mark_caveats(figure, dataset, ["seconds"])
+    mark_caveats(figure, dataset, [metric, "seconds"])
     return figure
 
 

@@ -169,7 +169,7 @@ def against_time(dataset: xr.Dataset, metric: str, higher_is_better: bool | None
     axis.set(xscale="log", xlabel=literal(x_label), ylabel=literal(name_with_unit(metric)))
     axis.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axis.xaxis.set_minor_formatter(_DecimalLogFormatter(minor_thresholds=(1, 0.4)))
-    mark_caveats(figure, dataset, ["seconds"])
+    mark_caveats(figure, dataset, [metric, "seconds"])
     return TimeFigure(figure, left_out)
 
 

@@ -7,7 +7,7 @@ import xarray as xr
 
 from ...errors import InputError
 from ...labels import describe_point
-from ..caveats import with_caveats
+from ..caveats import PREDICTIONS, with_caveats
 from ..plots.grid import MAX_PANELS
 from ..sketch import sketches_of
 from ..stats.calibration import calibration
@@ -196,12 +196,14 @@ class OneDataSet:
         except InputError as error:
             yield Paragraph(str(error), "note")
             return
+        fits = with_caveats(fits, dataset, [PREDICTIONS])
         yield self._figure("calibration", dataset)
         yield Folded("Slopes and intercepts", [NamedTable("calibration table", fits)])
         try:
             rates = thresholds_table(thresholds(dataset), None)
         except InputError:
             return  # there are more than two classes
+        rates = with_caveats(rates, dataset, [PREDICTIONS])
         yield self._figure("thresholds", dataset)
         yield folded_if_long("The rates at each threshold", NamedTable("thresholds table", rates))
 

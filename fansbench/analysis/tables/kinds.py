@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import xarray as xr
 
 from ...errors import InputError, unknown
-from ..caveats import with_caveats
+from ..caveats import PREDICTIONS, with_caveats
 from ..kept_predictions import PredictionSource
 from ..measures import find_measures
 from ..primary import primary_of
@@ -56,10 +56,10 @@ def _table_of_kind(dataset: xr.Dataset, request: TableRequest) -> ResultTable:
         return data_table(dataset)
     if request.kind == "thresholds":
         frame = thresholds(dataset, request.predictions, positive=request.positive)
-        return with_caveats(thresholds_table(frame, request.style.digits), dataset, [request.kind])
+        return with_caveats(thresholds_table(frame, request.style.digits), dataset, [PREDICTIONS])
     if request.kind == "calibration":
         frame = calibration(dataset, request.predictions, request.positive)
-        return with_caveats(calibration_table(frame, request.style.digits), dataset, [request.kind])
+        return with_caveats(calibration_table(frame, request.style.digits), dataset, [PREDICTIONS])
     if isinstance(request.metric, str):
         (measure,) = find_measures(dataset, [request.metric])
         if not measure.is_mean:
